@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "nearkit/assign.h"
+#include "nearkit/execution.h"
+#include "nearkit/matrix.h"
+
+namespace nearkit {
+
+enum class Init {
+  kmeans_plusplus,  ///< Greedy k-means++.
+  random            ///< Distinct rows, drawn in proportion to their weights.
+};
+
+struct KMeansOptions {
+  Init init = Init::kmeans_plusplus;
+  /// k rows to start from, in place of `init`.
+  MatrixView initial_centers{};
+  /// The candidates in each round of k-means++, at most 32. 0 means 2 + floor(ln k); 1 is the classic method.
+  int candidates = 0;
+  /// The number of starts. The fit with the lowest inertia is kept, the earliest on a tie.
+  int n_init = 1;
+  /// The most updates of the centers. 0 only assigns the rows to the starting centers.
+  int max_iter = 100;
+  /// Stop when an update lowers the score by at most this share of it. 0 turns the test off.
+  double min_improvement = 1e-4;
+  /// Stop when the centers' squared movements add up to at most tol times the mean variance of the columns,
+  /// as scikit-learn does. 0 turns the test off.
+  double tol = 0;
+  /// A weight of at least 0 for each row. None means 1 each.
+  VectorView weights{};
+  uint64_t seed = 0;
+  /// Under cosine, rows count as unit vectors and the centers are unit vectors.
+  Metric metric = Metric::l2;
+  Execution execution{};
+};
+
+struct KMeansResult {
+  Matrix<double> centers;       ///< k rows.
+  std::vector<int32_t> labels;  ///< Each row's nearest center.
+  std::vector<int64_t> counts;  ///< The number of rows with each label.
+  double inertia = 0;           ///< The weighted sum of the rows' distances to their centers.
+  /// The weighted mean distance before each update, and last that of the returned centers: iterations + 1 values.
+  std::vector<double> scores;
+  int iterations = 0;      ///< The number of updates made.
+  bool converged = false;  ///< False when only max_iter stopped the fit.
+  std::string target;      ///< The target that ran.
+  std::vector<std::string> warnings;
+};
+
+/// Clusters the rows around k centers with Lloyd's algorithm.
+/// The same data, options and seed give the same bits on every CPU target and for any number of threads.
+KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& options = {});
+
+}  // namespace nearkit

@@ -1,0 +1,10 @@
+// The whole public API of the core library. Link nearkit::nearkit.
+#pragma once
+
+#include "nearkit/aggregate.h"
+#include "nearkit/assign.h"
+#include "nearkit/error.h"
+#include "nearkit/execution.h"
+#include "nearkit/kmeans.h"
+#include "nearkit/matrix.h"
+#include "nearkit/scan.h"
