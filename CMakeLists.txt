@@ -19,3 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Fused multiply-adds would make the driver's float64 results depend on the processor.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${NEARKIT_WARNINGS_AS_ERRORS}>:-Werror>)
+
+if(NEARKIT_BUILD_TOOL)
+  add_subdirectory(src/io)
+endif()

@@ -1,0 +1,117 @@
+#include "io/array_reader.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "io/gzip.h"
+#include "io/idx.h"
+#include "io/layout.h"
+#include "io/naming.h"
+#include "io/npy.h"
+
+namespace nearkit::io {
+namespace {
+
+Layout parse_header(std::string_view file) {
+  if (file.empty()) throw InvalidInput("the file is empty");
+  if (is_npy(file)) return parse_npy_header(file);
+  if (is_idx(file)) return parse_idx_header(file);
+  if (file.starts_with("PK\3\4"))
+    throw InvalidInput("is a zip or .npz archive; unzip it and give one of its .npy files");
+  throw InvalidInput("is neither a .npy nor an IDX file");
+}
+
+[[noreturn]] void throw_truncated(const Layout& layout, const std::string& holding) {
+  throw InvalidInput("truncated: the header claims " + describe_shape(layout) + " values, which take " +
+                     std::to_string(file_bytes(layout)) + " bytes in all, but " + holding);
+}
+
+void check_size(const Layout& layout, std::string_view file) {
+  const int64_t claimed = file_bytes(layout);
+  if (std::ssize(file) < claimed) throw_truncated(layout, "the file has " + std::to_string(file.size()));
+  if (std::ssize(file) > claimed) {
+    throw InvalidInput("the file goes on after the " + describe_shape(layout) + " values that its header declares");
+  }
+}
+
+Bytes unpack(std::string_view packed, int64_t memory_limit) {
+  const Layout layout = parse_header(gunzip(packed, max_npy_header_bytes, no_limit).view);
+  const int64_t claimed = file_bytes(layout);
+  if (claimed / max_gzip_ratio > std::ssize(packed)) {
+    throw_truncated(layout, std::to_string(packed.size()) + " bytes of gzip cannot hold that many");
+  }
+  // Asking for one byte more makes zlib reach the checksum, or shows that the stream goes on.
+  return gunzip(packed, static_cast<size_t>(claimed) + 1, memory_limit);
+}
+
+/// Whether the columns are stored in another order than the flattened one, which no stride can express.
+bool has_permuted_columns(const Layout& layout) {
+  return layout.column_major &&
+         std::count_if(layout.shape.begin() + 1, layout.shape.end(), [](int64_t extent) { return extent > 1; }) > 1;
+}
+
+/// Where a column-major file keeps a flattened column: the same digits, in the opposite order of significance.
+int64_t stored_column(const std::vector<int64_t>& shape, int64_t column) {
+  int64_t stored = 0;
+  for (size_t axis = shape.size() - 1; axis > 0; --axis) {
+    stored = stored * shape[axis] + column % shape[axis];
+    column /= shape[axis];
+  }
+  return stored;
+}
+
+template <size_t size>
+void swap_bytes(char* values, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += size) std::reverse(values + at, values + at + size);
+}
+
+/// Copies the values into native byte order and flattened column order.
+Bytes rearrange(const Layout& layout, std::string_view values, int64_t memory_limit) {
+  const int64_t size = element_size(layout.type);
+  GrowingBuffer buffer(memory_limit);
+  char* copy = buffer.extend(values.size());
+  if (has_permuted_columns(layout)) {
+    const int64_t column_bytes = layout.shape[0] * size;
+    for (int64_t column = 0; column * column_bytes < std::ssize(values); ++column) {
+      std::copy_n(values.data() + stored_column(layout.shape, column) * column_bytes, column_bytes,
+                  copy + column * column_bytes);
+    }
+  } else {
+    std::copy(values.begin(), values.end(), copy);
+  }
+  if (layout.byte_order != std::endian::native) {
+    if (size == 2) swap_bytes<2>(copy, values.size());
+    if (size == 4) swap_bytes<4>(copy, values.size());
+    if (size == 8) swap_bytes<8>(copy, values.size());
+  }
+  return buffer.release();
+}
+
+Array decode(Bytes bytes, int64_t memory_limit) {
+  if (is_gzip(bytes.view)) bytes = unpack(bytes.view, memory_limit - bytes.allocated);
+  const Layout layout = parse_header(bytes.view);
+  check_size(layout, bytes.view);
+  bytes.view.remove_prefix(static_cast<size_t>(layout.header_bytes));
+
+  const int64_t size = element_size(layout.type);
+  if ((size > 1 && layout.byte_order != std::endian::native) || has_permuted_columns(layout)) {
+    bytes = rearrange(layout, bytes.view, memory_limit - bytes.allocated);
+  }
+  const int64_t rows = layout.shape[0];
+  int64_t cols = 1;
+  for (size_t axis = 1; axis < layout.shape.size(); ++axis) cols *= layout.shape[axis];
+  const MatrixView view(bytes.view.data(), layout.type, rows, cols, layout.column_major ? size : cols * size,
+                        layout.column_major ? rows * size : size);
+  return {std::move(bytes), view};
+}
+
+}  // namespace
+
+Array read_array(const std::string& path, int64_t memory_limit) {
+  return naming_errors(input_name(path), [&] { return decode(load_file(path, memory_limit), memory_limit); });
+}
+
+std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+}  // namespace nearkit::io

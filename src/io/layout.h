@@ -1,0 +1,27 @@
+// What a binary file's header says, in a form that is the same for every format.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "nearkit/matrix.h"
+
+namespace nearkit::io {
+
+struct Layout {
+  ElementType type = ElementType::uint8;
+  std::vector<int64_t> shape{};
+  std::endian byte_order = std::endian::native;
+  bool column_major = false;  ///< The first axis varies fastest, as in Fortran.
+  int64_t header_bytes = 0;   ///< Where the values start.
+};
+
+/// The shape as "2 x 3".
+std::string describe_shape(const Layout& layout);
+
+/// The size of header and values together. A shape with no axes, or too large to count in 62 bits, is an error.
+int64_t file_bytes(const Layout& layout);
+
+}  // namespace nearkit::io

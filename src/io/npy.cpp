@@ -1,0 +1,207 @@
+#include "io/npy.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <optional>
+
+#include "nearkit/error.h"
+
+namespace nearkit::io {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+struct TypeCode {
+  std::string_view code;
+  ElementType type;
+};
+
+using enum ElementType;
+// bool comes after uint8, so that writing finds "u1" first.
+constexpr std::array<TypeCode, 12> type_codes{{{"i1", int8},
+                                               {"i2", int16},
+                                               {"i4", int32},
+                                               {"i8", int64},
+                                               {"u1", uint8},
+                                               {"u2", uint16},
+                                               {"u4", uint32},
+                                               {"u8", uint64},
+                                               {"f2", float16},
+                                               {"f4", float32},
+                                               {"f8", float64},
+                                               {"b1", uint8}}};
+
+/// Reads the few Python literals that a header can hold.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  bool accept(std::string_view token) {
+    skip_space();
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) fail(std::string("'").append(token).append("'"));
+  }
+
+  std::string_view string() {
+    const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
+    const size_t end = rest_.find(quote);
+    if (quote == '\0' || end == std::string_view::npos) fail("a quoted string");
+    const std::string_view text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  bool boolean() {
+    if (accept("True")) return true;
+    if (!accept("False")) fail("True or False");
+    return false;
+  }
+
+  int64_t extent() {
+    skip_space();
+    int64_t value = 0;
+    const auto [end, status] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+    if (status != std::errc() || value < 0) fail("an extent from 0 to 2^63 - 1");
+    rest_.remove_prefix(static_cast<size_t>(end - rest_.data()));
+    accept("L");  // Python 2 marked long integers.
+    return value;
+  }
+
+  /// Reads items up to `close`. Commas separate them, and one may follow the last.
+  template <class ReadItem>
+  void list(std::string_view close, const ReadItem& read_item) {
+    while (!accept(close)) {
+      read_item();
+      if (!accept(",")) return expect(close);
+    }
+  }
+
+ private:
+  void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+
+  [[noreturn]] static void fail(const std::string& expected) {
+    throw InvalidInput("damaged .npy header: expected " + expected);
+  }
+
+  std::string_view rest_;
+};
+
+const char* describe_kind(std::string_view code) {
+  switch (code.empty() ? '\0' : code[0]) {
+    case 'O':
+      return "Python objects";
+    case 'c':
+      return "complex numbers";
+    case 'S':
+    case 'U':
+      return "text";
+    case 'M':
+    case 'm':
+      return "dates or times";
+    case 'V':
+      return "raw records";
+    default:
+      return "an unsupported type";
+  }
+}
+
+void set_type(Layout& layout, std::string_view descr) {
+  std::string_view code = descr;
+  if (code.starts_with('<')) layout.byte_order = std::endian::little;
+  if (code.starts_with('>')) layout.byte_order = std::endian::big;
+  if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
+  for (const TypeCode& known : type_codes) {
+    if (known.code != code) continue;
+    layout.type = known.type;
+    return;
+  }
+  throw InvalidInput(std::string("holds ") + describe_kind(code) + " (dtype '" + std::string(descr.substr(0, 16)) +
+                     "'); save it as bool, integers, float16, float32 or float64");
+}
+
+Layout parse_dictionary(std::string_view text) {
+  Layout layout;
+  std::optional<std::string_view> descr;
+  std::optional<bool> fortran_order;
+  bool has_shape = false;
+  Scanner scanner(text);
+  scanner.expect("{");
+  scanner.list("}", [&] {
+    const std::string_view key = scanner.string();
+    scanner.expect(":");
+    if (key == "descr" && !descr) {
+      if (scanner.accept("[")) throw InvalidInput("holds a structured array; save its fields as one array of numbers");
+      descr = scanner.string();
+    } else if (key == "fortran_order" && !fortran_order) {
+      fortran_order = scanner.boolean();
+    } else if (key == "shape" && !has_shape) {
+      has_shape = true;
+      scanner.expect("(");
+      scanner.list(")", [&] { layout.shape.push_back(scanner.extent()); });
+    } else {
+      throw InvalidInput("damaged .npy header: unknown or repeated key '" + std::string(key.substr(0, 16)) + "'");
+    }
+  });
+  if (!descr || !fortran_order || !has_shape) {
+    throw InvalidInput("damaged .npy header: it needs the keys 'descr', 'fortran_order' and 'shape'");
+  }
+  constexpr size_t max_axes = 64;  // NumPy's own limit.
+  if (layout.shape.size() > max_axes) throw InvalidInput("damaged .npy header: more than 64 axes");
+  set_type(layout, *descr);
+  layout.column_major = *fortran_order;
+  return layout;
+}
+
+}  // namespace
+
+bool is_npy(std::string_view file) { return file.starts_with(magic); }
+
+Layout parse_npy_header(std::string_view file) {
+  const auto require = [&](size_t bytes) {
+    if (file.size() < bytes) throw InvalidInput("truncated: the file ends inside its .npy header");
+  };
+  const size_t length_at = magic.size() + 2;
+  require(length_at);
+  const int version = static_cast<uint8_t>(file[magic.size()]);
+  if (version < 1 || version > 3) {
+    throw InvalidInput("has .npy version " + std::to_string(version) + ", and only 1 to 3 are known");
+  }
+  const size_t text_at = length_at + (version == 1 ? 2 : 4);
+  require(text_at);
+  size_t length = 0;
+  for (size_t at = text_at; at-- > length_at;) length = length << 8 | static_cast<uint8_t>(file[at]);
+  if (text_at + length > max_npy_header_bytes) {
+    throw InvalidInput("the .npy header claims a length of " + std::to_string(length) + " bytes, and the limit is " +
+                       std::to_string(max_npy_header_bytes));
+  }
+  require(text_at + length);
+  Layout layout = parse_dictionary(file.substr(text_at, length));
+  layout.header_bytes = static_cast<int64_t>(text_at + length);
+  return layout;
+}
+
+std::string format_npy_header(ElementType type, std::span<const int64_t> shape) {
+  const auto* known = std::find_if(type_codes.begin(), type_codes.end(), [&](auto code) { return code.type == type; });
+  if (known == type_codes.end()) throw InvalidInput(".npy has no bfloat16 type");
+  std::string text = "{'descr': '";
+  text += element_size(type) == 1 ? '|' : std::endian::native == std::endian::little ? '<' : '>';
+  text.append(known->code).append("', 'fortran_order': False, 'shape': (");
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    text.append(axis > 0 ? ", " : "").append(std::to_string(shape[axis]));
+  text += shape.size() == 1 ? ",), }" : "), }";
+  // The format asks that spaces and a newline bring the values to a multiple of 64 bytes.
+  const size_t text_at = magic.size() + 4;
+  text.append(63 - (text_at + text.size()) % 64, ' ').push_back('\n');
+
+  std::string header(magic);
+  header += {'\1', '\0', static_cast<char>(text.size() & 0xff), static_cast<char>(text.size() >> 8)};
+  return header + text;
+}
+
+}  // namespace nearkit::io

@@ -1,0 +1,145 @@
+#include "io/output_set.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <list>
+
+#include "io/naming.h"
+#include "io/posix.h"
+#include "io/signal_deferral.h"
+
+namespace nearkit::io {
+namespace {
+
+/// A free name in the folder of `path`, since a rename is atomic only within one file system.
+std::string temporary_beside(const std::string& path) {
+  static std::atomic<int> count = 0;
+  const std::string stem = path.substr(0, path.rfind('/')) + "/.nearkit-" + std::to_string(::getpid()) + "-";
+  while (true) {
+    std::string name = stem + std::to_string(count++) + ".tmp";
+    struct stat status{};
+    if (::lstat(name.c_str(), &status) != 0) return name;
+  }
+}
+
+/// A file's new contents, under a temporary name until install(). Destruction undoes everything short of keep().
+class Replacement {
+ public:
+  Replacement(std::string name, const Destination& destination)
+      : name_(std::move(name)),
+        path_(destination.path),
+        temporary_(temporary_beside(path_)),
+        file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), "write") {
+    // Some file systems have no permissions to set, which is no reason to fail.
+    if (destination.status) ::fchmod(file_.get(), destination.status->st_mode & 0777);
+  }
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+
+  ~Replacement() {
+    if (!installed_) ::unlink(temporary_.c_str());
+    if (!kept_) {
+      if (!backup_.empty()) {
+        if (std::rename(backup_.c_str(), path_.c_str()) != 0) return;  // The backup is the only copy left.
+      } else if (installed_) {
+        ::unlink(path_.c_str());
+      }
+    }
+    if (!backup_.empty()) ::unlink(backup_.c_str());
+  }
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  void write(const OutputSet::Writer& writer) {
+    Sink sink(file_.get());
+    writer(sink);
+    sink.flush();
+    // A full disk may show only here, and without it a crash could leave the new name on an empty file.
+    if (::fsync(file_.get()) != 0 && errno != EINVAL) throw_system_error("write");
+  }
+
+  void install() {
+    back_up();
+    if (std::rename(temporary_.c_str(), path_.c_str()) != 0) throw_system_error("replace");
+    installed_ = true;
+  }
+
+  void keep() { kept_ = true; }
+
+ private:
+  void back_up() {
+    struct stat status{};
+    if (::lstat(path_.c_str(), &status) != 0) return;
+    if (S_ISDIR(status.st_mode)) throw_system_error("replace", EISDIR);
+    // A hard link keeps the path filled at every moment. Where there are none, the old file steps aside.
+    std::string backup = temporary_beside(path_);
+    if (::link(path_.c_str(), backup.c_str()) != 0 && std::rename(path_.c_str(), backup.c_str()) != 0) {
+      throw_system_error("replace");
+    }
+    backup_ = std::move(backup);
+  }
+
+  std::string name_;
+  std::string path_;
+  std::string temporary_;
+  Descriptor file_;
+  std::string backup_;
+  bool installed_ = false;
+  bool kept_ = false;
+};
+
+void write_stream(const Destination& destination, const OutputSet::Writer& writer) {
+  const Descriptor stream(
+      destination.descriptor ? ::dup(*destination.descriptor) : ::open(destination.path.c_str(), O_WRONLY | O_CLOEXEC),
+      "write");
+  Sink sink(stream.get());
+  writer(sink);
+  sink.flush();
+}
+
+}  // namespace
+
+void OutputSet::add(const std::string& path, Writer writer) {
+  const std::string name = path == "-" ? "standard output" : path;
+  naming_errors(name, [&] {
+    Destination destination = find_destination(path);
+    for (const std::string& input : input_paths_) {
+      if (overwrites(destination, input)) throw InvalidInput("this output would overwrite the input " + input);
+    }
+    for (const Output& other : outputs_) {
+      if (collide(destination, other.destination)) throw InvalidInput("two outputs go to this one place");
+    }
+    if (!destination.is_stream()) {
+      // Permissions do not tell the whole story, so make a file there and remove it.
+      const SignalDeferral deferral;
+      const Replacement trial(name, destination);
+    }
+    outputs_.push_back({name, std::move(destination), std::move(writer)});
+  });
+}
+
+bool OutputSet::uses_standard_output() const {
+  return std::any_of(outputs_.begin(), outputs_.end(),
+                     [](const Output& output) { return output.destination.descriptor == STDOUT_FILENO; });
+}
+
+void OutputSet::commit() const {
+  const SignalDeferral deferral;
+  std::list<Replacement> files;
+  for (const Output& output : outputs_) {
+    if (output.destination.is_stream()) continue;
+    naming_errors(output.name, [&] { files.emplace_back(output.name, output.destination).write(output.writer); });
+  }
+  for (const Output& output : outputs_) {
+    if (!output.destination.is_stream()) continue;
+    naming_errors(output.name, [&] { write_stream(output.destination, output.writer); });
+  }
+  SignalDeferral::check();
+  for (Replacement& file : files) naming_errors(file.name(), [&] { file.install(); });
+  for (Replacement& file : files) file.keep();
+}
+
+}  // namespace nearkit::io

@@ -1,0 +1,28 @@
+#include "io/sink.h"
+
+#include <algorithm>
+
+#include "io/posix.h"
+#include "io/signal_deferral.h"
+
+namespace nearkit::io {
+
+void Sink::flush() {
+  write_through(buffer_);
+  buffer_.clear();
+}
+
+void Sink::write_through(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    // A write to a disk is not interrupted, so short ones keep Ctrl-C prompt.
+    SignalDeferral::check();
+    const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), 16 * capacity));
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(count));
+    } else if (errno != EINTR) {
+      throw_system_error("write");
+    }
+  }
+}
+
+}  // namespace nearkit::io
