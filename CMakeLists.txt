@@ -22,4 +22,6 @@ add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${NEARKIT_
 
 if(NEARKIT_BUILD_TOOL)
   add_subdirectory(src/io)
+  add_subdirectory(src/cli)
+  add_subdirectory(examples)
 endif()

@@ -1,0 +1,63 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <sstream>
+
+#include "cli/console.h"
+
+namespace nearkit::cli {
+namespace {
+
+CLI::Option* add_argument(CLI::App& app, const Argument& argument) {
+  if (argument.name.starts_with('-') && argument.value_name.empty()) {
+    return app.add_flag_callback(argument.name, [argument] { argument.set(""); }, argument.help);
+  }
+  const auto set = [argument](const CLI::results_t& texts) {
+    try {
+      argument.set(texts.front());
+    } catch (const UsageError& error) {
+      throw UsageError(argument.name + ": " + error.what());
+    }
+    return true;
+  };
+  return app.add_option(argument.name, set, argument.help)->type_name(argument.value_name)->required(argument.required);
+}
+
+}  // namespace
+
+const Command* parse_command_line(int argc, const char* const* argv, const std::vector<Command>& commands,
+                                  CommonOptions& common) {
+  CLI::App app("Exact, reproducible k-means on vectorised kernels.", "nearkit");
+  app.set_version_flag("--version", "nearkit " + std::string(version()));
+  app.get_formatter()->column_width(28);
+  app.require_subcommand(0, 1);
+  const std::vector<Argument> shared = common_arguments(common);
+  std::string names;
+  for (const Command& command : commands) {
+    names.append(names.empty() ? "" : ", ").append(command.name);
+    CLI::App& subcommand = *app.add_subcommand(command.name, command.help);
+    for (const Argument& argument : command.arguments) add_argument(subcommand, argument);
+    for (const Argument& argument : shared) add_argument(subcommand, argument)->group("Common options");
+  }
+  // They may also come before the command. The empty group keeps them out of the first page of help.
+  for (const Argument& argument : shared) add_argument(app, argument)->group("");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text, text);
+    print(text.str());
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw UsageError(error.what() + (chosen.empty() ? "; the commands are " + names
+                                                    : "; see 'nearkit " + chosen[0]->get_name() + " --help'"));
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return &command;
+  }
+  throw UsageError("give a command (" + names + "); see 'nearkit --help'");
+}
+
+}  // namespace nearkit::cli

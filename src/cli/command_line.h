@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+
+namespace nearkit::cli {
+
+/// Runs the setters of the given arguments, and returns the chosen command.
+/// Returns null after printing the help or the version. Throws UsageError.
+const Command* parse_command_line(int argc, const char* const* argv, const std::vector<Command>& commands,
+                                  CommonOptions& common);
+
+}  // namespace nearkit::cli

@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "cli/command.h"
+#include "cli/command_line.h"
+#include "cli/console.h"
+
+namespace nearkit::cli {
+namespace {
+
+/// Listing the targets may start a GPU driver, so this is asked only after a failure.
+bool is_unknown_target(const std::string& name) {
+  if (name.empty() || name == "auto" || name == "gpu" || name == "cuda" || name == "opencl") return false;
+  const std::vector<TargetInfo> all = targets();
+  return std::none_of(all.begin(), all.end(), [&](const TargetInfo& target) { return target.name == name; });
+}
+
+Report run_command(const Command& command, const CommonOptions& common) {
+  try {
+    return command.run(common);
+  } catch (const InvalidInput&) {
+    const std::string& target = common.execution.target;
+    if (is_unknown_target(target)) throw UsageError("--target: unknown target '" + target + "'; see 'nearkit info'");
+    throw;
+  }
+}
+
+void show(const Report& report, const CommonOptions& common) {
+  for (const std::string& warning : report.warnings) print_message("warning: " + warning);
+  if (common.json) return print(to_json(report));
+  if (common.quiet) return;
+  if (report.standard_output_taken) {
+    std::fputs(report.summary.c_str(), stderr);
+  } else {
+    print(report.summary);
+  }
+}
+
+void run(int argc, const char* const* argv) {
+  const std::vector<Command> commands{kmeans_command(), info_command()};
+  CommonOptions common;
+  if (const Command* command = parse_command_line(argc, argv, commands, common)) {
+    show(run_command(*command, common), common);
+  }
+}
+
+}  // namespace
+}  // namespace nearkit::cli
+
+int main(int argc, char** argv) {
+  using namespace nearkit::cli;
+  // Passing a limit on file size then fails the write, which gets a message like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    run(argc, argv);
+    return 0;
+  } catch (const UsageError& error) {
+    print_message(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    print_message("out of memory");
+  } catch (const std::exception& error) {
+    print_message(error.what());
+  }
+  return 1;
+}
