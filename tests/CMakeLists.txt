@@ -1,0 +1,7 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+if(NEARKIT_BUILD_TOOL)
+  add_subdirectory(io)
+  add_subdirectory(cli)
+endif()

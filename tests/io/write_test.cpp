@@ -1,0 +1,189 @@
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <png.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <limits>
+
+#include "io/array_writer.h"
+#include "io/output_set.h"
+#include "io/png_writer.h"
+#include "nearkit/error.h"
+#include "test_files.h"
+
+namespace nearkit::test {
+namespace {
+
+io::OutputSet::Writer text(const std::string& contents) {
+  return [contents](io::Sink& sink) { sink.write(contents); };
+}
+
+void save(const std::string& path, const io::OutputSet::Writer& writer) {
+  io::OutputSet outputs;
+  outputs.add(path, writer);
+  outputs.commit();
+}
+
+template <class Values>
+std::string saved(const std::string& path, const Values& values) {
+  save(path, [&](io::Sink& sink) { io::write_array(sink, io::array_format(path), values); });
+  return read_file(path);
+}
+
+class Write : public testing::Test {
+  ScratchFolder folder_;
+};
+
+TEST_F(Write, Npy) {
+  const std::vector<double> values{1, 2, 3, 4, 5, 6.5};
+  EXPECT_EQ(saved("a.npy", Matrix<double>{2, 3, values}), npy("<f8", "(2, 3)", raw(values)));
+  const std::vector<int32_t> labels(2'000'000, 7);
+  EXPECT_TRUE(saved("b.NPY", labels) == npy("<i4", "(2000000,)", raw(labels)));
+}
+
+TEST_F(Write, CsvHasTheShortestExactNumbers) {
+  EXPECT_EQ(saved("a.csv", Matrix<double>{2, 3, {0.1, -2, 0.1 + 0.2, 1e300, 5e-324, -2.2250738585072014e-308}}),
+            "0.1,-2,0.30000000000000004\n1e+300,5e-324,-2.2250738585072014e-308\n");
+  EXPECT_EQ(saved("b.csv", std::vector<int64_t>{std::numeric_limits<int64_t>::min(), 3}), "-9223372036854775808\n3\n");
+}
+
+TEST_F(Write, CsvLongerThanTheBuffer) {
+  std::vector<int32_t> labels;
+  std::string expected;
+  for (int32_t label = 0; label < 200'000; ++label) {
+    labels.push_back(label);
+    expected += std::to_string(label) + "\n";
+  }
+  EXPECT_TRUE(saved("a.csv", labels) == expected);
+}
+
+TEST_F(Write, OnlyStreamsNeedNoExtension) {
+  EXPECT_THROW(io::array_format("a.txt"), InvalidInput);
+  EXPECT_THROW(io::array_format("npy"), InvalidInput);
+  EXPECT_EQ(io::array_format("/dev/null"), io::ArrayFormat::csv);
+}
+
+TEST_F(Write, GreyPng) {
+  const Matrix<uint8_t> pixels{2, 3, {0, 1, 127, 128, 254, 255}};
+  save("a.png", [&](io::Sink& sink) { io::write_grey_png(sink, pixels); });
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  ASSERT_TRUE(png_image_begin_read_from_file(&image, "a.png"));
+  ASSERT_EQ(image.format, png_uint_32{PNG_FORMAT_GRAY});
+  Matrix<uint8_t> decoded{image.height, image.width, std::vector<uint8_t>(PNG_IMAGE_SIZE(image))};
+  ASSERT_TRUE(png_image_finish_read(&image, nullptr, decoded.values.data(), 0, nullptr));
+  EXPECT_TRUE(decoded == pixels);
+  EXPECT_THROW(save("b.png", [](io::Sink& sink) { io::write_grey_png(sink, {}); }), InvalidInput);
+}
+
+TEST_F(Write, NothingChangesBeforeTheCommit) {
+  write_file("old", "before");
+  ASSERT_EQ(::chmod("old", 0640), 0);
+  io::OutputSet outputs;
+  outputs.add("old", text("after"));
+  outputs.add("new", text("made"));
+  EXPECT_EQ(list_folder(), Names{"old"});
+  EXPECT_EQ(read_file("old"), "before");
+
+  outputs.commit();
+  EXPECT_EQ(list_folder(), (Names{"new", "old"}));
+  EXPECT_EQ(read_file("old"), "after");
+  struct stat status{};
+  ASSERT_EQ(::stat("old", &status), 0);
+  EXPECT_EQ(status.st_mode & 0777, 0640U);
+}
+
+/// An old file and a new one, followed by a third output that goes wrong.
+void commit_with(const std::string& path, const io::OutputSet::Writer& writer) {
+  write_file("old", "before");
+  io::OutputSet outputs;
+  outputs.add("old", text("after"));
+  outputs.add("new", text("made"));
+  outputs.add(path, writer);
+  outputs.commit();
+}
+
+TEST_F(Write, AFailedWriteLeavesNoOutput) {
+  EXPECT_THROW(commit_with("third", [](io::Sink&) { throw Error("no"); }), Error);
+  EXPECT_EQ(list_folder(), Names{"old"});
+  EXPECT_EQ(read_file("old"), "before");
+}
+
+TEST_F(Write, AFailedStreamLeavesNoOutput) {
+  EXPECT_THROW(commit_with("/dev/full", text("a")), Error);
+  EXPECT_EQ(list_folder(), Names{"old"});
+  EXPECT_EQ(read_file("old"), "before");
+}
+
+TEST_F(Write, AFailedRenameUndoesTheEarlierOnes) {
+  EXPECT_THROW(commit_with("third", [](io::Sink&) { ::mkdir("third", 0777); }), Error);
+  EXPECT_EQ(list_folder(), (Names{"old", "third"}));
+  EXPECT_EQ(read_file("old"), "before");
+}
+
+TEST_F(Write, ASignalLeavesNoOutputAndStillEndsTheProcess) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto interrupted = [&] {
+      std::signal(number, SIG_DFL);
+      commit_with("third", [&](io::Sink&) { std::raise(number); });
+    };
+    EXPECT_EXIT(interrupted(), testing::KilledBySignal(number), "");
+    EXPECT_EQ(list_folder(), Names{"old"});
+    EXPECT_EQ(read_file("old"), "before");
+  }
+}
+
+TEST_F(Write, UnwritablePlacesAreFoundAtOnce) {
+  write_file("file", "");
+  ASSERT_EQ(::symlink("loop", "loop"), 0);
+  for (const std::string& path :
+       Names{"missing/a", "file/a", ".", "loop", "/proc/a", "/dev/fd/999", std::string(300, 'a')}) {
+    EXPECT_THROW(io::OutputSet().add(path, text("")), Error) << path;
+  }
+}
+
+TEST_F(Write, InputsAndOtherOutputsAreRefusedUnderAnyName) {
+  write_file("input", "data");
+  ASSERT_EQ(::symlink("input", "soft"), 0);
+  ASSERT_EQ(::link("input", "hard"), 0);
+  ASSERT_EQ(::symlink("output", "dangling"), 0);
+  io::OutputSet outputs({"input"});
+  outputs.add("output", text(""));
+  for (const char* path : {"input", "./input", "soft", "hard", "output", "./output", "dangling"}) {
+    EXPECT_THROW(outputs.add(path, text("")), InvalidInput) << path;
+  }
+  outputs.add("/dev/null", text(""));
+  EXPECT_NO_THROW(outputs.add("/dev/null", text("")));
+}
+
+TEST_F(Write, ALinkStaysAndItsTargetIsReplaced) {
+  ASSERT_EQ(::mkdir("folder", 0777), 0);
+  ASSERT_EQ(::symlink("../target", "folder/link"), 0);
+  for (const char* contents : {"made", "replaced"}) {
+    save("folder/link", text(contents));
+    EXPECT_EQ(read_file("target"), contents);
+  }
+}
+
+TEST_F(Write, ADescriptorIsAppendedToAndNotReplaced) {
+  write_file("log", "first ");
+  const int log = ::open("log", O_WRONLY | O_APPEND);
+  save("/dev/fd/" + std::to_string(log), text("second"));
+  ::close(log);
+  EXPECT_EQ(read_file("log"), "first second");
+}
+
+TEST_F(Write, ANamedPipeIsWrittenTo) {
+  ASSERT_EQ(::mkfifo("pipe", 0666), 0);
+  const int reader = ::open("pipe", O_RDONLY | O_NONBLOCK);
+  save("pipe", text("abc"));
+  std::string received(3, '\0');
+  EXPECT_EQ(::read(reader, received.data(), 3), 3);
+  EXPECT_EQ(received, "abc");
+  ::close(reader);
+}
+
+}  // namespace
+}  // namespace nearkit::test
