@@ -1,0 +1,1 @@
+"""Times nearkit's k-means beside other libraries. Run it through `./dev bench peers`."""

@@ -1,0 +1,28 @@
+"""What the processor is and can run."""
+
+import platform
+from pathlib import Path
+
+
+def _info() -> dict[str, str]:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
+def _has(flag: str) -> bool:
+    return flag in _info().get("flags", "").split()
+
+
+def describe() -> str:
+    info = _info()
+    if "model name" not in info:
+        return platform.machine()
+    features = " ".join(filter(_has, ("avx2", "avx512f", "avx512_vnni", "avx_vnni")))
+    return f"{info['model name']} (family {info.get('cpu family')}, model {info.get('model')}) {features}"
+
+
+def better_openblas_kernel(loaded: str) -> str | None:
+    """An OpenBLAS older than the processor falls back to an SSE kernel. Names the one that it should have taken."""
+    if not any(fallback in loaded for fallback in ("Barcelona", "Katmai", "Prescott")):
+        return None
+    return "SkylakeX" if _has("avx512vl") else "Haswell" if _has("avx2") else None

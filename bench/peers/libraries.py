@@ -1,0 +1,119 @@
+"""The peers, with their fastest settings. This code runs in a process for each peer."""
+
+import importlib.metadata
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from peers.generators import Rows, uniform
+from peers.results import Job, Run
+
+# Takes the data, the start and the job. Returns the centers and the number of iterations.
+Fit = Callable[[Rows, Rows | None, Job], tuple[Rows, int]]
+
+
+def _estimator(kmeans: Any, data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
+    if start is None:
+        model = kmeans(job.k, random_state=job.seed)
+    else:
+        model = kmeans(job.k, init=start, n_init=1, max_iter=job.iterations, tol=0, algorithm="lloyd", copy_x=False)
+    model.fit(data)
+    return model.cluster_centers_, int(model.n_iter_)
+
+
+def _sklearn(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
+    from sklearn.cluster import KMeans
+
+    return _estimator(KMeans, data, start, job)
+
+
+def _onedal(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
+    from sklearnex.cluster import KMeans
+
+    return _estimator(lambda *args, **options: KMeans(*args, n_jobs=job.threads, **options), data, start, job)
+
+
+def _faiss(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
+    import faiss
+
+    faiss.omp_set_num_threads(job.threads)
+    model = faiss.Kmeans(
+        data.shape[1], job.k, niter=job.iterations, min_points_per_centroid=1, max_points_per_centroid=len(data)
+    )
+    model.train(data, init_centroids=start)
+    return model.centroids, len(model.obj)
+
+
+def _superkmeans(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
+    """It cannot be given a start."""
+    from superkmeans import SuperKMeans
+
+    model = SuperKMeans(
+        job.k,
+        data.shape[1],
+        hierarchical=False,
+        iters=job.iterations,
+        sampling_fraction=1.0,
+        max_points_per_cluster=len(data),
+        n_threads=job.threads,
+        early_termination=False,
+    )
+    return model.train(data), len(model.iteration_stats) or job.iterations
+
+
+_PEERS: dict[str, tuple[str, Fit]] = {
+    "scikit-learn": ("scikit-learn", _sklearn),
+    "faiss": ("faiss-cpu", _faiss),
+    "oneDAL": ("scikit-learn-intelex", _onedal),
+    "SuperKMeans": ("superkmeans", _superkmeans),
+}
+
+
+def _blas_kernels() -> dict[str, str]:
+    from threadpoolctl import threadpool_info
+
+    return {
+        library["filepath"]: f"{library['internal_api']} {library['version']} {library.get('architecture', '')}".strip()
+        for library in threadpool_info()
+        if library["user_api"] == "blas"
+    }
+
+
+def warm_up(name: str, job: Job) -> str:
+    """Loads the peer and starts its threads, outside any timing. Returns its version and its BLAS."""
+    warnings.simplefilter("ignore")
+    package, fit = _PEERS[name]
+    of_numpy = _blas_kernels()
+    data = uniform(2000, 16)
+    fit(data, data[:4].copy(), replace(job, k=4, iterations=2))
+    own = sorted({kernel for path, kernel in _blas_kernels().items() if path not in of_numpy})
+    # oneDAL loads scikit-learn and so SciPy's BLAS, but computes with the one that is linked into it.
+    blas = "built in" if name == "oneDAL" or not own else ", ".join(own)
+    return f"{package} {importlib.metadata.version(package)}, BLAS: {blas}"
+
+
+def _inertia(data: Rows, centers: Rows) -> float:
+    """In float64 for all, since the peers' own figures are rounded or belong to the centers before the last."""
+    middle = centers.mean(axis=0, dtype=np.float64)
+    shifted = centers - middle
+    half_norms = (shifted**2).sum(axis=1) / 2
+    step = max(1, 2**20 // max(shifted.shape))
+    total = 0.0
+    for first in range(0, len(data), step):
+        rows = data[first : first + step] - middle
+        total += float(((rows - shifted[(half_norms - rows @ shifted.T).argmin(axis=1)]) ** 2).sum())
+    return total
+
+
+def run(name: str, job: Job, with_inertia: bool) -> Run:
+    data = np.load(job.data).astype(np.float32, copy=False)
+    start = None if job.start is None else np.load(job.start).astype(np.float32)
+    began = time.perf_counter()
+    centers, iterations = _PEERS[name][1](data, start, job)
+    seconds = time.perf_counter() - began
+    inertia = _inertia(np.load(job.data, mmap_mode="r"), centers) if with_inertia else float("nan")
+    return Run(seconds, inertia, iterations)

@@ -1,0 +1,124 @@
+"""Runs a job on nearkit or on a peer, and races them."""
+
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+from unittest.mock import patch
+
+from peers import cpu, libraries
+from peers.results import OURS, PLAIN, BenchError, Job, Run
+from peers.workloads import BUILD
+
+# A child's peak memory starts from its parent's, so a small process stands in between.
+_PEAK_KIB = """import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)"""
+
+
+class Side(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def run(self, job: Job, with_inertia: bool) -> Run: ...
+
+
+@dataclass(frozen=True)
+class Nearkit:
+    target: str
+    plain: bool = False
+
+    @property
+    def name(self) -> str:
+        return PLAIN if self.plain else OURS
+
+    def describe(self) -> str:
+        info = self._call(["info"])
+        return f"{info['version']}, target {info['target']}"
+
+    def run(self, job: Job, with_inertia: bool) -> Run:
+        report = self._call(self._arguments(job))
+        return Run(report["seconds"], report["inertia"], report["iterations"])
+
+    def peak_bytes(self, job: Job) -> int:
+        return 1024 * int(self._call(self._arguments(job), launcher=[sys.executable, "-S", "-c", _PEAK_KIB]))
+
+    @staticmethod
+    def _arguments(job: Job) -> list[object]:
+        arguments: list[object] = ["kmeans", job.data, "-k", job.k, "--threads", job.threads, "--seed", job.seed]
+        if job.start is not None:
+            arguments += ["--init", job.start, "--max-iter", job.iterations, "--min-improvement", 0]
+        return arguments
+
+    def _call(self, arguments: Sequence[object], launcher: Sequence[str] = ()) -> Any:
+        environment = {key: value for key, value in os.environ.items() if key != "NEARKIT_METHOD"}
+        if self.plain:
+            environment["NEARKIT_METHOD"] = "plain"
+        command = [*launcher, BUILD / "bin" / "nearkit", *arguments, "--target", self.target, "--json"]
+        done = subprocess.run([str(word) for word in command], env=environment, capture_output=True, text=True)
+        if done.returncode != 0:
+            raise BenchError(done.stderr.strip() or f"nearkit ended with status {done.returncode}")
+        return json.loads(done.stdout)
+
+
+class Peer:
+    """Lives in a process of its own: the peers' OpenMP runtimes disturb each other, and a crash stays contained."""
+
+    def __init__(self, name: str, threads: int) -> None:
+        self.name = name
+        self._start(threads, {})
+        if kernel := cpu.better_openblas_kernel(self.description):
+            self._process.shutdown()
+            self._start(threads, {"OPENBLAS_CORETYPE": kernel})
+            self.description += " (set by OPENBLAS_CORETYPE, as it did not know this CPU)"
+
+    def _start(self, threads: int, variables: dict[str, str]) -> None:
+        limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+        # The libraries read these as they load, and a new process inherits them from this one.
+        with patch.dict(os.environ, limits | variables):
+            self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+            self.description: str = self._process.submit(libraries.warm_up, self.name, Job(Path(), 0, threads)).result()
+
+    def run(self, job: Job, with_inertia: bool) -> Run:
+        run = self._process.submit(libraries.run, self.name, job, with_inertia).result()
+        time.sleep(0.15)  # Its idle threads spin for a moment, which would slow down the next side.
+        return run
+
+
+def load_peers(names: Sequence[str], threads: int) -> tuple[list[Peer], dict[str, str]]:
+    """Returns those that work, and a line on each of all."""
+    peers, notes = [], {}
+    for name in names:
+        try:
+            peers.append(Peer(name, threads))
+            notes[name] = peers[-1].description
+        except Exception as error:
+            notes[name] = f"missing ({error!r})"
+    return peers, notes
+
+
+def race(sides: Sequence[Side], job: Job, repeats: int) -> dict[str, Run]:
+    """Each side's best time. They take turns, so that a slow minute of the machine hits them all."""
+    best: dict[str, Run] = {}
+    running = list(sides)
+    for _ in range(repeats):
+        for side in running.copy():
+            try:
+                run = side.run(job, with_inertia=side.name not in best)
+            except Exception as error:
+                if not isinstance(side, Peer):
+                    raise
+                print(f"{side.name} failed on {job.data.name}: {error!r}", file=sys.stderr)
+                running.remove(side)
+                continue
+            first = best.setdefault(side.name, run)
+            best[side.name] = replace(first, seconds=min(first.seconds, run.seconds))
+    return best

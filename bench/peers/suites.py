@@ -1,0 +1,170 @@
+"""The three comparisons: Lloyd's iterations, a whole default fit, and the sweep over shapes."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+
+from peers import cpu, workloads
+from peers.results import (
+    APPROXIMATE_PEERS,
+    EXACT_PEERS,
+    OURS,
+    PLAIN,
+    SKLEARN,
+    BenchError,
+    Case,
+    Check,
+    Job,
+    Results,
+    Run,
+)
+from peers.sides import Nearkit, Side, load_peers, race
+from peers.table import Table, print_setup
+from peers.workloads import Workload
+
+LLOYD_ITERATIONS = 20
+SWEEP_ITERATIONS = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int
+    target: str
+    repeats: int
+    seeds: int
+    scale: float
+    only: Sequence[str]
+    photo: Path | None
+
+    def select(self, candidates: Sequence[Workload], extras: Sequence[str] = ()) -> list[Workload]:
+        known = [workload.name for workload in candidates] + list(extras)
+        if unknown := [name for name in self.only if name not in known]:
+            raise BenchError(f"--only: unknown {', '.join(unknown)}; choose from {', '.join(known)}")
+        return [workload.scaled(self.scale) for workload in candidates if self.wants(workload.name)]
+
+    def wants(self, name: str) -> bool:
+        return not self.only or name in self.only
+
+    def lloyd_job(self, workload: Workload, iterations: int) -> Job:
+        return Job(workload.data(), workload.k, self.threads, workload.start(), iterations)
+
+
+def _begin(
+    title: str, settings: Settings, peer_names: Sequence[str], plain: bool = False
+) -> tuple[Results, list[Side]]:
+    ours = Nearkit(settings.target)
+    setup = {"CPU": cpu.describe(), "threads": str(settings.threads), "timing": f"best of {settings.repeats}, in turns"}
+    setup[OURS] = ours.describe()
+    if settings.scale != 1:
+        setup["scale"] = f"{settings.scale:g} of the rows"
+    peers, notes = load_peers(peer_names, settings.threads)
+    results = Results(title, setup | notes)
+    print_setup(results.title, results.setup)
+    return results, [ours, *([replace(ours, plain=True)] if plain else []), *peers]
+
+
+def lloyd(settings: Settings) -> Results:
+    chosen = settings.select(workloads.standard(settings.photo))
+    title = f"Lloyd: {LLOYD_ITERATIONS} iterations from the same k distinct rows"
+    results, sides = _begin(title, settings, EXACT_PEERS + APPROXIMATE_PEERS)
+    table = Table([side.name for side in sides], LLOYD_ITERATIONS, with_inertia=True)
+    for workload in chosen:
+        runs = race(sides, settings.lloyd_job(workload, LLOYD_ITERATIONS), settings.repeats)
+        results.cases.append(Case(workload.name, workload.describe(), runs))
+        table.add(results.cases[-1])
+    print("\nThe ratio is the fastest exact peer's time over ours. SuperKMeans is approximate and picks its own start.")
+    return results
+
+
+def _mean(runs: Sequence[Run]) -> Run:
+    return Run(fmean(r.seconds for r in runs), fmean(r.inertia for r in runs), fmean(r.iterations for r in runs))
+
+
+def fit(settings: Settings) -> Results:
+    chosen = settings.select(workloads.standard(settings.photo))
+    seeds = "one seed" if settings.seeds == 1 else f"the mean of {settings.seeds} seeds"
+    results, sides = _begin(f"A whole default fit, seeding included: {seeds}", settings, [SKLEARN])
+    table = Table([side.name for side in sides], None, with_inertia=True)
+    for workload in chosen:
+        jobs = [Job(workload.data(), workload.k, settings.threads, seed=seed) for seed in range(settings.seeds)]
+        races = [race(sides, job, settings.repeats) for job in jobs]
+        runs = {name: _mean([each[name] for each in races]) for name in races[0] if all(name in each for each in races)}
+        results.cases.append(Case(workload.name, workload.describe(), runs))
+        table.add(results.cases[-1])
+        if settings.seeds > 1 and SKLEARN in runs and runs[SKLEARN].inertia > 0:
+            share = runs[OURS].inertia / runs[SKLEARN].inertia
+            results.checks.append(
+                Check(f"{workload.name}, mean inertia over scikit-learn's", share, 1.005, at_most=True)
+            )
+    return results
+
+
+def _worst(checks: Sequence[Check]) -> list[Check]:
+    """All that fail, or else the one that comes closest."""
+    ordered = sorted(checks, key=lambda check: -check.value)
+    return [check for check in ordered if not check.holds()] or ordered[:1]
+
+
+def _scaling_checks(settings: Settings) -> list[Check]:
+    ours = Nearkit(settings.target)
+
+    def per_iteration(job: Job) -> float:
+        run = race([ours], job, max(settings.repeats, 3))[OURS]
+        return run.seconds / max(run.iterations, 1)
+
+    checks = []
+    for shape in (
+        workloads.blobs("narrow", 3_000_000, 8, 64),
+        workloads.blobs("medium", 300_000, 128, 256, means=2000),
+    ):
+        large = shape.scaled(settings.scale)
+        small = replace(large, rows=max(large.rows // 10, large.k))
+        job = settings.lloyd_job(large, SWEEP_ITERATIONS)
+        growth = per_iteration(job) / per_iteration(settings.lloyd_job(small, SWEEP_ITERATIONS))
+        name = f"{shape.name}, time per iteration for {large.rows:,} rows over {small.rows:,}"
+        checks.append(Check(name, growth, 1.1 * large.rows / small.rows, at_most=True))
+        if len(os.sched_getaffinity(0)) >= 2:
+            gain = per_iteration(replace(job, threads=1)) / per_iteration(replace(job, threads=2))
+            checks.append(Check(f"{shape.name}, gain from a second thread", gain, 1.7, at_most=False))
+    return checks
+
+
+def _memory_check(settings: Settings, workload: Workload) -> Check:
+    """The promise is half the input, 64 bytes a row, 64 MB and a few (here 8) centers' worth, plus results."""
+    data = workload.load()
+    center_bytes = 8 * workload.k * data.shape[1]
+    allowed = data.nbytes / 2 + 64 * len(data) + 64e6 + 8 * center_bytes
+    peak = Nearkit(settings.target).peak_bytes(Job(workload.data(), workload.k, settings.threads))
+    extra = peak - data.nbytes - center_bytes - 4 * len(data)
+    return Check(f"extra MB in a default fit of {workload.describe()}", extra / 1e6, allowed / 1e6, at_most=True)
+
+
+def sweep(settings: Settings) -> Results:
+    chosen = settings.select(workloads.sweep(), extras=["scaling", "memory"])
+    title = f"Sweep: {SWEEP_ITERATIONS} iterations from the same k distinct rows"
+    results, sides = _begin(title, settings, [SKLEARN], plain=True)
+    table = Table([side.name for side in sides], SWEEP_ITERATIONS, with_inertia=False)
+    for workload in chosen:
+        runs = race(sides, settings.lloyd_job(workload, SWEEP_ITERATIONS), settings.repeats)
+        results.cases.append(Case(workload.name, workload.describe(), runs))
+        table.add(results.cases[-1])
+
+    for rival, bound in ((SKLEARN, 1.0), (PLAIN, 1.15)):
+        shares = {
+            case.name: case.runs[OURS].seconds / case.runs[rival].seconds
+            for case in results.cases
+            if rival in case.runs
+        }
+        results.checks += _worst(
+            [Check(f"{name}, our time over {rival}'s", share, bound, at_most=True) for name, share in shares.items()]
+        )
+    if settings.wants("scaling"):
+        results.checks += _scaling_checks(settings)
+    if settings.wants("memory"):
+        shapes = [(10_000_000, 4, 8), (300_000, 128, 256), (10_000, 2048, 128), (40_000, 2, 4096)]
+        results.checks += [
+            _memory_check(settings, workloads.blobs("", *shape).scaled(settings.scale)) for shape in shapes
+        ]
+    return results
