@@ -1,0 +1,33 @@
+// Names that the algorithms and their schedules share. Halide lists the innermost dimension first, so a matrix
+// that is stored row after row reads as rows(col, row).
+#pragma once
+
+#include <Halide.h>
+
+namespace nearkit {
+
+using namespace Halide;
+
+inline const Var col("col"), row("row"), center("center"), lane("lane"), panel("panel"), limb("limb"), block("block");
+
+inline Expr extent(const OutputImageParam& buffer, int dimension = 0) { return buffer.dim(dimension).extent(); }
+
+/// Entry i of a list of indices below `limit`. Past its end the list repeats its last entry, so a schedule may
+/// round the list up to whole tiles.
+inline Expr pick(const ImageParam& list, const Expr& i, const Expr& limit) {
+  return clamp(list(min(i, extent(list) - 1)), 0, limit - 1);
+}
+
+inline Expr f32(const Expr& e) { return cast<float>(e); }
+inline Expr f64(const Expr& e) { return cast<double>(e); }
+
+/// 2^exponent as a float64 constant.
+inline Expr power_of_two(int exponent) { return Expr(std::ldexp(1.0, exponent)); }
+
+/// The bits of |x| as a signed integer. They are ordered as the magnitudes are, with infinity and NaN on top.
+inline Expr magnitude_bits(const Expr& x) {
+  const Type bits = Int(x.type().bits());
+  return reinterpret(bits, x) & bits.max();
+}
+
+}  // namespace nearkit

@@ -1,0 +1,62 @@
+// Rows in the forms that the screens read. docs/exactness.md accounts for every rounding here.
+#pragma once
+
+#include "algorithms/common.h"
+
+namespace nearkit::algorithms {
+
+/// The type in which rows of `type` are centered: the narrowest float that holds them.
+inline Type centering_type(const Type& type) { return type.bits() == 64 ? Float(64) : Float(32); }
+
+/// x * scale - origin, rounded to `result`. The scale is a power of two, and the origin is already scaled.
+inline Expr centered(const ImageParam& rows, const ImageParam& origin, const Expr& scale, const Type& result) {
+  return cast(result, cast(origin.type(), rows(col, row)) * cast(origin.type(), scale) - origin(col));
+}
+
+/// values(col, row) is centered, and norm(row) is the sum of its squares.
+struct CenteredRows {
+  Func values{"centered"}, norm{"norm"};
+  RDom cols;
+};
+
+inline CenteredRows center_rows(const ImageParam& rows, const ImageParam& origin, const Expr& scale) {
+  CenteredRows s;
+  s.cols = RDom(0, extent(rows));
+  s.values(col, row) = centered(rows, origin, scale, Float(32));
+  s.norm(row) += s.values(s.cols, row) * s.values(s.cols, row);
+  return s;
+}
+
+/// Each row as step * q, with integers q from -127 to 127. bytes holds q + 128.
+/// terms(row) = {|step * q|^2, step, a bound on the distance from step * q to the row before centering rounded it,
+/// the dot product of q and `zero`}.
+struct QuantizedRows {
+  Func largest{"largest"}, step{"step"}, q{"q"}, sums{"sums"}, bytes{"bytes"}, terms{"terms"};
+  RDom cols;
+};
+
+inline QuantizedRows quantize_rows(const ImageParam& rows, const ImageParam& zero) {
+  QuantizedRows s;
+  s.cols = RDom(0, extent(rows));
+  s.largest(row) = 0.0f;
+  s.largest(row) = max(s.largest(row), abs(rows(s.cols, row)));
+  // The floor keeps the product of two steps a normal float.
+  const Expr step = max(s.largest(row) / 127, 0x1p-60f);
+  s.step(row) = {step, 1 / step};
+
+  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits, on every instruction set.
+  const Expr magic = 0x1.8p23f;
+  s.q(col, row) = reinterpret<int32_t>(rows(col, row) * s.step(row)[1] + magic) - reinterpret<int32_t>(magic);
+  s.bytes(col, row) = cast<uint8_t>(s.q(col, row) + 128);
+
+  const Expr q = s.q(s.cols, row), error = rows(s.cols, row) - f32(q) * s.step(row)[0];
+  s.sums(row) = {0, 0.0f, 0};
+  s.sums(row) = {s.sums(row)[0] + q * q, s.sums(row)[1] + error * error, s.sums(row)[2] + q * zero(s.cols)};
+
+  const Expr cols = f32(extent(rows));
+  const Expr residual = sqrt(s.sums(row)[1]) * (1 + (cols + 16) * 0x1p-23f) + sqrt(cols) * s.step(row)[0] * 0x1p-14f;
+  s.terms(row) = {f32(s.sums(row)[0]) * s.step(row)[0] * s.step(row)[0], s.step(row)[0], residual, s.sums(row)[2]};
+  return s;
+}
+
+}  // namespace nearkit::algorithms

@@ -1,0 +1,30 @@
+#include "kernel.h"
+#include "schedules/cpu/bounds.h"
+
+namespace nearkit {
+
+class LoosenBounds : public Kernel<LoosenBounds> {
+ public:
+  Input<Buffer<int32_t, 1>> labels{"labels"};
+  Input<Buffer<float, 1>> center_shifts{"center_shifts"}, group_shifts{"group_shifts"};
+  Output<Buffer<float, 1>> upper{"upper"};
+  Output<Buffer<float, 2>> lower{"lower"};
+  Output<Buffer<uint32_t, 1>> doubts{"doubts"};
+
+  void generate() {
+    stages_ = algorithms::loosen_bounds(labels, center_shifts, group_shifts);
+    upper = stages_.upper;
+    lower = stages_.lower;
+    doubts(row) = stages_.doubts(row);
+    start_at_zero({labels, center_shifts, group_shifts, upper, lower, doubts});
+  }
+
+  void schedule() { cpu::schedule(stages_, doubts, get_target()); }
+
+ private:
+  algorithms::LoosenedBounds stages_;
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::LoosenBounds, loosen_bounds)

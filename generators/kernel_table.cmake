@@ -1,0 +1,87 @@
+# The one table of kernel x element type x variant x target. The build, the dispatcher, the tests and the
+# benchmarks all read it. cmake/Kernels.cmake explains the three kinds of row.
+
+# Targets, from the plainest to the fastest. NEEDS lists all that the compiler may emit for the processor
+# model behind each target string, and not just what the schedules ask for.
+set(baseline x86-64-linux)
+set(avx2 ${baseline}-sse41-avx-f16c-fma-avx2)
+set(avx512 ${avx2}-avx512-avx512_skylake)
+set(zen4 ${avx512}-avx512_cannonlake-avx512_zen4)
+set(vnni_needs avx512vnni avx512ifma avx512vbmi avx512vbmi2 avx512bitalg avx512vpopcntdq avx512bf16 gfni)
+
+target(baseline HALIDE ${baseline} DESCRIPTION "any x86-64 processor")
+target(avx2 HALIDE ${avx2} EXTENDS baseline DESCRIPTION "AVX2 and FMA"
+       NEEDS sse4.2 popcnt avx avx2 fma f16c bmi bmi2 lzcnt movbe)
+target(avx512 HALIDE ${avx512} EXTENDS avx2 DESCRIPTION "AVX-512"
+       NEEDS avx512f avx512cd avx512vl avx512bw avx512dq)
+target(avx512-vnni-intel HALIDE ${zen4}-avxvnni-avx512_sapphirerapids EXTENDS avx512
+       DESCRIPTION "AVX-512 with 8-bit dot products, from Sapphire Rapids on" NEEDS ${vnni_needs} avxvnni avx512fp16)
+target(avx512-vnni-amd HALIDE ${zen4} EXTENDS avx512
+       DESCRIPTION "AVX-512 with 8-bit dot products, from Zen 4 on" NEEDS ${vnni_needs} sse4a)
+
+set(cpu baseline avx2 avx512)
+set(vnni avx512-vnni-intel avx512-vnni-amd)
+set(any_type uint8 float32 float64)
+
+generator(range value_range)
+kernel(value_range TYPES float32 float64 ON ${cpu})
+
+# Rows of up to `unrolled` columns are transposed with shuffles, wider ones an element at a time.
+generator(prepare to_columns center_rows quantize_rows)
+kernel(to_columns VARIANT float32 TYPES ${any_type} ON baseline SET unrolled=0)
+kernel(to_columns VARIANT float32 TYPES ${any_type} ON avx2 SET unrolled=8)
+kernel(to_columns VARIANT float32 TYPES ${any_type} ON avx512 SET unrolled=16)
+kernel(to_columns VARIANT float64 TYPES float64 ON baseline avx2 SET result=float64 unrolled=0)
+kernel(to_columns VARIANT float64 TYPES float64 ON avx512 SET result=float64 unrolled=8)
+kernel(center_rows TYPES ${any_type} ON ${cpu})
+kernel(quantize_rows TYPES float32 ON ${cpu})
+
+# A tile is `tile` rows by `panel` centers, and its sums fill half of the vector registers or more.
+generator(narrow nearest_narrow lower_bounds_narrow)
+generator(wide nearest_wide lower_bounds_wide)
+foreach(name nearest lower_bounds)
+  foreach(form products differences)
+    kernel(${name}_narrow VARIANT ${form} TYPES float32 ON baseline SET form=${form} tile=8 panel=4)
+    kernel(${name}_narrow VARIANT ${form} TYPES float32 ON avx2 SET form=${form} tile=16 panel=4)
+    kernel(${name}_narrow VARIANT ${form} TYPES float32 ON avx512 SET form=${form} tile=32 panel=8)
+  endforeach()
+
+  # One instruction multiplies `depth` columns. The slim variant serves when there are few centers.
+  kernel(${name}_wide TYPES float32 ON baseline SET tile=4 panel=8 depth=1)
+  kernel(${name}_wide TYPES float32 ON avx2 SET tile=6 panel=16 depth=1)
+  kernel(${name}_wide TYPES float32 ON avx512 SET tile=8 panel=32 depth=1)
+  kernel(${name}_wide VARIANT slim TYPES float32 ON avx512 SET tile=8 panel=16 depth=1)
+  kernel(${name}_wide TYPES uint8 ON baseline SET tile=4 panel=8 depth=2)
+  kernel(${name}_wide TYPES uint8 ON avx2 SET tile=4 panel=16 depth=2)
+  kernel(${name}_wide TYPES uint8 ON avx512 SET tile=8 panel=32 depth=2)
+  kernel(${name}_wide VARIANT slim TYPES uint8 ON avx512 SET tile=8 panel=16 depth=2)
+  kernel(${name}_wide TYPES uint8 ON ${vnni} SET tile=8 panel=32 depth=4)
+  kernel(${name}_wide VARIANT slim TYPES uint8 ON ${vnni} SET tile=8 panel=16 depth=4)
+endforeach()
+
+generator(bounds loosen_bounds)
+kernel(loosen_bounds TYPES float32 ON ${cpu})
+
+# `lanes` is part of the definition of a distance, and not a tuning choice.
+generator(distances squared_distances cosine_distances unit_rows)
+kernel(squared_distances VARIANT narrow TYPES ${any_type} ON ${cpu} SET lanes=1)
+kernel(squared_distances VARIANT wide TYPES ${any_type} ON ${cpu} SET lanes=8)
+kernel(cosine_distances VARIANT narrow TYPES float32 float64 ON ${cpu} SET lanes=1)
+kernel(cosine_distances VARIANT wide TYPES float32 float64 ON ${cpu} SET lanes=8)
+kernel(unit_rows TYPES float32 float64 ON ${cpu})
+
+generator(seeding seed_update)
+kernel(seed_update TYPES float32 float64 ON baseline SET tile=8)
+kernel(seed_update TYPES float32 float64 ON avx2 SET tile=32)
+kernel(seed_update TYPES float32 float64 ON avx512 SET tile=64)
+
+generator(scan scan_totals scan_sums)
+kernel(scan_totals TYPES int64 float64 ON ${cpu})
+kernel(scan_sums TYPES int64 float64 ON ${cpu})
+
+generator(sums aggregate score quotients)
+kernel(aggregate TYPES ${any_type} ON ${cpu})
+kernel(aggregate VARIANT weighted TYPES ${any_type} ON ${cpu} SET weighted=true)
+kernel(score TYPES float64 ON ${cpu})
+kernel(score VARIANT weighted TYPES float64 ON ${cpu} SET weighted=true)
+kernel(quotients TYPES int64 ON ${cpu})

@@ -1,0 +1,61 @@
+#include "kernel.h"
+#include "schedules/cpu/narrow.h"
+
+namespace nearkit {
+
+template <class Derived>
+class NarrowKernel : public Kernel<Derived> {
+ public:
+  GeneratorParam<algorithms::Form> form{
+      "form",
+      algorithms::Form::products,
+      {{"products", algorithms::Form::products}, {"differences", algorithms::Form::differences}}};
+  GeneratorParam<int> tile_rows{"tile", 32}, panel_size{"panel", 8};
+
+  GeneratorInput<Buffer<float, 2>> columns{"columns"}, centers{"centers"};
+  GeneratorInput<Buffer<float, 1>> center_norms{"center_norms"};
+  GeneratorInput<float> slack{"slack"}, margin{"margin"};
+
+ protected:
+  algorithms::NarrowInputs inputs() {
+    this->start_at_zero({columns, centers, center_norms});
+    return {columns, centers, center_norms, slack, margin, form};
+  }
+};
+
+class NearestNarrow : public NarrowKernel<NearestNarrow> {
+ public:
+  Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
+
+  void generate() {
+    stages_ = algorithms::nearest_narrow(inputs(), panel_size);
+    nearest(row) = stages_.nearest(row);
+    start_at_zero({first_buffer(nearest)});
+  }
+
+  void schedule() { cpu::schedule(stages_, nearest, tile_rows, get_target()); }
+
+ private:
+  algorithms::NearestNarrow stages_;
+};
+
+class LowerBoundsNarrow : public NarrowKernel<LowerBoundsNarrow> {
+ public:
+  Output<Buffer<float, 2>> lower{"lower"};
+
+  void generate() {
+    stages_ = algorithms::narrow_scores(inputs());
+    lower(row, center) = stages_.lower(stages_.score(row, center));
+    start_at_zero({lower});
+  }
+
+  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target()); }
+
+ private:
+  algorithms::NarrowScores stages_;
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::NearestNarrow, nearest_narrow)
+HALIDE_REGISTER_GENERATOR(nearkit::LowerBoundsNarrow, lower_bounds_narrow)

@@ -1,0 +1,55 @@
+#include "kernel.h"
+#include "schedules/cpu/scan.h"
+
+namespace nearkit {
+
+class ScanTotals : public Kernel<ScanTotals> {
+ public:
+  Input<Buffer<void, 1>> values{"values"};
+  Output<Func> totals{"totals", 1};
+
+  void configure() {
+    values.set_type(type);
+    totals.set_type({type, Int(64)});
+  }
+
+  void generate() {
+    stages_ = algorithms::scan_totals(values);
+    totals(block) = stages_.totals(block);
+    start_at_zero({values, first_buffer(totals)});
+  }
+
+  void schedule() { cpu::schedule(stages_, totals, get_target()); }
+
+ private:
+  algorithms::ScanTotals stages_;
+};
+
+class ScanSums : public Kernel<ScanSums> {
+ public:
+  Input<Buffer<void, 1>> values{"values"}, offsets{"offsets"};
+  Output<Buffer<void, 3>> sums{"sums"};
+
+  void configure() {
+    values.set_type(type);
+    offsets.set_type(type);
+    sums.set_type(type.value());
+  }
+
+  void generate() {
+    stages_ = algorithms::scan_sums(values, offsets);
+    sums = stages_.sums;
+    start_at_zero({values, offsets, sums});
+    sums.dim(0).set_extent(algorithms::kScanSegment).dim(1).set_extent(algorithms::kScanSegment);
+  }
+
+  void schedule() { cpu::schedule(stages_, sums, get_target()); }
+
+ private:
+  algorithms::ScanSums stages_;
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::ScanTotals, scan_totals)
+HALIDE_REGISTER_GENERATOR(nearkit::ScanSums, scan_sums)

@@ -1,0 +1,72 @@
+#include "kernel.h"
+#include "schedules/cpu/wide.h"
+
+namespace nearkit {
+
+template <class Derived>
+class WideKernel : public Kernel<Derived> {
+ public:
+  GeneratorParam<int> tile_rows{"tile", 8}, panel_size{"panel", 32}, depth{"depth", 1};
+
+  GeneratorInput<Buffer<void, 2>> rows{"rows"};
+  GeneratorInput<Buffer<int32_t, 1>> index{"index"};
+  GeneratorInput<Buffer<float, 1>> row_norms{"row_norms"}, row_steps{"row_steps"}, row_residuals{"row_residuals"};
+  GeneratorInput<Buffer<void, 3>> centers{"centers"};
+  GeneratorInput<Buffer<float, 1>> center_norms{"center_norms"}, center_steps{"center_steps"};
+  GeneratorInput<Buffer<int32_t, 1>> center_offsets{"center_offsets"};
+  GeneratorInput<float> slack{"slack"}, margin{"margin"};
+
+  void configure() {
+    rows.set_type(this->type);
+    // One 32-bit lane holds `depth` columns of a center.
+    centers.set_type(depth == 1 ? Float(32) : Int(32 / depth));
+  }
+
+ protected:
+  algorithms::WideInputs inputs() {
+    this->start_at_zero({rows, index, row_norms, row_steps, row_residuals});
+    this->start_at_zero({centers, center_norms, center_steps, center_offsets});
+    const int step = panel_size.value() * depth.value();
+    centers.dim(0).set_extent(step).dim(1).set_stride(step);
+    return {rows,         index,          row_norms, row_steps, row_residuals, centers, center_norms,
+            center_steps, center_offsets, slack,     margin,    panel_size,    depth};
+  }
+};
+
+class NearestWide : public WideKernel<NearestWide> {
+ public:
+  Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
+
+  void generate() {
+    stages_ = algorithms::nearest_wide(inputs(), cpu::vector_lanes(get_target(), Float(32)));
+    nearest(row) = stages_.nearest(row);
+    start_at_zero({first_buffer(nearest)});
+  }
+
+  void schedule() { cpu::schedule(stages_, nearest, tile_rows, get_target()); }
+
+ private:
+  algorithms::NearestWide stages_;
+};
+
+class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
+ public:
+  Output<Buffer<float, 3>> lower{"lower"};
+
+  void generate() {
+    stages_ = algorithms::wide_scores(inputs());
+    lower(lane, panel, row) = stages_.lower(stages_.score(lane, panel, row));
+    start_at_zero({lower});
+    lower.dim(0).set_extent(panel_size);
+  }
+
+  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tile_rows, get_target()); }
+
+ private:
+  algorithms::WideScores stages_;
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::NearestWide, nearest_wide)
+HALIDE_REGISTER_GENERATOR(nearkit::LowerBoundsWide, lower_bounds_wide)
