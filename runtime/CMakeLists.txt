@@ -1,0 +1,13 @@
+add_library(nearkit_runtime STATIC
+  context.cpp
+  cpu_count.cpp
+  cpu_features.cpp
+  kernel.cpp
+  storage.cpp
+  target.cpp
+  team.cpp)
+target_include_directories(nearkit_runtime PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
+                                                  ${NEARKIT_GENERATED_DIR})
+target_include_directories(nearkit_runtime SYSTEM PRIVATE ${NEARKIT_HALIDE_INCLUDES})
+target_compile_definitions(nearkit_runtime PRIVATE NEARKIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(nearkit_runtime PUBLIC nearkit_kernels Threads::Threads)

@@ -1,0 +1,59 @@
+// What the driver hands to a kernel: a pointer and a shape, innermost dimension first.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <ranges>
+
+#include "nearkit/matrix.h"
+
+namespace nearkit::detail {
+
+struct Array {
+  /// Kernels take 32-bit extents and strides, so the driver passes rows a block at a time.
+  struct Dimension {
+    int64_t extent = 0;
+    int64_t stride = 1;  // In elements.
+  };
+
+  const void* data = nullptr;
+  ElementType type = ElementType::float32;
+  int rank = 0;
+  std::array<Dimension, 3> dims{};
+
+  Array() = default;
+
+  Array(const void* elements, ElementType element_type, std::initializer_list<Dimension> shape)
+      : data(elements), type(element_type) {
+    for (const Dimension& dimension : shape) dims[rank++] = dimension;
+  }
+
+  template <Element T>
+  Array(const T* elements, std::initializer_list<Dimension> shape) : Array(elements, element_type_of<T>(), shape) {}
+
+  /// A whole vector or span.
+  template <std::ranges::contiguous_range Range>
+  Array(const Range& values) : Array(std::data(values), {{std::ssize(values)}}) {}
+
+  template <Element T>
+  static Array vector(const T* elements, int64_t size) {
+    return {elements, {{size}}};
+  }
+
+  /// `rows` runs of `cols` elements each, `stride` elements apart.
+  template <Element T>
+  static Array matrix(const T* elements, int64_t rows, int64_t cols, int64_t stride) {
+    return {elements, {{cols}, {rows, stride}}};
+  }
+
+  template <Element T>
+  static Array matrix(const T* elements, int64_t rows, int64_t cols) {
+    return matrix(elements, rows, cols, cols);
+  }
+
+  [[nodiscard]] int64_t cols() const { return dims[0].extent; }
+  [[nodiscard]] int64_t rows() const { return dims[1].extent; }
+};
+
+}  // namespace nearkit::detail

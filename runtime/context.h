@@ -1,0 +1,92 @@
+// Everything that one public call needs in order to run: its target, threads, memory limit and progress callback.
+#pragma once
+
+#include <algorithm>
+#include <cfenv>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nearkit/execution.h"
+#include "runtime/target.h"
+#include "runtime/team.h"
+
+namespace nearkit::detail {
+
+/// Consecutive rows that one thread takes at a time.
+struct Block {
+  int64_t index = 0;
+  int64_t begin = 0;
+  int size = 0;
+};
+
+inline Block block_at(int64_t index, int64_t rows, int block_rows) {
+  const int64_t begin = index * block_rows;
+  return {index, begin, static_cast<int>(std::min<int64_t>(block_rows, rows - begin))};
+}
+
+class Context {
+ public:
+  Context(const Execution& execution, std::string_view stage);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  [[nodiscard]] Target target() const { return target_; }
+  [[nodiscard]] int workers() const { return team_.size(); }
+
+  /// As Team::run. A long loop also calls the progress callback, and so can be cancelled.
+  void parallel(int64_t count, const Team::Task& task);
+  void for_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);
+
+  /// Tells the callback where the job stands. Throws Cancelled when it says so.
+  void report(const Progress& progress);
+
+  /// Counts memory that the job cannot do without, and throws when the caller's limit is too small for it.
+  void require_memory(int64_t bytes);
+  /// Caps what optional_memory can add, whatever the caller's limit.
+  void cap_memory(int64_t bytes) { cap_ = bytes; }
+  /// Counts memory that only buys speed, if it fits. `release_memory` takes it off again.
+  [[nodiscard]] bool optional_memory(int64_t bytes);
+  void release_memory(int64_t bytes) { used_ -= bytes; }
+
+  void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
+
+  /// Fills in the fields that every result has.
+  template <class Result>
+  Result finish(Result result) {
+    result.target = target_.name();
+    result.warnings = std::move(warnings_);
+    return result;
+  }
+
+ private:
+  const Execution& execution_;
+  std::vector<std::string> warnings_;
+  Target target_;
+  Team team_;
+  std::fenv_t callers_environment_{};
+  Progress progress_;
+  std::chrono::steady_clock::time_point last_report_;
+  int64_t used_ = 0;
+  int64_t cap_ = INT64_MAX;
+};
+
+/// One T for each worker, on cache lines of its own.
+template <class T>
+class PerWorker {
+ public:
+  explicit PerWorker(const Context& context) : slots_(context.workers()) {}
+  T& operator[](int worker) { return slots_[worker].value; }
+  [[nodiscard]] int size() const { return static_cast<int>(slots_.size()); }
+
+ private:
+  struct alignas(64) Slot {
+    T value{};
+  };
+  std::vector<Slot> slots_;
+};
+
+}  // namespace nearkit::detail

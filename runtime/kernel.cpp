@@ -1,0 +1,114 @@
+#include "runtime/kernel.h"
+
+#include <HalideRuntime.h>
+
+#include <array>
+#include <charconv>
+#include <limits>
+#include <new>
+#include <string>
+
+#include "nearkit/error.h"
+#include "runtime/text.h"
+
+namespace nearkit::detail {
+namespace {
+
+constexpr size_t kMaxArguments = 24;
+
+/// The user_context of a call. Halide's own handler would abort.
+struct Fault {
+  std::array<char, 256> message;
+};
+
+void record_fault(void* user_context, const char* message) {
+  if (auto* fault = static_cast<Fault*>(user_context); fault != nullptr && fault->message[0] == '\0') {
+    fault->message[std::string_view(message).copy(fault->message.data(), fault->message.size() - 1)] = '\0';
+  }
+}
+
+halide_type_t halide_type(ElementType type) {
+  const auto bits = static_cast<uint8_t>(8 * element_size(type));
+  if (type == ElementType::bfloat16) return {halide_type_bfloat, bits};
+  if (type >= ElementType::float16) return {halide_type_float, bits};
+  return {type >= ElementType::uint8 ? halide_type_uint : halide_type_int, bits};
+}
+
+const KernelRow* find_row(const KernelRows& rows, Target target, ElementType type, std::string_view variant) {
+  for (int index = target.index; index >= 0; index = table::targets[index].extends) {
+    for (const KernelRow& row : rows.rows) {
+      if (row.target == index && row.type == type && row.variant == variant) return &row;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Kernel::Kernel(const KernelRows& rows, Target target, ElementType type, std::string_view variant)
+    : name_(rows.name), row_(find_row(rows, target, type, variant)) {
+  [[maybe_unused]] static const auto previous_handler = halide_set_error_handler(record_fault);
+  if (row_ == nullptr) throw Error(text("this build has no kernel ", name_, " ", variant, " for ", target.name()));
+}
+
+bool Kernel::exists(const KernelRows& rows, Target target, ElementType type, std::string_view variant) {
+  return find_row(rows, target, type, variant) != nullptr;
+}
+
+int Kernel::parameter(std::string_view name) const {
+  for (std::string_view list = row_->parameters; !list.empty();) {
+    std::string_view pair = take_word(list);
+    int value = 0;
+    if (take_word(pair, '=') == name && std::from_chars(pair.begin(), pair.end(), value).ec == std::errc())
+      return value;
+  }
+  throw Error(text("the kernel table gives ", name_, " no parameter ", name));
+}
+
+void Kernel::call(std::span<const Argument> arguments) const {
+  // Left uninitialised: zeroing room for the most arguments would cost more than a small kernel.
+  union Slot {
+    Slot() {}  // NOLINT(modernize-use-equals-default): a defaulted constructor would be deleted.
+    struct {
+      halide_buffer_t buffer;
+      std::array<halide_dimension_t, 3> dims;
+    } value;
+  };
+  std::array<Slot, kMaxArguments> slots;
+  std::array<void*, kMaxArguments + 1> pointers;
+
+  Fault fault;
+  fault.message[0] = '\0';
+  void* user_context = &fault;
+  pointers[0] = static_cast<void*>(&user_context);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Array* array = arguments[i].array;
+    auto& [buffer, dims] = slots.at(i).value;
+    pointers[i + 1] = array == nullptr ? const_cast<void*>(arguments[i].scalar) : &buffer;
+    if (array == nullptr) continue;
+    for (int d = 0; d < array->rank; ++d) {
+      const auto [extent, stride] = array->dims[d];
+      if (std::max(extent, stride) > std::numeric_limits<int32_t>::max()) {
+        throw InvalidInput(text("an array of the kernel ", name_, " has a side of 2^31 elements or more"));
+      }
+      dims[d] = {0, static_cast<int32_t>(extent), static_cast<int32_t>(stride)};
+    }
+    buffer = {.device = 0,
+              .device_interface = nullptr,
+              .host = static_cast<uint8_t*>(const_cast<void*>(array->data)),
+              .flags = 0,
+              .type = halide_type(array->type),
+              .dimensions = array->rank,
+              .dim = dims.data(),
+              .padding = nullptr};
+  }
+
+  const int status = row_->call(pointers.data());
+  if (status == halide_error_code_out_of_memory) throw std::bad_alloc();
+  if (status != 0) {
+    const std::string_view message(fault.message.data());
+    throw Error(text("the kernel ", name_, " failed: ", message.substr(0, message.find('\n'))));
+  }
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,56 @@
+// Finds a compiled kernel in the table and calls it.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "runtime/array.h"
+#include "runtime/target.h"
+
+namespace nearkit::detail {
+
+namespace table {
+#define NEARKIT_KERNEL(name) extern const KernelRows name;
+#include "kernel_list.inc"
+#undef NEARKIT_KERNEL
+}  // namespace table
+
+class Kernel {
+ public:
+  /// Takes the row for the target, or for the nearest target that it extends. Throws when there is none.
+  Kernel(const KernelRows& rows, Target target, ElementType type, std::string_view variant = "");
+
+  static bool exists(const KernelRows& rows, Target target, ElementType type, std::string_view variant = "");
+
+  /// A schedule parameter from the kernel's row in the table.
+  [[nodiscard]] int parameter(std::string_view name) const;
+
+  /// Arguments are Arrays, vectors, spans and scalars of the exact type, in the generator's order. Throws when
+  /// the kernel reports a fault.
+  template <class... Args>
+  void operator()(const Args&... args) const {
+    // One expression, so that an Array made from a vector lives until the call returns.
+    call(std::array{argument(args)...});
+  }
+
+ private:
+  struct Argument {
+    const Array* array;
+    const void* scalar;
+  };
+
+  static Argument argument(const Array& array) { return {&array, nullptr}; }
+
+  template <Element T>
+  static Argument argument(const T& scalar) {
+    return {nullptr, &scalar};
+  }
+
+  void call(std::span<const Argument> arguments) const;
+
+  std::string_view name_;
+  const KernelRow* row_;
+};
+
+}  // namespace nearkit::detail
