@@ -20,6 +20,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Fused multiply-adds would make the driver's float64 results depend on the processor.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${NEARKIT_WARNINGS_AS_ERRORS}>:-Werror>)
 
+find_package(Threads REQUIRED)
+
+add_subdirectory(generators)
+add_subdirectory(runtime)
+add_subdirectory(src)
 if(NEARKIT_BUILD_TOOL)
   add_subdirectory(src/io)
   add_subdirectory(src/cli)

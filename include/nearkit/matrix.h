@@ -10,7 +10,20 @@
 
 namespace nearkit {
 
-enum class ElementType { int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64 };
+enum class ElementType {
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64
+};
 
 /// The bits of an IEEE 754 half-precision number.
 struct Float16 {
@@ -33,7 +46,7 @@ constexpr int64_t element_size(ElementType type) {
 
 template <class T>
 concept Element = (std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<T, float> || std::is_same_v<T, double> ||
-    std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+                  std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
 template <Element T>
 constexpr ElementType element_type_of() {
@@ -65,7 +78,12 @@ class MatrixView {
   /// For a type known only at run time. Strides count bytes.
   MatrixView(const void* data, ElementType type, int64_t rows, int64_t cols, int64_t row_stride_bytes,
              int64_t col_stride_bytes)
-      : data_(data), type_(type), rows_(rows), cols_(cols), row_stride_(row_stride_bytes), col_stride_(col_stride_bytes) {}
+      : data_(data),
+        type_(type),
+        rows_(rows),
+        cols_(cols),
+        row_stride_(row_stride_bytes),
+        col_stride_(col_stride_bytes) {}
 
   [[nodiscard]] const void* data() const { return data_; }
   [[nodiscard]] ElementType type() const { return type_; }
@@ -94,8 +112,8 @@ class VectorView {
 
   /// A std::vector, std::array or std::span.
   template <std::ranges::contiguous_range Range>
-  requires Element<std::ranges::range_value_t<Range>> VectorView(const Range& values)
-      : VectorView(std::data(values), std::ssize(values)) {}
+    requires Element<std::ranges::range_value_t<Range>>
+  VectorView(const Range& values) : VectorView(std::data(values), std::ssize(values)) {}
 
   /// For a type known only at run time. The stride counts bytes.
   VectorView(const void* data, ElementType type, int64_t size, int64_t stride_bytes)

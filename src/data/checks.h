@@ -1,0 +1,35 @@
+// Refuses bad input, with a message of the form "<argument>: <place> <cause>".
+#pragma once
+
+#include <limits>
+#include <string_view>
+
+#include "data/range.h"
+#include "data/rows.h"
+#include "runtime/context.h"
+
+namespace nearkit::detail {
+
+/// Throws unless the view has rows, columns, a known type and a pointer.
+void check_shape(std::string_view name, const MatrixView& view);
+
+/// Throws unless there is one value for each row of the data.
+void check_size(std::string_view name, const VectorView& values, int64_t rows);
+
+/// Throws for a 64-bit integer in these rows that float64 cannot hold.
+void check_integers(std::string_view name, const MatrixView& view, int64_t begin, int64_t count);
+
+/// Throws for the first value in these rows that is NaN, infinite or above `limit` in magnitude.
+void check_magnitudes(std::string_view name, const MatrixView& view, int64_t begin, int64_t count, double limit);
+
+/// The largest magnitude for which a squared distance over this many columns is sure to be finite.
+double square_limit(int64_t cols);
+
+/// Makes both checks on all the rows, and returns their range.
+Range check_values(Context& context, std::string_view name, const Rows& rows,
+                   double limit = std::numeric_limits<double>::max());
+
+/// Throws for a row that has no direction. Takes Rows::unit, and returns the range of the unit rows.
+Range check_directions(Context& context, std::string_view name, const Rows& unit_rows);
+
+}  // namespace nearkit::detail

@@ -1,0 +1,124 @@
+#include "data/convert.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <type_traits>
+
+namespace nearkit::detail {
+namespace {
+
+template <class T>
+T widen(T value) {
+  return value;
+}
+
+float widen(BFloat16 value) { return std::bit_cast<float>(uint32_t{value.bits} << 16); }
+
+/// Without branches, so that it vectorises, and without subnormal operands, which are slow.
+float widen(Float16 value) {
+  const uint32_t magnitude = value.bits & 0x7fffU, sign = (value.bits & 0x8000U) << 16;
+  const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00U ? 224U << 23 : 112U << 23);
+  const auto small = std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
+  const uint32_t is_small = magnitude < 0x400U ? ~0U : 0U;
+  return std::bit_cast<float>(sign | (small & is_small) | (normal & ~is_small));
+}
+
+template <class From, class To>
+To load(const std::byte* at) {
+  From value;
+  std::memcpy(&value, at, sizeof value);
+  return static_cast<To>(widen(value));  // NOLINT(bugprone-signed-char-misuse): int8 holds numbers.
+}
+
+template <class From, class To>
+void convert_run(const std::byte* __restrict in, int64_t count, To* __restrict out) {
+  for (int64_t i = 0; i < count; ++i) out[i] = load<From, To>(in + i * int64_t{sizeof(From)});
+}
+
+/// Null picks mean consecutive rows.
+template <class From, class To>
+void convert(const MatrixView& view, int64_t begin, const int32_t* picks, int64_t count, To* out) {
+  const int64_t cols = view.cols(), row_stride = view.row_stride_bytes(), col_stride = view.col_stride_bytes();
+  const std::byte* first = static_cast<const std::byte*>(view.data()) + begin * row_stride;
+  const auto row = [&](int64_t i) { return first + (picks == nullptr ? i : picks[i]) * row_stride; };
+
+  if (col_stride == sizeof(From) || cols == 1) {
+    if (picks == nullptr && row_stride == cols * int64_t{sizeof(From)}) {
+      return convert_run<From>(first, count * cols, out);
+    }
+    for (int64_t i = 0; i < count; ++i) convert_run<From>(row(i), cols, out + i * cols);
+    return;
+  }
+  // A few columns at a time, so that a column-major view is read in few streams and every line is used whole.
+  constexpr int64_t kStrip = 8;
+  for (int64_t from = 0; from < cols; from += kStrip) {
+    const int64_t to = std::min(cols, from + kStrip);
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t j = from; j < to; ++j) out[i * cols + j] = load<From, To>(row(i) + j * col_stride);
+    }
+  }
+}
+
+template <class From>
+void convert_from(const MatrixView& view, int64_t begin, const int32_t* picks, int64_t count, ElementType type,
+                  void* out) {
+  const auto to = [&]<class To>(To*) { convert<From>(view, begin, picks, count, static_cast<To*>(out)); };
+  if constexpr (std::is_same_v<From, uint8_t>) {
+    if (type == ElementType::uint8) return to(static_cast<uint8_t*>(nullptr));
+  }
+  if constexpr (std::is_integral_v<From>) {
+    if (type == ElementType::int64) return to(static_cast<int64_t*>(nullptr));
+  }
+  if constexpr (sizeof(From) <= 2 || std::is_same_v<From, float>) {
+    if (type == ElementType::float32) return to(static_cast<float*>(nullptr));
+  }
+  to(static_cast<double*>(nullptr));
+}
+
+auto converter(ElementType from) {
+  switch (from) {
+    case ElementType::int8:
+      return convert_from<int8_t>;
+    case ElementType::int16:
+      return convert_from<int16_t>;
+    case ElementType::int32:
+      return convert_from<int32_t>;
+    case ElementType::int64:
+      return convert_from<int64_t>;
+    case ElementType::uint8:
+      return convert_from<uint8_t>;
+    case ElementType::uint16:
+      return convert_from<uint16_t>;
+    case ElementType::uint32:
+      return convert_from<uint32_t>;
+    case ElementType::uint64:
+      return convert_from<uint64_t>;
+    case ElementType::float16:
+      return convert_from<Float16>;
+    case ElementType::bfloat16:
+      return convert_from<BFloat16>;
+    case ElementType::float32:
+      return convert_from<float>;
+    case ElementType::float64:
+      break;
+  }
+  return convert_from<double>;
+}
+
+}  // namespace
+
+ElementType compute_type(ElementType type) {
+  if (type == ElementType::uint8) return type;
+  return element_size(type) <= 2 || type == ElementType::float32 ? ElementType::float32 : ElementType::float64;
+}
+
+void convert_rows(const MatrixView& view, int64_t begin, Picks picks, ElementType type, void* out) {
+  converter(view.type())(view, begin, picks.data(), std::ssize(picks), type, out);
+}
+
+void convert_rows(const MatrixView& view, int64_t begin, int64_t count, ElementType type, void* out) {
+  converter(view.type())(view, begin, nullptr, count, type, out);
+}
+
+}  // namespace nearkit::detail

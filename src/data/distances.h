@@ -1,0 +1,34 @@
+// Exact float64 distances between chosen rows and centers.
+#pragma once
+
+#include "data/rows.h"
+#include "nearkit/assign.h"
+
+namespace nearkit::detail {
+
+/// Rows of up to this many columns are narrow. Their distances are summed from left to right, and those of wider
+/// rows in eight partial sums, so this number is part of the definition of every result.
+constexpr int64_t kNarrowCols = 16;
+
+class Distances {
+ public:
+  /// The rows must outlive this.
+  Distances(Target target, const Rows& rows, Metric metric)
+      : rows_(rows),
+        kernel_(metric == Metric::cosine ? table::cosine_distances : table::squared_distances, target, rows.type(),
+                rows.cols() <= kNarrowCols ? "narrow" : "wide") {}
+
+  /// out[i] is the distance from row begin + picks[i] to center labels[i].
+  void operator()(int64_t begin, Picks picks, const Array& centers, const int32_t* labels, double* out,
+                  RowScratch& scratch) const {
+    rows_.visit(begin, picks, scratch, [&](const Array& rows, Picks index, size_t first) {
+      kernel_(rows, index, centers, Picks(labels + first, index.size()), std::span(out + first, index.size()));
+    });
+  }
+
+ private:
+  const Rows& rows_;
+  Kernel kernel_;
+};
+
+}  // namespace nearkit::detail

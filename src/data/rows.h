@@ -1,0 +1,74 @@
+// A caller's matrix as the kernels read it: in place where they can, and converted a tile at a time otherwise.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+
+#include "data/lists.h"
+#include "runtime/kernel.h"
+#include "runtime/storage.h"
+
+namespace nearkit::detail {
+
+/// A shorter row has no direction: its squares underflow, and the cosine formula loses its precision.
+constexpr double kLeastLength = 0x1p-480;
+
+/// One thread's room for a tile. An Array from Rows is valid until its scratch is used again.
+struct RowScratch {
+  Storage<std::byte> converted;
+  Storage<double> unit, lengths;
+};
+
+class Rows {
+ public:
+  /// In the narrowest compute type.
+  explicit Rows(const MatrixView& view);
+  /// In a compute type that holds the values, or in int64.
+  Rows(const MatrixView& view, ElementType type);
+
+  /// The same rows divided by their lengths, in float64. The lengths of a tile are left in its scratch.
+  [[nodiscard]] Rows unit(Target target) const;
+
+  [[nodiscard]] const MatrixView& view() const { return view_; }
+  [[nodiscard]] int64_t count() const { return view_.rows(); }
+  [[nodiscard]] int64_t cols() const { return view_.cols(); }
+  [[nodiscard]] ElementType type() const { return unit_ ? ElementType::float64 : type_; }
+  [[nodiscard]] bool in_place() const { return in_place_ && !unit_; }
+
+  /// As many rows as make a tile that stays in cache.
+  [[nodiscard]] int tile_rows() const { return tile_rows_; }
+
+  /// Consecutive rows, in place if possible.
+  Array read(int64_t begin, int64_t count, RowScratch& scratch) const;
+  /// A dense copy of consecutive rows. It is safe to read 64 bytes past its end.
+  Array copy(int64_t begin, int64_t count, RowScratch& scratch) const;
+  /// The rows begin + picks[i], in that order. There is at least one.
+  Array gather(int64_t begin, Picks picks, RowScratch& scratch) const;
+  /// One row in float64.
+  void fetch(int64_t row, double* out, RowScratch& scratch) const;
+
+  /// For kernels that take an index: calls f(rows, index, first), where rows[index[i]] is row
+  /// begin + picks[first + i], until all picks are covered.
+  template <class F>
+  void visit(int64_t begin, Picks picks, RowScratch& scratch, const F& f) const {
+    if (picks.empty()) return;
+    if (in_place()) return f(read(begin, std::min<int64_t>(count() - begin, INT32_MAX), scratch), picks, size_t{0});
+    for (size_t first = 0; first < picks.size(); first += tile_rows_) {
+      const Picks part = picks.subspan(first, std::min<size_t>(tile_rows_, picks.size() - first));
+      f(gather(begin, part, scratch), all_rows(std::ssize(part)), first);
+    }
+  }
+
+ private:
+  Array dense_room(int64_t count, RowScratch& scratch) const;
+  Array finish(const Array& rows, RowScratch& scratch) const;
+
+  MatrixView view_;
+  ElementType type_;
+  bool in_place_;
+  int tile_rows_;
+  std::optional<Kernel> unit_;
+};
+
+}  // namespace nearkit::detail

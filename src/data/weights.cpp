@@ -1,0 +1,37 @@
+#include "data/weights.h"
+
+#include "data/checks.h"
+#include "data/convert.h"
+#include "nearkit/error.h"
+#include "runtime/text.h"
+
+namespace nearkit::detail {
+
+Weights::Weights(Context& context, const VectorView& weights, int64_t rows)
+    : rows_(weights.column(), ElementType::float64) {
+  if (weights.size() == 0 && weights.column().data() == nullptr) return;
+  check_size("weights", weights, rows);
+  const Range range = check_values(context, "weights", rows_);
+
+  PerWorker<RowScratch> scratch(context);
+  context.for_blocks(rows, kMaxBlockRows, [&](const Block& block, int worker) {
+    const auto* values = static_cast<const double*>(rows_.copy(block.begin, block.size, scratch[worker]).data);
+    for (int i = 0; i < block.size; ++i) {
+      if (values[i] < 0) throw InvalidInput(text("weights: row ", block.begin + i, " is ", values[i], ", below 0"));
+    }
+  });
+
+  exponent_ = std::max(range.top() - 1, -1022);
+  range_ = {std::ldexp(range.largest, -exponent_), std::clamp(range.finest - exponent_, -1074, 0)};
+}
+
+std::span<const double> Weights::gather(int64_t begin, Picks picks, Storage<double>& scratch) const {
+  if (!given()) return unit_weights(std::ssize(picks));
+  const std::span weights(scratch.reserve(round_up(std::ssize(picks), kRowPadding), 0.0), picks.size());
+  convert_rows(rows_.view(), begin, picks, ElementType::float64, weights.data());
+  const double factor = std::ldexp(1.0, -exponent_);
+  for (double& weight : weights) weight *= factor;
+  return weights;
+}
+
+}  // namespace nearkit::detail

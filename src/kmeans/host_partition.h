@@ -1,0 +1,61 @@
+// A partition of rows that are all in host memory.
+#pragma once
+
+#include "kmeans/distinct_rows.h"
+#include "kmeans/farthest.h"
+#include "kmeans/partition.h"
+#include "search/labeler.h"
+#include "sums/score.h"
+
+namespace nearkit::detail {
+
+inline Summands summands_of(const Dataset& dataset) {
+  return {dataset.points, dataset.range, dataset.weights, dataset.times, dataset.total_rows};
+}
+
+class HostPartition final : public Partition {
+ public:
+  /// What it keeps for each row, besides optional bounds.
+  static constexpr int64_t kRowBytes = 8;
+
+  /// `distinct`, unless null, says how the dataset's rows stand for the caller's.
+  HostPartition(Context& context, const Dataset& dataset, const DistinctRows* distinct, Ladder& ladder,
+                const Methods& methods, const Matrix<double>& centers, bool repeated)
+      : context_(context),
+        dataset_(dataset),
+        distinct_(distinct),
+        labeler_(context, dataset, ladder, methods, centers, repeated),
+        sums_(context, summands_of(dataset), centers.rows) {}
+
+  bool relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
+    labeler_.relabel(centers, squared_shifts);
+    if (!squared_shifts.empty()) return sums_.update(labeler_.labels(), summed_labels_.data()) > 0;
+    sums_.update(labeler_.labels(), nullptr);
+    std::copy_n(labeler_.labels(), dataset_.rows(), summed_labels_.reserve(dataset_.rows()));
+    return true;
+  }
+
+  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
+
+  double inertia(const Matrix<double>& centers) override {
+    return scaled_inertia(context_, dataset_, centers, labeler_.labels());
+  }
+
+  Matrix<double> farthest(const Matrix<double>& centers, int64_t count) override {
+    return farthest_rows(context_, dataset_, centers, labeler_.labels(), count);
+  }
+
+  std::vector<int32_t> take_labels() override {
+    return distinct_ == nullptr ? labeler_.take_labels() : distinct_->expand(context_, labeler_.labels());
+  }
+
+ private:
+  Context& context_;
+  const Dataset& dataset_;
+  const DistinctRows* distinct_;
+  Labeler labeler_;
+  ClusterSums sums_;
+  Storage<int32_t> summed_labels_;
+};
+
+}  // namespace nearkit::detail

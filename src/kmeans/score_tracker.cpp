@@ -1,0 +1,86 @@
+#include "kmeans/score_tracker.h"
+
+#include <numeric>
+
+#include "data/distances.h"
+
+namespace nearkit::detail {
+namespace {
+
+constexpr double kEpsilon = 0x1p-53;
+
+/// The largest estimated error, relative to the inertia, for which the rows are not visited.
+constexpr double kTolerance = 0x1p-32;
+
+}  // namespace
+
+/// A term is mass * a squared distance from a mean. It has its own rounding, and that of the mean.
+void ScoreTracker::add(Tally& tally, double term, double mass) const {
+  const double size = std::abs(term), rounding = kEpsilon * point_length_;
+  tally.value += term;
+  tally.error += 4 * kEpsilon * size + rounding * (2 * std::sqrt(size * mass) + mass * rounding);
+}
+
+ScoreTracker::Tally ScoreTracker::shift_gain() const {
+  Tally gain;
+  for (const int32_t label : means_.touched()) {
+    const double mass = means_.masses()[label];
+    add(gain, mass * means_.squared_shifts()[label] * (metric_ == Metric::cosine ? 0.5 : 1), mass);
+  }
+  return gain;
+}
+
+void ScoreTracker::measure_between(Picks labels) {
+  const Rows rows(means_.next());
+  const Distances distances(context_.target(), rows, Metric::l2);
+  context_.for_blocks(std::ssize(labels), std::min(4 * rows.tile_rows(), kMaxBlockRows), [&](const Block& block, int) {
+    const Picks part = labels.subspan(block.begin, block.size);
+    std::vector<double> squares(block.size, 1);
+    RowScratch scratch;
+    if (metric_ == Metric::l2) {
+      distances(0, part, Array::matrix(point_.data(), 1, rows.cols()), zeros(0).data(), squares.data(), scratch);
+    }
+    for (int i = 0; i < block.size; ++i) {
+      masses_[part[i]] = means_.masses()[part[i]];
+      between_[part[i]] = masses_[part[i]] * squares[i];
+    }
+  });
+}
+
+std::optional<double> ScoreTracker::estimate() {
+  if (point_.empty()) return std::nullopt;
+  const std::vector<double> old_between = between_, old_masses = masses_;
+  measure_between(means_.touched());
+  Tally change;
+  for (const int32_t label : means_.touched()) {
+    Tally own;
+    add(own, old_between[label], old_masses[label]);
+    add(own, -between_[label], masses_[label]);
+    change = {change.value + own.value, change.error + own.error};
+  }
+  within_ = {within_.value + change.value, within_.error + change.error + kEpsilon * std::abs(within_.value)};
+
+  const Tally gain = shift_gain();
+  const double inertia = within_.value + gain.value;
+  if (std::isfinite(inertia) && inertia > 0x1p-900 && within_.error + gain.error < kTolerance * inertia) return inertia;
+  return std::nullopt;
+}
+
+void ScoreTracker::anchor(double inertia) {
+  // The heaviest cluster's mean lies among the rows, whatever outliers there are.
+  const Matrix<double>& means = means_.next();
+  const double* heaviest = &means(std::ranges::max_element(means_.masses()) - means_.masses().begin(), 0);
+  point_.assign(heaviest, heaviest + means.cols);
+  point_length_ = std::sqrt(std::inner_product(point_.begin(), point_.end(), point_.begin(), 0.0));
+
+  std::vector<int32_t> labels(means.rows);
+  std::iota(labels.begin(), labels.end(), 0);
+  between_.resize(means.rows);
+  masses_.resize(means.rows);
+  measure_between(labels);
+
+  const Tally gain = shift_gain();
+  within_ = {inertia - gain.value, gain.error + kEpsilon * inertia};
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,46 @@
+// Each iteration's inertia from the clusters' sums alone, so that no row has to be visited for it.
+//
+// Around any fixed point, the rows' total sum of squares is within + between, where `within` is the inertia around
+// the clusters' means and `between` adds up mass * |mean - point|^2. So `within` falls by what `between` gains, and
+// the inertia of the present centers is within + the sum of mass * shift^2. Under cosine the total is the weight,
+// `between` adds up the masses, and the shifts count half.
+#pragma once
+
+#include <optional>
+
+#include "kmeans/means.h"
+
+namespace nearkit::detail {
+
+class ScoreTracker {
+ public:
+  ScoreTracker(Context& context, Metric metric, const Means& means)
+      : context_(context), metric_(metric), means_(means) {}
+
+  /// Call after each Means::update. Gives nothing before the first anchor, or when cancellation may have cost the
+  /// estimate too many digits.
+  std::optional<double> estimate();
+
+  /// Starts afresh from the present centers' inertia, found by a pass over the rows.
+  void anchor(double inertia);
+
+ private:
+  /// A sum, and an estimate of its rounding error.
+  struct Tally {
+    double value = 0, error = 0;
+  };
+
+  void add(Tally& tally, double term, double mass) const;
+  [[nodiscard]] Tally shift_gain() const;
+  void measure_between(Picks labels);
+
+  Context& context_;
+  Metric metric_;
+  const Means& means_;
+  std::vector<double> point_;
+  double point_length_ = 0;
+  std::vector<double> between_, masses_;
+  Tally within_;
+};
+
+}  // namespace nearkit::detail

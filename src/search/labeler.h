@@ -1,0 +1,45 @@
+// Labels every row with its nearest center, once or again and again as the centers move.
+#pragma once
+
+#include <optional>
+
+#include "search/bounds.h"
+
+namespace nearkit::detail {
+
+class Labeler {
+ public:
+  /// `centers` are the first ones, which decide the groups. Bounds are kept only for `repeated` labelling.
+  Labeler(Context& context, const Dataset& dataset, Ladder& ladder, const Methods& methods,
+          const Matrix<double>& centers, bool repeated);
+  Labeler(const Labeler&) = delete;
+  Labeler& operator=(const Labeler&) = delete;
+  ~Labeler();
+
+  /// Takes the centers' squared movements since the last call, and nothing on the first.
+  Effort relabel(const Matrix<double>& centers, std::span<const double> squared_shifts);
+
+  [[nodiscard]] const int32_t* labels() const { return labels_.data(); }
+  std::vector<int32_t> take_labels();
+
+ private:
+  struct Worker {
+    Search search;
+    Storage<float> bounds;
+  };
+
+  void drop_bounds();
+
+  Context& context_;
+  const Dataset& dataset_;
+  Ladder& ladder_;
+  Distances distances_;
+  Groups groups_;
+  std::optional<CarriedBounds> bounds_;
+  bool bounds_forced_;
+  int idle_passes_ = 0;
+  std::vector<int32_t> labels_;
+  PerWorker<Worker> workers_;
+};
+
+}  // namespace nearkit::detail

@@ -1,0 +1,94 @@
+#include "search/ladder.h"
+
+#include <atomic>
+#include <bit>
+#include <mutex>
+
+#include "data/distances.h"
+#include "search/narrow_screen.h"
+#include "search/wide_screen.h"
+
+namespace nearkit::detail {
+namespace {
+
+/// A block's encoded rows stay in the second cache while the groups pass by.
+constexpr int64_t kBlockBytes = 384 << 10;
+
+/// A block of fewer multiplications is not worth another thread, and one of more delays cancellation.
+constexpr int64_t kLeastBlockWork = 1 << 20, kMostBlockWork = int64_t{1} << 31;
+
+/// A transposed tile of wider rows would not fit in cache.
+constexpr int64_t kMaxTransposedCols = 8192;
+
+/// Fewer confirmations than this say too little about a screen.
+constexpr int64_t kLeastEvidence = 256;
+
+std::vector<ScreenKind> suitable_screens(const Dataset& dataset, const Methods& methods, int64_t k, bool reused) {
+  if (methods.screen) return {*methods.screen};
+  const int64_t cols = dataset.cols();
+  if (cols <= kNarrowCols) return {ScreenKind::products, ScreenKind::differences};
+  std::vector<ScreenKind> kinds;
+  // Quantising a row costs about as much as 8 bits save on 32 centers.
+  const bool worth_quantizing = reused || k > 32 || dataset.points.type() == ElementType::uint8;
+  if (cols <= kMaxByteCols && methods.bytes.value_or(worth_quantizing)) kinds.push_back(ScreenKind::bytes);
+  kinds.push_back(ScreenKind::floats);
+  if (cols <= kMaxTransposedCols) kinds.push_back(ScreenKind::differences);
+  return kinds;
+}
+
+int choose_block_rows(const Context& context, const Dataset& dataset, int64_t k, ScreenKind first) {
+  const int64_t cols = dataset.cols(), work = std::max<int64_t>(k, 16) * (cols + 8);
+  const int64_t in_cache = kBlockBytes / (first == ScreenKind::bytes ? cols : 4 * cols);
+  const int64_t balanced = std::max(dataset.rows() / (8 * int64_t{context.workers()}), kLeastBlockWork / work);
+  const int64_t rows = std::clamp<int64_t>(std::min({in_cache, balanced, kMostBlockWork / work}), 1, kMaxBlockRows);
+  return static_cast<int>(round_up(rows, cols <= kMaxTransposedCols ? kRowPadding : 8));
+}
+
+}  // namespace
+
+Ladder::Ladder(Context& context, const Dataset& dataset, const Methods& methods, int64_t k, bool reused)
+    : context_(context), dataset_(dataset), frame_(dataset), reused_(reused) {
+  for (const ScreenKind kind : suitable_screens(dataset, methods, k, reused)) rungs_.push_back({kind});
+  block_rows_ = choose_block_rows(context, dataset, k, rungs_[0].kind);
+}
+
+Screen& Ladder::screen() {
+  auto& [kind, screen] = rungs_[rung_];
+  if (screen) return *screen;
+  if (kind == ScreenKind::bytes || kind == ScreenKind::floats) {
+    screen = std::make_unique<WideScreen>(context_, dataset_, frame_, kind, reused_);
+  } else {
+    screen = std::make_unique<NarrowScreen>(context_, dataset_, frame_, kind);
+  }
+  return *screen;
+}
+
+Effort Ladder::pass(const Matrix<double>& centers, const Groups& groups, const Work& work) {
+  // Ties and poor centers fade as a fit goes on, so the cheaper screens get new chances, ever more rarely.
+  if (std::has_single_bit(++passes_)) rung_ = 0;
+
+  Effort total;
+  std::vector<uint8_t> done(blocks());
+  for (;;) {
+    Screen& current = screen();
+    current.set_centers(centers, groups);
+    const bool last = rung_ + 1 == rungs_.size();
+    Effort effort;
+    std::mutex mutex;
+    std::atomic<bool> given_up = false;
+    context_.for_blocks(dataset_.rows(), block_rows_, [&](const Block& block, int worker) {
+      if (done[block.index] != 0 || given_up) return;
+      const Effort spent = work(current, block, worker);
+      const std::lock_guard lock(mutex);
+      done[block.index] = 1;
+      for (Effort* sum : {&effort, &total}) {
+        *sum = {sum->scanned + spent.scanned, sum->rescanned + spent.rescanned, sum->confirmed + spent.confirmed};
+      }
+      if (!last && effort.confirmed >= kLeastEvidence && !current.pays(effort)) given_up = true;
+    });
+    if (!given_up) return total;
+    ++rung_;
+  }
+}
+
+}  // namespace nearkit::detail

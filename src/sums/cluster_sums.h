@@ -1,0 +1,77 @@
+// Exact sums, weights and counts by label. Integers add in any order, so rows can join and leave a cluster
+// without drift, and the sums of any split of the rows merge to the same bits.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/weights.h"
+#include "sums/grid.h"
+
+namespace nearkit::detail {
+
+/// What is summed. `times`, unless null, says how often each row counts, and `total_rows` is the sum of that.
+struct Summands {
+  const Rows& rows;
+  const Range& range;
+  const Weights& weights;
+  const int32_t* times;
+  int64_t total_rows;
+};
+
+class ClusterSums {
+ public:
+  /// All clusters start empty.
+  ClusterSums(Context& context, const Summands& summands, int64_t k);
+
+  /// The bytes that the constructor allocates.
+  static int64_t bytes(const Summands& summands, int64_t k);
+
+  /// Moves each row from its cluster in `previous` to that in `labels`, and updates `previous`. A null `previous`
+  /// adds every row. Returns the number of rows that moved.
+  int64_t update(const int32_t* labels, int32_t* previous);
+
+  /// Whether the last update moved a row into or out of the cluster.
+  [[nodiscard]] bool touched(int64_t label) const { return total_.touched[label] != 0; }
+  [[nodiscard]] std::span<const int64_t> counts() const { return {total_.counts.data(), static_cast<size_t>(k_)}; }
+
+  /// For each listed label, writes its scaled weight, and its sum or its mean as a row of `values`. The mean of a
+  /// cluster without weight is 0.
+  enum class Read { sums, means };
+  void read(Read what, Picks labels, double* weights, double* values, Storage<double>& scratch) const;
+
+  /// A sum from read() times 2^sum_exponent() is in the caller's units.
+  [[nodiscard]] int sum_exponent() const { return grid_.shift + in_.weights.exponent(); }
+
+ private:
+  struct Accumulators {
+    Storage<int64_t> sums, weights, counts, unused_counts;  // sums[label][limb][col] and weights[label][limb].
+    Storage<uint8_t> touched;
+  };
+
+  struct Worker {
+    Accumulators own;
+    Storage<int32_t> entries;
+    Storage<double> weights;
+    RowScratch rows;
+    int64_t moved = 0;
+  };
+
+  void allocate(Accumulators& accumulators) const;
+  void merge(Accumulators& own);
+  void move_rows(const Block& block, const int32_t* labels, const int32_t* previous, int32_t first_label,
+                 int32_t end_label, Accumulators& into, Worker& worker) const;
+  [[nodiscard]] Array sums_array(const Accumulators& accumulators) const;
+  [[nodiscard]] Array weights_array(const Accumulators& accumulators) const;
+
+  Context& context_;
+  Summands in_;
+  int64_t k_;
+  Grid grid_, weight_grid_;
+  Kernel add_rows_, add_weights_, quotients_;
+  bool private_copies_;
+  Accumulators total_;
+  PerWorker<Worker> workers_;
+};
+
+}  // namespace nearkit::detail

@@ -1,0 +1,32 @@
+// The limbs of a fixed-point sum.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "data/range.h"
+
+namespace nearkit::detail {
+
+/// Limbs that hold every digit of every term, with room for all the terms in one int64 each.
+struct Grid {
+  std::vector<double> units;  // The value of 1 in each limb, and in one more above.
+  int shift = 0;              // Values are divided by 2^shift first, where the top limb would overflow float64.
+
+  /// For `terms` values in a range, each times a weight below 2 that is a multiple of 2^finest_weight.
+  Grid(const Range& values, int finest_weight, int64_t terms);
+
+  [[nodiscard]] int64_t limbs() const { return std::ssize(units) - 1; }
+  [[nodiscard]] double factor() const { return std::ldexp(1.0, -shift); }
+};
+
+/// The exponent of the smallest float64.
+constexpr int kFinestExponent = -1074;
+
+/// A weight can double a value, splitting can round it up, and digits are signed.
+constexpr int kHeadroomBits = 3;
+
+/// The shift that values below 2^top need.
+constexpr int overflow_shift(int top) { return top > 890 ? 140 : 0; }
+
+}  // namespace nearkit::detail

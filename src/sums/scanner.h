@@ -1,0 +1,45 @@
+// The two passes of the inclusive scan, for int64 or double.
+#pragma once
+
+#include <vector>
+
+#include "runtime/kernel.h"
+#include "runtime/storage.h"
+
+namespace nearkit::detail {
+
+/// The scan works on blocks of 32 segments of 32 values. This fixes the order in which floats are added.
+constexpr int64_t kScanSegment = 32, kScanBlock = kScanSegment * kScanSegment;
+
+template <class T>
+class Scanner {
+ public:
+  explicit Scanner(Target target)
+      : totals_(table::scan_totals, target, element_type_of<T>()),
+        sums_(table::scan_sums, target, element_type_of<T>()) {}
+
+  /// Each block's sum, and a bound on its magnitudes as generators/algorithms/scan.h defines it.
+  void totals(const T* values, int64_t blocks, T* sums, int64_t* magnitudes) const {
+    totals_(Array::vector(values, blocks * kScanBlock), Array::vector(sums, blocks), Array::vector(magnitudes, blocks));
+  }
+
+  /// The inclusive sums, given the sum of all the values before each block.
+  void sums(const T* values, int64_t blocks, const T* offsets, T* out) const {
+    sums_(Array::vector(values, blocks * kScanBlock), Array::vector(offsets, blocks),
+          Array(out, {{kScanSegment}, {kScanSegment, kScanSegment}, {blocks, kScanBlock}}));
+  }
+
+  /// Scans on this thread. Both arrays have room for whole blocks, and the sums cannot overflow.
+  void scan(const T* values, int64_t count, T* out) const {
+    T offset = 0;
+    for (int64_t begin = 0; begin < count; begin += kScanBlock) {
+      sums(values + begin, 1, &offset, out + begin);
+      offset = out[begin + kScanBlock - 1];
+    }
+  }
+
+ private:
+  Kernel totals_, sums_;
+};
+
+}  // namespace nearkit::detail

@@ -1,0 +1,45 @@
+// The exact weighted sum of the rows' distances.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+
+#include "data/dataset.h"
+
+namespace nearkit::detail {
+
+/// A sum of values that are not negative, on limbs that span all of float64. Any two can be merged.
+class ExactSum {
+ public:
+  /// Adds times * weight * value for the block's rows. Values below 0 count as 0.
+  void add(Target target, const Dataset& dataset, const Block& block, const double* values,
+           Storage<double>& weight_scratch);
+  void merge(const ExactSum& other);
+
+  /// The sum with the dataset's scaled weights, rounded to nearest.
+  [[nodiscard]] double value(const Dataset& dataset) const;
+
+ private:
+  static constexpr int kLimbBits = 32, kLimbs = 66;
+  __extension__ using Wide = __int128;
+  std::array<Wide, kLimbs> limbs_{};
+};
+
+using DistanceVisitor = std::function<void(const Block&, std::span<const double> distances, int worker)>;
+
+/// Shows each block's distances to its labelled centers. Cosine distances can be a rounding error below 0.
+void for_each_distance(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
+                       const DistanceVisitor& visit);
+
+/// The sum of scaled weight * distance. `distances`, unless null, gets each row's.
+double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
+                      double* distances = nullptr);
+
+/// The same in the caller's units. Throws when it overflows.
+double unscale_inertia(const Dataset& dataset, double scaled);
+
+/// The sum of the scaled weights.
+double total_weight(Context& context, const Dataset& dataset);
+
+}  // namespace nearkit::detail
