@@ -14,7 +14,7 @@ class WideKernel : public Kernel<Derived> {
   GeneratorInput<Buffer<void, 3>> centers{"centers"};
   GeneratorInput<Buffer<float, 1>> center_norms{"center_norms"}, center_steps{"center_steps"};
   GeneratorInput<Buffer<int32_t, 1>> center_offsets{"center_offsets"};
-  GeneratorInput<float> slack{"slack"}, margin{"margin"};
+  GeneratorInput<float> longest{"longest"}, roughest{"roughest"}, slack{"slack"}, margin{"margin"};
 
   void configure() {
     rows.set_type(this->type);
@@ -28,8 +28,8 @@ class WideKernel : public Kernel<Derived> {
     this->start_at_zero({centers, center_norms, center_steps, center_offsets});
     const int step = panel_size.value() * depth.value();
     centers.dim(0).set_extent(step).dim(1).set_stride(step);
-    return {rows,         index,          row_norms, row_steps, row_residuals, centers, center_norms,
-            center_steps, center_offsets, slack,     margin,    panel_size,    depth};
+    return {rows,           index,   row_norms, row_steps, row_residuals, centers,    center_norms, center_steps,
+            center_offsets, longest, roughest,  slack,     margin,        panel_size, depth};
   }
 };
 

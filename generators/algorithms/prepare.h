@@ -28,8 +28,7 @@ inline CenteredRows center_rows(const ImageParam& rows, const ImageParam& origin
 }
 
 /// Each row as step * q, with integers q from -127 to 127. bytes holds q + 128.
-/// terms(row) = {|step * q|^2, step, a bound on the distance from step * q to the row before centering rounded it,
-/// the dot product of q and `zero`}.
+/// terms(row) = {|q|, step, a bound on the distance from step * q to the row, the dot product of q and `zero`}.
 struct QuantizedRows {
   Func largest{"largest"}, step{"step"}, q{"q"}, sums{"sums"}, bytes{"bytes"}, terms{"terms"};
   RDom cols;
@@ -55,7 +54,7 @@ inline QuantizedRows quantize_rows(const ImageParam& rows, const ImageParam& zer
 
   const Expr cols = f32(extent(rows));
   const Expr residual = sqrt(s.sums(row)[1]) * (1 + (cols + 16) * 0x1p-23f) + sqrt(cols) * s.step(row)[0] * 0x1p-14f;
-  s.terms(row) = {f32(s.sums(row)[0]) * s.step(row)[0] * s.step(row)[0], s.step(row)[0], residual, s.sums(row)[2]};
+  s.terms(row) = {sqrt(f32(s.sums(row)[0])), s.step(row)[0], residual, s.sums(row)[2]};
   return s;
 }
 

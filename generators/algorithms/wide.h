@@ -7,49 +7,58 @@ namespace nearkit::algorithms {
 
 /// Only the rows in `index` take part. Centers are packed in panels as centers(lane * depth + col % depth,
 /// col / depth, panel), so that one load feeds one multiply instruction. center_norms holds (1 - slack) |c|^2.
-/// For 8-bit rows, x.c is row_steps * center_steps * (the integer product - center_offsets), and the true row is
-/// within row_residuals of the 8-bit one. The centers' residuals are part of `margin`.
+///
+/// An 8-bit row is row_steps * its integers, and lies within row_residuals of the true row. A center's integers
+/// multiply with it to center_offsets more than they would with the origin at 0, and center_steps holds -2 * its
+/// step. Counted in its own steps, no center is longer than `longest` or further than `roughest` from the true one.
 struct WideInputs {
   ImageParam rows, index, row_norms, row_steps, row_residuals;
   ImageParam centers, center_norms, center_steps, center_offsets;
-  Expr slack, margin;
+  Expr longest, roughest, slack, margin;
   int panel_size, depth;
 };
 
-/// score(lane, panel, row) orders the centers for a row.
+/// score(lane, panel, row) orders the centers for a row. For 8-bit rows, terms(row) is the row's step, and a bound
+/// on the error of x.c in steps of the center. The score takes that error in the center's favour.
 struct WideScores {
   WideInputs in;
-  Func picked{"picked"}, operand{"operand"}, dot{"dot"}, score{"score"};
+  Func picked{"picked"}, terms{"terms"}, operand{"operand"}, dot{"dot"}, score{"score"};
   RDom cols;
 
   [[nodiscard]] bool bytes() const { return !in.rows.type().is_float(); }
-  [[nodiscard]] Expr source() const { return pick(in.index, row, extent(in.rows, 1)); }
-  [[nodiscard]] Expr error() const { return bytes() ? in.row_residuals(source()) + in.margin : in.margin; }
+  [[nodiscard]] Expr source() const { return unsafe_promise_clamped(picked(row), 0, extent(in.rows, 1) - 1); }
 
   [[nodiscard]] Expr lower(const Expr& value) const {
-    return lower_distance(lower_square(value, in.row_norms(source()), in.slack), error());
+    return lower_distance(lower_square(value, in.row_norms(source()), in.slack), in.margin);
   }
 
   [[nodiscard]] Expr upper(const Expr& value, const Expr& position) const {
-    const Expr center_norm = in.center_norms(clamp(position, 0, extent(in.center_norms) - 1));
-    return upper_distance(upper_square(value, in.row_norms(source()), center_norm, in.slack), error());
+    const Expr at = clamp(position, 0, extent(in.center_norms) - 1);
+    const Expr worst = bytes() ? value - 2 * in.center_steps(at) * terms(row)[1] : value;
+    return upper_distance(upper_square(worst, in.row_norms(source()), in.center_norms(at), in.slack), in.margin);
   }
 };
 
 inline WideScores wide_scores(const WideInputs& in) {
   WideScores s{.in = in, .cols = RDom(0, in.depth, 0, extent(in.centers, 1))};
   const Type sum = s.bytes() ? Int(32) : Float(32);
-  s.picked(row) = s.source();
-  const Expr x = in.rows(col, unsafe_promise_clamped(s.picked(row), 0, extent(in.rows, 1) - 1));
+  const Expr position = panel * in.panel_size + lane;
+  s.picked(row) = pick(in.index, row, extent(in.rows, 1));
+  const Expr x = in.rows(col, s.source());
   s.operand(col, row) = in.centers.type() == Int(16) ? cast<int16_t>(x) : x;
+  s.dot(lane, panel, row) = s.bytes() ? -in.center_offsets(position) : 0.0f;
   s.dot(lane, panel, row) += cast(sum, s.operand(s.cols.y * in.depth + s.cols.x, row)) *
                              cast(sum, in.centers(lane * in.depth + s.cols.x, s.cols.y, panel));
 
-  const Expr position = panel * in.panel_size + lane, dot = s.dot(lane, panel, row);
-  const Expr twice_product =
-      s.bytes() ? f32(dot - in.center_offsets(position)) * in.center_steps(position) * (2 * in.row_steps(s.source()))
-                : 2 * dot;
-  s.score(lane, panel, row) = in.center_norms(position) - twice_product;
+  const Expr dot = f32(s.dot(lane, panel, row));
+  if (s.bytes()) {
+    s.terms(row) = {in.row_steps(s.source()),
+                    in.row_residuals(s.source()) * in.longest + sqrt(in.row_norms(s.source())) * in.roughest};
+    s.score(lane, panel, row) =
+        in.center_norms(position) + in.center_steps(position) * (dot * s.terms(row)[0] + s.terms(row)[1]);
+  } else {
+    s.score(lane, panel, row) = in.center_norms(position) + dot * -2;
+  }
   return s;
 }
 

@@ -89,6 +89,15 @@ Array Rows::gather(int64_t begin, Picks picks, RowScratch& scratch) const {
   return finish(rows, scratch);
 }
 
+void Rows::prefetch(int64_t begin, int64_t count) const {
+  const int64_t stride = view_.row_stride_bytes();
+  if (stride != cols() * element_size(view_.type())) return;
+  const auto* bytes = static_cast<const std::byte*>(view_.data());
+  for (int64_t at = begin * stride, end = std::min(begin + count, this->count()) * stride; at < end; at += 64) {
+    __builtin_prefetch(bytes + at, 0, 2);
+  }
+}
+
 void Rows::fetch(int64_t row, double* out, RowScratch& scratch) const {
   if (!unit_) return convert_rows(view_, row, 1, ElementType::float64, out);
   std::copy_n(static_cast<const double*>(read(row, 1, scratch).data), cols(), out);

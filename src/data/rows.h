@@ -45,6 +45,8 @@ class Rows {
   Array copy(int64_t begin, int64_t count, RowScratch& scratch) const;
   /// The rows begin + picks[i], in that order. There is at least one.
   Array gather(int64_t begin, Picks picks, RowScratch& scratch) const;
+  /// Starts to bring consecutive rows into cache, so that they arrive while other rows are worked on.
+  void prefetch(int64_t begin, int64_t count) const;
   /// One row in float64.
   void fetch(int64_t row, double* out, RowScratch& scratch) const;
 

@@ -4,7 +4,7 @@ namespace nearkit::detail {
 namespace {
 
 /// A transposed tile stays in the first cache.
-constexpr int64_t kTileBytes = 16384;
+constexpr int64_t kTileBytes = 8192;
 
 class DenseRounds final : public SeedRounds {
  public:
@@ -57,6 +57,7 @@ class DenseRounds final : public SeedRounds {
       const int64_t count = std::min(tile_rows_, end - begin), padded = round_up(count, kRowPadding);
       to_columns_(dataset_.points.read(begin, count, worker.rows), Array(origin_.data(), type_, {{cols}}), 1.0,
                   Array(columns, type_, {{count}, {cols, stride}}));
+      dataset_.points.prefetch(begin + count, count);
       update_(Array(columns, type_, {{padded}, {cols, stride}}), Array::matrix(centers_.data(), candidates + 1, cols),
               Array::vector(dataset_.weights.gather(begin, all_rows(count), worker.weights).data(), padded),
               lottery_.scale(), static_cast<int32_t>(padded), Array::vector(lottery_.distances() + begin, padded),

@@ -25,14 +25,17 @@ class HostPartition final : public Partition {
         dataset_(dataset),
         distinct_(distinct),
         labeler_(context, dataset, ladder, methods, centers, repeated),
-        sums_(context, summands_of(dataset), centers.rows) {}
+        sums_(context, summands_of(dataset), centers.rows),
+        summed_labels_(dataset.rows()) {}
 
   bool relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
-    labeler_.relabel(centers, squared_shifts);
-    if (!squared_shifts.empty()) return sums_.update(labeler_.labels(), summed_labels_.data()) > 0;
-    sums_.update(labeler_.labels(), nullptr);
-    std::copy_n(labeler_.labels(), dataset_.rows(), summed_labels_.reserve(dataset_.rows()));
-    return true;
+    const bool first = squared_shifts.empty();
+    sums_.begin_update(labeler_.labels(), first ? nullptr : summed_labels_.data());
+    labeler_.relabel(centers, squared_shifts, [&](const Block& block, int worker) {
+      sums_.offer(block, worker);
+      if (first) std::copy_n(labeler_.labels() + block.begin, block.size, &summed_labels_[block.begin]);
+    });
+    return sums_.finish_update() > 0;
   }
 
   [[nodiscard]] const ClusterSums& sums() const override { return sums_; }

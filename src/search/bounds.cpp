@@ -40,12 +40,7 @@ Scans CarriedBounds::scans(const Block& block, const int32_t* labels, int worker
           Array::matrix(bounds.lower, groups, block.size, stride_), Array::vector(doubts, block.size));
 
   int32_t* rows = workers_[worker].lists.reserve((groups + 1) * stride_);
-  size_t count = 0;
-  for (int32_t row = 0; row < block.size; ++row) {
-    rows[count] = row;
-    count += doubts[row] != 0 ? 1 : 0;
-  }
-  Scans scans{.rows = {rows, count}, .by_group = {}};
+  Scans scans{.rows = list_rows(block.size, rows, [&](int row) { return doubts[row] != 0; }), .by_group = {}};
   if (groups == 1) {
     // Picking out most of the rows costs more than scanning the rest, which also renews their bounds.
     return std::ssize(scans.rows) * 3 > int64_t{block.size} * 2 ? Scans::all(block) : scans;

@@ -47,9 +47,10 @@ void Encoder::to_bytes(int64_t begin, Picks picks, EncodedRows& out, int64_t at,
     const int64_t count = tile.rows(), row = at + first;
     center(tile, centered, &out.norms[row]);
     int32_t* offsets = out.offsets.capacity() > 0 ? &out.offsets[row] : scratch.offsets.reserve(count);
+    float* lengths = out.lengths.capacity() > 0 ? &out.lengths[row] : scratch.lengths.reserve(count);
     quantize_(Array::matrix(centered, count, padded_), zero_,
               Array(&out.values[row * padded_], ElementType::uint8, {{padded_}, {count, padded_}}),
-              Array::vector(&out.norms[row], count), Array::vector(&out.steps[row], count),
+              Array::vector(lengths, count), Array::vector(&out.steps[row], count),
               Array::vector(&out.residuals[row], count), Array::vector(offsets, count));
   });
 }

@@ -9,7 +9,8 @@ namespace nearkit::detail {
 struct EncodedRows {
   Storage<std::byte> values;
   Storage<float> norms, steps, residuals;
-  Storage<int32_t> offsets;
+  Storage<float> lengths;    // Of the integers. For centers only.
+  Storage<int32_t> offsets;  // The dot products of the integers with the rows' zero. For centers only.
 
   void reserve(int64_t rows, int64_t row_bytes) {
     values.reserve(rows * row_bytes, std::byte{0});
@@ -26,7 +27,7 @@ class Encoder {
  public:
   struct Scratch {
     RowScratch rows;
-    Storage<float> centered;
+    Storage<float> centered, lengths;
     Storage<int32_t> offsets;
   };
 
@@ -39,7 +40,7 @@ class Encoder {
   /// Centers the rows begin + picks[i] into row i of `values`, whose padding is left as it is.
   void to_floats(int64_t begin, Picks picks, float* values, float* norms, Scratch& scratch) const;
 
-  /// Quantises them into the rows of `out` from `at` on. The offsets are written only if `out` has room for them.
+  /// Quantises them into the rows of `out` from `at` on. Lengths and offsets are kept if `out` has room.
   void to_bytes(int64_t begin, Picks picks, EncodedRows& out, int64_t at, Scratch& scratch) const;
 
   /// Only the squared lengths of the centered rows.

@@ -20,7 +20,7 @@ class Frame {
     return rows == ElementType::float64 ? Array(origin64_) : Array(origin32_);
   }
 
-  /// A coordinate of the origin before scaling. It is a value from the data.
+  /// A coordinate of the origin before scaling. The points' type holds it.
   [[nodiscard]] double unscaled_origin(int64_t col) const { return origin64_[col] / scale_; }
 
   /// The relative rounding error of a float32 screen, and an absolute allowance on every distance for underflow

@@ -54,7 +54,8 @@ void Labeler::drop_bounds() {
   bounds_.reset();
 }
 
-Effort Labeler::relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) {
+Effort Labeler::relabel(const Matrix<double>& centers, std::span<const double> squared_shifts,
+                        const std::function<void(const Block&, int)>& labelled) {
   const bool skipping = bounds_ && !squared_shifts.empty();
   if (skipping) bounds_->set_shifts(squared_shifts);
   const SearchPass pass{dataset_, ladder_.frame(), distances_, centers, groups_};
@@ -68,9 +69,10 @@ Effort Labeler::relabel(const Matrix<double>& centers, std::span<const double> s
         const int64_t stride = bounds_stride(ladder_);
         float* own = bounds_ ? nullptr : worker.bounds.reserve((groups_.count() + 1) * stride);
         const BlockBounds bounds = bounds_ ? bounds_->of(block) : BlockBounds{own, own + stride, stride};
-        return worker.search.run(pass, screen, block,
-                                 skipping ? bounds_->scans(block, labels, index) : Scans::all(block), labels, bounds,
-                                 index);
+        const Scans scans = skipping ? bounds_->scans(block, labels, index) : Scans::all(block);
+        const Effort spent = worker.search.run(pass, screen, block, scans, labels, bounds, index);
+        if (labelled) labelled(block, index);
+        return spent;
       });
 
   idle_passes_ = skipping && effort.scanned / centers.rows > dataset_.rows() / 8 * 7 ? idle_passes_ + 1 : 0;

@@ -16,8 +16,10 @@ class Labeler {
   Labeler& operator=(const Labeler&) = delete;
   ~Labeler();
 
-  /// Takes the centers' squared movements since the last call, and nothing on the first.
-  Effort relabel(const Matrix<double>& centers, std::span<const double> squared_shifts);
+  /// Takes the centers' squared movements since the last call, and nothing on the first. `labelled` is called for
+  /// each block as soon as its labels are final.
+  Effort relabel(const Matrix<double>& centers, std::span<const double> squared_shifts,
+                 const std::function<void(const Block&, int worker)>& labelled = {});
 
   [[nodiscard]] const int32_t* labels() const { return labels_.data(); }
   std::vector<int32_t> take_labels();

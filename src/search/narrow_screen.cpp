@@ -4,7 +4,7 @@ namespace nearkit::detail {
 namespace {
 
 /// A transposed tile stays in the first cache.
-constexpr int64_t kTileFloats = 4096;
+constexpr int64_t kTileFloats = 2048;
 
 std::string_view variant(ScreenKind kind) { return kind == ScreenKind::products ? "products" : "differences"; }
 
@@ -60,6 +60,8 @@ void NarrowScreen::for_each_tile(Picks rows, Worker& worker, const F& f) const {
     const Array tile = consecutive ? dataset_.points.read(worker.begin + rows[first], count, worker.rows)
                                    : dataset_.points.gather(worker.begin, rows.subspan(first, count), worker.rows);
     to_columns_(tile, frame_.origin(tile.type), frame_.scale(), Array::matrix(columns, cols, count, stride));
+    const int64_t last = rows[first + count - 1], span = last + 1 - rows[first];
+    if (span <= 4 * count) dataset_.points.prefetch(worker.begin + last + 1, span);
     f(Array::matrix(columns, cols, round_up(count, tile_), stride), first, round_up(count, tile_));
   }
 }

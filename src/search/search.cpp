@@ -11,6 +11,12 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr size_t kPairBatch = 4096;
 constexpr int64_t kRescanBounds = 32768;
 
+/// As std::lower_bound, for a value that is near the start.
+Picks::iterator first_not_below(Picks::iterator at, Picks::iterator end, int32_t value) {
+  while (end - at > 16 && at[16] < value) at += 16;
+  return at + std::count_if(at, at + std::min<ptrdiff_t>(end - at, 16), [&](int32_t other) { return other < value; });
+}
+
 }  // namespace
 
 Nearest Search::room_for(int64_t entries) {
@@ -34,16 +40,9 @@ void Search::scan_one_group() {
     bounds_.upper[rows[i]] = out.upper[i];
     bounds_.lower[rows[i]] = out.second[i];
   }
-  // Doubts are rare, and counting them vectorises.
-  constexpr int kStretch = 64;
-  for (int from = 0; from < count; from += kStretch) {
-    const int to = std::min(count, from + kStretch);
-    int doubts = 0;
-    for (int i = from; i < to; ++i) doubts += out.second[i] <= out.upper[i] ? 1 : 0;
-    for (int i = from; doubts > 0 && i < to; ++i) {
-      if (out.second[i] <= out.upper[i]) doubtful_.push_back(rows[i]);
-    }
-  }
+  const Picks doubts =
+      list_rows(count, doubts_.reserve(kMaxBlockRows), [&](int i) { return out.second[i] <= out.upper[i]; });
+  for (const int32_t i : doubts) doubtful_.push_back(rows[i]);
 }
 
 void Search::scan_groups() {
@@ -91,11 +90,14 @@ void Search::scan_groups() {
 /// Finds the doubtful rows for which the group has candidates. One candidate is known already; more need a rescan.
 void Search::list_candidates(int group) {
   const Picks rows = scans_->by_group[group];
+  const float *lower = &bounds_.group(group, 0), *upper = bounds_.upper;
+  const Picks open = list_rows(static_cast<int>(doubtful_.size()), doubts_.reserve(kMaxBlockRows),
+                               [&](int i) { return lower[doubtful_[i]] <= upper[doubtful_[i]]; });
   auto at = rows.begin();
   rescans_.clear();
-  for (const int32_t row : doubtful_) {
-    if (bounds_.group(group, row) > bounds_.upper[row]) continue;
-    at = std::ssize(rows) == block_.size ? rows.begin() + row : std::lower_bound(at, rows.end(), row);
+  for (const int32_t i : open) {
+    const int32_t row = doubtful_[i];
+    at = std::ssize(rows) == block_.size ? rows.begin() + row : first_not_below(at, rows.end(), row);
     if (at == rows.end() || *at != row) continue;
     const int64_t entry = first_entry_[group] + (at - rows.begin());
     if (entries_.second[entry] <= bounds_.upper[row]) {

@@ -85,6 +85,7 @@ class Search {
   };
   Storage<Leader> leaders_;
   Storage<Best> best_;
+  Storage<int32_t> doubts_;
   std::vector<int32_t> doubtful_, rescans_, pair_rows_, pair_labels_;
   Storage<double> pair_distances_;
   RowScratch scratch_;

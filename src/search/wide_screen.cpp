@@ -58,6 +58,7 @@ void WideScreen::pack_panel(const Encoder& encoder, Picks labels, int64_t panel,
   EncodedRows& encoded = worker.centers;
   encoded.reserve(count, row_bytes);
   if (type_ == ElementType::uint8) {
+    encoded.lengths.reserve(count);
     encoded.offsets.reserve(count);
     encoder.to_bytes(0, labels, encoded, 0, worker.scratch);
   } else {
@@ -66,13 +67,18 @@ void WideScreen::pack_panel(const Encoder& encoder, Picks labels, int64_t panel,
   const auto pack = schedule_->depth == 1 ? interleave<1> : schedule_->depth == 2 ? interleave<2> : interleave<4>;
   pack(encoded.values.data(), row_bytes, count, steps_, size, &panels_[at * steps_]);
 
+  // The kernel's error bound is itself rounded, and takes a row's length from its rounded norm.
+  const float inflation = 1 + frame_.slack() + 0x1p-18F;
+  Spread spread;
   for (int64_t i = 0; i < size; ++i) {
     const bool quantized = i < count && type_ == ElementType::uint8;
-    centers_.norms[at + i] = i < count ? encoded.norms[i] * (1 - frame_.slack()) : kPaddingNorm;
-    centers_.steps[at + i] = quantized ? encoded.steps[i] : 0;
-    centers_.residuals[at + i] = quantized ? encoded.residuals[i] : 0;
-    centers_.offsets[at + i] = quantized ? encoded.offsets[i] : 0;
+    norms_[at + i] = i < count ? encoded.norms[i] * (1 - frame_.slack()) : kPaddingNorm;
+    center_steps_[at + i] = quantized ? -2 * encoded.steps[i] : 0;
+    offsets_[at + i] = quantized ? encoded.offsets[i] : 0;
+    if (quantized)
+      spread.include({encoded.lengths[i] * inflation, encoded.residuals[i] / encoded.steps[i] * inflation});
   }
+  panel_spreads_[panel] = spread;
 }
 
 void WideScreen::set_centers(const Matrix<double>& centers, const Groups& groups) {
@@ -82,8 +88,10 @@ void WideScreen::set_centers(const Matrix<double>& centers, const Groups& groups
   schedule_ = 5 * round_up(k, slim_.panel) < 4 * round_up(k, full_.panel) ? &slim_ : &full_;
   const int64_t size = schedule_->panel, padded = round_up(k, size);
   panels_.reserve(padded * steps_);
-  centers_.reserve_terms(padded);
-  centers_.offsets.reserve(padded);
+  norms_.reserve(padded);
+  center_steps_.reserve(padded);
+  offsets_.reserve(padded);
+  panel_spreads_.resize(padded / size);
 
   const Rows rows(centers);
   const Encoder encoder(context_.target(), frame_, rows, rows_.zero());
@@ -94,11 +102,8 @@ void WideScreen::set_centers(const Matrix<double>& centers, const Groups& groups
     }
   });
 
-  margins_.resize(groups.count());
-  for (int group = 0; group < groups.count(); ++group) {
-    const float* residuals = &centers_.residuals[group * groups.size()];
-    margins_[group] = frame_.margin() + *std::max_element(residuals, residuals + groups.labels(group).size());
-  }
+  group_spreads_.assign(groups.count(), {});
+  for (int64_t at = 0; at < k; at += size) group_spreads_[at / groups.size()].include(panel_spreads_[at / size]);
 }
 
 int64_t WideScreen::panels_of(int group) const {
@@ -118,8 +123,9 @@ void WideScreen::run(const Kernel& kernel, Picks rows, int group, Worker& worker
   const ElementType packed = depth == 1 ? ElementType::float32 : depth == 2 ? ElementType::int16 : ElementType::int8;
   kernel(block.rows, rows, block.norms, block.steps, block.residuals,
          Array(&panels_[at * steps_], packed, {{step}, {steps_, step}, {panels, steps_ * step}}),
-         Array::vector(&centers_.norms[at], count), Array::vector(&centers_.steps[at], count),
-         Array::vector(&centers_.offsets[at], count), frame_.slack(), margins_[group], outputs...);
+         Array::vector(&norms_[at], count), Array::vector(&center_steps_[at], count),
+         Array::vector(&offsets_[at], count), group_spreads_[group].longest, group_spreads_[group].roughest,
+         frame_.slack(), frame_.margin(), outputs...);
 }
 
 void WideScreen::nearest(Picks rows, int group, const Nearest& out, int worker) {

@@ -29,6 +29,16 @@ class WideScreen final : public Screen {
     int panel, depth;
   };
 
+  /// The longest center and the largest residual among some centers, each in its own steps.
+  struct Spread {
+    float longest = 0, roughest = 0;
+
+    void include(const Spread& other) {
+      longest = std::max(longest, other.longest);
+      roughest = std::max(roughest, other.roughest);
+    }
+  };
+
   struct Worker {
     WideBlock block;
     Storage<int32_t> index;
@@ -52,8 +62,9 @@ class WideScreen final : public Screen {
   const Groups* groups_ = nullptr;
   int64_t steps_;  // A panel is steps_ x panel lanes of 32 bits.
   Storage<uint32_t> panels_;
-  EncodedRows centers_;  // Only their terms.
-  std::vector<float> margins_;
+  Storage<float> norms_, center_steps_;
+  Storage<int32_t> offsets_;
+  std::vector<Spread> panel_spreads_, group_spreads_;
   PerWorker<Worker> workers_;
 };
 

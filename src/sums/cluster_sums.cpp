@@ -56,60 +56,59 @@ Array ClusterSums::weights_array(const Accumulators& accumulators) const {
   return {accumulators.weights.data(), {{1}, {weight_grid_.limbs()}, {k_, weight_grid_.limbs()}}};
 }
 
-void ClusterSums::move_rows(const Block& block, const int32_t* labels, const int32_t* previous, int32_t first_label,
-                            int32_t end_label, Accumulators& into, Worker& worker) const {
-  labels += block.begin;
-  const int32_t* times = in_.times == nullptr ? ones(block.size).data() : in_.times + block.begin;
-  const auto add = [&](Picks rows, const int32_t* to, const int32_t* signed_times) {
-    if (rows.empty()) return;
-    const std::span<const double> weights = in_.weights.gather(block.begin, rows, worker.weights);
-    const auto label_count = static_cast<int32_t>(k_);
-    in_.rows.visit(block.begin, rows, worker.rows, [&](const Array& tile, Picks index, size_t first) {
-      add_rows_(tile, index, Picks(to + first, index.size()), Picks(signed_times + first, index.size()),
-                weights.subspan(first, index.size()), grid_.units, grid_.factor(), label_count, sums_array(into),
-                Array::vector(into.counts.data(), k_));
-    });
-    if (in_.weights.given()) {
-      add_weights_(Array::matrix(weights.data(), std::ssize(rows), 1), all_rows(std::ssize(rows)),
-                   Picks(to, rows.size()), Picks(signed_times, rows.size()), weights, weight_grid_.units, 1.0,
-                   label_count, weights_array(into), Array::vector(into.unused_counts.data(), k_));
-    }
-  };
+void ClusterSums::add_rows(int64_t begin, Picks rows, const int32_t* labels, const int32_t* times, Accumulators& into,
+                           Worker& worker) const {
+  if (rows.empty()) return;
+  const std::span<const double> weights = in_.weights.gather(begin, rows, worker.weights);
+  const auto label_count = static_cast<int32_t>(k_);
+  in_.rows.visit(begin, rows, worker.rows, [&](const Array& tile, Picks index, size_t first) {
+    add_rows_(tile, index, Picks(labels + first, index.size()), Picks(times + first, index.size()),
+              weights.subspan(first, index.size()), grid_.units, grid_.factor(), label_count, sums_array(into),
+              Array::vector(into.counts.data(), k_));
+  });
+  if (!in_.weights.given()) return;
+  add_weights_(Array::matrix(weights.data(), std::ssize(rows), 1), all_rows(std::ssize(rows)),
+               Picks(labels, rows.size()), Picks(times, rows.size()), weights, weight_grid_.units, 1.0, label_count,
+               weights_array(into), Array::vector(into.unused_counts.data(), k_));
+}
 
+/// Does the block's moves into and out of a range of labels. Returns the rows that changed label, in range or not.
+Picks ClusterSums::move_rows(const Block& block, int32_t first_label, int32_t end_label, Accumulators& into,
+                             Worker& worker) const {
+  const int32_t* labels = labels_ + block.begin;
+  const int32_t* previous = previous_ == nullptr ? nullptr : previous_ + block.begin;
+  const int32_t* times = in_.times == nullptr ? ones(block.size).data() : in_.times + block.begin;
   if (previous == nullptr && end_label - first_label == k_) {
     worker.moved += block.size;
-    return add(all_rows(block.size), labels, times);
+    add_rows(block.begin, all_rows(block.size), labels, times, into, worker);
+    return all_rows(block.size);
   }
 
   // Each list has room for one entry that is written and then not counted.
   const int64_t room = kMaxBlockRows + 1;
-  int32_t* moved = worker.entries.reserve(4 * room);
-  int32_t *rows = moved + room, *to = rows + room, *signed_times = to + room;
-  int count = block.size;
-  if (previous != nullptr) {
-    previous += block.begin;
-    count = 0;
-    for (int i = 0; i < block.size; ++i) {
-      moved[count] = i;
-      count += labels[i] != previous[i] ? 1 : 0;
-    }
-  }
-  const Picks candidates = previous == nullptr ? all_rows(count) : Picks(moved, count);
+  int32_t* list = worker.entries.reserve(4 * room);
+  int32_t *rows = list + room, *to = rows + room, *signed_times = to + room;
+  const Picks moved = previous == nullptr
+                          ? all_rows(block.size)
+                          : list_rows(block.size, list, [&](int i) { return labels[i] != previous[i]; });
   for (const auto& [side, sign] : {std::pair(labels, 1), std::pair(previous, -1)}) {
     if (side == nullptr) continue;
     size_t size = 0;
-    for (const int32_t row : candidates) {
+    for (const int32_t row : moved) {
+      const int32_t label = side[row];
       rows[size] = row;
-      to[size] = side[row];
+      to[size] = label;
       signed_times[size] = sign * times[row];
-      size += side[row] >= first_label && side[row] < end_label ? 1 : 0;
+      size += static_cast<uint32_t>(label - first_label) < static_cast<uint32_t>(end_label - first_label) ? 1 : 0;
     }
-    for (size_t i = 0; i < size; ++i) {
-      if (into.touched[to[i]] == 0) into.touched[to[i]] = 1;
+    uint8_t* touched = into.touched.data();
+    for (const int32_t label : Picks(to, size)) {
+      if (touched[label] == 0) touched[label] = 1;
     }
-    add({rows, size}, to, signed_times);
+    add_rows(block.begin, {rows, size}, to, signed_times, into, worker);
     if (sign > 0) worker.moved += static_cast<int64_t>(size);
   }
+  return moved;
 }
 
 void ClusterSums::merge(Accumulators& own) {
@@ -122,43 +121,63 @@ void ClusterSums::merge(Accumulators& own) {
   for (int64_t i = 0; i < own.touched.capacity(); ++i) total_.touched[i] |= std::exchange(own.touched[i], 0);
 }
 
-int64_t ClusterSums::update(const int32_t* labels, int32_t* previous) {
-  const int64_t rows = in_.rows.count(), row_bytes = in_.rows.cols() * element_size(in_.rows.type());
-  const auto block_rows = static_cast<int>(std::clamp<int64_t>(kBlockBytes / row_bytes, 1, kMaxBlockRows));
+int ClusterSums::block_rows() const {
+  const int64_t row_bytes = in_.rows.cols() * element_size(in_.rows.type());
+  return static_cast<int>(std::clamp<int64_t>(kBlockBytes / row_bytes, 1, kMaxBlockRows));
+}
+
+void ClusterSums::begin_update(const int32_t* labels, int32_t* previous) {
+  labels_ = labels;
+  previous_ = previous;
+  offered_ = false;
   std::fill_n(total_.touched.data(), k_, previous == nullptr ? 1 : 0);
-  const auto remember = [&](const Block& block) {
-    if (previous != nullptr) std::copy_n(labels + block.begin, block.size, previous + block.begin);
-  };
+}
 
-  if (private_copies_) {
-    context_.for_blocks(rows, block_rows, [&](const Block& block, int index) {
-      Worker& worker = workers_[index];
-      if (index != 0) allocate(worker.own);
-      move_rows(block, labels, previous, 0, static_cast<int32_t>(k_), index == 0 ? total_ : worker.own, worker);
-      remember(block);
+void ClusterSums::offer(const Block& block, int index) {
+  if (!private_copies_) return;
+  if (!offered_) offered_ = true;
+  Worker& worker = workers_[index];
+  if (index != 0) allocate(worker.own);
+  const Picks moved = move_rows(block, 0, static_cast<int32_t>(k_), index == 0 ? total_ : worker.own, worker);
+  if (previous_ == nullptr) return;
+  for (const int32_t row : moved) previous_[block.begin + row] = labels_[block.begin + row];
+}
+
+void ClusterSums::move_by_label() {
+  // In stretches of rows, so that progress is reported and the labels stay in cache.
+  const int64_t rows = in_.rows.count(), parts = std::min<int64_t>(context_.workers(), k_);
+  const int64_t blocks = ceil_div(rows, block_rows()), stretch = 64 * parts;
+  for (int64_t from = 0; from < blocks; from += stretch) {
+    context_.parallel(parts, [&](int64_t part, int worker) {
+      for (int64_t block = from; block < std::min(blocks, from + stretch); ++block) {
+        move_rows(block_at(block, rows, block_rows()), static_cast<int32_t>(k_ * part / parts),
+                  static_cast<int32_t>(k_ * (part + 1) / parts), total_, workers_[worker]);
+      }
     });
-  } else {
-    // In stretches of rows, so that progress is reported and the labels stay in cache.
-    const int64_t parts = std::min<int64_t>(context_.workers(), k_), stretch = int64_t{64} * block_rows * parts;
-    for (int64_t from = 0; from < rows; from += stretch) {
-      const int64_t end = std::min(rows, from + stretch);
-      context_.parallel(parts, [&](int64_t part, int index) {
-        for (int64_t begin = from; begin < end; begin += block_rows) {
-          move_rows({0, begin, static_cast<int>(std::min<int64_t>(block_rows, end - begin))}, labels, previous,
-                    static_cast<int32_t>(k_ * part / parts), static_cast<int32_t>(k_ * (part + 1) / parts), total_,
-                    workers_[index]);
-        }
-      });
-    }
-    context_.for_blocks(rows, 32 * kMaxBlockRows, [&](const Block& block, int) { remember(block); });
   }
+  if (previous_ == nullptr) return;
+  context_.for_blocks(rows, 32 * kMaxBlockRows, [&](const Block& block, int) {
+    std::copy_n(labels_ + block.begin, block.size, previous_ + block.begin);
+  });
+}
 
+int64_t ClusterSums::finish_update() {
+  if (!private_copies_) {
+    move_by_label();
+  } else if (!offered_) {
+    context_.for_blocks(in_.rows.count(), block_rows(), [&](const Block& block, int worker) { offer(block, worker); });
+  }
   int64_t moved = 0;
   for (int index = 0; index < workers_.size(); ++index) {
     merge(workers_[index].own);
     moved += std::exchange(workers_[index].moved, 0);
   }
   return moved;
+}
+
+int64_t ClusterSums::update(const int32_t* labels, int32_t* previous) {
+  begin_update(labels, previous);
+  return finish_update();
 }
 
 void ClusterSums::read(Read what, Picks labels, double* weights, double* values, Storage<double>& scratch) const {

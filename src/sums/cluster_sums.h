@@ -2,6 +2,7 @@
 // without drift, and the sums of any split of the rows merge to the same bits.
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,13 @@ class ClusterSums {
   /// adds every row. Returns the number of rows that moved.
   int64_t update(const int32_t* labels, int32_t* previous);
 
+  /// The same in steps, so that a caller can pass each block while its rows are in cache: begin_update, then
+  /// offer for every block of any split or for none, then finish_update. Large sums take no offers, and leave all
+  /// the work to finish_update.
+  void begin_update(const int32_t* labels, int32_t* previous);
+  void offer(const Block& block, int worker);
+  int64_t finish_update();
+
   /// Whether the last update moved a row into or out of the cluster.
   [[nodiscard]] bool touched(int64_t label) const { return total_.touched[label] != 0; }
   [[nodiscard]] std::span<const int64_t> counts() const { return {total_.counts.data(), static_cast<size_t>(k_)}; }
@@ -59,8 +67,11 @@ class ClusterSums {
 
   void allocate(Accumulators& accumulators) const;
   void merge(Accumulators& own);
-  void move_rows(const Block& block, const int32_t* labels, const int32_t* previous, int32_t first_label,
-                 int32_t end_label, Accumulators& into, Worker& worker) const;
+  void add_rows(int64_t begin, Picks rows, const int32_t* labels, const int32_t* times, Accumulators& into,
+                Worker& worker) const;
+  Picks move_rows(const Block& block, int32_t first_label, int32_t end_label, Accumulators& into, Worker& worker) const;
+  void move_by_label();
+  [[nodiscard]] int block_rows() const;
   [[nodiscard]] Array sums_array(const Accumulators& accumulators) const;
   [[nodiscard]] Array weights_array(const Accumulators& accumulators) const;
 
@@ -70,6 +81,9 @@ class ClusterSums {
   Grid grid_, weight_grid_;
   Kernel add_rows_, add_weights_, quotients_;
   bool private_copies_;
+  const int32_t* labels_ = nullptr;
+  int32_t* previous_ = nullptr;
+  std::atomic<bool> offered_ = false;
   Accumulators total_;
   PerWorker<Worker> workers_;
 };

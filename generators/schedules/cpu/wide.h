@@ -11,7 +11,11 @@ constexpr int kWideBlockRows = 96;
 
 /// Keeps a tile's dot products with one panel in registers, computed at `level`.
 inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel& level, int lanes) {
-  s.picked.compute_at(level).unroll(row);
+  for (Func per_row : {s.picked, s.terms}) {
+    if (!per_row.defined()) continue;
+    per_row.compute_at(out, block).bound_storage(row, kWideBlockRows).store_in(MemoryType::Stack);
+    per_row.vectorize(row, 8, TailStrategy::RoundUp);
+  }
   s.dot.compute_at(level).vectorize(lane, lanes).unroll(lane).unroll(row);
   Stage sum = s.dot.update().reorder(s.cols.x, lane, row, panel, s.cols.y);
   if (s.in.depth > 1) sum.atomic().vectorize(s.cols.x);
@@ -19,7 +23,6 @@ inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel
   if (s.operand.type() != s.in.rows.type()) {
     // Without an 8-bit dot product, rows are widened once for all the panels.
     s.operand.compute_at(out, block).vectorize(col, 2 * lanes, TailStrategy::GuardWithIf);
-    s.picked.compute_at(s.operand, row);
   }
 }
 
@@ -45,8 +48,8 @@ inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows, const 
 
 inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_rows, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
-  out.split(row, block, row, kWideBlockRows, TailStrategy::GuardWithIf)
-      .split(row, tile, row, tile_rows, TailStrategy::GuardWithIf)
+  out.split(row, tile, row, tile_rows, TailStrategy::GuardWithIf)
+      .split(tile, block, tile, kWideBlockRows / tile_rows, TailStrategy::GuardWithIf)
       .reorder(lane, row, tile, panel, block)
       .vectorize(lane, lanes);
   s.dot.bound_extent(row, tile_rows);
