@@ -62,6 +62,12 @@ void Groups::index_groups() {
   }
 }
 
+void Groups::gather_by_shift(std::span<const double> squared_shifts) {
+  if (count() == 1) return;
+  std::ranges::stable_sort(order_, {}, [&](int32_t label) { return squared_shifts[label]; });
+  index_groups();
+}
+
 void Groups::gather_neighbors(Context& context, const Matrix<double>& centers) {
   using Part = std::span<int32_t>;
   const auto left_side = [&](Part part) { return ceil_div(std::ssize(part), size_) / 2 * size_; };

@@ -20,6 +20,10 @@ class Groups {
   /// Reorders the centers so that those in a group lie near each other. One group keeps its order.
   void gather_neighbors(Context& context, const Matrix<double>& centers);
 
+  /// Reorders the centers so that those in a group moved about as far. Then a few restless centers no longer wear
+  /// down the bounds of every group.
+  void gather_by_shift(std::span<const double> squared_shifts);
+
   [[nodiscard]] int count() const { return static_cast<int>((std::ssize(order_) + size_ - 1) / size_); }
   [[nodiscard]] int64_t size() const { return size_; }
   [[nodiscard]] int64_t centers() const { return std::ssize(order_); }

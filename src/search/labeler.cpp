@@ -3,8 +3,10 @@
 namespace nearkit::detail {
 namespace {
 
-/// After this many passes in a row in which bounds skip next to nothing, they are given up.
-constexpr int kMostIdlePasses = 8;
+/// A pass is idle when the bounds skip next to nothing, so discarding them then costs little. After this many idle
+/// passes in a row the centers are regrouped by their movement, and after this many the bounds are given up.
+constexpr std::array kRegroupAfter{2, 5};
+constexpr int kMostIdlePasses = 9;
 
 /// Finding a group's best center costs a fixed amount for each row, so a group needs enough multiplications to
 /// pay for that. Smaller groups skip more.
@@ -56,7 +58,10 @@ void Labeler::drop_bounds() {
 
 Effort Labeler::relabel(const Matrix<double>& centers, std::span<const double> squared_shifts,
                         const std::function<void(const Block&, int)>& labelled) {
-  const bool skipping = bounds_ && !squared_shifts.empty();
+  const bool carried = bounds_ && !squared_shifts.empty();
+  const bool regroup = carried && groups_.count() > 1 && std::ranges::count(kRegroupAfter, idle_passes_) > 0;
+  const bool skipping = carried && !regroup;
+  if (regroup) groups_.gather_by_shift(squared_shifts);
   if (skipping) bounds_->set_shifts(squared_shifts);
   const SearchPass pass{dataset_, ladder_.frame(), distances_, centers, groups_};
   const bool cosine = dataset_.metric == Metric::cosine;
@@ -75,7 +80,7 @@ Effort Labeler::relabel(const Matrix<double>& centers, std::span<const double> s
         return spent;
       });
 
-  idle_passes_ = skipping && effort.scanned / centers.rows > dataset_.rows() / 8 * 7 ? idle_passes_ + 1 : 0;
+  idle_passes_ = carried && effort.scanned / centers.rows > dataset_.rows() / 8 * 7 ? idle_passes_ + 1 : 0;
   if (idle_passes_ == kMostIdlePasses && !bounds_forced_) {
     drop_bounds();
     groups_ = Groups(centers.rows, ladder_.current() == ScreenKind::bytes ? 4 * groups_.size() : centers.rows);
