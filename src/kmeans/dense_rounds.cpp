@@ -31,7 +31,7 @@ class DenseRounds final : public SeedRounds {
 
   void refresh(const Block& block, int worker) override { update(block, 1, worker); }
 
-  void trial(const Matrix<double>& candidates, Matrix<int64_t>& totals) override {
+  void trial(const Matrix<double>& candidates, Picks /*slots*/, Matrix<int64_t>& totals) override {
     std::ranges::copy(candidates.values, &centers_[candidates.cols]);
     context_.for_blocks(dataset_.rows(), block_rows_, [&](const Block& block, int worker) {
       const Totals found = update(block, candidates.rows, worker);

@@ -21,9 +21,11 @@ class HostEngine final : public Engine {
     // Always on the caller's own rows, whose order decides the draws.
     Ladder& ladder = own_ladder(true);
     Lottery lottery(context_, dataset_, ladder.block_rows());
-    const auto rounds = dataset_.cols() <= kNarrowCols && !methods_.screen
-                            ? dense_rounds(context_, dataset_, lottery, ladder.block_rows())
-                            : screened_rounds(context_, dataset_, lottery, ladder);
+    std::unique_ptr<SeedRounds> rounds;
+    if (dataset_.cols() <= kNarrowCols && !methods_.screen) {
+      rounds = dense_rounds(context_, dataset_, lottery, ladder.block_rows());
+    }
+    rounds = screened_rounds(context_, dataset_, lottery, ladder, std::move(rounds));
     return kmeans_plusplus(context_, dataset_, lottery, *rounds, k_, candidates, random);
   }
 

@@ -62,6 +62,11 @@ void Lottery::set_totals(std::span<const int64_t> totals) {
   scanner_.scan(totals_.data(), blocks_, running_.data());
 }
 
+int64_t Lottery::tickets_of(int64_t row, const std::function<void(const Block&)>& refresh) {
+  if (refresh) refresh(block_at(row / block_rows_, dataset_.rows(), block_rows_));
+  return tickets(distances_[row], dataset_.weights.gather(row, all_rows(1), weights_[0])[0]);
+}
+
 int64_t Lottery::draw(uint64_t bits, const std::function<void(const Block&)>& refresh) {
   const int64_t ticket = scale_draw(bits, total());
   const Block block = block_at(holder(running_.data(), blocks_, ticket), dataset_.rows(), block_rows_);

@@ -41,6 +41,9 @@ class Lottery {
   /// Whether the distances have shrunk so far that the rows have too few tickets to tell them apart.
   [[nodiscard]] bool worn() const { return total() >> 16 < dataset_.rows(); }
 
+  /// The tickets of one row, after `refresh` has been called on its block.
+  int64_t tickets_of(int64_t row, const std::function<void(const Block&)>& refresh = {});
+
   /// A row with tickets, of which there must be one. `refresh` is called first on the block that holds it.
   int64_t draw(uint64_t bits, const std::function<void(const Block&)>& refresh = {});
 

@@ -1,152 +1,222 @@
+#include <atomic>
+#include <numeric>
+#include <utility>
+
 #include "data/distances.h"
 #include "kmeans/seed_rounds.h"
 
 namespace nearkit::detail {
 namespace {
 
+/// A candidate is closer to about one row in (the number of seeds). From this many seeds on, listing those rows
+/// costs less than float64 on all the narrow ones.
+constexpr int64_t kEarlySeeds = 32;
+
 class ScreenedRounds final : public SeedRounds {
  public:
-  ScreenedRounds(Context& context, const Dataset& dataset, Lottery& lottery, Ladder& ladder)
-      : lottery_(lottery),
+  ScreenedRounds(Context& context, const Dataset& dataset, Lottery& lottery, Ladder& ladder,
+                 std::unique_ptr<SeedRounds> early)
+      : context_(context),
+        lottery_(lottery),
         dataset_(dataset),
         ladder_(ladder),
+        early_(std::move(early)),
         distances_(context.target(), dataset.points, Metric::l2),
-        reach_(dataset.rows()),
-        closer_(ladder.blocks()),
+        words_(ceil_div(ladder.block_rows(), 64)),
+        seeds_in_(ladder.blocks()),
         workers_(context) {
     ladder.restart();
   }
 
   void accept(const Matrix<double>& candidates, int winner) override {
+    ++seeds_;
+    if (early_) return early_->accept(candidates, winner);
     seed_.assign(&candidates(winner, 0), &candidates(winner, 0) + candidates.cols);
-    winner_ = 1U << winner;
+    seed_slot_ = seeds_ == 1 ? kEveryRow : slots_[winner];
   }
 
-  void refresh(const Block& block, int index) override {
-    Worker& worker = workers_[index];
-    Closer& closer = closer_[block.index];
-    worker.rows.clear();
-    for (size_t i = 0; i < closer.rows.size(); ++i) {
-      if ((closer.masks[i] & winner_) != 0) worker.rows.push_back(closer.rows[i]);
-    }
-    const Picks rows = closer.everything ? all_rows(block.size) : Picks(worker.rows);
-    closer = {.everything = false};
-
-    double* exact = worker.exact.reserve(kMaxBlockRows);
-    distances_(block.begin, rows, Array::matrix(seed_.data(), 1, dataset_.cols()), zeros(0).data(), exact,
-               worker.scratch);
+  void refresh(const Block& block, int worker) override {
+    if (early_) return early_->refresh(block, worker);
+    if (std::exchange(seeds_in_[block.index], seeds_) == seeds_) return;
+    const auto [rows, exact] = measure(block, seed_.data(), seed_slot_, workers_[worker]);
+    double* closest = lottery_.distances() + block.begin;
     for (size_t i = 0; i < rows.size(); ++i) {
-      lottery_.distances()[block.begin + rows[i]] = exact[i];
-      reach_[block.begin + rows[i]] = ladder_.frame().upper(exact[i]);
+      closest[rows[i]] = std::min(closest[rows[i]], exact[i]);
+      if (reach_.data() != nullptr) reach_[block.begin + rows[i]] = ladder_.frame().upper(closest[rows[i]]);
     }
   }
 
-  void trial(const Matrix<double>& candidates, Matrix<int64_t>& totals) override {
-    const Groups groups(candidates.rows);
-    ladder_.pass(candidates, groups, [&](Screen& screen, const Block& block, int worker) {
+  void preview(const Matrix<double>& pool) override {
+    if (early_ && seeds_ < kEarlySeeds) return;
+    if (reach_.data() == nullptr) begin_screening();
+    for (std::atomic<int64_t>& saved : most_saved_) saved = 0;
+    const Groups groups(pool.rows, dataset_.cols() <= kNarrowCols ? kGroupMultiple : group_size());
+    ladder_.pass(pool, groups, [&](Screen& screen, const Block& block, int worker) {
       refresh(block, worker);
-      Effort effort{.scanned = block.size * candidates.rows};
-      effort.rescanned = list_pairs(screen, block, candidates.rows, worker);
-      effort.confirmed = confirm(block, candidates, totals, workers_[worker]);
-      return effort;
+      return screen_block(screen, groups, block, worker);
     });
   }
 
+  /// Tries the candidates in the order of what they might save, until none can beat the best.
+  void trial(const Matrix<double>& candidates, Picks slots, Matrix<int64_t>& totals) override {
+    if (early_) return early_->trial(candidates, slots, totals);
+    slots_.assign(slots.begin(), slots.end());
+    std::vector<int> order(slots.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, std::greater(), [&](int c) { return most_saved_[slots[c]].load(); });
+
+    int64_t best = 0;
+    for (const int c : order) {
+      const std::span row(&totals(c, 0), totals.cols);
+      if (most_saved_[slots[c]] < best) {
+        for (int64_t block = 0; block < totals.cols; ++block) row[block] = lottery_.block_total(block);
+        continue;
+      }
+      context_.for_blocks(dataset_.rows(), ladder_.block_rows(), [&](const Block& block, int worker) {
+        refresh(block, worker);
+        row[block.index] = lottery_.block_total(block.index) - saved_by(block, &candidates(c, 0), slots[c], worker);
+      });
+      best = std::max(best, lottery_.total() - std::reduce(row.begin(), row.end()));
+    }
+  }
+
  private:
-  /// The rows of a block that a candidate of the last trial is closer to, and for each a mask of those candidates.
-  struct Closer {
-    bool everything = true;  // Before the first seed.
-    std::vector<int32_t> rows{};
-    std::vector<uint32_t> masks{};
-  };
+  static constexpr int kEveryRow = -1;
 
   struct Worker {
-    Storage<int32_t> positions;
+    Storage<int32_t> positions, rows, several;
     Storage<float> bounds;
     Storage<double> exact, weights;
-    std::vector<int32_t> rows, candidates, several;
-    std::vector<uint32_t> masks;
     RowScratch scratch;
   };
 
-  /// Lists the pairs that the screen cannot rule out. A row's pairs follow each other. Returns the pairs rescanned.
-  int64_t list_pairs(Screen& screen, const Block& block, int64_t candidates, int index) {
+  /// Larger groups cost less for each candidate, once rows seldom have two candidates in one.
+  [[nodiscard]] int64_t group_size() const { return seeds_ < 256 ? kGroupMultiple : 2 * kGroupMultiple; }
+
+  /// A bit for each row of the block that this row of the pool may be closer to.
+  [[nodiscard]] uint64_t* marks(const Block& block, int64_t slot) const {
+    return &marks_[(block.index * kMaxPool + slot) * words_];
+  }
+
+  void begin_screening() {
+    Storage<float> reach(dataset_.rows());
+    context_.for_blocks(dataset_.rows(), ladder_.block_rows(), [&](const Block& block, int worker) {
+      refresh(block, worker);
+      seeds_in_[block.index] = seeds_;
+      for (int64_t row = block.begin; row < block.begin + block.size; ++row) {
+        reach[row] = ladder_.frame().upper(lottery_.distances()[row]);
+      }
+    });
+    early_.reset();
+    reach_ = std::move(reach);
+    marks_.reserve(ladder_.blocks() * kMaxPool * words_);
+  }
+
+  /// Marks the rows that each row of the pool may be closer to, and adds up the most that it could save.
+  Effort screen_block(Screen& screen, const Groups& groups, const Block& block, int index) {
     Worker& worker = workers_[index];
     constexpr int64_t kRoom = kMaxBlockRows + kRowPadding;
     float* bounds = worker.bounds.reserve(3 * kRoom);
     const Nearest found{worker.positions.reserve(kRoom), bounds, bounds + kRoom, bounds + 2 * kRoom};
-    screen.load(block, all_rows(block.size), index);
-    screen.nearest(all_rows(block.size), 0, found, index);
-
     const float* reach = &reach_[block.begin];
-    worker.rows.clear();
-    worker.candidates.clear();
-    worker.several.clear();
-    const auto add_pair = [&](int32_t row, int32_t candidate) {
-      worker.rows.push_back(row);
-      worker.candidates.push_back(candidate);
-    };
-    for (int32_t row = 0; row < block.size; ++row) {
-      if (found.lower[row] > reach[row]) continue;
-      found.second[row] > reach[row] ? add_pair(row, found.position[row]) : worker.several.push_back(row);
-    }
-    if (worker.several.empty()) return 0;
-
-    const LowerBounds lower = screen.lower_bounds(worker.several, 0, index);
-    for (int64_t i = 0; i < std::ssize(worker.several); ++i) {
-      const int32_t row = worker.several[i];
-      for (int32_t c = 0; c < candidates; ++c) {
-        if (lower.values[i * lower.row_stride + c * lower.center_stride] <= reach[row]) add_pair(row, c);
-      }
-    }
-    return std::ssize(worker.several) * candidates;
-  }
-
-  /// Takes the exact distances of the listed pairs, and counts the tickets. Returns the pairs that were no closer.
-  int64_t confirm(const Block& block, const Matrix<double>& candidates, Matrix<int64_t>& totals, Worker& worker) {
-    double* exact = worker.exact.reserve(std::max<int64_t>(std::ssize(worker.rows), kMaxBlockRows));
-    distances_(block.begin, worker.rows, as_array(candidates), worker.candidates.data(), exact, worker.scratch);
-    const double* current = lottery_.distances() + block.begin;
+    const double* closest = lottery_.distances() + block.begin;
+    const double unscale = 1 / ladder_.frame().scale();
     const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), worker.weights);
 
-    std::array<int64_t, kMaxCandidates> saved{};
-    worker.several.clear();
-    worker.masks.clear();
-    int64_t no_closer = 0;
-    for (size_t i = 0; i < worker.rows.size(); ++i) {
-      const int32_t row = worker.rows[i], c = worker.candidates[i];
-      if (exact[i] >= current[row]) {
-        ++no_closer;
-        continue;
+    Effort effort{.scanned = block.size * groups.centers()};
+    std::array<int64_t, kMaxPool> saved{};
+    uint64_t* bits = marks(block, 0);
+    std::fill_n(bits, groups.centers() * words_, 0);
+    const auto mark = [&](int32_t row, int64_t slot, float lower) {
+      const double least = std::max(lower, 0.0F) * unscale;
+      bits[slot * words_ + row / 64] |= uint64_t{1} << (row % 64);
+      saved[slot] += lottery_.tickets(closest[row], weights[row]) -
+                     lottery_.tickets(std::min(least * least, closest[row]), weights[row]);
+      // Only a mark that may be in vain counts against the screen.
+      effort.confirmed += found.upper[row] > reach[row] ? 1 : 0;
+    };
+
+    screen.load(block, all_rows(block.size), index);
+    for (int group = 0; group < groups.count(); ++group) {
+      const Picks slots = groups.labels(group);
+      screen.nearest(all_rows(block.size), group, found, index);
+      const Picks single = list_rows(block.size, worker.rows.reserve(kMaxBlockRows), [&](int row) {
+        return (found.lower[row] <= reach[row]) != (found.second[row] <= reach[row]);
+      });
+      for (const int32_t row : single) mark(row, slots[found.position[row]], found.lower[row]);
+
+      const Picks several = list_rows(block.size, worker.several.reserve(kMaxBlockRows),
+                                      [&](int row) { return found.second[row] <= reach[row]; });
+      if (several.empty()) continue;
+      const LowerBounds all = screen.lower_bounds(several, group, index);
+      for (int64_t i = 0; i < std::ssize(several); ++i) {
+        const float* lower = all.values + i * all.row_stride;
+        const float limit = reach[several[i]];
+        const Picks near = list_rows(static_cast<int>(slots.size()), worker.rows.data(),
+                                     [&](int c) { return lower[c * all.center_stride] <= limit; });
+        for (const int32_t c : near) mark(several[i], slots[c], lower[c * all.center_stride]);
       }
-      saved[c] += lottery_.tickets(current[row], weights[row]) - lottery_.tickets(exact[i], weights[row]);
-      if (worker.several.empty() || worker.several.back() != row) {
-        worker.several.push_back(row);
-        worker.masks.push_back(0);
-      }
-      worker.masks.back() |= 1U << c;
     }
-    closer_[block.index] = {false, worker.several, worker.masks};
-    for (int64_t c = 0; c < candidates.rows; ++c) totals(c, block.index) = lottery_.block_total(block.index) - saved[c];
-    return no_closer;
+    for (int64_t slot = 0; slot < groups.centers(); ++slot) most_saved_[slot] += saved[slot];
+    // About a quarter of the candidates get as far as float64.
+    effort.confirmed /= 4;
+    return effort;
   }
 
+  /// The block's marked rows, and their exact distances to the point.
+  std::pair<Picks, const double*> measure(const Block& block, const double* point, int slot, Worker& worker) const {
+    Picks rows = all_rows(block.size);
+    if (slot != kEveryRow) {
+      int32_t* list = worker.rows.reserve(kMaxBlockRows);
+      size_t count = 0;
+      const uint64_t* bits = marks(block, slot);
+      for (int word = 0; word < words_; ++word) {
+        for (uint64_t mask = bits[word]; mask != 0; mask &= mask - 1)
+          list[count++] = 64 * word + std::countr_zero(mask);
+      }
+      rows = {list, count};
+    }
+    double* exact = worker.exact.reserve(kMaxBlockRows);
+    distances_(block.begin, rows, Array::matrix(point, 1, dataset_.cols()), zeros(0).data(), exact, worker.scratch);
+    return {rows, exact};
+  }
+
+  int64_t saved_by(const Block& block, const double* point, int slot, int worker) {
+    const auto [rows, exact] = measure(block, point, slot, workers_[worker]);
+    if (rows.empty()) return 0;
+    const std::span<const double> weights = dataset_.weights.gather(block.begin, rows, workers_[worker].weights);
+    int64_t saved = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const double closest = lottery_.distances()[block.begin + rows[i]];
+      saved += lottery_.tickets(closest, weights[i]) - lottery_.tickets(std::min(exact[i], closest), weights[i]);
+    }
+    return saved;
+  }
+
+  Context& context_;
   Lottery& lottery_;
   const Dataset& dataset_;
   Ladder& ladder_;
+  std::unique_ptr<SeedRounds> early_;
   Distances distances_;
+  int64_t words_;
+  Storage<uint64_t> marks_;
   Storage<float> reach_;  // An upper bound in the frame on each row's distance to the nearest seed.
-  std::vector<Closer> closer_;
+  // New seeds only lower what a candidate can save, so this bound holds for as long as the pool lasts.
+  std::array<std::atomic<int64_t>, kMaxPool> most_saved_{};
+  std::vector<int32_t> slots_;
+  int64_t seeds_ = 0;
+  std::vector<int64_t> seeds_in_;  // How many seeds each block's distances account for.
   std::vector<double> seed_;
-  uint32_t winner_ = 0;
+  int seed_slot_ = kEveryRow;
   PerWorker<Worker> workers_;
 };
 
 }  // namespace
 
-std::unique_ptr<SeedRounds> screened_rounds(Context& context, const Dataset& dataset, Lottery& lottery,
-                                            Ladder& ladder) {
-  return std::make_unique<ScreenedRounds>(context, dataset, lottery, ladder);
+std::unique_ptr<SeedRounds> screened_rounds(Context& context, const Dataset& dataset, Lottery& lottery, Ladder& ladder,
+                                            std::unique_ptr<SeedRounds> early) {
+  return std::make_unique<ScreenedRounds>(context, dataset, lottery, ladder, std::move(early));
 }
 
 }  // namespace nearkit::detail

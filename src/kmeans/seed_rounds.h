@@ -9,8 +9,8 @@
 
 namespace nearkit::detail {
 
-/// Each candidate of a round has a bit in a 32-bit mask.
-constexpr int kMaxCandidates = 32;
+/// The most candidates in a round, and the most rows drawn ahead for the rounds to come.
+constexpr int kMaxCandidates = 32, kMaxPool = 128;
 
 class SeedRounds {
  public:
@@ -22,14 +22,20 @@ class SeedRounds {
   /// Brings the lottery's distances for this block up to date with the newest seed.
   virtual void refresh(const Block& block, int worker) = 0;
 
-  /// Refreshes every block. totals(c, block) gets the block's tickets if candidate c were a seed.
-  virtual void trial(const Matrix<double>& candidates, Matrix<int64_t>& totals) = 0;
+  /// Shows the rows from which the next trials take their candidates.
+  virtual void preview(const Matrix<double>& /*pool*/) {}
+
+  /// Refreshes every block. Candidate c is row slots[c] of the pool, and totals(c, block) gets the block's tickets
+  /// if it were a seed. A candidate that does not leave the fewest may get any totals that add up to more.
+  virtual void trial(const Matrix<double>& candidates, Picks slots, Matrix<int64_t>& totals) = 0;
 };
 
 /// Every distance in float64, with rows in the lanes. For narrow rows.
 std::unique_ptr<SeedRounds> dense_rounds(Context& context, const Dataset& dataset, Lottery& lottery, int block_rows);
 
-/// Screens the candidates, and takes float64 distances only for the rows that one may have come closer to.
-std::unique_ptr<SeedRounds> screened_rounds(Context& context, const Dataset& dataset, Lottery& lottery, Ladder& ladder);
+/// Screens a whole pool in one pass. A trial then takes float64 distances only for the candidates that may win, and
+/// for the rows that they may be closer to. The first rounds, in which that is most rows, go to `early` if given.
+std::unique_ptr<SeedRounds> screened_rounds(Context& context, const Dataset& dataset, Lottery& lottery, Ladder& ladder,
+                                            std::unique_ptr<SeedRounds> early);
 
 }  // namespace nearkit::detail

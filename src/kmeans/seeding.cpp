@@ -19,6 +19,67 @@ void repeat_first(Matrix<double>& seeds, int64_t from) {
   for (int64_t i = from; i < seeds.rows; ++i) std::copy_n(&seeds(0, 0), seeds.cols, &seeds(i, 0));
 }
 
+/// Draws the rows for several rounds at once, so that one pass over the data can screen them all. A row drawn ahead
+/// is used with the probability (its tickets now) / (its tickets then), which makes it a fair draw from the present
+/// lottery.
+class Pool {
+ public:
+  Pool(const Dataset& dataset, Lottery& lottery, SeedRounds& rounds, Random& random)
+      : dataset_(dataset), lottery_(lottery), rounds_(rounds), random_(random) {}
+
+  void discard() { next_ = entries_.size(); }
+
+  /// Fills in the candidates for seed number `seed`, and returns their places in the pool.
+  Picks take(int64_t seed, Matrix<double>& candidates) {
+    const auto refresh = [&](const Block& block) { rounds_.refresh(block, 0); };
+    slots_.clear();
+    while (std::ssize(slots_) < candidates.rows) {
+      if (next_ == entries_.size()) refill(size_for(seed, candidates.rows), refresh);
+      const Entry& entry = entries_[next_];
+      if (scale_draw(random_.next(), entry.tickets) < lottery_.tickets_of(entry.row, refresh)) {
+        slots_.push_back(static_cast<int32_t>(next_));
+      }
+      ++next_;
+    }
+    for (int64_t c = 0; c < candidates.rows; ++c) std::copy_n(&rows_(slots_[c], 0), rows_.cols, &candidates(c, 0));
+    return slots_;
+  }
+
+ private:
+  struct Entry {
+    int64_t row, tickets;
+  };
+
+  /// The more seeds there are, the less each new one changes the lottery.
+  static int64_t size_for(int64_t seed, int64_t candidates) {
+    const auto ahead = static_cast<int64_t>(2 * std::bit_floor(static_cast<uint64_t>(seed)));
+    return seed < 8 ? candidates : std::clamp<int64_t>(ahead, candidates, kMaxPool);
+  }
+
+  void refill(int64_t size, const std::function<void(const Block&)>& refresh) {
+    rows_ = blank_rows(size, dataset_.cols());
+    entries_.clear();
+    for (int64_t i = 0; i < size; ++i) {
+      const int64_t row = lottery_.draw(random_.next(), refresh);
+      entries_.push_back({row, lottery_.tickets_of(row)});
+      dataset_.points.fetch(row, &rows_(i, 0), scratch_);
+    }
+    rounds_.preview(rows_);
+    next_ = 0;
+    slots_.clear();
+  }
+
+  const Dataset& dataset_;
+  Lottery& lottery_;
+  SeedRounds& rounds_;
+  Random& random_;
+  Matrix<double> rows_;
+  std::vector<Entry> entries_;
+  size_t next_ = 0;
+  std::vector<int32_t> slots_;
+  RowScratch scratch_;
+};
+
 }  // namespace
 
 int default_candidates(int64_t k) {
@@ -34,6 +95,7 @@ Matrix<double> kmeans_plusplus(Context& context, const Dataset& dataset, Lottery
   Matrix<double> seeds = blank_rows(k, cols), drawn = blank_rows(candidates, cols);
   Matrix<int64_t> totals{candidates, lottery.blocks(), std::vector<int64_t>(candidates * lottery.blocks())};
   RowScratch scratch;
+  Pool pool(dataset, lottery, rounds, random);
 
   lottery.fill(1);
   lottery.recount();
@@ -47,16 +109,13 @@ Matrix<double> kmeans_plusplus(Context& context, const Dataset& dataset, Lottery
       context.for_blocks(dataset.rows(), lottery.block_rows(),
                          [&](const Block& block, int worker) { rounds.refresh(block, worker); });
       lottery.recount();
+      pool.discard();
     }
     if (lottery.total() == 0) {
       repeat_first(seeds, seed);
       break;
     }
-    for (int c = 0; c < candidates; ++c) {
-      const int64_t row = lottery.draw(random.next(), [&](const Block& block) { rounds.refresh(block, 0); });
-      dataset.points.fetch(row, &drawn(c, 0), scratch);
-    }
-    rounds.trial(drawn, totals);
+    rounds.trial(drawn, pool.take(seed, drawn), totals);
 
     const auto blocks_of = [&](int c) { return std::span<const int64_t>(&totals(c, 0), totals.cols); };
     int winner = 0;

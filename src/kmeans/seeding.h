@@ -7,7 +7,7 @@
 namespace nearkit::detail {
 
 /// The most that seeding keeps for each row.
-constexpr int64_t kSeedingRowBytes = 20;
+constexpr int64_t kSeedingRowBytes = sizeof(double) + sizeof(float) + kMaxPool / 8;
 
 /// 2 + floor(ln k).
 int default_candidates(int64_t k);

@@ -23,7 +23,7 @@ inline void schedule(algorithms::SeedUpdate& s, algorithms::ColumnDistances& to_
   to_seed.distance.compute_at(s.closest, tile);
   to_candidates.distance.compute_at(shares, tiles);
   for (algorithms::ColumnDistances* d : {&to_seed, &to_candidates}) {
-    d->distance.vectorize(row, lanes).unroll(row);
+    d->distance.bound_extent(row, tile_rows).vectorize(row, lanes, TailStrategy::RoundUp).unroll(row);
     d->distance.update().reorder(row, d->cols).vectorize(row, lanes).unroll(row);
   }
 }
