@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(kernels)
 if(NEARKIT_BUILD_TOOL)
   add_subdirectory(io)
   add_subdirectory(cli)

@@ -1,0 +1,33 @@
+// Sums of products without any rounding, for the references of the fixed-point kernels.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace nearkit::check {
+
+/// The exponent of the lowest set bit of a finite value other than 0.
+int lowest_bit(double value);
+
+/// Holds multiples of 2^-640 below 2^512.
+class ExactNumber {
+ public:
+  /// Adds a * b * times, for |times| below 2^20. A product that is out of range makes the number NaN.
+  void add_product(double a, double b, int64_t times = 1);
+  /// Adds count * unit, where the unit is a power of two.
+  void add_units(int64_t count, double unit);
+
+  /// Within a few roundings of the number, and 0 only if it is.
+  [[nodiscard]] double approximate() const;
+
+ private:
+  __extension__ using Wide = __int128;
+  static constexpr int kDigitBits = 32, kDigits = 42, kLowestExponent = -640;
+
+  void add(Wide integer, int exponent);
+
+  std::array<Wide, kDigits> digits_{};  // Carries wait until the number is read.
+  bool valid_ = true;
+};
+
+}  // namespace nearkit::check

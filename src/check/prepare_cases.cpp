@@ -1,0 +1,152 @@
+// The kernels that look at rows, or convert them, before any center is involved.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "check/exact_number.h"
+#include "check/recipes.h"
+
+namespace nearkit::check {
+namespace {
+
+using enum ElementType;
+
+void compare_range(Tally& tally, const Tensor& rows, int64_t largest_bits, int64_t finest_bits) {
+  const auto decode = [&](int64_t bits) -> double {
+    if (rows.type() == float64) return std::bit_cast<double>(bits);
+    return bits >> 31 == 0 ? std::bit_cast<float>(static_cast<int32_t>(bits)) : -1;
+  };
+  double largest = 0;
+  int finest = std::numeric_limits<int>::max();
+  for (int64_t row = 0; row < rows.extent(1); ++row) {
+    for (int64_t col = 0; col < rows.extent(0); ++col) {
+      const double x = rows(col, row);
+      if (!std::isfinite(x)) return tally.expect(!std::isfinite(decode(largest_bits)), "largest");
+      largest = std::max(largest, std::abs(x));
+      if (x != 0) finest = std::min(finest, lowest_bit(x));
+    }
+  }
+  tally.same_bits(decode(largest_bits), largest, "largest");
+  if (largest == 0) return;
+  // The step is stored minus one, and that of a power of two may be as little as half of it.
+  const double step = decode(static_cast<int64_t>(static_cast<uint64_t>(finest_bits) + 1));
+  tally.within(step, std::ldexp(0.5, finest), std::ldexp(1.0, finest), "finest");
+}
+
+Case range_case(Setup& s) {
+  const Tensor rows = s.data(s.type, s.shape.cols, s.shape.rows, s.type == float64 ? 900 : 60);
+  if (s.irregular && s.below(4) == 0) {
+    const int64_t col = s.below(s.shape.cols), row = s.below(s.shape.rows);
+    rows.set(s.below(2) == 0 ? std::nan("") : -HUGE_VAL, col, row);
+  }
+  const Tensor largest(int64, {}), finest(int64, {});
+  return {[=, kernel = s.kernel] { kernel(rows, largest, finest); },
+          {largest, finest},
+          traffic({rows}),
+          [=](Tally& tally) { compare_range(tally, rows, largest.at<int64_t>(), finest.at<int64_t>()); }};
+}
+
+/// Rows with an origin and a scale to center them by.
+struct Centering {
+  double scale;
+  Tensor rows, origin;
+
+  explicit Centering(Setup& s)
+      : scale(s.irregular ? 0x1p20 : 1),
+        rows(s.data(s.type, s.shape.cols, s.shape.rows)),
+        origin(s.type == float64 ? float64 : float32, {s.shape.cols}) {
+    origin.fill([&](int64_t, int64_t) { return s.value(s.type) * scale; });
+  }
+
+  /// A difference of two float32 values rounds the same through float64 as it does directly.
+  [[nodiscard]] double centered(int64_t col, int64_t row, ElementType result) const {
+    const double value = rows(col, row) * scale - origin(col);
+    return result == float32 ? static_cast<float>(value) : value;
+  }
+};
+
+Case columns_case(Setup& s) {
+  const Centering in(s);
+  const Tensor columns = s.matrix(s.variant == "float64" ? float64 : float32, s.shape.rows, s.shape.cols);
+  const auto compare = [=](Tally& tally) {
+    for (int64_t col = 0; col < columns.extent(1); ++col) {
+      for (int64_t row = 0; row < columns.extent(0); ++row) {
+        tally.same_bits(columns(row, col), in.centered(col, row, columns.type()), "columns", row, col);
+      }
+    }
+  };
+  return {[=, kernel = s.kernel] { kernel(in.rows, in.origin, in.scale, columns); },
+          {columns},
+          traffic({in.rows, columns}),
+          compare};
+}
+
+Case center_case(Setup& s) {
+  const Centering in(s);
+  const Tensor values = s.matrix(float32, s.shape.cols, s.shape.rows), norms(float32, {s.shape.rows});
+  const auto compare = [=, shape = s.shape](Tally& tally) {
+    const double rounding = static_cast<double>(shape.cols + 1) * 0x1p-24;
+    for (int64_t row = 0; row < shape.rows; ++row) {
+      double norm = 0;
+      for (int64_t col = 0; col < shape.cols; ++col) {
+        const double x = in.centered(col, row, float32);
+        tally.same_bits(values(col, row), x, "values", col, row);
+        norm += x * x;
+      }
+      tally.within(norms(row), norm * (1 - rounding), norm * (1 + rounding), "norms", row);
+    }
+  };
+  return {[=, kernel = s.kernel] { kernel(in.rows, in.origin, in.scale, values, norms); },
+          {values, norms},
+          traffic({in.rows, values, norms}),
+          compare};
+}
+
+/// Either neighbour will do for a value halfway between two steps, so the terms are judged by the bytes as found.
+Case quantize_case(Setup& s) {
+  const int64_t count = s.shape.rows, cols = detail::round_up(s.shape.cols, 16);
+  const Tensor rows = s.matrix(float32, cols, count).fill([&](int64_t col, int64_t) {
+    return col < s.shape.cols ? s.value(float32) : 0;
+  });
+  const Tensor zero = Tensor(int32, {cols}).fill([&](int64_t, int64_t) { return s.irregular ? s.below(256) : 128; });
+  const Tensor bytes = s.matrix(uint8, cols, count), offsets(int32, {count});
+  const Tensor lengths(float32, {count}), steps(float32, {count}), residuals(float32, {count});
+
+  const auto compare = [=](Tally& tally) {
+    const auto width = static_cast<double>(cols);
+    for (int64_t row = 0; row < count; ++row) {
+      const double step = steps(row);
+      double largest = 0, square = 0, error = 0, offset = 0;
+      for (int64_t col = 0; col < cols; ++col) {
+        const double x = rows(col, row), q = bytes(col, row) - 128;
+        tally.within(q, std::max(x / step - 0.5001, -127.0), x / step + 0.5001, "bytes - 128", col, row);
+        largest = std::max(largest, std::abs(x));
+        square += q * q;
+        error += (x - q * step) * (x - q * step);
+        offset += q * zero(col);
+      }
+      const double ideal = std::max(largest / 127, 0x1p-60);
+      tally.within(step, ideal * (1 - 0x1p-22), ideal * (1 + 0x1p-22), "steps", row);
+      const double length = std::sqrt(square);
+      tally.within(lengths(row), length * (1 - 0x1p-21), length * (1 + 0x1p-21), "lengths", row);
+      tally.within(residuals(row), std::sqrt(error),
+                   std::sqrt(error) * (1 + (width + 16) * 0x1p-22) + std::sqrt(width) * step * 0x1p-13, "residuals",
+                   row);
+      tally.same_integer(offsets.at<int32_t>(row), static_cast<int64_t>(offset), "offsets", row);
+    }
+  };
+  return {[=, kernel = s.kernel] { kernel(rows, zero, bytes, lengths, steps, residuals, offsets); },
+          {bytes, lengths, steps, residuals, offsets},
+          traffic({rows, bytes, lengths, steps, residuals, offsets}),
+          compare};
+}
+
+}  // namespace
+
+Recipe recipes::value_range() { return {range_case, {{{1, 16384}}}}; }
+Recipe recipes::to_columns() { return {columns_case, {{{512, 8}}, {{1344, 3}}}}; }
+Recipe recipes::center_rows() { return {center_case, {{{32, 128}}, {{5, 784}}}}; }
+Recipe recipes::quantize_rows() { return {quantize_case, {{{32, 128}}, {{5, 768}}}}; }
+
+}  // namespace nearkit::check

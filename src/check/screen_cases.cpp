@@ -1,0 +1,233 @@
+// Packs rows and centers for the screens, as generators/algorithms/narrow.h and wide.h lay them out.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "check/recipes.h"
+#include "check/screen_contract.h"
+
+namespace nearkit::check {
+namespace {
+
+using enum ElementType;
+using detail::round_up;
+
+/// What fills up a panel of centers.
+constexpr double kPaddingNorm = 1e38, kPaddingCoordinate = 0x1p62;
+
+/// The driver scales coordinates to just below 2^40.
+constexpr double kScale = 0x1p24;
+
+Matrix<double> float_vectors(Setup& s, int64_t count) {
+  Matrix<double> vectors{count, s.shape.cols, std::vector<double>(count * s.shape.cols)};
+  for (double& value : vectors.values) value = static_cast<float>(s.value(float32) * kScale);
+  return vectors;
+}
+
+/// The slack that the proofs of the bounds call for.
+float slack_of(const Shape& shape) {
+  const auto cols = static_cast<double>(shape.cols);
+  return static_cast<float>((3 * cols + 16) * 0x1p-24 * (1 + cols * 0x1p-22));
+}
+
+/// An irregular margin is large enough that a kernel which drops it fails.
+float margin_of(const Setup& s) { return s.irregular ? kScale / 64 : 0x1p-50F; }
+
+Tensor center_norms(const ScreenContract& contract, int64_t padded) {
+  return Tensor(float32, {padded}).fill([&](int64_t center, int64_t) {
+    return center < contract.centers.rows ? squared_length(contract.centers, center) * (1 - contract.slack)
+                                          : kPaddingNorm;
+  });
+}
+
+struct NarrowScreen {
+  detail::Kernel kernel;
+  int64_t rows, padded;
+  float slack, margin;
+  ScreenContract contract;
+  Tensor columns, centers, norms;
+  Work work;
+
+  explicit NarrowScreen(Setup& s)
+      : kernel(s.kernel),
+        rows(round_up(s.shape.rows, kernel.parameter("tile"))),
+        padded(round_up(s.shape.centers, kernel.parameter("panel"))),
+        slack(slack_of(s.shape)),
+        margin(margin_of(s)),
+        contract{float_vectors(s, rows), float_vectors(s, s.shape.centers), margin, slack, s.variant == "differences"},
+        columns(s.matrix(float32, rows, s.shape.cols)),
+        centers(float32, {s.shape.cols, padded}),
+        norms(center_norms(contract, padded)),
+        work{Unit::float32_operations, (contract.differences ? 3 : 2) * rows * s.shape.cols * s.shape.centers} {
+    columns.fill([&](int64_t row, int64_t col) { return contract.rows(row, col); });
+    centers.fill([&](int64_t col, int64_t center) {
+      if (center < s.shape.centers) return contract.centers(center, col) * (contract.differences ? 1 : -2);
+      return contract.differences && col == 0 ? kPaddingCoordinate : 0;
+    });
+  }
+
+  template <class... Outputs>
+  void operator()(const Outputs&... outputs) const {
+    kernel(columns, centers, norms, slack, margin, outputs...);
+  }
+};
+
+/// The byte zero[col] stands for 0. Integers are cut off where their byte would be below `least_byte` or above 255.
+Quantized quantize(const Matrix<double>& vectors, const std::vector<double>& zero, double least_byte) {
+  Quantized result{vectors};
+  for (int64_t row = 0; row < vectors.rows; ++row) {
+    double largest = kScale * 0x1p-12, error = 0;
+    for (int64_t col = 0; col < vectors.cols; ++col) largest = std::max(largest, std::abs(vectors(row, col)));
+    const double step = static_cast<float>(largest / 127.5);
+    for (int64_t col = 0; col < vectors.cols; ++col) {
+      const double x = vectors(row, col), q = std::clamp(std::round(x / step), least_byte - zero[col], 255 - zero[col]);
+      result.integers(row, col) = q;
+      error += (x - q * step) * (x - q * step);
+    }
+    result.steps.push_back(step);
+    result.residuals.push_back(std::sqrt(error));
+  }
+  return result;
+}
+
+struct WideScreen {
+  detail::Kernel kernel;
+  int64_t rows, panel, depth, padded;
+  float slack, margin, longest = 0, roughest = 0;
+  ScreenContract contract;
+  Tensor stored, index, row_norms, row_steps, row_residuals;
+  Tensor centers, norms, center_steps, center_offsets;
+  Work work;
+
+  explicit WideScreen(Setup& s)
+      : kernel(s.kernel),
+        rows(s.shape.rows),
+        panel(kernel.parameter("panel")),
+        depth(kernel.parameter("depth")),
+        padded(round_up(s.shape.centers, panel)),
+        slack(slack_of(s.shape)),
+        margin(margin_of(s)),
+        contract{{rows, s.shape.cols}, float_vectors(s, s.shape.centers), margin, slack},
+        // The bytes that fill up a row stay unset: they meet zeros in the centers.
+        stored(s.matrix(s.type, round_up(s.shape.cols, std::max<int64_t>(depth, 4 / element_size(s.type))),
+                        s.stored_rows())),
+        index(s.row_list()),
+        row_norms(float32, {s.stored_rows()}),
+        row_steps(float32, {s.stored_rows()}),
+        row_residuals(float32, {s.stored_rows()}),
+        centers(depth == 1   ? float32
+                : depth == 2 ? int16
+                             : int8,
+                {panel * depth, detail::ceil_div(s.shape.cols, depth), padded / panel}),
+        norms(center_norms(contract, padded)),
+        center_steps(float32, {padded}),
+        center_offsets(int32, {padded}),
+        work{s.type == uint8 ? Unit::int8_operations : Unit::float32_operations,
+             2 * rows * s.shape.cols * s.shape.centers} {
+    const Matrix<double> all = float_vectors(s, s.stored_rows());
+    for (int64_t row = 0; row < all.rows; ++row) row_norms.set(squared_length(all, row), row);
+    for (int64_t i = 0; i < rows; ++i) {
+      const double* listed = &all(index.at<int32_t>(i), 0);
+      contract.rows.values.insert(contract.rows.values.end(), listed, listed + all.cols);
+    }
+    if (s.type == uint8) {
+      use_bytes(s, contract.bytes.emplace());
+    } else {
+      store_rows(contract.rows, std::vector<double>(all.cols));
+      pack_centers(contract.centers);
+    }
+  }
+
+  void use_bytes(Setup& s, ByteInputs& in) {
+    std::vector<double> zero(s.shape.cols, 128);
+    in.centers = quantize(contract.centers, zero, 1);
+    for (double& byte : zero) byte = static_cast<double>(s.irregular ? s.below(256) : 128);
+    in.rows = quantize(contract.rows, zero, 0);
+    store_rows(in.rows.integers, zero);
+    pack_centers(in.centers.integers);
+
+    for (int64_t i = 0; i < rows; ++i) {
+      row_steps.set(in.rows.steps[i], index.at<int32_t>(i));
+      row_residuals.set(in.rows.residuals[i], index.at<int32_t>(i));
+    }
+    for (int64_t center = 0; center < padded; ++center) {
+      const bool real = center < s.shape.centers;
+      center_steps.set(real ? -2 * in.centers.steps[center] : 0, center);
+      center_offsets.set(real ? std::inner_product(zero.begin(), zero.end(), &in.centers.integers(center, 0), 0.0) : 0,
+                         center);
+      if (!real) continue;
+      in.longest = std::max(in.longest, std::sqrt(squared_length(in.centers.integers, center)));
+      in.roughest = std::max(in.roughest, in.centers.residuals[center] / in.centers.steps[center]);
+    }
+    in.inflation = slack + 0x1p-18;
+    longest = static_cast<float>(in.longest * (1 + in.inflation));
+    roughest = static_cast<float>(in.roughest * (1 + in.inflation));
+  }
+
+  /// Rows that are not listed stay unset.
+  void store_rows(const Matrix<double>& listed, const std::vector<double>& zero) const {
+    for (int64_t i = 0; i < rows; ++i) {
+      for (int64_t col = 0; col < listed.cols; ++col) stored.set(listed(i, col) + zero[col], col, index.at<int32_t>(i));
+    }
+  }
+
+  void pack_centers(const Matrix<double>& values) const {
+    for (int64_t center = 0; center < padded; ++center) {
+      for (int64_t col = 0; col < centers.extent(1) * depth; ++col) {
+        centers.set(center < values.rows && col < values.cols ? values(center, col) : 0,
+                    center % panel * depth + col % depth, col / depth, center / panel);
+      }
+    }
+  }
+
+  template <class... Outputs>
+  void operator()(const Outputs&... outputs) const {
+    kernel(stored, index, row_norms, row_steps, row_residuals, centers, norms, center_steps, center_offsets, longest,
+           roughest, slack, margin, outputs...);
+  }
+};
+
+template <class Screen>
+Case nearest_case(Setup& s) {
+  const auto screen = std::make_shared<const Screen>(s);
+  const int64_t rows = screen->rows;
+  const Tensor position(int32, {rows}), upper(float32, {rows}), lower(float32, {rows}), second(float32, {rows});
+  return {[=] { (*screen)(position, upper, lower, second); },
+          {position, upper, lower, second},
+          screen->work,
+          [=](Tally& tally) { screen->contract.compare_nearest(tally, position, upper, lower, second); }};
+}
+
+Case narrow_bounds_case(Setup& s) {
+  const auto screen = std::make_shared<const NarrowScreen>(s);
+  const Tensor lower = s.matrix(float32, screen->rows, screen->padded);
+  return {[=] { (*screen)(lower); },
+          {lower},
+          screen->work,
+          [=](Tally& tally) { screen->contract.compare_lower_bounds(tally, screen->padded, lower); }};
+}
+
+Case wide_bounds_case(Setup& s) {
+  const auto screen = std::make_shared<const WideScreen>(s);
+  const int64_t panel = screen->panel;
+  const Tensor lower(float32, {panel, screen->padded / panel, screen->rows});
+  const auto bound = [=](int64_t row, int64_t center) { return lower(center % panel, center / panel, row); };
+  return {[=] { (*screen)(lower); },
+          {lower},
+          screen->work,
+          [=](Tally& tally) { screen->contract.compare_lower_bounds(tally, screen->padded, bound); }};
+}
+
+}  // namespace
+
+Recipe recipes::nearest_narrow() { return {nearest_case<NarrowScreen>, {{{512, 8, 64}}, {{1344, 3, 64}}}}; }
+Recipe recipes::lower_bounds_narrow() { return {narrow_bounds_case, {{{128, 8, 64}}}}; }
+
+Recipe recipes::nearest_wide() {
+  return {nearest_case<WideScreen>,
+          {{{384, 128, 1024}, "plain"}, {{192, 784, 256}, "plain"}, {{192, 768, 1024}, "plain"}, {{384, 128, 16}}}};
+}
+
+Recipe recipes::lower_bounds_wide() { return {wide_bounds_case, {{{96, 128, 256}, "plain"}, {{96, 784, 16}}}}; }
+
+}  // namespace nearkit::check

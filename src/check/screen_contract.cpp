@@ -1,0 +1,113 @@
+#include "check/screen_contract.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nearkit::check {
+namespace {
+
+/// The values that a bound may take.
+struct Interval {
+  double least, most;
+
+  /// Makes this the interval of the smaller of two bounds.
+  void lower_to(const Interval& other) {
+    least = std::min(least, other.least);
+    most = std::min(most, other.most);
+  }
+};
+
+/// The lower bound for no center at all: finite, and beyond any true distance.
+constexpr Interval kOutOfReach{0x1p60, 0x1p65};
+
+struct Pair {
+  double distance;
+  Interval lower, upper;
+};
+
+/// The squared distances that the 8-bit inputs leave possible. With X and C for the 8-bit vectors,
+/// x.c - X.C = (x - X).C + x.(c - C), and the Cauchy-Schwarz inequality bounds both terms.
+Interval possible_squares(const ByteInputs& in, int64_t row, int64_t center, double row_norm, double center_norm) {
+  double dot = 0;
+  for (int64_t col = 0; col < in.rows.integers.cols; ++col) {
+    dot += in.rows.integers(row, col) * in.centers.integers(center, col);
+  }
+  const double step = in.centers.steps[center];
+  const double middle = row_norm + center_norm - 2 * dot * in.rows.steps[row] * step;
+  const double doubt = 2 * step * (in.rows.residuals[row] * in.longest + std::sqrt(row_norm) * in.roughest);
+  return {middle - doubt, middle + doubt};
+}
+
+double root(double square) { return std::sqrt(std::max(square, 0.0)); }
+
+std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
+  const double row_norm = squared_length(screen.rows, row);
+  // Differences have no slack to spare for the rounding that centered the two vectors, so they add it themselves.
+  const double centering = screen.differences ? std::sqrt(row_norm) * 0x1p-23 : 0;
+  const double needed = screen.margin + centering, allowed = (needed + 2 * centering) * (1 + 0x1p-18);
+  std::vector<Pair> pairs(screen.centers.rows);
+  for (int64_t center = 0; center < screen.centers.rows; ++center) {
+    double square = 0, center_norm = 0;
+    for (int64_t col = 0; col < screen.rows.cols; ++col) {
+      const double x = screen.rows(row, col), c = screen.centers(center, col);
+      square += (x - c) * (x - c);
+      center_norm += c * c;
+    }
+    // Rounding may move the square by the slack, and the kernel then moves it by as much again to be safe.
+    double room = 2 * screen.slack * (screen.differences ? square : row_norm + center_norm);
+    Interval squares{square, square};
+    if (screen.bytes) {
+      const Interval possible = possible_squares(*screen.bytes, row, center, row_norm, center_norm);
+      squares = {std::min(square, possible.least), std::max(square, possible.most)};
+      room += (possible.most - possible.least) * screen.bytes->inflation;
+    }
+    pairs[center] = {std::sqrt(square),
+                     {root(squares.least - room) * (1 - 0x1p-18) - allowed, root(squares.least) - needed},
+                     {root(squares.most) + needed, root(squares.most + room) * (1 + 0x1p-18) + allowed}};
+  }
+  return pairs;
+}
+
+}  // namespace
+
+double squared_length(const Matrix<double>& vectors, int64_t row) {
+  double sum = 0;
+  for (int64_t col = 0; col < vectors.cols; ++col) sum += vectors(row, col) * vectors(row, col);
+  return sum;
+}
+
+void ScreenContract::compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,
+                                     const Tensor& second) const {
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    const int32_t found = position.at<int32_t>(row);
+    tally.within(found, 0, static_cast<double>(centers.rows - 1), "position", row);
+    if (found < 0 || found >= centers.rows) continue;
+
+    const std::vector<Pair> pairs = pairs_of(*this, row);
+    Interval others = kOutOfReach;
+    for (int64_t center = 0; center < centers.rows; ++center) {
+      if (center != found) others.lower_to(pairs[center].lower);
+    }
+    const Pair& own = pairs[found];
+    tally.within(upper(row), own.upper.least, own.upper.most, "upper", row);
+    // The best center's lower bound is the lowest, so it holds for all of them.
+    tally.within(lower(row), own.lower.least, std::min(own.lower.most, others.most), "lower", row);
+    tally.within(second(row), others.least, others.most, "second", row);
+    if (upper(row) < second(row)) {
+      tally.same_integer(found, std::ranges::min_element(pairs, {}, &Pair::distance) - pairs.begin(), "position", row);
+    }
+  }
+}
+
+void ScreenContract::compare_lower_bounds(Tally& tally, int64_t padded,
+                                          const std::function<double(int64_t, int64_t)>& lower) const {
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    const std::vector<Pair> pairs = pairs_of(*this, row);
+    for (int64_t center = 0; center < padded; ++center) {
+      const Interval allowed = center < centers.rows ? pairs[center].lower : kOutOfReach;
+      tally.within(lower(row, center), allowed.least, allowed.most, "lower", row, center);
+    }
+  }
+}
+
+}  // namespace nearkit::check

@@ -1,0 +1,43 @@
+// What a screen promises: bounds that hold, and that are no looser than its rounding and its stated error explain.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "check/case.h"
+
+namespace nearkit::check {
+
+/// Vectors as steps times integers.
+struct Quantized {
+  Matrix<double> integers{};
+  std::vector<double> steps{}, residuals{};  // A residual is the distance to the true vector.
+};
+
+/// What an 8-bit screen is given in place of the true vectors.
+struct ByteInputs {
+  Quantized rows{}, centers{};
+  /// No center's integers are longer, and no center's residual is more of its steps.
+  double longest = 0, roughest = 0;
+  /// The share by which the kernel is told more than those two, to cover the rounding of its error bound.
+  double inflation = 0;
+};
+
+struct ScreenContract {
+  Matrix<double> rows, centers;  // The true vectors, with the rows in the order of the kernel's outputs.
+  double margin = 0;             // How far the kernel is told that any distance may be off.
+  double slack = 0;
+  bool differences = false;  // Whether rounding goes with the distance, and not with the lengths of the two vectors.
+  std::optional<ByteInputs> bytes{};
+
+  /// The outputs of a nearest_* kernel.
+  void compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,
+                       const Tensor& second) const;
+
+  /// lower(row, center) for `padded` centers, of which those that only fill a panel must be out of reach.
+  void compare_lower_bounds(Tally& tally, int64_t padded, const std::function<double(int64_t, int64_t)>& lower) const;
+};
+
+double squared_length(const Matrix<double>& vectors, int64_t row);
+
+}  // namespace nearkit::check

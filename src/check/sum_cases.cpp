@@ -1,0 +1,190 @@
+// The fixed-point kernels. A sum can be cut into limbs in many ways, so the reference judges what they add up to.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "check/exact_number.h"
+#include "check/recipes.h"
+
+namespace nearkit::check {
+namespace {
+
+using enum ElementType;
+
+/// Ragged values then need several limbs.
+constexpr int kReach = 60;
+
+Tensor make_units(int lowest, int limb_bits, int64_t limbs) {
+  return Tensor(float64, {limbs + 1}).fill([&](int64_t limb, int64_t) {
+    return std::ldexp(1.0, lowest + static_cast<int>(limb) * limb_bits);
+  });
+}
+
+/// Entry i stands for times(i) * weights(i) * factor * a value.
+struct Terms {
+  bool weighted;
+  double factor;
+  Tensor times, weights;
+
+  /// A kernel without weights gets some all the same, and has to ignore them.
+  Terms(Setup& s, int least_times)
+      : weighted(s.variant == "weighted"),
+        factor(s.irregular && s.type == float64 ? 0x1p-140 : 1),
+        times(int32, {s.shape.rows}),
+        weights(s.weights(s.shape.rows)) {
+    times.fill([&](int64_t, int64_t) { return s.irregular ? least_times + s.below(4 - least_times) : 1; });
+  }
+
+  void subtract_from(ExactNumber& sum, int64_t i, double value) const {
+    sum.add_product(value * factor, weighted ? weights(i) : 1, -times.at<int32_t>(i));
+  }
+
+  /// Units that hold every digit of these values, with limbs of at most `limb_bits`.
+  [[nodiscard]] Tensor units_for(const Tensor& values, int limb_bits) const {
+    if (values.type() == uint8 && !weighted) return make_units(0, limb_bits, 1);
+    const auto [lowest, top] = bit_range(values);
+    const int finest = lowest + (weighted ? bit_range(weights).first : 0);
+    // An entry is up to four products, three times over, and one bit is left for what the sums start from.
+    limb_bits = std::min(limb_bits, 62 - static_cast<int>(std::bit_width(static_cast<uint64_t>(12 * times.extent(0)))));
+    // A weight can double a value, splitting can round it up, and digits are signed.
+    return make_units(finest + std::ilogb(factor), limb_bits, detail::ceil_div(top + 3 - finest, limb_bits));
+  }
+
+  /// Every value is a multiple of 2^first, and below 2^second.
+  static std::pair<int, int> bit_range(const Tensor& values) {
+    int lowest = 0, top = 1;
+    for (int64_t j = 0; j < values.extent(1); ++j) {
+      for (int64_t i = 0; i < values.extent(0); ++i) {
+        if (values(i, j) == 0) continue;
+        lowest = std::min(lowest, lowest_bit(values(i, j)));
+        top = std::max(top, std::ilogb(values(i, j)) + 1);
+      }
+    }
+    return {lowest, top};
+  }
+};
+
+/// What a sum or a count holds before the call.
+int64_t start_of(int64_t col, int64_t limb, int64_t label) { return 7 * col - 3 * limb + 1000 * label; }
+
+Case aggregate_case(Setup& s) {
+  const int64_t cols = s.shape.cols, k = s.shape.centers;
+  const Tensor rows = s.data(s.type, cols, s.stored_rows(), kReach), index = s.row_list(), labels = s.labels();
+  const Terms terms(s, -3);
+  // The driver's limbs have 43 bits for a million rows, and 50 for a few.
+  const Tensor units = terms.units_for(rows, s.irregular ? 50 : 43);
+  const int64_t limbs = units.extent(0) - 1;
+  const Tensor sums(int64, {cols, limbs, k}), counts(int64, {k});
+  for (int64_t label = 0; label < k; ++label) {
+    counts.at<int64_t>(label) = start_of(0, 0, label);
+    for (int64_t limb = 0; limb < limbs; ++limb) {
+      for (int64_t col = 0; col < cols; ++col) sums.at<int64_t>(col, limb, label) = start_of(col, limb, label);
+    }
+  }
+
+  const auto compare = [=](Tally& tally) {
+    std::vector<std::vector<int64_t>> members(k);
+    for (int64_t i = 0; i < labels.extent(0); ++i) members[labels.at<int32_t>(i)].push_back(i);
+    for (int64_t label = 0; label < k; ++label) {
+      int64_t count = start_of(0, 0, label);
+      for (const int64_t i : members[label]) count += terms.times.at<int32_t>(i);
+      tally.same_integer(counts.at<int64_t>(label), count, "counts", label);
+      for (int64_t col = 0; col < cols; ++col) {
+        ExactNumber error;
+        for (int64_t limb = 0; limb < limbs; ++limb) {
+          error.add_units(sums.at<int64_t>(col, limb, label), units(limb));
+          error.add_units(-start_of(col, limb, label), units(limb));
+        }
+        for (const int64_t i : members[label]) terms.subtract_from(error, i, rows(col, index.at<int32_t>(i)));
+        tally.same_bits(error.approximate(), 0, "error of sums", col, label);
+      }
+    }
+  };
+  return {[=, kernel = s.kernel] {
+            kernel(rows, index, labels, terms.times, terms.weights, units, terms.factor, static_cast<int32_t>(k), sums,
+                   counts);
+          },
+          {sums, counts},
+          traffic({rows, labels}),
+          compare};
+}
+
+Case score_case(Setup& s) {
+  const Tensor distances = Tensor(float64, {s.shape.rows}).fill([&](int64_t, int64_t) {
+    const double value = s.value(float64, kReach);
+    return s.irregular ? value : std::abs(value);
+  });
+  const Terms terms(s, 1);
+  const Tensor units = terms.units_for(distances, 32), total(int64, {units.extent(0) - 1});
+  const auto compare = [=](Tally& tally) {
+    ExactNumber error;
+    for (int64_t limb = 0; limb < total.extent(0); ++limb) error.add_units(total.at<int64_t>(limb), units(limb));
+    for (int64_t i = 0; i < distances.extent(0); ++i) terms.subtract_from(error, i, std::max(distances(i), 0.0));
+    tally.same_bits(error.approximate(), 0, "error of total");
+  };
+  return {[=, kernel = s.kernel] { kernel(distances, terms.times, terms.weights, units, terms.factor, total); },
+          {total},
+          terms.weighted ? traffic({distances, terms.times, terms.weights}) : traffic({distances, terms.times}),
+          compare};
+}
+
+/// Each of the shape's rows asks for one label's sums. With ties, every quotient is a float64 and has to be exact.
+Case quotients_case(Setup& s) {
+  constexpr int kLimbBits = 43;
+  const bool whole = s.values == Values::ties;
+  const int64_t cols = s.shape.cols, rows = s.shape.rows, limbs = s.irregular ? 1 + s.below(4) : 2;
+  const int64_t divisor = 1 + s.below(1000);
+  const Tensor index = s.row_list(), units = make_units(-70, kLimbBits, limbs);
+  const Tensor sums(int64, {cols, limbs, s.stored_rows()});
+  for (int64_t label = 0; label < sums.extent(2); ++label) {
+    for (int64_t col = 0; col < cols; ++col) {
+      for (int64_t limb = 0; limb < limbs; ++limb) {
+        const int64_t spare = whole ? 12 : s.values == Values::ragged ? s.below(64) : 1;
+        const int64_t digit = static_cast<int64_t>(s.bits()) >> spare;
+        sums.at<int64_t>(col, limb, label) = !whole ? digit : limb == 0 ? digit * divisor : 0;
+        if (!whole || limb == 0) continue;
+        // Limbs that cancel.
+        const int64_t borrowed = s.below(1 << 16);
+        sums.at<int64_t>(col, limb, label) += borrowed;
+        sums.at<int64_t>(col, limb - 1, label) -= borrowed << kLimbBits;
+      }
+    }
+  }
+  const Tensor divisors_high = Tensor(float64, {rows}).fill([&](int64_t, int64_t) {
+    return whole ? static_cast<double>(divisor) : 0.001 + 1000 * s.uniform();
+  });
+  const Tensor divisors_low = Tensor(float64, {rows}).fill([&](int64_t row, int64_t) {
+    return whole ? 0 : divisors_high(row) * (s.uniform() - 0.5) * 0x1p-53;
+  });
+  const Tensor high = s.matrix(float64, cols, rows), low = s.matrix(float64, cols, rows);
+
+  const auto compare = [=](Tally& tally) {
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t col = 0; col < cols; ++col) {
+        ExactNumber rest;
+        for (int64_t limb = 0; limb < limbs; ++limb) {
+          rest.add_units(sums.at<int64_t>(col, limb, index.at<int32_t>(row)), units(limb));
+        }
+        const double room = whole ? 0 : std::abs(rest.approximate()) * 0x1p-100;
+        for (const double part : {high(col, row), low(col, row)}) {
+          rest.add_product(part, divisors_high(row), -1);
+          rest.add_product(part, divisors_low(row), -1);
+        }
+        tally.within(rest.approximate(), -room, room, "remainder of quotients", col, row);
+        tally.expect(high(col, row) + low(col, row) == high(col, row), "rounding of quotients", col, row);
+      }
+    }
+  };
+  return {[=, kernel = s.kernel] { kernel(sums, index, units, divisors_high, divisors_low, high, low); },
+          {high, low},
+          traffic({sums, high, low}),
+          compare};
+}
+
+}  // namespace
+
+Recipe recipes::aggregate() { return {aggregate_case, {{{2048, 8, 64}}, {{1024, 128, 1024}}}}; }
+Recipe recipes::score() { return {score_case, {{{2048}}}}; }
+Recipe recipes::quotients() { return {quotients_case, {{{128, 128}}, {{64, 8}}}}; }
+
+}  // namespace nearkit::check

@@ -1,0 +1,80 @@
+#include "check/table_row.h"
+
+#include <algorithm>
+
+#include "nearkit/error.h"
+#include "nearkit/execution.h"
+#include "runtime/text.h"
+
+namespace nearkit::check {
+
+std::string_view TableRow::type() const {
+  constexpr std::array kNames{"int8",   "int16",  "int32",   "int64",    "uint8",   "uint16",
+                              "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  return kNames.at(static_cast<size_t>(row_->type));
+}
+
+std::string TableRow::name() const { return detail::text(kernel(), "/", variant(), "/", type(), "/", target()); }
+
+bool TableRow::available() const {
+  static const std::vector<TargetInfo> all = targets();
+  return std::ranges::any_of(all, [&](const TargetInfo& info) { return info.name == target() && info.available; });
+}
+
+bool TableRow::serves(detail::Target job_target) const {
+  for (int index = job_target.index; index >= 0; index = detail::table::targets[index].extends) {
+    for (const detail::KernelRow& row : rows_->rows) {
+      if (row.target == index && row.type == row_->type && row.variant == row_->variant) return &row == row_;
+    }
+  }
+  return false;
+}
+
+int TableRow::parameter(std::string_view parameter_name) const {
+  for (std::string_view list = row_->parameters; !list.empty();) {
+    std::string_view pair = detail::take_word(list);
+    if (detail::take_word(pair, '=') == parameter_name) return std::stoi(std::string(pair));
+  }
+  return 1;
+}
+
+std::vector<Shape> TableRow::typical_shapes() const {
+  std::vector<Shape> shapes;
+  for (const TypicalCall& call : recipe_().typical) {
+    if (call.variant.empty() || call.variant == variant()) shapes.push_back(call.shape);
+  }
+  if (shapes.empty()) throw Error(detail::text("the recipe of ", name(), " has no typical call"));
+  return shapes;
+}
+
+Case TableRow::make_case(const Inputs& inputs) const {
+  const detail::Kernel row_kernel(*rows_, detail::named_target(target()), row_->type, row_->variant);
+  Setup setup(inputs, row_kernel, row_->type, row_->variant);
+  return recipe_().make(setup);
+}
+
+Tally TableRow::check(const Shape& shape, uint64_t seed) const {
+  Tally tally;
+  seed *= 2 * kAllValues.size();
+  for (const Values values : kAllValues) {
+    for (const bool irregular : {false, true}) {
+      const Inputs inputs{shape, values, irregular, seed++};
+      const Tally one = make_case(inputs).check();
+      tally.merge(one, one.mismatches() > 0 ? inputs.name() : "");
+    }
+  }
+  return tally;
+}
+
+std::vector<TableRow> table_rows() {
+  std::vector<TableRow> all;
+  const auto add = [&](const detail::KernelRows& rows, Recipe (*recipe)()) {
+    for (const detail::KernelRow& row : rows.rows) all.emplace_back(rows, row, recipe);
+  };
+#define NEARKIT_KERNEL(name) add(detail::table::name, recipes::name);
+#include "kernel_list.inc"
+#undef NEARKIT_KERNEL
+  return all;
+}
+
+}  // namespace nearkit::check

@@ -1,0 +1,51 @@
+// The rows of the kernel table, each with its cases.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/recipes.h"
+
+namespace nearkit::check {
+
+class TableRow {
+ public:
+  TableRow(const detail::KernelRows& rows, const detail::KernelRow& row, Recipe (*recipe)())
+      : rows_(&rows), row_(&row), recipe_(recipe) {}
+
+  [[nodiscard]] std::string_view kernel() const { return rows_->name; }
+  /// "plain" for a row without one.
+  [[nodiscard]] std::string_view variant() const { return row_->variant.empty() ? "plain" : row_->variant; }
+  [[nodiscard]] std::string_view type() const;
+  [[nodiscard]] std::string_view target() const { return detail::table::targets[row_->target].name; }
+  /// kernel/variant/type/target.
+  [[nodiscard]] std::string name() const;
+
+  /// Whether this machine can run the target.
+  [[nodiscard]] bool available() const;
+
+  /// Whether a job on that target would call this row, as its own or as one that it borrows.
+  [[nodiscard]] bool serves(detail::Target job_target) const;
+
+  /// A number from the row's schedule, or 1 if it has none of that name.
+  [[nodiscard]] int parameter(std::string_view parameter_name) const;
+
+  /// At least one.
+  [[nodiscard]] std::vector<Shape> typical_shapes() const;
+
+  /// Throws unless the row is available.
+  [[nodiscard]] Case make_case(const Inputs& inputs) const;
+
+  /// Checks the shape on every kind of values, both regular and irregular.
+  [[nodiscard]] Tally check(const Shape& shape, uint64_t seed) const;
+
+ private:
+  const detail::KernelRows* rows_;
+  const detail::KernelRow* row_;
+  Recipe (*recipe_)();
+};
+
+/// Every row, in the table's order of kernels.
+std::vector<TableRow> table_rows();
+
+}  // namespace nearkit::check

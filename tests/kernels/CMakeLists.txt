@@ -1,0 +1,13 @@
+add_executable(nearkit_kernel_tests kernel_test.cpp)
+target_link_libraries(nearkit_kernel_tests PRIVATE nearkit_check GTest::gtest_main)
+# The work happens in the cases, so optimising the tests would only slow the build.
+target_compile_options(nearkit_kernel_tests PRIVATE -O0)
+
+# One process for each target. A test's name ends in two underscores and its target.
+get_property(targets GLOBAL PROPERTY nearkit_targets)
+foreach(target IN LISTS targets)
+  string(MAKE_C_IDENTIFIER ${target} suffix)
+  add_test(NAME kernels.${target} COMMAND nearkit_kernel_tests --gtest_filter=*__${suffix} --gtest_brief=1)
+  set_tests_properties(kernels.${target} PROPERTIES
+    FAIL_REGULAR_EXPRESSION " 0 tests from" SKIP_REGULAR_EXPRESSION "this machine cannot run the target")
+endforeach()
