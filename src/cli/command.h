@@ -48,5 +48,6 @@ std::vector<Argument> common_arguments(CommonOptions& options);
 
 Command kmeans_command();
 Command info_command();
+Command check_command();
 
 }  // namespace nearkit::cli

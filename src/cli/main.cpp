@@ -40,10 +40,12 @@ void show(const Report& report, const CommonOptions& common) {
 }
 
 void run(int argc, const char* const* argv) {
-  const std::vector<Command> commands{kmeans_command(), info_command()};
+  const std::vector<Command> commands{kmeans_command(), info_command(), check_command()};
   CommonOptions common;
   if (const Command* command = parse_command_line(argc, argv, commands, common)) {
-    show(run_command(*command, common), common);
+    const Report report = run_command(*command, common);
+    show(report, common);
+    if (!report.failure.empty()) throw Error(report.failure);
   }
 }
 

@@ -9,7 +9,7 @@
 
 namespace nearkit::cli {
 
-using Record = std::vector<std::pair<std::string, std::variant<bool, std::string>>>;
+using Record = std::vector<std::pair<std::string, std::variant<bool, int64_t, double, std::string>>>;
 using Value =
     std::variant<bool, int64_t, double, std::vector<int64_t>, std::vector<double>, std::string, std::vector<Record>>;
 
@@ -20,6 +20,7 @@ struct Report {
   std::vector<std::pair<std::string, Value>> fields{};  ///< The command's own part of the JSON object.
   std::string summary{};                                ///< Whole lines.
   bool standard_output_taken = false;                   ///< An output went there, so the summary must not.
+  std::string failure{};  ///< If not empty, the report is shown and the tool then fails with this message.
 };
 
 /// One object on one line.

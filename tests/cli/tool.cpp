@@ -14,8 +14,12 @@
 namespace nearkit::test {
 
 Outcome run_tool(const std::string& arguments, const std::string& before) {
-  const std::string command = "unset NEARKIT_TARGET NEARKIT_THREADS; (" + before + " '" NEARKIT_TOOL "' " + arguments +
-                              ") >.out 2>.err </dev/null";
+  return run_program(NEARKIT_TOOL, arguments, before);
+}
+
+Outcome run_program(const std::string& path, const std::string& arguments, const std::string& before) {
+  const std::string command =
+      "unset NEARKIT_TARGET NEARKIT_THREADS; (" + before + " '" + path + "' " + arguments + ") >.out 2>.err </dev/null";
   const int status = std::system(command.c_str());
   Outcome outcome{WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(".out"), read_file(".err")};
   ::unlink(".out");

@@ -15,6 +15,9 @@ struct Outcome {
 /// `arguments` go through the shell, and `before` precedes the tool: "NAME=value", "cat file |" or "ulimit ..;".
 Outcome run_tool(const std::string& arguments, const std::string& before = "");
 
+/// The same for another build of the tool.
+Outcome run_program(const std::string& path, const std::string& arguments, const std::string& before = "");
+
 /// What a terminal on standard error receives.
 std::string terminal_output(const std::string& arguments);
 

@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <cstdlib>
+#include <iomanip>
+#include <limits>
+#include <sstream>
+
+#include "check/table_row.h"
+#include "cli/command.h"
+#include "cli/stopwatch.h"
+#include "runtime/context.h"
+
+namespace nearkit::cli {
+namespace {
+
+/// The smallest call, and two that fill no tile, panel or vector evenly.
+constexpr std::array<check::Shape, 3> kAwkwardShapes{{{1, 1, 1}, {131, 7, 37}, {19, 75, 67}}};
+
+constexpr int kTimedCalls = 5;
+
+struct Result {
+  check::TableRow row;
+  check::Shape shape;  // Of the timed call.
+  check::Tally tally{};
+  double seconds = std::numeric_limits<double>::infinity();
+};
+
+Result check_row(const check::TableRow& row) {
+  Result result{row, row.typical_shapes().front()};
+  for (const check::Shape& shape : kAwkwardShapes) result.tally.merge(row.check(shape, 0), "shape");
+  const check::Case typical = row.make_case({.shape = result.shape});
+  result.tally.merge(typical.check(), "shape: " + result.shape.name());
+  for (int i = 0; i < kTimedCalls; ++i) {
+    const Stopwatch stopwatch;
+    typical.call();
+    result.seconds = std::min(result.seconds, stopwatch.seconds());
+  }
+  return result;
+}
+
+std::string summarize(const std::vector<Result>& results, int64_t mismatches) {
+  int width = 0;
+  for (const Result& result : results) width = std::max(width, static_cast<int>(result.row.name().size()));
+  std::ostringstream text;
+  const auto line = [&](const auto& name, const auto& compared, const auto& wrong, const auto& shape,
+                        const auto& time) {
+    text << std::left << std::setw(width) << name << std::right << std::setw(10) << compared << std::setw(12) << wrong
+         << std::setw(15) << shape << std::setw(14) << time << "\n";
+  };
+  text << std::fixed << std::setprecision(1);
+  line("kernel/variant/type/target", "compared", "mismatches", "timed shape", "microseconds");
+  for (const Result& r : results) {
+    line(r.row.name(), r.tally.compared(), r.tally.mismatches(), r.shape.name(), r.seconds * 1e6);
+  }
+  text << results.size() << " kernels checked, " << mismatches << " mismatches\n";
+  return text.str();
+}
+
+Record to_record(const Result& result) {
+  return {{"kernel", std::string(result.row.kernel())},
+          {"variant", std::string(result.row.variant())},
+          {"type", std::string(result.row.type())},
+          {"target", std::string(result.row.target())},
+          {"compared", result.tally.compared()},
+          {"mismatches", result.tally.mismatches()},
+          {"first_mismatch", result.tally.first_mismatch()},
+          {"shape", result.shape.name()},
+          {"seconds", result.seconds}};
+}
+
+Report run(const CommonOptions& common) {
+  const Stopwatch stopwatch;
+  const char* preset = std::getenv("NEARKIT_TARGET");
+  const bool one_target = !common.execution.target.empty() || (preset != nullptr && *preset != '\0');
+  detail::Context context(common.execution, "check");
+  Report report = context.finish(Report{});
+  if (!one_target) report.target = "all";
+
+  std::vector<Result> results;
+  std::vector<Record> records;
+  int64_t mismatches = 0;
+  for (const check::TableRow& row : check::table_rows()) {
+    if (one_target ? !row.serves(context.target()) : !row.available()) continue;
+    const Result& result = results.emplace_back(check_row(row));
+    records.push_back(to_record(result));
+    if (mismatches == 0 && result.tally.mismatches() > 0) {
+      report.failure = "the kernel " + row.name() + " is wrong at " + result.tally.first_mismatch();
+    }
+    mismatches += result.tally.mismatches();
+  }
+  report.seconds = stopwatch.seconds();
+  report.fields = {{"mismatches", mismatches}, {"kernels", records}};
+  report.summary = summarize(results, mismatches);
+  return report;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {"check", "Compare every kernel with float64 on every available target, and time it", {}, run};
+}
+
+}  // namespace nearkit::cli
