@@ -1,0 +1,31 @@
+#include <benchmark/benchmark.h>
+
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "measure.h"
+
+int main(int argc, char** argv) {
+  using namespace nearkit::bench;
+  // There are hundreds of benchmarks. This comes first, so that the user's own setting overrides it.
+  std::string min_time = "--benchmark_min_time=0.2";
+  std::vector<char*> arguments(argv, argv + argc);
+  arguments.insert(arguments.begin() + 1, min_time.data());
+  int count = argc + 1;
+  benchmark::Initialize(&count, arguments.data());
+  if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
+
+  try {
+    add_limit_benchmarks();
+    add_kernel_benchmarks();
+    add_call_benchmarks();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "nearkit-bench: %s\n", error.what());
+    return 1;
+  }
+  const size_t selected = benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return selected == 0 || any_failed() ? 1 : 0;
+}

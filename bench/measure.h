@@ -1,0 +1,31 @@
+// What all the benchmarks share: the timing loop, its counters and its verdict.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "check/case.h"
+
+namespace nearkit::bench {
+
+/// Inputs that are ready to be timed.
+struct Job {
+  std::function<void()> call;
+  /// Runs after the timed calls.
+  std::function<check::Tally()> check;
+  check::Work work;
+  /// The machine's best rate for that work, in units a second, or 0 if it is not known.
+  double limit = 0;
+};
+
+/// `prepare` runs only if the benchmark is selected, and then once.
+void add_benchmark(const std::string& name, const std::function<Job()>& prepare);
+
+/// Whether any benchmark found a wrong result or threw.
+bool any_failed();
+
+void add_limit_benchmarks();
+void add_kernel_benchmarks();
+void add_call_benchmarks();
+
+}  // namespace nearkit::bench
