@@ -25,7 +25,7 @@ class Aggregate : public Kernel<Aggregate> {
     start_at_zero({rows, index, labels, times, weights, units, sums, counts});
   }
 
-  void schedule() { cpu::schedule(stages_, get_target()); }
+  void schedule() { cpu::schedule(stages_, rows, units, get_target()); }
 
  private:
   algorithms::Aggregate stages_;

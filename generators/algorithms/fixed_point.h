@@ -28,15 +28,18 @@ inline std::vector<Expr> exact_product(const Expr& weight, const Expr& x) {
 /// The digits of the terms in one limb, added up. A term's digit is (the term rounded to this limb's unit) minus
 /// (the term rounded to the next limb's), so its digits over all limbs make the term.
 inline Expr digit(const std::vector<Expr>& terms, const ImageParam& units, const Expr& which) {
-  const Expr next = strict_float(units(which + 1) * power_of_two(52));
-  const Expr magic = strict_float(units(which) * Expr(0x1.8p52));
+  const auto magic = [&](const Expr& l) { return strict_float(units(l) * Expr(0x1.8p52)); };
+  const auto remainder = [](const Expr& x, const Expr& big) { return strict_float(x - ((x + big) - big)); };
+  const Expr top = extent(units) - 2, next = strict_float(units(which + 1) * power_of_two(52));
   Expr sum = cast<int64_t>(0);
   for (const Expr& x : terms) {
-    const Expr sign = reinterpret<uint64_t>(x) & Expr(uint64_t{1} << 63);
-    const Expr signed_next = reinterpret<double>(reinterpret<uint64_t>(next) | sign);
     // From `next` up, x is a multiple of the next unit as it stands.
-    const Expr rest = select(abs(x) < next, strict_float(x - ((x + signed_next) - signed_next)), f64(0));
-    sum += reinterpret<int64_t>(strict_float(rest + magic)) - reinterpret<int64_t>(magic);
+    const Expr sign = reinterpret<uint64_t>(x) & Expr(uint64_t{1} << 63);
+    const Expr general =
+        select(abs(x) < next, remainder(x, reinterpret<double>(reinterpret<uint64_t>(next) | sign)), 0);
+    // The two top limbs need less of that, which pays where a schedule knows the number of limbs.
+    const Expr rest = select(which == top, x, which == top - 1, remainder(x, magic(which + 1)), general);
+    sum += reinterpret<int64_t>(strict_float(rest + magic(which))) - reinterpret<int64_t>(magic(which));
   }
   return sum;
 }

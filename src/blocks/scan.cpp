@@ -16,7 +16,7 @@ namespace detail {
 namespace {
 
 /// The blocks in one task. A wave of tasks is small enough for the second pass to find its values in cache.
-constexpr int64_t kTaskBlocks = 16, kTaskValues = kTaskBlocks * kScanBlock, kTasksPerWorker = 8;
+constexpr int64_t kTaskBlocks = 16, kTaskValues = kTaskBlocks * kScanBlock, kTasksPerWorker = 4;
 
 /// Whether every sum in a block is sure to be in range, from the sum before it and the kernel's magnitude bound.
 bool is_safe(int64_t offset, int64_t magnitude) {

@@ -1,6 +1,6 @@
 #include "sums/cluster_sums.h"
 
-#include <cstring>
+#include <numeric>
 #include <utility>
 
 namespace nearkit::detail {
@@ -9,8 +9,8 @@ namespace {
 /// Small sums get a copy for each thread. Larger ones are split among the threads by label.
 constexpr int64_t kPrivateBytes = 256 << 10, kAllPrivateBytes = 16 << 20;
 
-/// A block of work is about this many bytes of rows.
-constexpr int64_t kBlockBytes = 1 << 20;
+/// The rows that are sorted by label at a time.
+constexpr int kStretchRows = 32768;
 
 Grid sum_grid(const Summands& in) {
   // A weighted term is up to four exact products.
@@ -72,43 +72,28 @@ void ClusterSums::add_rows(int64_t begin, Picks rows, const int32_t* labels, con
                weights_array(into), Array::vector(into.unused_counts.data(), k_));
 }
 
-/// Does the block's moves into and out of a range of labels. Returns the rows that changed label, in range or not.
-Picks ClusterSums::move_rows(const Block& block, int32_t first_label, int32_t end_label, Accumulators& into,
-                             Worker& worker) const {
-  const int32_t* labels = labels_ + block.begin;
-  const int32_t* previous = previous_ == nullptr ? nullptr : previous_ + block.begin;
-  const int32_t* times = in_.times == nullptr ? ones(block.size).data() : in_.times + block.begin;
-  if (previous == nullptr && end_label - first_label == k_) {
-    worker.moved += block.size;
-    add_rows(block.begin, all_rows(block.size), labels, times, into, worker);
-    return all_rows(block.size);
-  }
+Picks ClusterSums::moved_rows(const Block& block, Worker& worker) const {
+  if (previous_ == nullptr) return all_rows(block.size);
+  const int32_t *labels = labels_ + block.begin, *previous = previous_ + block.begin;
+  return list_rows(block.size, worker.entries.reserve(3 * kMaxBlockRows),
+                   [&](int i) { return labels[i] != previous[i]; });
+}
 
-  // Each list has room for one entry that is written and then not counted.
-  const int64_t room = kMaxBlockRows + 1;
-  int32_t* list = worker.entries.reserve(4 * room);
-  int32_t *rows = list + room, *to = rows + room, *signed_times = to + room;
-  const Picks moved = previous == nullptr
-                          ? all_rows(block.size)
-                          : list_rows(block.size, list, [&](int i) { return labels[i] != previous[i]; });
-  for (const auto& [side, sign] : {std::pair(labels, 1), std::pair(previous, -1)}) {
-    if (side == nullptr) continue;
-    size_t size = 0;
-    for (const int32_t row : moved) {
-      const int32_t label = side[row];
-      rows[size] = row;
-      to[size] = label;
-      signed_times[size] = sign * times[row];
-      size += static_cast<uint32_t>(label - first_label) < static_cast<uint32_t>(end_label - first_label) ? 1 : 0;
+void ClusterSums::add_moves(int64_t begin, std::span<const Move> moves, Accumulators& into, Worker& worker) const {
+  int32_t* rows = worker.entries.reserve(3 * kMaxBlockRows);
+  int32_t *labels = rows + kMaxBlockRows, *times = labels + kMaxBlockRows;
+  uint8_t* touched = into.touched.data();
+  for (size_t first = 0; first < moves.size(); first += kMaxBlockRows) {
+    const size_t count = std::min<size_t>(kMaxBlockRows, moves.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      const Move move = moves[first + i];
+      rows[i] = move.row >> 1;
+      labels[i] = move.label;
+      times[i] = (1 - 2 * (move.row & 1)) * (in_.times == nullptr ? 1 : in_.times[begin + rows[i]]);
+      if (touched[move.label] == 0) touched[move.label] = 1;
     }
-    uint8_t* touched = into.touched.data();
-    for (const int32_t label : Picks(to, size)) {
-      if (touched[label] == 0) touched[label] = 1;
-    }
-    add_rows(block.begin, {rows, size}, to, signed_times, into, worker);
-    if (sign > 0) worker.moved += static_cast<int64_t>(size);
+    add_rows(begin, {rows, count}, labels, times, into, worker);
   }
-  return moved;
 }
 
 void ClusterSums::merge(Accumulators& own) {
@@ -119,11 +104,6 @@ void ClusterSums::merge(Accumulators& own) {
   drain(own.weights, total_.weights);
   drain(own.counts, total_.counts);
   for (int64_t i = 0; i < own.touched.capacity(); ++i) total_.touched[i] |= std::exchange(own.touched[i], 0);
-}
-
-int ClusterSums::block_rows() const {
-  const int64_t row_bytes = in_.rows.cols() * element_size(in_.rows.type());
-  return static_cast<int>(std::clamp<int64_t>(kBlockBytes / row_bytes, 1, kMaxBlockRows));
 }
 
 void ClusterSums::begin_update(const int32_t* labels, int32_t* previous) {
@@ -138,25 +118,64 @@ void ClusterSums::offer(const Block& block, int index) {
   if (!offered_) offered_ = true;
   Worker& worker = workers_[index];
   if (index != 0) allocate(worker.own);
-  const Picks moved = move_rows(block, 0, static_cast<int32_t>(k_), index == 0 ? total_ : worker.own, worker);
-  if (previous_ == nullptr) return;
-  for (const int32_t row : moved) previous_[block.begin + row] = labels_[block.begin + row];
+  Accumulators& into = index == 0 ? total_ : worker.own;
+  const Picks moved = moved_rows(block, worker);
+  worker.moved += std::ssize(moved);
+  if (previous_ == nullptr) {
+    const int32_t* times = in_.times == nullptr ? ones(0).data() : in_.times + block.begin;
+    return add_rows(block.begin, moved, labels_ + block.begin, times, into, worker);
+  }
+  Move* next = worker.moves.reserve(2 * kMaxBlockRows);
+  for (const int32_t row : moved) {
+    const int32_t label = labels_[block.begin + row];
+    *next++ = {2 * row, label};
+    *next++ = {2 * row + 1, std::exchange(previous_[block.begin + row], label)};
+  }
+  add_moves(block.begin, {worker.moves.data(), next}, into, worker);
+}
+
+/// Does a stretch's moves into and out of a range of labels. They are sorted by label first, so that a cluster's
+/// sums stay in the first cache while its rows pass by.
+void ClusterSums::move_part(const Block& stretch, int32_t first_label, int32_t end_label, Worker& worker) {
+  const auto label_count = static_cast<uint32_t>(end_label - first_label);
+  Move* moves = worker.moves.reserve(2 * stretch.size + 1);
+  size_t count = 0;
+  const auto consider = [&](int32_t row, int32_t label) {
+    moves[count] = {row, label};
+    count += static_cast<uint32_t>(label - first_label) < label_count ? 1 : 0;
+  };
+  for (int from = 0; from < stretch.size; from += kMaxBlockRows) {
+    const Block block{0, stretch.begin + from, std::min(kMaxBlockRows, stretch.size - from)};
+    const Picks moved = moved_rows(block, worker);
+    if (first_label == 0) worker.moved += std::ssize(moved);
+    for (const int32_t row : moved) {
+      consider(2 * (from + row), labels_[block.begin + row]);
+      if (previous_ != nullptr) consider(2 * (from + row) + 1, previous_[block.begin + row]);
+    }
+  }
+
+  if (count > label_count) {
+    std::vector<int32_t>& starts = worker.starts;
+    starts.assign(label_count + 1, 0);
+    for (const Move& move : std::span(moves, count)) ++starts[move.label - first_label + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    Move* sorted = worker.sorted.reserve(2 * stretch.size);
+    for (const Move& move : std::span(moves, count)) sorted[starts[move.label - first_label]++] = move;
+    moves = sorted;
+  }
+  add_moves(stretch.begin, {moves, count}, total_, worker);
 }
 
 void ClusterSums::move_by_label() {
-  // In stretches of rows, so that progress is reported and the labels stay in cache.
   const int64_t rows = in_.rows.count(), parts = std::min<int64_t>(context_.workers(), k_);
-  const int64_t blocks = ceil_div(rows, block_rows()), stretch = 64 * parts;
-  for (int64_t from = 0; from < blocks; from += stretch) {
+  for (int64_t index = 0; index < ceil_div(rows, kStretchRows); ++index) {
     context_.parallel(parts, [&](int64_t part, int worker) {
-      for (int64_t block = from; block < std::min(blocks, from + stretch); ++block) {
-        move_rows(block_at(block, rows, block_rows()), static_cast<int32_t>(k_ * part / parts),
-                  static_cast<int32_t>(k_ * (part + 1) / parts), total_, workers_[worker]);
-      }
+      move_part(block_at(index, rows, kStretchRows), static_cast<int32_t>(k_ * part / parts),
+                static_cast<int32_t>(k_ * (part + 1) / parts), workers_[worker]);
     });
   }
   if (previous_ == nullptr) return;
-  context_.for_blocks(rows, 32 * kMaxBlockRows, [&](const Block& block, int) {
+  context_.for_blocks(rows, kStretchRows, [&](const Block& block, int) {
     std::copy_n(labels_ + block.begin, block.size, previous_ + block.begin);
   });
 }
@@ -165,7 +184,8 @@ int64_t ClusterSums::finish_update() {
   if (!private_copies_) {
     move_by_label();
   } else if (!offered_) {
-    context_.for_blocks(in_.rows.count(), block_rows(), [&](const Block& block, int worker) { offer(block, worker); });
+    const int block_rows = std::min(8 * in_.rows.tile_rows(), kMaxBlockRows);
+    context_.for_blocks(in_.rows.count(), block_rows, [&](const Block& block, int worker) { offer(block, worker); });
   }
   int64_t moved = 0;
   for (int index = 0; index < workers_.size(); ++index) {

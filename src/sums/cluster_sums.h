@@ -57,7 +57,15 @@ class ClusterSums {
     Storage<uint8_t> touched;
   };
 
+  /// A row that joins a cluster, or leaves it.
+  struct Move {
+    int32_t row;  // Twice the row's place in its block, plus 1 for leaving.
+    int32_t label;
+  };
+
   struct Worker {
+    Storage<Move> moves, sorted;
+    std::vector<int32_t> starts;
     Accumulators own;
     Storage<int32_t> entries;
     Storage<double> weights;
@@ -69,9 +77,11 @@ class ClusterSums {
   void merge(Accumulators& own);
   void add_rows(int64_t begin, Picks rows, const int32_t* labels, const int32_t* times, Accumulators& into,
                 Worker& worker) const;
-  Picks move_rows(const Block& block, int32_t first_label, int32_t end_label, Accumulators& into, Worker& worker) const;
+  Picks moved_rows(const Block& block, Worker& worker) const;
+  void add_moves(int64_t begin, std::span<const Move> moves, Accumulators& into, Worker& worker) const;
+  void move_part(const Block& stretch, int32_t first_label, int32_t end_label, Worker& worker);
   void move_by_label();
-  [[nodiscard]] int block_rows() const;
+
   [[nodiscard]] Array sums_array(const Accumulators& accumulators) const;
   [[nodiscard]] Array weights_array(const Accumulators& accumulators) const;
 
