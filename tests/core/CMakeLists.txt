@@ -1,0 +1,27 @@
+set(support oracle.cpp samples.cpp storage.cpp)
+add_executable(nearkit_core_tests
+  ${support}
+  aggregate_test.cpp
+  assign_test.cpp
+  child.cpp
+  errors_test.cpp
+  fixture.cpp
+  guest_test.cpp
+  kmeans_test.cpp
+  memory_test.cpp
+  methods_test.cpp
+  scan_test.cpp
+  screens_test.cpp
+  seeding_test.cpp
+  stopping_test.cpp
+  threads_test.cpp)
+target_link_libraries(nearkit_core_tests PRIVATE nearkit_internals GTest::gtest_main)
+target_precompile_headers(nearkit_core_tests PRIVATE <gtest/gtest.h> <cmath> <functional> <random> <ranges> <thread>)
+
+# Optimising GoogleTest's macros doubles the compile time, so only the files that compute are optimised.
+target_compile_options(nearkit_core_tests PRIVATE -O0)
+set_source_files_properties(${support} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+
+set(discovery TEST_PREFIX core. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER -Large.*)
+gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER Large.* PROPERTIES LABELS large)

@@ -1,0 +1,106 @@
+#include <cmath>
+#include <limits>
+
+#include "fixture.h"
+
+namespace nearkit::test {
+namespace {
+
+NEARKIT_SUITE(Aggregate);
+
+/// The last step has about 106 bits, so a sum that close to the midpoint of two float64 values may go to either.
+testing::AssertionResult are_roundings(const std::vector<double>& actual, const std::vector<oracle::Quad>& exact) {
+  if (actual.size() != exact.size()) return testing::AssertionFailure() << actual.size() << " elements";
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const oracle::Quad doubt = exact[i] * 0x1p-100;
+    if (actual[i] == static_cast<double>(exact[i] - doubt) || actual[i] == static_cast<double>(exact[i] + doubt)) {
+      continue;
+    }
+    return testing::AssertionFailure() << "element " << i << " is " << actual[i] << " in place of "
+                                       << static_cast<double>(exact[i]);
+  }
+  return testing::AssertionSuccess();
+}
+
+void expect_sums(const AggregateResult& actual, const oracle::Sums& expected) {
+  EXPECT_TRUE(are_roundings(actual.sums.values, expected.sums));
+  EXPECT_TRUE(are_roundings(actual.weights, expected.weights));
+  EXPECT_TRUE(same(actual.counts, expected.counts));
+}
+
+std::vector<int32_t> random_labels(Dice& dice, int64_t rows, int64_t k) {
+  std::vector<int32_t> labels(rows);
+  for (int32_t& label : labels) label = static_cast<int32_t>(dice.between(0, k - 1));
+  return labels;
+}
+
+TEST_P(Aggregate, MatchesTheOracle) {
+  Dice dice(1);
+  for_problems(250, 3'000'000, [&](const Problem& p) {
+    const int64_t k = p.centers.rows;
+    const std::vector<int32_t> labels = random_labels(dice, p.data.rows, k);
+    const AggregateResult actual =
+        aggregate(p.stored.view(), labels, k, {.weights = p.weights, .execution = execution(p.threads)});
+    EXPECT_EQ(actual.target, GetParam());
+    EXPECT_EQ(actual.sums.rows, k);
+    expect_sums(actual, oracle::aggregate(p.data, labels, k, p.weights));
+  });
+}
+
+TEST_P(Aggregate, ThreadsShareFewLabelsAndSplitMany) {
+  Dice dice(1);
+  const Table data = make_table(dice, Pattern::heavy_tails, scaled(40'000), 5);
+  const std::vector<double> weights = make_weights(dice, data.rows);
+  for (const int64_t k : {3, 9001}) {
+    const std::vector<int32_t> labels = random_labels(dice, data.rows, k);
+    const oracle::Sums expected = oracle::aggregate(data, labels, k, weights);
+    for (const int threads : {1, 2, 5}) {
+      expect_sums(aggregate(data, labels, k, {.weights = weights, .execution = execution(threads)}), expected);
+    }
+  }
+}
+
+TEST_P(Aggregate, TakesLabelsAndWeightsOfAnyTypeAndLayout) {
+  Dice dice(1);
+  const Table data = make_table(dice, Pattern::noise, 2100, 3);
+  const std::vector<int32_t> labels = random_labels(dice, data.rows, 100);
+  for (int i = 0; i < kElementTypes * kLayouts; ++i) {
+    SCOPED_TRACE(i);
+    const auto type = static_cast<ElementType>(i / kLayouts);
+    const auto layout = static_cast<Layout>(i % kLayouts);
+    const Table weights = representable(make_table(dice, Pattern::blobs, data.rows, 1), type);
+    const Stored stored_labels(column({labels.begin(), labels.end()}), std::min(type, ElementType::uint64), layout);
+    const Stored stored_weights(weights, type, layout);
+    expect_sums(
+        aggregate(data, stored_labels.column(), 100, {.weights = stored_weights.column(), .execution = execution()}),
+        oracle::aggregate(data, labels, 100, weights.values));
+  }
+}
+
+TEST_P(Aggregate, ReadsEveryFloat16) {
+  std::vector<Float16> bits;
+  std::vector<int32_t> labels;
+  std::vector<double> expected;
+  for (int i = 0; i < 0x10000; ++i) {
+    const int exponent = i >> 10 & 31, mantissa = i & 1023;
+    if (exponent == 31) continue;
+    const double magnitude = exponent == 0 ? std::ldexp(mantissa, -24) : std::ldexp(1024 + mantissa, exponent - 25);
+    labels.push_back(static_cast<int32_t>(bits.size()));
+    bits.push_back({static_cast<uint16_t>(i)});
+    expected.push_back(i < 0x8000 ? magnitude : -magnitude);
+  }
+  const int64_t rows = std::ssize(bits);
+  EXPECT_TRUE(same(aggregate({bits.data(), rows, 1}, labels, rows, {.execution = execution()}).sums.values, expected));
+}
+
+TEST_P(Aggregate, HugeValuesCostTheOthersNothing) {
+  const double most = std::numeric_limits<double>::max();
+  const std::vector<int32_t> labels{0, 0, 0, 1, 2, 2, 2};
+  const Table data = column({1e300, 0.1, -1e300, 1e-200, most, most, -most});
+  const AggregateResult result = aggregate(data, labels, 4, {.execution = execution()});
+  EXPECT_TRUE(same(result.sums.values, {0.1, 1e-200, most, 0}));
+  EXPECT_TRUE(same(result.weights, {3, 1, 3, 0}));
+}
+
+}  // namespace
+}  // namespace nearkit::test

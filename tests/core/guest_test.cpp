@@ -1,0 +1,127 @@
+// The library inside someone else's process: its callback, its environment and its floating-point modes.
+#include <xmmintrin.h>
+
+#include <cfenv>
+#include <cstdlib>
+#include <thread>
+
+#include "fixture.h"
+
+namespace nearkit::test {
+namespace {
+
+NEARKIT_SUITE(Guest);
+
+/// Sets an environment variable for as long as it lives.
+class Variable {
+ public:
+  Variable(const char* name, const char* value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value, 1);
+  }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+TEST_P(Guest, ProgressComesInOrderOnTheCallingThread) {
+  const Table data = make_table(1, Pattern::blobs, 5000, 20);
+  std::vector<std::pair<std::string, int64_t>> steps;
+  const auto note = [&, caller = std::this_thread::get_id()](const Progress& progress) {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    EXPECT_LE(progress.done, progress.total);
+    // A slow step may be reported again, and slow checks at all.
+    const std::pair step(std::string(progress.stage), progress.done);
+    if (step.first != "checking" && (steps.empty() || steps.back() != step)) steps.push_back(step);
+    return true;
+  };
+  const KMeansResult result = fit(data, 3, {.max_iter = 1, .execution = {.threads = 3, .progress = note}});
+  EXPECT_EQ(steps, (decltype(steps){{"seeding", 1}, {"seeding", 2}, {"iterating", 0}, {"iterating", 1}}));
+  expect_same_fit(result, fit(data, 3, {.max_iter = 1}));
+}
+
+TEST_P(Guest, TheCallbackCancelsAtOnce) {
+  const Table data = make_table(1, Pattern::noise, 5000, 20);
+  for (const std::string_view stage : {"seeding", "iterating"}) {
+    int refusals = 0;
+    const auto refuse = [&](const Progress& progress) {
+      if (progress.stage == stage && progress.done >= 2) ++refusals;
+      return refusals == 0;
+    };
+    EXPECT_EQ(message_of<Cancelled>([&] { fit(data, 8, {.execution = {.threads = 3, .progress = refuse}}); }),
+              "cancelled by the progress callback");
+    EXPECT_EQ(refusals, 1);
+  }
+}
+
+TEST_P(Guest, TheCallbacksOwnExceptionComesThrough) {
+  const auto fail = [](const Progress&) -> bool { throw std::domain_error("mine"); };
+  EXPECT_EQ(message_of<std::domain_error>([&] { fit(column({1, 2}), 2, {.execution = {.progress = fail}}); }), "mine");
+}
+
+TEST_P(Guest, TheCallbackMayCallTheLibrary) {
+  const Table data = make_table(1, Pattern::blobs, 500, 4);
+  const auto nested = [](const Progress&) { return label(column({3}), column({0, 4})).labels[0] == 1; };
+  expect_same_fit(fit(data, 4, {.execution = {.progress = nested}}), fit(data, 4));
+}
+
+TEST_P(Guest, TheCallersFloatingPointModesChangeNothingAndAreKept) {
+  constexpr unsigned kFlushToZero = 0x8040, kExceptionFlags = 0x3f;
+  const auto modes = [] { return _mm_getcsr() & ~kExceptionFlags; };
+  // The squared distances are subnormal.
+  Table data = make_table(1, Pattern::blobs, 5000, 3);
+  for (double& value : data.values) value *= 1e-158;
+  const KMeansOptions options{.max_iter = 5, .execution = {.threads = 3}};
+  const KMeansResult expected = fit(data, 5, options);
+  ASSERT_GT(expected.inertia, 0);
+
+  std::fenv_t normal;
+  std::fegetenv(&normal);
+  for (const int rounding : {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
+    std::fesetround(rounding);
+    _mm_setcsr(modes() | kFlushToZero);
+    feenableexcept(FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO);
+    const unsigned before = modes();
+    const KMeansResult result = fit(data, 5, options);
+    const unsigned after_fit = modes();
+    EXPECT_THROW(fit(data, 0), InvalidInput);
+    const unsigned after_error = modes();
+    std::fesetenv(&normal);
+    EXPECT_EQ(after_fit, before);
+    EXPECT_EQ(after_error, before);
+    expect_same_fit(result, expected);
+  }
+}
+
+TEST(Environment, GivesTheDefaultTarget) {
+  std::string fastest;
+  for (const TargetInfo& target : targets()) {
+    if (target.kind == TargetKind::cpu && target.available) fastest = target.name;
+  }
+  const Variable variable("NEARKIT_TARGET", "baseline");
+  EXPECT_EQ(kmeans(column({1}), 1).target, "baseline");
+  EXPECT_EQ(kmeans(column({1}), 1, {.execution = {.target = "auto"}}).target, fastest);
+}
+
+TEST(Environment, BadValuesAreNamed) {
+  const auto refusal = [](const char* name, const char* value) {
+    const Variable variable(name, value);
+    return message_of([] { kmeans(column({1}), 1); });
+  };
+  EXPECT_EQ(refusal("NEARKIT_THREADS", "2x"), "NEARKIT_THREADS is '2x', which is not a number of threads");
+  EXPECT_EQ(refusal("NEARKIT_THREADS", "-1"), "NEARKIT_THREADS is '-1', which is not a number of threads");
+  EXPECT_EQ(refusal("NEARKIT_METHOD", "fast"), "NEARKIT_METHOD is 'fast'; the choices are auto and plain");
+}
+
+TEST(Targets, GpuWarnsWhenItMeansTheCpu) {
+  const KMeansResult result = kmeans(column({1}), 1, {.execution = {.target = "gpu"}});
+  const bool on_cpu = std::ranges::count(target_names(TargetKind::cpu), result.target) > 0;
+  EXPECT_EQ(result.warnings.size(), on_cpu ? 1 : 0);
+}
+
+}  // namespace
+}  // namespace nearkit::test
