@@ -11,6 +11,8 @@ namespace nearkit::algorithms {
 inline Expr weighted_digit(const Expr& x, const std::optional<Expr>& weight, const Expr& factor,
                            const ImageParam& units) {
   if (!weight && !x.type().is_float()) return cast<int64_t>(x);
+  // A narrower x keeps its type, so that its product has two terms and not four.
+  if (weight && x.type() != Float(64)) return digit(exact_product(strict_float(*weight * factor), x), units, limb);
   const Expr scaled = x.type() == Float(64) ? strict_float(x * factor) : x;
   return digit(weight ? exact_product(*weight, scaled) : std::vector{f64(scaled)}, units, limb);
 }

@@ -215,6 +215,9 @@ void ClusterSums::read(Read what, Picks labels, double* weights, double* values,
   quotients_(sums_array(total_), labels, grid_.units, Array::vector(high, count),
              Array::vector(what == Read::means ? low : zero, count), Array::matrix(values, count, cols),
              Array::matrix(unused, count, cols));
+  if (what == Read::means && grid_.shift != 0) {
+    for (double& mean : std::span(values, count * cols)) mean = std::ldexp(mean, grid_.shift);
+  }
 }
 
 }  // namespace nearkit::detail

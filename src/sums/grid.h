@@ -11,7 +11,7 @@ namespace nearkit::detail {
 /// Limbs that hold every digit of every term, with room for all the terms in one int64 each.
 struct Grid {
   std::vector<double> units;  // The value of 1 in each limb, and in one more above.
-  int shift = 0;              // Values are divided by 2^shift first, where the top limb would overflow float64.
+  int shift = 0;              // Values are divided by 2^shift first, where a limb would lie outside float64.
 
   /// For `terms` values in a range, each times a weight below 2 that is a multiple of 2^finest_weight.
   Grid(const Range& values, int finest_weight, int64_t terms);
@@ -26,7 +26,10 @@ constexpr int kFinestExponent = -1074;
 /// A weight can double a value, splitting can round it up, and digits are signed.
 constexpr int kHeadroomBits = 3;
 
+/// The limbs of values below 2^kHighestTop do not overflow float64.
+constexpr int kHighestTop = 890;
+
 /// The shift that values below 2^top need.
-constexpr int overflow_shift(int top) { return top > 890 ? 140 : 0; }
+constexpr int overflow_shift(int top) { return top > kHighestTop ? 140 : 0; }
 
 }  // namespace nearkit::detail

@@ -102,5 +102,13 @@ TEST_P(Aggregate, HugeValuesCostTheOthersNothing) {
   EXPECT_TRUE(same(result.weights, {3, 1, 3, 0}));
 }
 
+TEST_P(Aggregate, WeightsTimesValuesDoNotUnderflow) {
+  const std::vector<int32_t> labels{0, 1};
+  const std::vector<double> weights{1e200, 1e-50};
+  const Table data = column({1e-320, 1e-100});
+  expect_sums(aggregate(data, labels, 2, {.weights = weights, .execution = execution()}),
+              oracle::aggregate(data, labels, 2, weights));
+}
+
 }  // namespace
 }  // namespace nearkit::test

@@ -136,6 +136,14 @@ TEST_P(KMeans, TheUnitOfTheWeightsChangesOnlyTheInertia) {
   }
 }
 
+TEST_P(KMeans, AClusterOfTinyWeightsKeepsItsMean) {
+  for (const ElementType type : {ElementType::int16, ElementType::float32, ElementType::float64}) {
+    const Table data = representable(column({0.4, 0.7, 1, 10.1, 10.7, 12, 50, 51}), type), start = column({0, 9, 40});
+    const Values weights{5e-324, 2e-323, 1e-322, 1e-310, 3e-310, 7e-311, 1, 1};
+    expect_lloyd(data, start, weights, {}, Stored(data, type, Layout::dense).view());
+  }
+}
+
 TEST_P(KMeans, CosineSeesOnlyDirections) {
   const Table data = make_table(1, Pattern::noise, 300, 20);
   Table stretched = data;
