@@ -29,12 +29,13 @@ class DenseRounds final : public SeedRounds {
     }
   }
 
-  void refresh(const Block& block, int worker) override { update(block, 1, worker); }
+  /// At a scale of 0, since the lottery's may not suit these distances yet, and the tickets would overflow.
+  void refresh(const Block& block, int worker) override { update(block, 1, 0, worker); }
 
   void trial(const Matrix<double>& candidates, Picks /*slots*/, Matrix<int64_t>& totals) override {
     std::ranges::copy(candidates.values, &centers_[candidates.cols]);
     context_.for_blocks(dataset_.rows(), block_rows_, [&](const Block& block, int worker) {
-      const Totals found = update(block, candidates.rows, worker);
+      const Totals found = update(block, candidates.rows, lottery_.scale(), worker);
       for (int64_t c = 0; c < candidates.rows; ++c) totals(c, block.index) = found[c];
     });
   }
@@ -48,7 +49,7 @@ class DenseRounds final : public SeedRounds {
     Storage<double> weights;
   };
 
-  Totals update(const Block& block, int64_t candidates, int index) {
+  Totals update(const Block& block, int64_t candidates, double scale, int index) {
     Worker& worker = workers_[index];
     const int64_t cols = dataset_.cols(), stride = std::min<int64_t>(tile_rows_, block_rows_) + 16;
     const std::byte* columns = worker.columns.reserve(stride * cols * element_size(type_), std::byte{0});
@@ -59,8 +60,8 @@ class DenseRounds final : public SeedRounds {
                   Array(columns, type_, {{count}, {cols, stride}}));
       dataset_.points.prefetch(begin + count, count);
       update_(Array(columns, type_, {{padded}, {cols, stride}}), Array::matrix(centers_.data(), candidates + 1, cols),
-              Array::vector(dataset_.weights.gather(begin, all_rows(count), worker.weights).data(), padded),
-              lottery_.scale(), static_cast<int32_t>(padded), Array::vector(lottery_.distances() + begin, padded),
+              Array::vector(dataset_.weights.gather(begin, all_rows(count), worker.weights).data(), padded), scale,
+              static_cast<int32_t>(padded), Array::vector(lottery_.distances() + begin, padded),
               Array::matrix(tile_totals.data(), 1, candidates));
       for (int64_t c = 0; c < candidates; ++c) totals[c] += tile_totals[c];
     }
