@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 
 namespace nearkit::detail {
 namespace {
@@ -51,9 +52,18 @@ constexpr std::array kFeatures = std::to_array<Feature>({
     {"sse4a", 0x80000001, 0, ecx, 6, kNoState},
 });
 
+/// Asks for each leaf once, since in a virtual machine the instruction takes tens of microseconds.
 bool cpuid_bit(uint32_t leaf, uint32_t subleaf, Register reg, int bit) {
-  std::array<uint32_t, 4> r{};
-  return __get_cpuid_count(leaf, subleaf, &r[eax], &r[ebx], &r[ecx], &r[edx]) != 0 && (r[reg] >> bit & 1) != 0;
+  static const auto leaves = [] {
+    std::map<std::pair<uint32_t, uint32_t>, std::array<uint32_t, 4>> found;
+    for (const Feature& feature : kFeatures) {
+      const auto [entry, is_new] = found.try_emplace({feature.leaf, feature.subleaf});
+      std::array<uint32_t, 4>& r = entry->second;
+      if (is_new) __get_cpuid_count(feature.leaf, feature.subleaf, &r[eax], &r[ebx], &r[ecx], &r[edx]);
+    }
+    return found;
+  }();
+  return (leaves.at({leaf, subleaf})[reg] >> bit & 1) != 0;
 }
 
 uint32_t saved_state() {

@@ -21,6 +21,7 @@ add_library(nearkit STATIC
   kmeans/screened_rounds.cpp
   kmeans/seeding.cpp
   search/bounds.cpp
+  search/costs.cpp
   search/encoder.cpp
   search/frame.cpp
   search/groups.cpp

@@ -23,16 +23,19 @@ Picks zeros(int64_t count);
 Picks ones(int64_t count);
 std::span<const double> unit_weights(int64_t count);
 
-/// Writes to `out` the rows below `count` that pass a test. The test runs without branches, so that
-/// it vectorises, and then only the rows that passed cost anything.
+/// Writes to `out` the rows below `count` that pass a test. The test runs without branches, so that it vectorises if
+/// it captures by value, and then only the rows that passed cost anything.
 template <class Test>
-Picks list_rows(int count, int32_t* out, const Test& test) {
+Picks list_rows(int count, int32_t* out, Test test) {
   constexpr int kStretch = 64;
   size_t size = 0;
   for (int from = 0; from < count; from += kStretch) {
     std::array<uint8_t, kStretch> passed{};
-    const int length = std::min(kStretch, count - from);
-    for (int i = 0; i < length; ++i) passed[i] = test(from + i) ? 1 : 0;
+    if (count - from >= kStretch) {
+      for (int i = 0; i < kStretch; ++i) passed[i] = test(from + i) ? 1 : 0;
+    } else {
+      for (int i = 0; i < count - from; ++i) passed[i] = test(from + i) ? 1 : 0;
+    }
     uint64_t mask = 0;
     int shift = 0;
     for (const uint64_t bytes : std::bit_cast<std::array<uint64_t, kStretch / 8>>(passed)) {

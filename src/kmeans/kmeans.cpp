@@ -50,7 +50,8 @@ double mean_variance(Context& context, const Dataset& dataset) {
   double count = 0;
   Storage<double> scratch;
   sums.read(ClusterSums::Read::means, zeros(1), &count, mean.values.data(), scratch);
-  return scaled_inertia(context, points, mean, labels.data()) / count / static_cast<double>(dataset.cols());
+  return unscale_inertia(points, scaled_inertia(context, points, mean, labels.data())) / count /
+         static_cast<double>(dataset.cols());
 }
 
 }  // namespace

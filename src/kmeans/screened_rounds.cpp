@@ -123,7 +123,7 @@ class ScreenedRounds final : public SeedRounds {
     const double unscale = 1 / ladder_.frame().scale();
     const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), worker.weights);
 
-    Effort effort{.scanned = block.size * groups.centers()};
+    Effort effort{.rows = block.size, .scanned = block.size * groups.centers()};
     std::array<int64_t, kMaxPool> saved{};
     uint64_t* bits = marks(block, 0);
     std::fill_n(bits, groups.centers() * words_, 0);
@@ -140,13 +140,13 @@ class ScreenedRounds final : public SeedRounds {
     for (int group = 0; group < groups.count(); ++group) {
       const Picks slots = groups.labels(group);
       screen.nearest(all_rows(block.size), group, found, index);
-      const Picks single = list_rows(block.size, worker.rows.reserve(kMaxBlockRows), [&](int row) {
+      const Picks single = list_rows(block.size, worker.rows.reserve(kMaxBlockRows), [=](int row) {
         return (found.lower[row] <= reach[row]) != (found.second[row] <= reach[row]);
       });
       for (const int32_t row : single) mark(row, slots[found.position[row]], found.lower[row]);
 
       const Picks several = list_rows(block.size, worker.several.reserve(kMaxBlockRows),
-                                      [&](int row) { return found.second[row] <= reach[row]; });
+                                      [=](int row) { return found.second[row] <= reach[row]; });
       if (several.empty()) continue;
       const LowerBounds all = screen.lower_bounds(several, group, index);
       for (int64_t i = 0; i < std::ssize(several); ++i) {

@@ -11,7 +11,7 @@ constexpr int kMostIdlePasses = 9;
 /// Finding a group's best center costs a fixed amount for each row, so a group needs enough multiplications to
 /// pay for that. Smaller groups skip more.
 int64_t best_group_size(int64_t cols, int64_t k) {
-  const int64_t least = cols <= kNarrowCols ? 128 : ceil_div(8192, cols);
+  const int64_t least = cols <= kNarrowCols ? 256 : ceil_div(8192, cols);
   return round_up(std::max(least, ceil_div(k, kMaxGroups)), kGroupMultiple);
 }
 
@@ -39,13 +39,14 @@ Labeler::Labeler(Context& context, const Dataset& dataset, Ladder& ladder, const
     return;
   }
   if (!bounds_forced_ && groups() == 2) size *= 2;
+  if (!bounds_forced_ && groups() == 1 && !CarriedBounds::may_pay(ladder.costs(), k)) return;
   while (!context.optional_memory(CarriedBounds::bytes(ladder, groups()))) {
     if (groups() == 1) return;
     size = round_up(size * 3 / 2, kGroupMultiple);
   }
   groups_ = Groups(k, size);
   groups_.gather_neighbors(context, centers);
-  bounds_.emplace(context, ladder, groups_);
+  bounds_.emplace(context, ladder, groups_, bounds_forced_);
 }
 
 Labeler::~Labeler() { drop_bounds(); }
@@ -58,11 +59,10 @@ void Labeler::drop_bounds() {
 
 Effort Labeler::relabel(const Matrix<double>& centers, std::span<const double> squared_shifts,
                         const std::function<void(const Block&, int)>& labelled) {
-  const bool carried = bounds_ && !squared_shifts.empty();
-  const bool regroup = carried && groups_.count() > 1 && std::ranges::count(kRegroupAfter, idle_passes_) > 0;
-  const bool skipping = carried && !regroup;
+  const bool grouped = bounds_ && groups_.count() > 1 && !squared_shifts.empty();
+  const bool regroup = grouped && std::ranges::count(kRegroupAfter, idle_passes_) > 0;
   if (regroup) groups_.gather_by_shift(squared_shifts);
-  if (skipping) bounds_->set_shifts(squared_shifts);
+  if (bounds_) bounds_->begin_pass(regroup ? std::span<const double>() : squared_shifts);
   const SearchPass pass{dataset_, ladder_.frame(), distances_, centers, groups_};
   const bool cosine = dataset_.metric == Metric::cosine;
   const Matrix<double> unit = cosine ? unit_centers(context_.target(), centers) : Matrix<double>{};
@@ -71,16 +71,19 @@ Effort Labeler::relabel(const Matrix<double>& centers, std::span<const double> s
       ladder_.pass(cosine ? unit : centers, groups_, [&](Screen& screen, const Block& block, int index) {
         Worker& worker = workers_[index];
         int32_t* labels = &labels_[block.begin];
-        const int64_t stride = bounds_stride(ladder_);
-        float* own = bounds_ ? nullptr : worker.bounds.reserve((groups_.count() + 1) * stride);
-        const BlockBounds bounds = bounds_ ? bounds_->of(block) : BlockBounds{own, own + stride, stride};
-        const Scans scans = skipping ? bounds_->scans(block, labels, index) : Scans::all(block);
-        const Effort spent = worker.search.run(pass, screen, block, scans, labels, bounds, index);
+        const Scans scans = bounds_ ? bounds_->scans(block, labels, index) : Scans::all(block);
+        std::optional<BlockBounds> bounds = bounds_ ? bounds_->of(block) : std::nullopt;
+        if (!bounds) {
+          const int64_t stride = bounds_stride(ladder_);
+          float* own = worker.bounds.reserve((groups_.count() + 1) * stride);
+          bounds = {own, own + stride, stride};
+        }
+        const Effort spent = worker.search.run(pass, screen, block, scans, labels, *bounds, index);
         if (labelled) labelled(block, index);
         return spent;
       });
 
-  idle_passes_ = carried && effort.scanned / centers.rows > dataset_.rows() / 8 * 7 ? idle_passes_ + 1 : 0;
+  idle_passes_ = grouped && effort.scanned / centers.rows > dataset_.rows() / 8 * 7 ? idle_passes_ + 1 : 0;
   if (idle_passes_ == kMostIdlePasses && !bounds_forced_) {
     drop_bounds();
     groups_ = Groups(centers.rows, ladder_.current() == ScreenKind::bytes ? 4 * groups_.size() : centers.rows);

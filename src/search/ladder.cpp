@@ -23,13 +23,14 @@ constexpr int64_t kMaxTransposedCols = 8192;
 /// Fewer confirmations than this say too little about a screen.
 constexpr int64_t kLeastEvidence = 256;
 
-std::vector<ScreenKind> suitable_screens(const Dataset& dataset, const Methods& methods, int64_t k, bool reused) {
+std::vector<ScreenKind> suitable_screens(Target target, const Dataset& dataset, const Methods& methods, int64_t k,
+                                         bool stored) {
   if (methods.screen) return {*methods.screen};
   const int64_t cols = dataset.cols();
   if (cols <= kNarrowCols) return {ScreenKind::products, ScreenKind::differences};
   std::vector<ScreenKind> kinds;
-  // Quantising a row costs about as much as 8 bits save on 32 centers.
-  const bool worth_quantizing = reused || k > 32 || dataset.points.type() == ElementType::uint8;
+  const Costs bytes(target, dataset, ScreenKind::bytes, stored), floats(target, dataset, ScreenKind::floats, stored);
+  const bool worth_quantizing = bytes.full_scan(k) + bytes.confirm / 4 < floats.full_scan(k);
   if (cols <= kMaxByteCols && methods.bytes.value_or(worth_quantizing)) kinds.push_back(ScreenKind::bytes);
   kinds.push_back(ScreenKind::floats);
   if (cols <= kMaxTransposedCols) kinds.push_back(ScreenKind::differences);
@@ -48,12 +49,15 @@ int choose_block_rows(const Context& context, const Dataset& dataset, int64_t k,
 
 Ladder::Ladder(Context& context, const Dataset& dataset, const Methods& methods, int64_t k, bool reused)
     : context_(context), dataset_(dataset), frame_(dataset), reused_(reused) {
-  for (const ScreenKind kind : suitable_screens(dataset, methods, k, reused)) rungs_.push_back({kind});
+  const bool stored = reused || dataset.points.type() == ElementType::uint8;
+  for (const ScreenKind kind : suitable_screens(context.target(), dataset, methods, k, stored)) {
+    rungs_.push_back({kind, Costs(context.target(), dataset, kind, stored)});
+  }
   block_rows_ = choose_block_rows(context, dataset, k, rungs_[0].kind);
 }
 
 Screen& Ladder::screen() {
-  auto& [kind, screen] = rungs_[rung_];
+  auto& [kind, costs, screen] = rungs_[rung_];
   if (screen) return *screen;
   if (kind == ScreenKind::bytes || kind == ScreenKind::floats) {
     screen = std::make_unique<WideScreen>(context_, dataset_, frame_, kind, reused_);
@@ -61,6 +65,11 @@ Screen& Ladder::screen() {
     screen = std::make_unique<NarrowScreen>(context_, dataset_, frame_, kind);
   }
   return *screen;
+}
+
+bool Ladder::pays(const Effort& effort, int64_t group_size) const {
+  return rung_ + 1 == rungs_.size() || effort.confirmed < kLeastEvidence ||
+         costs().total(effort, group_size) < rungs_[rung_ + 1].costs.scanning(effort, group_size);
 }
 
 Effort Ladder::pass(const Matrix<double>& centers, const Groups& groups, const Work& work) {
@@ -72,7 +81,6 @@ Effort Ladder::pass(const Matrix<double>& centers, const Groups& groups, const W
   for (;;) {
     Screen& current = screen();
     current.set_centers(centers, groups);
-    const bool last = rung_ + 1 == rungs_.size();
     Effort effort;
     std::mutex mutex;
     std::atomic<bool> given_up = false;
@@ -81,10 +89,9 @@ Effort Ladder::pass(const Matrix<double>& centers, const Groups& groups, const W
       const Effort spent = work(current, block, worker);
       const std::lock_guard lock(mutex);
       done[block.index] = 1;
-      for (Effort* sum : {&effort, &total}) {
-        *sum = {sum->scanned + spent.scanned, sum->rescanned + spent.rescanned, sum->confirmed + spent.confirmed};
-      }
-      if (!last && effort.confirmed >= kLeastEvidence && !current.pays(effort)) given_up = true;
+      effort += spent;
+      total += spent;
+      if (!pays(effort, groups.size())) given_up = true;
     });
     if (!given_up) return total;
     ++rung_;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "search/costs.h"
 #include "search/methods.h"
 
 namespace nearkit::detail {
@@ -20,11 +21,13 @@ class Ladder {
   [[nodiscard]] int64_t blocks() const { return ceil_div(dataset_.rows(), block_rows_); }
   [[nodiscard]] ScreenKind current() const { return rungs_[rung_].kind; }
 
+  [[nodiscard]] const Costs& costs() const { return rungs_[rung_].costs; }
+
   /// Builds the first screen now, so that it has the first claim on memory.
   void prepare() { screen(); }
 
   /// Starts again from the cheapest screen, for a new kind of pass.
-  void restart() { passes_ = 0; }
+  void restart() { passes_ = rung_ = 0; }
 
   /// Calls `work` once for every block, with a screen that has these centers. Returns the sum of the efforts.
   using Work = std::function<Effort(Screen&, const Block&, int worker)>;
@@ -33,10 +36,12 @@ class Ladder {
  private:
   struct Rung {
     ScreenKind kind;
+    Costs costs;
     std::unique_ptr<Screen> screen{};
   };
 
   Screen& screen();
+  [[nodiscard]] bool pays(const Effort& effort, int64_t group_size) const;
 
   Context& context_;
   const Dataset& dataset_;

@@ -86,9 +86,4 @@ LowerBounds NarrowScreen::lower_bounds(Picks rows, int group, int worker) {
   return {bounds, 1, stride};
 }
 
-bool NarrowScreen::pays(const Effort& effort) const {
-  // Differences add about a tenth of a cycle to a pair. A rescanned pair takes a cycle, and a confirmed one twenty.
-  return 10 * effort.rescanned + 200 * effort.confirmed < effort.scanned;
-}
-
 }  // namespace nearkit::detail

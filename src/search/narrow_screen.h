@@ -13,7 +13,6 @@ class NarrowScreen final : public Screen {
   void load(const Block& block, Picks, int worker) override { workers_[worker].begin = block.begin; }
   void nearest(Picks rows, int group, const Nearest& out, int worker) override;
   LowerBounds lower_bounds(Picks rows, int group, int worker) override;
-  [[nodiscard]] bool pays(const Effort& effort) const override;
 
  private:
   struct Worker {

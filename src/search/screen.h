@@ -27,11 +27,17 @@ struct LowerBounds {
   int64_t row_stride, center_stride;
 };
 
-/// The work that a screen did and left, in pairs of a row and a center.
+/// The work that a screen did and left. All but the first count pairs of a row and a center.
 struct Effort {
+  int64_t rows = 0;
   int64_t scanned = 0;
   int64_t rescanned = 0;  // Scanned again, to list a row's candidates.
-  int64_t confirmed = 0;  // Computed in float64 only to be ruled out.
+  int64_t confirmed = 0;  // Computed in float64 because the screen left a doubt.
+
+  Effort& operator+=(const Effort& other) {
+    return *this = {rows + other.rows, scanned + other.scanned, rescanned + other.rescanned,
+                    confirmed + other.confirmed};
+  }
 };
 
 class Screen {
@@ -48,9 +54,6 @@ class Screen {
 
   /// A lower bound for every pair of a row and a center of the group. Valid until the worker's next call.
   virtual LowerBounds lower_bounds(Picks rows, int group, int worker) = 0;
-
-  /// Whether this effort is less than the next tighter screen would have cost.
-  [[nodiscard]] virtual bool pays(const Effort& effort) const = 0;
 };
 
 /// Scores that no center can beat, for the lanes that fill up a panel.

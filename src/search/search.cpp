@@ -41,7 +41,7 @@ void Search::scan_one_group() {
     bounds_.lower[rows[i]] = out.second[i];
   }
   const Picks doubts =
-      list_rows(count, doubts_.reserve(kMaxBlockRows), [&](int i) { return out.second[i] <= out.upper[i]; });
+      list_rows(count, doubts_.reserve(kMaxBlockRows), [=](int i) { return out.second[i] <= out.upper[i]; });
   for (const int32_t i : doubts) doubtful_.push_back(rows[i]);
 }
 
@@ -111,6 +111,7 @@ void Search::list_candidates(int group) {
 
 void Search::rescan(int group) {
   const Picks labels = pass_->groups.labels(group);
+  const auto size = static_cast<int>(labels.size());
   const size_t batch = round_up(ceil_div(kRescanBounds, std::ssize(labels)), 32);
   for (size_t first = 0; first < rescans_.size(); first += batch) {
     const Picks rows = Picks(rescans_).subspan(first, std::min(batch, rescans_.size() - first));
@@ -118,16 +119,16 @@ void Search::rescan(int group) {
     for (int64_t i = 0; i < std::ssize(rows); ++i) {
       const float upper = bounds_.upper[rows[i]];
       const float* lower = found.values + i * found.row_stride;
-      float rest = kInfinity;
-      for (const int32_t label : labels) {
-        if (*lower <= upper) {
-          add_candidate(rows[i], label);
-        } else {
-          rest = std::min(rest, *lower);
-        }
-        lower += found.center_stride;
+      if (found.center_stride != 1) {
+        float* dense = gathered_bounds_.reserve(size);
+        for (int c = 0; c < size; ++c) dense[c] = lower[c * found.center_stride];
+        lower = dense;
       }
-      bounds_.group(group, rows[i]) = rest;
+      for (const int32_t c : list_rows(size, doubts_.reserve(size), [=](int at) { return lower[at] <= upper; })) {
+        add_candidate(rows[i], labels[c]);
+      }
+      // The others lie beyond this, and a candidate that loses is about as near.
+      bounds_.group(group, rows[i]) = upper;
       if (pair_rows_.size() >= kPairBatch) confirm();
     }
   }
@@ -153,10 +154,10 @@ void Search::confirm() {
     Best loser{distances[i], pair_labels_[i]};
     if (std::pair(loser.distance, loser.label) < std::pair(best.distance, best.label)) std::swap(best, loser);
     if (loser.label < 0) continue;
-    ++effort_.confirmed;
     float& bound = bounds_.group(pass_->groups.group_of(loser.label), pair_rows_[i]);
     bound = std::min(bound, pass_->frame.lower(as_square(loser.distance)));
   }
+  effort_.confirmed += std::ssize(pair_rows_);
   pair_rows_.clear();
   pair_labels_.clear();
 }
@@ -171,7 +172,7 @@ Effort Search::run(const SearchPass& pass, Screen& screen, const Block& block, c
   labels_ = labels;
   bounds_ = bounds;
   worker_ = worker;
-  effort_ = {};
+  effort_ = {.rows = std::ssize(scans.rows)};
   doubtful_.clear();
 
   screen.load(block, scans.rows, worker);

@@ -77,7 +77,7 @@ class Search {
   Nearest entries_{};
   std::array<int32_t, kMaxGroups> first_entry_{};
   Storage<int32_t> positions_;
-  Storage<float> entry_bounds_;
+  Storage<float> entry_bounds_, gathered_bounds_;
 
   struct Leader {
     float lowest, runner_up;

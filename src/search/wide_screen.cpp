@@ -142,11 +142,4 @@ LowerBounds WideScreen::lower_bounds(Picks rows, int group, int worker) {
   return {bounds, stride, 1};
 }
 
-bool WideScreen::pays(const Effort& effort) const {
-  // In what the next screen adds to a pair. Few centers still cost a whole panel, which Effort does not count.
-  const int64_t lanes = round_up(groups_->centers(), schedule_->panel);
-  const int64_t confirm = (type_ == ElementType::uint8 && schedule_->depth == 2 ? 32 : 16) * (cols_ + 32) / cols_;
-  return effort.rescanned / 2 + confirm * effort.confirmed < effort.scanned / groups_->centers() * lanes;
-}
-
 }  // namespace nearkit::detail

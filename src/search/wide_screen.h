@@ -19,7 +19,6 @@ class WideScreen final : public Screen {
   }
   void nearest(Picks rows, int group, const Nearest& out, int worker) override;
   LowerBounds lower_bounds(Picks rows, int group, int worker) override;
-  [[nodiscard]] bool pays(const Effort& effort) const override;
 
  private:
   /// The kernels for one panel width.

@@ -76,7 +76,7 @@ Picks ClusterSums::moved_rows(const Block& block, Worker& worker) const {
   if (previous_ == nullptr) return all_rows(block.size);
   const int32_t *labels = labels_ + block.begin, *previous = previous_ + block.begin;
   return list_rows(block.size, worker.entries.reserve(3 * kMaxBlockRows),
-                   [&](int i) { return labels[i] != previous[i]; });
+                   [=](int i) { return labels[i] != previous[i]; });
 }
 
 void ClusterSums::add_moves(int64_t begin, std::span<const Move> moves, Accumulators& into, Worker& worker) const {

@@ -77,34 +77,44 @@ struct Workbench {
   detail::Labeler labeler;
 };
 
-TEST_P(ChosenMethods, BoundsSkipMostRowsAfterASmallMove) {
+/// The share of all pairs that is scanned in the last of some passes, with the centers moving by `step` in each.
+double scanned_share(const Execution& execution, const Table& data, Table centers, double step,
+                     const Methods& methods) {
+  Workbench bench(execution, data, centers, methods);
+  int64_t scanned = bench.labeler.relabel(centers, {}).scanned;
+  for (int pass = 0; pass < 5; ++pass) {
+    for (int64_t i = 0; i < centers.rows; ++i) centers(i, 0) += step;
+    scanned = bench.labeler.relabel(centers, std::vector<double>(centers.rows, 1.01 * step * step)).scanned;
+  }
+  EXPECT_TRUE(same(bench.labeler.take_labels(), oracle::assign(data, centers).labels));
+  return static_cast<double>(scanned) / static_cast<double>(data.rows * centers.rows);
+}
+
+TEST_P(ChosenMethods, BoundsSkipMostRowsAfterSmallMoves) {
   for (const int64_t cols : {3, 64}) {
-    const Table data = make_table(1, Pattern::blobs, 5000, cols);
-    const Table centers = fit(data, 40).centers;
-    Table moved = centers;
-    std::vector<double> squared_shifts(40, 1.0 / 4096);
-    for (int64_t i = 0; i < 40; ++i) moved(i, 0) += 1.0 / 64;
-    const auto scanned_again = [&](const Methods& methods) {
-      Workbench bench(execution(), data, centers, methods);
-      EXPECT_EQ(bench.labeler.relabel(centers, {}).scanned, 5000 * 40);
-      const int64_t scanned = bench.labeler.relabel(moved, squared_shifts).scanned;
-      EXPECT_TRUE(same(bench.labeler.take_labels(), oracle::assign(data, moved).labels));
-      return scanned;
-    };
-    EXPECT_LT(scanned_again({}), 5000 * 40 / 5);
-    EXPECT_EQ(scanned_again({.bounds = false}), 5000 * 40);
+    const Table data = make_table(1, Pattern::blobs, 5000, cols), centers = fit(data, 100).centers;
+    EXPECT_LT(scanned_share(execution(), data, centers, 1.0 / 1024, {}), 0.2);
+    EXPECT_EQ(scanned_share(execution(), data, centers, 1.0 / 1024, {.bounds = false}), 1);
   }
 }
 
-TEST_P(ChosenMethods, TheLadderStepsDownOnlyOnColumnsOfVeryDifferentScale) {
+TEST_P(ChosenMethods, BoundsAreNotKeptWhereAScanCostsLessThanTheirUpkeep) {
+  const Table data = make_table(1, Pattern::blobs, 5000, 1), centers = fit(data, 2).centers;
+  EXPECT_EQ(scanned_share(execution(), data, centers, 1.0 / 1024, {}), 1);
+  EXPECT_LT(scanned_share(execution(), data, centers, 1.0 / 1024, {.bounds = true}), 1);
+}
+
+TEST_P(ChosenMethods, TheLadderStepsDownAsFarAsTheDataNeeds) {
   const auto screen_for = [](Pattern pattern, int64_t cols, const Methods& methods = {}) {
-    const Table data = make_table(1, pattern, 20'000, cols), centers = first_rows(data, 64);
+    const Table data = make_table(1, pattern, 20'000, cols), centers = first_rows(data, 256);
     Workbench bench(execution(), data, centers, methods);
     bench.labeler.relabel(centers, {});
     return bench.ladder.current();
   };
-  EXPECT_EQ(screen_for(Pattern::blobs, 64), ScreenKind::bytes);
-  EXPECT_EQ(screen_for(Pattern::blobs, 64, Methods::plain()), ScreenKind::floats);
+  EXPECT_EQ(screen_for(Pattern::noise, 256), ScreenKind::bytes);
+  EXPECT_EQ(screen_for(Pattern::noise, 256, Methods::plain()), ScreenKind::floats);
+  // Eight bits cannot tell apart the several centers within each tight blob.
+  EXPECT_EQ(screen_for(Pattern::blobs, 64), ScreenKind::floats);
   EXPECT_EQ(screen_for(Pattern::uneven_columns, 64), ScreenKind::differences);
   EXPECT_EQ(screen_for(Pattern::offset, 8), ScreenKind::products);
   EXPECT_EQ(screen_for(Pattern::uneven_columns, 8), ScreenKind::differences);

@@ -84,6 +84,35 @@ TEST_P(Seeding, PairsOfSeedsHaveTheirProbabilities) {
   }
 }
 
+TEST_P(Seeding, RowsDrawnAheadHaveTheProbabilitiesOfTheirRound) {
+  // Eight heavy rows are the first seeds. The next two come from one pool, drawn before either was a seed.
+  Values rows{2, 3, 5, 5.5}, weights{4, 2, 1, 1};
+  for (int i = 0; i < 8; ++i) {
+    rows.push_back(-100.0 * i);
+    weights.push_back(1e9);
+  }
+  const auto trials = static_cast<double>(scaled(2400));
+  std::map<Values, int> seen;
+  for (uint64_t seed = 0; static_cast<double>(seed) < trials; ++seed) {
+    const Table seeds =
+        fit(column(rows), 10, {.candidates = 1, .max_iter = 0, .weights = weights, .seed = seed}).centers;
+    ++seen[{seeds(8, 0), seeds(9, 0)}];
+  }
+  const auto probability = [&](int i, double other_seed) {
+    const auto odds = [&](int j) {
+      return weights[j] * std::pow(std::min(rows[j], std::abs(rows[j] - other_seed)), 2);
+    };
+    return odds(i) / (odds(0) + odds(1) + odds(2) + odds(3));
+  };
+  for (int first = 0; first < 4; ++first) {
+    for (int second = 0; second < 4; ++second) {
+      const double p = probability(first, 0) * probability(second, rows[first]);
+      const Values pair{rows[first], rows[second]};
+      EXPECT_NEAR(seen[pair], p * trials, 4 * std::sqrt(trials * p * (1 - p))) << first << ", " << second;
+    }
+  }
+}
+
 TEST_P(Seeding, TheBestCandidateIsKept) {
   // The first seed is the heavy row. Of the others, which 32 draws all but surely include, 11 leaves the least.
   const Values weights{1e9, 1, 1, 1};

@@ -18,8 +18,9 @@ inline void schedule(algorithms::PairDistances& s, Func out, const Target& targe
   const int chains = s.sums.whole.outputs() * std::max(1, s.sums.lanes / vector_lanes(target, Float(64)));
   const int pairs = std::clamp(8 / chains, 1, 4);
   out.split(row, tile, row, pairs, TailStrategy::GuardWithIf);
-  s.pair.compute_at(out, tile).unroll(row);
+  s.pair.compute_at(out, tile).bound_extent(row, pairs).unroll(row);
   s.sums.whole.bound_extent(row, pairs);
+  if (s.sums.lanes > 1) s.sums.partial.bound_extent(row, pairs).unroll(row);
   schedule(s.sums, LoopLevel(out, tile));
 }
 
