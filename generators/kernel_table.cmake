@@ -36,15 +36,16 @@ kernel(to_columns VARIANT float64 TYPES float64 ON avx512 SET result=float64 unr
 kernel(center_rows TYPES ${any_type} ON ${cpu})
 kernel(quantize_rows TYPES float32 ON ${cpu})
 
-# A tile is `tile` rows by `panel` centers, and its sums fill half of the vector registers or more.
+# A tile is `tile` rows by `panel` centers, and its sums stay in registers.
 generator(narrow nearest_narrow lower_bounds_narrow)
 generator(wide nearest_wide lower_bounds_wide)
 foreach(name nearest lower_bounds)
   foreach(form products differences)
     kernel(${name}_narrow VARIANT ${form} TYPES float32 ON baseline SET form=${form} tile=8 panel=4)
     kernel(${name}_narrow VARIANT ${form} TYPES float32 ON avx2 SET form=${form} tile=16 panel=4)
-    kernel(${name}_narrow VARIANT ${form} TYPES float32 ON avx512 SET form=${form} tile=32 panel=8)
   endforeach()
+  kernel(${name}_narrow VARIANT products TYPES float32 ON avx512 SET form=products tile=32 panel=4)
+  kernel(${name}_narrow VARIANT differences TYPES float32 ON avx512 SET form=differences tile=32 panel=8)
 
   # One instruction multiplies `depth` columns. The slim variant serves when there are few centers.
   kernel(${name}_wide TYPES float32 ON baseline SET tile=4 panel=8 depth=1)
