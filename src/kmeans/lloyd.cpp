@@ -17,11 +17,12 @@ bool has_settled(const StoppingRule& rule, const std::vector<double>& scores, do
          (rule.squared_movement && movement <= *rule.squared_movement);
 }
 
-std::string empty_warning(int64_t k, int64_t empty, bool rows_to_spare) {
+std::string empty_warning(const Dataset& dataset, int64_t k, int64_t empty, bool rows_to_spare) {
   const std::string clusters = text(empty, " of the ", k, " clusters ", empty == 1 ? "is" : "are", " empty");
   if (rows_to_spare) return text("max_iter was reached while ", clusters);
-  return text("the data has only ", k - empty, " distinct row", k - empty == 1 ? "" : "s", " with weight, so ",
-              clusters);
+  const bool underflows = 2 * dataset.range.finest < kFinestExponent;
+  return text("the data has only ", k - empty, " distinct row", k - empty == 1 ? "" : "s", " with weight",
+              underflows ? ", counting as equal those whose squared distance underflows" : "", ", so ", clusters);
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ KMeansResult lloyd(Context& context, const Dataset& dataset, double weight, Part
     const Matrix<double> spare = empty > 0 ? partition.farthest(centers, empty) : Matrix<double>{};
     result.converged = spare.rows == 0 && (!changed || empty > 0 || has_settled(rule, result.scores, movement));
     if (result.converged || last) {
-      if (empty > 0) result.warnings.push_back(empty_warning(centers.rows, empty, spare.rows > 0));
+      if (empty > 0) result.warnings.push_back(empty_warning(dataset, centers.rows, empty, spare.rows > 0));
       break;
     }
     if (exact_inertia) tracker.anchor(*exact_inertia);

@@ -80,6 +80,9 @@ TEST_P(KMeans, WarnsOfTooFewDistinctRows) {
   }
   EXPECT_EQ(fit(column({0, -0.0, 0}), 3).warnings,
             Warnings{"the data has only 1 distinct row with weight, so 2 of the 3 clusters are empty"});
+  EXPECT_EQ(fit(column({0, 1e-200}), 2).warnings,
+            Warnings{"the data has only 1 distinct row with weight, counting as equal those whose squared distance "
+                     "underflows, so 1 of the 2 clusters is empty"});
 }
 
 TEST_P(KMeans, EqualStartingCentersComeApart) {
