@@ -3,19 +3,26 @@
 
 set(NEARKIT_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 
-# target(<name> HALIDE <target string> [NEEDS <processor feature>...] [EXTENDS <target>] DESCRIPTION <text>)
+# target(<name> HALIDE <target string> [NEEDS <processor feature>...] [EXTENDS <target>] [GPU] DESCRIPTION <text>)
 #
 # A target runs where the processor has every feature in NEEDS. One that EXTENDS another needs that one's
-# features too, and borrows from it every kernel for which it has no row of its own.
+# features too, and borrows from it every kernel for which it has no row of its own. A GPU target runs on a
+# device that the runtime's driver of the same name finds.
 function(target name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HALIDE;EXTENDS;DESCRIPTION" "NEEDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "GPU" "HALIDE;EXTENDS;DESCRIPTION" "NEEDS")
   get_property(names GLOBAL PROPERTY nearkit_targets)
   list(FIND names "${arg_EXTENDS}" parent)
   list(JOIN arg_NEEDS " " needs)
   set_property(GLOBAL APPEND PROPERTY nearkit_targets ${name})
-  set_property(GLOBAL PROPERTY nearkit_halide_${name} ${arg_HALIDE}-large_buffers-user_context-no_bounds_query)
+  set(gpu true)
+  if(NOT arg_GPU)
+    # A device gets its rows in chunks below 2 GB, and its kernels are better off with 32-bit indices.
+    string(APPEND arg_HALIDE -large_buffers)
+    set(gpu false)
+  endif()
+  set_property(GLOBAL PROPERTY nearkit_halide_${name} ${arg_HALIDE}-user_context-no_bounds_query)
   set_property(GLOBAL APPEND_STRING PROPERTY nearkit_target_rows
-               "    {\"${name}\", \"${needs}\", ${parent}, \"${arg_DESCRIPTION}\"},\n")
+               "    {\"${name}\", \"${needs}\", ${parent}, \"${arg_DESCRIPTION}\", ${gpu}},\n")
 endfunction()
 
 # generator(<family> <kernel>...)
@@ -52,9 +59,10 @@ function(kernel kernel)
     foreach(type IN LISTS arg_TYPES)
       string(JOIN _ name ${kernel} ${arg_VARIANT} ${type})
       string(MAKE_C_IDENTIFIER nearkit_${name}_${target} symbol)
+      # The source that a driver compiles is written out too, for the tests and for reading.
       add_custom_command(
         OUTPUT ${dir}/${name}.o
-        COMMAND ${family}_generator -g ${kernel} -f ${symbol} -n ${name} -o ${dir} -e object,stmt
+        COMMAND ${family}_generator -g ${kernel} -f ${symbol} -n ${name} -o ${dir} -e object,stmt,device_code
                 target=${halide_target}-no_runtime type=${type} ${arg_SET}
         DEPENDS ${family}_generator
         COMMENT "Generating ${name} for ${target}"

@@ -13,7 +13,7 @@ target_link_libraries(nearkit_generator_header PRIVATE nearkit_generator_options
 target_precompile_headers(nearkit_generator_header PRIVATE <Halide.h>)
 
 include(kernel_table.cmake)
-finish_kernel_table(${baseline})
+finish_kernel_table(${baseline}-opencl-cuda)
 
 get_target_property(includes Halide::Runtime INTERFACE_INCLUDE_DIRECTORIES)
 set(NEARKIT_HALIDE_INCLUDES ${includes} PARENT_SCOPE)

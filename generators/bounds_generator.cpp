@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/bounds.h"
+#include "schedules/gpu/bounds.h"
 
 namespace nearkit {
 
@@ -19,7 +20,7 @@ class LoosenBounds : public Kernel<LoosenBounds> {
     start_at_zero({labels, center_shifts, group_shifts, upper, lower, doubts});
   }
 
-  void schedule() { cpu::schedule(stages_, doubts, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_, doubts) : cpu::schedule(stages_, doubts, get_target()); }
 
  private:
   algorithms::LoosenedBounds stages_;

@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/distances.h"
+#include "schedules/gpu/distances.h"
 
 namespace nearkit {
 
@@ -22,7 +23,9 @@ class PairKernel : public Kernel<PairKernel<Algorithm>> {
     this->start_at_zero({rows, row_index, centers, center_index, distances});
   }
 
-  void schedule() { cpu::schedule(stages_, distances, this->get_target()); }
+  void schedule() {
+    this->on_gpu() ? gpu::schedule(stages_.sums, distances) : cpu::schedule(stages_, distances, this->get_target());
+  }
 
  private:
   algorithms::PairDistances stages_;
@@ -46,7 +49,9 @@ class UnitRows : public Kernel<UnitRows> {
     start_at_zero({rows, unit, lengths});
   }
 
-  void schedule() { cpu::schedule(stages_, unit, lengths, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, unit, lengths) : cpu::schedule(stages_, unit, lengths, get_target());
+  }
 
  private:
   algorithms::UnitRows stages_;

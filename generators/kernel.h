@@ -5,6 +5,8 @@
 
 #include <initializer_list>
 
+#include "schedules/gpu/strict_ptx.h"
+
 namespace nearkit {
 
 using namespace Halide;
@@ -16,6 +18,14 @@ class Kernel : public Generator<Derived> {
   GeneratorParam<Type> type{"type", Float(32)};
 
  protected:
+  [[nodiscard]] bool on_gpu() const { return this->get_target().has_gpu_feature(); }
+
+  Pipeline build_pipeline() override {
+    Pipeline built = Generator<Derived>::build_pipeline();
+    if (this->get_target().has_feature(Target::CUDA)) built.add_custom_lowering_pass(new gpu::StrictPtx);
+    return built;
+  }
+
   /// The runtime numbers every dimension from 0. Saying so spares the generated code its offsets.
   static void start_at_zero(std::initializer_list<OutputImageParam> buffers) {
     for (OutputImageParam buffer : buffers) {

@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/narrow.h"
+#include "schedules/gpu/narrow.h"
 
 namespace nearkit {
 
@@ -33,7 +34,9 @@ class NearestNarrow : public NarrowKernel<NearestNarrow> {
     start_at_zero({first_buffer(nearest)});
   }
 
-  void schedule() { cpu::schedule(stages_, nearest, tile_rows, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, nearest, tile_rows) : cpu::schedule(stages_, nearest, tile_rows, get_target());
+  }
 
  private:
   algorithms::NearestNarrow stages_;
@@ -49,7 +52,10 @@ class LowerBoundsNarrow : public NarrowKernel<LowerBoundsNarrow> {
     start_at_zero({lower});
   }
 
-  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size)
+             : cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target());
+  }
 
  private:
   algorithms::NarrowScores stages_;

@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/prepare.h"
+#include "schedules/gpu/prepare.h"
 
 namespace nearkit {
 
@@ -24,7 +25,9 @@ class ToColumns : public Kernel<ToColumns> {
     start_at_zero({rows, origin, columns});
   }
 
-  void schedule() { cpu::schedule_columns(columns, rows, unrolled, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule_columns(columns) : cpu::schedule_columns(columns, rows, unrolled, get_target());
+  }
 };
 
 class CenterRows : public Kernel<CenterRows> {
@@ -47,7 +50,9 @@ class CenterRows : public Kernel<CenterRows> {
     start_at_zero({rows, origin, values, norms});
   }
 
-  void schedule() { cpu::schedule(stages_, values, norms, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, values, norms) : cpu::schedule(stages_, values, norms, get_target());
+  }
 
  private:
   algorithms::CenteredRows stages_;
@@ -68,7 +73,9 @@ class QuantizeRows : public Kernel<QuantizeRows> {
     rows.dim(0).set_extent(extent(rows) / 16 * 16);
   }
 
-  void schedule() { cpu::schedule(stages_, bytes, terms, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, bytes, terms) : cpu::schedule(stages_, bytes, terms, get_target());
+  }
 
  private:
   algorithms::QuantizedRows stages_;

@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/range.h"
+#include "schedules/gpu/range.h"
 
 namespace nearkit {
 
@@ -17,7 +18,7 @@ class ValueRange : public Kernel<ValueRange> {
     start_at_zero({rows});
   }
 
-  void schedule() { cpu::schedule(stages_, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_, largest, finest) : cpu::schedule(stages_, get_target()); }
 
  private:
   algorithms::ValueRange stages_;

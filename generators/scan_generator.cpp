@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/scan.h"
+#include "schedules/gpu/scan.h"
 
 namespace nearkit {
 
@@ -19,7 +20,7 @@ class ScanTotals : public Kernel<ScanTotals> {
     start_at_zero({values, first_buffer(totals)});
   }
 
-  void schedule() { cpu::schedule(stages_, totals, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_, totals) : cpu::schedule(stages_, totals, get_target()); }
 
  private:
   algorithms::ScanTotals stages_;
@@ -43,7 +44,7 @@ class ScanSums : public Kernel<ScanSums> {
     sums.dim(0).set_extent(algorithms::kScanSegment).dim(1).set_extent(algorithms::kScanSegment);
   }
 
-  void schedule() { cpu::schedule(stages_, sums, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_, sums) : cpu::schedule(stages_, sums, get_target()); }
 
  private:
   algorithms::ScanSums stages_;

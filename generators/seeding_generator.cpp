@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/seeding.h"
+#include "schedules/gpu/seeding.h"
 
 namespace nearkit {
 
@@ -27,13 +28,50 @@ class SeedUpdate : public Kernel<SeedUpdate> {
     start_at_zero({columns, centers, weights, closest, potentials});
   }
 
-  void schedule() { cpu::schedule(stages_, to_seed_, to_candidates_, tile_rows, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, to_seed_.distance, to_candidates_.distance)
+             : cpu::schedule(stages_, to_seed_, to_candidates_, tile_rows, get_target());
+  }
 
  private:
   algorithms::ColumnDistances to_seed_, to_candidates_;
   algorithms::SeedUpdate stages_;
 };
 
+/// The same round on rows as they lie, for a device that holds no transposed copy of them.
+class SeedUpdateRows : public Kernel<SeedUpdateRows> {
+ public:
+  GeneratorParam<int> lanes{"lanes", 8};
+
+  Input<Buffer<void, 2>> rows{"rows"};
+  Input<Buffer<double, 2>> centers{"centers"};
+  Input<Buffer<double, 1>> weights{"weights"};
+  Input<double> scale{"scale"};
+  Input<int32_t> block_rows{"block_rows"};
+  Output<Buffer<double, 1>> closest{"closest"};
+  Output<Buffer<int64_t, 2>> potentials{"potentials"};
+
+  void configure() { rows.set_type(type); }
+
+  void generate() {
+    to_seed_ = algorithms::row_distances(rows, centers, lanes);
+    to_candidates_ = algorithms::row_distances(rows, centers, lanes);
+    stages_ = algorithms::seed_update(to_seed_.distance, to_candidates_.distance, weights, scale, block_rows);
+    closest = stages_.closest;
+    potentials = stages_.potential;
+    start_at_zero({rows, centers, weights, closest, potentials});
+  }
+
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, to_seed_, to_candidates_) : cpu::schedule(stages_, to_seed_, to_candidates_);
+  }
+
+ private:
+  algorithms::RowDistances to_seed_, to_candidates_;
+  algorithms::SeedUpdate stages_;
+};
+
 }  // namespace nearkit
 
 HALIDE_REGISTER_GENERATOR(nearkit::SeedUpdate, seed_update)
+HALIDE_REGISTER_GENERATOR(nearkit::SeedUpdateRows, seed_update_rows)

@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/sums.h"
+#include "schedules/gpu/sums.h"
 
 namespace nearkit {
 
@@ -25,7 +26,9 @@ class Aggregate : public Kernel<Aggregate> {
     start_at_zero({rows, index, labels, times, weights, units, sums, counts});
   }
 
-  void schedule() { cpu::schedule(stages_, rows, units, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, label_count) : cpu::schedule(stages_, rows, units, get_target());
+  }
 
  private:
   algorithms::Aggregate stages_;
@@ -48,7 +51,7 @@ class Score : public Kernel<Score> {
     start_at_zero({distances, times, weights, units, total});
   }
 
-  void schedule() { cpu::schedule(stages_, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_, get_target()); }
 
  private:
   algorithms::Score stages_;
@@ -67,7 +70,7 @@ class Quotients : public Kernel<Quotients> {
     start_at_zero({sums, index, units, divisors_high, divisors_low, first_buffer(quotients)});
   }
 
-  void schedule() { cpu::schedule(stages_, quotients, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_, quotients) : cpu::schedule(stages_, quotients, get_target()); }
 
  private:
   algorithms::Quotients stages_;

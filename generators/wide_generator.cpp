@@ -1,5 +1,6 @@
 #include "kernel.h"
 #include "schedules/cpu/wide.h"
+#include "schedules/gpu/wide.h"
 
 namespace nearkit {
 
@@ -38,12 +39,15 @@ class NearestWide : public WideKernel<NearestWide> {
   Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
-    stages_ = algorithms::nearest_wide(inputs(), cpu::vector_lanes(get_target(), Float(32)));
+    const int lanes = on_gpu() ? gpu::wide_lanes(panel_size) : cpu::vector_lanes(get_target(), Float(32));
+    stages_ = algorithms::nearest_wide(inputs(), lanes);
     nearest(row) = stages_.nearest(row);
     start_at_zero({first_buffer(nearest)});
   }
 
-  void schedule() { cpu::schedule(stages_, nearest, tile_rows, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, nearest, tile_rows) : cpu::schedule(stages_, nearest, tile_rows, get_target());
+  }
 
  private:
   algorithms::NearestWide stages_;
@@ -60,7 +64,10 @@ class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
     lower.dim(0).set_extent(panel_size);
   }
 
-  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tile_rows, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule_lower_bounds(stages_, lower, tile_rows)
+             : cpu::schedule_lower_bounds(stages_, lower, tile_rows, get_target());
+  }
 
  private:
   algorithms::WideScores stages_;

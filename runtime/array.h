@@ -10,6 +10,8 @@
 
 namespace nearkit::detail {
 
+class Device;
+
 struct Array {
   /// Kernels take 32-bit extents and strides, so the driver passes rows a block at a time.
   struct Dimension {
@@ -21,6 +23,7 @@ struct Array {
   ElementType type = ElementType::float32;
   int rank = 0;
   std::array<Dimension, 3> dims{};
+  Device* device = nullptr;  // Where it lies, unless on the host. `data` then means something only to the device.
 
   Array() = default;
 

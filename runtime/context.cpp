@@ -6,6 +6,7 @@
 
 #include "nearkit/error.h"
 #include "runtime/cpu_count.h"
+#include "runtime/device.h"
 #include "runtime/storage.h"
 #include "runtime/text.h"
 
@@ -31,20 +32,14 @@ int choose_threads(int threads) {
   return std::min(threads > 0 ? threads : usable_cpus(), kMaxThreads);
 }
 
-Target choose_target(std::string_view name, std::vector<std::string>& warnings) {
-  if (name.empty()) name = environment("NEARKIT_TARGET");
-  if (name == "gpu") warnings.emplace_back("no GPU is available, so the CPU is used");
-  return name.empty() || name == "auto" || name == "gpu" ? best_cpu_target() : named_target(name);
-}
-
 }  // namespace
 
 Context::Context(const Execution& execution, std::string_view stage)
     : execution_(execution),
-      target_(choose_target(execution.target, warnings_)),
       team_(choose_threads(execution.threads)),
       progress_{stage, 0, 1},
       last_report_(std::chrono::steady_clock::now()) {
+  choose_target(execution.target.empty() ? environment("NEARKIT_TARGET") : execution.target);
   if (execution.memory < 0) throw InvalidInput(text("memory is ", execution.memory, ", and cannot be negative"));
   // Exact sums need rounding to nearest and subnormal numbers, which an application may have turned off. The
   // team's threads inherit this environment when they start.
@@ -52,12 +47,27 @@ Context::Context(const Execution& execution, std::string_view stage)
   std::fesetenv(FE_DFL_ENV);
 }
 
-Context::~Context() { std::fesetenv(&callers_environment_); }
+void Context::choose_target(std::string_view name) {
+  const bool automatic = name.empty() || name == "auto";
+  const std::optional<Target> chosen = automatic       ? best_cpu_target()
+                                       : name == "gpu" ? best_gpu_target()
+                                                       : named_target(name);
+  if (!chosen) warn("no GPU is available, so the CPU is used");
+  if (chosen && chosen->device != nullptr) gpu_ = *chosen;
+  target_ = chosen && !on_gpu() ? *chosen : best_cpu_target();
+  target_name_ = automatic || name == "gpu" ? chosen.value_or(target_).name() : name;
+}
+
+Context::~Context() {
+  // After an error kernels may still be queued, and a driver can crash if the process exits under them.
+  if (on_gpu()) gpu_.device->settle();
+  std::fesetenv(&callers_environment_);
+}
 
 void Context::parallel(int64_t count, const Team::Task& task) {
   if (!execution_.progress) return team_.run(count, task);
   team_.run(count, [&](int64_t i, int worker) {
-    if (worker == 0 && std::chrono::steady_clock::now() - last_report_ > kReportInterval) report(progress_);
+    if (worker == 0) poll();
     task(i, worker);
   });
 }
@@ -72,6 +82,10 @@ void Context::report(const Progress& progress) {
   if (!execution_.progress) return;
   if (!execution_.progress(progress)) throw Cancelled("cancelled by the progress callback");
   last_report_ = std::chrono::steady_clock::now();
+}
+
+void Context::poll() {
+  if (execution_.progress && std::chrono::steady_clock::now() - last_report_ > kReportInterval) report(progress_);
 }
 
 void Context::require_memory(int64_t bytes) {

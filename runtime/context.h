@@ -34,7 +34,13 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
+  /// The target of kernels that run on the host: the best CPU target where the caller chose a GPU.
   [[nodiscard]] Target target() const { return target_; }
+  /// Whether the caller chose a GPU target, and if so which.
+  [[nodiscard]] bool on_gpu() const { return gpu_.device != nullptr; }
+  [[nodiscard]] Target gpu() const { return gpu_; }
+  /// The caller's limit in bytes, or 0. It holds for the host and for the device, each by itself.
+  [[nodiscard]] int64_t memory_limit() const { return execution_.memory; }
   [[nodiscard]] int workers() const { return team_.size(); }
 
   /// As Team::run. A long loop also calls the progress callback, and so can be cancelled.
@@ -43,6 +49,8 @@ class Context {
 
   /// Tells the callback where the job stands. Throws Cancelled when it says so.
   void report(const Progress& progress);
+  /// Repeats the last report if that was a while ago. For the calling thread only.
+  void poll();
 
   /// Counts memory that the job cannot do without, and throws when the caller's limit is too small for it.
   void require_memory(int64_t bytes);
@@ -57,15 +65,18 @@ class Context {
   /// Fills in the fields that every result has.
   template <class Result>
   Result finish(Result result) {
-    result.target = target_.name();
+    result.target = target_name_;
     result.warnings = std::move(warnings_);
     return result;
   }
 
  private:
+  void choose_target(std::string_view name);
+
   const Execution& execution_;
   std::vector<std::string> warnings_;
-  Target target_;
+  Target target_, gpu_;
+  std::string target_name_;
   Team team_;
   std::fenv_t callers_environment_{};
   Progress progress_;

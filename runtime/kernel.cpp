@@ -5,27 +5,16 @@
 #include <array>
 #include <charconv>
 #include <limits>
-#include <new>
 #include <string>
 
 #include "nearkit/error.h"
+#include "runtime/device_buffers.h"
 #include "runtime/text.h"
 
 namespace nearkit::detail {
 namespace {
 
 constexpr size_t kMaxArguments = 24;
-
-/// The user_context of a call. Halide's own handler would abort.
-struct Fault {
-  std::array<char, 256> message;
-};
-
-void record_fault(void* user_context, const char* message) {
-  if (auto* fault = static_cast<Fault*>(user_context); fault != nullptr && fault->message[0] == '\0') {
-    fault->message[std::string_view(message).copy(fault->message.data(), fault->message.size() - 1)] = '\0';
-  }
-}
 
 halide_type_t halide_type(ElementType type) {
   const auto bits = static_cast<uint8_t>(8 * element_size(type));
@@ -46,8 +35,7 @@ const KernelRow* find_row(const KernelRows& rows, Target target, ElementType typ
 }  // namespace
 
 Kernel::Kernel(const KernelRows& rows, Target target, ElementType type, std::string_view variant)
-    : name_(rows.name), row_(find_row(rows, target, type, variant)) {
-  [[maybe_unused]] static const auto previous_handler = halide_set_error_handler(record_fault);
+    : name_(rows.name), row_(find_row(rows, target, type, variant)), device_(target.device) {
   if (row_ == nullptr) throw Error(text("this build has no kernel ", name_, " ", variant, " for ", target.name()));
 }
 
@@ -77,15 +65,17 @@ void Kernel::call(std::span<const Argument> arguments) const {
   std::array<Slot, kMaxArguments> slots;
   std::array<void*, kMaxArguments + 1> pointers;
 
-  Fault fault;
-  fault.message[0] = '\0';
-  void* user_context = &fault;
+  CallState state(device_);
+  void* user_context = &state;
   pointers[0] = static_cast<void*>(&user_context);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Array* array = arguments[i].array;
     auto& [buffer, dims] = slots.at(i).value;
     pointers[i + 1] = array == nullptr ? const_cast<void*>(arguments[i].scalar) : &buffer;
     if (array == nullptr) continue;
+    if (array->device != nullptr && device_ == nullptr) {
+      throw Error(text("the kernel ", name_, " runs on the host, but was given a device's array"));
+    }
     for (int d = 0; d < array->rank; ++d) {
       const auto [extent, stride] = array->dims[d];
       if (std::max(extent, stride) > std::numeric_limits<int32_t>::max()) {
@@ -103,12 +93,13 @@ void Kernel::call(std::span<const Argument> arguments) const {
               .padding = nullptr};
   }
 
-  const int status = row_->call(pointers.data());
-  if (status == halide_error_code_out_of_memory) throw std::bad_alloc();
-  if (status != 0) {
-    const std::string_view message(fault.message.data());
-    throw Error(text("the kernel ", name_, " failed: ", message.substr(0, message.find('\n'))));
+  if (device_ == nullptr) return state.check(row_->call(pointers.data()), "the kernel", name_);
+  DeviceBuffers buffers(state);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].array != nullptr) buffers.bind(*arguments[i].array, slots[i].value.buffer);
   }
+  state.check(row_->call(pointers.data()), "the kernel", name_);
+  buffers.copy_back();
 }
 
 }  // namespace nearkit::detail

@@ -27,7 +27,8 @@ class Kernel {
   [[nodiscard]] int parameter(std::string_view name) const;
 
   /// Arguments are Arrays, vectors, spans and scalars of the exact type, in the generator's order. Throws when
-  /// the kernel reports a fault.
+  /// the kernel reports a fault. On a GPU target, arrays in host memory are copied to the device and back; with
+  /// no such output the call may return before the kernel has run.
   template <class... Args>
   void operator()(const Args&... args) const {
     // One expression, so that an Array made from a vector lives until the call returns.
@@ -51,6 +52,7 @@ class Kernel {
 
   std::string_view name_;
   const KernelRow* row_;
+  Device* device_;
 };
 
 }  // namespace nearkit::detail

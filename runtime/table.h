@@ -13,6 +13,7 @@ struct TargetRow {
   std::string_view needs;  // Processor features, separated by spaces.
   int extends;             // The target whose features it needs too and whose kernels it borrows, or -1.
   std::string_view description;
+  bool gpu;
 };
 
 struct KernelRow {

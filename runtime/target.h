@@ -1,15 +1,19 @@
 // Which targets this machine can run, and the choice among them.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "runtime/table.h"
 
 namespace nearkit::detail {
 
-/// A row of table::targets.
+class Device;
+
+/// A row of table::targets, and for a GPU target the device.
 struct Target {
   int index = 0;
+  Device* device = nullptr;
 
   [[nodiscard]] const TargetRow& row() const { return table::targets[index]; }
   [[nodiscard]] std::string_view name() const { return row().name; }
@@ -18,7 +22,11 @@ struct Target {
 /// The fastest CPU target that this machine can run.
 Target best_cpu_target();
 
-/// The target of this name. Throws when there is none, or when this machine cannot run it.
+/// The target of the first real GPU that works, from the end of the table back. Starts the drivers.
+std::optional<Target> best_gpu_target();
+
+/// The target of a name from targets(), or of any "<GPU target>:<device number>".
+/// Throws when there is none, or when this machine cannot run it.
 Target named_target(std::string_view name);
 
 }  // namespace nearkit::detail

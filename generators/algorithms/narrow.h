@@ -11,7 +11,8 @@ enum class Form {
 };
 
 struct NarrowInputs {
-  ImageParam columns, centers, center_norms;
+  Func columns;
+  ImageParam centers, center_norms;
   Expr slack, margin;
   Form form;
 };

@@ -13,20 +13,24 @@ inline const Var segment("segment");
 
 /// Integers wrap around, and the driver finds out from the magnitudes whether they did.
 inline Expr scan_add(const Expr& a, const Expr& b) { return a.type().is_float() ? strict_float(a + b) : a + b; }
-inline Expr scan_value(const ImageParam& values, const Expr& i, const Expr& in_segment) {
-  const Expr value = values((block * kScanSegment + in_segment) * kScanSegment + i);
-  return value.type().is_float() ? value : cast<uint64_t>(value);
+
+/// The values as (lane, segment, block).
+inline Func scan_values(const ImageParam& values) {
+  Func value("value");
+  const Expr x = values((block * kScanSegment + segment) * kScanSegment + lane);
+  value(lane, segment, block) = x.type().is_float() ? x : cast<uint64_t>(x);
+  return value;
 }
 
 /// totals(block) = {the block's sum, a bound on its magnitudes: magnitude_bits, or |x| - 1 or more for integers}.
 struct ScanTotals {
-  Func segment_sum{"segment_sum"}, block_sum{"block_sum"}, largest{"largest"}, totals{"totals"};
+  Func value, segment_sum{"segment_sum"}, block_sum{"block_sum"}, largest{"largest"}, totals{"totals"};
   RDom r{0, kScanSegment}, all{0, kScanSegment * kScanSegment};
 };
 
 inline ScanTotals scan_totals(const ImageParam& values) {
-  ScanTotals s;
-  const Expr value = scan_value(values, s.r, segment), zero = cast(value.type(), 0);
+  ScanTotals s{.value = scan_values(values)};
+  const Expr value = s.value(s.r, segment, block), zero = cast(value.type(), 0);
   s.segment_sum(segment, block) = zero;
   s.segment_sum(segment, block) = scan_add(s.segment_sum(segment, block), value);
   s.block_sum(block) = zero;
@@ -41,16 +45,16 @@ inline ScanTotals scan_totals(const ImageParam& values) {
 
 /// sums(lane, segment, block), given the sum of all earlier blocks in offsets(block).
 struct ScanSums {
-  Func local{"local"}, start{"start"}, sums{"sums"};
+  Func value, local{"local"}, start{"start"}, sums{"sums"};
   RDom r{1, kScanSegment - 1};
 };
 
 inline ScanSums scan_sums(const ImageParam& values, const ImageParam& offsets) {
-  ScanSums s;
-  const Expr value = scan_value(values, lane, segment);
+  ScanSums s{.value = scan_values(values)};
+  const Expr value = s.value(lane, segment, block);
   s.local(lane, segment, block) = undef(value.type());
-  s.local(0, segment, block) = scan_value(values, 0, segment);
-  s.local(s.r, segment, block) = scan_add(s.local(s.r - 1, segment, block), scan_value(values, s.r, segment));
+  s.local(0, segment, block) = s.value(0, segment, block);
+  s.local(s.r, segment, block) = scan_add(s.local(s.r - 1, segment, block), s.value(s.r, segment, block));
   s.start(segment, block) = cast(value.type(), 0);
   s.start(s.r, block) = scan_add(s.start(s.r - 1, block), s.local(kScanSegment - 1, s.r - 1, block));
   const Expr in_block = scan_add(s.start(segment, block), s.local(lane, segment, block));

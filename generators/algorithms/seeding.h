@@ -40,4 +40,20 @@ inline ColumnDistances column_distances(const ImageParam& columns, const ImagePa
   return s;
 }
 
+/// distance(row, center) for rows of any width that lie row after row. Past their end the last row repeats.
+struct RowDistances {
+  Func distance{"distance"};
+  OrderedSums sums;
+};
+
+inline RowDistances row_distances(const ImageParam& rows, const ImageParam& centers, int lanes) {
+  RowDistances s;
+  const auto term = [&](const Expr& j) {
+    return std::vector{squared_difference(rows(j, min(row, extent(rows, 1) - 1)), centers(j, center))};
+  };
+  s.sums = ordered_sums(term, extent(rows), lanes, {row, center});
+  s.distance(row, center) = s.sums.totals[0];
+  return s;
+}
+
 }  // namespace nearkit::algorithms

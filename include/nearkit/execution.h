@@ -36,7 +36,9 @@ struct TargetInfo {
   std::string description;  ///< Its instructions or its device, or why it is not available.
 };
 
-/// Every target in this build. CPU targets come first, from the plainest to the fastest.
+/// Every target in this build. CPU targets come first, from the plainest to the fastest. Then come "opencl" and
+/// "cuda", and where one has several devices, "opencl:0" and so on. Loads the GPU drivers to ask them, after which
+/// a child of fork can use only the CPU.
 std::vector<TargetInfo> targets();
 
 /// The library's version, as "major.minor.patch".

@@ -5,6 +5,8 @@ add_library(nearkit_check STATIC
   case.cpp
   distance_cases.cpp
   exact_number.cpp
+  fused_case.cpp
+  list_cases.cpp
   prepare_cases.cpp
   scan_cases.cpp
   screen_cases.cpp

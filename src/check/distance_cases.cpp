@@ -73,15 +73,21 @@ Case unit_case(Setup& s) {
           compare};
 }
 
-/// The shape's centers are the candidates. The newest seed comes before them.
+/// The shape's centers are the candidates. The newest seed comes before them. Rows that are not transposed stop
+/// short of the last block's end, and the last of them stands in for the rest.
+template <bool kTransposed>
 Case seed_case(Setup& s) {
   const int64_t cols = s.shape.cols, candidates = std::min<int64_t>(s.shape.centers, 32), blocks = s.irregular ? 3 : 1;
-  const int64_t block_rows = detail::round_up(detail::ceil_div(s.shape.rows, blocks), s.kernel.parameter("tile"));
-  const int64_t rows = blocks * block_rows;
-  const Tensor columns = s.data(s.type, rows, cols), centers = s.data(float64, cols, candidates + 1);
+  const int64_t tile = kTransposed ? s.kernel.parameter("tile") : 1;
+  const int64_t block_rows = detail::round_up(detail::ceil_div(s.shape.rows, blocks), tile);
+  const int64_t rows = blocks * block_rows, last = s.shape.rows - 1;
+  const Tensor values = kTransposed ? s.data(s.type, rows, cols) : s.data(s.type, cols, last + 1);
+  const Tensor centers = s.data(float64, cols, candidates + 1);
   const Tensor weights = s.weights(rows), potentials = s.matrix(int64, candidates, blocks);
-  const auto distance = [=](int64_t row, int64_t center) {
-    return ordered_sum(cols, false, [&](int64_t col) { return square(columns(row, col) - centers(col, center)); });
+  const auto distance = [=, wide = s.variant == "wide"](int64_t row, int64_t center) {
+    return ordered_sum(cols, wide, [&](int64_t col) {
+      return square((kTransposed ? values(row, col) : values(col, std::min(row, last))) - centers(col, center));
+    });
   };
 
   double largest = 1;
@@ -110,7 +116,7 @@ Case seed_case(Setup& s) {
     }
   };
   return {[=, kernel = s.kernel] {
-            kernel(columns, centers, weights, scale, static_cast<int32_t>(block_rows), closest, potentials);
+            kernel(values, centers, weights, scale, static_cast<int32_t>(block_rows), closest, potentials);
           },
           {closest, potentials},
           {Unit::float64_operations, 3 * rows * cols * (candidates + 1)},
@@ -126,6 +132,7 @@ std::vector<TypicalCall> typical_pairs() {
 Recipe recipes::squared_distances() { return {pair_case<false>, typical_pairs()}; }
 Recipe recipes::cosine_distances() { return {pair_case<true>, typical_pairs()}; }
 Recipe recipes::unit_rows() { return {unit_case, {{{128, 128}}}}; }
-Recipe recipes::seed_update() { return {seed_case, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
+Recipe recipes::seed_update() { return {seed_case<true>, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
+Recipe recipes::seed_update_rows() { return {seed_case<false>, {{{2048, 8, 6}, "narrow"}, {{512, 128, 8}, "wide"}}}; }
 
 }  // namespace nearkit::check

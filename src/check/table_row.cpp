@@ -30,6 +30,12 @@ bool TableRow::serves(detail::Target job_target) const {
   return false;
 }
 
+TableRow TableRow::on(detail::Target job_target) const {
+  TableRow row = *this;
+  row.device_ = job_target.device;
+  return row;
+}
+
 int TableRow::parameter(std::string_view parameter_name) const {
   for (std::string_view list = row_->parameters; !list.empty();) {
     std::string_view pair = detail::take_word(list);
@@ -48,7 +54,9 @@ std::vector<Shape> TableRow::typical_shapes() const {
 }
 
 Case TableRow::make_case(const Inputs& inputs) const {
-  const detail::Kernel row_kernel(*rows_, detail::named_target(target()), row_->type, row_->variant);
+  const detail::Target own =
+      device_ == nullptr ? detail::named_target(target()) : detail::Target{row_->target, device_};
+  const detail::Kernel row_kernel(*rows_, own, row_->type, row_->variant);
   Setup setup(inputs, row_kernel, row_->type, row_->variant);
   return recipe_().make(setup);
 }

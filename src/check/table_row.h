@@ -27,6 +27,9 @@ class TableRow {
   /// Whether a job on that target would call this row, as its own or as one that it borrows.
   [[nodiscard]] bool serves(detail::Target job_target) const;
 
+  /// The same row on the device of this target, and not on the preferred one.
+  [[nodiscard]] TableRow on(detail::Target job_target) const;
+
   /// A number from the row's schedule, or 1 if it has none of that name.
   [[nodiscard]] int parameter(std::string_view parameter_name) const;
 
@@ -43,6 +46,7 @@ class TableRow {
   const detail::KernelRows* rows_;
   const detail::KernelRow* row_;
   Recipe (*recipe_)();
+  detail::Device* device_ = nullptr;
 };
 
 /// Every row, in the table's order of kernels.

@@ -75,12 +75,13 @@ Report run(const CommonOptions& common) {
   Report report = context.finish(Report{});
   if (!one_target) report.target = "all";
 
+  const detail::Target chosen = context.on_gpu() ? context.gpu() : context.target();
   std::vector<Result> results;
   std::vector<Record> records;
   int64_t mismatches = 0;
   for (const check::TableRow& row : check::table_rows()) {
-    if (one_target ? !row.serves(context.target()) : !row.available()) continue;
-    const Result& result = results.emplace_back(check_row(row));
+    if (one_target ? !row.serves(chosen) : !row.available()) continue;
+    const Result& result = results.emplace_back(check_row(one_target ? row.on(chosen) : row));
     records.push_back(to_record(result));
     if (mismatches == 0 && result.tally.mismatches() > 0) {
       report.failure = "the kernel " + row.name() + " is wrong at " + result.tally.first_mismatch();

@@ -7,15 +7,20 @@
 #include "cli/command.h"
 #include "cli/command_line.h"
 #include "cli/console.h"
+#include "runtime/target.h"
 
 namespace nearkit::cli {
 namespace {
 
-/// Listing the targets may start a GPU driver, so this is asked only after a failure.
+/// Asked only after a failure, to tell bad usage from bad data.
 bool is_unknown_target(const std::string& name) {
-  if (name.empty() || name == "auto" || name == "gpu" || name == "cuda" || name == "opencl") return false;
-  const std::vector<TargetInfo> all = targets();
-  return std::none_of(all.begin(), all.end(), [&](const TargetInfo& target) { return target.name == name; });
+  if (name.empty() || name == "auto" || name == "gpu") return false;
+  try {
+    detail::named_target(name);
+  } catch (const Error& error) {
+    return dynamic_cast<const InvalidInput*>(&error) != nullptr;
+  }
+  return false;
 }
 
 Report run_command(const Command& command, const CommonOptions& common) {

@@ -28,4 +28,14 @@ inline void schedule(algorithms::SeedUpdate& s, algorithms::ColumnDistances& to_
   }
 }
 
+/// A row's partial sums lie in the lanes.
+inline void schedule(algorithms::SeedUpdate& s, algorithms::RowDistances& to_seed,
+                     algorithms::RowDistances& to_candidates) {
+  to_seed.sums.whole.compute_at(s.closest, row);
+  to_candidates.sums.whole.compute_at(s.potential, s.rows);
+  for (algorithms::OrderedSums* sums : {&to_seed.sums, &to_candidates.sums}) {
+    sums->whole.bound(lane, 0, sums->lanes).vectorize(lane).update().reorder(lane, sums->steps).vectorize(lane);
+  }
+}
+
 }  // namespace nearkit::cpu

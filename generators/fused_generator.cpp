@@ -1,0 +1,45 @@
+#include "kernel.h"
+#include "schedules/cpu/assign_aggregate.h"
+#include "schedules/gpu/assign_aggregate.h"
+
+namespace nearkit {
+
+class AssignAggregate : public Kernel<AssignAggregate> {
+ public:
+  GeneratorParam<int> tile_rows{"tile", 32}, panel_size{"panel", 4};
+
+  Input<Buffer<float, 2>> columns{"columns"};
+  Input<int32_t> count{"count"};
+  Input<Buffer<float, 1>> origin{"origin"};
+  Input<float> scale{"scale"};
+  Input<Buffer<float, 2>> centers{"centers"};
+  Input<Buffer<float, 1>> center_norms{"center_norms"};
+  Input<float> slack{"slack"}, margin{"margin"};
+  Input<Buffer<double, 1>> units{"units"};
+  Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
+  Output<Buffer<int64_t, 3>> sums{"sums"};
+  Output<Buffer<int64_t, 1>> counts{"counts"};
+
+  void generate() {
+    Func centered("centered");
+    centered(row, col) = columns(row, col) * scale - origin(col);
+    stages_ =
+        algorithms::assign_aggregate({centered, centers, center_norms, slack, margin, algorithms::Form::differences},
+                                     panel_size, columns, units, count);
+    nearest = stages_.nearest;
+    sums = stages_.sums;
+    counts = stages_.counts;
+    start_at_zero({columns, origin, centers, center_norms, units, first_buffer(nearest), sums, counts});
+    columns.dim(0).set_extent(extent(columns) / tile_rows.value() * tile_rows.value());
+    sums.dim(2).set_extent(clamp(extent(sums, 2), 1, algorithms::kMaxFusedCenters));
+  }
+
+  void schedule() { on_gpu() ? gpu::schedule(stages_, tile_rows) : cpu::schedule(stages_, tile_rows, get_target()); }
+
+ private:
+  algorithms::AssignAggregate stages_;
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::AssignAggregate, assign_aggregate)

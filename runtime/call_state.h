@@ -1,0 +1,32 @@
+// The user_context of every call into Halide's code.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace nearkit::detail {
+
+class Device;
+
+class CallState {
+ public:
+  /// Also puts a handler that records errors in place of Halide's own, which would abort.
+  explicit CallState(Device* device);
+
+  /// Null for a CPU kernel.
+  [[nodiscard]] Device* device() const { return device_; }
+
+  /// Throws unless Halide's status is success, with "<what> <name> failed: " and the first error recorded.
+  void check(int status, std::string_view what, std::string_view name) const {
+    if (status != 0) fail(status, what, name);
+  }
+
+ private:
+  static void record(void* user_context, const char* message);
+  [[noreturn]] void fail(int status, std::string_view what, std::string_view name) const;
+
+  Device* device_;
+  std::array<char, 256> message_;
+};
+
+}  // namespace nearkit::detail

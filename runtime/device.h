@@ -1,0 +1,87 @@
+// A device that GPU kernels run on. It lives as long as the process, and calls from any thread may share it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+struct halide_buffer_t;
+struct halide_device_interface_t;
+
+namespace nearkit::detail {
+
+struct DeviceInfo {
+  std::string name;
+  bool is_gpu = false;  // An OpenCL device can also be a processor.
+  int64_t memory = 0, largest_allocation = 0;
+  std::string lacks{};  // What the kernels need and the device does not have, if anything.
+};
+
+/// What has crossed the bus since the process began, and what is allocated. Kernels' own temporaries are not counted.
+struct DeviceUsage {
+  int64_t uploaded = 0, downloaded = 0, transfers = 0;
+  int64_t allocated = 0, most_allocated = 0;
+};
+
+/// Work runs in the order of the calls. A kernel may still be running when its call returns, but a transfer is done
+/// with the host's memory. Failures throw Error.
+class Device {
+ public:
+  using Memory = void*;
+
+  explicit Device(DeviceInfo info);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+
+  /// Has the device to this thread for as long as the lock lives, and starts it if it has not been used before.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> enter();
+
+  Memory allocate(int64_t bytes);
+  void release(Memory memory, int64_t bytes) noexcept;
+  void upload(Memory to, int64_t offset, const void* from, int64_t bytes);
+  void download(Memory from, int64_t offset, void* to, int64_t bytes);
+  void synchronize();
+  /// The same for a destructor: it starts nothing and reports nothing.
+  void settle() noexcept;
+
+  [[nodiscard]] DeviceUsage usage();
+  void reset_most_allocated();
+
+  /// Points a Halide buffer at the memory, and takes that back. Both return Halide's status.
+  virtual int attach(void* user_context, halide_buffer_t& buffer, Memory memory) = 0;
+  virtual int detach(void* user_context, halide_buffer_t& buffer) = 0;
+
+ private:
+  // What a driver supplies. All are called with the lock held, and `start` comes first.
+  virtual void start() = 0;
+  [[nodiscard]] virtual const halide_device_interface_t* interface() const = 0;
+  virtual Memory allocate_memory(size_t bytes) = 0;
+  virtual void release_memory(Memory memory) noexcept = 0;
+  virtual void write(Memory to, size_t offset, const void* from, size_t bytes) = 0;
+  virtual void read(Memory from, size_t offset, void* to, size_t bytes) = 0;
+
+  void wait();
+
+  DeviceInfo info_;
+  pid_t process_;
+  std::recursive_mutex mutex_;
+  bool started_ = false;
+  DeviceUsage usage_;
+};
+
+using Devices = std::vector<std::unique_ptr<Device>>;
+
+/// Each loads its driver and lists the devices. Throws Error with the reason when there are none.
+Devices find_opencl_devices();
+Devices find_cuda_devices();
+
+constexpr const char* kForkedDevice = "the driver was started before fork, and a child process cannot use it";
+
+}  // namespace nearkit::detail

@@ -1,0 +1,166 @@
+// Devices of every OpenCL platform. The few declarations needed are written out, so building needs no headers.
+#include <HalideRuntimeOpenCL.h>
+
+#include <array>
+
+#include "runtime/call_state.h"
+#include "runtime/device.h"
+#include "runtime/driver_library.h"
+
+namespace nearkit::detail {
+namespace {
+
+using Handle = void*;
+
+constexpr uint32_t kPlatformName = 0x902, kDeviceType = 0x1000, kMaxWorkGroupSize = 0x1004, kMaxAllocation = 0x1010,
+                   kGlobalMemory = 0x101F, kLocalMemory = 0x1023, kAvailable = 0x1027, kCompilerAvailable = 0x1028,
+                   kDeviceName = 0x102B, kExtensions = 0x1030, kBlocking = 1;
+constexpr intptr_t kContextPlatform = 0x1084;
+constexpr uint64_t kGpuType = 1 << 2, kAllTypes = 0xFFFFFFFF, kReadWrite = 1;
+
+using InfoCall = DriverCall<Handle, uint32_t, size_t, void*, size_t*>;
+
+struct Api {
+  DriverLibrary library{"libOpenCL.so.1"};
+  DriverCall<uint32_t, Handle*, uint32_t*> platforms{library, "clGetPlatformIDs"};
+  DriverCall<Handle, uint64_t, uint32_t, Handle*, uint32_t*> devices{library, "clGetDeviceIDs"};
+  InfoCall platform_info{library, "clGetPlatformInfo"}, device_info{library, "clGetDeviceInfo"};
+  DriverCall<Handle> release{library, "clReleaseMemObject"};
+  DriverCall<Handle, Handle, uint32_t, size_t, size_t, const void*, uint32_t, Handle, Handle> write{
+      library, "clEnqueueWriteBuffer"};
+  DriverCall<Handle, Handle, uint32_t, size_t, size_t, void*, uint32_t, Handle, Handle> read{library,
+                                                                                             "clEnqueueReadBuffer"};
+};
+
+const Api& api() {
+  static const Api instance;
+  return instance;
+}
+
+template <class T>
+T number(Handle device, uint32_t what) {
+  T value{};
+  return api().device_info(device, what, sizeof value, &value, nullptr) == 0 ? value : T{};
+}
+
+std::string words(const InfoCall& call, Handle object, uint32_t what) {
+  size_t size = 0;
+  if (call(object, what, 0, nullptr, &size) != 0) return "";
+  std::vector<char> letters(size + 1);
+  return call(object, what, size, letters.data(), nullptr) == 0 ? letters.data() : "";
+}
+
+std::string what_it_lacks(Handle device) {
+  const std::string extensions = words(api().device_info, device, kExtensions);
+  for (const char* extension : {"cl_khr_fp64", "cl_khr_int64_base_atomics"}) {
+    if (extensions.find(extension) == std::string::npos) return extension;
+  }
+  if (number<uint32_t>(device, kAvailable) == 0) return "a working driver";
+  if (number<uint32_t>(device, kCompilerAvailable) == 0) return "a compiler";
+  if (number<size_t>(device, kMaxWorkGroupSize) < 128) return "work groups of 128 threads";
+  return number<uint64_t>(device, kLocalMemory) < 32 << 10 ? "32 KB of local memory" : "";
+}
+
+class OpenClDevice final : public Device {
+ public:
+  OpenClDevice(Handle platform, Handle device)
+      : Device({.name = text(words(api().device_info, device, kDeviceName), " (",
+                             words(api().platform_info, platform, kPlatformName), ")"),
+                .is_gpu = (number<uint64_t>(device, kDeviceType) & kGpuType) != 0,
+                .memory = number<int64_t>(device, kGlobalMemory),
+                .largest_allocation = number<int64_t>(device, kMaxAllocation),
+                .lacks = what_it_lacks(device)}),
+        platform_(platform),
+        device_(device) {}
+
+  [[nodiscard]] Handle context() const { return context_; }
+  [[nodiscard]] Handle queue() const { return queue_; }
+
+  int attach(void* user_context, halide_buffer_t& buffer, Memory memory) override {
+    return halide_opencl_wrap_cl_mem(user_context, &buffer, reinterpret_cast<uint64_t>(memory));
+  }
+  int detach(void* user_context, halide_buffer_t& buffer) override {
+    return halide_opencl_detach_cl_mem(user_context, &buffer);
+  }
+
+ private:
+  void check(int status, const char* call) const {
+    if (status == 0) return;
+    const bool memory = status >= -6 && status <= -4;
+    throw Error(text(info().name, ": ", call, " failed with OpenCL error ", status, memory ? " (out of memory)" : ""));
+  }
+
+  /// Calls a function that returns an object, and its status through one more argument.
+  template <class... Args>
+  Handle create(const char* name, Args... args) const {
+    int status = 0;
+    Handle object = api().library.require<Handle(Args..., int*)>(name)(args..., &status);
+    check(status, name);
+    return object;
+  }
+
+  void start() override {
+    const std::array<intptr_t, 3> properties{kContextPlatform, reinterpret_cast<intptr_t>(platform_), 0};
+    if (context_ == nullptr) {
+      context_ = create("clCreateContext", properties.data(), uint32_t{1}, &device_, Handle{}, Handle{});
+    }
+    if (queue_ == nullptr) queue_ = create("clCreateCommandQueue", context_, device_, uint64_t{0});
+  }
+
+  [[nodiscard]] const halide_device_interface_t* interface() const override { return halide_opencl_device_interface(); }
+
+  Memory allocate_memory(size_t bytes) override {
+    return create("clCreateBuffer", context_, kReadWrite, bytes, Handle{});
+  }
+  void release_memory(Memory memory) noexcept override { release_(memory); }
+
+  void write(Memory to, size_t offset, const void* from, size_t bytes) override {
+    check(api().write(queue_, to, kBlocking, offset, bytes, from, 0, nullptr, nullptr), api().write.name());
+  }
+  void read(Memory from, size_t offset, void* to, size_t bytes) override {
+    check(api().read(queue_, from, kBlocking, offset, bytes, to, 0, nullptr, nullptr), api().read.name());
+  }
+
+  const DriverCall<Handle>& release_ = api().release;
+  Handle platform_, device_, context_ = nullptr, queue_ = nullptr;
+};
+
+/// The handles that a listing call gives, and none where it fails, as it does for a platform without devices.
+template <class List>
+std::vector<Handle> listed(const List& list) {
+  uint32_t count = 0;
+  if (list(0, nullptr, &count) != 0 || count == 0) return {};
+  std::vector<Handle> handles(count);
+  return list(count, handles.data(), nullptr) == 0 ? handles : std::vector<Handle>();
+}
+
+}  // namespace
+
+Devices find_opencl_devices() {
+  Devices found;
+  for (Handle platform : listed(api().platforms)) {
+    const auto list = [&](uint32_t room, Handle* out, uint32_t* count) {
+      return api().devices(platform, kAllTypes, room, out, count);
+    };
+    for (Handle device : listed(list)) found.push_back(std::make_unique<OpenClDevice>(platform, device));
+  }
+  if (found.empty()) throw Error("no OpenCL platform has a device");
+  // Some drivers print their compiler's warnings.
+  halide_opencl_set_build_options("-w");
+  return found;
+}
+
+}  // namespace nearkit::detail
+
+// These replace weak functions of Halide's runtime. The caller has entered the device, so they lock nothing.
+extern "C" int halide_acquire_cl_context(void* user_context, void** context, void** queue, bool) {
+  using namespace nearkit::detail;
+  // Null when Halide cleans up at exit.
+  const auto* state = static_cast<const CallState*>(user_context);
+  const auto* device = state == nullptr ? nullptr : static_cast<const OpenClDevice*>(state->device());
+  *context = device == nullptr ? nullptr : device->context();
+  *queue = device == nullptr ? nullptr : device->queue();
+  return 0;
+}
+
+extern "C" int halide_release_cl_context(void*) { return 0; }
