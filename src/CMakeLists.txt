@@ -9,9 +9,20 @@ add_library(nearkit STATIC
   data/range.cpp
   data/rows.cpp
   data/weights.cpp
+  device/chunks.cpp
+  device/device_blocks.cpp
+  device/device_dataset.cpp
+  device/device_distances.cpp
+  device/device_engine.cpp
+  device/device_labeler.cpp
+  device/device_rounds.cpp
+  device/device_rows.cpp
+  device/device_screen.cpp
+  device/device_sums.cpp
   kmeans/dense_rounds.cpp
   kmeans/distinct_rows.cpp
   kmeans/farthest.cpp
+  kmeans/fused_pass.cpp
   kmeans/host_engine.cpp
   kmeans/kmeans.cpp
   kmeans/lloyd.cpp
@@ -29,6 +40,7 @@ add_library(nearkit STATIC
   search/ladder.cpp
   search/methods.cpp
   search/narrow_screen.cpp
+  search/packed_centers.cpp
   search/search.cpp
   search/wide_rows.cpp
   search/wide_screen.cpp

@@ -4,6 +4,7 @@
 
 #include "data/checks.h"
 #include "data/convert.h"
+#include "device/device_blocks.h"
 #include "nearkit/error.h"
 #include "runtime/text.h"
 #include "sums/cluster_sums.h"
@@ -66,7 +67,11 @@ AggregateResult aggregate(const MatrixView& data, const VectorView& labels, int6
   const Summands summands{rows, range, weights, nullptr, data.rows()};
   context.require_memory(ClusterSums::bytes(summands, k) + k * 8 * (data.cols() + 2));
   ClusterSums sums(context, summands, k);
-  sums.update(checked, nullptr);
+  if (context.on_gpu()) {
+    add_on_device(context, summands, checked, sums);
+  } else {
+    sums.update(checked, nullptr);
+  }
 
   AggregateResult result;
   result.sums = {k, data.cols(), std::vector<double>(k * data.cols())};

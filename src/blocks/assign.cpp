@@ -1,9 +1,23 @@
 #include "blocks/assign.h"
 
+#include "device/device_blocks.h"
 #include "search/labeler.h"
 #include "sums/score.h"
 
 namespace nearkit {
+namespace detail {
+namespace {
+
+std::vector<int32_t> label_on_host(Context& context, const Dataset& dataset, const Matrix<double>& centers,
+                                   const Methods& methods) {
+  Ladder ladder(context, dataset, methods, centers.rows, false);
+  Labeler labeler(context, dataset, ladder, methods, centers, false);
+  labeler.relabel(centers, {});
+  return labeler.take_labels();
+}
+
+}  // namespace
+}  // namespace detail
 
 AssignResult detail::assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options,
                             const Methods& methods) {
@@ -12,15 +26,12 @@ AssignResult detail::assign(const MatrixView& data, const MatrixView& centers, c
   const Matrix<double> exact_centers = admit_centers(context, "centers", centers, dataset);
   claim_memory(context, dataset, sizeof(int32_t) + sizeof(double), 3 * std::ssize(exact_centers.values) * 8);
 
-  Ladder ladder(context, dataset, methods, centers.rows(), false);
-  Labeler labeler(context, dataset, ladder, methods, exact_centers, false);
-  labeler.relabel(exact_centers, {});
-
+  // The distances are the host's on every target. They cost little beside the labels, and would have to come back.
   AssignResult result;
+  result.labels = (context.on_gpu() ? label_on_device : label_on_host)(context, dataset, exact_centers, methods);
   result.distances.resize(data.rows());
   result.inertia = unscale_inertia(
-      dataset, scaled_inertia(context, dataset, exact_centers, labeler.labels(), result.distances.data()));
-  result.labels = labeler.take_labels();
+      dataset, scaled_inertia(context, dataset, exact_centers, result.labels.data(), result.distances.data()));
   return context.finish(std::move(result));
 }
 

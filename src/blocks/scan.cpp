@@ -3,10 +3,12 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "data/checks.h"
 #include "data/convert.h"
+#include "device/device_scanner.h"
 #include "nearkit/error.h"
 #include "runtime/text.h"
 #include "sums/scanner.h"
@@ -55,7 +57,10 @@ class ParallelScan {
         rows_(view, element_type_of<T>()),
         out_(out),
         scanner_(context.target()),
-        wave_tasks_(std::min(kTasksPerWorker * context.workers(), ceil_div(view.rows(), kTaskValues))),
+        device_(context.on_gpu() ? std::optional<DeviceScanner<T>>(std::in_place, context, view.rows(), kTaskValues)
+                                 : std::nullopt),
+        wave_tasks_(device_ ? device_->room() / kTaskValues
+                            : std::min(kTasksPerWorker * context.workers(), ceil_div(view.rows(), kTaskValues))),
         offsets_(wave_tasks_ * kTaskBlocks),
         magnitudes_(offsets_.size()),
         scratch_(context) {}
@@ -69,8 +74,12 @@ class ParallelScan {
           (this->*step)({task.index * kTaskBlocks, begin + task.begin, task.size}, scratch_[worker]);
         });
       };
+      // On a device, the tasks only move and check the values, and one call does a pass over the whole wave.
+      const int64_t blocks = ceil_div(count, kScanBlock);
       pass(&ParallelScan::find_totals);
-      for (int64_t i = 0; i < ceil_div(count, kScanBlock); ++i) sum = add(sum, std::exchange(offsets_[i], sum));
+      if (device_) device_->find_totals(blocks, offsets_.data(), magnitudes_.data());
+      for (int64_t i = 0; i < blocks; ++i) sum = add(sum, std::exchange(offsets_[i], sum));
+      if (device_) device_->write_sums(blocks, offsets_.data());
       pass(&ParallelScan::write_sums);
     }
   }
@@ -104,7 +113,9 @@ class ParallelScan {
                                 ", which overflows int64"));
       }
     }
-    scanner_.totals(values, ceil_div(task.size, kScanBlock), &offsets_[task.index], &magnitudes_[task.index]);
+    const int64_t blocks = ceil_div(task.size, kScanBlock);
+    if (device_) return device_->values().upload(values, blocks * kScanBlock, task.index * kScanBlock);
+    scanner_.totals(values, blocks, &offsets_[task.index], &magnitudes_[task.index]);
   }
 
   void write_sums(const Block& task, Scratch& scratch) {
@@ -112,7 +123,11 @@ class ParallelScan {
     const int64_t blocks = ceil_div(task.size, kScanBlock);
     const bool whole = task.size % kScanBlock == 0;
     T* sums = whole ? &out_[task.begin] : scratch.sums.reserve(blocks * kScanBlock);
-    scanner_.sums(values, blocks, &offsets_[task.index], sums);
+    if (device_) {
+      device_->sums().download(sums, task.size, task.index * kScanBlock);
+    } else {
+      scanner_.sums(values, blocks, &offsets_[task.index], sums);
+    }
     if (!whole) std::copy_n(sums, task.size, &out_[task.begin]);
     for (int64_t i = 0; i < blocks; ++i) {
       const int64_t at = i * kScanBlock;
@@ -127,6 +142,7 @@ class ParallelScan {
   Rows rows_;
   std::span<T> out_;
   Scanner<T> scanner_;
+  std::optional<DeviceScanner<T>> device_;
   int64_t wave_tasks_;
   std::vector<T> offsets_;  // Each block's total after the first pass, and then the sum before it.
   std::vector<int64_t> magnitudes_;

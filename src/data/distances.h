@@ -10,13 +10,19 @@ namespace nearkit::detail {
 /// rows in eight partial sums, so this number is part of the definition of every result.
 constexpr int64_t kNarrowCols = 16;
 
+/// The variant of a kernel that sums rows of this width in the defined order.
+inline std::string_view order_variant(int64_t cols) { return cols <= kNarrowCols ? "narrow" : "wide"; }
+
+inline Kernel distance_kernel(Target target, ElementType type, int64_t cols, Metric metric) {
+  return {metric == Metric::cosine ? table::cosine_distances : table::squared_distances, target, type,
+          order_variant(cols)};
+}
+
 class Distances {
  public:
   /// The rows must outlive this.
   Distances(Target target, const Rows& rows, Metric metric)
-      : rows_(rows),
-        kernel_(metric == Metric::cosine ? table::cosine_distances : table::squared_distances, target, rows.type(),
-                rows.cols() <= kNarrowCols ? "narrow" : "wide") {}
+      : rows_(rows), kernel_(distance_kernel(target, rows.type(), rows.cols(), metric)) {}
 
   /// out[i] is the distance from row begin + picks[i] to center labels[i].
   void operator()(int64_t begin, Picks picks, const Array& centers, const int32_t* labels, double* out,

@@ -2,10 +2,12 @@
 
 #include <bit>
 #include <limits>
+#include <utility>
 
 namespace nearkit::detail {
 
 Range range_of(Target target, Array values) {
+  if (std::exchange(values.rank, 2) == 1) values.dims[1] = {1, values.cols()};
   if (values.dims[1].stride == values.cols()) values.dims = {{{values.cols() * values.rows()}, {1}}};
   int64_t largest = 0, finest = 0;
   Kernel(table::value_range, target, values.type)(values, Array(&largest, {}), Array(&finest, {}));

@@ -21,7 +21,7 @@ struct Range {
   }
 };
 
-/// The range of a float32 or float64 matrix.
+/// The range of a float32 or float64 vector or matrix.
 Range range_of(Target target, Array values);
 
 }  // namespace nearkit::detail

@@ -24,4 +24,7 @@ class Engine {
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
                                     bool iterating);
 
+/// Keeps the rows on the context's GPU target, or as many of them as fit.
+std::unique_ptr<Engine> device_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods);
+
 }  // namespace nearkit::detail

@@ -1,8 +1,11 @@
 // A partition of rows that are all in host memory.
 #pragma once
 
+#include <utility>
+
 #include "kmeans/distinct_rows.h"
 #include "kmeans/farthest.h"
+#include "kmeans/fused_pass.h"
 #include "kmeans/partition.h"
 #include "search/labeler.h"
 #include "sums/score.h"
@@ -24,12 +27,20 @@ class HostPartition final : public Partition {
       : context_(context),
         dataset_(dataset),
         distinct_(distinct),
+        frame_(ladder.frame()),
         labeler_(context, dataset, ladder, methods, centers, repeated),
         sums_(context, summands_of(dataset), centers.rows),
-        summed_labels_(dataset.rows()) {}
+        summed_labels_(dataset.rows()),
+        fuse_(fused_pass_suits(context.target(), dataset, methods, sums_)) {}
 
   bool relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
     const bool first = squared_shifts.empty();
+    if (first && fuse_) {
+      fused_pass(context_, dataset_, frame_, centers, summed_labels_.data(), sums_);
+      return true;
+    }
+    // The labeler has no bounds to carry over its own first pass.
+    if (!std::exchange(labeler_ran_, true)) squared_shifts = {};
     sums_.begin_update(labeler_.labels(), first ? nullptr : summed_labels_.data());
     labeler_.relabel(centers, squared_shifts, [&](const Block& block, int worker) {
       sums_.offer(block, worker);
@@ -41,14 +52,15 @@ class HostPartition final : public Partition {
   [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
 
   double inertia(const Matrix<double>& centers) override {
-    return scaled_inertia(context_, dataset_, centers, labeler_.labels());
+    return scaled_inertia(context_, dataset_, centers, summed_labels_.data());
   }
 
   Matrix<double> farthest(const Matrix<double>& centers, int64_t count) override {
-    return farthest_rows(context_, dataset_, centers, labeler_.labels(), count);
+    return farthest_rows(context_, dataset_, centers, summed_labels_.data(), count);
   }
 
   std::vector<int32_t> take_labels() override {
+    if (!labeler_ran_) return {summed_labels_.data(), summed_labels_.data() + dataset_.rows()};
     return distinct_ == nullptr ? labeler_.take_labels() : distinct_->expand(context_, labeler_.labels());
   }
 
@@ -56,9 +68,11 @@ class HostPartition final : public Partition {
   Context& context_;
   const Dataset& dataset_;
   const DistinctRows* distinct_;
+  const Frame& frame_;
   Labeler labeler_;
   ClusterSums sums_;
   Storage<int32_t> summed_labels_;
+  bool fuse_, labeler_ran_ = false;
 };
 
 }  // namespace nearkit::detail

@@ -73,7 +73,9 @@ KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& opti
 
   StoppingRule rule{options.max_iter, options.min_improvement};
   if (options.tol > 0) rule.squared_movement = options.tol * mean_variance(context, dataset);
-  const std::unique_ptr<Engine> engine = host_engine(context, dataset, k, methods, options.max_iter > 0);
+  const std::unique_ptr<Engine> engine = context.on_gpu()
+                                             ? device_engine(context, dataset, k, methods)
+                                             : host_engine(context, dataset, k, methods, options.max_iter > 0);
 
   KMeansResult best;
   for (int start = 0; start < starts; ++start) {

@@ -75,7 +75,9 @@ int64_t Lottery::draw(uint64_t bits, const std::function<void(const Block&)>& re
   for (int i = 0; i < block.size; ++i) row_tickets_[i] = tickets(distances_[block.begin + i], weights[i]);
   scanner_.scan(row_tickets_.data(), block.size, row_running_.data());
   const int64_t before = running_[block.index] - totals_[block.index];
-  return block.begin + holder(row_running_.data(), block.size, ticket - before);
+  // A device that rounds otherwise can count a few more tickets in a block than the host finds there.
+  return block.begin +
+         holder(row_running_.data(), block.size, std::min(ticket - before, row_running_[block.size - 1] - 1));
 }
 
 }  // namespace nearkit::detail

@@ -12,9 +12,10 @@ struct Methods {
   std::optional<bool> bytes{};         // Whether the 8-bit screen may be tried.
   std::optional<bool> bounds{};        // Skip the rows and groups that bounds rule out.
   std::optional<bool> collapse{};      // Work on the distinct rows.
+  std::optional<bool> fused{};         // Label and sum in one kernel at first, where that takes the rows.
 
   /// float32 screens on every row and center.
-  static Methods plain() { return {.bytes = false, .bounds = false, .collapse = false}; }
+  static Methods plain() { return {.bytes = false, .bounds = false, .collapse = false, .fused = false}; }
 
   /// plain() when the environment has NEARKIT_METHOD=plain, and otherwise the driver's own choice.
   static Methods from_environment();

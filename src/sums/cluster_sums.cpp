@@ -200,6 +200,20 @@ int64_t ClusterSums::update(const int32_t* labels, int32_t* previous) {
   return finish_update();
 }
 
+void ClusterSums::apply(const Change& change, bool first) {
+  const auto add = [](const std::vector<int64_t>& from, const Storage<int64_t>& to) {
+    std::transform(from.begin(), from.end(), to.data(), to.data(), std::plus());
+  };
+  add(change.sums, total_.sums);
+  add(change.weights, total_.weights);
+  std::fill_n(total_.touched.data(), k_, first ? 1 : 0);
+  for (const std::vector<int64_t>* counts : {&change.joined, &change.left}) {
+    add(*counts, total_.counts);
+    for (int64_t label = 0; label < std::ssize(*counts); ++label)
+      total_.touched[label] |= (*counts)[label] != 0 ? 1 : 0;
+  }
+}
+
 void ClusterSums::read(Read what, Picks labels, double* weights, double* values, Storage<double>& scratch) const {
   const int64_t count = std::ssize(labels), cols = in_.rows.cols();
   double* high = scratch.reserve(count * (3 + cols));

@@ -39,6 +39,15 @@ class ClusterSums {
   void offer(const Block& block, int worker);
   int64_t finish_update();
 
+  /// An update that was added up elsewhere, on these grids. Any part that is empty is zero.
+  struct Change {
+    std::vector<int64_t> sums, weights;  // [label][limb][col] and [label][limb].
+    std::vector<int64_t> joined, left;   // Counts of rows, and those that left are negative.
+  };
+  void apply(const Change& change, bool first);
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] const Grid& grid_of_weights() const { return weight_grid_; }
+
   /// Whether the last update moved a row into or out of the cluster.
   [[nodiscard]] bool touched(int64_t label) const { return total_.touched[label] != 0; }
   [[nodiscard]] std::span<const int64_t> counts() const { return {total_.counts.data(), static_cast<size_t>(k_)}; }

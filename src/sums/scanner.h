@@ -20,13 +20,22 @@ class Scanner {
 
   /// Each block's sum, and a bound on its magnitudes as generators/algorithms/scan.h defines it.
   void totals(const T* values, int64_t blocks, T* sums, int64_t* magnitudes) const {
-    totals_(Array::vector(values, blocks * kScanBlock), Array::vector(sums, blocks), Array::vector(magnitudes, blocks));
+    totals(Array::vector(values, blocks * kScanBlock), sums, magnitudes);
+  }
+  void totals(const Array& values, T* sums, int64_t* magnitudes) const {
+    const int64_t blocks = values.cols() / kScanBlock;
+    totals_(values, Array::vector(sums, blocks), Array::vector(magnitudes, blocks));
   }
 
   /// The inclusive sums, given the sum of all the values before each block.
   void sums(const T* values, int64_t blocks, const T* offsets, T* out) const {
-    sums_(Array::vector(values, blocks * kScanBlock), Array::vector(offsets, blocks),
-          Array(out, {{kScanSegment}, {kScanSegment, kScanSegment}, {blocks, kScanBlock}}));
+    sums(Array::vector(values, blocks * kScanBlock), offsets, Array::vector(out, blocks * kScanBlock));
+  }
+  void sums(const Array& values, const T* offsets, Array out) const {
+    const int64_t blocks = values.cols() / kScanBlock;
+    out.rank = 3;
+    out.dims = {{{kScanSegment}, {kScanSegment, kScanSegment}, {blocks, kScanBlock}}};
+    sums_(values, Array::vector(offsets, blocks), out);
   }
 
   /// Scans on this thread. Both arrays have room for whole blocks, and the sums cannot overflow.

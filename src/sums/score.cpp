@@ -26,7 +26,14 @@ double merged_value(PerWorker<Worker>& workers, const Dataset& dataset) {
 
 void ExactSum::add(Target target, const Dataset& dataset, const Block& block, const double* values,
                    Storage<double>& weight_scratch) {
-  const Range range = range_of(target, Array::matrix(values, 1, block.size));
+  add(target, dataset, Array::vector(values, block.size),
+      dataset.times == nullptr ? ones(block.size) : Picks(dataset.times + block.begin, block.size),
+      dataset.weights.gather(block.begin, all_rows(block.size), weight_scratch));
+}
+
+void ExactSum::add(Target target, const Dataset& dataset, const Array& values, const Array& times,
+                   const Array& weights) {
+  const Range range = range_of(target, values);
   if (range.largest == 0) return;
   const int shift = distance_shift(dataset);
   const auto limb_of = [&](int exponent) { return std::max(exponent - shift - kFinestExponent, 0) / kLimbBits; };
@@ -34,13 +41,11 @@ void ExactSum::add(Target target, const Dataset& dataset, const Block& block, co
   const int count = limb_of(range.top() + kHeadroomBits) + 1 - first;
 
   std::array<double, kLimbs + 1> units;
-  std::array<int64_t, kLimbs> total;
+  std::array<int64_t, kLimbs> total{};
   for (int i = 0; i <= count; ++i) units[i] = std::ldexp(1.0, kFinestExponent + (first + i) * kLimbBits);
   const Kernel score(table::score, target, ElementType::float64, dataset.weights.given() ? "weighted" : "");
-  score(Array::vector(values, block.size),
-        dataset.times == nullptr ? ones(block.size) : Picks(dataset.times + block.begin, block.size),
-        dataset.weights.gather(block.begin, all_rows(block.size), weight_scratch),
-        Array::vector(units.data(), count + 1), std::ldexp(1.0, -shift), Array::vector(total.data(), count));
+  score(values, times, weights, Array::vector(units.data(), count + 1), std::ldexp(1.0, -shift),
+        Array::vector(total.data(), count));
   for (int i = 0; i < count; ++i) limbs_[first + i] += total[i];
 }
 

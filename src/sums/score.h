@@ -15,6 +15,8 @@ class ExactSum {
   /// Adds times * weight * value for the block's rows. Values below 0 count as 0.
   void add(Target target, const Dataset& dataset, const Block& block, const double* values,
            Storage<double>& weight_scratch);
+  /// The same for vectors that lie where the target runs, with fewer than 2^28 rows.
+  void add(Target target, const Dataset& dataset, const Array& values, const Array& times, const Array& weights);
   void merge(const ExactSum& other);
 
   /// The sum with the dataset's scaled weights, rounded to nearest.

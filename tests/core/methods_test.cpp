@@ -17,6 +17,7 @@ NEARKIT_CPU_SUITE(ChosenMethods);
 std::vector<Methods> all_methods() {
   std::vector<Methods> list{
       {}, Methods::plain(), {.bytes = true, .collapse = true}, {.bytes = false, .bounds = true, .collapse = false}};
+  list.push_back({.collapse = false, .fused = true});
   for (const ScreenKind kind : {ScreenKind::bytes, ScreenKind::floats, ScreenKind::products, ScreenKind::differences}) {
     list.push_back({.screen = kind, .bounds = true, .collapse = false});
     list.push_back({.screen = kind, .bounds = false, .collapse = true});
@@ -58,6 +59,20 @@ TEST_P(ForcedMethods, KeepManyGroupsOfBoundsRightThroughALongFit) {
     const KMeansResult expected = detail::kmeans(data, 130, options, Methods::plain());
     EXPECT_GT(expected.iterations, 10);
     for (const Methods& methods : all_methods()) expect_same_fit(detail::kmeans(data, 130, options, methods), expected);
+  }
+}
+
+TEST_P(ForcedMethods, FuseTheFirstPassWithTiesAndWithout) {
+  for (const Pattern pattern : {Pattern::blobs, Pattern::lattice, Pattern::offset}) {
+    for (const auto& [cols, k] : {std::pair(1, 2), {3, 5}, {4, 16}}) {
+      const Table table = make_table(1, pattern, 5003, cols);
+      const Matrix<float> data{table.rows, cols, {table.values.begin(), table.values.end()}};
+      for (const int max_iter : {0, 5}) {
+        const KMeansOptions options{.max_iter = max_iter, .execution = execution(3)};
+        expect_same_fit(detail::kmeans(data, k, options, {.collapse = false, .fused = true}),
+                        detail::kmeans(data, k, options, Methods::plain()));
+      }
+    }
   }
 }
 

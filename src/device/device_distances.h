@@ -1,0 +1,17 @@
+// What a fit takes from each row's float64 distance to its center, with rows and labels on the device.
+#pragma once
+
+#include "device/device_dataset.h"
+
+namespace nearkit::detail {
+
+inline Footprint distances_footprint(int64_t cols, int64_t k) { return {.scratch = 20, .fixed = 8 * k * cols + 2048}; }
+
+/// As Partition::inertia.
+double device_inertia(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels);
+
+/// As Partition::farthest. The device's distances only rule rows out, and the host ranks the rest.
+Matrix<double> device_farthest(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels,
+                               int64_t count);
+
+}  // namespace nearkit::detail

@@ -1,0 +1,47 @@
+// Adds up on the device what rows bring to clusters and take from them. Only that change crosses the bus.
+#pragma once
+
+#include "device/device_lists.h"
+#include "device/device_rows.h"
+#include "sums/cluster_sums.h"
+
+namespace nearkit::detail {
+
+class DeviceSums {
+ public:
+  DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& weights, DeviceLists& lists, ClusterSums& sums);
+
+  static Footprint footprint(const Summands& summands, int64_t k) {
+    // Beside the sums are the units of their limbs, of which float64's range needs fewer than 128.
+    return {.scratch = 16, .fixed = ClusterSums::bytes(summands, k) + 2 * 128 * 8};
+  }
+
+  /// Adds all the chunk's rows to their clusters.
+  void add(const Block& chunk, const Array& labels);
+
+  /// Moves the rows whose label is not the previous one.
+  void move(const Block& chunk, const Array& labels, const Array& previous);
+
+  /// Passes the changes since the last call on to the host's sums. Returns whether there were any.
+  bool commit();
+
+ private:
+  struct Entries {
+    Array index, labels, times, weights;
+  };
+
+  void accumulate(const Block& chunk, const Entries& entries, const DeviceArray& counts);
+
+  const Chunks& chunks_;
+  DeviceRows& rows_;
+  DeviceWeights& weights_;
+  DeviceLists& lists_;
+  ClusterSums& host_;
+  int64_t k_;
+  Kernel add_rows_, add_weights_;
+  DeviceArray units_, weight_units_, sums_, weight_sums_, joined_, left_, unused_counts_;
+  DeviceArray minus_ones_, listed_labels_, listed_weights_;
+  bool added_ = false, changed_ = false;
+};
+
+}  // namespace nearkit::detail
