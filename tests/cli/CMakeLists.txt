@@ -5,12 +5,17 @@ add_executable(nearkit_faulty_cli faulty_kernel.cpp $<TARGET_OBJECTS:nearkit_cli
 set_target_properties(nearkit_faulty_cli PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(nearkit_faulty_cli PRIVATE nearkit::nearkit nearkit::io nearkit_check)
 
-add_executable(nearkit_cli_tests check_test.cpp kmeans_test.cpp tool.cpp usage_test.cpp)
-target_link_libraries(nearkit_cli_tests PRIVATE
-  nearkit::nearkit nearkit_test_files nlohmann_json::nlohmann_json GTest::gtest_main)
-target_compile_definitions(nearkit_cli_tests PRIVATE
-  NEARKIT_TOOL="$<TARGET_FILE:nearkit_cli>" NEARKIT_FAULTY_TOOL="$<TARGET_FILE:nearkit_faulty_cli>")
+add_library(nearkit_test_tool STATIC tool.cpp)
+target_include_directories(nearkit_test_tool PUBLIC .)
+target_link_libraries(nearkit_test_tool PUBLIC nearkit_test_files PRIVATE nlohmann_json::nlohmann_json GTest::gtest)
+target_compile_definitions(nearkit_test_tool PUBLIC NEARKIT_TOOL="$<TARGET_FILE:nearkit_cli>")
+target_compile_options(nearkit_test_tool PRIVATE -O0)
+add_dependencies(nearkit_test_tool nearkit_cli)
+
+add_executable(nearkit_cli_tests check_test.cpp kmeans_test.cpp usage_test.cpp)
+target_link_libraries(nearkit_cli_tests PRIVATE nearkit::nearkit nearkit_test_tool GTest::gtest_main)
+target_compile_definitions(nearkit_cli_tests PRIVATE NEARKIT_FAULTY_TOOL="$<TARGET_FILE:nearkit_faulty_cli>")
 # The work happens in the tool, so optimising the tests would only slow the build.
 target_compile_options(nearkit_cli_tests PRIVATE -O0)
-add_dependencies(nearkit_cli_tests nearkit_cli nearkit_faulty_cli)
+add_dependencies(nearkit_cli_tests nearkit_faulty_cli)
 gtest_discover_tests(nearkit_cli_tests TEST_PREFIX cli.)

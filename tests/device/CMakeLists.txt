@@ -1,0 +1,26 @@
+add_executable(nearkit_device_tests chunks_test.cpp guest_test.cpp transfers_test.cpp)
+target_link_libraries(nearkit_device_tests PRIVATE nearkit_internals GTest::gtest_main)
+# The work happens in the library, so optimising the tests would only slow the build.
+target_compile_options(nearkit_device_tests PRIVATE -O0)
+gtest_discover_tests(nearkit_device_tests TEST_PREFIX device. NO_PRETTY_VALUES)
+
+if(NEARKIT_BUILD_TOOL)
+  # Only under the name that a machine without the toolkit has.
+  add_library(nearkit_fake_cuda MODULE fake_cuda.cpp)
+  set_target_properties(nearkit_fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+
+  add_executable(nearkit_driver_tests drivers_test.cpp)
+  target_link_libraries(nearkit_driver_tests PRIVATE nearkit::nearkit nearkit_test_tool GTest::gtest_main)
+  target_compile_definitions(nearkit_driver_tests PRIVATE
+    NEARKIT_FAKE_CUDA_FOLDER="$<TARGET_FILE_DIR:nearkit_fake_cuda>")
+  target_compile_options(nearkit_driver_tests PRIVATE -O0)
+  add_dependencies(nearkit_driver_tests nearkit_fake_cuda)
+  gtest_discover_tests(nearkit_driver_tests TEST_PREFIX device.)
+endif()
+
+get_property(kernels GLOBAL PROPERTY nearkit_objects_cuda)
+foreach(arch sm_80 sm_90)
+  add_test(NAME device.ptx.${arch} COMMAND ${CMAKE_COMMAND} -DARCH=${arch} -DSCRATCH=${arch}.cubin "-DKERNELS=${kernels}"
+           -P ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.cmake)
+  set_tests_properties(device.ptx.${arch} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ptxas")
+endforeach()

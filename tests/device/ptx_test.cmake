@@ -1,0 +1,34 @@
+# Assembles the PTX of every CUDA kernel for one architecture, under the register cap that Halide sets at run time.
+# Takes ARCH, SCRATCH, and KERNELS: the kernels' objects, beside each of which lies its PTX.
+cmake_minimum_required(VERSION 3.28)
+
+find_program(ptxas ptxas PATHS /usr/local/cuda/bin)
+if(NOT ptxas)
+  message("Skipped: ptxas is not installed")
+  return()
+endif()
+if(NOT KERNELS)
+  message(FATAL_ERROR "There are no CUDA kernels")
+endif()
+
+foreach(object IN LISTS KERNELS)
+  cmake_path(REPLACE_EXTENSION object device_code OUTPUT_VARIABLE source)
+  cmake_path(GET object STEM name)
+  execute_process(COMMAND ${ptxas} -arch=${ARCH} --maxrregcount 64 --verbose -o ${SCRATCH} ${source}
+                  RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
+  if(NOT status EQUAL 0 OR NOT log MATCHES " 0 bytes spill stores")
+    message(SEND_ERROR "${name} does not assemble for ${ARCH}:\n${log}")
+  elseif(log MATCHES "[1-9][0-9]* bytes (spill|stack frame)")
+    message(SEND_ERROR "${name} does not fit in its registers on ${ARCH}:\n${log}")
+  endif()
+
+  # No device is needed to see whether the kernels that define results kept their float64 operations apart.
+  file(READ ${source} ptx)
+  if(name MATCHES "distances|unit_rows|seed_update|scan_.*float64|aggregate_.*float|score|quotients")
+    if(ptx MATCHES "fma\\.[a-z.]*f64|[\t ](add|mul)\\.f64" OR NOT ptx MATCHES "add\\.rn\\.f64")
+      message(SEND_ERROR "${name} has float64 arithmetic that is fused, or may be")
+    endif()
+  elseif(name MATCHES "wide_uint8" AND NOT ptx MATCHES "dp4a")
+    message(SEND_ERROR "${name} has no 8-bit dot product")
+  endif()
+endforeach()
