@@ -23,12 +23,6 @@ using detail::Storage;
 /// Far more than any cache holds.
 constexpr int64_t kLargeBytes = 384'000'000;
 
-/// The target of a call with default options.
-std::string default_target() {
-  const Execution execution;
-  return std::string(detail::Context(execution, "").target().name());
-}
-
 Job against_memory(std::function<void()> call, std::function<Tally()> check, int64_t bytes) {
   return {std::move(call), std::move(check), {Unit::bytes, bytes}, memory_limit(default_target())};
 }
@@ -190,8 +184,9 @@ void add(std::string_view name, std::string_view type, const Shape& shape, Job (
 template <class T>
 void add_passes(std::string_view type, int64_t cols, int64_t k) {
   const Shape shape{kLargeBytes / (cols * int64_t{sizeof(T)}), cols, k};
-  add("sums_pass", type, shape, sums_pass_job<T>);
   add("aggregate", type, shape, aggregate_job<T>);
+  if (default_is_gpu()) return;  // These two passes are the host's.
+  add("sums_pass", type, shape, sums_pass_job<T>);
   add("score_pass", type, shape, score_pass_job<T>);
 }
 

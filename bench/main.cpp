@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
     add_limit_benchmarks();
     add_kernel_benchmarks();
     add_call_benchmarks();
+    add_fit_benchmarks();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "nearkit-bench: %s\n", error.what());
     return 1;

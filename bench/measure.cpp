@@ -5,6 +5,8 @@
 #include <chrono>
 
 #include "nearkit/error.h"
+#include "nearkit/scan.h"
+#include "runtime/context.h"
 
 namespace nearkit::bench {
 namespace {
@@ -57,6 +59,16 @@ void add_benchmark(const std::string& name, const std::function<Job()>& prepare)
     }
   };
   benchmark::RegisterBenchmark(name.c_str(), run)->UseRealTime()->Unit(benchmark::kMicrosecond);
+}
+
+std::string default_target() {
+  const Execution execution;
+  return detail::Context(execution, "").finish(ScanResult{}).target;
+}
+
+bool default_is_gpu() {
+  const Execution execution;
+  return detail::Context(execution, "").on_gpu();
 }
 
 bool any_failed() { return failed; }

@@ -27,5 +27,10 @@ bool any_failed();
 void add_limit_benchmarks();
 void add_kernel_benchmarks();
 void add_call_benchmarks();
+void add_fit_benchmarks();
+
+/// The target of a call with default options, and whether that is a GPU target.
+std::string default_target();
+bool default_is_gpu();
 
 }  // namespace nearkit::bench
