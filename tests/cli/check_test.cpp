@@ -32,6 +32,7 @@ TEST_F(Check, PassesOnEveryAvailableTarget) {
   EXPECT_EQ(json.at("/mismatches"), "0");
   EXPECT_FALSE(listed(json, {"compared"}).contains("0"));
   for (const TargetInfo& target : targets()) {
+    if (target.name.find(':') != std::string::npos) continue;  // One of several devices is checked only by name.
     EXPECT_EQ(listed(json, {"target"}).contains(target.name), target.available) << target.name;
   }
 }

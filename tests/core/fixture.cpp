@@ -43,7 +43,7 @@ std::vector<std::string> target_names(std::optional<TargetKind> kind) {
 
 std::string name_of_case(const testing::TestParamInfo<std::string>& info) {
   std::string name = info.param;
-  std::ranges::replace(name, '-', '_');
+  std::ranges::replace_if(name, [](char c) { return c == '-' || c == ':'; }, '_');
   return name;
 }
 
