@@ -22,7 +22,10 @@ class AssignAggregate : public Kernel<AssignAggregate> {
 
   void generate() {
     Func centered("centered");
-    centered(row, col) = columns(row, col) * scale - origin(col);
+    // LLVM would add the origin to each center instead, even past strict_float, and that rounding is outside the
+    // bounds. It cannot see through bits joined with a zero that it does not know.
+    centered(row, col) =
+        reinterpret<float>(reinterpret<int32_t>(columns(row, col) * scale - origin(col)) | min(count, 0));
     stages_ =
         algorithms::assign_aggregate({centered, centers, center_norms, slack, margin, algorithms::Form::differences},
                                      panel_size, columns, units, count);

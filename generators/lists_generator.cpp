@@ -32,7 +32,7 @@ class ListRows : public Kernel<ListRows> {
 template <class Derived>
 class ElementKernel : public Kernel<Derived> {
  protected:
-  void schedule_elements(Func out) {
+  void schedule_elements(const Func& out) {
     this->on_gpu() ? void(gpu::spread(out, row)) : cpu::schedule_elements(out, this->get_target());
   }
 };

@@ -6,7 +6,7 @@
 
 namespace nearkit::cpu {
 
-inline void schedule(algorithms::ScanTotals& s, Func out, const Target& target) {
+inline void schedule(algorithms::ScanTotals& s, const Func& out, const Target& target) {
   using algorithms::segment;
   const int lanes = vector_lanes(target, Int(64));
   s.largest.compute_at(out, block);

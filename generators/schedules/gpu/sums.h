@@ -84,7 +84,7 @@ inline void schedule(algorithms::Aggregate& s, const Expr& label_count) {
 
 inline void schedule(algorithms::Score& s) { reduce_all(s.total, s.rows); }
 
-inline void schedule(algorithms::Quotients& s, Func out) {
+inline void schedule(algorithms::Quotients& s, const Func& out) {
   along_rows(out);
   s.total.compute_at(out, turn);
 }
