@@ -35,8 +35,7 @@ inline Aggregate aggregate(const AggregateInputs& in) {
   Aggregate s{.entries = RDom(0, extent(in.index))};
   const Expr label = unsafe_promise_clamped(in.labels(s.entries), 0, in.label_count - 1),
              times = cast<int64_t>(in.times(s.entries));
-  const Expr x =
-      in.rows(col, unsafe_promise_clamped(in.index(min(s.entries, extent(in.index) - 1)), 0, extent(in.rows, 1) - 1));
+  const Expr x = in.rows(col, pick(in.index, s.entries, extent(in.rows, 1)));
   const auto weight = in.weights ? std::optional<Expr>((*in.weights)(s.entries)) : std::nullopt;
   s.sums(col, limb, center) = undef<int64_t>();
   s.sums(col, limb, label) += weighted_digit(x, weight, in.factor, in.units) * times;

@@ -126,7 +126,11 @@ class ParallelScan {
     if (device_) {
       device_->sums().download(sums, task.size, task.index * kScanBlock);
     } else {
-      scanner_.sums(values, blocks, &offsets_[task.index], sums);
+      // The next wave's values arrive while this one's sums are written.
+      for (int64_t i = 0; i < blocks; ++i) {
+        rows_.prefetch(task.begin + wave_tasks_ * kTaskValues + i * kScanBlock, kScanBlock);
+        scanner_.sums(values + i * kScanBlock, 1, &offsets_[task.index + i], sums + i * kScanBlock);
+      }
     }
     if (!whole) std::copy_n(sums, task.size, &out_[task.begin]);
     for (int64_t i = 0; i < blocks; ++i) {

@@ -5,25 +5,36 @@
 
 namespace nearkit::cpu {
 
-constexpr int kRowsAhead = 6;
+constexpr int kRowsAhead = 8;
 
 /// Columns lie in the lanes, so entries with the same label never meet within a vector.
 inline void schedule(algorithms::Aggregate& s, const ImageParam& rows, const ImageParam& units, const Target& target) {
   const int lanes = vector_lanes(target, Int(64));
   const OutputImageParam out = s.sums.output_buffer();
-  Stage add = s.sums.update().split(col, tile, col, lanes, TailStrategy::GuardWithIf).vectorize(col);
-  add.reorder(col, limb, tile, s.entries);
-  // Most data takes one limb or two. Unrolled, they share their loads and roundings, and lose their branches.
-  for (const int limbs : {1, 2, 3}) {
-    Stage known = add.specialize(extent(out, 1) == limbs && extent(units) == limbs + 1).unroll(limb);
-    // Rows that fill one vector have no loop over columns. Wider ones come in any order, and are fetched ahead.
-    known.specialize(extent(out, 0) == lanes);
-    // Halide steps through a prefetch of several lines as if the elements were bytes, so floats go a vector at a time.
+  const auto across = [&](Stage stage, int cols, TailStrategy tail) {
+    return stage.split(col, tile, col, cols, tail).reorder(col, limb, tile, s.entries).vectorize(col);
+  };
+  const auto fetch_ahead = [&](Stage stage) {
+    // Halide steps through a prefetch of several lines as if the elements were bytes, so floats go a tile at a time.
     const VarOrRVar at = rows.type().bytes() == 1 ? VarOrRVar(s.entries) : VarOrRVar(tile);
-    known.specialize(extent(out, 0) > 2 * lanes)
-        .prefetch(rows, at, s.entries, kRowsAhead, PrefetchBoundStrategy::NonFaulting);
+    stage.prefetch(rows, at, s.entries, kRowsAhead, PrefetchBoundStrategy::NonFaulting);
+  };
+  // Most data takes one limb or two. Unrolled, they share their loads and roundings, and lose their branches.
+  for (const int limbs : {1, 2}) {
+    Stage known = s.sums.update().specialize(extent(out, 1) == limbs && extent(units) == limbs + 1);
+    // Rows that fill one vector have no loop over columns.
+    const Expr dense =
+        rows.dim(1).stride() == lanes && out.dim(1).stride() == lanes && out.dim(2).stride() == limbs * lanes;
+    across(known.specialize(extent(out, 0) == lanes && dense), lanes, TailStrategy::RoundUp).unroll(limb);
+    // Wide rows come in any order, so they are fetched ahead.
+    Stage wide = known.specialize(extent(out, 0) > 16);
+    fetch_ahead(across(wide.specialize(extent(out, 0) % 16 == 0), 16, TailStrategy::RoundUp).unroll(limb));
+    fetch_ahead(across(wide, lanes, TailStrategy::GuardWithIf).unroll(limb));
+    across(known, lanes, TailStrategy::GuardWithIf).unroll(limb);
   }
-  s.counts.update().unscheduled();
+  fetch_ahead(across(s.sums.update(), lanes, TailStrategy::GuardWithIf));
+  const RVar steps("steps"), inner("inner");
+  s.counts.update().split(s.entries, steps, inner, 8).unroll(inner);
 }
 
 inline void schedule(algorithms::Score& s, const Target& target) {
