@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kmeans/row_hash.h"
+#include "search/costs.h"
 
 namespace nearkit::detail {
 namespace {
@@ -104,9 +105,16 @@ std::optional<Stretch> collapse(const Rows& raw, const Block& block, int64_t mos
   return stretch;
 }
 
+/// The largest share of distinct rows for which ten passes win back the cycles that hashing every row costs.
+double worthwhile_share(Target target, const Dataset& dataset, int64_t k, int64_t key_bytes) {
+  const double hashing = 60 + 5 * static_cast<double>(key_bytes);
+  const double pass = Costs(target, dataset, ScreenKind::products, false).full_scan(k) + 4;
+  return std::min(1 - hashing / (10 * pass), 0.5);
+}
+
 /// Among m rows drawn from D equally common values, about m^2 / 2D pairs are equal. With m = 8 sqrt(rows), that is
-/// 64 pairs when half of the rows are distinct.
-bool looks_repetitive(const Rows& raw, int64_t stretch_rows) {
+/// 32 over the share of distinct rows.
+bool looks_repetitive(const Rows& raw, int64_t stretch_rows, double share) {
   const auto samples = static_cast<int64_t>(8 * std::sqrt(static_cast<double>(stretch_rows)));
   const int64_t step = raw.count() / samples;
   std::vector<uint64_t> hashes(samples);
@@ -118,22 +126,24 @@ bool looks_repetitive(const Rows& raw, int64_t stretch_rows) {
     hashes[i] = hash_row(row);
   }
   std::ranges::sort(hashes);
-  return std::ssize(std::ranges::unique(hashes)) >= 64;
+  return static_cast<double>(std::ranges::unique(hashes).size()) * share >= 32;
 }
 
 }  // namespace
 
-std::unique_ptr<DistinctRows> DistinctRows::find(Context& context, const Dataset& dataset, bool forced) {
+std::unique_ptr<DistinctRows> DistinctRows::find(Context& context, const Dataset& dataset, int64_t k, bool forced) {
   const Rows& raw = dataset.raw;
   const int64_t rows = raw.count(), row_bytes = raw.cols() * element_size(raw.type());
   if (row_bytes > kMaxRowBytes || dataset.weights.given() || (rows < kLeastRows && !forced)) return nullptr;
   const int64_t stretches = std::max(ceil_div(rows, kMostStretchRows),
                                      std::min<int64_t>(context.workers(), ceil_div(rows, forced ? 16 : 1 << 18)));
-  const int64_t stretch_rows = ceil_div(rows, stretches), most = forced ? stretch_rows : stretch_rows / 2;
-  if (!forced && !looks_repetitive(raw, stretch_rows)) return nullptr;
+  const int64_t stretch_rows = ceil_div(rows, stretches);
+  const auto key_bytes = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(row_bytes, 4))));
+  const double share = forced ? 1 : worthwhile_share(context.target(), dataset, k, key_bytes);
+  if (!forced && (share <= 0 || !looks_repetitive(raw, stretch_rows, share))) return nullptr;
+  const auto most = static_cast<int64_t>(share * static_cast<double>(stretch_rows));
 
   // A large table is at least a quarter full, and lies beside the lists of keys and counts.
-  const int64_t key_bytes = std::max<int64_t>(std::bit_ceil(static_cast<uint64_t>(row_bytes)), 4);
   const int64_t tables = std::min<int64_t>(stretches, context.workers()) * most * 6 * (key_bytes + 4);
   const int64_t lists = stretches * most * (row_bytes + 4), claimed = 4 * rows + lists + std::max(tables, lists);
   if (!context.optional_memory(claimed)) return nullptr;

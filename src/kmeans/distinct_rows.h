@@ -14,8 +14,9 @@ namespace nearkit::detail {
 
 class DistinctRows {
  public:
-  /// Null where the rows are too long or have weights, and, unless `forced`, where too few repeat.
-  static std::unique_ptr<DistinctRows> find(Context& context, const Dataset& dataset, bool forced);
+  /// Null where the rows are too long or have weights, and, unless `forced`, where too few repeat to pay
+  /// in a fit with k centers.
+  static std::unique_ptr<DistinctRows> find(Context& context, const Dataset& dataset, int64_t k, bool forced);
 
   [[nodiscard]] const Dataset& dataset() const { return *dataset_; }
 

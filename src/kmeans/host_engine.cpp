@@ -14,7 +14,7 @@ class HostEngine final : public Engine {
         methods_(methods),
         iterating_(iterating),
         distinct_(methods.collapse.value_or(iterating)
-                      ? DistinctRows::find(context, dataset, methods.collapse.has_value())
+                      ? DistinctRows::find(context, dataset, k, methods.collapse.has_value())
                       : nullptr) {}
 
   Matrix<double> seed(int candidates, Random& random) override {

@@ -7,13 +7,13 @@ Costs::Costs(Target target, const Dataset& dataset, ScreenKind kind, bool stored
   const auto cols = static_cast<double>(dataset.cols());
   const double row_bytes = cols * static_cast<double>(element_size(dataset.points.type()));
   const int lanes = Kernel(table::nearest_wide, target, ElementType::float32).parameter("panel") / 2;
-  confirm = 40 + cols / 4 + row_bytes / 8;
+  confirm = 70 + cols / 4 + row_bytes / 8;
   if (kind == ScreenKind::products || kind == ScreenKind::differences) {
     // Every scan transposes its rows anew.
     scan = 3 + row_bytes / 8 + (dataset.cols() > lanes ? cols : 0);
     pick = 8 + row_bytes / 8;
-    pair = (kind == ScreenKind::products ? (cols + 5) / 2.9 : (2 * cols + 5) / 3.5) / lanes;
-    panel = 8;
+    pair = (cols * (kind == ScreenKind::products ? 0.5 : 0.75) + 2.5) / lanes;
+    panel = 4;
     return;
   }
   const bool bytes = kind == ScreenKind::bytes;
@@ -33,7 +33,7 @@ double Costs::scanning(const Effort& effort, int64_t group_size) const {
 double Costs::total(const Effort& effort, int64_t group_size) const {
   // A rescan also writes its bounds out and reads them back.
   return scanning(effort, group_size) + scanning({.scanned = effort.rescanned}, group_size) +
-         0.7 * static_cast<double>(effort.rescanned) + static_cast<double>(effort.confirmed) * confirm;
+         1.5 * static_cast<double>(effort.rescanned) + static_cast<double>(effort.confirmed) * confirm;
 }
 
 }  // namespace nearkit::detail

@@ -20,6 +20,9 @@ constexpr int64_t kLeastBlockWork = 1 << 20, kMostBlockWork = int64_t{1} << 31;
 /// A transposed tile of wider rows would not fit in cache.
 constexpr int64_t kMaxTransposedCols = 8192;
 
+/// Up to this many centers make one group, so that a row is transposed only once.
+constexpr int64_t kFewCenters = 128;
+
 /// Fewer confirmations than this say too little about a screen.
 constexpr int64_t kLeastEvidence = 256;
 
@@ -29,10 +32,14 @@ std::vector<ScreenKind> suitable_screens(Target target, const Dataset& dataset, 
   const int64_t cols = dataset.cols();
   if (cols <= kNarrowCols) return {ScreenKind::products, ScreenKind::differences};
   std::vector<ScreenKind> kinds;
-  const Costs bytes(target, dataset, ScreenKind::bytes, stored), floats(target, dataset, ScreenKind::floats, stored);
-  const bool worth_quantizing = bytes.full_scan(k) + bytes.confirm / 4 < floats.full_scan(k);
+  const auto cost = [&](ScreenKind kind) { return Costs(target, dataset, kind, stored).full_scan(k); };
+  const bool transposed = k <= kFewCenters && cost(ScreenKind::products) < cost(ScreenKind::floats);
+  const ScreenKind floats = transposed ? ScreenKind::products : ScreenKind::floats;
+  // At the best of times, 8 bits leave a doubt in about every other row.
+  const double doubts = Costs(target, dataset, ScreenKind::bytes, stored).confirm / 2;
+  const bool worth_quantizing = cost(ScreenKind::bytes) + doubts < cost(floats);
   if (cols <= kMaxByteCols && methods.bytes.value_or(worth_quantizing)) kinds.push_back(ScreenKind::bytes);
-  kinds.push_back(ScreenKind::floats);
+  kinds.push_back(floats);
   if (cols <= kMaxTransposedCols) kinds.push_back(ScreenKind::differences);
   return kinds;
 }

@@ -142,7 +142,7 @@ TEST_P(ChosenMethods, PixelsCollapseAndNoiseDoesNot) {
     const Stored pixels(representable(make_table(1, pattern, 100'000, 3), ElementType::uint8), ElementType::uint8,
                         Layout::dense);
     const detail::Dataset dataset = detail::make_dataset(context, pixels.view(), Metric::l2, {});
-    const auto distinct = detail::DistinctRows::find(context, dataset, forced);
+    const auto distinct = detail::DistinctRows::find(context, dataset, 64, forced);
     return distinct ? distinct->dataset().rows() : dataset.rows();
   };
   EXPECT_EQ(rows_left(Pattern::lattice, false), 27);
