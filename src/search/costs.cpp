@@ -11,7 +11,7 @@ Costs::Costs(Target target, const Dataset& dataset, ScreenKind kind, bool stored
   if (kind == ScreenKind::products || kind == ScreenKind::differences) {
     // Every scan transposes its rows anew.
     scan = 3 + row_bytes / 8 + (dataset.cols() > lanes ? cols : 0);
-    pick = 8 + row_bytes / 8;
+    pick = 8 + row_bytes / (row_bytes > 64 ? 2 : 8);
     pair = (cols * (kind == ScreenKind::products ? 0.5 : 0.75) + 2.5) / lanes;
     panel = 4;
     return;
