@@ -11,7 +11,7 @@ constexpr int kMostIdlePasses = 9;
 /// Finding a group's best center costs a fixed amount for each row, so a group needs enough multiplications to
 /// pay for that. Smaller groups skip more.
 int64_t best_group_size(int64_t cols, int64_t k) {
-  const int64_t least = cols <= kNarrowCols ? 256 : ceil_div(8192, cols);
+  const int64_t least = cols <= kNarrowCols ? 256 : ceil_div(16384, cols);
   return round_up(std::max(least, ceil_div(k, kMaxGroups)), kGroupMultiple);
 }
 

@@ -14,6 +14,9 @@ namespace {
 /// A block's encoded rows stay in the second cache while the groups pass by.
 constexpr int64_t kBlockBytes = 384 << 10;
 
+/// Short 8-bit rows take less room than their lists and bounds for all the groups.
+constexpr int64_t kMostByteRows = 768;
+
 /// A block of fewer multiplications is not worth another thread, and one of more delays cancellation.
 constexpr int64_t kLeastBlockWork = 1 << 20, kMostBlockWork = int64_t{1} << 31;
 
@@ -46,7 +49,8 @@ std::vector<ScreenKind> suitable_screens(Target target, const Dataset& dataset, 
 
 int choose_block_rows(const Context& context, const Dataset& dataset, int64_t k, ScreenKind first) {
   const int64_t cols = dataset.cols(), work = std::max<int64_t>(k, 16) * (cols + 8);
-  const int64_t in_cache = kBlockBytes / (first == ScreenKind::bytes ? cols : 4 * cols);
+  const bool bytes = first == ScreenKind::bytes;
+  const int64_t in_cache = bytes ? std::min(kBlockBytes / cols, kMostByteRows) : kBlockBytes / (4 * cols);
   const int64_t balanced = std::max(dataset.rows() / (8 * int64_t{context.workers()}), kLeastBlockWork / work);
   const int64_t rows = std::clamp<int64_t>(std::min({in_cache, balanced, kMostBlockWork / work}), 1, kMaxBlockRows);
   return static_cast<int>(round_up(rows, cols <= kMaxTransposedCols ? kRowPadding : 8));
