@@ -36,7 +36,8 @@ std::vector<ScreenKind> suitable_screens(Target target, const Dataset& dataset, 
   if (cols <= kNarrowCols) return {ScreenKind::products, ScreenKind::differences};
   std::vector<ScreenKind> kinds;
   const auto cost = [&](ScreenKind kind) { return Costs(target, dataset, kind, stored).full_scan(k); };
-  const bool transposed = k <= kFewCenters && cost(ScreenKind::products) < cost(ScreenKind::floats);
+  const bool transposed =
+      k <= kFewCenters && cols <= kMaxTransposedCols && cost(ScreenKind::products) < cost(ScreenKind::floats);
   const ScreenKind floats = transposed ? ScreenKind::products : ScreenKind::floats;
   // At the best of times, 8 bits leave a doubt in about every other row.
   const double doubts = Costs(target, dataset, ScreenKind::bytes, stored).confirm / 2;
