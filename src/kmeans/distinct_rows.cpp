@@ -126,7 +126,7 @@ bool looks_repetitive(const Rows& raw, int64_t stretch_rows, double share) {
     hashes[i] = hash_row(row);
   }
   std::ranges::sort(hashes);
-  return static_cast<double>(std::ranges::unique(hashes).size()) * share >= 32;
+  return static_cast<double>(hashes.end() - std::unique(hashes.begin(), hashes.end())) * share >= 32;
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ inline void schedule(algorithms::PairDistances& s, Func out, const Target& targe
   schedule(s.sums, LoopLevel(out, tile));
 }
 
-inline void schedule(algorithms::UnitRows& s, Func unit, Func length, const Target& target) {
+inline void schedule(algorithms::UnitRows& s, Func unit, const Func& length, const Target& target) {
   unit.vectorize(col, vector_lanes(target, Float(64)), TailStrategy::GuardWithIf);
   schedule(s.sums, LoopLevel(length, row));
 }

@@ -19,14 +19,14 @@ inline void schedule_columns(Func columns, const ImageParam& rows, int unrolled,
   columns.split(row, tile, row, lanes, TailStrategy::GuardWithIf).reorder(row, col, tile).vectorize(row);
 }
 
-inline void schedule(algorithms::CenteredRows& s, Func values, Func norms, const Target& target) {
+inline void schedule(algorithms::CenteredRows& s, Func values, const Func& norms, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
   values.vectorize(col, lanes, TailStrategy::GuardWithIf);
   s.norm.compute_at(norms, row);
   reduce_in_lanes(s.norm, s.cols, lanes).compute_at(norms, row);
 }
 
-inline void schedule(algorithms::QuantizedRows& s, Func bytes, Func terms, const Target& target) {
+inline void schedule(algorithms::QuantizedRows& s, Func bytes, const Func& terms, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
   s.step.compute_root();
   s.largest.compute_at(s.step, row);

@@ -5,7 +5,7 @@
 
 namespace nearkit::gpu {
 
-inline void schedule(algorithms::LoosenedBounds& s, Func doubts) {
+inline void schedule(algorithms::LoosenedBounds& s, const Func& doubts) {
   spread(in_place(s.upper), row);
   spread(in_place(s.lower).reorder(panel, row), row);
   spread(doubts, row);

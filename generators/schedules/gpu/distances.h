@@ -6,7 +6,7 @@
 namespace nearkit::gpu {
 
 /// Each partial sum of a wide row has a thread of its own, so neighbouring threads load neighbouring columns.
-inline void schedule(algorithms::OrderedSums& s, Func out) {
+inline void schedule(algorithms::OrderedSums& s, const Func& out) {
   if (s.lanes == 1) {
     spread(out, row);
     s.whole.compute_at(out, thread);
@@ -16,7 +16,7 @@ inline void schedule(algorithms::OrderedSums& s, Func out) {
   s.whole.compute_at(s.partial, turn);
 }
 
-inline void schedule(algorithms::UnitRows& s, Func unit, const Func& length) {
+inline void schedule(algorithms::UnitRows& s, const Func& unit, const Func& length) {
   along_rows(unit);
   schedule(s.sums, length);
 }
