@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import weakref
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -85,6 +86,8 @@ class Peer:
         # The libraries read these as they load, and a new process inherits them from this one.
         with patch.dict(os.environ, limits | variables):
             self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+            # Left to wind down by itself, the pool races with the interpreter's exit.
+            weakref.finalize(self, self._process.shutdown)
             self.description: str = self._process.submit(libraries.warm_up, self.name, Job(Path(), 0, threads)).result()
 
     def run(self, job: Job, with_inertia: bool) -> Run:
