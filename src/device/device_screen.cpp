@@ -41,7 +41,7 @@ void DeviceScreen::set_centers(const Matrix<double>& centers, ScreenKind kind) {
   const std::string_view variant = wide ? "" : kind == ScreenKind::products ? "products" : "differences";
   nearest_.emplace(wide ? table::nearest_wide : table::nearest_narrow, chunks_.target(), ElementType::float32, variant);
   const PackedCenters packed =
-      pack_centers(chunks_.context().target(), frame_, centers, kind, nearest_->parameter("panel"));
+      pack_centers(chunks_.context().target(), frame_, as_array(centers), kind, nearest_->parameter("panel"));
   replace(centers_, chunks_.device(), packed.values);
   replace(center_norms_, chunks_.device(), packed.norms);
 }

@@ -24,7 +24,8 @@ class FusedPass {
         fused_(table::assign_aggregate, context.target(), ElementType::float32),
         add_rows_(table::aggregate, context.target(), dataset.points.type()),
         distances_(context.target(), dataset.raw, dataset.metric),
-        packed_(pack_centers(context.target(), frame, centers, ScreenKind::differences, fused_.parameter("panel"))),
+        packed_(pack_centers(context.target(), frame, as_array(centers), ScreenKind::differences,
+                             fused_.parameter("panel"))),
         tile_(fused_.parameter("tile")),
         workers_(context) {}
 

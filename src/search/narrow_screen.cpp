@@ -13,9 +13,9 @@ std::string_view variant(ScreenKind kind) { return kind == ScreenKind::products 
 NarrowScreen::NarrowScreen(Context& context, const Dataset& dataset, const Frame& frame, ScreenKind kind)
     : dataset_(dataset),
       frame_(frame),
-      products_(kind == ScreenKind::products),
+      target_(context.target()),
+      kind_(kind),
       to_columns_(table::to_columns, context.target(), dataset.points.type(), "float32"),
-      center_rows_(table::center_rows, context.target(), ElementType::float64),
       nearest_(table::nearest_narrow, context.target(), ElementType::float32, variant(kind)),
       lower_bounds_(table::lower_bounds_narrow, context.target(), ElementType::float32, variant(kind)),
       tile_(nearest_.parameter("tile")),
@@ -24,27 +24,16 @@ NarrowScreen::NarrowScreen(Context& context, const Dataset& dataset, const Frame
 
 void NarrowScreen::set_centers(const Matrix<double>& centers, const Groups& groups) {
   groups_ = &groups;
-  const int64_t k = centers.rows, cols = centers.cols, padded = round_up(k, panel_);
-  float *values = centers_.reserve(padded * cols), *norms = norms_.reserve(padded);
-  center_rows_(Rows(centers).gather(0, groups.order(), workers_[0].rows), frame_.origin(ElementType::float64),
-               frame_.scale(), Array::matrix(values, k, cols), Array::vector(norms, k));
-  std::fill(values + k * cols, values + padded * cols, 0.0F);
-  if (products_) {
-    for (int64_t i = 0; i < k * cols; ++i) values[i] *= -2;
-    for (int64_t i = 0; i < k; ++i) norms[i] *= 1 - frame_.slack();
-    std::fill(norms + k, norms + padded, kPaddingNorm);
-  } else {
-    for (int64_t i = k; i < padded; ++i) values[i * cols] = kPaddingCoordinate;
-  }
+  packed_ = pack_centers(target_, frame_, Rows(centers).gather(0, groups.order(), workers_[0].rows), kind_, panel_);
 }
 
 Array NarrowScreen::group_centers(int group) const {
-  return Array::matrix(&centers_[group * groups_->size() * dataset_.cols()], group_norms(group).cols(),
+  return Array::matrix(&packed_.values[group * groups_->size() * dataset_.cols()], group_norms(group).cols(),
                        dataset_.cols());
 }
 
 Array NarrowScreen::group_norms(int group) const {
-  return Array::vector(&norms_[group * groups_->size()], round_up(std::ssize(groups_->labels(group)), panel_));
+  return Array::vector(&packed_.norms[group * groups_->size()], round_up(std::ssize(groups_->labels(group)), panel_));
 }
 
 template <class F>

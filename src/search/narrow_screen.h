@@ -1,7 +1,7 @@
 // The screens with rows in the lanes.
 #pragma once
 
-#include "search/screen.h"
+#include "search/packed_centers.h"
 
 namespace nearkit::detail {
 
@@ -29,11 +29,12 @@ class NarrowScreen final : public Screen {
 
   const Dataset& dataset_;
   const Frame& frame_;
-  bool products_;
-  Kernel to_columns_, center_rows_, nearest_, lower_bounds_;
+  Target target_;
+  ScreenKind kind_;
+  Kernel to_columns_, nearest_, lower_bounds_;
   int tile_, panel_;
   const Groups* groups_ = nullptr;
-  Storage<float> centers_, norms_;
+  PackedCenters packed_;
   PerWorker<Worker> workers_;
 };
 

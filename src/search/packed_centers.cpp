@@ -2,13 +2,12 @@
 
 namespace nearkit::detail {
 
-PackedCenters pack_centers(Target host, const Frame& frame, const Matrix<double>& centers, ScreenKind kind,
-                           int64_t panel) {
-  const int64_t k = centers.rows, cols = centers.cols, padded = round_up(k, panel);
+PackedCenters pack_centers(Target host, const Frame& frame, const Array& centers, ScreenKind kind, int64_t panel) {
+  const int64_t k = centers.rows(), cols = centers.cols(), padded = round_up(k, panel);
   PackedCenters packed{std::vector<float>(padded * cols), std::vector<float>(padded, kPaddingNorm)};
   auto& [values, norms] = packed;
-  Kernel(table::center_rows, host, ElementType::float64)(as_array(centers), frame.origin(ElementType::float64),
-                                                         frame.scale(), Array::matrix(values.data(), k, cols),
+  Kernel(table::center_rows, host, ElementType::float64)(centers, frame.origin(ElementType::float64), frame.scale(),
+                                                         Array::matrix(values.data(), k, cols),
                                                          Array::vector(norms.data(), k));
   for (int64_t i = 0; i < k; ++i) norms[i] *= 1 - frame.slack();
   if (kind == ScreenKind::products) {

@@ -10,7 +10,6 @@ struct PackedCenters {
 };
 
 /// `kind` is any but bytes.
-PackedCenters pack_centers(Target host, const Frame& frame, const Matrix<double>& centers, ScreenKind kind,
-                           int64_t panel);
+PackedCenters pack_centers(Target host, const Frame& frame, const Array& centers, ScreenKind kind, int64_t panel);
 
 }  // namespace nearkit::detail
