@@ -40,3 +40,8 @@ endif()
 if(NEARKIT_BUILD_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+
+file(GLOB parts CONFIGURE_DEPENDS cmake/part_*.cmake)
+foreach(part IN LISTS parts)
+  include(${part})
+endforeach()

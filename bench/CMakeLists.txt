@@ -25,7 +25,9 @@ foreach(kernel multiply_adds read_sum)
   list(APPEND limit_sources ${CMAKE_CURRENT_BINARY_DIR}/${kernel}.cpp)
 endforeach()
 
-add_executable(nearkit_bench calls.cpp fits.cpp kernels.cpp machine_limits.cpp main.cpp measure.cpp ${limit_sources})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "_generator.cpp$")
+add_executable(nearkit_bench ${sources} ${limit_sources})
 set_target_properties(nearkit_bench PROPERTIES OUTPUT_NAME nearkit-bench)
 target_link_libraries(nearkit_bench PRIVATE nearkit_check nearkit_internals benchmark::benchmark)
 

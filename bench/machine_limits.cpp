@@ -5,15 +5,12 @@
 #include <map>
 #include <memory>
 
+#include "kernels/limits.h"
 #include "measure.h"
 #include "nearkit/error.h"
 #include "runtime/context.h"
 #include "runtime/kernel.h"
 #include "runtime/text.h"
-
-namespace nearkit::detail::table {
-extern const KernelRows multiply_adds, read_sum;
-}
 
 namespace nearkit::bench {
 namespace {

@@ -27,8 +27,8 @@ endfunction()
 
 # generator(<family> <kernel>...)
 #
-# Names the kernels in <family>_generator.cpp. Each family is a program of its own, so that a change to one
-# regenerates no other.
+# Names the kernels in <family>_generator.cpp. Each family is a program of its own and has a header of its own,
+# kernels/<family>.h, so that a change to one rebuilds no other.
 function(generator family)
   add_executable(${family}_generator ${family}_generator.cpp)
   target_link_libraries(${family}_generator PRIVATE nearkit_generator_options)
@@ -37,7 +37,9 @@ function(generator family)
   foreach(kernel IN LISTS ARGN)
     set_property(GLOBAL PROPERTY nearkit_family_${kernel} ${family})
     set_property(GLOBAL APPEND PROPERTY nearkit_kernels ${kernel})
+    string(APPEND declarations "extern const KernelRows ${kernel};\n")
   endforeach()
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/templates/family.h.in ${NEARKIT_GENERATED_DIR}/kernels/${family}.h @ONLY)
 endfunction()
 
 # kernel(<kernel> [VARIANT <name>] TYPES <element type>... ON <target>... [SET <parameter>=<value>...])

@@ -13,6 +13,10 @@ target_link_libraries(nearkit_generator_header PRIVATE nearkit_generator_options
 target_precompile_headers(nearkit_generator_header PRIVATE <Halide.h>)
 
 include(kernel_table.cmake)
+file(GLOB parts CONFIGURE_DEPENDS part_*.cmake)
+foreach(part IN LISTS parts)
+  include(${part})
+endforeach()
 finish_kernel_table(${baseline}-opencl-cuda)
 
 get_target_property(includes Halide::Runtime INTERFACE_INCLUDE_DIRECTORIES)

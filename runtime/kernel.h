@@ -1,4 +1,5 @@
-// Finds a compiled kernel in the table and calls it.
+// Finds a compiled kernel in the table and calls it. The build declares each generator's rows, as table::<kernel>, in
+// "kernels/<family>.h".
 #pragma once
 
 #include <array>
@@ -9,12 +10,6 @@
 #include "runtime/target.h"
 
 namespace nearkit::detail {
-
-namespace table {
-#define NEARKIT_KERNEL(name) extern const KernelRows name;
-#include "kernel_list.inc"
-#undef NEARKIT_KERNEL
-}  // namespace table
 
 class Kernel {
  public:

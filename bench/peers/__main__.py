@@ -1,16 +1,19 @@
 """The command line."""
 
 import argparse
+import importlib
 import os
+import pkgutil
 import sys
 from pathlib import Path
 
-from peers import chart, suites
+from peers import chart, jobs, suites
 from peers.results import BenchError, Results
 from peers.table import print_checks
 
 # Each suite, with its default number of repeats.
 _SUITES = {"lloyd": (suites.lloyd, 3), "fit": (suites.fit, 1), "sweep": (suites.sweep, 2)}
+_JOBS = [module.name for module in pkgutil.iter_modules(jobs.__path__) if not module.name.startswith("_")]
 
 
 def count(text: str) -> int:
@@ -26,15 +29,15 @@ def share(text: str) -> float:
 
 
 def _parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench peers", description="Times k-means beside other libraries.")
+    parser = argparse.ArgumentParser(prog="./dev bench peers", description="Times nearkit beside other libraries.")
     add = parser.add_argument
     add(
         "suite",
         nargs="?",
         default="lloyd",
-        choices=[*_SUITES, "chart"],
+        choices=[*_SUITES, *_JOBS, "chart"],
         help="lloyd (default): 20 iterations from one start; fit: a whole default fit; "
-        "sweep: many shapes, scaling and memory; chart: draw saved results",
+        "sweep: many shapes, scaling and memory; chart: draw saved results; the others: the job of that name",
     )
     add("results", nargs="?", type=Path, help="for chart: a file that --out wrote")
     add("--only", default="", metavar="NAMES", help="these workloads, separated by commas")
@@ -43,7 +46,7 @@ def _parse() -> argparse.Namespace:
     add(
         "--threads", type=count, default=len(os.sched_getaffinity(0)), metavar="N", help="for every side (default: all)"
     )
-    add("--repeats", type=count, metavar="N", help="keep the best of N (default: lloyd 3, fit 1, sweep 2)")
+    add("--repeats", type=count, metavar="N", help="keep the best of N (default: fit 1, sweep 2, others 3)")
     add("--seeds", type=count, default=1, metavar="N", help="for fit: compare the mean inertia over N seeds")
     add("--scale", type=share, default=1.0, metavar="X", help="use this share of the rows, for a quick trial")
     add("--out", type=Path, metavar="PATH", help="save the results as JSON, or the chart as SVG")
@@ -62,7 +65,7 @@ def main() -> None:
         path.write_text(chart.draw(Results.load(arguments.results)))
         print(path)
         return
-    suite, repeats = _SUITES[arguments.suite]
+    suite, repeats = _SUITES.get(arguments.suite) or (importlib.import_module(f"peers.jobs.{arguments.suite}").run, 3)
     results = suite(
         suites.Settings(
             threads=arguments.threads,

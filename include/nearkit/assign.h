@@ -10,8 +10,9 @@
 namespace nearkit {
 
 enum class Metric {
-  l2,     ///< The squared Euclidean distance.
-  cosine  ///< 1 - cosine similarity. A row of zeros is an error.
+  l2,      ///< The squared Euclidean distance.
+  cosine,  ///< 1 - cosine similarity. A row of zeros is an error.
+  dot      ///< The dot product, for which larger is nearer. Only for neighbours and pairwise distances.
 };
 
 struct AssignOptions {

@@ -6,7 +6,19 @@
 #include "nearkit/execution.h"
 #include "runtime/text.h"
 
+namespace nearkit::detail::table {
+#define NEARKIT_KERNEL(name) extern const KernelRows name;
+#include "kernel_list.inc"
+#undef NEARKIT_KERNEL
+}  // namespace nearkit::detail::table
+
 namespace nearkit::check {
+
+namespace recipes {
+#define NEARKIT_KERNEL(name) Recipe name();
+#include "kernel_list.inc"
+#undef NEARKIT_KERNEL
+}  // namespace recipes
 
 std::string_view TableRow::type() const {
   constexpr std::array kNames{"int8",   "int16",  "int32",   "int64",    "uint8",   "uint16",

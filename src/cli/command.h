@@ -47,6 +47,12 @@ struct Command {
 std::vector<Argument> common_arguments(CommonOptions& options);
 
 Command kmeans_command();
+[[gnu::weak]] Command train_command();
+[[gnu::weak]] Command predict_command();
+[[gnu::weak]] Command nearest_command();
+[[gnu::weak]] Command quantize_command();
+[[gnu::weak]] Command interpolate_command();
+[[gnu::weak]] Command kl_command();
 Command info_command();
 Command check_command();
 

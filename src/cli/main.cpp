@@ -45,7 +45,11 @@ void show(const Report& report, const CommonOptions& common) {
 }
 
 void run(int argc, const char* const* argv) {
-  const std::vector<Command> commands{kmeans_command(), info_command(), check_command()};
+  std::vector<Command> commands;
+  for (const auto make : {kmeans_command, train_command, predict_command, nearest_command, quantize_command,
+                          interpolate_command, kl_command, info_command, check_command}) {
+    if (make != nullptr) commands.push_back(make());
+  }
   CommonOptions common;
   if (const Command* command = parse_command_line(argc, argv, commands, common)) {
     const Report report = run_command(*command, common);

@@ -2,6 +2,7 @@
 
 #include "data/checks.h"
 #include "data/convert.h"
+#include "kernels/distances.h"
 #include "nearkit/error.h"
 #include "runtime/text.h"
 
@@ -35,7 +36,8 @@ Dataset Dataset::collapsed(Target target, const MatrixView& distinct, const int3
 Dataset make_dataset(Context& context, const MatrixView& data, Metric metric, const VectorView& weights) {
   check_shape("data", data);
   if (metric != Metric::l2 && metric != Metric::cosine) {
-    throw InvalidInput(text("metric is ", static_cast<int>(metric), ", but must be l2 or cosine"));
+    throw InvalidInput(text("metric is ", metric == Metric::dot ? "dot" : text(static_cast<int>(metric)),
+                            ", but must be l2 or cosine"));
   }
   const Rows raw = raw_rows(data, metric);
   const Weights checked_weights(context, weights, data.rows());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/rows.h"
+#include "kernels/distances.h"
 #include "nearkit/assign.h"
 
 namespace nearkit::detail {

@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "kernels/range.h"
+
 namespace nearkit::detail {
 
 Range range_of(Target target, Array values) {

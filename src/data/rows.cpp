@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "data/convert.h"
+#include "kernels/distances.h"
 
 namespace nearkit::detail {
 namespace {

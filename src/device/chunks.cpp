@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "data/lists.h"
+#include "kernels/lists.h"
 #include "nearkit/error.h"
 #include "runtime/kernel.h"
 #include "runtime/storage.h"

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "data/convert.h"
+#include "kernels/lists.h"
 #include "search/labeler.h"
 
 namespace nearkit::detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/chunks.h"
+#include "kernels/lists.h"
 #include "runtime/kernel.h"
 
 namespace nearkit::detail {

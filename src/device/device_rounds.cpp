@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "data/distances.h"
+#include "kernels/seeding.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,5 +1,8 @@
 #include "device/device_screen.h"
 
+#include "kernels/narrow.h"
+#include "kernels/prepare.h"
+#include "kernels/wide.h"
 #include "search/packed_centers.h"
 
 namespace nearkit::detail {

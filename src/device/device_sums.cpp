@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "kernels/sums.h"
+
 namespace nearkit::detail {
 
 DeviceSums::DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& weights, DeviceLists& lists,

@@ -1,19 +1,8 @@
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 
-add_library(nearkit_io STATIC
-  array_reader.cpp
-  array_writer.cpp
-  bytes.cpp
-  destination.cpp
-  gzip.cpp
-  idx.cpp
-  layout.cpp
-  npy.cpp
-  output_set.cpp
-  png_writer.cpp
-  signal_deferral.cpp
-  sink.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+add_library(nearkit_io STATIC ${sources})
 add_library(nearkit::io ALIAS nearkit_io)
 # Only the core's headers are used, so this library builds without waiting for the kernels.
 target_include_directories(nearkit_io PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)

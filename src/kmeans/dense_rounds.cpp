@@ -1,3 +1,5 @@
+#include "kernels/prepare.h"
+#include "kernels/seeding.h"
 #include "kmeans/seed_rounds.h"
 
 namespace nearkit::detail {

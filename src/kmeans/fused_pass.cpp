@@ -1,6 +1,9 @@
 #include "kmeans/fused_pass.h"
 
 #include "data/distances.h"
+#include "kernels/fused.h"
+#include "kernels/prepare.h"
+#include "kernels/sums.h"
 #include "search/packed_centers.h"
 
 namespace nearkit::detail {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "data/distances.h"
+#include "kernels/distances.h"
 
 namespace nearkit::detail {
 

@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "kernels/bounds.h"
+
 namespace nearkit::detail {
 
 namespace {

@@ -1,5 +1,7 @@
 #include "search/costs.h"
 
+#include "kernels/wide.h"
+
 namespace nearkit::detail {
 
 // Measured on Zen 5, and scaled by the vector width.

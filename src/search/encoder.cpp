@@ -1,5 +1,7 @@
 #include "search/encoder.h"
 
+#include "kernels/prepare.h"
+
 namespace nearkit::detail {
 namespace {
 

@@ -1,5 +1,8 @@
 #include "search/narrow_screen.h"
 
+#include "kernels/narrow.h"
+#include "kernels/prepare.h"
+
 namespace nearkit::detail {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "search/packed_centers.h"
 
+#include "kernels/prepare.h"
+
 namespace nearkit::detail {
 
 PackedCenters pack_centers(Target host, const Frame& frame, const Array& centers, ScreenKind kind, int64_t panel) {

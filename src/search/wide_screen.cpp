@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernels/wide.h"
+
 namespace nearkit::detail {
 namespace {
 

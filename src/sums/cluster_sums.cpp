@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/sums.h"
+
 namespace nearkit::detail {
 namespace {
 

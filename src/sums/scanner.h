@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "kernels/scan.h"
 #include "runtime/kernel.h"
 #include "runtime/storage.h"
 

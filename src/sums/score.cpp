@@ -1,6 +1,7 @@
 #include "sums/score.h"
 
 #include "data/distances.h"
+#include "kernels/sums.h"
 #include "nearkit/error.h"
 #include "sums/grid.h"
 

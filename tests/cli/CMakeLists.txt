@@ -12,7 +12,8 @@ target_compile_definitions(nearkit_test_tool PUBLIC NEARKIT_TOOL="$<TARGET_FILE:
 target_compile_options(nearkit_test_tool PRIVATE -O0)
 add_dependencies(nearkit_test_tool nearkit_cli)
 
-add_executable(nearkit_cli_tests check_test.cpp kmeans_test.cpp usage_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(nearkit_cli_tests ${sources})
 target_link_libraries(nearkit_cli_tests PRIVATE nearkit::nearkit nearkit_test_tool GTest::gtest_main)
 target_compile_definitions(nearkit_cli_tests PRIVATE NEARKIT_FAULTY_TOOL="$<TARGET_FILE:nearkit_faulty_cli>")
 # The work happens in the tool, so optimising the tests would only slow the build.

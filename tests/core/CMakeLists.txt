@@ -1,20 +1,6 @@
-set(support oracle.cpp samples.cpp storage.cpp)
-add_executable(nearkit_core_tests
-  ${support}
-  aggregate_test.cpp
-  assign_test.cpp
-  child.cpp
-  errors_test.cpp
-  fixture.cpp
-  guest_test.cpp
-  kmeans_test.cpp
-  memory_test.cpp
-  methods_test.cpp
-  scan_test.cpp
-  screens_test.cpp
-  seeding_test.cpp
-  stopping_test.cpp
-  threads_test.cpp)
+file(GLOB support CONFIGURE_DEPENDS *oracle.cpp *samples.cpp storage.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(nearkit_core_tests ${sources})
 target_link_libraries(nearkit_core_tests PRIVATE nearkit_internals GTest::gtest_main)
 target_precompile_headers(nearkit_core_tests PRIVATE <gtest/gtest.h> <cmath> <functional> <random> <ranges> <thread>)
 

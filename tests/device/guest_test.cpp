@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "kernels/lists.h"
 #include "on_device.h"
 #include "runtime/device_array.h"
 #include "runtime/kernel.h"

@@ -1,6 +1,7 @@
 // What crosses the bus.
 #include <numeric>
 
+#include "kernels/lists.h"
 #include "on_device.h"
 #include "runtime/device_array.h"
 #include "runtime/kernel.h"

@@ -4,7 +4,8 @@ find_package(ZLIB REQUIRED)
 target_link_libraries(nearkit_test_files PRIVATE ZLIB::ZLIB)
 
 find_package(PNG REQUIRED)
-add_executable(nearkit_io_tests read_test.cpp write_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(nearkit_io_tests ${sources})
 target_link_libraries(nearkit_io_tests PRIVATE nearkit::io nearkit_test_files PNG::PNG GTest::gtest_main)
 # Optimising GoogleTest's macros doubles the compile time, and these tests compute next to nothing.
 target_compile_options(nearkit_io_tests PRIVATE -O0)
