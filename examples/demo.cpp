@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "io/array_reader.h"
+#include "io/image/png_writer.h"
 #include "io/output_set.h"
-#include "io/png_writer.h"
 
 namespace {
 

@@ -8,8 +8,8 @@
 #include <limits>
 
 #include "io/array_writer.h"
+#include "io/image/png_writer.h"
 #include "io/output_set.h"
-#include "io/png_writer.h"
 #include "nearkit/error.h"
 #include "test_files.h"
 

@@ -1,0 +1,7 @@
+if(NEARKIT_BUILD_TOOL)
+  find_package(JPEG REQUIRED)
+  find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+  find_library(DEFLATE_LIBRARY deflate REQUIRED)
+  target_include_directories(nearkit_io PRIVATE ${DEFLATE_INCLUDE_DIR})
+  target_link_libraries(nearkit_io PRIVATE JPEG::JPEG ${DEFLATE_LIBRARY})
+endif()

@@ -1,0 +1,59 @@
+// What decode_image is made of.
+#pragma once
+
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "io/image/image.h"
+#include "nearkit/error.h"
+
+namespace nearkit::io {
+
+inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
+
+/// A picture as its file stores it.
+struct StoredImage {
+  Image image;
+  int orientation = 1;  ///< As in EXIF.
+};
+
+StoredImage decode_png(std::string_view bytes, int64_t memory_limit);
+StoredImage decode_jpeg(std::string_view bytes, int64_t memory_limit);
+
+/// Throws unless the size is within max_image_pixels, and `bytes_per_pixel` for each pixel within `memory_limit`.
+void check_image_size(int64_t width, int64_t height, int64_t bytes_per_pixel, int64_t memory_limit);
+
+[[noreturn]] void throw_more_than_file_holds(int64_t width, int64_t height, size_t file_size);
+
+/// Adds a warning unless it is there already, or there are many.
+void add_warning(Image& image, const std::string& warning);
+
+/// Whether an ICC profile describes `space`, which is "RGB " or "GRAY".
+inline bool profile_describes(std::string_view profile, std::string_view space) {
+  return profile.size() >= 128 && profile.substr(16, 4) == space;
+}
+
+/// Turns the longjmp by which libpng and libjpeg fail into an exception.
+class ErrorTrap {
+ public:
+  /// `calls` must hold nothing that has a destructor.
+  template <class Calls>
+  void run(const Calls& calls) {
+    if (setjmp(landing_) != 0) throw InvalidInput(message_.data());
+    calls();
+  }
+
+  [[noreturn]] void fail(const char* what, const char* detail = "") {
+    std::snprintf(message_.data(), message_.size(), "%s%s", what, detail);
+    std::longjmp(landing_, 1);
+  }
+
+ private:
+  std::jmp_buf landing_{};
+  std::array<char, 320> message_{};
+};
+
+}  // namespace nearkit::io
