@@ -1,0 +1,118 @@
+#include "io/archive.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "io/naming.h"
+#include "io/npy.h"
+
+namespace nearkit::io {
+namespace {
+
+void require_axes(const std::vector<int64_t>& shape, size_t axes) {
+  if (shape.size() == axes) return;
+  throw InvalidInput("damaged: it has " + std::to_string(shape.size()) + " axes, and should have " +
+                     std::to_string(axes));
+}
+
+template <class Stored, class T>
+void convert(const Layout& layout, const char* stored, std::vector<T>& values) {
+  const bool transposed = layout.column_major && layout.shape.size() == 2;
+  for (int64_t at = 0; at < std::ssize(values); ++at) {
+    const int64_t from = transposed ? at % layout.shape[1] * layout.shape[0] + at / layout.shape[1] : at;
+    std::array<char, sizeof(Stored)> bytes{};
+    std::copy_n(stored + from * std::ssize(bytes), bytes.size(), bytes.begin());
+    if (layout.byte_order != std::endian::native) std::reverse(bytes.begin(), bytes.end());
+    const auto value = std::bit_cast<Stored>(bytes);
+    if constexpr (std::is_integral_v<T> && std::is_same_v<Stored, uint64_t>) {
+      if (!std::in_range<T>(value)) throw InvalidInput("holds " + std::to_string(value) + ", which int64 cannot");
+    }
+    values[static_cast<size_t>(at)] = static_cast<T>(+value);
+  }
+}
+
+template <class T>
+Shaped<T> parse_numbers(std::string_view file, size_t axes, int64_t memory_limit) {
+  if (!is_npy(file)) throw InvalidInput("damaged: it is not a .npy file");
+  Layout layout = parse_npy_header(file);
+  require_axes(layout.shape, axes);
+  Shaped<T> numbers{layout.shape, {}};
+  if (axes == 0) layout.shape = {1};
+  if (file_bytes(layout) != std::ssize(file)) {
+    throw InvalidInput("damaged: the header claims " + describe_shape(layout) + " values, but the array has " +
+                       std::to_string(file.size()) + " bytes");
+  }
+  const int64_t count = (std::ssize(file) - layout.header_bytes) / element_size(layout.type);
+  if (count > memory_limit / int64_t{sizeof(T)}) {
+    throw InvalidInput("its " + std::to_string(count) + " values need more than the memory limit leaves");
+  }
+  numbers.values.resize(static_cast<size_t>(count));
+  const auto convert_if = [&]<class Stored>(Stored) {
+    if (layout.type != element_type_of<Stored>()) return false;
+    convert<Stored>(layout, file.data() + layout.header_bytes, numbers.values);
+    return true;
+  };
+  const auto convert_any = [&](auto... types) { return (convert_if(types) || ...); };
+  if (convert_any(int8_t{}, int16_t{}, int32_t{}, int64_t{}, uint8_t{}, uint16_t{}, uint32_t{}, uint64_t{})) {
+    return numbers;
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    if (convert_any(float{}, double{})) return numbers;
+  }
+  throw InvalidInput(std::is_integral_v<T> ? "damaged: it should hold integers"
+                                           : "damaged: it should hold float32 or float64");
+}
+
+template <class Parse>
+auto parse_member(const NpzReader& npz, std::string_view name, const Parse& parse) {
+  const std::string place = std::string("array '").append(name).append("'");
+  if (!npz.contains(name)) throw InvalidInput("damaged: " + place + " is missing");
+  const Bytes bytes = npz.member(name);
+  return naming_errors(place, [&] { return parse(bytes.view); });
+}
+
+}  // namespace
+
+NpzWriter start_archive(const ArchiveFormat& format) {
+  NpzWriter writer;
+  writer.add_text("format", std::string(format.name));
+  writer.add_integer("version", format.version);
+  return writer;
+}
+
+ArchiveReader::ArchiveReader(Bytes file, std::string_view what, std::span<const ArchiveFormat> accepted,
+                             int64_t memory_limit)
+    : npz_(std::move(file), memory_limit) {
+  const std::string refusal = std::string("is not a nearkit ").append(what);
+  if (!contains("format")) throw InvalidInput(refusal + ": it has no array 'format'");
+  format_ = text("format");
+  const auto known = std::find_if(accepted.begin(), accepted.end(), [&](auto one) { return one.name == format_; });
+  if (known == accepted.end()) throw InvalidInput(refusal + ": its format is '" + format_.substr(0, 64) + "'");
+  version_ = integer("version");
+  if (version_ < 1) throw InvalidInput("damaged: its version is " + std::to_string(version_));
+  if (version_ > known->version) {
+    throw InvalidInput("has version " + std::to_string(version_) + " of the format " + format_ +
+                       ", and this nearkit reads up to version " + std::to_string(known->version) +
+                       ": it needs a newer nearkit");
+  }
+}
+
+Shaped<int64_t> ArchiveReader::integers(std::string_view name, size_t axes) const {
+  return parse_member(npz_, name, [&](auto file) { return parse_numbers<int64_t>(file, axes, npz_.memory_limit()); });
+}
+
+Shaped<double> ArchiveReader::reals(std::string_view name, size_t axes) const {
+  return parse_member(npz_, name, [&](auto file) { return parse_numbers<double>(file, axes, npz_.memory_limit()); });
+}
+
+Shaped<std::string> ArchiveReader::texts(std::string_view name, size_t axes) const {
+  return parse_member(npz_, name, [&](std::string_view file) {
+    Shaped<std::string> parsed = parse_npy_texts(file, npz_.memory_limit());
+    require_axes(parsed.shape, axes);
+    return parsed;
+  });
+}
+
+}  // namespace nearkit::io

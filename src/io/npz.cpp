@@ -1,0 +1,242 @@
+#include "io/npz.h"
+
+#include <zip.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <new>
+#include <utility>
+
+#include "io/gzip.h"
+#include "io/naming.h"
+#include "io/npy.h"
+#include "io/npy_text.h"
+
+namespace nearkit::io {
+namespace {
+
+constexpr std::string_view extension = ".npy";
+constexpr uint64_t small_member_bytes = uint64_t{1} << 24;
+
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+using OpenMember = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+
+struct ZipError : zip_error_t {
+  ZipError() : zip_error_t{} { zip_error_init(this); }
+  ZipError(const ZipError&) = delete;
+  ZipError& operator=(const ZipError&) = delete;
+  ~ZipError() { zip_error_fini(this); }
+};
+
+/// What libzip reads an archive through. It does not tell where a member's data lies, but this position does.
+struct Cursor {
+  std::string_view file;
+  uint64_t position = 0;
+  ZipError error{};
+
+  static zip_int64_t serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    auto& [file, position, error] = *static_cast<Cursor*>(self);
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_READ:
+        length = file.copy(static_cast<char*>(data), length, position);
+        position += length;
+        return static_cast<zip_int64_t>(length);
+      case ZIP_SOURCE_SEEK: {
+        const zip_int64_t target = zip_source_seek_compute_offset(position, file.size(), data, length, &error);
+        if (target < 0) return -1;
+        position = static_cast<uint64_t>(target);
+        return 0;
+      }
+      case ZIP_SOURCE_TELL:
+        return static_cast<zip_int64_t>(position);
+      case ZIP_SOURCE_STAT:
+        static_cast<zip_stat_t*>(data)->size = file.size();
+        static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
+        return sizeof(zip_stat_t);
+      case ZIP_SOURCE_ERROR:
+        return zip_error_to_data(&error, data, length);
+      default:
+        return 0;
+    }
+  }
+};
+
+[[noreturn]] void throw_damaged(const std::string& cause) { throw InvalidInput("damaged: " + cause); }
+
+void read_exactly(const OpenMember& member, char* to, size_t count) {
+  const zip_int64_t got = zip_fread(member.get(), to, count);
+  if (got < 0) throw_damaged(zip_file_strerror(member.get()));
+  if (static_cast<size_t>(got) < count) throw_damaged("it is shorter than the archive claims");
+}
+
+Bytes inflate_member(const OpenMember& member, uint64_t size, int64_t memory_limit) {
+  if (size > static_cast<uint64_t>(memory_limit)) {
+    throw InvalidInput("is compressed, and its " + std::to_string(size) + " bytes exceed the " +
+                       std::to_string(memory_limit) + " that the memory limit leaves");
+  }
+  GrowingBuffer buffer(memory_limit);
+  while (buffer.size() < size) {
+    const size_t count = std::min<uint64_t>(size - buffer.size(), 1 << 20);
+    read_exactly(member, buffer.extend(count), count);
+  }
+  // libzip compares the checksum when it meets the end.
+  char beyond = 0;
+  const zip_int64_t got = zip_fread(member.get(), &beyond, 1);
+  if (got != 0) throw_damaged(got < 0 ? zip_file_strerror(member.get()) : "it is longer than the archive claims");
+  return buffer.release();
+}
+
+}  // namespace
+
+bool is_npz(std::string_view file) { return file.starts_with("PK\3\4") || file.starts_with("PK\5\6"); }
+
+struct NpzReader::State {
+  Bytes file;
+  int64_t memory_limit = 0;
+  Cursor cursor;
+  Archive archive{nullptr, zip_discard};
+  std::vector<std::string> names;
+
+  Bytes read(zip_uint64_t index, Checksum checksum) {
+    zip_stat_t claim{};
+    if (zip_stat_index(archive.get(), index, 0, &claim) != 0) throw_damaged(zip_strerror(archive.get()));
+    if (claim.encryption_method != ZIP_EM_NONE) throw InvalidInput("is encrypted");
+    const bool stored = claim.comp_method == ZIP_CM_STORE;
+    if (!stored && claim.comp_method != ZIP_CM_DEFLATE) throw InvalidInput("is compressed, but not by deflate");
+    if (claim.comp_size > file.view.size() ||
+        (stored ? claim.size != claim.comp_size : claim.size / max_gzip_ratio > claim.comp_size)) {
+      throw_damaged("it claims " + std::to_string(claim.size) + " bytes, which the archive cannot hold");
+    }
+    const OpenMember member(zip_fopen_index(archive.get(), index, 0), zip_fclose);
+    if (!member) throw_damaged(zip_strerror(archive.get()));
+    if (!stored) return inflate_member(member, claim.size, memory_limit);
+    if (claim.size == 0) return {};
+
+    char first = 0;
+    read_exactly(member, &first, 1);
+    const std::string_view bytes = file.view.substr(cursor.position - 1, claim.size);
+    if (bytes.size() < claim.size) throw_damaged("it is shorter than the archive claims");
+    if ((checksum == Checksum::always || claim.size <= small_member_bytes) &&
+        crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != claim.crc) {
+      throw_damaged("CRC error");
+    }
+    return {file.owner, bytes, file.allocated};
+  }
+};
+
+NpzReader::NpzReader(Bytes file, int64_t memory_limit) : state_(std::make_unique<State>()) {
+  if (!is_npz(file.view)) throw InvalidInput(file.view.empty() ? "the file is empty" : "is not a .npz archive");
+  state_->file = std::move(file);
+  state_->memory_limit = memory_limit;
+  state_->cursor.file = state_->file.view;
+  ZipError error;
+  zip_source_t* source = zip_source_function_create(Cursor::serve, &state_->cursor, &error);
+  if (source == nullptr) throw std::bad_alloc();
+  state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
+  if (!state_->archive) {
+    zip_source_free(source);
+    throw_damaged(zip_error_code_zip(&error) == ZIP_ER_NOZIP ? "the archive has no directory, so it may be truncated"
+                                                             : zip_error_strerror(&error));
+  }
+  const zip_int64_t count = zip_get_num_entries(state_->archive.get(), 0);
+  for (zip_int64_t index = 0; index < count; ++index) {
+    const char* stored_name = zip_get_name(state_->archive.get(), static_cast<zip_uint64_t>(index), 0);
+    if (stored_name == nullptr) throw_damaged(zip_strerror(state_->archive.get()));
+    std::string_view name = stored_name;
+    if (name.ends_with(extension)) name.remove_suffix(extension.size());
+    state_->names.emplace_back(name);
+  }
+}
+
+NpzReader::NpzReader(NpzReader&&) noexcept = default;
+NpzReader::~NpzReader() = default;
+
+const std::vector<std::string>& NpzReader::names() const { return state_->names; }
+int64_t NpzReader::memory_limit() const { return state_->memory_limit; }
+
+bool NpzReader::contains(std::string_view name) const {
+  return std::find(names().begin(), names().end(), name) != names().end();
+}
+
+Bytes NpzReader::member(std::string_view name, Checksum checksum) const {
+  const auto found = std::find(names().begin(), names().end(), name);
+  if (found == names().end()) {
+    constexpr size_t most_listed = 20;
+    std::string others;
+    for (size_t at = 0; at < std::min(names().size(), most_listed); ++at) others += (at > 0 ? ", " : "") + names()[at];
+    throw InvalidInput("has no array '" + std::string(name) + "'; it holds " + (others.empty() ? "none" : others) +
+                       (names().size() > most_listed ? " and more" : ""));
+  }
+  return naming_errors("array '" + *found + "'",
+                       [&] { return state_->read(static_cast<zip_uint64_t>(found - names().begin()), checksum); });
+}
+
+void NpzWriter::add(const std::string& name, ElementType type, const void* values, std::span<const int64_t> shape) {
+  int64_t bytes = element_size(type);
+  for (const int64_t extent : shape) bytes *= extent;
+  members_.push_back(
+      {name, format_npy_header(type, shape), {static_cast<const char*>(values), static_cast<size_t>(bytes)}});
+}
+
+void NpzWriter::add_integer(const std::string& name, int64_t value) {
+  add(name, ElementType::int64, &value, {});
+  members_.back().head += std::exchange(members_.back().borrowed, {});
+}
+
+void NpzWriter::add_real(const std::string& name, double value) {
+  add(name, ElementType::float64, &value, {});
+  members_.back().head += std::exchange(members_.back().borrowed, {});
+}
+
+void NpzWriter::add_text(const std::string& name, const std::string& text) {
+  members_.push_back({name, naming_errors(name, [&] { return format_npy_texts({&text, 1}, {}); })});
+}
+
+void NpzWriter::add_texts(const std::string& name, std::span<const std::string> texts) {
+  const std::array<int64_t, 1> shape{std::ssize(texts)};
+  members_.push_back({name, naming_errors(name, [&] { return format_npy_texts(texts, shape); })});
+}
+
+void NpzWriter::write(Sink& sink) const {
+  // libzip seeks back to fill in each header, which a pipe cannot do. So the archive is made in memory.
+  ZipError error;
+  const Source memory(zip_source_buffer_create(nullptr, 0, 0, &error), zip_source_free);
+  if (!memory) throw std::bad_alloc();
+  Archive archive(zip_open_from_source(memory.get(), ZIP_TRUNCATE, &error), zip_discard);
+  if (!archive) throw std::bad_alloc();
+  zip_source_keep(memory.get());
+  const auto require = [&](bool done) {
+    if (!done) throw Error(std::string("cannot make the archive: ") + zip_strerror(archive.get()));
+  };
+  for (const Member& member : members_) {
+    const auto fragment = [](std::string_view bytes) {
+      return zip_buffer_fragment_t{reinterpret_cast<zip_uint8_t*>(const_cast<char*>(bytes.data())), bytes.size()};
+    };
+    const std::array parts{fragment(member.head), fragment(member.borrowed)};
+    zip_source_t* source = zip_source_buffer_fragment(archive.get(), parts.data(), member.borrowed.empty() ? 1 : 2, 0);
+    require(source != nullptr);
+    const std::string name = member.name + std::string(extension);
+    const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), source, ZIP_FL_ENC_UTF_8);
+    if (index < 0) zip_source_free(source);
+    require(index >= 0);
+    // Noon on 1 January 1980, the first day that the format has.
+    require(zip_file_set_dostime(archive.get(), static_cast<zip_uint64_t>(index), 12 << 11, 1 << 5 | 1, 0) == 0);
+    require(zip_set_file_compression(archive.get(), static_cast<zip_uint64_t>(index), ZIP_CM_STORE, 0) == 0);
+  }
+  require(zip_close(archive.get()) == 0);
+  [[maybe_unused]] const zip_t* freed_by_closing = archive.release();
+
+  if (zip_source_open(memory.get()) != 0) throw Error("cannot make an archive without arrays");
+  std::array<char, 1 << 16> chunk{};
+  while (const zip_int64_t count = zip_source_read(memory.get(), chunk.data(), chunk.size())) {
+    if (count < 0) throw Error("cannot read the archive back from memory");
+    sink.write({chunk.data(), static_cast<size_t>(count)});
+  }
+}
+
+}  // namespace nearkit::io

@@ -1,0 +1,81 @@
+// NumPy's .npz: a zip archive of .npy files. Members are named here as NumPy names them, without the ".npy".
+// Errors do not name the file: see naming_errors.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/bytes.h"
+#include "io/sink.h"
+#include "nearkit/matrix.h"
+
+namespace nearkit::io {
+
+bool is_npz(std::string_view file);
+
+/// Whether to read a stored member through to compare its checksum. A compressed member's is always compared.
+enum class Checksum { always, when_small };
+
+/// Use one from one thread at a time.
+class NpzReader {
+ public:
+  /// `memory_limit` bounds what each member may allocate.
+  explicit NpzReader(Bytes file, int64_t memory_limit = no_limit);
+  NpzReader(NpzReader&&) noexcept;
+  ~NpzReader();
+
+  /// In the order of the archive.
+  [[nodiscard]] const std::vector<std::string>& names() const;
+  [[nodiscard]] bool contains(std::string_view name) const;
+  [[nodiscard]] int64_t memory_limit() const;
+
+  /// The member's .npy file, which outlives the reader. A stored one is used in place, at any alignment, and
+  /// `allocated` is then the archive's. A missing member is an error that lists the others.
+  [[nodiscard]] Bytes member(std::string_view name, Checksum checksum = Checksum::always) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Members are stored without compression or dates, so the same arrays give the same bytes.
+class NpzWriter {
+ public:
+  /// Borrows `values`, which are in C order, until write().
+  void add(const std::string& name, ElementType type, const void* values, std::span<const int64_t> shape);
+
+  template <Element T>
+  void add(const std::string& name, const Matrix<T>& matrix) {
+    add(name, element_type_of<T>(), matrix.values.data(), std::vector{matrix.rows, matrix.cols});
+  }
+  template <Element T>
+  void add(const std::string& name, const std::vector<T>& values) {
+    add(name, element_type_of<T>(), values.data(), std::vector<int64_t>{std::ssize(values)});
+  }
+  template <Element T>
+  void add(const std::string& name, Matrix<T>&& temporary) = delete;
+  template <Element T>
+  void add(const std::string& name, std::vector<T>&& temporary) = delete;
+
+  /// These copy their values. The first three make arrays without axes.
+  void add_integer(const std::string& name, int64_t value);
+  void add_real(const std::string& name, double value);
+  void add_text(const std::string& name, const std::string& text);
+  void add_texts(const std::string& name, std::span<const std::string> texts);
+
+  void write(Sink& sink) const;
+
+ private:
+  struct Member {
+    std::string name;
+    std::string head;
+    std::string_view borrowed{};  ///< Follows the head.
+  };
+  std::vector<Member> members_;
+};
+
+}  // namespace nearkit::io
