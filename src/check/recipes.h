@@ -21,4 +21,10 @@ struct Recipe {
   std::vector<TypicalCall> typical;
 };
 
+namespace recipes {
+#define NEARKIT_KERNEL(name) Recipe name();
+#include "kernel_list.inc"
+#undef NEARKIT_KERNEL
+}  // namespace recipes
+
 }  // namespace nearkit::check

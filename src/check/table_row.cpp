@@ -14,12 +14,6 @@ namespace nearkit::detail::table {
 
 namespace nearkit::check {
 
-namespace recipes {
-#define NEARKIT_KERNEL(name) Recipe name();
-#include "kernel_list.inc"
-#undef NEARKIT_KERNEL
-}  // namespace recipes
-
 std::string_view TableRow::type() const {
   constexpr std::array kNames{"int8",   "int16",  "int32",   "int64",    "uint8",   "uint16",
                               "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
