@@ -1,25 +1,39 @@
 #include "cli/files.h"
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 #include <utility>
 
 namespace nearkit::cli {
 namespace {
 
-std::string describe_size(const MatrixView& view) {
-  return std::to_string(view.rows()) + " rows and " + std::to_string(view.cols()) + " columns";
+/// Removes `word` and the number after it from the start of the text.
+std::optional<int64_t> take_numbered(std::string_view& text, std::string_view word) {
+  if (!text.starts_with(word)) return {};
+  int64_t number = 0;
+  const auto [end, status] = std::from_chars(text.data() + word.size(), text.data() + text.size(), number);
+  if (status != std::errc() || number < 0) return {};
+  text.remove_prefix(end - text.data());
+  return number;
 }
 
 }  // namespace
 
-Files::Files(std::map<std::string, std::string> inputs, const CommonOptions& common)
-    : inputs_(std::move(inputs)),
-      common_(common),
-      memory_left_(common.execution.memory > 0 ? common.execution.memory : io::no_limit) {
-  std::erase_if(inputs_, [](const auto& input) { return input.second.empty(); });
+Files::Files(const std::map<std::string, std::string>& inputs, CommonOptions common, TableOptions table)
+    : common_(std::move(common)),
+      table_(std::move(table)),
+      memory_left_(common_.execution.memory > 0 ? common_.execution.memory : io::no_limit) {
   std::vector<std::string> paths;
-  for (const auto& [role, path] : inputs_) paths.push_back(path);
-  if (std::count(paths.begin(), paths.end(), "-") > 1) throw UsageError("only one input can come from standard input");
+  int whole_standard_input = 0;
+  for (const auto& [role, text] : inputs) {
+    if (text.empty()) continue;
+    const io::InputPath path = io::split_input_path(text);
+    inputs_.emplace(role, Input{io::input_name(path.file), path});
+    paths.push_back(path.file);
+    whole_standard_input += text == "-";
+  }
+  if (whole_standard_input > 1) throw UsageError("only one input can come from standard input");
   outputs_ = io::OutputSet(std::move(paths));
 }
 
@@ -32,6 +46,7 @@ io::ArrayFormat Files::format_of(const std::string& path) {
 }
 
 void Files::add_writer(const std::string& path, io::OutputSet::Writer writer) {
+  if (path.empty()) return;
   try {
     outputs_.add(path, std::move(writer));
   } catch (const InvalidInput& error) {
@@ -40,23 +55,6 @@ void Files::add_writer(const std::string& path, io::OutputSet::Writer writer) {
   if (common_.json && outputs_.uses_standard_output()) {
     throw UsageError("--json and the output '" + path + "' cannot share standard output");
   }
-}
-
-MatrixView Files::read_matrix(const std::string& role) {
-  const io::Array& array = arrays_.emplace_back(io::read_array(inputs_.at(role), memory_left_));
-  if (array.view.rows() == 0 || array.view.cols() == 0) {
-    throw InvalidInput(with_file_name(role + ": holds no values: it has " + describe_size(array.view)));
-  }
-  memory_left_ -= array.storage.allocated;
-  io::touch_pages(array.storage);
-  return array.view;
-}
-
-VectorView Files::read_vector(const std::string& role) {
-  const MatrixView view = read_matrix(role);
-  if (view.cols() == 1) return {view.data(), view.type(), view.rows(), view.row_stride_bytes()};
-  if (view.rows() == 1) return {view.data(), view.type(), view.cols(), view.col_stride_bytes()};
-  throw InvalidInput(with_file_name(role + ": must be a single column, but has " + describe_size(view)));
 }
 
 Execution Files::execution() const {
@@ -69,14 +67,30 @@ Execution Files::execution() const {
 void Files::commit(Report& report) const {
   outputs_.commit();
   for (std::string& warning : report.warnings) warning = with_file_name(warning);
+  report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());
   report.standard_output_taken = outputs_.uses_standard_output();
 }
 
 std::string Files::with_file_name(const std::string& message) const {
   const size_t colon = message.find(": ");
-  const auto input = inputs_.find(message.substr(0, colon));
-  if (colon == std::string::npos || input == inputs_.end()) return message;
-  return io::input_name(input->second) + message.substr(colon);
+  const auto found = inputs_.find(message.substr(0, colon));
+  if (colon == std::string::npos || found == inputs_.end()) return message;
+  const Input& input = found->second;
+  std::string_view rest = std::string_view(message).substr(colon + 2);
+  std::string text = input.name + ": ";
+  if (input.source == nullptr) return text.append(rest);
+
+  std::optional<int64_t> row = take_numbered(rest, "row ");
+  if (!row) return text.append(rest);
+  std::optional<int64_t> column = take_numbered(rest, ", column ");
+  if (input.transposed) column = std::exchange(row, 0);
+  if (!column && input.columns.size() == 1 && input.source->width() > 1) column = 0;
+  text += input.source->describe_row(*row);
+  if (column) {
+    if (*column < std::ssize(input.columns)) column = input.columns[*column];
+    text.append(", ").append(input.source->describe_column(*column));
+  }
+  return text.append(rest);
 }
 
 }  // namespace nearkit::cli

@@ -4,21 +4,20 @@
 #include <utility>
 #include <vector>
 
+#include "io/columns.h"
 #include "io/gzip.h"
 #include "io/idx.h"
 #include "io/layout.h"
 #include "io/naming.h"
 #include "io/npy.h"
+#include "io/source.h"
 
 namespace nearkit::io {
 namespace {
 
 Layout parse_header(std::string_view file) {
-  if (file.empty()) throw InvalidInput("the file is empty");
   if (is_npy(file)) return parse_npy_header(file);
   if (is_idx(file)) return parse_idx_header(file);
-  if (file.starts_with("PK\3\4"))
-    throw InvalidInput("is a zip or .npz archive; unzip it and give one of its .npy files");
   throw InvalidInput("is neither a .npy nor an IDX file");
 }
 
@@ -88,7 +87,9 @@ Bytes rearrange(const Layout& layout, std::string_view values, int64_t memory_li
   return buffer.release();
 }
 
-Array decode(Bytes bytes, int64_t memory_limit) {
+}  // namespace
+
+Array decode_array(Bytes bytes, int64_t memory_limit) {
   if (is_gzip(bytes.view)) bytes = unpack(bytes.view, memory_limit - bytes.allocated);
   const Layout layout = parse_header(bytes.view);
   check_size(layout, bytes.view);
@@ -103,13 +104,18 @@ Array decode(Bytes bytes, int64_t memory_limit) {
   for (size_t axis = 1; axis < layout.shape.size(); ++axis) cols *= layout.shape[axis];
   const MatrixView view(bytes.view.data(), layout.type, rows, cols, layout.column_major ? size : cols * size,
                         layout.column_major ? rows * size : size);
-  return {std::move(bytes), view};
+  return {std::move(bytes), view, layout.shape};
 }
 
-}  // namespace
-
 Array read_array(const std::string& path, int64_t memory_limit) {
-  return naming_errors(input_name(path), [&] { return decode(load_file(path, memory_limit), memory_limit); });
+  InputPath input = split_input_path(path);
+  return naming_errors(input_name(input.file), [&] {
+    const auto source = open_source(load_file(input.file, memory_limit), input.part, {}, memory_limit);
+    const Columns columns = input.part.empty() ? source->default_columns({}) : columns_listed(*source, input.part);
+    Array array = source->numbers(columns, Gaps::refuse, memory_limit - source->allocated());
+    array.storage.allocated += source->allocated();
+    return array;
+  });
 }
 
 std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "io/bytes.h"
 #include "nearkit/matrix.h"
@@ -12,12 +13,16 @@ namespace nearkit::io {
 struct Array {
   Bytes storage;
   MatrixView view;  ///< Valid while any copy of `storage` lives.
+  std::vector<int64_t> shape{};  ///< The axes before flattening.
 };
 
-/// Reads .npy or IDX, gzipped or not, telling them apart by content. "-" is standard input.
+/// Reads .npy or IDX, gzipped or not.
 /// The first axis gives the rows, and the others are flattened into columns with the last varying fastest.
-/// The file is mapped where its values can be used in place. Otherwise `memory_limit` bounds the bytes allocated.
-/// Errors begin with input_name(path).
+/// The values are used in place where they can be. Otherwise `memory_limit` bounds the bytes allocated.
+Array decode_array(Bytes bytes, int64_t memory_limit);
+
+/// Reads the numbers in a file of any format that open_source knows, without its warnings. "-" is standard input.
+/// Errors begin with the file's name.
 Array read_array(const std::string& path, int64_t memory_limit = no_limit);
 
 /// What messages call an input.

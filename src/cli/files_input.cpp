@@ -1,0 +1,197 @@
+// The reading half of Files.
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "cli/files.h"
+#include "io/columns.h"
+#include "io/naming.h"
+#include "io/table/text.h"
+
+namespace nearkit::cli {
+namespace {
+
+std::string describe_size(const MatrixView& view) {
+  return std::to_string(view.rows()) + " rows and " + std::to_string(view.cols()) + " columns";
+}
+
+bool can_pick_by(const io::Names& names) {
+  const std::set<std::string> distinct(names.begin(), names.end());
+  return !names.empty() && distinct.size() == names.size() && !distinct.contains("");
+}
+
+io::Names names_of(const io::Source& source, const io::Columns& columns) {
+  if (source.names().empty() || columns.empty()) return source.names();
+  io::Names names;
+  for (const int64_t column : columns) names.push_back(source.names()[column]);
+  return names;
+}
+
+}  // namespace
+
+/// Runs `work` on the open source, and puts the input's name before its errors and warnings.
+template <class Work>
+auto Files::reading(const std::string& role, const Work& work) {
+  const Input& input = inputs_.at(role);
+  auto result = io::naming_errors(input.name, [&] { return work(*input.source); });
+  for (const std::string& text : input.source->take_warnings()) {
+    const std::string warning = input.name + ": " + text;
+    if (std::find(warnings_.begin(), warnings_.end(), warning) == warnings_.end()) warnings_.push_back(warning);
+  }
+  return result;
+}
+
+io::Source& Files::open(const std::string& role, bool is_data, bool spaces_separate) {
+  Input& input = inputs_.at(role);
+  if (input.source != nullptr) return *input.source;
+  const auto shares_file = [&](const auto& other) { return other.second.path.file == input.path.file; };
+  const bool is_shared = std::count_if(inputs_.begin(), inputs_.end(), shares_file) > 1;
+  io::TableHints hints = table_.hints;
+  if (!is_data && !is_shared) hints.header_line = io::TableHints::detect;
+  hints.spaces_separate = spaces_separate || !input.path.part.empty();
+
+  // A pipe can be read only once, so every role in a file opens it now.
+  const io::Bytes bytes = io::naming_errors(input.name, [&] { return io::load_file(input.path.file, memory_left_); });
+  std::shared_ptr<io::Source> whole;
+  for (auto& entry : inputs_) {
+    if (!shares_file(entry)) continue;
+    Input& other = entry.second;
+    other.source = whole;
+    if (whole != nullptr) continue;
+    const std::string part = other.path.part;
+    other.source = io::naming_errors(other.name, [&] { return io::open_source(bytes, other.path.part, hints, memory_left_); });
+    memory_left_ -= other.source->allocated();
+    if (other.path.part != part) {
+      other.name += ":" + part;
+    } else if (!io::is_archive(bytes.view)) {
+      whole = other.source;
+    }
+  }
+  return *input.source;
+}
+
+void Files::add_role(const std::string& new_role, const std::string& role) {
+  open(role, true);
+  inputs_.insert_or_assign(new_role, inputs_.at(role));
+}
+
+io::Columns Files::listed_columns(const std::string& role, const std::string& list) {
+  if (list.empty()) return {};
+  return reading(role, [&](const io::Source& source) { return io::columns_listed(source, list); });
+}
+
+io::Columns Files::chosen_columns(const std::string& role) {
+  open(role, true);
+  const std::string& part = inputs_.at(role).path.part;
+  return listed_columns(role, part.empty() ? table_.columns : part);
+}
+
+io::Columns Files::unchosen_columns(const std::string& role, const io::Names& like) {
+  return reading(role, [&](io::Source& source) {
+    const bool by_name = !source.names().empty() && can_pick_by(like);
+    const auto is_present = [&](const std::string& name) { return io::find_column(source, name).has_value(); };
+    if (by_name && std::any_of(like.begin(), like.end(), is_present)) return io::columns_named(source, like);
+
+    io::Columns taken;
+    for (const auto& [other_role, other] : inputs_) {
+      if (other.source.get() != &source || other.path.part.empty()) continue;
+      const io::Columns columns = io::columns_listed(source, other.path.part);
+      taken.insert(taken.end(), columns.begin(), columns.end());
+    }
+    io::Columns columns = source.default_columns(taken);
+    if (by_name) {
+      warnings_.push_back(inputs_.at(role).name + ": has none of the columns " + io::quote_list(like) + ", so " +
+                          io::quote_list(names_of(source, columns)) + " stand for them");
+    }
+    return columns;
+  });
+}
+
+io::Columns Files::default_columns(const std::string& role) {
+  const io::Source& source = open(role, true);
+  io::Columns columns = unchosen_columns(role, {});
+  if (columns.empty()) {
+    columns.resize(source.width());
+    std::iota(columns.begin(), columns.end(), 0);
+  }
+  return columns;
+}
+
+MatrixView Files::read_columns(const std::string& role, const io::Columns& columns, io::Gaps gaps) {
+  open(role, true);
+  const io::Array array = reading(role, [&](io::Source& source) {
+    io::Array numbers = source.numbers(columns, gaps, memory_left_);
+    if (numbers.view.rows() == 0 || numbers.view.cols() == 0) {
+      throw InvalidInput("holds no values: it has " + describe_size(numbers.view));
+    }
+    return numbers;
+  });
+  Input& input = inputs_.at(role);
+  input.columns = columns;
+  input.shape = array.shape;
+  memory_left_ -= array.storage.allocated;
+  io::touch_pages(storage_.emplace_back(array.storage));
+  return array.view;
+}
+
+MatrixView Files::read_data(const std::string& role, const io::Names& like) {
+  const io::Source& source = open(role, true);
+  io::Columns columns;
+  try {
+    columns = chosen_columns(role);
+  } catch (const InvalidInput&) {
+    // A second input without names may hold just the columns that were chosen from the first.
+    if (!source.names().empty() || source.width() != data_columns_ || !inputs_.at(role).path.part.empty()) throw;
+  }
+  const MatrixView view = read_columns(role, columns.empty() ? unchosen_columns(role, like) : columns);
+  data_columns_ = view.cols();
+  return view;
+}
+
+MatrixView Files::read_matrix(const std::string& role, const io::Names& like) {
+  open(role, false);
+  const io::Columns columns = listed_columns(role, inputs_.at(role).path.part);
+  return read_columns(role, columns.empty() ? unchosen_columns(role, like) : columns);
+}
+
+VectorView Files::read_vector(const std::string& role) {
+  const MatrixView view = read_matrix(role);
+  if (view.cols() == 1) return {view.data(), view.type(), view.rows(), view.row_stride_bytes()};
+  Input& input = inputs_.at(role);
+  if (view.rows() != 1) {
+    throw InvalidInput(input.name + ": must be a single column, but has " + describe_size(view) + "; pick one as FILE:COLUMN");
+  }
+  input.transposed = true;
+  return {view.data(), view.type(), view.cols(), view.col_stride_bytes()};
+}
+
+io::Labels Files::read_label_column(const std::string& role, int64_t column, io::Gaps gaps) {
+  open(role, true);
+  inputs_.at(role).columns = {column};
+  return reading(role, [&](io::Source& source) { return source.labels(column, gaps, 0); });
+}
+
+io::Labels Files::read_labels(const std::string& role, int64_t rows) {
+  open(role, false, false);
+  Input& input = inputs_.at(role);
+  input.columns = listed_columns(role, input.path.part);
+  return reading(role, [&](io::Source& source) {
+    const int64_t count = input.columns.empty() ? source.width() : std::ssize(input.columns);
+    if (count != 1) {
+      throw InvalidInput("labels must be a single column, but there are " + std::to_string(count) +
+                         "; pick one as FILE:COLUMN");
+    }
+    io::Labels labels = source.labels(input.columns.empty() ? 0 : input.columns[0], io::Gaps::refuse, rows);
+    if (std::ssize(labels.values) != rows) {
+      throw InvalidInput("there are " + std::to_string(labels.values.size()) + " labels for " + std::to_string(rows) + " rows");
+    }
+    return labels;
+  });
+}
+
+io::Names Files::column_names(const std::string& role) const {
+  const Input& input = inputs_.at(role);
+  return input.source == nullptr ? io::Names{} : names_of(*input.source, input.columns);
+}
+
+}  // namespace nearkit::cli

@@ -1,0 +1,86 @@
+#include "io/columns.h"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+
+#include "io/table/records.h"
+#include "io/table/text.h"
+#include "nearkit/error.h"
+
+namespace nearkit::io {
+namespace {
+
+[[noreturn]] void throw_unknown(const Source& source, const std::string& item) {
+  const std::string numbers = "0 to " + std::to_string(source.width() - 1);
+  throw InvalidInput("has no column " + quote(item) + "; its columns " +
+                     (source.names().empty() ? "have no names, and are numbered " + numbers
+                                             : "are " + quote_list(source.names()) + ", or " + numbers));
+}
+
+std::optional<int64_t> position(const Source& source, std::string_view text) {
+  int64_t value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (status != std::errc() || end != text.data() + text.size() || value < 0 || value >= source.width()) return {};
+  return value;
+}
+
+void append_item(const Source& source, const std::string& item, Columns& columns) {
+  if (const std::optional<int64_t> named = find_column(source, item)) return columns.push_back(*named);
+  const size_t dash = item.find('-');
+  const std::optional<int64_t> first = position(source, item.substr(0, dash));
+  std::optional<int64_t> last = first;
+  if (dash != std::string::npos) last = item.ends_with('-') ? source.width() - 1 : position(source, item.substr(dash + 1));
+  if (!first || !last || *last < *first) throw_unknown(source, item);
+  if (std::ssize(columns) + *last - *first >= max_table_columns) {
+    throw InvalidInput("more than " + std::to_string(max_table_columns) + " columns are chosen");
+  }
+  for (int64_t column = *first; column <= *last; ++column) columns.push_back(column);
+}
+
+}  // namespace
+
+std::optional<int64_t> find_column(const Source& source, const std::string& name) {
+  if (name.empty()) return {};
+  const Names& names = source.names();
+  for (const bool exact : {true, false}) {
+    const auto matches = [&](const std::string& other) { return exact ? other == name : same_word(other, name); };
+    const auto first = std::find_if(names.begin(), names.end(), matches);
+    if (first == names.end()) continue;
+    const auto second = std::find_if(first + 1, names.end(), matches);
+    if (second == names.end()) return first - names.begin();
+    throw InvalidInput("columns " + std::to_string(first - names.begin()) + " and " +
+                       std::to_string(second - names.begin()) + " are both named " + quote(name) +
+                       "; choose by number");
+  }
+  return {};
+}
+
+Columns columns_named(const Source& source, const Names& names) {
+  // A wide table would take a search for each name, so those that occur once are looked up.
+  constexpr int64_t repeated = -1;
+  std::unordered_map<std::string_view, int64_t> positions;
+  for (int64_t column = 0; column < std::ssize(source.names()); ++column) {
+    const auto [entry, added] = positions.emplace(source.names()[column], column);
+    if (!added) entry->second = repeated;
+  }
+  Columns columns;
+  for (const std::string& name : names) {
+    const auto entry = positions.find(name);
+    const auto column = entry != positions.end() && entry->second != repeated ? entry->second : find_column(source, name);
+    if (!column) throw_unknown(source, name);
+    columns.push_back(*column);
+  }
+  return columns;
+}
+
+Columns columns_listed(const Source& source, const std::string& list) {
+  if (const std::optional<int64_t> named = find_column(source, list)) return {*named};
+  Records records(list, ',');
+  if (!records.next()) throw_unknown(source, list);
+  Columns columns;
+  for (const Cell& cell : records.cells()) append_item(source, cell_text(cell), columns);
+  return columns;
+}
+
+}  // namespace nearkit::io

@@ -1,0 +1,93 @@
+// An input of any format, opened and ready to give its columns.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/array_reader.h"
+
+namespace nearkit::io {
+
+using Names = std::vector<std::string>;
+
+/// Positions in a file, from 0.
+using Columns = std::vector<int64_t>;
+
+/// What an empty cell, or one such as NA, is: an error, or a gap that the caller handles.
+enum class Gaps { refuse, allow };
+
+/// A class for each row: integers, or text.
+struct Labels {
+  std::vector<int64_t> values{};  ///< The integers themselves, or positions in `texts`.
+  Names texts{};                  ///< Distinct, UTF-8 and sorted by bytes. Empty when the labels are integers.
+  std::vector<int64_t> gaps{};    ///< The rows without a label, ascending. Their value is 0.
+};
+
+/// What the user says about a table that its content cannot settle.
+struct TableHints {
+  static constexpr int64_t detect = -1;
+  static constexpr int64_t no_header = 0;
+
+  int64_t header_line = detect;  ///< From 1.
+  char decimal_mark = '\0';      ///< '.', ',', or 0 to detect it.
+  bool spaces_separate = true;   ///< False where a line such as "class 1" is one cell.
+};
+
+/// Errors and warnings leave out the file's name.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual int64_t width() const = 0;
+
+  /// One for each column, in UTF-8, or none if the file has no header.
+  [[nodiscard]] virtual const Names& names() const = 0;
+
+  /// The bytes that the open file takes of a memory limit.
+  [[nodiscard]] virtual int64_t allocated() const = 0;
+
+  /// The columns of numbers, without `taken`. A warning names the others. No columns stands for all of them.
+  virtual Columns default_columns(const Columns& taken) = 0;
+
+  /// No columns stands for all of them. A table gives float64, with NaN in its gaps. An array keeps its type.
+  /// The result's storage counts only what this call allocated.
+  virtual Array numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) = 0;
+
+  /// `rows`, if not 0, is how many labels are expected. It tells whether a first line of text is a header.
+  virtual Labels labels(int64_t column, Gaps gaps, int64_t rows) = 0;
+
+  /// Where a row is in the file, such as "row 3" or "line 5".
+  [[nodiscard]] virtual std::string describe_row(int64_t row) const = 0;
+
+  /// Such as "column 2", or "column 2 ('height')".
+  [[nodiscard]] std::string describe_column(int64_t column) const;
+
+  /// Those that have come up since the last call.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
+ protected:
+  void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
+
+ private:
+  std::vector<std::string> warnings_;
+};
+
+/// "FILE" or "FILE:PART". The part is a member of an .npz file, or else a list of columns.
+struct InputPath {
+  std::string file;
+  std::string part;
+};
+
+/// Splits at a colon only if no file has the whole name.
+InputPath split_input_path(const std::string& path);
+
+/// Tells the format by content. An archive uses up `part`, and leaves it empty.
+std::unique_ptr<Source> open_source(Bytes bytes, std::string& part, const TableHints& hints, int64_t memory_limit);
+
+}  // namespace nearkit::io

@@ -1,0 +1,97 @@
+#include "io/table/numbers.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "io/table/text.h"
+
+namespace nearkit::io {
+namespace {
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+bool accept(std::string_view& text, std::string_view token) {
+  if (!text.starts_with(token)) return false;
+  text.remove_prefix(token.size());
+  return true;
+}
+
+/// No-break, narrow no-break and thin spaces, in UTF-8 and in Windows-1252.
+constexpr std::array<std::string_view, 4> wide_spaces{"\u00a0", "\u202f", "\u2009", "\xa0"};
+
+bool accept_wide_space(std::string_view& text) {
+  return std::any_of(wide_spaces.begin(), wide_spaces.end(), [&](std::string_view space) { return accept(text, space); });
+}
+
+bool accept_group_mark(std::string_view& text, char decimal_mark) {
+  return accept(text, decimal_mark == '.' ? "," : ".") || accept(text, " ") || accept(text, "'") ||
+         accept(text, "\u2019") || accept_wide_space(text);
+}
+
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits(text.begin(), std::find_if_not(text.begin(), text.end(), is_digit));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+std::optional<double> parse_plain(std::string_view text) {
+  double value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (status != std::errc() || end != text.data() + text.size() || std::isnan(value)) return {};
+  return value;
+}
+
+/// The common cases, without an allocation.
+std::optional<double> parse_ungrouped(std::string_view cell, char decimal_mark) {
+  if (decimal_mark == '.') return parse_plain(cell);
+  std::array<char, 32> copy;
+  if (cell.size() > copy.size()) return {};
+  for (size_t i = 0; i < cell.size(); ++i) copy[i] = cell[i] == ',' ? '.' : cell[i] == '.' ? ',' : cell[i];
+  return parse_plain({copy.data(), cell.size()});
+}
+
+}  // namespace
+
+std::optional<std::string> plain_spelling(std::string_view cell, char decimal_mark) {
+  accept_wide_space(cell);
+  for (const std::string_view space : wide_spaces) {
+    if (cell.ends_with(space)) cell.remove_suffix(space.size());
+  }
+  std::string plain;
+  if (accept(cell, "-") || accept(cell, "\u2212")) {
+    plain = '-';
+  } else if (accept(cell, "+") && cell.starts_with('-')) {
+    return {};
+  }
+  const std::string_view first = take_digits(cell);
+  plain += first;
+  while (accept_group_mark(cell, decimal_mark)) {
+    const std::string_view group = take_digits(cell);
+    if (first.empty() || first.size() > 3 || first[0] == '0' || group.size() != 3) return {};
+    plain += group;
+  }
+  if (accept(cell, {&decimal_mark, 1})) {
+    // "1," is what is left of "1, 2" by the wrong separator.
+    if (cell.empty() && decimal_mark == ',') return {};
+    plain += '.';
+  }
+  return plain.append(cell);
+}
+
+std::optional<double> parse_number(std::string_view cell, char decimal_mark) {
+  if (cell.empty() || cell.back() == ',') return {};
+  if (const std::optional<double> value = parse_ungrouped(cell, decimal_mark)) return value;
+  const std::optional<std::string> plain = plain_spelling(cell, decimal_mark);
+  return plain ? parse_plain(*plain) : std::nullopt;
+}
+
+bool is_number(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
+
+bool is_gap(std::string_view cell) {
+  constexpr std::array<std::string_view, 10> marks{"", "NA", "N/A", "#N/A", "NaN", "-NaN", "NULL", "\\N", "-", "?"};
+  return std::any_of(marks.begin(), marks.end(), [&](std::string_view mark) { return same_word(cell, mark); });
+}
+
+}  // namespace nearkit::io

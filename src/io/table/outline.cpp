@@ -1,0 +1,230 @@
+#include "io/table/outline.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "io/table/csv_writer.h"
+#include "io/table/numbers.h"
+#include "io/table/sample.h"
+#include "io/table/text.h"
+#include "nearkit/error.h"
+
+namespace nearkit::io {
+namespace {
+
+std::string line_name(int64_t line) { return "line " + std::to_string(line); }
+
+/// Removes a line and its end from the text, and returns the line.
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+  return line;
+}
+
+/// Tells the header and the titles from the rows, by what stands in the columns that hold numbers further down.
+class HeaderSearch {
+ public:
+  explicit HeaderSearch(const Sample& sample) : records_(sample.records), usual_size_(sample.usual_size) {
+    // Where records hold numbers, the others have no say: they may be titles.
+    const bool any = std::any_of(records_.begin(), records_.end(), [&](const auto& record) {
+      return std::ssize(record.cells) == usual_size_ && record.numbers > 0;
+    });
+    std::vector<int64_t> numbers(usual_size_);
+    std::vector<int64_t> filled(usual_size_);
+    for (const SampledRecord& record : records_) {
+      if (std::ssize(record.cells) != usual_size_ || (any && record.numbers == 0)) continue;
+      width_ = std::max(width_, record.used());
+      for (int64_t column = 0; column < usual_size_; ++column) {
+        numbers[column] += record.numeric[column];
+        filled[column] += !is_gap(record.cells[column].text);
+      }
+    }
+    for (int64_t column = 0; column < usual_size_; ++column) {
+      if (numbers[column] > 0 && 2 * numbers[column] >= filled[column]) numeric_.push_back(column);
+    }
+    width_ = std::max<int64_t>(width_, 1);
+  }
+
+  [[nodiscard]] int64_t width() const { return width_; }
+
+  /// The first record that is surely a row. Without numbers there is none, and the first full record is the header.
+  [[nodiscard]] size_t first_row() const {
+    const auto find = [&](const auto& test) -> size_t {
+      return std::find_if(records_.begin(), records_.end(), test) - records_.begin();
+    };
+    if (numeric_.empty()) return std::min(find([&](const auto& r) { return r.used() >= width_; }) + 1, records_.size());
+    size_t first = find([&](const SampledRecord& record) {
+      return std::ssize(record.cells) >= width_ && count_numbers(record) == std::ssize(numeric_);
+    });
+    if (first == records_.size()) {
+      first = find([&](const auto& record) { return std::ssize(record.cells) >= width_ && count_numbers(record) > 0; });
+    }
+    while (first > 0 && is_faulty_row(first - 1)) --first;
+    return first;
+  }
+
+  /// Among the lines that stand together above `row`, the first that names every column. So a second line of names
+  /// or units becomes a row, and an error: it cannot be told from a row of bad cells.
+  [[nodiscard]] std::optional<size_t> header_above(size_t row) const {
+    if (row == 0) return {};
+    size_t top = row - 1;
+    while (top > 0 && !records_[top].after_empty_line) --top;
+    for (size_t i = top; i < row; ++i) {
+      if (names_all(records_[i]) && records_[i].used() == width_) return i;
+    }
+    for (size_t i = top; i < row; ++i) {
+      if (names_all(records_[i]) && records_[i].used() == usual_size_) return i;
+    }
+    const SampledRecord& last = records_[row - 1];
+    if (last.used() > 1 || numeric_.empty()) return row - 1;
+    return {};
+  }
+
+ private:
+  [[nodiscard]] int64_t count_numbers(const SampledRecord& record) const {
+    return std::count_if(numeric_.begin(), numeric_.end(),
+                         [&](int64_t column) { return column < std::ssize(record.cells) && record.numeric[column]; });
+  }
+
+  /// A row with gaps or bad cells, which must not pass for a title.
+  [[nodiscard]] bool is_faulty_row(size_t index) const {
+    const SampledRecord& record = records_[index];
+    if (record.numbers > 0 && record.numbers == record.used()) return true;
+    if (std::ssize(record.cells) < width_) return false;
+    bool marked = false;
+    for (const int64_t column : numeric_) {
+      if (record.numeric[column]) return true;
+      marked |= !record.cells[column].text.empty();
+    }
+    return marked && std::all_of(numeric_.begin(), numeric_.end(),
+                                 [&](int64_t column) { return is_gap(record.cells[column].text); });
+  }
+
+  /// pandas and R leave the first column without a name.
+  [[nodiscard]] bool names_all(const SampledRecord& record) const {
+    return record.used() >= width_ && std::all_of(numeric_.begin(), numeric_.end(), [&](int64_t column) {
+             return column == 0 || !record.cells[column].text.empty();
+           });
+  }
+
+  const std::vector<SampledRecord>& records_;
+  int64_t usual_size_;
+  int64_t width_ = 0;
+  Columns numeric_;  ///< All below width_.
+};
+
+/// The first number, if after at most one other cell the record counts up by one: 0, 1, 2 or 2019, 2020, 2021.
+std::optional<double> counts_from(const SampledRecord& record) {
+  const int64_t first = record.numeric[0] ? 0 : 1;
+  if (record.used() - first < 2) return {};
+  const std::optional<double> start = parse_number(record.cells[first].text, '.');
+  for (int64_t column = first; column < record.used(); ++column) {
+    const std::string_view text = record.cells[column].text;
+    if (!start || text.find_first_not_of("0123456789") != std::string_view::npos) return {};
+    if (parse_number(text, '.') != *start + static_cast<double>(column - first)) return {};
+  }
+  return start;
+}
+
+/// Whether the first record of a table that seems to have no header is one after all, with numbers for names.
+bool has_numbered_header(const Sample& sample, size_t row, std::vector<std::string>& warnings) {
+  if (row + 1 >= sample.records.size()) return false;
+  const SampledRecord& record = sample.records[row];
+  const SampledRecord& next = sample.records[row + 1];
+  const std::optional<double> start = counts_from(record);
+  if (!start || counts_from(next)) return false;
+  if (*start == 0 && record.cells[0].text.empty()) return true;
+  const auto has_fraction = [](const Cell& cell) { return cell.text.find_first_of(".,") != std::string_view::npos; };
+  if ((*start == 0 && std::all_of(next.cells.begin(), next.cells.end(), has_fraction)) || (*start >= 1800 && *start <= 2200)) {
+    warnings.push_back(line_name(record.line) + " is read as a row; if it names the columns, give --header " +
+                       std::to_string(record.line));
+  }
+  return false;
+}
+
+Names read_names(const std::vector<Cell>& cells) {
+  Names names;
+  for (const Cell& cell : cells) names.emplace_back(without_text_mark(cell_text(cell)));
+  while (names.size() > 1 && names.back().empty()) names.pop_back();
+  return names;
+}
+
+/// What precedes the records that are sampled.
+struct Preface {
+  std::string_view rest;
+  int64_t line = 1;
+  char separator = '\0';       ///< From Excel's "sep=;".
+  std::string_view comment{};  ///< The last "# " line, where NumPy puts a header.
+  int64_t skipped = 0;         ///< The lines that had something to say.
+};
+
+Preface read_preface(std::string_view text, const TableHints& hints) {
+  Preface preface{text};
+  for (; !text.empty(); preface.rest = text, ++preface.line) {
+    const std::string_view line = take_line(text);
+    if (preface.line == 1 && line.size() == 5 && line.starts_with("sep=") && line[4] != '"') {
+      preface.separator = line[4];
+    } else if (hints.header_line > 0) {
+      if (preface.line < hints.header_line) continue;
+      if (line.starts_with("# ")) preface.rest.remove_prefix(2);
+      break;
+    } else if (line.starts_with("# ") || line == "#") {
+      preface.comment = line.substr(1);
+      ++preface.skipped;
+    } else if (!line.empty()) {
+      break;
+    }
+  }
+  return preface;
+}
+
+Names names_in_comment(std::string_view comment, char separator, int64_t width) {
+  if (std::count(comment.begin(), comment.end(), '"') % 2 != 0) return {};
+  Records records(comment, separator);
+  return records.next() && std::ssize(records.cells()) == width ? read_names(records.cells()) : Names{};
+}
+
+}  // namespace
+
+Outline find_outline(std::string_view text, const TableHints& hints) {
+  const Preface preface = read_preface(text, hints);
+  const Sample sample = preface.separator != '\0' ? take_sample(preface.rest, preface.line, preface.separator)
+                                                  : take_best_sample(preface.rest, preface.line, hints);
+  if (sample.records.empty()) {
+    throw InvalidInput(hints.header_line > 0 ? "has nothing from " + line_name(hints.header_line) + " on" : "has no rows");
+  }
+  const HeaderSearch search(sample);
+  std::vector<std::string> warnings;
+  std::optional<size_t> header;
+  size_t top = 0;
+  if (hints.header_line > 0) header = 0;
+  if (hints.header_line == TableHints::detect) {
+    top = search.first_row();
+    header = search.header_above(top);
+    if (!header && has_numbered_header(sample, top, warnings)) header = top;
+    top = header.value_or(top);
+  }
+
+  const SampledRecord& first = sample.records.at(top);
+  const Records start({first.start, text.data() + text.size()}, sample.separator, first.line);
+  Outline outline{start, start, sample.separator, search.width(), {}, std::move(warnings)};
+  int64_t skipped = preface.skipped + static_cast<int64_t>(top);
+  if (header) {
+    outline.rows.next();
+    outline.names = read_names(first.cells);
+    // A row with more cells than the header is an error, unless the header ends in empty names.
+    outline.width = std::max(std::ssize(outline.names), std::min(outline.width, std::ssize(first.cells)));
+    outline.names.resize(outline.width);
+  } else if (top == 0 && hints.header_line == TableHints::detect) {
+    outline.names = names_in_comment(preface.comment, sample.separator, outline.width);
+    if (!outline.names.empty()) outline.names.resize(outline.width), --skipped;
+  }
+  if (skipped > 0) {
+    outline.warnings.push_back("skipped " + (skipped == 1 ? "a line" : std::to_string(skipped) + " lines") +
+                               " of text above the table, which starts on " + line_name(first.line));
+  }
+  return outline;
+}
+
+}  // namespace nearkit::io

@@ -1,0 +1,138 @@
+#include "io/table/sample.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "io/table/numbers.h"
+#include "nearkit/error.h"
+
+namespace nearkit::io {
+namespace {
+
+constexpr size_t most_records = 400;
+/// A wide table stops sooner, once it has shown a few records of numbers.
+constexpr int64_t enough_cells = 10'000;
+constexpr int64_t enough_with_numbers = 4;
+constexpr int64_t most_cells = 4 * max_table_columns;
+
+int64_t usual_size(const std::vector<SampledRecord>& records) {
+  std::map<int64_t, std::pair<int64_t, int64_t>> votes;
+  for (const SampledRecord& record : records) {
+    auto& [numbers, count] = votes[std::ssize(record.cells)];
+    numbers += record.numbers;
+    ++count;
+  }
+  int64_t usual = 0;
+  std::pair<int64_t, int64_t> most;
+  for (const auto& [size, vote] : votes) {
+    if (vote >= most) std::tie(usual, most) = std::pair(size, vote);
+  }
+  return usual;
+}
+
+/// What the records of the usual size hold.
+struct Tally {
+  int64_t records = 0;
+  int64_t numbers = 0;
+  int64_t number_bytes = 0;  ///< With a separator each, so that "1,5" counts the same as one number or as two.
+  int64_t all_numbers = 0;   ///< The records with nothing else.
+};
+
+Tally tally(const Sample& sample) {
+  Tally sum;
+  for (const SampledRecord& record : sample.records) {
+    if (std::ssize(record.cells) != sample.usual_size) continue;
+    ++sum.records;
+    sum.numbers += record.numbers;
+    sum.all_numbers += record.numbers == sample.usual_size;
+    for (size_t i = 0; i < record.cells.size(); ++i) {
+      if (record.numeric[i]) sum.number_bytes += std::ssize(record.cells[i].text) + 1;
+    }
+  }
+  return sum;
+}
+
+bool is_better(const Sample& sample, const Sample& best) {
+  const Tally ours = tally(sample);
+  const Tally theirs = tally(best);
+  if (sample.usual_size < 2 || (ours.numbers == 0 && 2 * ours.records <= std::ssize(sample.records))) return false;
+  if (sample.separator == ' ') {
+    // Text has spaces too, and numbers among its words.
+    if (ours.all_numbers > theirs.all_numbers) return true;
+    return ours.numbers > theirs.numbers && 2 * ours.records > std::ssize(sample.records) &&
+           ours.records >= (best.separator == no_separator ? 0 : theirs.records);
+  }
+  if (best.separator == no_separator) return ours.numbers > 0 || theirs.numbers == 0;
+  return std::pair(ours.number_bytes, ours.records) > std::pair(theirs.number_bytes, theirs.records);
+}
+
+/// Whether lines such as "1,5" are one column: the user says so, or a single name stands right above them.
+bool has_decimal_commas(const Sample& whole, const Sample& split, const TableHints& hints) {
+  const auto& records = whole.records;
+  const auto has_number = [](const SampledRecord& record) { return record.numbers > 0; };
+  const auto first = std::find_if(records.begin(), records.end(), has_number);
+  if (hints.decimal_mark == '.' || first == records.end() || !std::all_of(first, records.end(), has_number)) return false;
+  if (hints.decimal_mark == ',') return true;
+  if (first == records.begin() || first->after_empty_line) return false;
+  const size_t above = first - records.begin() - 1;
+  return above < split.records.size() && split.records[above].cells.size() == 1 && split.records[above].numbers == 0;
+}
+
+}  // namespace
+
+int64_t SampledRecord::used() const {
+  return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), [](const Cell& cell) { return !cell.text.empty(); });
+}
+
+Sample take_sample(std::string_view text, int64_t line, char separator) {
+  Sample sample{separator};
+  Records records(text, separator, line);
+  int64_t cells = 0;
+  int64_t with_numbers = 0;
+  while (sample.records.size() < most_records && cells < (with_numbers < enough_with_numbers ? most_cells : enough_cells)) {
+    const int64_t expected_line = records.next_line();
+    try {
+      if (!records.next()) break;
+    } catch (const InvalidInput&) {
+      // The separator may be the wrong one. If not, reading the table meets the same error.
+      if (sample.records.empty()) throw;
+      break;
+    }
+    SampledRecord& record = sample.records.emplace_back();
+    record = {records.cells(), {}, 0, records.start(), records.line(), records.line() > expected_line};
+    for (const Cell& cell : record.cells) record.numeric.push_back(is_number(cell.text));
+    record.numbers = std::count(record.numeric.begin(), record.numeric.end(), true);
+    cells += std::ssize(record.cells);
+    with_numbers += record.numbers > 0;
+  }
+  sample.usual_size = usual_size(sample.records);
+  return sample;
+}
+
+Sample take_best_sample(std::string_view text, int64_t line, const TableHints& hints) {
+  std::optional<std::string> first_error;
+  const auto attempt = [&](char separator) {
+    try {
+      return take_sample(text, line, separator);
+    } catch (const InvalidInput& error) {
+      if (!first_error || separator != no_separator) first_error = error.what();
+      return Sample{};
+    }
+  };
+  const Sample whole = attempt(no_separator);
+  Sample best = whole;
+  const std::string_view start = text.substr(0, 2 * max_cell_bytes);
+  for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    if (start.find(separator) == std::string_view::npos || (separator == ' ' && !hints.spaces_separate)) continue;
+    Sample sample = attempt(separator);
+    if (is_better(sample, best) && !(separator == ',' && has_decimal_commas(whole, sample, hints))) {
+      best = std::move(sample);
+    }
+  }
+  if (best.records.empty() && first_error) throw InvalidInput(*first_error);
+  return best;
+}
+
+}  // namespace nearkit::io

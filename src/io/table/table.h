@@ -1,0 +1,48 @@
+// CSV, TSV and their kin, as people save them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "io/source.h"
+#include "io/table/outline.h"
+
+namespace nearkit::io {
+
+/// Each call reads the text afresh, and keeps only the columns that it was asked for.
+class Table final : public Source {
+ public:
+  /// `text` is what decode_text gave.
+  Table(Bytes text, const TableHints& hints);
+
+  [[nodiscard]] int64_t width() const override { return outline_.width; }
+  [[nodiscard]] const Names& names() const override { return outline_.names; }
+  [[nodiscard]] int64_t allocated() const override { return text_.allocated; }
+  [[nodiscard]] std::string describe_row(int64_t row) const override;
+  Columns default_columns(const Columns& taken) override;
+  Array numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) override;
+  Labels labels(int64_t column, Gaps gaps, int64_t rows) override;
+
+ private:
+  /// Moves on, and checks that the row has a cell for each column and nothing beyond.
+  bool next_row(Records& rows) const;
+
+  double read_number(const Records& row, int64_t column, const Columns& chosen, Gaps gaps);
+  void settle_decimal_mark(const Columns& chosen);
+  void check_for_totals(const Records& last, const Array& array);
+
+  std::optional<Labels> integer_labels(int64_t column, Gaps gaps);
+  [[nodiscard]] Labels text_labels(Records rows, int64_t column, Gaps gaps) const;
+
+  /// Names the line, the column and what the cell holds, then the cause.
+  [[noreturn]] void reject(const Records& row, int64_t column, const std::string& cause) const;
+  [[noreturn]] void reject_number(const Records& row, int64_t column) const;
+
+  Bytes text_;
+  TableHints hints_;
+  Outline outline_;
+  char decimal_mark_;  ///< 0 until a cell needs it.
+};
+
+}  // namespace nearkit::io

@@ -1,0 +1,168 @@
+// A table's columns as float64.
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "io/table/numbers.h"
+#include "io/table/table.h"
+#include "io/table/text.h"
+#include "nearkit/error.h"
+
+namespace nearkit::io {
+namespace {
+
+/// Whether the cell is a 64-bit integer that `value` only comes near.
+bool is_rounded_integer(std::string_view cell, char decimal_mark, double value) {
+  const std::string plain = plain_spelling(cell, decimal_mark).value_or("");
+  const char* end = plain.data() + plain.size();
+  uint64_t magnitude = 0;
+  const auto parsed = std::from_chars(plain.data() + (plain.starts_with('-') ? 1 : 0), end, magnitude);
+  if (parsed.ec != std::errc() || parsed.ptr != end) return false;
+  return std::abs(value) >= 0x1p64 || static_cast<uint64_t>(std::abs(value)) != magnitude;
+}
+
+bool has_mark(std::string_view cell) {
+  return std::any_of(cell.begin(), cell.end(), [](char letter) { return letter == '.' || letter == ','; });
+}
+
+/// What the cells of some columns say about the decimal mark.
+struct Evidence {
+  char mark = '\0';                ///< The only one under which some cell is a number.
+  std::optional<Records> doubt{};  ///< The first row with a cell such as 1,234, whose mark is not the usual one.
+  int64_t doubt_column = 0;
+};
+
+Evidence gather_evidence(Records rows, const Columns& columns, char usual_mark) {
+  // So many cells such as 1.234, and none against, leave the usual mark standing.
+  constexpr int64_t enough = 10'000;
+  int64_t usual = 0;
+  Evidence evidence;
+  while ((usual < enough || evidence.doubt) && rows.next()) {
+    for (const int64_t column : columns) {
+      if (column >= std::ssize(rows.cells()) || !has_mark(rows.cells()[column].text)) continue;
+      const std::string_view cell = rows.cells()[column].text;
+      const bool point = parse_number(cell, '.').has_value();
+      if (point != parse_number(cell, ',').has_value()) return {point ? '.' : ','};
+      if (!point || evidence.doubt) continue;
+      if (cell.find(usual_mark) != std::string_view::npos) {
+        ++usual;
+      } else {
+        evidence = {'\0', rows, column};
+      }
+    }
+  }
+  return evidence;
+}
+
+Columns all_columns(int64_t width) {
+  Columns columns(width);
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
+
+bool says_total(const Cell& cell) {
+  const auto words = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "somme"};
+  return std::any_of(words.begin(), words.end(), [&](const char* word) { return same_word(cell.text, word); });
+}
+
+}  // namespace
+
+void Table::settle_decimal_mark(const Columns& chosen) {
+  const char usual_mark = outline_.separator == ';' ? ',' : '.';
+  const Evidence evidence = gather_evidence(outline_.rows, chosen, usual_mark);
+  decimal_mark_ = evidence.mark;
+  if (decimal_mark_ == '\0' && std::ssize(chosen) < width()) {
+    decimal_mark_ = gather_evidence(outline_.rows, all_columns(width()), usual_mark).mark;
+  }
+  if (decimal_mark_ == '\0' && evidence.doubt) {
+    reject(*evidence.doubt, evidence.doubt_column,
+           ", whose mark may set off decimals or thousands; give --decimal point or --decimal comma");
+  }
+  if (decimal_mark_ == '\0') decimal_mark_ = usual_mark;
+  if (decimal_mark_ == ',' && outline_.separator == no_separator) {
+    warn("read as one column with decimal commas; if commas separate its columns, give --decimal point");
+  }
+}
+
+void Table::reject_number(const Records& row, int64_t column) const {
+  const std::string_view cell = row.cells()[column].text;
+  if (cell.empty()) reject(row, column, "");
+  if (is_number(cell)) {
+    reject(row, column, std::string(", but the decimal mark ") + (hints_.decimal_mark != '\0' ? "given" : "of other cells") +
+                            " is a " + (decimal_mark_ == ',' ? "comma" : "point"));
+  }
+  double value = 0;
+  if (std::from_chars(cell.data(), cell.data() + cell.size(), value).ec == std::errc::result_out_of_range) {
+    reject(row, column, ", outside the range of float64");
+  }
+  Records first = outline_.rows;
+  first.next();
+  const auto is_numeric = [](const Cell& other) { return is_number(other.text); };
+  const bool may_be_header = first.line() == row.line() && !is_gap(cell) && hints_.header_line == TableHints::detect &&
+                             (names().empty() || std::none_of(row.cells().begin(), row.cells().end(), is_numeric));
+  reject(row, column,
+         ", not a number" + (may_be_header ? "; if this line is the header, give --header " + std::to_string(row.line()) : ""));
+}
+
+inline double Table::read_number(const Records& row, int64_t column, const Columns& chosen, Gaps gaps) {
+  const std::string_view cell = row.cells()[column].text;
+  if (decimal_mark_ == '\0') {
+    // Whole numbers parse several times faster as such.
+    uint32_t whole = 0;
+    const auto [end, status] = std::from_chars(cell.data(), cell.data() + cell.size(), whole);
+    if (status == std::errc() && end == cell.data() + cell.size()) return whole;
+    if (has_mark(cell)) settle_decimal_mark(chosen);
+  }
+  const char mark = decimal_mark_ == '\0' ? '.' : decimal_mark_;
+  const std::optional<double> value = parse_number(cell, mark);
+  if (!value) {
+    if (gaps == Gaps::refuse || !is_gap(cell)) reject_number(row, column);
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  if (std::abs(*value) >= 0x1p53 && is_rounded_integer(cell, mark, *value)) {
+    reject(row, column, ", which float64 cannot hold exactly");
+  }
+  return *value;
+}
+
+Array Table::numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) {
+  const Columns chosen = columns.empty() ? all_columns(width()) : columns;
+  GrowingBuffer buffer(memory_limit);
+  int64_t count = 0;
+  const char* last = nullptr;
+  int64_t last_line = 0;
+  for (Records rows = outline_.rows; next_row(rows); ++count) {
+    auto* values = reinterpret_cast<double*>(buffer.extend(chosen.size() * sizeof(double)));
+    for (const int64_t column : chosen) *values++ = read_number(rows, column, chosen, gaps);
+    last = rows.start();
+    last_line = rows.line();
+  }
+  if (count == 0) throw InvalidInput("has a header or a title, but no rows of numbers");
+  Array array{buffer.release(), {}, {count, std::ssize(chosen)}};
+  array.view = {reinterpret_cast<const double*>(array.storage.view.data()), count, std::ssize(chosen)};
+  Records last_row({last, text_.view.data() + text_.view.size()}, outline_.separator, last_line);
+  last_row.next();
+  check_for_totals(last_row, array);
+  return array;
+}
+
+void Table::check_for_totals(const Records& last, const Array& array) {
+  const int64_t rows = array.view.rows();
+  if (rows < 3 || std::none_of(last.cells().begin(), last.cells().end(), says_total)) return;
+  const std::string line = "line " + std::to_string(last.line());
+  const auto* values = static_cast<const double*>(array.view.data());
+  const int64_t cols = array.view.cols();
+  std::vector<double> sums(cols);
+  for (int64_t i = 0; i < (rows - 1) * cols; ++i) sums[i % cols] += std::isnan(values[i]) ? 0 : values[i];
+  for (int64_t col = 0; col < cols; ++col) {
+    const double total = values[(rows - 1) * cols + col];
+    if (total != 0 && std::abs(sums[col] - total) <= 1e-3 * std::abs(total)) {
+      throw InvalidInput(line + " holds the totals of the rows above it; remove it");
+    }
+  }
+  warn(line + " is read as a row, though it may hold totals");
+}
+
+}  // namespace nearkit::io
