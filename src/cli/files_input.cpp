@@ -59,13 +59,11 @@ io::Source& Files::open(const std::string& role, bool is_data, bool spaces_separ
     other.source = whole;
     if (whole != nullptr) continue;
     const std::string part = other.path.part;
-    other.source = io::naming_errors(other.name, [&] { return io::open_source(bytes, other.path.part, hints, memory_left_); });
+    other.source =
+        io::naming_errors(other.name, [&] { return io::open_source(bytes, other.path, hints, memory_left_); });
     memory_left_ -= other.source->allocated();
-    if (other.path.part != part) {
-      other.name += ":" + part;
-    } else if (!io::is_archive(bytes.view)) {
-      whole = other.source;
-    }
+    if (other.path.member.empty()) whole = other.source;
+    if (other.path.part != part) other.name.append(":").append(part);
   }
   return *input.source;
 }
@@ -159,7 +157,8 @@ VectorView Files::read_vector(const std::string& role) {
   if (view.cols() == 1) return {view.data(), view.type(), view.rows(), view.row_stride_bytes()};
   Input& input = inputs_.at(role);
   if (view.rows() != 1) {
-    throw InvalidInput(input.name + ": must be a single column, but has " + describe_size(view) + "; pick one as FILE:COLUMN");
+    throw InvalidInput(input.name + ": must be a single column, but has " + describe_size(view) +
+                       "; pick one as FILE:COLUMN");
   }
   input.transposed = true;
   return {view.data(), view.type(), view.cols(), view.col_stride_bytes()};
@@ -183,7 +182,8 @@ io::Labels Files::read_labels(const std::string& role, int64_t rows) {
     }
     io::Labels labels = source.labels(input.columns.empty() ? 0 : input.columns[0], io::Gaps::refuse, rows);
     if (std::ssize(labels.values) != rows) {
-      throw InvalidInput("there are " + std::to_string(labels.values.size()) + " labels for " + std::to_string(rows) + " rows");
+      throw InvalidInput("there are " + std::to_string(labels.values.size()) + " labels for " + std::to_string(rows) +
+                         " rows");
     }
     return labels;
   });

@@ -15,7 +15,8 @@ void add_table_arguments(std::vector<Argument>& arguments, TableOptions& options
     }
   };
   arguments.push_back({"--columns", "A,B,..", columns_help, name(options.columns)});
-  arguments.push_back({"--header", "LINE", "The line that names a table's columns, or none (default: detected)", header});
+  arguments.push_back(
+      {"--header", "LINE", "The line that names a table's columns, or none (default: detected)", header});
   arguments.push_back({"--decimal", "MARK", "A table's decimal mark: point or comma (default: detected)",
                        choice(options.hints.decimal_mark, {{"point", '.'}, {"comma", ','}})});
 }

@@ -110,7 +110,7 @@ Array decode_array(Bytes bytes, int64_t memory_limit) {
 Array read_array(const std::string& path, int64_t memory_limit) {
   InputPath input = split_input_path(path);
   return naming_errors(input_name(input.file), [&] {
-    const auto source = open_source(load_file(input.file, memory_limit), input.part, {}, memory_limit);
+    const auto source = open_source(load_file(input.file, memory_limit), input, {}, memory_limit);
     const Columns columns = input.part.empty() ? source->default_columns({}) : columns_listed(*source, input.part);
     Array array = source->numbers(columns, Gaps::refuse, memory_limit - source->allocated());
     array.storage.allocated += source->allocated();

@@ -12,7 +12,7 @@ namespace nearkit::io {
 
 struct Array {
   Bytes storage;
-  MatrixView view;  ///< Valid while any copy of `storage` lives.
+  MatrixView view;               ///< Valid while any copy of `storage` lives.
   std::vector<int64_t> shape{};  ///< The axes before flattening.
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <optional>
+#include <set>
 
 #include "nearkit/error.h"
 
@@ -62,8 +63,12 @@ class ArraySource final : public Source {
     const auto uneven = [&](int64_t left, int64_t right) { return right - left != step; };
     result.shape = {all.rows(), count};
     if (all.rows() == 0 || (step > 0 && std::adjacent_find(columns.begin(), columns.end(), uneven) == columns.end())) {
-      result.view = {all.rows() == 0 ? all.data() : element(0, columns[0]), all.type(), all.rows(), count,
-                     all.row_stride_bytes(), all.col_stride_bytes() * step};
+      result.view = {all.rows() == 0 ? all.data() : element(0, columns[0]),
+                     all.type(),
+                     all.rows(),
+                     count,
+                     all.row_stride_bytes(),
+                     all.col_stride_bytes() * step};
       return result;
     }
     const int64_t size = element_size(all.type());
@@ -108,7 +113,41 @@ class ArraySource final : public Source {
   Names names_;
 };
 
+class TextsSource final : public Source {
+ public:
+  explicit TextsSource(Names texts) : texts_(std::move(texts)) {}
+
+  [[nodiscard]] int64_t width() const override { return 1; }
+  [[nodiscard]] const Names& names() const override { return no_names_; }
+  [[nodiscard]] int64_t allocated() const override { return std::ssize(texts_) * int64_t{sizeof(std::string)}; }
+  [[nodiscard]] std::string describe_row(int64_t row) const override { return "row " + std::to_string(row); }
+  Columns default_columns(const Columns& /*taken*/) override { return {}; }
+
+  Array numbers(const Columns& /*columns*/, Gaps /*gaps*/, int64_t /*memory_limit*/) override {
+    throw InvalidInput("holds text; save it as bool, integers, float16, float32 or float64");
+  }
+
+  Labels labels(int64_t /*column*/, Gaps gaps, int64_t /*rows*/) override {
+    std::set<std::string> distinct(texts_.begin(), texts_.end());
+    distinct.erase("");
+    Labels labels{.texts = Names(distinct.begin(), distinct.end())};
+    for (const std::string& text : texts_) {
+      const int64_t row = std::ssize(labels.values);
+      if (text.empty() && gaps == Gaps::refuse) throw InvalidInput(describe_row(row) + " is empty");
+      if (text.empty()) labels.gaps.push_back(row);
+      labels.values.push_back(std::lower_bound(labels.texts.begin(), labels.texts.end(), text) - labels.texts.begin());
+    }
+    return labels;
+  }
+
+ private:
+  Names texts_;
+  Names no_names_;
+};
+
 }  // namespace
+
+std::unique_ptr<Source> texts_source(Names texts) { return std::make_unique<TextsSource>(std::move(texts)); }
 
 std::unique_ptr<Source> array_source(Array array, Names names) {
   return std::make_unique<ArraySource>(std::move(array), std::move(names));

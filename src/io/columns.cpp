@@ -30,7 +30,8 @@ void append_item(const Source& source, const std::string& item, Columns& columns
   const size_t dash = item.find('-');
   const std::optional<int64_t> first = position(source, item.substr(0, dash));
   std::optional<int64_t> last = first;
-  if (dash != std::string::npos) last = item.ends_with('-') ? source.width() - 1 : position(source, item.substr(dash + 1));
+  if (dash != std::string::npos)
+    last = item.ends_with('-') ? source.width() - 1 : position(source, item.substr(dash + 1));
   if (!first || !last || *last < *first) throw_unknown(source, item);
   if (std::ssize(columns) + *last - *first >= max_table_columns) {
     throw InvalidInput("more than " + std::to_string(max_table_columns) + " columns are chosen");
@@ -67,7 +68,8 @@ Columns columns_named(const Source& source, const Names& names) {
   Columns columns;
   for (const std::string& name : names) {
     const auto entry = positions.find(name);
-    const auto column = entry != positions.end() && entry->second != repeated ? entry->second : find_column(source, name);
+    const auto column =
+        entry != positions.end() && entry->second != repeated ? entry->second : find_column(source, name);
     if (!column) throw_unknown(source, name);
     columns.push_back(*column);
   }

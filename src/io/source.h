@@ -70,8 +70,6 @@ class Source {
 
   /// Those that have come up since the last call.
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
-
- protected:
   void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
 
  private:
@@ -82,12 +80,13 @@ class Source {
 struct InputPath {
   std::string file;
   std::string part;
+  std::string member{};  ///< Set once the file has proved to be an archive. The part is then empty.
 };
 
 /// Splits at a colon only if no file has the whole name.
 InputPath split_input_path(const std::string& path);
 
-/// Tells the format by content. An archive uses up `part`, and leaves it empty.
-std::unique_ptr<Source> open_source(Bytes bytes, std::string& part, const TableHints& hints, int64_t memory_limit);
+/// `bytes` are those of `path.file`. The content tells the format, save for .fvecs and its kin.
+std::unique_ptr<Source> open_source(Bytes bytes, InputPath& path, const TableHints& hints, int64_t memory_limit);
 
 }  // namespace nearkit::io

@@ -22,7 +22,8 @@ bool accept(std::string_view& text, std::string_view token) {
 constexpr std::array<std::string_view, 4> wide_spaces{"\u00a0", "\u202f", "\u2009", "\xa0"};
 
 bool accept_wide_space(std::string_view& text) {
-  return std::any_of(wide_spaces.begin(), wide_spaces.end(), [&](std::string_view space) { return accept(text, space); });
+  return std::any_of(wide_spaces.begin(), wide_spaces.end(),
+                     [&](std::string_view space) { return accept(text, space); });
 }
 
 bool accept_group_mark(std::string_view& text, char decimal_mark) {

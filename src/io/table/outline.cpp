@@ -136,7 +136,8 @@ bool has_numbered_header(const Sample& sample, size_t row, std::vector<std::stri
   if (!start || counts_from(next)) return false;
   if (*start == 0 && record.cells[0].text.empty()) return true;
   const auto has_fraction = [](const Cell& cell) { return cell.text.find_first_of(".,") != std::string_view::npos; };
-  if ((*start == 0 && std::all_of(next.cells.begin(), next.cells.end(), has_fraction)) || (*start >= 1800 && *start <= 2200)) {
+  if ((*start == 0 && std::all_of(next.cells.begin(), next.cells.end(), has_fraction)) ||
+      (*start >= 1800 && *start <= 2200)) {
     warnings.push_back(line_name(record.line) + " is read as a row; if it names the columns, give --header " +
                        std::to_string(record.line));
   }
@@ -192,7 +193,8 @@ Outline find_outline(std::string_view text, const TableHints& hints) {
   const Sample sample = preface.separator != '\0' ? take_sample(preface.rest, preface.line, preface.separator)
                                                   : take_best_sample(preface.rest, preface.line, hints);
   if (sample.records.empty()) {
-    throw InvalidInput(hints.header_line > 0 ? "has nothing from " + line_name(hints.header_line) + " on" : "has no rows");
+    throw InvalidInput(hints.header_line > 0 ? "has nothing from " + line_name(hints.header_line) + " on"
+                                             : "has no rows");
   }
   const HeaderSearch search(sample);
   std::vector<std::string> warnings;

@@ -18,7 +18,8 @@ std::string_view trimmed(const char* begin, const char* end) {
 
 int64_t count_line_ends(const char* begin, const char* end) {
   int64_t count = 0;
-  for (const char* at = begin; at != end; ++at) count += *at == '\r' || (*at == '\n' && (at == begin || at[-1] != '\r'));
+  for (const char* at = begin; at != end; ++at)
+    count += *at == '\r' || (*at == '\n' && (at == begin || at[-1] != '\r'));
   return count;
 }
 

@@ -73,7 +73,8 @@ bool has_decimal_commas(const Sample& whole, const Sample& split, const TableHin
   const auto& records = whole.records;
   const auto has_number = [](const SampledRecord& record) { return record.numbers > 0; };
   const auto first = std::find_if(records.begin(), records.end(), has_number);
-  if (hints.decimal_mark == '.' || first == records.end() || !std::all_of(first, records.end(), has_number)) return false;
+  if (hints.decimal_mark == '.' || first == records.end() || !std::all_of(first, records.end(), has_number))
+    return false;
   if (hints.decimal_mark == ',') return true;
   if (first == records.begin() || first->after_empty_line) return false;
   const size_t above = first - records.begin() - 1;
@@ -91,7 +92,8 @@ Sample take_sample(std::string_view text, int64_t line, char separator) {
   Records records(text, separator, line);
   int64_t cells = 0;
   int64_t with_numbers = 0;
-  while (sample.records.size() < most_records && cells < (with_numbers < enough_with_numbers ? most_cells : enough_cells)) {
+  while (sample.records.size() < most_records &&
+         cells < (with_numbers < enough_with_numbers ? most_cells : enough_cells)) {
     const int64_t expected_line = records.next_line();
     try {
       if (!records.next()) break;

@@ -22,7 +22,10 @@ struct ColumnSurvey {
 }  // namespace
 
 Table::Table(Bytes text, const TableHints& hints)
-    : text_(std::move(text)), hints_(hints), outline_(find_outline(text_.view, hints)), decimal_mark_(hints.decimal_mark) {
+    : text_(std::move(text)),
+      hints_(hints),
+      outline_(find_outline(text_.view, hints)),
+      decimal_mark_(hints.decimal_mark) {
   for (std::string& warning : outline_.warnings) warn(std::move(warning));
 }
 

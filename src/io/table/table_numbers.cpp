@@ -63,7 +63,8 @@ Columns all_columns(int64_t width) {
 }
 
 bool says_total(const Cell& cell) {
-  const auto words = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "somme"};
+  const auto words = {"total", "totals", "total:", "grand total", "sum",
+                      "summe", "gesamt", "totale", "totaal",      "somme"};
   return std::any_of(words.begin(), words.end(), [&](const char* word) { return same_word(cell.text, word); });
 }
 
@@ -90,8 +91,9 @@ void Table::reject_number(const Records& row, int64_t column) const {
   const std::string_view cell = row.cells()[column].text;
   if (cell.empty()) reject(row, column, "");
   if (is_number(cell)) {
-    reject(row, column, std::string(", but the decimal mark ") + (hints_.decimal_mark != '\0' ? "given" : "of other cells") +
-                            " is a " + (decimal_mark_ == ',' ? "comma" : "point"));
+    reject(row, column,
+           std::string(", but the decimal mark ") + (hints_.decimal_mark != '\0' ? "given" : "of other cells") +
+               " is a " + (decimal_mark_ == ',' ? "comma" : "point"));
   }
   double value = 0;
   if (std::from_chars(cell.data(), cell.data() + cell.size(), value).ec == std::errc::result_out_of_range) {
@@ -103,7 +105,8 @@ void Table::reject_number(const Records& row, int64_t column) const {
   const bool may_be_header = first.line() == row.line() && !is_gap(cell) && hints_.header_line == TableHints::detect &&
                              (names().empty() || std::none_of(row.cells().begin(), row.cells().end(), is_numeric));
   reject(row, column,
-         ", not a number" + (may_be_header ? "; if this line is the header, give --header " + std::to_string(row.line()) : ""));
+         ", not a number" +
+             (may_be_header ? "; if this line is the header, give --header " + std::to_string(row.line()) : ""));
 }
 
 inline double Table::read_number(const Records& row, int64_t column, const Columns& chosen, Gaps gaps) {

@@ -1,0 +1,331 @@
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cmath>
+#include <random>
+
+#include "io/columns.h"
+#include "io/image/png_writer.h"
+#include "io/npz.h"
+#include "io/source.h"
+#include "io/table/csv_writer.h"
+#include "io/table/records.h"
+#include "nearkit/error.h"
+#include "test_files.h"
+
+namespace nearkit::test {
+namespace {
+
+using io::Gaps;
+using Values = std::vector<double>;
+using Integers = std::vector<int64_t>;
+
+std::unique_ptr<io::Source> open(const std::string& file, const io::TableHints& hints = {}, io::InputPath path = {}) {
+  const auto copy = std::make_shared<std::vector<char>>(file.begin(), file.end());
+  return io::open_source({copy, {copy->data(), copy->size()}}, path, hints, io::no_limit);
+}
+
+template <class T = double>
+std::vector<T> values_of(const io::Array& array) {
+  const MatrixView& view = array.view;
+  EXPECT_EQ(view.type(), element_type_of<T>());
+  std::vector<T> values(view.rows() * view.cols());
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    const int64_t offset = i / view.cols() * view.row_stride_bytes() + i % view.cols() * view.col_stride_bytes();
+    std::copy_n(static_cast<const char*>(view.data()) + offset, sizeof(T), reinterpret_cast<char*>(&values[i]));
+  }
+  return values;
+}
+
+struct Reading {
+  Values values;
+  io::Names names;
+  std::string said;  ///< The warnings, or the error.
+};
+
+Reading read(const std::string& file, const std::string& list = "", const io::TableHints& hints = {}) {
+  try {
+    const auto source = open(file, hints);
+    const io::Columns columns = list.empty() ? source->default_columns({}) : io::columns_listed(*source, list);
+    Reading reading{values_of(source->numbers(columns, Gaps::refuse, io::no_limit)), source->names(), ""};
+    for (const std::string& warning : source->take_warnings()) reading.said += warning + "\n";
+    return reading;
+  } catch (const InvalidInput& error) {
+    return {{}, {}, error.what()};
+  }
+}
+
+/// An empty `said` asks for silence.
+void expect_read(const std::string& file, const Values& values, const std::string& said = "",
+                 const std::string& list = "", const io::TableHints& hints = {}) {
+  const Reading reading = read(file, list, hints);
+  EXPECT_EQ(reading.values, values) << file.substr(0, 200) << "\n" << reading.said;
+  EXPECT_TRUE(said.empty() ? reading.said.empty() : reading.said.find(said) != std::string::npos)
+      << file.substr(0, 200) << "\n"
+      << reading.said;
+}
+
+template <class Call>
+std::string error_of(const Call& call) {
+  try {
+    call();
+  } catch (const InvalidInput& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+std::string utf16(std::u16string_view text, bool big) {
+  std::string bytes;
+  for (const char16_t unit : text) bytes += {static_cast<char>(unit >> (big ? 8 : 0)), static_cast<char>(unit >> (big ? 0 : 8))};
+  return bytes;
+}
+
+template <class Write>
+std::string written(const Write& write) {
+  const ScratchFolder folder;
+  const int descriptor = ::open("out", O_WRONLY | O_CREAT, 0600);
+  io::Sink sink(descriptor);
+  write(sink);
+  sink.flush();
+  ::close(descriptor);
+  return read_file("out");
+}
+
+const Values clean{1.5, -2, 1234.25, 4};
+
+TEST(Table, EverySavedFormGivesTheCleanResult) {
+  for (const std::string& file : std::vector<std::string>{
+           "x,y\n1.5,-2\n1234.25,4\n",
+           "x,y\r\n1.5,-2\r\n1234.25,4",
+           "x,y\r1.5,-2\r1234.25,4\r",
+           "x\ty\n1.5\t-2\n1234.25\t4\n",
+           "x\ty\n1,5\t-2\n1234,25\t4\n",
+           "x;y\n1,5;-2\n1.234,25;4\n",
+           "x;y\n1,5;\u22122\n1\u00a0234,25;4\n",
+           "x;y\n1.5;-2\n1'234.25;4\n",
+           "x|y\n1.5|-2\n1234.25|4\n",
+           " x   y\n 1.5\t-2 \n1234.25  4\n",
+           "x y\n1,5 -2\n1234,25 4\n",
+           "# x y\n1.5e0 -2.0\n1.23425E+3 +4\n",
+           "x, y \n1.5, -2\n1234.25, 4\n",
+           "\"x\",\"y\"\n\"1.5\",\"-2\"\n\"1,234.25\",\"4\"\n",
+           "x,y\n\"1,5\",-2\n\"1234,25\",4\n",
+           "\xef\xbb\xbfx,y\n1.5,-2\n1234.25,4\n",
+           "sep=;\nx;y\n1.5;-2\n1234.25;4\n",
+           "\nx,y,\n\n1.5,-2,\n  \n,,\n1234.25,4,\n,,\n\n",
+           utf16(u"\ufeffx\ty\r\n1.5\t-2\r\n1234.25\t4\r\n", false),
+           utf16(u"\ufeffx,y\n1.5,-2\n1234.25,4\n", true),
+           utf16(u"x,y\n1.5,-2\n1234.25,4\n", false),
+           gzip("x,y\n1.5,-2\n1234.25,4\n"),
+       }) {
+    expect_read(file, clean);
+    EXPECT_EQ(read(file).names, (io::Names{"x", "y"})) << file;
+  }
+  for (const char* file : {"1.5,-2\n1234.25,4\n", "1,5;-2\n1234,25;4\n", "1,5 -2\n1234,25 4\n"}) expect_read(file, clean);
+  expect_read("1,5\n2,25\n", {1, 5, 2, 25});
+  expect_read("1,2,3", {1, 2, 3});
+  expect_read("7", {7});
+}
+
+TEST(Table, TitlesAreSkippedWithAWarning) {
+  for (const char* title : {"Survey\n", "Survey 2024\n\n", "Survey,\n,\n", "North, south, and east\n", "# A note\n",
+                            "Made by,Ann\nVersion,2\n\n", "\"Big\" survey\n", "2024\n"}) {
+    expect_read(title + std::string("x,y\n1.5,-2\n1234.25,4\n"), clean, "above the table");
+  }
+  expect_read("Survey\n1.5,-2\n1234.25,4\n", clean, "starts on line 2");
+  expect_read("A long title\nx y\n1.5 -2\n1234.25 4\n", clean, "starts on line 2");
+}
+
+TEST(Table, ColumnsLeftOutAreNamed) {
+  expect_read("name,x,y\n\"Ann, \"\"A\"\"\nB\",1.5,-2\nBo;b,1234.25,4\n", clean, "as text: 'name'");
+  expect_read("12345 High St,1\n23456 Low St,2\n", {1, 2}, "as text: column 0");
+  expect_read("x,z,y\n1.5,,-2\n1234.25,NA,4\n", clean, "as empty: 'z'");
+  expect_read(",0,1\n0,1.5,-2\n1,1234.25,4\n", clean, "number the rows");
+  expect_read("\"\",\"x\",\"y\"\n\"1\",1.5,-2\n\"2\",1234.25,4\n", clean, "number the rows");
+  expect_read("Gr\xf6\xdf" "e \x80;x\nb;1,5\n", {1.5}, "as text: 'Größe €'");
+}
+
+TEST(Table, BadCellsGiveTheLineAndTheColumn) {
+  expect_read("x,y\n1,2\n\n3,\n", {}, "line 4, column 1 ('y') is empty");
+  expect_read("t,y\n\"a\r\nb\",2\nc,n/a\n", {}, "line 4, column 1 ('y') is 'n/a', not a number");
+  expect_read("1,2\n3,4x\n", {}, "line 2, column 1 is '4x', not a number");
+  expect_read("x,y\n1,2\n3\n", {}, "line 3 has 1 cell, but the header has 2 columns: column 1 ('y') is missing");
+  expect_read("x,y\n1,2\n3,4\n5,6,7\n", {}, "line 4 has 3 cells");
+  expect_read("x,y\n1,5,2,5\n3,5,4,5\n", {}, "line 2 has 4 cells");
+  expect_read("x,y\n1,2\n\"3,4\n5,6\n", {}, "line 3, column 0 opens a quote");
+  expect_read("x\n1\n\"\"\n2\n", {}, "line 3, column 0 ('x') is empty");
+  expect_read("x\n1\n1e999\n", {}, "outside the range");
+  expect_read("x\n9007199254740993\n", {}, "cannot hold exactly");
+  expect_read("x\n9007199254740994\n", {9007199254740994});
+  expect_read("n,x\na,1\nb,2\nTotal,3\n", {}, "line 4 holds the totals");
+  expect_read("n,x\na,1\nb,2\nTotal,7\n", {1, 2, 7}, "may hold totals");
+  expect_read("x,y\n", {}, "no rows");
+  expect_read("\n\n", {}, "no rows");
+  expect_read("a,b\nc,d\n", {}, "line 2, column 0 ('a') is 'c'");
+}
+
+TEST(Table, ABadFirstRowIsNeitherATitleNorAHeader) {
+  for (const char* row : {"1,\n", ",1\n", "1,x\n", "NA,NA\n", "1\n"}) expect_read(row + std::string("3,4\n5,6\n"), {}, "line 1");
+  for (const char* row : {"m,kg\n", "NA,NA\n", "1,\n", "x,\n"}) {
+    expect_read("x,y\n" + std::string(row) + "3,4\n5,6\n", {}, "line 2");
+  }
+  expect_read("x\nbad\n1\n2\n", {}, "line 2, column 0 ('x') is 'bad'");
+}
+
+TEST(Table, LateSurprisesAreNotMissed) {
+  std::string whole = "x;y\n";
+  std::string sparse = "x,y\n";
+  for (int i = 0; i < 1000; ++i) whole += "1;2\n", sparse += "1,\n";
+  EXPECT_EQ(read(whole + "3;4,5\n").values.back(), 4.5);
+  EXPECT_EQ(read(whole + "3;1.234\n4;4,5\n").values.at(2001), 1234);
+  expect_read(sparse + "3,4\n", {}, "line 2, column 1 ('y') is empty");
+}
+
+TEST(Table, WhatIsAmbiguousTakesAnOption) {
+  expect_read("x;y\n1;1.234\n", {}, "line 2, column 1 ('y') is '1.234', whose mark");
+  expect_read("x;y\n1;1.234\n", {1, 1.234}, "", "", {.decimal_mark = '.'});
+  expect_read("x;y\n1;1.234\n", {1, 1234}, "", "", {.decimal_mark = ','});
+  expect_read("x,y\n1,\"1,234\"\n", {}, "--decimal");
+  expect_read("x;y\n0.5;1.234\n", {1.234}, "", "y");
+  expect_read("x;y\n1,5;2.5\n", {}, "line 2, column 1 ('y') is '2.5', but the decimal mark of other cells is a comma");
+  expect_read("x\n1,5\n2\n2,25\n", {1.5, 2, 2.25}, "one column with decimal commas");
+  expect_read("1,5\n2\n2,25\n", {}, "--decimal comma");
+  expect_read("1,5\n2\n2,25\n", {1.5, 2, 2.25}, "", "", {.decimal_mark = ','});
+  expect_read("land,2019,2020\nA,1.5,2\n", {2019, 2020, 1.5, 2}, "give --header 1");
+  expect_read("land,2019,2020\nA,1.5,2\n", {2}, "", "2020", {.header_line = 1});
+  expect_read("0,1\n0.5,1.5\n", {0, 1, 0.5, 1.5}, "give --header 1");
+  expect_read("a,b\nx,y\n1,2\n", {1, 2}, "", "", {.header_line = 2});
+  expect_read("x,y\n1,2\n", {}, "line 1, column 0 is 'x'", "", {.header_line = io::TableHints::no_header});
+}
+
+TEST(Table, ColumnsByNameNumberAndRange) {
+  const std::string file = "a,B,\"c,d\",e-f,0,a\n10,11,12,13,14,15\n";
+  const io::TableHints hints{.header_line = 1};
+  expect_read(file, {11, 13, 12, 14}, "", "b, e-f,\"c,d\",0", hints);
+  expect_read(file, {12}, "", "c,d", hints);
+  expect_read(file, {15, 11, 12, 14, 15}, "", "5,1-2,4-", hints);
+  expect_read(file, {}, "columns 0 and 5 are both named 'a'", "a", hints);
+  for (const char* list : {"6", "z", "2-1", "1,,2", "-1", ","}) expect_read(file, {}, "has no column", list, hints);
+}
+
+TEST(Table, Limits) {
+  expect_read("x,y\n1," + std::string(io::max_cell_bytes + 1, 'a'), {}, "line 2, column 1 is longer than the limit");
+  std::string row;
+  for (int64_t i = 0; i <= io::max_table_columns; ++i) row += "1,";
+  expect_read(row, {}, "beyond the limit of 1048576 columns");
+  EXPECT_NE(error_of([] { open("1,2\n3,4\n")->numbers({}, Gaps::refuse, 31); }).find("memory limit"), std::string::npos);
+}
+
+TEST(Table, GapsWhereTheyAreAllowed) {
+  const auto source = open("x,v,c\n1,,b\n2,NA,\n3,5,a\n");
+  const Values values = values_of(source->numbers({1}, Gaps::allow, io::no_limit));
+  EXPECT_TRUE(std::isnan(values[0]) && std::isnan(values[1]) && values[2] == 5);
+  EXPECT_EQ(source->labels(1, Gaps::allow, 0).gaps, (Integers{0, 1}));
+  EXPECT_EQ(source->labels(2, Gaps::allow, 0).gaps, Integers{1});
+  EXPECT_EQ(error_of([&] { source->labels(2, Gaps::refuse, 0); }), "line 3, column 2 ('c') is empty");
+}
+
+TEST(Table, Labels) {
+  const auto labels = [](const std::string& file, int64_t rows) {
+    return open(file, {.spaces_separate = false})->labels(0, Gaps::refuse, rows);
+  };
+  EXPECT_EQ(labels("y\n9223372036854775807\n-5\n7.0\n", 3).values, (Integers{INT64_MAX, -5, 7}));
+  for (const char* file : {"kind\nclass 2\nclass 1\nclass 2\n", "class 2\nclass 1\nclass 2\n"}) {
+    EXPECT_EQ(labels(file, 3).values, (Integers{1, 0, 1}));
+    EXPECT_EQ(labels(file, 3).texts, (io::Names{"class 1", "class 2"}));
+  }
+  EXPECT_EQ(labels("c\nb\nNA\n", 3).texts, (io::Names{"NA", "b", "c"}));
+  EXPECT_EQ(labels("b\na\nb\n", 2).values.size(), 3U);
+  EXPECT_EQ(labels("007\n7\n", 2).texts, (io::Names{"007", "7"}));
+  EXPECT_NE(error_of([&] { labels("1\n2.5\n", 2); }).find("line 2, column 0 is '2.5'"), std::string::npos);
+  EXPECT_EQ(labels(npy("<i8", "(1,)", raw<int64_t>({INT64_MAX})), 1).values, Integers{INT64_MAX});
+  EXPECT_EQ(labels(npy("<f4", "(2,)", raw<float>({3, -1})), 2).values, (Integers{3, -1}));
+  EXPECT_EQ(labels(npy("<U1", "(2,)", raw<int32_t>({'b', 'a'})), 2).values, (Integers{1, 0}));
+  EXPECT_NE(error_of([&] { labels(npy("<f4", "(1,)", raw<float>({0.5})), 1); }).find("row 0 is not a whole"), std::string::npos);
+}
+
+TEST(Table, WrittenTextStaysTextAndReadsBack) {
+  const io::Names texts{"=1+1", "@a", "+1", "-x", "007", "1/2", "1e5", "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é", "b2"};
+  const std::string file = written([&](io::Sink& sink) {
+    io::CsvWriter csv(sink);
+    csv.text_row({"label", "-n"});
+    for (const std::string& text : texts) csv.text(text), csv.number(-1), csv.end_row();
+  });
+  EXPECT_EQ(file,
+            "label,'-n\n'=1+1,-1\n'@a,-1\n'+1,-1\n'-x,-1\n'007,-1\n'1/2,-1\n'1e5,-1\n'MARCH1,-1\n''=a,-1\n'tis,-1\n"
+            "\"a \"\"b\"\",\nc\",-1\né,-1\nb2,-1\n");
+  const auto source = open(file);
+  EXPECT_EQ(source->names(), (io::Names{"label", "-n"}));
+  const io::Labels labels = source->labels(0, Gaps::refuse, 0);
+  for (size_t i = 0; i < texts.size(); ++i) EXPECT_EQ(labels.texts.at(labels.values.at(i)), texts[i]);
+}
+
+TEST(Table, RandomTablesReadBackBitForBit) {
+  std::mt19937_64 random(1);
+  for (int trial = 0; trial < 300; ++trial) {
+    const char separator = ",;\t| "[random() % 5];
+    const char mark = separator != ',' && random() % 2 != 0 ? ',' : '.';
+    const size_t cols = 2 + random() % 4;
+    std::string file;
+    for (size_t col = 0; col < cols && trial % 2 != 0; ++col) file += {'c', col + 1 < cols ? separator : '\n'};
+    Values values(cols * (1 + random() % 6));
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double any = std::bit_cast<double>(random() & ~(uint64_t{1} << 61));
+      values[i] = random() % 2 != 0 ? any : static_cast<double>(random() % 4000) / 4 - 300;
+      std::array<char, 32> text{};
+      char* end = std::to_chars(text.begin(), text.end(), values[i]).ptr;
+      std::replace(text.begin(), end, '.', mark);
+      file.append(text.data(), end).push_back((i + 1) % cols == 0 ? '\n' : separator);
+    }
+    expect_read(file, values);
+  }
+}
+
+TEST(Source, ArrayColumnsInPlaceOrCopied) {
+  const auto source = open(npy("|u1", "(2, 2, 2)", "abcdefgh"));
+  EXPECT_EQ(source->numbers({}, Gaps::refuse, 0).shape, (Integers{2, 2, 2}));
+  EXPECT_EQ(raw(values_of<uint8_t>(source->numbers({1, 3}, Gaps::refuse, 0))), "bdfh");
+  EXPECT_EQ(raw(values_of<uint8_t>(source->numbers({3, 0, 1}, Gaps::refuse, 6))), "dabhef");
+  EXPECT_THROW(source->numbers({3, 0, 1}, Gaps::refuse, 5), InvalidInput);
+}
+
+TEST(Source, ArchiveMembers) {
+  const std::vector<double> a{1, 2};
+  const std::vector<double> b{3};
+  const std::string file = written([&](io::Sink& sink) {
+    io::NpzWriter archive;
+    archive.add("a", a);
+    archive.add("b", b);
+    archive.write(sink);
+  });
+  EXPECT_EQ(values_of(open(file, {}, {"f", "b"})->numbers({}, Gaps::refuse, 0)), b);
+  EXPECT_EQ(error_of([&] { open(file); }), "holds the arrays 'a', 'b'; pick one as FILE:NAME");
+  EXPECT_EQ(error_of([&] { open(file, {}, {"f", "c"}); }), "has no array 'c'; it holds a, b");
+}
+
+TEST(Source, Vecs) {
+  const std::string two = raw<int32_t>({2});
+  const std::string floats = two + raw<float>({1, 2}) + two + raw<float>({3, 4});
+  const auto all = [](const std::string& file, const char* name) { return open(file, {}, {name, ""})->numbers({}, Gaps::refuse, 0); };
+  EXPECT_EQ(values_of<float>(all(floats, "a.fvecs")), (std::vector<float>{1, 2, 3, 4}));
+  EXPECT_EQ(values_of<float>(all(gzip(floats), "a.FVECS.gz")), (std::vector<float>{1, 2, 3, 4}));
+  EXPECT_EQ(raw(values_of<uint8_t>(all(two + "ab" + two + "cd", "a.bvecs"))), "abcd");
+  EXPECT_EQ(values_of<int32_t>(all(raw<int32_t>({1, 7}), "a.ivecs")), std::vector<int32_t>{7});
+  EXPECT_EQ(error_of([&] { all(two + "ab" + raw<int32_t>({3}) + "cde", "a.bvecs"); }), "row 1 claims 3 values, but row 0 has 2");
+  for (const std::string& file : {floats.substr(0, 3), floats.substr(0, 23), raw<int32_t>({INT32_MAX}), raw<int32_t>({-1})}) {
+    EXPECT_THROW(all(file, "a.fvecs"), InvalidInput);
+  }
+}
+
+TEST(Source, AnImageIsATableOfPixels) {
+  const std::vector<uint8_t> pixels{1, 2, 3, 4, 5, 6};
+  const auto source = open(io::encode_png({1, 2, {2, 3, pixels}}));
+  EXPECT_EQ(source->names(), (io::Names{"red", "green", "blue"}));
+  EXPECT_EQ(values_of<uint8_t>(source->numbers({}, Gaps::refuse, 0)), pixels);
+}
+
+}  // namespace
+}  // namespace nearkit::test
