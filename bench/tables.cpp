@@ -50,20 +50,21 @@ Job prepare(const TableShape& shape) {
     check::Tally tally;
     const MatrixView& view = table->read.view;
     const auto* found = static_cast<const double*>(view.data());
-    tally.expect(std::equal(found, found + view.rows() * view.cols(), table->values.begin(), table->values.end()), "values");
+    tally.expect(std::equal(found, found + view.rows() * view.cols(), table->values.begin(), table->values.end()),
+                 "values");
     return tally;
   };
   return {call, compare, {check::Unit::bytes, std::ssize(table->text)}};
 }
 
-}  // namespace
-
-void add_table_benchmarks() {
+[[maybe_unused]] const bool added = [] {
   for (const TableShape& shape : {TableShape{"full_digits", 32, 0}, TableShape{"four_decimals", 32, 1e4},
-                                  TableShape{"decimal_commas", 32, 1e4, ';', ','}, TableShape{"two_decimals_narrow", 3, 100},
-                                  TableShape{"bytes", 784, 1}}) {
+                                  TableShape{"decimal_commas", 32, 1e4, ';', ','},
+                                  TableShape{"two_decimals_narrow", 3, 100}, TableShape{"bytes", 784, 1}}) {
     add_benchmark(std::string("read/table/") + shape.name, [shape] { return prepare(shape); });
   }
-}
+  return true;
+}();
 
+}  // namespace
 }  // namespace nearkit::bench

@@ -124,7 +124,7 @@ TEST_F(Read, TypesThatAreNotNumbersAreNamed) {
 TEST_F(Read, DamagedHeaders) {
   expect_refused("", "empty");
   expect_refused(counting_bytes(100), "no known format");
-  expect_refused("PK\3\4....", ".npz");
+  expect_refused("PK\3\4....", "archive");
   expect_refused(npy("|u1", "(1,)", "a", false, 4), "version 4");
   expect_refused(npy("|u1", "()", "a"), "single number");
   expect_refused(npy("|u1", "(-1,)", "a"), "expected an extent");

@@ -79,7 +79,8 @@ std::string error_of(const Call& call) {
 
 std::string utf16(std::u16string_view text, bool big) {
   std::string bytes;
-  for (const char16_t unit : text) bytes += {static_cast<char>(unit >> (big ? 8 : 0)), static_cast<char>(unit >> (big ? 0 : 8))};
+  for (const char16_t unit : text)
+    bytes += {static_cast<char>(unit >> (big ? 8 : 0)), static_cast<char>(unit >> (big ? 0 : 8))};
   return bytes;
 }
 
@@ -124,7 +125,8 @@ TEST(Table, EverySavedFormGivesTheCleanResult) {
     expect_read(file, clean);
     EXPECT_EQ(read(file).names, (io::Names{"x", "y"})) << file;
   }
-  for (const char* file : {"1.5,-2\n1234.25,4\n", "1,5;-2\n1234,25;4\n", "1,5 -2\n1234,25 4\n"}) expect_read(file, clean);
+  for (const char* file : {"1.5,-2\n1234.25,4\n", "1,5;-2\n1234,25;4\n", "1,5 -2\n1234,25 4\n"})
+    expect_read(file, clean);
   expect_read("1,5\n2,25\n", {1, 5, 2, 25});
   expect_read("1,2,3", {1, 2, 3});
   expect_read("7", {7});
@@ -145,7 +147,10 @@ TEST(Table, ColumnsLeftOutAreNamed) {
   expect_read("x,z,y\n1.5,,-2\n1234.25,NA,4\n", clean, "as empty: 'z'");
   expect_read(",0,1\n0,1.5,-2\n1,1234.25,4\n", clean, "number the rows");
   expect_read("\"\",\"x\",\"y\"\n\"1\",1.5,-2\n\"2\",1234.25,4\n", clean, "number the rows");
-  expect_read("Gr\xf6\xdf" "e \x80;x\nb;1,5\n", {1.5}, "as text: 'Größe €'");
+  expect_read(
+      "Gr\xf6\xdf"
+      "e \x80;x\nb;1,5\n",
+      {1.5}, "as text: 'Größe €'");
 }
 
 TEST(Table, BadCellsGiveTheLineAndTheColumn) {
@@ -168,7 +173,8 @@ TEST(Table, BadCellsGiveTheLineAndTheColumn) {
 }
 
 TEST(Table, ABadFirstRowIsNeitherATitleNorAHeader) {
-  for (const char* row : {"1,\n", ",1\n", "1,x\n", "NA,NA\n", "1\n"}) expect_read(row + std::string("3,4\n5,6\n"), {}, "line 1");
+  for (const char* row : {"1,\n", ",1\n", "1,x\n", "NA,NA\n", "1\n"})
+    expect_read(row + std::string("3,4\n5,6\n"), {}, "line 1");
   for (const char* row : {"m,kg\n", "NA,NA\n", "1,\n", "x,\n"}) {
     expect_read("x,y\n" + std::string(row) + "3,4\n5,6\n", {}, "line 2");
   }
@@ -216,7 +222,8 @@ TEST(Table, Limits) {
   std::string row;
   for (int64_t i = 0; i <= io::max_table_columns; ++i) row += "1,";
   expect_read(row, {}, "beyond the limit of 1048576 columns");
-  EXPECT_NE(error_of([] { open("1,2\n3,4\n")->numbers({}, Gaps::refuse, 31); }).find("memory limit"), std::string::npos);
+  EXPECT_NE(error_of([] { open("1,2\n3,4\n")->numbers({}, Gaps::refuse, 31); }).find("memory limit"),
+            std::string::npos);
 }
 
 TEST(Table, GapsWhereTheyAreAllowed) {
@@ -244,11 +251,13 @@ TEST(Table, Labels) {
   EXPECT_EQ(labels(npy("<i8", "(1,)", raw<int64_t>({INT64_MAX})), 1).values, Integers{INT64_MAX});
   EXPECT_EQ(labels(npy("<f4", "(2,)", raw<float>({3, -1})), 2).values, (Integers{3, -1}));
   EXPECT_EQ(labels(npy("<U1", "(2,)", raw<int32_t>({'b', 'a'})), 2).values, (Integers{1, 0}));
-  EXPECT_NE(error_of([&] { labels(npy("<f4", "(1,)", raw<float>({0.5})), 1); }).find("row 0 is not a whole"), std::string::npos);
+  EXPECT_NE(error_of([&] { labels(npy("<f4", "(1,)", raw<float>({0.5})), 1); }).find("row 0 is not a whole"),
+            std::string::npos);
 }
 
 TEST(Table, WrittenTextStaysTextAndReadsBack) {
-  const io::Names texts{"=1+1", "@a", "+1", "-x", "007", "1/2", "1e5", "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é", "b2"};
+  const io::Names texts{"=1+1",   "@a",  "+1",   "-x",          "007", "1/2", "1e5",
+                        "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é",   "b2"};
   const std::string file = written([&](io::Sink& sink) {
     io::CsvWriter csv(sink);
     csv.text_row({"label", "-n"});
@@ -309,13 +318,17 @@ TEST(Source, ArchiveMembers) {
 TEST(Source, Vecs) {
   const std::string two = raw<int32_t>({2});
   const std::string floats = two + raw<float>({1, 2}) + two + raw<float>({3, 4});
-  const auto all = [](const std::string& file, const char* name) { return open(file, {}, {name, ""})->numbers({}, Gaps::refuse, 0); };
+  const auto all = [](const std::string& file, const char* name) {
+    return open(file, {}, {name, ""})->numbers({}, Gaps::refuse, 0);
+  };
   EXPECT_EQ(values_of<float>(all(floats, "a.fvecs")), (std::vector<float>{1, 2, 3, 4}));
   EXPECT_EQ(values_of<float>(all(gzip(floats), "a.FVECS.gz")), (std::vector<float>{1, 2, 3, 4}));
   EXPECT_EQ(raw(values_of<uint8_t>(all(two + "ab" + two + "cd", "a.bvecs"))), "abcd");
   EXPECT_EQ(values_of<int32_t>(all(raw<int32_t>({1, 7}), "a.ivecs")), std::vector<int32_t>{7});
-  EXPECT_EQ(error_of([&] { all(two + "ab" + raw<int32_t>({3}) + "cde", "a.bvecs"); }), "row 1 claims 3 values, but row 0 has 2");
-  for (const std::string& file : {floats.substr(0, 3), floats.substr(0, 23), raw<int32_t>({INT32_MAX}), raw<int32_t>({-1})}) {
+  EXPECT_EQ(error_of([&] { all(two + "ab" + raw<int32_t>({3}) + "cde", "a.bvecs"); }),
+            "row 1 claims 3 values, but row 0 has 2");
+  for (const std::string& file :
+       {floats.substr(0, 3), floats.substr(0, 23), raw<int32_t>({INT32_MAX}), raw<int32_t>({-1})}) {
     EXPECT_THROW(all(file, "a.fvecs"), InvalidInput);
   }
 }

@@ -1,0 +1,5 @@
+if(TARGET nearkit_bench AND TARGET nearkit_io)
+  target_link_libraries(nearkit_bench PRIVATE nearkit::io)
+elseif(TARGET nearkit_bench)
+  set_source_files_properties(bench/tables.cpp TARGET_DIRECTORY nearkit_bench PROPERTIES HEADER_FILE_ONLY ON)
+endif()
