@@ -3,3 +3,8 @@ if(TARGET nearkit_bench AND TARGET nearkit_io)
 elseif(TARGET nearkit_bench)
   set_source_files_properties(bench/tables.cpp TARGET_DIRECTORY nearkit_bench PROPERTIES HEADER_FILE_ONLY ON)
 endif()
+
+if(TARGET nearkit_io)
+  find_path(STB_INCLUDE_DIR stb/stb_easy_font.h REQUIRED)
+  target_include_directories(nearkit_io SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+endif()
