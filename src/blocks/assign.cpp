@@ -5,19 +5,15 @@
 #include "sums/score.h"
 
 namespace nearkit {
-namespace detail {
-namespace {
 
-std::vector<int32_t> label_on_host(Context& context, const Dataset& dataset, const Matrix<double>& centers,
-                                   const Methods& methods) {
+std::vector<int32_t> detail::nearest_centers(Context& context, const Dataset& dataset, const Matrix<double>& centers,
+                                             const Methods& methods) {
+  if (context.on_gpu()) return label_on_device(context, dataset, centers, methods);
   Ladder ladder(context, dataset, methods, centers.rows, false);
   Labeler labeler(context, dataset, ladder, methods, centers, false);
   labeler.relabel(centers, {});
   return labeler.take_labels();
 }
-
-}  // namespace
-}  // namespace detail
 
 AssignResult detail::assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options,
                             const Methods& methods) {
@@ -28,7 +24,7 @@ AssignResult detail::assign(const MatrixView& data, const MatrixView& centers, c
 
   // The distances are the host's on every target. They cost little beside the labels, and would have to come back.
   AssignResult result;
-  result.labels = (context.on_gpu() ? label_on_device : label_on_host)(context, dataset, exact_centers, methods);
+  result.labels = nearest_centers(context, dataset, exact_centers, methods);
   result.distances.resize(data.rows());
   result.inertia = unscale_inertia(
       dataset, scaled_inertia(context, dataset, exact_centers, result.labels.data(), result.distances.data()));

@@ -1,0 +1,51 @@
+#include "kernel.h"
+#include "schedules/cpu/models.h"
+#include "schedules/gpu/models.h"
+
+namespace nearkit {
+
+class LabelProbabilities : public Kernel<LabelProbabilities> {
+ public:
+  GeneratorParam<int> lanes{"lanes", 8}, tile_labels{"tile", 4};
+
+  Input<Buffer<double, 2>> rows{"rows"}, centers{"centers"};
+  Input<Buffer<int32_t, 3>> candidates{"candidates"};
+  Output<Buffer<double, 2>> probabilities{"probabilities"};
+  Output<Buffer<int32_t, 1>> best{"best"};
+
+  void generate() {
+    stages_ = algorithms::label_probabilities({rows, centers, candidates, lanes});
+    probabilities(label, row) = stages_.probability(label, row);
+    best(row) = stages_.best(row);
+    start_at_zero({rows, centers, candidates, probabilities, best});
+    probabilities.dim(0).set_extent(extent(candidates, 1));
+    best.dim(0).set_extent(extent(probabilities, 1));
+  }
+
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, probabilities, best)
+             : cpu::schedule(stages_, probabilities, tile_labels, get_target());
+  }
+
+ private:
+  algorithms::LabelProbabilities stages_;
+};
+
+class GatherRows : public Kernel<GatherRows> {
+ public:
+  Input<Buffer<uint8_t, 3>> bytes{"bytes"};
+  Input<Buffer<int32_t, 1>> index{"index"};
+  Output<Buffer<uint8_t, 3>> out{"out"};
+
+  void generate() {
+    out(byte_index, col, row) = algorithms::gathered_byte(bytes, index);
+    start_at_zero({bytes, index, out});
+  }
+
+  void schedule() { on_gpu() ? gpu::schedule_gather(out) : cpu::schedule_gather(out, extent(out)); }
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::LabelProbabilities, label_probabilities)
+HALIDE_REGISTER_GENERATOR(nearkit::GatherRows, gather_rows)

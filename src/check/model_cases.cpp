@@ -1,0 +1,81 @@
+// The classifier's kernels. They are compared bit for bit.
+#include <algorithm>
+#include <cmath>
+
+#include "check/recipes.h"
+
+namespace nearkit::check {
+namespace {
+
+using enum ElementType;
+
+/// The shape's centers are the labels. Regular inputs have a candidate for each row and label, as after a screen.
+/// Irregular ones have three for each label, which all rows share.
+Case probability_case(Setup& s) {
+  const int64_t cols = s.shape.cols, labels = s.shape.centers, slots = s.irregular ? 3 : 1;
+  const Tensor rows = s.data(float64, cols, s.shape.rows), centers = s.data(float64, cols, 3 * labels);
+  const Tensor candidates(int32, {slots, labels, s.irregular ? 1 : s.shape.rows});
+  for (int64_t at = 0; at < slots * labels * candidates.extent(2); ++at) {
+    candidates.at<int32_t>(at) = static_cast<int32_t>(at / slots % labels * 3 + s.below(3));
+  }
+  const Tensor probabilities = s.matrix(float64, labels, s.shape.rows), best(int32, {s.shape.rows});
+  const auto distance = [=, wide = s.variant == "wide"](int64_t row, int64_t center) {
+    std::array<double, 8> p{};
+    for (int64_t col = 0; col < cols; ++col) {
+      const double difference = rows(col, row) - centers(col, center);
+      p[wide ? col % 8 : 0] += difference * difference;
+    }
+    return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
+  };
+  const auto compare = [=](Tally& tally) {
+    const auto count = static_cast<double>(labels);
+    for (int64_t row = 0; row < rows.extent(1); ++row) {
+      std::vector<double> least(labels, HUGE_VAL);
+      double sum = 0;
+      for (int64_t label = 0; label < labels; ++label) {
+        for (int64_t slot = 0; slot < slots; ++slot) {
+          const int32_t center = candidates.at<int32_t>(slot, label, row % candidates.extent(2));
+          least[label] = std::min(least[label], distance(row, center));
+        }
+        sum += least[label];
+      }
+      tally.same_integer(best.at<int32_t>(row), std::ranges::min_element(least) - least.begin(), "best", row);
+      for (int64_t label = 0; label < labels; ++label) {
+        const double expected = labels == 1 || sum == 0 ? 1 / count : (1 - least[label] / sum) / (count - 1);
+        tally.same_bits(probabilities(label, row), expected, "probabilities", label, row);
+      }
+    }
+  };
+  return {[=, kernel = s.kernel] { kernel(rows, centers, candidates, probabilities, best); },
+          {probabilities, best},
+          {Unit::float64_operations, 3 * s.shape.rows * cols * labels * slots},
+          compare};
+}
+
+/// The shape's columns are the bytes in a run, and its centers the runs in a row.
+Case gather_rows_case(Setup& s) {
+  const int64_t run = s.shape.cols, runs = s.shape.centers, gap = s.irregular ? 3 : 0;
+  const Tensor bytes(uint8, {run, runs, s.stored_rows()}, gap), index = s.row_list();
+  const Tensor out(uint8, {run, runs, s.shape.rows}, gap);
+  const auto for_each_byte = [=](int64_t rows, const auto& visit) {
+    for (int64_t at = 0; at < rows * runs * run; ++at) visit(at % run, at / run % runs, at / run / runs);
+  };
+  for_each_byte(s.stored_rows(), [&](int64_t i, int64_t j, int64_t row) {
+    bytes.at<uint8_t>(i, j, row) = static_cast<uint8_t>(s.below(255));
+  });
+  const auto compare = [=](Tally& tally) {
+    for_each_byte(out.extent(2), [&](int64_t i, int64_t j, int64_t row) {
+      tally.same_integer(out.at<uint8_t>(i, j, row), bytes.at<uint8_t>(i, j, index.at<int32_t>(row)), "out", i, row);
+    });
+  };
+  return {[=, kernel = s.kernel] { kernel(bytes, index, out); }, {out}, traffic({index, out, out}), compare};
+}
+
+}  // namespace
+
+Recipe recipes::label_probabilities() {
+  return {probability_case, {{{512, 8, 10}, "narrow"}, {{32, 784, 10}, "wide"}}};
+}
+Recipe recipes::gather_rows() { return {gather_rows_case, {{{256, 784, 1}}}}; }
+
+}  // namespace nearkit::check

@@ -1,0 +1,260 @@
+// A k-means fit for each label. A label's rows are used in place where they are adjacent, and gathered where a copy
+// fits in half of the input. Only one label can be larger than that: it is fitted on all the rows, and the others
+// get the weight 0.
+#include <atomic>
+#include <cmath>
+
+#include "data/checks.h"
+#include "data/convert.h"
+#include "kmeans/host_partition.h"
+#include "kmeans/seeding.h"
+#include "models/gather.h"
+#include "models/parts.h"
+#include "nearkit/error.h"
+#include "nearkit/models.h"
+#include "runtime/text.h"
+
+namespace nearkit {
+namespace detail {
+namespace {
+
+struct TrainTuning {
+  /// A label's copy may take half of the input and this much more. That decides how it is fitted, and so its centers.
+  int64_t copy_bytes = 16 << 20;
+  /// What is left of the promised 64 MB for the copy and the fits together.
+  int64_t spare_bytes = 40 << 20;
+  /// A label that gets one thread has at most this many rows x columns x centers, so that it is soon done.
+  double most_lone_work = 0x1p30;
+  size_t most_warnings = 10;
+};
+constexpr TrainTuning kTuning;
+
+/// The centers that some weighted row chose.
+struct LabelFit {
+  std::vector<double> centers;
+  std::vector<int64_t> counts;
+  double score = 0;
+  bool cut_short = false;  ///< Centers are missing because max_iter came first, not for want of rows.
+};
+
+class Trainer {
+ public:
+  Trainer(Context& context, const MatrixView& data, const GroupResult& groups, int64_t per_label,
+          const TrainOptions& options)
+      : context_(context),
+        data_(data),
+        groups_(groups),
+        per_label_(per_label),
+        options_(options),
+        dataset_(make_dataset(context, data, Metric::l2, options.weights)),
+        row_bytes_(data.cols() * element_size(data.type())),
+        half_input_(data.rows() * (row_bytes_ / 2 + 8)) {}
+
+  std::vector<LabelFit> fit_all() {
+    const int64_t count = std::ssize(groups_.labels), workers = context_.workers();
+    int64_t centers = 0, neediest = 0;
+    for (int64_t label = 0; label < count; ++label) {
+      centers += k_of(label);
+      neediest = std::max(neediest, copy_bytes(label) + least_bytes(label, workers));
+    }
+    // The centers are held twice while the model is put together.
+    const int64_t kept = 2 * centers * (data_.cols() + 1) * 8 + count * int64_t{sizeof(LabelFit) + 64};
+    context_.require_memory(kept + neediest);
+    int64_t room = std::max(neediest, half_input_ + data_.rows() * 48 + kTuning.spare_bytes);
+    if (const int64_t limit = context_.memory_limit(); limit > 0) {
+      room = std::min(room, limit - kept - data_.rows() * 8 - count * 16);
+    }
+
+    // Small labels get a thread each, the largest first so that the threads end together. The others take turns on
+    // all the threads.
+    std::vector<LabelFit> fits(count);
+    std::vector<int64_t> small;
+    std::atomic<int64_t> done = 0;
+    const auto keep_polling = [&](const Progress&) {
+      context_.poll();
+      return true;
+    };
+    for (int64_t label = 0; label < count; ++label) {
+      const int64_t rows = std::ssize(rows_of(label));
+      if (!context_.on_gpu() && rows * 2 * workers <= data_.rows() &&
+          copy_bytes(label) + least_bytes(label, 1) <= room / workers &&
+          static_cast<double>(rows * data_.cols()) * static_cast<double>(k_of(label)) <= kTuning.most_lone_work) {
+        small.push_back(label);
+        continue;
+      }
+      context_.report({"train", done++, count});
+      fits[label] = fit(label, workers, room, keep_polling);
+    }
+    std::ranges::stable_sort(small, std::greater(), [&](int64_t label) { return rows_of(label).size(); });
+    context_.parallel(std::ssize(small), [&](int64_t i, int worker) {
+      if (worker == 0) context_.report({"train", done, count});
+      fits[small[i]] = fit(small[i], 1, room / workers, {});
+      ++done;
+    });
+    return fits;
+  }
+
+ private:
+  [[nodiscard]] std::span<const int64_t> rows_of(int64_t label) const {
+    return {&groups_.order[groups_.offsets[label]],
+            static_cast<size_t>(groups_.offsets[label + 1] - groups_.offsets[label])};
+  }
+  [[nodiscard]] int64_t k_of(int64_t label) const { return std::min(per_label_, std::ssize(rows_of(label))); }
+
+  [[nodiscard]] bool adjacent(int64_t label) const {
+    return rows_of(label).back() - rows_of(label).front() + 1 == std::ssize(rows_of(label));
+  }
+  [[nodiscard]] bool masked(int64_t label) const {
+    return !adjacent(label) && std::ssize(rows_of(label)) * row_bytes_ > half_input_ + kTuning.copy_bytes;
+  }
+  [[nodiscard]] int64_t fitted_rows(int64_t label) const {
+    return masked(label) ? data_.rows() : std::ssize(rows_of(label));
+  }
+
+  /// The label's rows, if they are gathered, and its weights.
+  [[nodiscard]] int64_t copy_bytes(int64_t label) const {
+    return fitted_rows(label) *
+           ((adjacent(label) || masked(label) ? 0 : row_bytes_) + (masked(label) || dataset_.weights.given() ? 8 : 0));
+  }
+
+  /// No less than kmeans will insist on. A part of the data has no more digits than the whole, and its weights may
+  /// cost its sums two more limbs.
+  [[nodiscard]] int64_t least_bytes(int64_t label, int64_t threads) const {
+    const int64_t rows = fitted_rows(label), cols = data_.cols(), k = k_of(label);
+    return rows * (kSeedingRowBytes + 4) + ClusterSums::bytes(summands_of(dataset_), k) + 8 * k * (cols + 2) * 8 +
+           std::min(threads << 21, (256 << 10) + rows * (16 * cols + 256));
+  }
+
+  [[nodiscard]] std::vector<double> weights_of(int64_t label) const {
+    if (!masked(label) && !dataset_.weights.given()) return {};
+    const std::span<const int64_t> rows = rows_of(label);
+    std::vector<double> weights(fitted_rows(label));
+    const bool in_all = masked(label);
+    for (int64_t i = 0; i < std::ssize(rows); ++i) {
+      double& weight = weights[in_all ? rows[i] : i] = 1;
+      if (dataset_.weights.given()) convert_rows(options_.weights.column(), rows[i], 1, ElementType::float64, &weight);
+    }
+    return weights;
+  }
+
+  /// The variance of the label's rows over that of all the rows, by which `tol` must be scaled for a masked fit.
+  [[nodiscard]] double share_of_variance(int64_t label, const Execution& execution) const {
+    std::vector<uint8_t> mask(data_.rows());
+    for (const int64_t row : rows_of(label)) mask[row] = 1;
+    const auto variance = [&](const VectorView& weights) {
+      return nearkit::kmeans(data_, 1, {.max_iter = 1, .weights = weights, .execution = execution}).scores.back();
+    };
+    const double whole = variance({});
+    return whole > 0 ? variance(mask) / whole : 1;
+  }
+
+  /// Only a fit on more than one thread touches the context.
+  LabelFit fit(int64_t label, int64_t threads, int64_t room, std::function<bool(const Progress&)> progress) const {
+    const std::span<const int64_t> rows = rows_of(label);
+    const std::vector<double> weights = weights_of(label);
+    if (!weights.empty() && *std::max_element(weights.begin(), weights.end()) == 0) return {};
+    const Execution execution{
+        .threads = static_cast<int>(threads),
+        .target = same_target(context_, options_.execution),
+        // The limit would hold for a device too, where the promise does not apply.
+        .memory = context_.on_gpu() && context_.memory_limit() == 0 ? 0 : room - copy_bytes(label),
+        .progress = std::move(progress)};
+
+    MatrixView view = data_;
+    Storage<std::byte> copy;
+    if (adjacent(label)) {
+      view = row_range(data_, rows.front(), std::ssize(rows));
+    } else if (!masked(label)) {
+      void* to = copy.reserve(std::ssize(rows) * row_bytes_);
+      if (threads > 1) {
+        copy_rows(context_, data_, rows, to);
+      } else {
+        copy_rows(context_.target(), data_, rows, to);
+      }
+      view = {to, data_.type(), std::ssize(rows), data_.cols(), row_bytes_, element_size(data_.type())};
+    }
+    const double tol =
+        masked(label) && options_.tol > 0 ? options_.tol * share_of_variance(label, execution) : options_.tol;
+    const KMeansResult result = nearkit::kmeans(view, k_of(label),
+                                                {.init = options_.init,
+                                                 .candidates = options_.candidates,
+                                                 .n_init = options_.n_init,
+                                                 .max_iter = options_.max_iter,
+                                                 .min_improvement = options_.min_improvement,
+                                                 .tol = tol,
+                                                 .weights = weights.empty() ? VectorView() : VectorView(weights),
+                                                 .seed = options_.seed,
+                                                 .execution = execution});
+
+    std::vector<int64_t> counts = result.counts;
+    for (size_t row = 0; row < weights.size(); ++row) counts[result.labels[row]] -= weights[row] == 0 ? 1 : 0;
+    LabelFit kept{.centers = {},
+                  .counts = {},
+                  .score = result.scores.back(),
+                  .cut_short = !result.converged && std::ranges::count(counts, 0) > 0};
+    for (int64_t center = 0; center < result.centers.rows; ++center) {
+      if (counts[center] == 0) continue;
+      kept.counts.push_back(counts[center]);
+      kept.centers.insert(kept.centers.end(), &result.centers(center, 0), &result.centers(center, 0) + data_.cols());
+    }
+    return kept;
+  }
+
+  Context& context_;
+  const MatrixView& data_;
+  const GroupResult& groups_;
+  int64_t per_label_;
+  const TrainOptions& options_;
+  Dataset dataset_;
+  int64_t row_bytes_, half_input_;
+};
+
+std::string shortfall(const LabelFit& fit, int64_t per_label, bool weighted) {
+  const size_t count = fit.counts.size();
+  const char* plural = count == 1 ? "" : "s";
+  if (count == 0) return "has no weight, so it is left out";
+  return text(!fit.cut_short ? text("has only ", count, " distinct row", plural, weighted ? " with weight" : "")
+                             : "reached max_iter with empty clusters",
+              ", so it gets ", count, " center", plural, " in place of ", per_label);
+}
+
+}  // namespace
+}  // namespace detail
+
+TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_label, const TrainOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "train");
+  check_shape("data", data);
+  check_size("labels", labels, data.rows());
+  if (per_label < 1) throw InvalidInput(text("per_label is ", per_label, ", but must be at least 1"));
+  const GroupResult groups = group_rows(context, labels);
+  const std::vector<LabelFit> fits = Trainer(context, data, groups, per_label, options).fit_all();
+
+  TrainResult result;
+  PerLabelModel& model = result.model;
+  model.offsets = {0};
+  model.centers.cols = data.cols();
+  size_t values = 0, short_labels = 0;
+  for (const LabelFit& fit : fits) values += fit.centers.size();
+  if (values == 0) throw InvalidInput(text("weights: all ", data.rows(), " are 0"));
+  model.centers.values.reserve(values);
+  for (size_t label = 0; label < fits.size(); ++label) {
+    const LabelFit& fit = fits[label];
+    if (std::ssize(fit.counts) < per_label && ++short_labels <= kTuning.most_warnings) {
+      context.warn(
+          text("labels: label ", groups.labels[label], " ", shortfall(fit, per_label, options.weights.size() > 0)));
+    }
+    if (fit.counts.empty()) continue;
+    model.labels.push_back(groups.labels[label]);
+    model.offsets.push_back(model.centers.rows += std::ssize(fit.counts));
+    model.centers.values.insert(model.centers.values.end(), fit.centers.begin(), fit.centers.end());
+    model.counts.insert(model.counts.end(), fit.counts.begin(), fit.counts.end());
+    model.scores.push_back(fit.score);
+  }
+  if (short_labels > kTuning.most_warnings) {
+    context.warn(text("labels: in all, ", short_labels, " labels get fewer than ", per_label, " centers"));
+  }
+  return context.finish(std::move(result));
+}
+
+}  // namespace nearkit
