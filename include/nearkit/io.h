@@ -1,0 +1,21 @@
+// Models as .npz files, which NumPy opens. Link nearkit::io. Errors begin with the file's name.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "nearkit/models.h"
+
+namespace nearkit::io {
+
+using Model = std::variant<KMeansModel, PerLabelModel>;
+
+/// Replaces the file whole or not at all, and the same model always gives the same bytes. Meanwhile, a signal that
+/// would end the process waits until the temporary file is gone.
+void save_model(const std::string& path, const KMeansModel& model);
+void save_model(const std::string& path, const PerLabelModel& model);
+
+/// Throws InvalidInput for a file that is damaged, is not a model or has a newer version, and says which.
+Model load_model(const std::string& path);
+
+}  // namespace nearkit::io
