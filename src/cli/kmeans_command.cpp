@@ -4,7 +4,8 @@
 #include <sstream>
 
 #include "cli/command.h"
-#include "cli/files.h"
+#include "cli/fit_arguments.h"
+#include "cli/plot_output.h"
 #include "cli/progress_bar.h"
 #include "cli/stopwatch.h"
 #include "cli/values.h"
@@ -21,6 +22,9 @@ struct Request {
   std::string weights;
   std::string centers;
   std::string labels;
+  std::string model;
+  std::string plot;
+  TableOptions table;
 };
 
 Setter init_method_or_file(Request& request) {
@@ -51,15 +55,20 @@ std::string summarize(const MatrixView& data, const KMeansResult& fit, double se
 
 Report run(const Request& request, const CommonOptions& common) {
   KMeansResult fit;
+  KMeansModel model;
+  MatrixView data;
   Files files({{"data", request.data}, {"weights", request.weights}, {"initial_centers", request.initial_centers}},
-              common);
+              common, request.table);
   files.add_output(request.centers, fit.centers);
   files.add_output(request.labels, fit.labels);
+  add_model_output(files, request.model, model);
+  add_kmeans_plot(files, request.plot, data, fit, request.options.metric);
 
   KMeansOptions options = request.options;
-  if (!request.initial_centers.empty()) options.initial_centers = files.read_matrix("initial_centers");
+  data = files.read_data("data");
+  const io::Names names = files.column_names("data");
+  if (!request.initial_centers.empty()) options.initial_centers = files.read_matrix("initial_centers", names);
   if (!request.weights.empty()) options.weights = files.read_vector("weights");
-  const MatrixView data = files.read_matrix("data");
   options.execution = files.execution();
 
   const Stopwatch stopwatch;
@@ -68,6 +77,7 @@ Report run(const Request& request, const CommonOptions& common) {
     return kmeans(data, request.k, options);
   });
   const double seconds = stopwatch.seconds();
+  if (!request.model.empty()) model = {fit.centers, options.metric, fit.counts, fit.scores.back(), names};
 
   Report report{.target = fit.target,
                 .seconds = seconds,
@@ -90,24 +100,18 @@ Command kmeans_command() {
   const auto request = std::make_shared<Request>();
   KMeansOptions& options = request->options;
   std::vector<Argument> arguments{
-      {"DATA", "", "The rows to cluster: .npy or IDX, gzipped or not; - is standard input", name(request->data), true},
+      {"DATA", "", "The rows to cluster: a table or an array; - is standard input", name(request->data), true},
       {"-k", "K", "The number of clusters", integer(request->k, 1), true},
       {"--init", "HOW", "k-means++ (default), random, or a file of K centers", init_method_or_file(*request)},
-      {"--candidates", "N", "Candidates in a round of k-means++ (default: 2 + floor(ln K))",
-       integer(options.candidates, 0, 32)},
-      {"--n-init", "N", "Keep the best of N starts (default: 1)", integer(options.n_init, 1)},
-      {"--max-iter", "N", "The most updates; 0 only assigns (default: 100)", integer(options.max_iter, 0)},
-      {"--min-improvement", "X", "Stop when the score falls by at most this share; 0 is off (default: 1e-4)",
-       non_negative(options.min_improvement)},
-      {"--tol", "T", "Stop when the centers move this little, as in scikit-learn (default: 0, off)",
-       non_negative(options.tol)},
-      {"--weights", "FILE", "A weight of at least 0 for each row", name(request->weights)},
-      {"--seed", "S", "The seed of the random draws (default: 0)", integer(options.seed, 0)},
       {"--metric", "NAME", "l2 (default) or cosine",
        choice(options.metric, {{"l2", Metric::l2}, {"cosine", Metric::cosine}})},
       {"--centers", "OUT", "Write the centers, as .npy or .csv", name(request->centers)},
       {"--labels", "OUT", "Write each row's label, as .npy or .csv", name(request->labels)},
+      {"--model", "OUT", "Write the fit for 'nearkit predict', as .npz", name(request->model)},
+      {"--plot", "OUT", "Draw the clusters and the scores, as .png", name(request->plot)},
   };
+  add_fit_arguments(arguments, options, request->weights);
+  add_table_arguments(arguments, request->table);
   return {"kmeans", "Cluster rows around K centers", std::move(arguments),
           [request](const CommonOptions& common) { return run(*request, common); }};
 }
