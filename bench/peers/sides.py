@@ -7,16 +7,18 @@ import subprocess
 import sys
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 from unittest.mock import patch
 
 from peers import cpu, libraries
 from peers.results import OURS, PLAIN, BenchError, Job, Run
 from peers.workloads import BUILD
+
+Answer = TypeVar("Answer")
 
 # A child's peak memory starts from its parent's, so a small process stands in between.
 _PEAK_KIB = """import resource, subprocess, sys
@@ -48,6 +50,10 @@ class Nearkit:
     def run(self, job: Job, with_inertia: bool) -> Run:
         report = self._call(self._arguments(job))
         return Run(report["seconds"], report["inertia"], report["iterations"])
+
+    def report(self, *arguments: object) -> Any:
+        """The JSON object of any command."""
+        return self._call(arguments)
 
     def peak_bytes(self, job: Job) -> int:
         return 1024 * int(self._call(self._arguments(job), launcher=[sys.executable, "-S", "-c", _PEAK_KIB]))
@@ -91,9 +97,13 @@ class Peer:
             self.description: str = self._process.submit(libraries.warm_up, self.name, Job(Path(), 0, threads)).result()
 
     def run(self, job: Job, with_inertia: bool) -> Run:
-        run = self._process.submit(libraries.run, self.name, job, with_inertia).result()
+        return self.call(libraries.run, self.name, job, with_inertia)
+
+    def call(self, function: Callable[..., Answer], *arguments: object) -> Answer:
+        """Runs a module's function in the peer's process."""
+        answer = self._process.submit(function, *arguments).result()
         time.sleep(0.15)  # Its idle threads spin for a moment, which would slow down the next side.
-        return run
+        return answer
 
 
 def load_peers(names: Sequence[str], threads: int) -> tuple[list[Peer], dict[str, str]]:
