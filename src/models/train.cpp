@@ -83,12 +83,15 @@ class Trainer {
         continue;
       }
       context_.report({"train", done++, count});
-      fits[label] = fit(label, workers, room, keep_polling);
+      Storage<std::byte> copy;
+      fits[label] = fit(label, workers, room, copy, keep_polling);
     }
     std::ranges::stable_sort(small, std::greater(), [&](int64_t label) { return rows_of(label).size(); });
+    // A thread keeps the room for its copies, or the heap would grow with each new size.
+    PerWorker<Storage<std::byte>> copies(context_);
     context_.parallel(std::ssize(small), [&](int64_t i, int worker) {
       if (worker == 0) context_.report({"train", done, count});
-      fits[small[i]] = fit(small[i], 1, room / workers, {});
+      fits[small[i]] = fit(small[i], 1, room / workers, copies[worker], {});
       ++done;
     });
     return fits;
@@ -149,23 +152,25 @@ class Trainer {
   }
 
   /// Only a fit on more than one thread touches the context.
-  LabelFit fit(int64_t label, int64_t threads, int64_t room, std::function<bool(const Progress&)> progress) const {
+  LabelFit fit(int64_t label, int64_t threads, int64_t room, Storage<std::byte>& copy,
+               std::function<bool(const Progress&)> progress) const {
     const std::span<const int64_t> rows = rows_of(label);
     const std::vector<double> weights = weights_of(label);
     if (!weights.empty() && *std::max_element(weights.begin(), weights.end()) == 0) return {};
-    const Execution execution{
-        .threads = static_cast<int>(threads),
-        .target = same_target(context_, options_.execution),
-        // The limit would hold for a device too, where the promise does not apply.
-        .memory = context_.on_gpu() && context_.memory_limit() == 0 ? 0 : room - copy_bytes(label),
-        .progress = std::move(progress)};
+    // Labels come largest first, so what an earlier one left of the room is enough for this one.
+    if (!adjacent(label) && !masked(label)) copy.reserve(std::ssize(rows) * row_bytes_);
+    const int64_t taken = copy.capacity() + std::ssize(weights) * 8;
+    const Execution execution{.threads = static_cast<int>(threads),
+                              .target = same_target(context_, options_.execution),
+                              // The limit would hold for a device too, where the promise does not apply.
+                              .memory = context_.on_gpu() && context_.memory_limit() == 0 ? 0 : room - taken,
+                              .progress = std::move(progress)};
 
     MatrixView view = data_;
-    Storage<std::byte> copy;
     if (adjacent(label)) {
       view = row_range(data_, rows.front(), std::ssize(rows));
     } else if (!masked(label)) {
-      void* to = copy.reserve(std::ssize(rows) * row_bytes_);
+      void* to = copy.data();
       if (threads > 1) {
         copy_rows(context_, data_, rows, to);
       } else {

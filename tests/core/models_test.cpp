@@ -79,6 +79,10 @@ TEST_P(Classifier, PredictsAsTheDefinitionDoes) {
     for (size_t i = 0; is_gpu() && i < expected.probabilities.values.size(); ++i) {
       ASSERT_NEAR(actual.probabilities.values[i], expected.probabilities.values[i], 1e-13);
     }
+    for (int64_t row = 0; row < p.data.rows; ++row) {
+      const double* first = &actual.probabilities(row, 0);
+      ASSERT_LE(std::abs(std::accumulate(first, first + actual.probabilities.cols, -1.0L)), 0x1p-49L);
+    }
     const PredictResult alone = predict(model, p.stored.view(), {.execution = execution(p.threads)});
     ASSERT_TRUE(same(alone.labels, expected.labels));
     EXPECT_TRUE(alone.probabilities.values.empty());
