@@ -117,6 +117,8 @@ def run(settings: Settings) -> Results:
             call("predict", path, test, "--truth", _path("t10k", "labels"))["accuracy"]
             for path in (model, folder / "peer.npz")
         )
-    print(f"\nThe peer predicts with NumPy where that is faster. Its own centers have an accuracy of {peer_accuracy}.")
-    results.checks.append(Check("test accuracy", our_accuracy, LEAST_ACCURACY, at_most=False))
+    print("\nThe peer predicts with NumPy where that is faster.")
+    print(f"The test accuracy is {our_accuracy} with nearkit's centers, and {peer_accuracy} with the peer's.")
+    if settings.scale == 1:
+        results.checks.append(Check("test accuracy", our_accuracy, LEAST_ACCURACY, at_most=False))
     return results
