@@ -33,6 +33,7 @@ class PairKernel : public Kernel<PairKernel<Algorithm>> {
 
 using SquaredDistances = PairKernel<algorithms::squared_distances>;
 using CosineDistances = PairKernel<algorithms::cosine_distances>;
+using DotProducts = PairKernel<algorithms::dot_products>;
 
 class UnitRows : public Kernel<UnitRows> {
  public:
@@ -61,4 +62,5 @@ class UnitRows : public Kernel<UnitRows> {
 
 HALIDE_REGISTER_GENERATOR(nearkit::SquaredDistances, squared_distances)
 HALIDE_REGISTER_GENERATOR(nearkit::CosineDistances, cosine_distances)
+HALIDE_REGISTER_GENERATOR(nearkit::DotProducts, dot_products)
 HALIDE_REGISTER_GENERATOR(nearkit::UnitRows, unit_rows)

@@ -73,7 +73,32 @@ class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
   algorithms::WideScores stages_;
 };
 
+class ScoresWide : public WideKernel<ScoresWide> {
+ public:
+  Output<Buffer<float, 3>> scores{"scores"};
+  Output<Buffer<float, 2>> minima{"minima"};
+  Output<Buffer<float, 1>> lowest{"lowest"};
+
+  void generate() {
+    stages_ = algorithms::ranked_scores(inputs());
+    scores = stages_.all;
+    minima = stages_.minima;
+    lowest = stages_.lowest;
+    start_at_zero({scores, minima, lowest});
+    const Expr count = extent(lowest) / tile_rows * tile_rows;
+    lowest.dim(0).set_extent(count);
+    minima.dim(0).set_extent(panel_size).dim(1).set_extent(count);
+    scores.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size).dim(2).set_extent(count);
+  }
+
+  void schedule() { on_gpu() ? gpu::schedule(stages_, tile_rows) : cpu::schedule(stages_, tile_rows, get_target()); }
+
+ private:
+  algorithms::RankedScores stages_;
+};
+
 }  // namespace nearkit
 
 HALIDE_REGISTER_GENERATOR(nearkit::NearestWide, nearest_wide)
 HALIDE_REGISTER_GENERATOR(nearkit::LowerBoundsWide, lower_bounds_wide)
+HALIDE_REGISTER_GENERATOR(nearkit::ScoresWide, scores_wide)

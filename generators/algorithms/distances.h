@@ -83,10 +83,20 @@ inline PairDistances squared_distances(const PairInputs& in) {
   return s;
 }
 
+inline PairDistances dot_products(const PairInputs& in) {
+  PairDistances s = pair_sums(in, [](const Expr& x, const Expr& c) { return std::vector{x * c}; });
+  s.distance(row) = s.sums.totals[0];
+  return s;
+}
+
+inline Expr cosine_distance(const Expr& product, const Expr& x_length, const Expr& c_length) {
+  return strict_float(1 - product / (x_length * c_length));
+}
+
 inline PairDistances cosine_distances(const PairInputs& in) {
   PairDistances s = pair_sums(in, [](const Expr& x, const Expr& c) { return std::vector{x * c, x * x, c * c}; });
   const std::vector<Expr>& sum = s.sums.totals;
-  s.distance(row) = strict_float(1 - sum[0] / (sqrt(sum[1]) * sqrt(sum[2])));
+  s.distance(row) = cosine_distance(sum[0], sqrt(sum[1]), sqrt(sum[2]));
   return s;
 }
 

@@ -92,4 +92,24 @@ inline NearestWide nearest_wide(const WideInputs& in, int lanes) {
   return s;
 }
 
+/// Every score, under a tournament that lets the k lowest be found without reading them all: minima(lane, row) is
+/// the lowest score of a lane over the panels, and lowest(row) the lowest of those.
+struct RankedScores {
+  WideScores scores;
+  Func all{"all"}, running{"running"}, minima{"minima"}, across{"across"}, lowest{"lowest"};
+  RDom panels, lanes;
+};
+
+inline RankedScores ranked_scores(const WideInputs& in) {
+  RankedScores s{.scores = wide_scores(in), .panels = RDom(0, extent(in.centers, 2)), .lanes = RDom(0, in.panel_size)};
+  s.all(lane, panel, row) = s.scores.score(lane, panel, row);
+  s.running(lane, row) = far();
+  s.running(lane, row) = min(s.running(lane, row), s.all(lane, s.panels, row));
+  s.minima(lane, row) = s.running(lane, row);
+  s.across(row) = far();
+  s.across(row) = min(s.across(row), s.minima(s.lanes, row));
+  s.lowest(row) = s.across(row);
+  return s;
+}
+
 }  // namespace nearkit::algorithms

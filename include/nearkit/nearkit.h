@@ -7,4 +7,5 @@
 #include "nearkit/execution.h"
 #include "nearkit/kmeans.h"
 #include "nearkit/matrix.h"
+#include "nearkit/nearest.h"
 #include "nearkit/scan.h"

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "check/recipes.h"
+#include "nearkit/assign.h"
 
 namespace nearkit::check {
 namespace {
@@ -29,7 +30,20 @@ Tensor with_directions(const Tensor& rows) {
   return rows;
 }
 
-template <bool kCosine>
+template <Metric kMetric, class X, class C>
+double defined_distance(int64_t cols, bool wide, const X& x, const C& c) {
+  if (kMetric == Metric::l2) return ordered_sum(cols, wide, [&](int64_t j) { return square(x(j) - c(j)); });
+  const auto dot = [&](const auto& a, const auto& b) {
+    return ordered_sum(cols, wide, [&](int64_t j) { return a(j) * b(j); });
+  };
+  return kMetric == Metric::dot ? dot(x, c) : 1 - dot(x, c) / (std::sqrt(dot(x, x)) * std::sqrt(dot(c, c)));
+}
+
+auto row_of(const Tensor& rows, int64_t row) {
+  return [&rows, row](int64_t col) { return rows(col, row); };
+}
+
+template <Metric kMetric>
 Case pair_case(Setup& s) {
   const int64_t cols = s.shape.cols;
   const Tensor rows = with_directions(s.data(s.type, cols, s.stored_rows())), row_index = s.row_list();
@@ -37,15 +51,8 @@ Case pair_case(Setup& s) {
   const Tensor distances(float64, {s.shape.rows});
   const auto compare = [=, wide = s.variant == "wide"](Tally& tally) {
     for (int64_t i = 0; i < distances.extent(0); ++i) {
-      const auto sum = [&](double (*term)(double, double)) {
-        return ordered_sum(cols, wide, [&](int64_t col) {
-          return term(rows(col, row_index.at<int32_t>(i)), centers(col, center_index.at<int32_t>(i)));
-        });
-      };
-      const double expected = kCosine ? 1 - sum([](double x, double c) { return x * c; }) /
-                                                (std::sqrt(sum([](double x, double) { return x * x; })) *
-                                                 std::sqrt(sum([](double, double c) { return c * c; })))
-                                      : sum([](double x, double c) { return square(x - c); });
+      const double expected = defined_distance<kMetric>(cols, wide, row_of(rows, row_index.at<int32_t>(i)),
+                                                        row_of(centers, center_index.at<int32_t>(i)));
       tally.same_bits(distances(i), expected, "distances", i);
     }
   };
@@ -53,6 +60,43 @@ Case pair_case(Setup& s) {
           {distances},
           traffic({rows, row_index, center_index, distances}),
           compare};
+}
+
+/// An irregular case of products asks for cosine distances.
+template <Metric kMetric>
+Case matrix_case(Setup& s) {
+  const Shape shape = s.shape;
+  const int64_t panel = s.kernel.parameter("panel");
+  const bool wide = s.variant == "wide", cosine = kMetric == Metric::dot && s.irregular;
+  const Tensor rows = with_directions(s.data(float64, shape.cols, shape.rows));
+  const Tensor centers = with_directions(s.data(float64, shape.cols, shape.centers));
+  const Tensor panels(float64, {panel, shape.cols, detail::ceil_div(shape.centers, panel)});
+  for (int64_t i = 0; i < shape.centers; ++i) {
+    for (int64_t col = 0; col < shape.cols; ++col) panels.set(centers(col, i), i % panel, col, i / panel);
+  }
+  const auto lengths_of = [&](const Tensor& vectors) {
+    return Tensor(float64, {vectors.extent(1)}).fill([&](int64_t i, int64_t) {
+      return std::sqrt(defined_distance<Metric::dot>(shape.cols, wide, row_of(vectors, i), row_of(vectors, i)));
+    });
+  };
+  const Tensor row_lengths = lengths_of(rows), center_lengths = lengths_of(centers);
+  const Tensor distances = s.matrix(float64, shape.centers, shape.rows);
+  const auto compare = [=](Tally& tally) {
+    for (int64_t row = 0; row < shape.rows; ++row) {
+      for (int64_t center = 0; center < shape.centers; ++center) {
+        const auto x = row_of(rows, row), c = row_of(centers, center);
+        const double expected = cosine ? std::max(defined_distance<Metric::cosine>(shape.cols, wide, x, c), 0.0)
+                                       : defined_distance<kMetric>(shape.cols, wide, x, c);
+        tally.same_bits(distances(center, row), expected, "distances", center, row);
+      }
+    }
+  };
+  const auto call = [=, kernel = s.kernel] {
+    kMetric == Metric::l2 ? kernel(rows, panels, distances)
+                          : kernel(rows, panels, int32_t{cosine}, row_lengths, center_lengths, distances);
+  };
+  const int64_t operations = (kMetric == Metric::l2 ? 3 : 2) * shape.rows * shape.cols * shape.centers;
+  return {call, {distances}, {Unit::float64_operations, operations}, compare};
 }
 
 Case unit_case(Setup& s) {
@@ -127,10 +171,15 @@ std::vector<TypicalCall> typical_pairs() {
   return {{{2048, 8, 64}, "narrow"}, {{2048, 3, 64}, "narrow"}, {{512, 128, 1024}, "wide"}, {{80, 784, 256}, "wide"}};
 }
 
+std::vector<TypicalCall> typical_matrices() { return {{{512, 8, 512}, "narrow"}, {{256, 128, 256}, "wide"}}; }
+
 }  // namespace
 
-Recipe recipes::squared_distances() { return {pair_case<false>, typical_pairs()}; }
-Recipe recipes::cosine_distances() { return {pair_case<true>, typical_pairs()}; }
+Recipe recipes::squared_distances() { return {pair_case<Metric::l2>, typical_pairs()}; }
+Recipe recipes::cosine_distances() { return {pair_case<Metric::cosine>, typical_pairs()}; }
+Recipe recipes::dot_products() { return {pair_case<Metric::dot>, typical_pairs()}; }
+Recipe recipes::difference_matrix() { return {matrix_case<Metric::l2>, typical_matrices()}; }
+Recipe recipes::product_matrix() { return {matrix_case<Metric::dot>, typical_matrices()}; }
 Recipe recipes::unit_rows() { return {unit_case, {{{128, 128}}}}; }
 Recipe recipes::seed_update() { return {seed_case<true>, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
 Recipe recipes::seed_update_rows() { return {seed_case<false>, {{{2048, 8, 6}, "narrow"}, {{512, 128, 8}, "wide"}}}; }

@@ -218,6 +218,37 @@ Case wide_bounds_case(Setup& s) {
           [=](Tally& tally) { screen->contract.compare_lower_bounds(tally, screen->padded, bound); }};
 }
 
+/// A score is judged by the lower bound that it stands for, and the two minima by the scores.
+Case scores_case(Setup& s) {
+  const auto screen = std::make_shared<const WideScreen>(s);
+  const int64_t panel = screen->panel, panels = screen->padded / panel;
+  const int64_t rows = round_up(screen->rows, s.kernel.parameter("tile"));
+  const Tensor scores(float32, {panel, panels, rows}), minima(float32, {panel, rows}), lowest(float32, {rows});
+  const auto bound = [=](int64_t row, int64_t center) {
+    const double norm = screen->row_norms(screen->index.at<int32_t>(row));
+    const double square = scores(center % panel, center / panel, row) + norm * (1 - screen->slack);
+    return std::sqrt(std::max(square, 0.0)) * (1 - 0x1p-20) - screen->margin;
+  };
+  const auto compare = [=](Tally& tally) {
+    screen->contract.compare_lower_bounds(tally, screen->padded, bound);
+    for (int64_t row = 0; row < rows; ++row) {
+      double of_row = HUGE_VAL;
+      for (int64_t lane = 0; lane < panel; ++lane) {
+        double of_lane = HUGE_VAL;
+        for (int64_t i = 0; i < panels; ++i) {
+          of_lane = std::min(of_lane, scores(lane, i, row));
+          // The last row fills up the last tile.
+          if (row >= screen->rows) tally.same_bits(scores(lane, i, row), scores(lane, i, row - 1), "scores", lane, row);
+        }
+        tally.same_bits(minima(lane, row), of_lane, "minima", lane, row);
+        of_row = std::min(of_row, of_lane);
+      }
+      tally.same_bits(lowest(row), of_row, "lowest", row);
+    }
+  };
+  return {[=] { (*screen)(scores, minima, lowest); }, {scores, minima, lowest}, screen->work, compare};
+}
+
 }  // namespace
 
 Recipe recipes::nearest_narrow() { return {nearest_case<NarrowScreen>, {{{512, 8, 64}}, {{1344, 3, 64}}}}; }
@@ -229,5 +260,7 @@ Recipe recipes::nearest_wide() {
 }
 
 Recipe recipes::lower_bounds_wide() { return {wide_bounds_case, {{{96, 128, 256}, "plain"}, {{96, 784, 16}}}}; }
+
+Recipe recipes::scores_wide() { return {scores_case, {{{96, 128, 256}}, {{96, 784, 256}}, {{8, 128, 3072}}}}; }
 
 }  // namespace nearkit::check

@@ -11,7 +11,7 @@ namespace {
 
 Rows raw_rows(const MatrixView& view, Metric metric) {
   const ElementType type = compute_type(view.type());
-  return {view, metric == Metric::cosine ? std::max(type, ElementType::float32) : type};
+  return {view, metric == Metric::l2 ? type : std::max(type, ElementType::float32)};
 }
 
 Rows point_rows(Target target, const Rows& raw, Metric metric) {
@@ -34,14 +34,22 @@ Dataset Dataset::collapsed(Target target, const MatrixView& distinct, const int3
 }
 
 Dataset make_dataset(Context& context, const MatrixView& data, Metric metric, const VectorView& weights) {
-  check_shape("data", data);
   if (metric != Metric::l2 && metric != Metric::cosine) {
     throw InvalidInput(text("metric is ", metric == Metric::dot ? "dot" : text(static_cast<int>(metric)),
                             ", but must be l2 or cosine"));
   }
+  return named_dataset(context, "data", data, metric, weights);
+}
+
+Dataset named_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric,
+                      const VectorView& weights) {
+  check_shape(name, data);
+  if (metric < Metric::l2 || metric > Metric::dot) {
+    throw InvalidInput(text("metric is ", static_cast<int>(metric), ", but must be l2, cosine or dot"));
+  }
   const Rows raw = raw_rows(data, metric);
   const Weights checked_weights(context, weights, data.rows());
-  const Range range = check_points(context, "data", raw, metric);
+  const Range range = check_points(context, name, raw, metric);
   return {.metric = metric,
           .raw = raw,
           .points = point_rows(context.target(), raw, metric),

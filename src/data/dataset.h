@@ -28,6 +28,10 @@ struct Dataset {
 /// Checks all of the data, and throws for the first fault.
 Dataset make_dataset(Context& context, const MatrixView& data, Metric metric, const VectorView& weights);
 
+/// The same for an argument of another name, and for any metric.
+Dataset named_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric,
+                      const VectorView& weights = {});
+
 /// Checks centers that the caller gave, and extends the dataset's reach to them. Returns them in float64.
 Matrix<double> admit_centers(Context& context, std::string_view name, const MatrixView& centers, Dataset& dataset);
 

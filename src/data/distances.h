@@ -15,8 +15,10 @@ constexpr int64_t kNarrowCols = 16;
 inline std::string_view order_variant(int64_t cols) { return cols <= kNarrowCols ? "narrow" : "wide"; }
 
 inline Kernel distance_kernel(Target target, ElementType type, int64_t cols, Metric metric) {
-  return {metric == Metric::cosine ? table::cosine_distances : table::squared_distances, target, type,
-          order_variant(cols)};
+  const KernelRows& rows = metric == Metric::l2       ? table::squared_distances
+                           : metric == Metric::cosine ? table::cosine_distances
+                                                      : table::dot_products;
+  return {rows, target, type, order_variant(cols)};
 }
 
 class Distances {

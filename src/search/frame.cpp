@@ -63,4 +63,12 @@ Frame::Frame(const Dataset& dataset) : origin64_(sample_mean(dataset.points)) {
   if (dataset.cols() > kMaxScreenedCols) margin_ = 0x1p58;
 }
 
+Frame Frame::identity() const {
+  Frame frame = *this;
+  frame.scale_ = 1;
+  std::ranges::fill(frame.origin64_, 0);
+  std::ranges::fill(frame.origin32_, 0);
+  return frame;
+}
+
 }  // namespace nearkit::detail

@@ -13,6 +13,9 @@ class Frame {
  public:
   explicit Frame(const Dataset& dataset);
 
+  /// Neither moves nor scales, and keeps the slack and the margin.
+  [[nodiscard]] Frame identity() const;
+
   [[nodiscard]] double scale() const { return scale_; }
 
   /// The scaled origin, in the type in which rows of this compute type are centered.

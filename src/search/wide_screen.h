@@ -1,13 +1,11 @@
 // The screens with centers in the lanes.
 #pragma once
 
+#include "search/panels.h"
 #include "search/screen.h"
 #include "search/wide_rows.h"
 
 namespace nearkit::detail {
-
-/// An 8-bit dot product over more columns could overflow int32.
-constexpr int64_t kMaxByteCols = 32768;
 
 class WideScreen final : public Screen {
  public:
@@ -25,29 +23,16 @@ class WideScreen final : public Screen {
   struct Schedule {
     Schedule(Target target, ElementType type, std::string_view variant);
     Kernel nearest, lower_bounds;
-    int panel, depth;
-  };
-
-  /// The longest center and the largest residual among some centers, each in its own steps.
-  struct Spread {
-    float longest = 0, roughest = 0;
-
-    void include(const Spread& other) {
-      longest = std::max(longest, other.longest);
-      roughest = std::max(roughest, other.roughest);
-    }
+    Panels::Layout layout;
   };
 
   struct Worker {
     WideBlock block;
     Storage<int32_t> index;
     Storage<float> bounds;
-    Encoder::Scratch scratch;
-    EncodedRows centers;
+    Panels::Scratch packing;
   };
 
-  void pack_panel(const Encoder& encoder, Picks labels, int64_t panel, Worker& worker);
-  [[nodiscard]] int64_t panels_of(int group) const;
   template <class... Outputs>
   void run(const Kernel& kernel, Picks rows, int group, Worker& worker, const Outputs&... outputs) const;
 
@@ -58,12 +43,8 @@ class WideScreen final : public Screen {
   WideRows rows_;
   Schedule full_, slim_;
   const Schedule* schedule_ = nullptr;
-  const Groups* groups_ = nullptr;
-  int64_t steps_;  // A panel is steps_ x panel lanes of 32 bits.
-  Storage<uint32_t> panels_;
-  Storage<float> norms_, center_steps_;
-  Storage<int32_t> offsets_;
-  std::vector<Spread> panel_spreads_, group_spreads_;
+  Panels panels_;
+  std::vector<PanelRun> runs_;  // One for each group.
   PerWorker<Worker> workers_;
 };
 

@@ -92,6 +92,7 @@ double distance(const double* x, const double* c, int64_t cols, Metric metric) {
   const auto dot = [&](const double* a, const double* b) {
     return ordered_sum(cols, [&](int64_t j) { return a[j] * b[j]; });
   };
+  if (metric == Metric::dot) return dot(x, c);
   return 1 - dot(x, c) / (std::sqrt(dot(x, x)) * std::sqrt(dot(c, c)));
 }
 
@@ -171,6 +172,33 @@ AssignResult assign(const Table& data, const Table& centers, const std::vector<d
   }
   result.inertia = static_cast<double>(inertia.value());
   return result;
+}
+
+Table pairwise(const Table& a, const Table& b, Metric metric) {
+  Table out{a.rows, b.rows};
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < b.rows; ++j) {
+      const double value = distance(&a(i, 0), &b(j, 0), a.cols, metric);
+      out.values.push_back(metric == Metric::cosine ? std::max(value, 0.0) : value);
+    }
+  }
+  return out;
+}
+
+NearestResult nearest(const Table& base, const Table& queries, int64_t k, Metric metric) {
+  NearestResult out{{queries.rows, k}, {queries.rows, k}, {}, {}};
+  const double sign = metric == Metric::dot ? -1 : 1;
+  std::vector<std::pair<double, int64_t>> all(base.rows);
+  for (int64_t i = 0; i < queries.rows; ++i) {
+    for (int64_t j = 0; j < base.rows; ++j)
+      all[j] = {sign * distance(&base(j, 0), &queries(i, 0), base.cols, metric), j};
+    std::partial_sort(all.begin(), all.begin() + k, all.end());
+    for (int64_t j = 0; j < k; ++j) {
+      out.indices.values.push_back(all[j].second);
+      out.distances.values.push_back(metric == Metric::dot ? -all[j].first : std::max(all[j].first, 0.0));
+    }
+  }
+  return out;
 }
 
 Sums aggregate(const Table& data, const std::vector<int32_t>& labels, int64_t k, const std::vector<double>& weights) {

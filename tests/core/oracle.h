@@ -19,6 +19,9 @@ using Quad = __float128;
 AssignResult assign(const Table& data, const Table& centers, const std::vector<double>& weights = {},
                     Metric metric = Metric::l2);
 
+Table pairwise(const Table& a, const Table& b, Metric metric);
+NearestResult nearest(const Table& base, const Table& queries, int64_t k, Metric metric);
+
 struct Sums {
   std::vector<Quad> sums, weights;  // sums[label * cols + col].
   std::vector<int64_t> counts;

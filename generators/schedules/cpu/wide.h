@@ -56,4 +56,21 @@ inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_
   schedule(s, out, LoopLevel(out, tile), lanes);
 }
 
+/// The outputs have a whole number of tiles.
+inline void schedule(algorithms::RankedScores& s, int tile_rows, const Target& target) {
+  const int lanes = vector_lanes(target, Float(32));
+  s.all.split(row, tile, row, tile_rows, TailStrategy::RoundUp)
+      .split(tile, block, tile, kWideBlockRows / tile_rows, TailStrategy::GuardWithIf)
+      .reorder(lane, row, tile, panel, block)
+      .vectorize(lane, lanes)
+      .unroll(lane)
+      .unroll(row);
+  schedule(s.scores, s.all, LoopLevel(s.all, tile), lanes);
+
+  s.minima.split(row, tile, row, 2, TailStrategy::RoundUp).vectorize(lane).unroll(row);
+  s.running.compute_at(s.minima, tile).vectorize(lane).unroll(row);
+  s.running.update().reorder(lane, row, s.panels).vectorize(lane).unroll(row);
+  s.across.compute_at(s.lowest, row).update().atomic().vectorize(s.lanes);
+}
+
 }  // namespace nearkit::cpu

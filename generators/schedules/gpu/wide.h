@@ -80,4 +80,11 @@ inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_
   schedule(s, LoopLevel(out, panel), tile_rows);
 }
 
+inline void schedule(algorithms::RankedScores& s, int tile_rows) {
+  schedule_lower_bounds(s.scores, s.all, tile_rows);
+  s.minima.gpu_blocks(row).gpu_threads(lane);
+  s.running.compute_at(s.minima, lane);
+  reduce_rows(s.across, s.lanes, s.lowest);
+}
+
 }  // namespace nearkit::gpu

@@ -1,0 +1,64 @@
+#include "kernel.h"
+#include "schedules/cpu/matrix.h"
+#include "schedules/gpu/matrix.h"
+
+namespace nearkit {
+
+template <class Derived>
+class MatrixKernel : public Kernel<Derived> {
+ public:
+  GeneratorParam<int> lanes{"lanes", 8}, tile_rows{"tile", 4}, panel_size{"panel", 32};
+
+  GeneratorInput<Buffer<double, 2>> rows{"rows"};
+  GeneratorInput<Buffer<double, 3>> centers{"centers"};
+
+ protected:
+  algorithms::MatrixInputs inputs() {
+    this->start_at_zero({rows, centers});
+    centers.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size);
+    return {rows, centers, lanes, panel_size};
+  }
+
+  void schedule_matrix() {
+    this->on_gpu() ? gpu::schedule(stages_, stages_.distance, tile_rows)
+                   : cpu::schedule(stages_, stages_.distance, tile_rows, this->get_target());
+  }
+
+  algorithms::DistanceMatrix stages_;
+};
+
+class DifferenceMatrix : public MatrixKernel<DifferenceMatrix> {
+ public:
+  Output<Buffer<double, 2>> distances{"distances"};
+
+  void generate() {
+    stages_ = algorithms::difference_matrix(inputs());
+    distances = stages_.distance;
+    start_at_zero({distances});
+  }
+
+  void schedule() { schedule_matrix(); }
+};
+
+class ProductMatrix : public MatrixKernel<ProductMatrix> {
+ public:
+  Input<int32_t> cosine{"cosine"};
+  Input<Buffer<double, 1>> row_lengths{"row_lengths"}, center_lengths{"center_lengths"};
+  Output<Buffer<double, 2>> distances{"distances"};
+
+  void generate() {
+    stages_ = algorithms::product_matrix(inputs(), cosine != 0, row_lengths, center_lengths);
+    distances = stages_.distance;
+    start_at_zero({row_lengths, center_lengths, distances});
+  }
+
+  void schedule() {
+    schedule_matrix();
+    if (!on_gpu()) stages_.distance.specialize(cosine != 0);
+  }
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::DifferenceMatrix, difference_matrix)
+HALIDE_REGISTER_GENERATOR(nearkit::ProductMatrix, product_matrix)

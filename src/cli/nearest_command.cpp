@@ -1,0 +1,83 @@
+#include <iomanip>
+#include <memory>
+#include <sstream>
+
+#include "cli/command.h"
+#include "cli/files.h"
+#include "cli/progress_bar.h"
+#include "cli/stopwatch.h"
+#include "cli/values.h"
+#include "nearkit/nearest.h"
+
+namespace nearkit::cli {
+namespace {
+
+struct Request {
+  std::string base, queries, indices, distances;
+  NearestOptions options;
+  TableOptions table;
+};
+
+/// Shows the first few neighbours of the first few queries.
+std::string summarize(const MatrixView& base, const NearestResult& hits, double seconds) {
+  constexpr int64_t kShown = 5;
+  std::ostringstream text;
+  text << "base        " << base.rows() << " x " << base.cols() << "\n";
+  text << "queries     " << hits.indices.rows << ", k = " << hits.indices.cols << "\n";
+  for (int64_t query = 0; query < std::min(hits.indices.rows, kShown); ++query) {
+    text << "query " << query << "    ";
+    for (int64_t i = 0; i < std::min(hits.indices.cols, kShown); ++i) {
+      text << (i > 0 ? ", " : " ") << hits.indices(query, i) << " (" << hits.distances(query, i) << ")";
+    }
+    text << (hits.indices.cols > kShown ? ", ...\n" : "\n");
+  }
+  text << "time        " << std::fixed << std::setprecision(3) << seconds << " s on " << hits.target << "\n";
+  return text.str();
+}
+
+Report run(const Request& request, const CommonOptions& common) {
+  NearestResult hits;
+  Files files({{"base", request.base}, {"queries", request.queries}}, common, request.table);
+  files.add_output(request.indices, hits.indices);
+  files.add_output(request.distances, hits.distances);
+  const MatrixView base = files.read_data("base");
+  const MatrixView queries = files.read_data("queries", files.column_names("base"));
+  NearestOptions options = request.options;
+  options.execution = files.execution();
+
+  const Stopwatch stopwatch;
+  hits = files.naming_inputs([&] {
+    const ProgressBar bar(options.execution, common.quiet);
+    return nearest(base, queries, options);
+  });
+  const double seconds = stopwatch.seconds();
+
+  Report report{
+      .target = hits.target,
+      .seconds = seconds,
+      .warnings = hits.warnings,
+      .fields = {{"rows", base.rows()}, {"columns", base.cols()}, {"queries", queries.rows()}, {"k", options.k}},
+      .summary = summarize(base, hits, seconds)};
+  files.commit(report);
+  return report;
+}
+
+}  // namespace
+
+Command nearest_command() {
+  const auto request = std::make_shared<Request>();
+  std::vector<Argument> arguments{
+      {"BASE", "", "The rows to search", name(request->base), true},
+      {"QUERIES", "", "The rows whose neighbours are wanted", name(request->queries), true},
+      {"-k", "K", "The neighbours of each query (default: 1)", integer(request->options.k, 1)},
+      {"--metric", "NAME", "l2 (default; squared), cosine, or dot (largest first)",
+       choice(request->options.metric, {{"l2", Metric::l2}, {"cosine", Metric::cosine}, {"dot", Metric::dot}})},
+      {"--indices", "OUT", "Write the neighbours' rows, counted from 0, as .npy or .csv", name(request->indices)},
+      {"--distances", "OUT", "Write their distances, as .npy or .csv", name(request->distances)},
+  };
+  add_table_arguments(arguments, request->table);
+  return {"nearest", "Find each query's K nearest rows", std::move(arguments),
+          [request](const CommonOptions& common) { return run(*request, common); }};
+}
+
+}  // namespace nearkit::cli

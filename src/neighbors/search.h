@@ -1,0 +1,19 @@
+// Chooses how to search a base: with which screen, and how much of it at a time.
+#pragma once
+
+#include <vector>
+
+#include "neighbors/top_lists.h"
+
+namespace nearkit::detail {
+
+/// Throws unless the base can give k neighbours to these queries. Looks at shapes only.
+void check_search(const MatrixView& base, const MatrixView& queries, int64_t k);
+
+/// Packs the whole base, with the screen that suits queries like its own rows.
+std::vector<Slab> prepare_slabs(Context& context, const Base& base, const Methods& methods);
+
+/// Offers the base to the lists. Slabs that suit the context's target are used, and otherwise the base is packed.
+void search_base(Context& context, TopLists& lists, std::span<const Slab> prepared, const Methods& methods);
+
+}  // namespace nearkit::detail
