@@ -23,6 +23,10 @@ struct StoredImage {
 StoredImage decode_png(std::string_view bytes, int64_t memory_limit);
 StoredImage decode_jpeg(std::string_view bytes, int64_t memory_limit);
 
+/// The lines of a PNG of 8 bits a channel without interlacing, from the chunks at and after its first IDAT.
+/// It is faster than libpng, but gives up on whatever is damaged or unusual: it then returns false.
+bool decode_plain_png_lines(std::string_view chunks, Image& image);
+
 /// Throws unless the size is within max_image_pixels, and `bytes_per_pixel` for each pixel within `memory_limit`.
 void check_image_size(int64_t width, int64_t height, int64_t bytes_per_pixel, int64_t memory_limit);
 
@@ -30,11 +34,6 @@ void check_image_size(int64_t width, int64_t height, int64_t bytes_per_pixel, in
 
 /// Adds a warning unless it is there already, or there are many.
 void add_warning(Image& image, const std::string& warning);
-
-/// Whether an ICC profile describes `space`, which is "RGB " or "GRAY".
-inline bool profile_describes(std::string_view profile, std::string_view space) {
-  return profile.size() >= 128 && profile.substr(16, 4) == space;
-}
 
 /// Turns the longjmp by which libpng and libjpeg fail into an exception.
 class ErrorTrap {

@@ -22,6 +22,11 @@ struct Appearance {
   std::map<std::string, std::string> png_chunks{};  ///< The contents of gAMA, cHRM, sRGB, cICP and pHYs, by name.
 };
 
+/// Whether an ICC profile describes `space`, which is "RGB " or "GRAY".
+inline bool profile_describes(std::string_view profile, std::string_view space) {
+  return profile.size() >= 128 && profile.substr(16, 4) == space;
+}
+
 struct Image {
   int64_t width = 0;
   int64_t height = 0;

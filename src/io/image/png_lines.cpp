@@ -1,0 +1,112 @@
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "io/image/decoders.h"
+
+namespace nearkit::io {
+namespace {
+
+uint32_t number_at(std::string_view bytes, size_t at) {
+  uint32_t value = 0;
+  for (size_t i = at; i < at + 4; ++i) value = value << 8 | static_cast<uint8_t>(bytes[i]);
+  return value;
+}
+
+/// The contents of the IDAT chunks, or nothing unless all is sound and only text or a time follows them.
+std::string joined_idat(std::string_view chunks) {
+  constexpr size_t frame = 12;  // The length, the name and the checksum.
+  std::string joined;
+  joined.reserve(chunks.size());
+  for (bool past = false; chunks.size() >= frame;) {
+    const size_t size = number_at(chunks, 0);
+    if (size > chunks.size() - frame || libdeflate_crc32(0, &chunks[4], size + 4) != number_at(chunks, size + 8)) break;
+    const std::string_view name = chunks.substr(4, 4);
+    if (name == "IEND") return joined;
+    if (name == "IDAT" && !past) {
+      joined += chunks.substr(8, size);
+    } else if (name == "tEXt" || name == "zTXt" || name == "iTXt" || name == "tIME") {
+      past = true;
+    } else {
+      break;
+    }
+    chunks.remove_prefix(frame + size);
+  }
+  return {};
+}
+
+/// The Paeth predictor, rearranged so that little waits for `left`, and nothing branches.
+int paeth(int left, int up, int corner) {
+  const int pivot = 3 * corner - up - left, low = std::min(left, up), high = std::max(left, up);
+  const int inner = high <= pivot ? low : corner;
+  return pivot <= low ? high : inner;
+}
+
+/// `out` may lie just before `in`.
+template <size_t Channels, class Predict>
+void undo_filter(const uint8_t* in, const uint8_t* above, uint8_t* out, size_t size, Predict predict) {
+  std::array<int, Channels> left{}, corner{};
+  for (size_t at = 0; at < size; at += Channels) {
+#pragma GCC unroll 4
+    for (size_t c = 0; c < Channels; ++c) {
+      const int up = above[at + c];
+      left[c] = static_cast<uint8_t>(in[at + c] + predict(left[c], up, corner[c]));
+      corner[c] = up;
+      out[at + c] = static_cast<uint8_t>(left[c]);
+    }
+  }
+}
+
+/// Closes up the lines, each of which starts with the number of its filter.
+template <size_t Channels>
+bool undo_filters(uint8_t* data, size_t size, size_t height) {
+  const std::vector<uint8_t> zeros(size);
+  for (size_t y = 0; y < height; ++y) {
+    uint8_t* const out = data + y * size;
+    const uint8_t *const in = out + y + 1, *const above = y > 0 ? out - size : zeros.data();
+    switch (in[-1]) {
+      case 0:
+        std::memmove(out, in, size);
+        break;
+      case 1:
+        undo_filter<Channels>(in, above, out, size, [](int left, int, int) { return left; });
+        break;
+      case 2:
+        std::memmove(out, in, size);
+        for (size_t at = 0; at < size; ++at) out[at] += above[at];
+        break;
+      case 3:
+        undo_filter<Channels>(in, above, out, size, [](int left, int up, int) { return (left + up) >> 1; });
+        break;
+      case 4:
+        undo_filter<Channels>(in, above, out, size,
+                              [](int left, int up, int corner) { return paeth(left, up, corner); });
+        break;
+      default:
+        return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool decode_plain_png_lines(std::string_view chunks, Image& image) {
+  const std::string stream = joined_idat(chunks);
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (stream.empty() || !inflater) return false;
+  std::vector<uint8_t>& values = image.pixels.values;
+  const auto height = static_cast<size_t>(image.height), size = values.size() / height;
+  values.resize((size + 1) * height);
+  constexpr std::array undo{undo_filters<1>, undo_filters<2>, undo_filters<3>, undo_filters<4>};
+  const bool sound = libdeflate_zlib_decompress(inflater.get(), stream.data(), stream.size(), values.data(),
+                                                values.size(), nullptr) == LIBDEFLATE_SUCCESS &&
+                     undo.at(static_cast<size_t>(image.pixels.cols - 1))(values.data(), size, height);
+  values.resize(size * height);
+  return sound;
+}
+
+}  // namespace nearkit::io
