@@ -24,7 +24,7 @@ foreach(object IN LISTS KERNELS)
 
   # No device is needed to see whether the kernels that define results kept their float64 operations apart.
   file(READ ${source} ptx)
-  if(name MATCHES "distances|unit_rows|seed_update|scan_.*float64|aggregate_.*float|score|quotients")
+  if(name MATCHES "distances|unit_rows|seed_update|scan_.*float64|aggregate_.*float|score|quotients|nearest_color|points_lab")
     if(ptx MATCHES "fma\\.[a-z.]*f64|[\t ](add|mul)\\.f64" OR NOT ptx MATCHES "add\\.rn\\.f64")
       message(SEND_ERROR "${name} has float64 arithmetic that is fused, or may be")
     endif()

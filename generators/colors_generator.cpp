@@ -1,0 +1,104 @@
+#include "kernel.h"
+#include "schedules/cpu/colors.h"
+#include "schedules/gpu/colors.h"
+
+namespace nearkit {
+
+class ColorPoints : public Kernel<ColorPoints> {
+ public:
+  GeneratorParam<bool> lab{"lab", false};
+
+  Input<Buffer<uint32_t, 1>> colors{"colors"};
+  Input<Buffer<double, 1>> light{"light"};
+  Output<Buffer<float, 2>> points{"points"};
+
+  void generate() {
+    stages_ = algorithms::color_points(colors, light, lab);
+    points = stages_.points;
+    start_at_zero({colors, light, points});
+  }
+
+  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_, get_target()); }
+
+ private:
+  algorithms::ColorPoints stages_;
+};
+
+class NearestColor : public Kernel<NearestColor> {
+ public:
+  GeneratorParam<int> tile_rows{"tile", 8};
+
+  Input<Buffer<float, 2>> points{"points"};
+  Input<Buffer<double, 2>> centers{"centers"};
+  Input<Buffer<int32_t, 1>> candidates{"candidates"};
+  Output<Func> nearest{"nearest", {Int(32), Float(64)}, 1};
+
+  void generate() {
+    stages_ = algorithms::nearest_color(points, centers, candidates);
+    nearest(row) = {cast<int32_t>(stages_.best(row)[0]), stages_.best(row)[1]};
+    start_at_zero({points, centers, candidates, first_buffer(nearest)});
+  }
+
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, nearest) : cpu::schedule(stages_, nearest, tile_rows, get_target());
+  }
+
+ private:
+  algorithms::NearestColor stages_;
+};
+
+class ColorSums : public Kernel<ColorSums> {
+ public:
+  Input<Buffer<float, 2>> points{"points"};
+  Input<Buffer<uint32_t, 1>> weights{"weights"};
+  Input<Buffer<int32_t, 1>> labels{"labels"};
+  Input<int32_t> label_count{"label_count"};
+  Output<Buffer<int64_t, 2>> sums{"sums"};
+
+  void generate() {
+    stages_ = algorithms::color_sums(points, weights, labels, label_count);
+    sums = stages_.sums;
+    start_at_zero({points, weights, labels, sums});
+    sums.dim(0).set_extent(5);
+  }
+
+  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_); }
+
+ private:
+  algorithms::ColorSums stages_;
+};
+
+class DiffuseErrors : public Kernel<DiffuseErrors> {
+ public:
+  GeneratorParam<int> tile_rows{"tile", 32};
+
+  Input<Buffer<int64_t, 2>> points{"points"};
+  Input<Buffer<int16_t, 3>> errors{"errors"};
+  Input<int32_t> step{"step"};
+  Input<Buffer<int64_t, 1>> palette{"palette"};
+  Input<Buffer<int16_t, 2>> weights{"weights"};
+  Input<Buffer<int32_t, 1>> norms{"norms"};
+  Input<int32_t> first_opaque{"first_opaque"}, clear{"clear"};
+  Input<int32_t> strongest{"strongest"}, slope{"slope"}, least{"least"}, limit{"limit"};
+  Output<Func> chosen{"chosen", {Int(32), Int(16), Int(16), Int(16), Int(16)}, 1};
+
+  void generate() {
+    stages_ = algorithms::diffuse_errors(
+        {points, errors, step, palette, weights, norms, first_opaque, clear, strongest, slope, least, limit});
+    chosen(row) = stages_.chosen(row);
+    start_at_zero({points, errors, palette, weights, norms, first_buffer(chosen)});
+    weights.dim(1).set_stride(4);
+  }
+
+  void schedule() { cpu::schedule(stages_, chosen, tile_rows, get_target()); }
+
+ private:
+  algorithms::Diffusion stages_;
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::ColorPoints, color_points)
+HALIDE_REGISTER_GENERATOR(nearkit::NearestColor, nearest_color)
+HALIDE_REGISTER_GENERATOR(nearkit::ColorSums, color_sums)
+HALIDE_REGISTER_GENERATOR(nearkit::DiffuseErrors, diffuse_errors)

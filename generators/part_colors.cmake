@@ -1,0 +1,12 @@
+generator(colors color_points nearest_color color_sums diffuse_errors)
+kernel(color_points VARIANT rgb TYPES uint32 ON baseline avx2 ${gpu} SET lab=false)
+kernel(color_points VARIANT lab TYPES uint32 ON baseline avx2 ${gpu} SET lab=true)
+kernel(nearest_color TYPES float32 ON baseline SET tile=4)
+kernel(nearest_color TYPES float32 ON avx2 SET tile=8)
+kernel(nearest_color TYPES float32 ON avx512 SET tile=32)
+kernel(nearest_color TYPES float32 ON ${gpu} SET tile=1)
+kernel(color_sums TYPES float32 ON baseline ${gpu})
+# Each step of the diffusion waits for the one before, and is too small for a GPU.
+kernel(diffuse_errors TYPES int64 ON baseline SET tile=8)
+kernel(diffuse_errors TYPES int64 ON avx2 SET tile=16)
+kernel(diffuse_errors TYPES int64 ON avx512 SET tile=32)

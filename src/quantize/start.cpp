@@ -1,0 +1,126 @@
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <queue>
+
+#include "nearkit/aggregate.h"
+#include "nearkit/kmeans.h"
+#include "quantize/palette.h"
+
+namespace nearkit::detail {
+namespace {
+
+/// Consecutive distinct colours that fill one box of keys.
+struct Group {
+  int64_t begin = 0, end = 0;
+  int level = 0;     // The number of low bits in which their keys differ.
+  double error = 0;  // Their weight times the box's squared diagonal.
+
+  bool operator<(const Group& other) const { return std::pair(error, begin) < std::pair(other.error, other.begin); }
+};
+
+/// Where each group begins. The box that may hide the most error is halved until there are `count`, so colours that
+/// fill much of the picture stay apart, and rare ones go together. No group mixes kinds of alpha.
+std::vector<int64_t> group_colors(const DistinctColors& distinct, int64_t count) {
+  std::vector<uint32_t> running(distinct.size() + 1);
+  std::partial_sum(distinct.weights.begin(), distinct.weights.end(), running.begin() + 1);
+  const Color* const colors = distinct.colors.data();
+  std::priority_queue<Group> groups;
+  const auto add = [&](int64_t begin, int64_t end) {
+    if (begin == end) return;
+    const auto level = static_cast<int>(std::bit_width(color_key(colors[begin]) ^ color_key(colors[end - 1])));
+    const int channels = is_opaque(colors[begin]) ? 3 : 4;
+    int diagonal = 0;
+    for (int c = 0; c < channels; ++c) diagonal += (1 << 2 * ((level + channels - 1 - c) / channels)) - 1;
+    groups.push({begin, end, level, static_cast<double>(running[end] - running[begin]) * diagonal});
+  };
+  add(0, distinct.first_translucent);
+  add(distinct.first_translucent, distinct.first_opaque);
+  add(distinct.first_opaque, distinct.size());
+  while (std::ssize(groups) < count && groups.top().level > 0) {
+    const Group group = groups.top();
+    groups.pop();
+    const auto in_lower_half = [&](Color color) { return (color_key(color) >> (group.level - 1) & 1) == 0; };
+    const int64_t middle = std::partition_point(colors + group.begin, colors + group.end, in_lower_half) - colors;
+    add(group.begin, middle);
+    add(middle, group.end);
+  }
+  std::vector<int64_t> begins;
+  for (; !groups.empty(); groups.pop()) begins.push_back(groups.top().begin);
+  std::sort(begins.begin(), begins.end());
+  return begins;
+}
+
+struct Groups : ColorMeans {
+  int64_t first_opaque = 0;
+};
+
+Groups make_groups(QuantizeJob& job, const ColorData& data, int64_t k) {
+  const DistinctColors& distinct = data.distinct;
+  const std::vector<int64_t> begins = group_colors(distinct, std::max(kLeastGroups, k * kGroupsPerEntry));
+  std::vector<int32_t> labels;
+  labels.reserve(distinct.size());
+  for (size_t i = 0; i < begins.size(); ++i) {
+    labels.resize(i + 1 < begins.size() ? begins[i + 1] : distinct.size(), static_cast<int32_t>(i));
+  }
+  return {color_means(job, data, labels, std::ssize(begins)),
+          std::lower_bound(begins.begin(), begins.end(), distinct.first_opaque) - begins.begin()};
+}
+
+/// Makes opaque the centers that are better so, and at least one. Where a cluster holds both kinds, either its
+/// translucent colours get a worse center, or its opaque ones go to another.
+void make_opaque(QuantizeJob& job, const Groups& groups, int64_t clear_center, KMeansResult& fit) {
+  Matrix<double>& centers = fit.centers;
+  const int64_t k = centers.rows, first = groups.first_opaque, count = groups.means.rows - first;
+  std::vector<double> weights(k);
+  for (int64_t i = 0; i < groups.means.rows; ++i) weights[fit.labels[i]] += groups.weights[i];
+  AggregateResult totals =
+      nearkit::aggregate(MatrixView(&groups.means(first, 0), count, 4), VectorView(&fit.labels[first], count), k,
+                         {.weights = VectorView(&groups.weights[first], count), .execution = job.inner()});
+  const std::vector<double>& opaque_weights = totals.weights;
+  Matrix<double>& opaque_means = totals.sums;
+  for (int64_t i = 0; i < 4 * k; ++i) opaque_means.values[i] /= std::max(opaque_weights[i / 4], 1.0);
+
+  std::vector<int64_t> opaque, mixed;
+  for (int64_t i = 0; i < k; ++i) {
+    if (i != clear_center && opaque_weights[i] > 0) (centers(i, 3) == 0 ? opaque : mixed).push_back(i);
+  }
+  std::stable_sort(mixed.begin(), mixed.end(), [&](auto a, auto b) { return opaque_weights[a] > opaque_weights[b]; });
+  for (const int64_t i : mixed) {
+    double gap = HUGE_VAL;
+    for (const int64_t other : opaque) gap = std::min(gap, squared_gap(&opaque_means(i, 0), &centers(other, 0), 4));
+    if (weights[i] * centers(i, 3) * centers(i, 3) >= opaque_weights[i] * gap) continue;
+    centers(i, 3) = 0;
+    opaque.push_back(i);
+  }
+  if (opaque.empty()) {
+    // All the opaque colours went with the clear one, whose cluster is the heaviest by far.
+    const int64_t lightest = std::min_element(weights.begin(), weights.end()) - weights.begin();
+    std::copy_n(&opaque_means(clear_center, 0), 4, &centers(lightest, 0));
+  }
+}
+
+}  // namespace
+
+std::vector<Color> starting_entries(QuantizeJob& job, const ColorData& data, int64_t k) {
+  const DistinctColors& distinct = data.distinct;
+  Groups groups = make_groups(job, data, k);
+  // Enough to pin a center to the clear colour, which faint colours can then share.
+  if (distinct.has_clear()) groups.weights[0] = 64 * std::accumulate(groups.weights.begin(), groups.weights.end(), 0.0);
+
+  const Matrix<float> rows{
+      groups.means.rows, groups.means.cols, {groups.means.values.begin(), groups.means.values.end()}};
+  KMeansResult fit = nearkit::kmeans(rows, k,
+                                     {.max_iter = job.options().max_iter,
+                                      .min_improvement = kGroupImprovement,
+                                      .weights = groups.weights,
+                                      .seed = job.options().seed,
+                                      .execution = job.inner()});
+  const int64_t clear_center = distinct.has_clear() ? fit.labels[0] : -1;
+  if (distinct.has_opaque() && !distinct.all_opaque()) make_opaque(job, groups, clear_center, fit);
+  std::vector<Color> entries = data.space.round(fit.centers);
+  if (distinct.has_clear()) entries[clear_center] = kClear;
+  return entries;
+}
+
+}  // namespace nearkit::detail
