@@ -14,13 +14,17 @@ CLI::Option* add_argument(CLI::App& app, const Argument& argument) {
   }
   const auto set = [argument](const CLI::results_t& texts) {
     try {
-      argument.set(texts.front());
+      for (const std::string& text : texts) argument.set(text);
     } catch (const UsageError& error) {
       throw UsageError(argument.name + ": " + error.what());
     }
     return true;
   };
-  return app.add_option(argument.name, set, argument.help)->type_name(argument.value_name)->required(argument.required);
+  // A name that ends in two dots takes several values. CLI11 adds dots of its own to the help.
+  const size_t dots = argument.name.find("..");
+  CLI::Option* option = app.add_option(argument.name.substr(0, dots), set, argument.help);
+  if (dots != std::string::npos) option->expected(1, -1)->allow_extra_args();
+  return option->type_name(argument.value_name)->required(argument.required);
 }
 
 }  // namespace
