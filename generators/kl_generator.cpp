@@ -1,0 +1,120 @@
+#include <optional>
+
+#include "kernel.h"
+#include "schedules/cpu/kl.h"
+#include "schedules/cpu/read_ahead.h"
+#include "schedules/gpu/kl.h"
+
+namespace nearkit {
+
+/// A kernel on two matrices of one shape.
+template <class Derived>
+class KlKernel : public Kernel<Derived> {
+ public:
+  GeneratorParam<int> lanes{"lanes", 16};
+  /// How many bytes ahead a CPU fetches. 0 is for a later pass over a tile, which fetches the next tile meanwhile.
+  GeneratorParam<int> ahead{"ahead", 0};
+
+  GeneratorInput<Buffer<void, 2>> x{"x"}, y{"y"};
+
+ protected:
+  Pipeline build_pipeline() override {
+    Pipeline built = Kernel<Derived>::build_pipeline();
+    if (this->on_gpu()) return built;
+    const Expr distance = ahead > 0 ? Expr(ahead / x.type().bytes()) : x.dim(0).extent() * x.dim(1).extent();
+    built.add_custom_lowering_pass(new cpu::ReadAhead({"x", "y"}, distance));
+    return built;
+  }
+};
+
+/// What the kernels that reduce the rows have in common.
+template <class Derived, class Stages>
+class KlRows : public KlKernel<Derived> {
+ public:
+  using KlKernel<Derived>::x, KlKernel<Derived>::y, KlKernel<Derived>::lanes;
+
+  GeneratorParam<int> tile{"tile", 1}, unrolled{"unrolled", 0};
+
+  void configure() {
+    x.set_type(this->type);
+    y.set_type(this->type);
+  }
+
+  void schedule() {
+    if (this->on_gpu()) return gpu::schedule(*stages_, out_);
+    cpu::schedule(*stages_, *pairs_, out_, {tile, unrolled});
+  }
+
+ protected:
+  const algorithms::RowPairs& pairs() { return pairs_.emplace(x, y, lanes); }
+
+  template <class Out>
+  void define(Out& out, const Stages& stages) {
+    stages_ = stages;
+    out(row) = stages.result(row);
+    out_ = out;
+    this->start_at_zero({x, y, this->first_buffer(out_)});
+  }
+
+ private:
+  std::optional<algorithms::RowPairs> pairs_;
+  std::optional<Stages> stages_;
+  Func out_;
+};
+
+class KlSums : public KlRows<KlSums, algorithms::KlSums> {
+ public:
+  Input<double> clip{"clip"};
+  Output<Func> sums{"sums", Float(64), 1};
+
+  void generate() { define(sums, algorithms::kl_sums(pairs(), clip)); }
+};
+
+class KlNormalizers : public KlRows<KlNormalizers, algorithms::Normalizers> {
+ public:
+  Output<Func> normalizers{"normalizers", std::vector<Type>(4, Float(64)), 1};
+
+  void generate() { define(normalizers, algorithms::kl_normalizers(pairs())); }
+};
+
+class KlLogitSums : public KlRows<KlLogitSums, algorithms::KlSums> {
+ public:
+  Input<Buffer<double, 2>> shifts{"shifts"};
+  Input<double> clip{"clip"};
+  Output<Func> sums{"sums", {Float(64), Float(64)}, 1};
+
+  void generate() {
+    define(sums, algorithms::kl_logit_sums(pairs(), shifts, clip));
+    start_at_zero({shifts});
+  }
+};
+
+class KlGradient : public KlKernel<KlGradient> {
+ public:
+  Input<Buffer<double, 2>> factors{"factors"};
+  Input<double> clip{"clip"};
+  Input<int32_t> pulls{"pulls"};
+  Output<Buffer<void, 2>> gradient{"gradient"};
+
+  void configure() {
+    x.set_type(type);
+    y.set_type(type);
+    gradient.set_type(type.value());
+  }
+
+  void generate() {
+    gradient(col, row) = algorithms::kl_gradient(x(col, row), y(col, row), factors, clip, pulls != 0);
+    start_at_zero({x, y, factors, gradient});
+  }
+
+  void schedule() {
+    on_gpu() ? gpu::schedule_kl_gradient(gradient) : cpu::schedule_kl_gradient(gradient, pulls != 0, lanes);
+  }
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::KlSums, kl_sums)
+HALIDE_REGISTER_GENERATOR(nearkit::KlNormalizers, kl_normalizers)
+HALIDE_REGISTER_GENERATOR(nearkit::KlLogitSums, kl_logit_sums)
+HALIDE_REGISTER_GENERATOR(nearkit::KlGradient, kl_gradient)
