@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "io/table/records.h"
 #include "nearkit/error.h"
 
 namespace nearkit::io {
@@ -150,6 +151,10 @@ class TextsSource final : public Source {
 std::unique_ptr<Source> texts_source(Names texts) { return std::make_unique<TextsSource>(std::move(texts)); }
 
 std::unique_ptr<Source> array_source(Array array, Names names) {
+  // The file's size bounds the columns of any other array.
+  if (array.view.rows() == 0 && array.view.cols() > max_table_columns) {
+    throw InvalidInput("the header claims " + std::to_string(array.view.cols()) + " columns, but there are no rows");
+  }
   return std::make_unique<ArraySource>(std::move(array), std::move(names));
 }
 

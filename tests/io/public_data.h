@@ -12,7 +12,8 @@ namespace nearkit::test {
 inline std::string public_data(const std::string& name) {
   namespace fs = std::filesystem;
   const char* given = std::getenv("NEARKIT_TEST_DATA");
-  const fs::path checkout = fs::path(__FILE__).parent_path().parent_path().parent_path();
+  // The program is in build/bin. A compiler cache may make __FILE__ relative.
+  const fs::path checkout = fs::canonical("/proc/self/exe").parent_path().parent_path().parent_path();
   const fs::path path = (given != nullptr ? fs::path(given) : checkout.parent_path() / "shared" / "data") / name;
   return fs::exists(path) ? fs::absolute(path).string() : "";
 }

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "io/columns.h"
@@ -13,6 +14,7 @@
 #include "io/table/csv_writer.h"
 #include "io/table/records.h"
 #include "nearkit/error.h"
+#include "public_data.h"
 #include "test_files.h"
 
 namespace nearkit::test {
@@ -138,6 +140,7 @@ TEST(Table, TitlesAreSkippedWithAWarning) {
     expect_read(title + std::string("x,y\n1.5,-2\n1234.25,4\n"), clean, "above the table");
   }
   expect_read("Survey\n1.5,-2\n1234.25,4\n", clean, "starts on line 2");
+  expect_read("Survey\n\"\"\nx\n1\n", {1}, "starts on line 3");
   expect_read("A long title\nx y\n1.5 -2\n1234.25 4\n", clean, "starts on line 2");
 }
 
@@ -207,6 +210,63 @@ TEST(Table, WhatIsAmbiguousTakesAnOption) {
   expect_read("x,y\n1,2\n", {}, "line 1, column 0 is 'x'", "", {.header_line = io::TableHints::no_header});
 }
 
+TEST(Table, AColumnThatIsNotReadCannotTurnDecimalsIntoThousands) {
+  expect_read("x,tags\n1.234,\"3,4\"\n", {}, "line 2, column 0 ('x') is '1.234', whose mark", "x");
+  expect_read("x;version\n1,234;2.5\n", {}, "line 2, column 0 ('x') is '1,234', whose mark", "x");
+  expect_read("x;y\n1.234;2,5\n", {1234}, "", "x");
+}
+
+TEST(Table, NumbersThatMayBeNamesGetAWarning) {
+  expect_read("400,450,500\n1,2,3\n3,2,1\n", {400, 450, 500, 1, 2, 3, 3, 2, 1}, "give --header 1");
+  expect_read("id;400;450\na;0,5;2\nb;3;1\n", {400, 450, 0.5, 2, 3, 1}, "give --header 1");
+  expect_read("4,5,6\n1,2,3\n3,2,1\n", {4, 5, 6, 1, 2, 3, 3, 2, 1});
+}
+
+TEST(Table, NeitherASecondTableNorANoteIsDropped) {
+  const std::string two = "x,y\n1,2\n\nu,v,w\n1,2,3\n4,5,6\n";
+  expect_read(two, {}, "line 2 holds numbers, but another table seems to start on line 4");
+  expect_read(two, {1, 2, 3, 4, 5, 6}, "", "", {.header_line = 4});
+  expect_read("x,y\n1,2\n\nSource: a book\n", {}, "if 'Source: a book' is a note, remove it");
+  expect_read("n,x\na,1\nb,3\nAverage,2\n", {1, 3, 2}, "line 4 is read as a row");
+}
+
+TEST(Table, RowNamesFromRHaveNoCellInTheHeader) {
+  expect_read("\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 1234.25 4\n", clean, "number the rows");
+  expect_read("\"x\",\"y\"\n\"a\",1.5,-2\n\"b\",1234.25,4\n", {-2, 4}, "", "y");
+  expect_read("\"x\",\"y\"\n1,5,2\n2,5,4\n", {}, "line 2 has 3 cells");
+}
+
+TEST(Table, ShortDecimalsRoundAsTheCLibraryDoes) {
+  std::mt19937_64 random(1);
+  std::string file;
+  Values values;
+  for (int row = 0; row < 5000; ++row) {
+    std::string cell = std::to_string(random()).substr(0, 2 + random() % 16);
+    cell.insert(1 + random() % (cell.size() - 1), ".");
+    if (row % 2 != 0) cell.insert(0, "-");
+    values.push_back(std::strtod(cell.c_str(), nullptr));
+    file.append(cell).push_back('\n');
+  }
+  expect_read(file, values);
+  std::replace(file.begin(), file.end(), '.', ',');
+  expect_read(file, values, "", "", {.decimal_mark = ','});
+}
+
+TEST(Table, TheMeuseSurvey) {
+  const std::string folder = public_data("meuse");
+  if (folder.empty()) GTEST_SKIP() << "the public test files are not here";
+  const std::string samples = read_file(folder + "/meuse.csv");
+  expect_read(samples, {}, "line 43, column 8 ('om') is empty");
+  const Values om = values_of(open(samples)->numbers({8}, Gaps::allow, io::no_limit));
+  EXPECT_EQ(std::count_if(om.begin(), om.end(), [](double value) { return std::isnan(value); }), 2);
+  const Values zinc = read(samples, "zinc").values;
+  EXPECT_EQ(zinc.size(), 155U);
+  EXPECT_EQ(std::accumulate(zinc.begin(), zinc.end(), 0.0), 72806);
+  const Reading grid = read(read_file(folder + "/meuse_grid.csv"));
+  EXPECT_EQ(grid.values.size(), 3103U * 7);
+  EXPECT_EQ(grid.said, "");
+}
+
 TEST(Table, ColumnsByNameNumberAndRange) {
   const std::string file = "a,B,\"c,d\",e-f,0,a\n10,11,12,13,14,15\n";
   const io::TableHints hints{.header_line = 1};
@@ -255,6 +315,24 @@ TEST(Table, Labels) {
             std::string::npos);
 }
 
+TEST(Table, ATitleAboveLabelsIsToldByTheirNumber) {
+  for (const char* title : {"Wines\n\n", "Wines\n\"\"\n", "Wines\nof 2024\n\n"}) {
+    const auto source = open(title + std::string("kind\nred\nwhite\n"), {.spaces_separate = false});
+    EXPECT_EQ(source->labels(0, Gaps::refuse, 2).texts, (io::Names{"red", "white"}));
+    EXPECT_EQ(source->names(), io::Names{"kind"});
+    EXPECT_EQ(source->take_warnings().size(), 1U);
+  }
+  EXPECT_EQ(open("a\n\nb\nc\n")->labels(0, Gaps::refuse, 3).values.size(), 3U);
+  EXPECT_EQ(open("kind\na\nb\nc\n")->labels(0, Gaps::refuse, 2).values.size(), 3U);
+}
+
+TEST(Table, TextAmongIntegerLabelsIsNamed) {
+  const auto source = open("x,class\n1,5\n2,#REF!\n3,7\n");
+  EXPECT_EQ(source->labels(1, Gaps::refuse, 3).texts, (io::Names{"#REF!", "5", "7"}));
+  EXPECT_EQ(source->take_warnings(), io::Names{"line 3, column 1 ('class') is '#REF!', so the labels are read as "
+                                               "text, though most are numbers"});
+}
+
 TEST(Table, WrittenTextStaysTextAndReadsBack) {
   const io::Names texts{"=1+1",   "@a",  "+1",   "-x",          "007", "1/2", "1e5",
                         "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é",   "b2"};
@@ -299,6 +377,11 @@ TEST(Source, ArrayColumnsInPlaceOrCopied) {
   EXPECT_EQ(raw(values_of<uint8_t>(source->numbers({1, 3}, Gaps::refuse, 0))), "bdfh");
   EXPECT_EQ(raw(values_of<uint8_t>(source->numbers({3, 0, 1}, Gaps::refuse, 6))), "dabhef");
   EXPECT_THROW(source->numbers({3, 0, 1}, Gaps::refuse, 5), InvalidInput);
+}
+
+TEST(Source, AnArrayWithoutRowsCannotClaimAnyWidth) {
+  EXPECT_EQ(error_of([] { open(npy("|u1", "(0, 1000000000000)", "")); }),
+            "the header claims 1000000000000 columns, but there are no rows");
 }
 
 TEST(Source, ArchiveMembers) {

@@ -1,7 +1,9 @@
 #include "io/table/outline.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
+#include <span>
 
 #include "io/table/csv_writer.h"
 #include "io/table/numbers.h"
@@ -69,7 +71,7 @@ class HeaderSearch {
   [[nodiscard]] std::optional<size_t> header_above(size_t row) const {
     if (row == 0) return {};
     size_t top = row - 1;
-    while (top > 0 && !records_[top].after_empty_line) --top;
+    while (top > 0 && !records_[top].after_empty_line && (top + 1 == row || records_[top].used() > 0)) --top;
     for (size_t i = top; i < row; ++i) {
       if (names_all(records_[i]) && records_[i].used() == width_) return i;
     }
@@ -127,21 +129,70 @@ std::optional<double> counts_from(const SampledRecord& record) {
   return start;
 }
 
+/// Whether the record looks like wavelengths or times above measurements: three cells or more, whose numbers rise and
+/// each lie far outside the range of their column.
+bool stands_apart(const Sample& sample, size_t row) {
+  constexpr double far = 3;
+  const SampledRecord& record = sample.records[row];
+  if (record.used() < 3 || record.numbers < 2 || row + 2 >= sample.records.size()) return false;
+  const auto number_in = [](const SampledRecord& other, size_t column) -> std::optional<double> {
+    if (column >= other.cells.size() || !other.numeric[column]) return {};
+    const std::optional<double> value = parse_number(other.cells[column].text, '.');
+    return value ? value : parse_number(other.cells[column].text, ',');
+  };
+  double previous = 0;
+  for (size_t column = 0; column < record.cells.size(); ++column) {
+    const std::optional<double> value = number_in(record, column);
+    if (!value) continue;
+    double low = std::numeric_limits<double>::infinity();
+    double high = -low;
+    for (size_t below = row + 1; below < sample.records.size(); ++below) {
+      const double other = number_in(sample.records[below], column).value_or(*value);
+      low = std::min(low, other);
+      high = std::max(high, other);
+    }
+    if (*value <= previous || !(std::max(low - *value, *value - high) > far * (high - low))) return false;
+    previous = *value;
+  }
+  return true;
+}
+
 /// Whether the first record of a table that seems to have no header is one after all, with numbers for names.
 bool has_numbered_header(const Sample& sample, size_t row, std::vector<std::string>& warnings) {
   if (row + 1 >= sample.records.size()) return false;
   const SampledRecord& record = sample.records[row];
   const SampledRecord& next = sample.records[row + 1];
   const std::optional<double> start = counts_from(record);
-  if (!start || counts_from(next)) return false;
-  if (*start == 0 && record.cells[0].text.empty()) return true;
+  const bool counts = start && !counts_from(next);
+  if (counts && *start == 0 && record.cells[0].text.empty()) return true;
   const auto has_fraction = [](const Cell& cell) { return cell.text.find_first_of(".,") != std::string_view::npos; };
-  if ((*start == 0 && std::all_of(next.cells.begin(), next.cells.end(), has_fraction)) ||
-      (*start >= 1800 && *start <= 2200)) {
+  const bool positions = counts && *start == 0 && std::all_of(next.cells.begin(), next.cells.end(), has_fraction);
+  const bool years = counts && *start >= 1800 && *start <= 2200;
+  if (positions || years || stands_apart(sample, row)) {
     warnings.push_back(line_name(record.line) + " is read as a row; if it names the columns, give --header " +
                        std::to_string(record.line));
   }
   return false;
+}
+
+/// R's write.table quotes a name for each row, and gives those no cell in the header.
+bool lacks_name_of_row_names(const Sample& sample, size_t header) {
+  const std::vector<Cell>& names = sample.records[header].cells;
+  const auto has_row_name = [&](const SampledRecord& row) {
+    return row.cells.size() == names.size() + 1 && row.cells[0].quoted && !row.cells.back().text.empty();
+  };
+  const auto rows = std::span(sample.records).subspan(header + 1);
+  return names[0].quoted && !rows.empty() && std::all_of(rows.begin(), rows.end(), has_row_name);
+}
+
+/// Titles may be skipped, but not the rows of another table.
+void check_titles(const Sample& sample, size_t top) {
+  for (const SampledRecord& record : std::span(sample.records).first(top)) {
+    if (record.numbers < 2 || record.numbers < record.used()) continue;
+    const std::string start = std::to_string(sample.records[top].line);
+    throw InvalidInput(line_name(record.line) + " holds numbers, but another table seems to start on line " + start +
+                       "; save each in its own file, or give --header " + start);
+  }
 }
 
 Names read_names(const std::vector<Cell>& cells) {
@@ -206,6 +257,7 @@ Outline find_outline(std::string_view text, const TableHints& hints) {
     header = search.header_above(top);
     if (!header && has_numbered_header(sample, top, warnings)) header = top;
     top = header.value_or(top);
+    check_titles(sample, top);
   }
 
   const SampledRecord& first = sample.records.at(top);
@@ -215,6 +267,7 @@ Outline find_outline(std::string_view text, const TableHints& hints) {
   if (header) {
     outline.rows.next();
     outline.names = read_names(first.cells);
+    if (lacks_name_of_row_names(sample, top)) outline.names.emplace(outline.names.begin());
     // A row with more cells than the header is an error, unless the header ends in empty names.
     outline.width = std::max(std::ssize(outline.names), std::min(outline.width, std::ssize(first.cells)));
     outline.names.resize(outline.width);

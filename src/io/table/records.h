@@ -32,6 +32,13 @@ class Records {
   /// Moves to the next record that is not empty. False at the end.
   bool next();
 
+  /// Passes over a whole line of that many bytes, which the caller has read.
+  void skip_line(size_t bytes) {
+    start_ = at_;
+    at_ += bytes;
+    line_ = next_line_++;
+  }
+
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
 
   /// Where the record starts.

@@ -37,6 +37,9 @@ bool Table::next_row(Records& rows) const {
   const auto count = [](int64_t n, const char* noun) { return std::to_string(n) + " " + noun + (n == 1 ? "" : "s"); };
   std::string message = "line " + std::to_string(rows.line()) + " has " + count(std::ssize(cells), "cell") +
                         ", but the " + (names().empty() ? "table" : "header") + " has " + count(width(), "column");
+  if (cells.size() == 1 && !is_number(cells[0].text)) {
+    throw InvalidInput(message + "; if " + quote(cell_text(cells[0])) + " is a note, remove it");
+  }
   if (std::ssize(cells) < width()) message += ": " + describe_column(std::ssize(cells)) + " is missing";
   if (outline_.separator == ',' && width() == 2 && names().empty()) {
     message += "; if it is one column with decimal commas, give --decimal comma";
@@ -106,10 +109,14 @@ Columns Table::default_columns(const Columns& taken) {
   return columns;
 }
 
-void Table::reject(const Records& row, int64_t column, const std::string& cause) const {
+std::string Table::describe_cell(const Records& row, int64_t column) const {
   const Cell& cell = row.cells()[column];
-  throw InvalidInput("line " + std::to_string(row.line()) + ", " + describe_column(column) + " is " +
-                     (cell.text.empty() ? "empty" : quote(cell_text(cell))) + cause);
+  return "line " + std::to_string(row.line()) + ", " + describe_column(column) + " is " +
+         (cell.text.empty() ? "empty" : quote(cell_text(cell)));
+}
+
+void Table::reject(const Records& row, int64_t column, const std::string& cause) const {
+  throw InvalidInput(describe_cell(row, column) + cause);
 }
 
 }  // namespace nearkit::io

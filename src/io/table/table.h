@@ -34,8 +34,12 @@ class Table final : public Source {
 
   std::optional<Labels> integer_labels(int64_t column, Gaps gaps);
   [[nodiscard]] Labels text_labels(Records rows, int64_t column, Gaps gaps) const;
+  /// In a lone column of text, only the number of rows tells a title from a label.
+  void skip_title_above_labels(int64_t rows);
+  void warn_of_text_among_numbers(int64_t column);
 
-  /// Names the line, the column and what the cell holds, then the cause.
+  /// Names the line, the column and what the cell holds.
+  [[nodiscard]] std::string describe_cell(const Records& row, int64_t column) const;
   [[noreturn]] void reject(const Records& row, int64_t column, const std::string& cause) const;
   [[noreturn]] void reject_number(const Records& row, int64_t column) const;
 

@@ -77,13 +77,45 @@ Labels Table::text_labels(Records rows, int64_t column, Gaps gaps) const {
   return labels;
 }
 
+void Table::skip_title_above_labels(int64_t rows) {
+  int64_t records = 0;
+  for (Records all = outline_.header; all.next();) ++records;
+  // A header and the rows remain, and an empty line must set them off.
+  const int64_t excess = records - rows - 1;
+  if (excess < 1) return;
+  Records title = outline_.header;
+  for (int64_t i = 0; i < excess; ++i) title.next();
+  Records header = title;
+  header.next();
+  if (header.line() == title.next_line() && !title.cells()[0].text.empty()) return;
+  warn("skipped the text above the table, which starts on line " + std::to_string(header.line()));
+  outline_.names = {without_text_mark(cell_text(header.cells()[0]))};
+  outline_.header = std::move(title);
+  outline_.rows = std::move(header);
+}
+
+void Table::warn_of_text_among_numbers(int64_t column) {
+  int64_t lead = 0;
+  std::string first_text;
+  for (Records rows = outline_.rows; next_row(rows);) {
+    const std::string_view cell = rows.cells()[column].text;
+    if (is_gap(cell)) continue;
+    const bool number = is_number(cell);
+    lead += number ? 1 : -1;
+    if (!number && first_text.empty()) first_text = describe_cell(rows, column);
+  }
+  if (lead > 0 && !first_text.empty()) warn(first_text + ", so the labels are read as text, though most are numbers");
+}
+
 Labels Table::labels(int64_t column, Gaps gaps, int64_t rows) {
   if (std::optional<Labels> integers = integer_labels(column, gaps); integers && !integers->values.empty()) {
     return std::move(*integers);
   }
-  Labels labels = text_labels(outline_.rows, column, gaps);
   const bool header_is_a_guess = width() == 1 && hints_.header_line == TableHints::detect &&
                                  outline_.header.rest().data() != outline_.rows.rest().data();
+  if (header_is_a_guess && rows > 0) skip_title_above_labels(rows);
+  Labels labels = text_labels(outline_.rows, column, gaps);
+  if (std::any_of(labels.texts.begin(), labels.texts.end(), is_number)) warn_of_text_among_numbers(column);
   if (!header_is_a_guess) return labels;
   const bool recurs = std::binary_search(labels.texts.begin(), labels.texts.end(), names()[0]);
   if (!recurs && std::ssize(labels.values) + 1 != rows) return labels;

@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
 
 #include "io/table/numbers.h"
+#include "io/table/plain_rows.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
 #include "nearkit/error.h"
@@ -27,11 +29,17 @@ bool has_mark(std::string_view cell) {
   return std::any_of(cell.begin(), cell.end(), [](char letter) { return letter == '.' || letter == ','; });
 }
 
+struct Place {
+  Records row;
+  int64_t column;
+};
+
 /// What the cells of some columns say about the decimal mark.
 struct Evidence {
-  char mark = '\0';                ///< The only one under which some cell is a number.
-  std::optional<Records> doubt{};  ///< The first row with a cell such as 1,234, whose mark is not the usual one.
-  int64_t doubt_column = 0;
+  char mark = '\0';  ///< The only one under which some cell is a number.
+  /// The first cells such as 1,234, which are numbers under either: with the usual mark, and with the other.
+  std::optional<Place> usual{};
+  std::optional<Place> doubt{};
 };
 
 Evidence gather_evidence(Records rows, const Columns& columns, char usual_mark) {
@@ -47,9 +55,9 @@ Evidence gather_evidence(Records rows, const Columns& columns, char usual_mark) 
       if (point != parse_number(cell, ',').has_value()) return {point ? '.' : ','};
       if (!point || evidence.doubt) continue;
       if (cell.find(usual_mark) != std::string_view::npos) {
-        ++usual;
+        if (usual++ == 0) evidence.usual = {rows, column};
       } else {
-        evidence = {'\0', rows, column};
+        evidence.doubt = {rows, column};
       }
     }
   }
@@ -63,8 +71,8 @@ Columns all_columns(int64_t width) {
 }
 
 bool says_total(const Cell& cell) {
-  const auto words = {"total", "totals", "total:", "grand total", "sum",
-                      "summe", "gesamt", "totale", "totaal",      "somme"};
+  const auto words = {"total",   "totals", "total:", "grand total", "sum",    "mean",
+                      "average", "summe",  "gesamt", "totale",      "totaal", "somme"};
   return std::any_of(words.begin(), words.end(), [&](const char* word) { return same_word(cell.text, word); });
 }
 
@@ -77,8 +85,10 @@ void Table::settle_decimal_mark(const Columns& chosen) {
   if (decimal_mark_ == '\0' && std::ssize(chosen) < width()) {
     decimal_mark_ = gather_evidence(outline_.rows, all_columns(width()), usual_mark).mark;
   }
-  if (decimal_mark_ == '\0' && evidence.doubt) {
-    reject(*evidence.doubt, evidence.doubt_column,
+  // A column that is not read may hold anything, such as the list "3,4". So it cannot turn 1.234 into 1234.
+  const bool overruled = evidence.mark == '\0' && decimal_mark_ != '\0' && decimal_mark_ != usual_mark;
+  if (const auto place = overruled ? evidence.usual : decimal_mark_ == '\0' ? evidence.doubt : std::nullopt) {
+    reject(place->row, place->column,
            ", whose mark may set off decimals or thousands; give --decimal point or --decimal comma");
   }
   if (decimal_mark_ == '\0') decimal_mark_ = usual_mark;
@@ -109,15 +119,9 @@ void Table::reject_number(const Records& row, int64_t column) const {
              (may_be_header ? "; if this line is the header, give --header " + std::to_string(row.line()) : ""));
 }
 
-inline double Table::read_number(const Records& row, int64_t column, const Columns& chosen, Gaps gaps) {
+double Table::read_number(const Records& row, int64_t column, const Columns& chosen, Gaps gaps) {
   const std::string_view cell = row.cells()[column].text;
-  if (decimal_mark_ == '\0') {
-    // Whole numbers parse several times faster as such.
-    uint32_t whole = 0;
-    const auto [end, status] = std::from_chars(cell.data(), cell.data() + cell.size(), whole);
-    if (status == std::errc() && end == cell.data() + cell.size()) return whole;
-    if (has_mark(cell)) settle_decimal_mark(chosen);
-  }
+  if (decimal_mark_ == '\0' && has_mark(cell)) settle_decimal_mark(chosen);
   const char mark = decimal_mark_ == '\0' ? '.' : decimal_mark_;
   const std::optional<double> value = parse_number(cell, mark);
   if (!value) {
@@ -136,9 +140,20 @@ Array Table::numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) {
   int64_t count = 0;
   const char* last = nullptr;
   int64_t last_line = 0;
-  for (Records rows = outline_.rows; next_row(rows); ++count) {
-    auto* values = reinterpret_cast<double*>(buffer.extend(chosen.size() * sizeof(double)));
-    for (const int64_t column : chosen) *values++ = read_number(rows, column, chosen, gaps);
+  const PlainRows plain(outline_.separator, width(), chosen);
+  const char* whole_lines_end = text_.view.data() + (text_.view.find_last_of("\r\n") + 1);
+  std::vector<double> values(chosen.size());
+  const size_t row_bytes = values.size() * sizeof(double);
+  for (Records rows = outline_.rows;; ++count) {
+    const char* at = rows.rest().data();
+    if (const size_t length = plain.read({at, std::max(at, whole_lines_end)}, decimal_mark_, values.data())) {
+      rows.skip_line(length);
+    } else if (next_row(rows)) {
+      for (size_t i = 0; i < chosen.size(); ++i) values[i] = read_number(rows, chosen[i], chosen, gaps);
+    } else {
+      break;
+    }
+    std::memcpy(buffer.extend(row_bytes), values.data(), row_bytes);
     last = rows.start();
     last_line = rows.line();
   }
