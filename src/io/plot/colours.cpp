@@ -31,8 +31,9 @@ Colour sequential_colour(double share) {
 }
 
 Colour categorical_colour(int64_t index) {
-  constexpr std::array<uint32_t, 10> first{0x2f6db5, 0xf08a1c, 0x359c48, 0xd1342f, 0x8d5fc0,
-                                           0x85553f, 0xe87cc3, 0x7a7f87, 0xb9ba26, 0x22bccf};
+  constexpr std::array<uint32_t, 16> first{0x2f6db5, 0xf08a1c, 0x359c48, 0xd1342f, 0x8d5fc0, 0x85553f,
+                                           0xe87cc3, 0x7a7f87, 0xb9ba26, 0x22bccf, 0x1b2a6b, 0x8ee08a,
+                                           0x8c1245, 0xf2d13a, 0x0d6b60, 0x9fc0f5};
   if (index < std::ssize(first)) return from_hex(first.at(index));
   // Steps of the golden angle keep any run of hues far apart.
   const double hue = 2 * std::numbers::pi * std::fmod(static_cast<double>(index) * std::numbers::phi, 1.0);

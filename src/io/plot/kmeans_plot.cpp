@@ -112,7 +112,7 @@ void draw_scores(Canvas& canvas, const std::vector<double>& scores) {
   std::vector<Point> points;
   points.reserve(scores.size());
   for (const double score : scores) points.push_back({static_cast<double>(points.size()), score});
-  const Axes axes = axes_around(points, 890, 1370, {{}, "iteration", 1}, {{}, "score (mean distance)"});
+  const Axes axes = axes_around(points, 890, 1370, {{}, "iteration", 1}, {{}, "score"});
   axes.draw(canvas);
   for (size_t i = 0; i < points.size(); ++i) {
     if (i > 0) canvas.line(axes.place(points[i - 1]), axes.place(points[i]), 1, categorical_colour(0));
