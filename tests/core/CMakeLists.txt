@@ -11,3 +11,4 @@ set_source_files_properties(${support} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECO
 set(discovery TEST_PREFIX core. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER -Large.*)
 gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER Large.* PROPERTIES LABELS large)
+add_sanitized_tests(nearkit_core_tests)

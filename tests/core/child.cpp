@@ -1,5 +1,6 @@
 #include "child.h"
 
+#include <gtest/gtest.h>
 #include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,9 @@
 #include <iostream>
 #include <stdexcept>
 #include <string>
+
+// Null unless a sanitizer is linked. No macro can tell, since the sanitized programs link these same objects.
+extern "C" [[gnu::weak]] void __sanitizer_print_stack_trace();
 
 namespace nearkit::test {
 namespace {
@@ -54,6 +58,11 @@ int64_t in_child(const std::function<int64_t()>& body) {
 }
 
 int64_t peak_growth(const std::function<void()>& body) {
+  if (&__sanitizer_print_stack_trace != nullptr) {
+    [] { GTEST_SKIP() << "a sanitizer's own memory would be counted"; }();
+    // GoogleTest takes this as the end of a test whose result is already recorded.
+    throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
+  }
   // Memory that was freed but is still resident would be reused without showing.
   malloc_trim(0);
   return in_child([&] {

@@ -10,12 +10,6 @@ NEARKIT_CPU_SUITE(Large);
 /// What is allocated does not depend on the target, so only the fastest runs.
 class PeakMemory : public testing::Test {
  protected:
-  void SetUp() override {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    GTEST_SKIP() << "a sanitiser's own memory would be counted";
-#endif
-  }
-
   static Execution execution(int64_t memory = 0) { return {.threads = 2, .target = "auto", .memory = memory}; }
 };
 

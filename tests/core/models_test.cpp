@@ -240,9 +240,7 @@ TEST(Models, ADominantLabelIsFittedWithoutACopy) {
   Labels labels(kRows);
   labels[kRows / 2] = 1;
   const auto job = [&] { return train(data, labels, 1, {.execution = {.threads = 2, .target = "auto"}}).model; };
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   EXPECT_LT(peak_growth(job), 64'000'000);
-#endif
   const PerLabelModel model = job();
   EXPECT_EQ(model.counts, (Labels{kRows - 1, 1}));
   const auto first = values.values.begin();

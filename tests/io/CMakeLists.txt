@@ -5,8 +5,11 @@ target_link_libraries(nearkit_test_files PRIVATE ZLIB::ZLIB)
 
 find_package(PNG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(nearkit_io_tests ${sources})
-target_link_libraries(nearkit_io_tests PRIVATE nearkit::io nearkit_test_files PNG::PNG GTest::gtest_main)
+add_executable(nearkit_io_tests ${sources} ../fuzz/targets.cpp)
+target_link_libraries(nearkit_io_tests PRIVATE nearkit::io nearkit_test_files PNG::PNG ZLIB::ZLIB GTest::gtest_main)
+set_source_files_properties(fuzz_seeds_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS NEARKIT_FUZZ_SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds")
 # Optimising GoogleTest's macros doubles the compile time, and these tests compute next to nothing.
 target_compile_options(nearkit_io_tests PRIVATE -O0)
-gtest_discover_tests(nearkit_io_tests TEST_PREFIX io.)
+gtest_discover_tests(nearkit_io_tests TEST_PREFIX io. NO_PRETTY_VALUES)
+add_sanitized_tests(nearkit_io_tests)

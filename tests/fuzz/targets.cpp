@@ -1,0 +1,171 @@
+#include "targets.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "io/columns.h"
+#include "io/image/orientation.h"
+#include "io/model_file.h"
+#include "io/npy_text.h"
+#include "io/npz.h"
+#include "io/source.h"
+#include "nearkit/error.h"
+
+namespace nearkit::fuzz {
+namespace {
+
+using io::Gaps;
+
+constexpr int64_t memory_limit = 16 << 20;
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+template <class Call>
+auto unless_refused(const Call& call) -> std::optional<decltype(call())> {
+  try {
+    return call();
+  } catch (const InvalidInput&) {
+    return {};
+  }
+}
+
+std::unique_ptr<io::Source> open(std::string_view file, io::InputPath path = {}, const io::TableHints& hints = {}) {
+  return io::open_source({nullptr, file}, path, hints, memory_limit);
+}
+
+/// The bytes of the first `cols` columns, each of which is read so that ASan sees a view that overruns its file.
+std::string bytes_of(const io::Array& array, int64_t cols) {
+  const MatrixView& view = array.view;
+  std::string bytes;
+  for (int64_t i = 0; i < view.rows() * cols; ++i) {
+    const int64_t offset = i / cols * view.row_stride_bytes() + i % cols * view.col_stride_bytes();
+    bytes.append(static_cast<const char*>(view.data()) + offset, element_size(view.type()));
+  }
+  return bytes;
+}
+
+void read_all(io::Source& source) {
+  const auto read = [&](const io::Columns& columns) {
+    const io::Array array = source.numbers(columns, Gaps::refuse, memory_limit);
+    return bytes_of(array, array.view.cols()) + source.describe_row(array.view.rows() - 1);
+  };
+  if (source.width() > 0) {
+    unless_refused([&] { return read({source.width() - 1, 0, 0}); });
+    unless_refused([&] { return read(source.default_columns({0})); });
+    const auto labels = unless_refused([&] { return source.labels(source.width() - 1, Gaps::allow, 3); });
+    if (labels && !labels->texts.empty()) {
+      const auto names_a_text = [&](int64_t value) { return value >= 0 && value < std::ssize(labels->texts); };
+      require(std::all_of(labels->values.begin(), labels->values.end(), names_a_text), "a label has no text");
+    }
+  }
+  read(source.default_columns({}));
+}
+
+/// A column that is chosen twice keeps a table off its fast path, so this compares the two ways of reading it.
+void compare_paths(std::string_view file, const io::TableHints& hints, int64_t first_column) {
+  const auto read = [&](bool repeat) {
+    return unless_refused([&] {
+      const auto source = open(file, {}, hints);
+      if (source->width() <= first_column) return std::string();
+      io::Columns columns(source->width() - first_column);
+      std::iota(columns.begin(), columns.end(), first_column);
+      const int64_t cols = std::ssize(columns);
+      if (repeat) columns.push_back(first_column);
+      return bytes_of(source->numbers(columns, Gaps::allow, memory_limit), cols);
+    });
+  };
+  require(read(false) == read(true), "the fast path reads other values");
+}
+
+/// The first byte holds the options.
+void table(std::string_view input) {
+  if (input.empty()) throw InvalidInput("no options");
+  const int options = static_cast<uint8_t>(input[0]);
+  const io::TableHints hints{.header_line = (options & 3) - 1,
+                             .decimal_mark = std::array{'\0', '.', ',', '\0'}[options >> 2 & 3],
+                             .spaces_separate = (options & 64) == 0};
+  input.remove_prefix(1);
+  const auto source = open(input, {}, hints);
+  compare_paths(input, hints, options >> 7);
+  unless_refused([&] { return io::columns_listed(*source, std::string(input.substr(0, input.find('\n')))); });
+  read_all(*source);
+}
+
+void array(std::string_view input) { read_all(*open(input)); }
+
+void npy_text(std::string_view input) {
+  const std::vector<std::string> texts = io::parse_npy_texts(input, memory_limit).values;
+  const std::string written = io::format_npy_texts(texts, std::array{std::ssize(texts)});
+  require(io::parse_npy_texts(written).values == texts, "written texts read back as others");
+  unless_refused([&] { return open(input)->labels(0, Gaps::allow, 0); });
+}
+
+void vecs(std::string_view input) {
+  bool accepted = false;
+  for (const char* name : {"a.fvecs", "a.bvecs", "a.ivecs.gz"}) {
+    accepted |= unless_refused([&] { return read_all(*open(input, {name, ""})), true; }).has_value();
+  }
+  if (!accepted) throw InvalidInput("refused as every type");
+}
+
+void npz(std::string_view input) {
+  const io::NpzReader archive({nullptr, input}, memory_limit);
+  for (const std::string& name : archive.names()) read_all(*open(input, {"a.npz", name}));
+}
+
+/// A zip archive of stored members. The input gives each as its name, a line end, its bytes and "\n--\n".
+std::string zip(std::string_view input) {
+  const auto little = [](size_t value, size_t size) { return std::string(reinterpret_cast<char*>(&value), size); };
+  std::string members;
+  std::string directory;
+  size_t count = 0;
+  for (size_t end = 0; (end = input.find("\n--\n")) != std::string_view::npos; input.remove_prefix(end + 4), ++count) {
+    const std::string name(input.substr(0, input.find('\n')));
+    const std::string_view bytes = input.substr(0, end).substr(std::min(name.size() + 1, end));
+    std::string fields = little(20, 2) + little(0, 8);
+    fields += little(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()), 4);
+    fields += little(bytes.size(), 4) + little(bytes.size(), 4) + little(name.size(), 4);
+    directory.append("PK\1\2").append(little(20, 2)).append(fields).append(10, '\0');
+    directory.append(little(members.size(), 4)).append(name);
+    members.append("PK\3\4").append(fields).append(name).append(bytes);
+  }
+  return members + directory + "PK\5\6" + little(0, 4) + little(count, 2) + little(count, 2) +
+         little(directory.size(), 4) + little(members.size(), 4) + little(0, 2);
+}
+
+/// The archive is made here, or its checksums would turn away nearly every change.
+void model(std::string_view input) {
+  const std::string file = zip(input);
+  io::parse_model({nullptr, file}, memory_limit);
+}
+
+void exif(std::string_view input) {
+  const int orientation = io::exif_orientation(input);
+  require(orientation >= 1 && orientation <= 8, "the orientation is out of range");
+  if (orientation == 1) throw InvalidInput("names no turn");
+}
+
+}  // namespace
+
+Target target_named(std::string_view parser) {
+  const std::map<std::string_view, Target> targets{{"table", table}, {"npy", array}, {"npy_text", npy_text},
+                                                   {"idx", array},   {"vecs", vecs}, {"npz", npz},
+                                                   {"model", model}, {"exif", exif}};
+  return targets.at(parser);
+}
+
+bool accepts(Target target, std::string_view input) {
+  return unless_refused([&] { return target(input), true; }).has_value();
+}
+
+}  // namespace nearkit::fuzz
