@@ -149,6 +149,39 @@ void model(std::string_view input) {
   io::parse_model({nullptr, file}, memory_limit);
 }
 
+std::string png_chunk(const std::string& name_and_contents) {
+  const auto big = [](size_t value) {
+    return std::string{static_cast<char>(value >> 24), static_cast<char>(value >> 16), static_cast<char>(value >> 8),
+                       static_cast<char>(value)};
+  };
+  const size_t size = name_and_contents.size();
+  return big(size - 4) + name_and_contents +
+         big(crc32_z(0, reinterpret_cast<const Bytef*>(name_and_contents.data()), size));
+}
+
+/// A whole file, or else a byte each for the width, the height and the color type, and then the filtered lines.
+/// An unknown chunk after the lines leaves them to libpng, which must agree with our own decoder.
+void png(std::string_view input) {
+  if (input.size() < 3 || io::detect_image(input)) {
+    io::decode_image(input, memory_limit);
+    return;
+  }
+  uLongf size = compressBound(input.size());
+  std::string packed(size, '\0');
+  compress2(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(input.data()) + 3,
+            input.size() - 3, Z_NO_COMPRESSION);
+  const std::string header{0, 0, 0, input[0], 0, 0, 0, input[1], 8, input[2], 0, 0, 0};
+  const std::string start =
+      "\x89PNG\r\n\x1a\n" + png_chunk("IHDR" + header) + png_chunk("IDAT" + packed.substr(0, size));
+  const auto pixels = [&](const std::string& extra) {
+    return unless_refused(
+        [&] { return io::decode_image(start + extra + png_chunk("IEND"), memory_limit).pixels.values; });
+  };
+  const auto ours = pixels("");
+  require(ours == pixels(png_chunk("noTe")), "libpng decodes other pixels");
+  if (!ours) throw InvalidInput("refused by both");
+}
+
 void exif(std::string_view input) {
   const int orientation = io::exif_orientation(input);
   require(orientation >= 1 && orientation <= 8, "the orientation is out of range");
@@ -160,7 +193,7 @@ void exif(std::string_view input) {
 Target target_named(std::string_view parser) {
   const std::map<std::string_view, Target> targets{{"table", table}, {"npy", array}, {"npy_text", npy_text},
                                                    {"idx", array},   {"vecs", vecs}, {"npz", npz},
-                                                   {"model", model}, {"exif", exif}};
+                                                   {"model", model}, {"exif", exif}, {"png", png}};
   return targets.at(parser);
 }
 

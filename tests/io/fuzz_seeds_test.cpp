@@ -35,7 +35,7 @@ TEST_P(FuzzSeeds, AreAcceptedAndDamageIsNoFault) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, FuzzSeeds,
-                         testing::Values("table", "npy", "npy_text", "idx", "vecs", "npz", "model", "exif"),
+                         testing::Values("table", "npy", "npy_text", "idx", "vecs", "npz", "model", "exif", "png"),
                          [](const auto& parser) { return parser.param; });
 
 }  // namespace
