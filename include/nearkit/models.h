@@ -50,6 +50,7 @@ struct TrainResult {
   PerLabelModel model;
   std::string target;  ///< The target that ran.
   std::vector<std::string> warnings;
+  std::vector<int> iterations;  ///< For each of the model's labels, the updates that its fit made.
 };
 
 /// Fits `per_label` centers to the rows of each label, or fewer, with a warning, where it has fewer distinct rows.

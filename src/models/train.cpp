@@ -2,7 +2,9 @@
 // fits in half of the input. Only one label can be larger than that: it is fitted on all the rows, and the others
 // get the weight 0.
 #include <atomic>
+#include <chrono>
 #include <cmath>
+#include <thread>
 
 #include "data/checks.h"
 #include "data/convert.h"
@@ -34,6 +36,7 @@ struct LabelFit {
   std::vector<double> centers;
   std::vector<int64_t> counts;
   double score = 0;
+  int iterations = 0;
   bool cut_short = false;  ///< Centers are missing because max_iter came first, not for want of rows.
 };
 
@@ -69,7 +72,7 @@ class Trainer {
     // all the threads.
     std::vector<LabelFit> fits(count);
     std::vector<int64_t> small;
-    std::atomic<int64_t> done = 0;
+    int64_t done = 0;
     const auto keep_polling = [&](const Progress&) {
       context_.poll();
       return true;
@@ -87,17 +90,37 @@ class Trainer {
       fits[label] = fit(label, workers, room, copy, keep_polling);
     }
     std::ranges::stable_sort(small, std::greater(), [&](int64_t label) { return rows_of(label).size(); });
-    // A thread keeps the room for its copies, or the heap would grow with each new size.
-    PerWorker<Storage<std::byte>> copies(context_);
-    context_.parallel(std::ssize(small), [&](int64_t i, int worker) {
-      if (worker == 0) context_.report({"train", done, count});
-      fits[small[i]] = fit(small[i], 1, room / workers, copies[worker], {});
-      ++done;
-    });
+    fit_side_by_side(small, room / workers, fits);
     return fits;
   }
 
  private:
+  /// Only the calling thread may use the progress callback, so it keeps polling until the others have finished too.
+  void fit_side_by_side(const std::vector<int64_t>& labels, int64_t room, std::vector<LabelFit>& fits) {
+    const int64_t count = std::ssize(labels), total = std::ssize(fits);
+    std::atomic<int64_t> next = 0, unfinished = count;
+    std::atomic<bool> failed = false;
+    context_.parallel(std::min<int64_t>(count, context_.workers()), [&](int64_t, int worker) {
+      const auto go_on = [&](const Progress&) {
+        if (worker == 0) context_.poll();
+        return !failed;
+      };
+      // A thread keeps the room for its copies, or the heap would grow with each new size.
+      Storage<std::byte> copy;
+      try {
+        for (int64_t i = next++; i < count && !failed; i = next++) {
+          if (worker == 0) context_.report({"train", total - unfinished, total});
+          fits[labels[i]] = fit(labels[i], 1, room, copy, go_on);
+          --unfinished;
+        }
+        while (worker == 0 && unfinished > 0 && go_on({})) std::this_thread::sleep_for(std::chrono::microseconds(50));
+      } catch (...) {
+        // The first fault is the cause, and the others are the fits that it cancelled.
+        if (!failed.exchange(true)) throw;
+      }
+    });
+  }
+
   [[nodiscard]] std::span<const int64_t> rows_of(int64_t label) const {
     return {&groups_.order[groups_.offsets[label]],
             static_cast<size_t>(groups_.offsets[label + 1] - groups_.offsets[label])};
@@ -151,7 +174,7 @@ class Trainer {
     return whole > 0 ? variance(mask) / whole : 1;
   }
 
-  /// Only a fit on more than one thread touches the context.
+  /// Only a fit on more than one thread touches the context, `progress` aside.
   LabelFit fit(int64_t label, int64_t threads, int64_t room, Storage<std::byte>& copy,
                std::function<bool(const Progress&)> progress) const {
     const std::span<const int64_t> rows = rows_of(label);
@@ -196,6 +219,7 @@ class Trainer {
     LabelFit kept{.centers = {},
                   .counts = {},
                   .score = result.scores.back(),
+                  .iterations = result.iterations,
                   .cut_short = !result.converged && std::ranges::count(counts, 0) > 0};
     for (int64_t center = 0; center < result.centers.rows; ++center) {
       if (counts[center] == 0) continue;
@@ -255,6 +279,7 @@ TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_
     model.centers.values.insert(model.centers.values.end(), fit.centers.begin(), fit.centers.end());
     model.counts.insert(model.counts.end(), fit.counts.begin(), fit.counts.end());
     model.scores.push_back(fit.score);
+    result.iterations.push_back(fit.iterations);
   }
   if (short_labels > kTuning.most_warnings) {
     context.warn(text("labels: in all, ", short_labels, " labels get fewer than ", per_label, " centers"));

@@ -218,6 +218,17 @@ TEST(Models, ManyLabelsGiveFewWarningsAndCanBeCancelled) {
   }
 }
 
+// Each label has a thread of its own, and so many starts that only cancelling ends the call.
+TEST(Models, LabelsThatAreFittedSideBySideCanBeCancelled) {
+  const Table data = make_table(1, Pattern::noise, 4000, 2);
+  Labels labels(4000);
+  for (int64_t row = 0; row < 4000; ++row) labels[row] = row % 4;
+  int reports = 0;
+  const auto stop = [&](const Progress& progress) { return progress.stage != "train" || ++reports < 3; };
+  const TrainOptions options{.n_init = INT32_MAX, .execution = {.threads = 2, .target = "auto", .progress = stop}};
+  EXPECT_THROW(train(data, labels, 8, options), Cancelled);
+}
+
 TEST(Models, TheMemoryThatAnErrorAsksForIsEnoughAndChangesNothing) {
   Dice dice(3);
   const Table data = make_table(dice, Pattern::heavy_tails, 3000, 20);
