@@ -1,0 +1,29 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${PROJECT_BINARY_DIR}/python/nearkit)
+nanobind_add_module(nearkit_python NB_SUPPRESS_WARNINGS NOSTRIP module.cpp)
+set_target_properties(nearkit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+target_include_directories(nearkit_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(nearkit_python PRIVATE nearkit::nearkit)
+# Our Halide runtime must not meet that of another module in the process.
+target_link_options(nearkit_python PRIVATE LINKER:--exclude-libs,ALL)
+target_compile_options(nanobind-static PRIVATE -w -O1)
+
+if(SKBUILD)
+  install(TARGETS nearkit_python LIBRARY DESTINATION nearkit COMPONENT python)
+  return()
+endif()
+
+# Links, so that a change to the Python sources needs no build.
+file(MAKE_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/nearkit nearkit/*.py nearkit/*.pyi nearkit/py.typed)
+foreach(file IN LISTS files)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/nearkit/${file} ${package}/${file} SYMBOLIC)
+endforeach()
+
+if(NEARKIT_BUILD_TESTS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/python ${PROJECT_BINARY_DIR}/tests/python)
+endif()

@@ -1,0 +1,156 @@
+// One call from Python into the library: its keyword arguments, the GIL, signals and warnings.
+#pragma once
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <exception>
+#include <list>
+#include <optional>
+
+#include "nearkit/execution.h"
+#include "python/arrays.h"
+
+namespace nearkit::python {
+
+/// Reads keyword arguments, with errors that name them. Views stay valid while it lives.
+class Arguments {
+ public:
+  explicit Arguments(const nb::kwargs& keywords) : keywords_(keywords) {}
+
+  [[nodiscard]] nb::object operator[](const char* name) const { return keywords_[name]; }
+  [[nodiscard]] bool given(const char* name) const { return !(*this)[name].is_none(); }
+
+  template <class T>
+  [[nodiscard]] T integer(const char* name) const {
+    const nb::object value = nb::steal(PyNumber_Index((*this)[name].ptr()));
+    if (!value.is_valid()) refuse_type(name, "an integer");
+    T result{};
+    if (!nb::try_cast(value, result)) throw InvalidInput(describe(name) + ", which is out of range");
+    return result;
+  }
+
+  [[nodiscard]] double real(const char* name) const {
+    double result = 0;
+    if (!nb::try_cast((*this)[name], result)) refuse_type(name, "a number");
+    return result;
+  }
+
+  [[nodiscard]] bool flag(const char* name) const { return static_cast<bool>(nb::bool_((*this)[name])); }
+
+  [[nodiscard]] std::string text(const char* name) const {
+    std::string result;
+    if (!nb::try_cast((*this)[name], result)) refuse_type(name, "a string");
+    return result;
+  }
+
+  /// `names` are those of the enumeration's values, in their order.
+  template <class Enum>
+  [[nodiscard]] Enum choice(const char* name, std::initializer_list<std::string_view> names) const {
+    const std::string value = text(name);
+    std::string choices;
+    for (const std::string_view& one : names) {
+      if (one == value) return static_cast<Enum>(&one - names.begin());
+      choices.append(choices.empty() ? "'" : &one + 1 == names.end() ? " or '" : ", '").append(one).append("'");
+    }
+    throw InvalidInput(describe(name) + ", but must be " + choices);
+  }
+
+  const Borrowed& array(const char* name) { return arrays_.emplace_back(name, (*this)[name]); }
+  MatrixView matrix(const char* name) { return given(name) ? array(name).matrix() : MatrixView(); }
+  VectorView vector(const char* name) { return given(name) ? array(name).vector() : VectorView(); }
+
+ private:
+  [[nodiscard]] std::string describe(const char* name) const {
+    return std::string(name) + " is " + nb::repr((*this)[name]).c_str();
+  }
+
+  [[noreturn]] void refuse_type(const char* name, const char* wanted) const {
+    PyErr_Clear();
+    throw nb::type_error((describe(name) + ", but must be " + wanted).c_str());
+  }
+
+  nb::dict keywords_;
+  std::list<Borrowed> arrays_;
+};
+
+/// Arguments that include those which execution() in _execution.py returns.
+class Call : public Arguments {
+ public:
+  explicit Call(const nb::kwargs& keywords) : Arguments(keywords), verbose_(given("progress")) {}
+
+  Execution execution() {
+    return {.threads = integer<int>("threads"),
+            .target = text("target"),
+            .memory = integer<int64_t>("memory"),
+            .progress = [this](const Progress& progress) { return report(progress); }};
+  }
+
+  /// Calls the library without the GIL, and passes on the warnings in its result.
+  template <class Job>
+  auto run(const Job& job) {
+    std::optional<decltype(job())> result;
+    std::exception_ptr fault;
+    release();
+    try {
+      result.emplace(job());
+    } catch (...) {
+      fault = std::current_exception();
+    }
+    acquire();
+    if (callback_fault_ || fault) std::rethrow_exception(callback_fault_ ? callback_fault_ : fault);
+    if constexpr (requires { result->warnings; }) {
+      for (const std::string& warning : result->warnings) (*this)["warn"](warning);
+    }
+    return std::move(result).value();  // NOLINT(bugprone-unchecked-optional-access): a fault was thrown above.
+  }
+
+  /// Runs Python code from inside run(). If that raises, this throws Cancelled, and run() raises the original.
+  template <class Callback>
+  void call_back(const Callback& callback) {
+    acquire();
+    try {
+      callback();
+    } catch (...) {
+      callback_fault_ = std::current_exception();
+    }
+    release();
+    if (callback_fault_) throw Cancelled("cancelled from Python");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  /// Taking the GIL from a busy thread costs 5 ms, so signals are not checked at every step.
+  static constexpr std::chrono::milliseconds kSignalInterval{100};
+
+  bool report(const Progress& progress) {
+    if (!verbose_ && Clock::now() - checked_ < kSignalInterval) return true;
+    call_back([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (verbose_) (*this)["progress"](progress.stage, progress.done, progress.total);
+    });
+    checked_ = Clock::now();
+    return true;
+  }
+
+  void release() { thread_ = PyEval_SaveThread(); }
+
+  /// While the interpreter exits, Python before 3.14 ends a daemon thread here by unwinding its stack, which would
+  /// abort the process. Such a thread waits for the exit instead, as it does in later versions.
+  void acquire() {
+    try {
+      PyEval_RestoreThread(thread_);
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+  bool verbose_;
+  Clock::time_point checked_ = Clock::now();
+  PyThreadState* thread_ = nullptr;
+  std::exception_ptr callback_fault_;
+};
+
+}  // namespace nearkit::python

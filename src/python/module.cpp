@@ -1,0 +1,254 @@
+// nearkit._core: the library's calls, with keywords in and a dict out. nearkit/_core.pyi lists them, and the Python
+// files beside it give them their defaults and documentation.
+#include <nanobind/stl/vector.h>
+
+#include "models/model_checks.h"
+#include "nearkit/kl.h"
+#include "nearkit/nearkit.h"
+#include "nearkit/quantize.h"
+#include "python/call.h"
+
+namespace nearkit::python {
+namespace {
+
+using namespace nb::literals;
+
+template <class... Fields>
+nb::object record(Fields&&... fields) {
+  return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(std::forward<Fields>(fields)...);
+}
+
+Metric any_metric(const Arguments& arguments) { return arguments.choice<Metric>("metric", {"l2", "cosine", "dot"}); }
+Metric center_metric(const Arguments& arguments) { return arguments.choice<Metric>("metric", {"l2", "cosine"}); }
+
+/// The fields that KMeansOptions and TrainOptions share.
+template <class Options>
+Options fit_options(Call& call) {
+  return {.init = call.choice<Init>("init", {"k-means++", "random"}),
+          .n_init = call.integer<int>("n_init"),
+          .max_iter = call.integer<int>("max_iter"),
+          .min_improvement = call.real("min_improvement"),
+          .tol = call.real("tol"),
+          .weights = call.vector("sample_weight"),
+          .seed = call.integer<uint64_t>("seed"),
+          .execution = call.execution()};
+}
+
+nb::object call_kmeans(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("X");
+  const auto k = call.integer<int64_t>("n_clusters");
+  auto options = fit_options<KMeansOptions>(call);
+  options.initial_centers = call.matrix("centers");
+  options.candidates = call.integer<int>("candidates");
+  options.metric = center_metric(call);
+  KMeansResult fit = call.run([&] { return kmeans(data, k, options); });
+  return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
+                "counts"_a = to_numpy(std::move(fit.counts)), "scores"_a = to_numpy(std::move(fit.scores)),
+                "inertia"_a = fit.inertia, "iterations"_a = fit.iterations, "converged"_a = fit.converged);
+}
+
+nb::object call_assign(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("X"), centers = call.matrix("centers");
+  const AssignOptions options{center_metric(call), call.vector("sample_weight"), call.execution()};
+  AssignResult result = call.run([&] { return assign(data, centers, options); });
+  return record("labels"_a = to_numpy(std::move(result.labels)), "distances"_a = to_numpy(std::move(result.distances)),
+                "inertia"_a = result.inertia);
+}
+
+nb::object call_train(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("X");
+  const VectorView labels = call.vector("y");
+  const auto per_label = call.integer<int64_t>("n_per_label");
+  const auto options = fit_options<TrainOptions>(call);
+  TrainResult result = call.run([&] { return train(data, labels, per_label, options); });
+  PerLabelModel& model = result.model;
+  return record("labels"_a = to_numpy(std::move(model.labels)), "offsets"_a = to_numpy(std::move(model.offsets)),
+                "centers"_a = to_numpy(std::move(model.centers)), "counts"_a = to_numpy(std::move(model.counts)),
+                "scores"_a = to_numpy(std::move(model.scores)),
+                "iterations"_a = to_numpy(std::move(result.iterations)));
+}
+
+Matrix<double> copy_centers(Arguments& arguments) {
+  const Borrowed& centers = arguments.array("centers");
+  return {centers.matrix().rows(), centers.matrix().cols(), centers.values<double>()};
+}
+
+PerLabelModel copy_classifier(Arguments& arguments) {
+  return {.labels = arguments.array("labels").values<int64_t>(),
+          .offsets = arguments.array("offsets").values<int64_t>(),
+          .centers = copy_centers(arguments)};
+}
+
+nb::object call_predict(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("X");
+  const PerLabelModel model = copy_classifier(call);
+  const PredictOptions options{call.flag("probabilities"), call.execution()};
+  PredictResult<int64_t> result = call.run([&] { return predict(model, data, options); });
+  return options.probabilities ? to_numpy(std::move(result.probabilities)) : to_numpy(std::move(result.labels));
+}
+
+/// Applies the rules of nearkit::io to the arrays of a model file.
+void check_model(const nb::kwargs& keywords) {
+  Arguments arguments(keywords);
+  const auto texts = [&](const char* name) {
+    return nb::cast<std::vector<std::string>>(arguments[name].attr("tolist")());
+  };
+  const auto check = [&](auto model) {
+    if (keywords.contains("counts")) model.counts = arguments.array("counts").values<int64_t>();
+    if (keywords.contains("column_names")) model.column_names = texts("column_names");
+    detail::ModelChecks("").check(model);
+  };
+  if (!keywords.contains("offsets")) return check(KMeansModel{copy_centers(arguments), center_metric(arguments)});
+  PerLabelModel model = copy_classifier(arguments);
+  if (keywords.contains("scores")) model.scores = arguments.array("scores").values<double>();
+  if (keywords.contains("label_names")) model.label_names = texts("label_names");
+  check(std::move(model));
+}
+
+nb::object neighbors(NearestResult result) {
+  return nb::make_tuple(to_numpy(std::move(result.distances)), to_numpy(std::move(result.indices)));
+}
+
+nb::object call_nearest(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView base = call.matrix("base"), queries = call.matrix("queries");
+  const NearestOptions options{call.integer<int64_t>("k"), any_metric(call), call.execution()};
+  return neighbors(call.run([&] { return nearest(base, queries, options); }));
+}
+
+SearchIndex make_index(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView base = call.matrix("base");
+  const SearchIndexOptions options{any_metric(call), call.execution()};
+  return call.run([&] { return SearchIndex(base, options); });
+}
+
+nb::object search_index(const SearchIndex& index, const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView queries = call.matrix("queries");
+  const SearchOptions options{call.integer<int64_t>("k"), call.execution()};
+  return neighbors(call.run([&] { return index.search(queries, options); }));
+}
+
+nb::object index_base(const SearchIndex& index) {
+  const MatrixView base = index.base();
+  const nb::dlpack::dtype type = base.type() == ElementType::uint8     ? nb::dtype<uint8_t>()
+                                 : base.type() == ElementType::float32 ? nb::dtype<float>()
+                                                                       : nb::dtype<double>();
+  const std::initializer_list<size_t> shape{static_cast<size_t>(base.rows()), static_cast<size_t>(base.cols())};
+  return nb::ndarray<nb::numpy, nb::ro>(base.data(), shape, nb::find(index), {}, type).cast();
+}
+
+nb::object call_pairwise_distances(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView a = call.matrix("a"), b = call.matrix("b");
+  const PairwiseOptions options{any_metric(call), call.execution()};
+  return to_numpy(call.run([&] { return pairwise_distances(a, b, options); }).distances);
+}
+
+/// The image is uint8 with three axes, and has no gaps within a line.
+nb::object call_quantize(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const Borrowed& array = call.array("image");
+  const std::vector<int64_t> shape = array.shape();
+  const ImageView image{static_cast<const uint8_t*>(array.data()), shape.at(1), shape.at(0), shape.at(2),
+                        array.strides().at(0)};
+  const auto k = call.integer<int64_t>("k");
+  const QuantizeOptions options{.space = call.choice<ColorSpace>("space", {"rgb", "lab"}),
+                                .dither = call.flag("dither"),
+                                .max_iter = call.integer<int>("max_iter"),
+                                .seed = call.integer<uint64_t>("seed"),
+                                .execution = call.execution()};
+  QuantizeResult result = call.run([&] { return quantize(image, k, options); });
+  return record("palette"_a = to_numpy(std::move(result.palette)), "indices"_a = to_numpy(std::move(result.indices)),
+                "counts"_a = to_numpy(std::move(result.counts)), "psnr"_a = result.psnr);
+}
+
+ArrayView any_axes(const Borrowed& array) { return {array.data(), array.type(), array.shape(), array.strides()}; }
+
+/// The caller makes the gradient's array, without gaps. `reference` is an array, or a callable that returns blocks.
+nb::object call_kl_divergence(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const ArrayView logp = any_axes(call.array("logp"));
+  KLOptions options{.reduction = call.choice<KLReduction>("reduction", {"mean", "sum", "none"}),
+                    .direction = call.choice<KLDirection>("direction", {"forward", "reverse"}),
+                    .symmetric = call.flag("symmetric"),
+                    .clip = call.real("clip"),
+                    .logits = call.flag("logits"),
+                    .mask = call.given("mask") ? any_axes(call.array("mask")) : ArrayView(),
+                    .execution = call.execution()};
+  if (call.given("gradient")) {
+    const Borrowed& room = call.array("gradient");
+    if (room.type() == ElementType::float64) {
+      options.gradient = room.span<double>();
+    } else {
+      options.gradient = room.span<float>();
+    }
+  }
+
+  KLResult result;
+  if (PyCallable_Check(call["reference"].ptr()) != 0) {
+    std::optional<Borrowed> block;
+    const std::function<ArrayView(int64_t, int64_t)> fetch = [&](int64_t first, int64_t count) {
+      ArrayView view;
+      call.call_back([&] {
+        block.reset();
+        view = any_axes(block.emplace("reference", call["reference"](first, count)));
+      });
+      return view;
+    };
+    result = call.run([&] { return kl_divergence(logp, fetch, options); });
+  } else {
+    const ArrayView reference = any_axes(call.array("reference"));
+    result = call.run([&] { return kl_divergence(logp, reference, options); });
+  }
+  return record("value"_a = result.value, "min"_a = result.min, "max"_a = result.max,
+                "rows"_a = to_numpy(std::move(result.rows)));
+}
+
+nb::object list_targets() {
+  nb::list list;
+  for (const TargetInfo& info : targets()) {
+    list.append(
+        nb::make_tuple(info.name, info.kind == TargetKind::cpu ? "cpu" : "gpu", info.available, info.description));
+  }
+  return list;
+}
+
+/// nanobind itself makes RuntimeError of the other errors, and MemoryError of std::bad_alloc.
+void translate(const std::exception_ptr& fault, void*) {
+  try {
+    std::rethrow_exception(fault);
+  } catch (const InvalidInput& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  }
+}
+
+void define(nb::module_& module) {
+  // A daemon thread that is inside a call at exit keeps its objects, which is no leak to report.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  module.attr("version") = version();
+  module.def("targets", list_targets);
+  module.def("bfloat16_bits", bfloat16_bits);
+  module.def("kmeans", call_kmeans);
+  module.def("assign", call_assign);
+  module.def("train", call_train);
+  module.def("predict", call_predict);
+  module.def("check_model", check_model);
+  module.def("nearest", call_nearest);
+  module.def("pairwise_distances", call_pairwise_distances);
+  module.def("quantize", call_quantize);
+  module.def("kl_divergence", call_kl_divergence);
+  nb::class_<SearchIndex>(module, "Index").def("search", search_index).def("base", index_base);
+  module.def("make_index", make_index);
+}
+
+}  // namespace
+}  // namespace nearkit::python
+
+NB_MODULE(_core, module) { nearkit::python::define(module); }  // NOLINT(performance-unnecessary-value-param)

@@ -1,0 +1,66 @@
+"""Exact k-means, nearest neighbours and the jobs built on them.
+
+Every label is the one that float64 arithmetic picks, and a seed gives the same bits on any number of threads.
+`KMeans`, `PerLabelKMeans`, `save_model` and `load_model` need scikit-learn. The rest needs only NumPy.
+
+Every call takes three keywords that change no result:
+
+threads : int, optional
+    By default NEARKIT_THREADS, then OMP_NUM_THREADS, then every CPU that the process may use.
+target : str, optional
+    "auto", "gpu" or a name from `targets()`. By default NEARKIT_TARGET, then the best CPU target.
+memory : int or str, optional
+    The most that the call may allocate for data and state: bytes, or a size such as "512M".
+"""
+
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING
+
+from nearkit._core import version as __version__
+from nearkit._execution import Target, targets
+from nearkit._kl import KLResult, kl_divergence
+from nearkit._neighbors import SearchIndex, nearest, pairwise_distances
+from nearkit._quantize import QuantizeResult, quantize
+from nearkit._seeding import kmeans_plusplus
+
+__all__ = [
+    "KLResult",
+    "KMeans",
+    "PerLabelKMeans",
+    "QuantizeResult",
+    "SearchIndex",
+    "Target",
+    "__version__",
+    "kl_divergence",
+    "kmeans_plusplus",
+    "load_model",
+    "nearest",
+    "pairwise_distances",
+    "quantize",
+    "save_model",
+    "targets",
+]
+
+if TYPE_CHECKING:
+    from nearkit._kmeans import KMeans
+    from nearkit._models import load_model, save_model
+    from nearkit._per_label import PerLabelKMeans
+else:
+    # These are loaded on first use, since scikit-learn is optional and takes a second to import.
+    _LAZY = {"KMeans": "_kmeans", "PerLabelKMeans": "_per_label", "load_model": "_models", "save_model": "_models"}
+    if importlib.util.find_spec("sklearn") is None:
+        __all__ = [name for name in __all__ if name not in _LAZY]
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'nearkit' has no attribute {name!r}")
+        try:
+            from sklearn.utils.validation import validate_data  # noqa: F401
+        except ImportError as error:
+            raise ImportError(f"nearkit.{name} needs scikit-learn 1.6 or later: pip install -U scikit-learn") from error
+        globals()[name] = getattr(importlib.import_module(f"nearkit.{_LAZY[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return list(__all__)

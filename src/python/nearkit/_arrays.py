@@ -1,0 +1,95 @@
+"""Whatever users pass, as a NumPy array that the compiled module can borrow."""
+
+import sys
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nearkit import _core
+
+
+class Tensor(Protocol):
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+Data: TypeAlias = ArrayLike | Tensor
+Array: TypeAlias = NDArray[Any]
+Reals: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+
+# NumPy has no bfloat16, so its bits travel under a field of that name.
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+
+_HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary memory, and for memory pinned by CUDA.
+
+
+def _from_tensor(name: str, tensor: Any) -> Array:
+    if getattr(tensor, "requires_grad", False):
+        tensor = tensor.detach()
+    try:
+        if tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
+            raise BufferError("it is on a device, so move it to the CPU first")
+        if (bits := _core.bfloat16_bits(tensor)) is not None:
+            return bits.view(BFLOAT16)
+        return np.from_dlpack(tensor)
+    except (BufferError, RuntimeError) as error:
+        raise TypeError(f"{name}: cannot read the tensor: {error}") from error
+
+
+def _from_frame(frame: Any) -> Array:
+    """NumPy would make a Python object of each value where columns are nullable, or mix booleans with numbers."""
+    types = set(frame.dtypes) if frame.ndim == 2 else {frame.dtype}
+    plain = all(isinstance(one, np.dtype) and (one.kind != "b" or len(types) == 1) for one in types)
+    if plain or any(one.kind not in "biuf" for one in types):
+        return np.asarray(frame)
+    return np.asarray(frame.to_numpy(np.float64, na_value=np.nan))
+
+
+def as_array(name: str, data: Any) -> Array:
+    """Copies only what is not an array of a type that the library reads."""
+    if type(data) is np.ndarray:
+        array = data
+    elif (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
+        raise TypeError(f"{name}: sparse input is not supported; pass {name}.toarray()")
+    elif isinstance(data, np.ndarray):
+        if np.ma.is_masked(data):
+            raise ValueError(f"{name}: masked values are not supported; fill them in or leave out their rows")
+        array = np.asarray(data)
+    elif (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
+        array = _from_frame(data)
+    elif hasattr(data, "__dlpack_device__"):
+        array = _from_tensor(name, data)
+    else:
+        array = np.asarray(data)
+
+    dtype = array.dtype
+    if dtype.kind in "biuf" and dtype.itemsize <= 8:
+        return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
+    if dtype == BFLOAT16 or dtype.name == "bfloat16":
+        return array.view(BFLOAT16)
+    if dtype.kind == "c":
+        raise ValueError(f"{name}: Complex data not supported")  # scikit-learn's words, which its checks look for.
+    if dtype.kind not in "Of":
+        raise TypeError(f"{name}: the elements must be numbers, not {dtype}")
+    try:
+        return array.astype(np.float64)
+    except TypeError as error:
+        raise TypeError(f"{name}: {error}") from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def as_weights(sample_weight: Data | None, rows: Array) -> Array | None:
+    """A single number stands for every row, as in scikit-learn."""
+    if sample_weight is None:
+        return None
+    weights = as_array("sample_weight", sample_weight)
+    return np.broadcast_to(weights, rows.shape[:1]) if weights.ndim == 0 else weights
+
+
+def widened(array: Array) -> Array:
+    """For NumPy's own arithmetic: float32 in place of bfloat16, and any other array as it is."""
+    if array.dtype != BFLOAT16:
+        return array
+    return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)

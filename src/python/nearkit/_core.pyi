@@ -1,0 +1,101 @@
+"""The compiled module, from module.cpp. It has no defaults, and takes only arrays that `as_array` returned."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkit._arrays import Array, Integers, Reals
+from nearkit._execution import Execution
+
+version: str
+
+class Fit(Execution):
+    X: Array
+    init: str
+    n_init: int
+    max_iter: int
+    min_improvement: float
+    tol: float
+    sample_weight: Array | None
+    seed: int
+
+class KMeansResult(TypedDict):
+    centers: Reals
+    labels: NDArray[np.int32]
+    counts: Integers
+    scores: Reals
+    inertia: float
+    iterations: int
+    converged: bool
+
+class AssignResult(TypedDict):
+    labels: NDArray[np.int32]
+    distances: Reals
+    inertia: float
+
+class TrainResult(TypedDict):
+    labels: Integers
+    offsets: Integers
+    centers: Reals
+    counts: Integers
+    scores: Reals
+    iterations: NDArray[np.int32]
+
+class QuantizeResult(TypedDict):
+    palette: NDArray[np.uint8]
+    indices: NDArray[np.int32]
+    counts: Integers
+    psnr: float
+
+class KLResult(TypedDict):
+    value: float
+    min: float
+    max: float
+    rows: Reals
+
+class Index:
+    def search(self, *, queries: Array, k: int, **execution: Unpack[Execution]) -> tuple[Reals, Integers]: ...
+    def base(self) -> Array: ...
+
+def targets() -> list[tuple[str, Literal["cpu", "gpu"], bool, str]]: ...
+def bfloat16_bits(tensor: object, /) -> NDArray[np.uint16] | None: ...
+def kmeans(
+    *, n_clusters: int, centers: Array | None, candidates: int, metric: str, **fit: Unpack[Fit]
+) -> KMeansResult: ...
+def assign(
+    *, X: Array, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
+) -> AssignResult: ...
+def train(*, y: Array, n_per_label: int, **fit: Unpack[Fit]) -> TrainResult: ...
+def predict(
+    *,
+    X: Array,
+    labels: Integers,
+    offsets: Integers,
+    centers: Reals,
+    probabilities: bool,
+    **execution: Unpack[Execution],
+) -> Array: ...
+def check_model(**members: Any) -> None: ...
+def nearest(
+    *, base: Array, queries: Array, k: int, metric: str, **execution: Unpack[Execution]
+) -> tuple[Reals, Integers]: ...
+def make_index(*, base: Array, metric: str, **execution: Unpack[Execution]) -> Index: ...
+def pairwise_distances(*, a: Array, b: Array, metric: str, **execution: Unpack[Execution]) -> Reals: ...
+def quantize(
+    *, image: Array, k: int, space: str, dither: bool, max_iter: int, seed: int, **execution: Unpack[Execution]
+) -> QuantizeResult: ...
+def kl_divergence(
+    *,
+    logp: Array,
+    reference: Array | Callable[[int, int], Array],
+    reduction: str,
+    direction: str,
+    symmetric: bool,
+    clip: float,
+    logits: bool,
+    mask: Array | None,
+    gradient: Array | None,
+    **execution: Unpack[Execution],
+) -> KLResult: ...

@@ -1,0 +1,85 @@
+"""What the two estimators share."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from nearkit import _core
+from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_weights, widened
+from nearkit._execution import Execution, ProgressPrinter, execution, warn
+from nearkit._seeding import RandomState, as_integer, as_seed
+
+
+def warn_of_fit(message: str) -> None:
+    """All of a fit's warnings are about its clusters, but for the one that no GPU is available."""
+    warn(message, UserWarning if message.startswith("no GPU") else ConvergenceWarning)
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    init: str | Data | Callable[..., Data]
+    n_init: int | Literal["auto"]
+    max_iter: int
+    tol: float
+    verbose: int
+    random_state: RandomState
+    copy_x: bool
+    algorithm: Literal["lloyd", "elkan"]
+    min_improvement: float
+    threads: int | None
+    target: str | None
+    memory: int | str | None
+
+    cluster_centers_: Reals
+    counts_: Integers
+    scores_: Reals
+    n_features_in_: int
+    feature_names_in_: Array
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    def _execution(self) -> Execution:
+        return execution(self.threads, self.target, self.memory)
+
+    def _rows(self, X: Data) -> Array:
+        """The library checks the values, so scikit-learn sees the array only to word the error of a bad shape."""
+        rows = as_array("X", X)
+        if rows.ndim != 2 or rows.size == 0:
+            check_array(widened(rows), ensure_all_finite=False, input_name="X", estimator=self)
+        return rows
+
+    def _match_columns(self, X: Data, rows: Array, *, reset: bool) -> None:
+        """A fit does this last, so that one that fails or is interrupted leaves the estimator as it was."""
+        validate_data(self, X if hasattr(X, "columns") else rows, reset=reset, skip_check_array=True)
+
+    def _new_rows(self, X: Data) -> Array:
+        check_is_fitted(self)
+        rows = self._rows(X)
+        self._match_columns(X, rows, reset=False)
+        return rows
+
+    def _fit_arguments(self, rows: Array, sample_weight: Data | None) -> "_core.Fit":
+        if self.algorithm not in ("lloyd", "elkan"):
+            raise ValueError(f"algorithm is {self.algorithm!r}, but must be 'lloyd' or 'elkan'")
+        weights = as_weights(sample_weight, rows)
+        if weights is not None and weights.size and not np.any(widened(weights)):
+            raise ValueError("sample_weight: all the weights are zero")
+        init = self.init if isinstance(self.init, str) else "k-means++"
+        automatic_starts = 10 if init == "random" or callable(self.init) else 1
+        return {
+            "X": rows,
+            "init": init,
+            "n_init": automatic_starts if self.n_init == "auto" else as_integer("n_init", self.n_init, 1),
+            "max_iter": self.max_iter,
+            "min_improvement": self.min_improvement,
+            "tol": self.tol,
+            "sample_weight": weights,
+            "seed": as_seed(self.random_state),
+            **self._execution(),
+            "progress": ProgressPrinter(every_step=self.verbose > 1) if self.verbose else None,
+            "warn": warn_of_fit,
+        }

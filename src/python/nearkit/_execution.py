@@ -1,0 +1,83 @@
+"""Where and with what a call runs, and how it reports back."""
+
+import inspect
+import os
+import re
+import time
+import warnings
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypedDict
+
+from nearkit import _core
+
+
+class Target(NamedTuple):
+    """A set of kernels. The description names its instructions or its device, or says why it is not available."""
+
+    name: str
+    kind: Literal["cpu", "gpu"]
+    available: bool
+    description: str
+
+
+def targets() -> list[Target]:
+    """Lists the values for `target`: the CPU's from the plainest to the fastest, and then the GPUs'.
+
+    This loads the GPU drivers, after which a child of `fork` can use only the CPU.
+    """
+    return [Target(*fields) for fields in _core.targets()]
+
+
+class Execution(TypedDict):
+    threads: int
+    target: str
+    memory: int
+    progress: Callable[[str, int, int], None] | None
+    warn: Callable[[str], None]
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Points at the first caller outside the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def _default_threads() -> int:
+    """joblib shares out the CPUs among its workers through OpenMP's variable. The library reads its own."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(limit) if limit.isdecimal() and not os.environ.get("NEARKIT_THREADS") else 0
+
+
+def _bytes(size: str) -> int:
+    match = re.fullmatch(r"(\d+\.?\d*)(?:([KMGT])(?:I?B)?|B?)", size.upper())
+    count = match and float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")
+    if count is None or 0 < count < 1:
+        raise ValueError(f"memory is {size!r}, but must be bytes or a size such as '512M'")
+    return int(count)
+
+
+def execution(threads: int | None, target: str | None, memory: int | str | None) -> Execution:
+    return {
+        "threads": _default_threads() if threads is None else threads,
+        "target": "" if target is None else target,
+        "memory": 0 if memory is None else _bytes(memory) if isinstance(memory, str) else memory,
+        "progress": None,
+        "warn": warn,
+    }
+
+
+class ProgressPrinter:
+    """Prints each new stage, and then a line a second, or with `every_step` a line for each step."""
+
+    def __init__(self, every_step: bool) -> None:
+        self._interval = 0.0 if every_step else 1.0
+        self._shown = ("", 0)
+        self._time = 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        due = done != self._shown[1] and time.monotonic() - self._time >= self._interval
+        if due or stage != self._shown[0]:
+            print(f"{stage}: {done} of {'at most ' if stage == 'iterating' else ''}{total}", flush=True)
+            self._shown, self._time = (stage, done), time.monotonic()

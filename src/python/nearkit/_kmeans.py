@@ -1,0 +1,187 @@
+"""scikit-learn's KMeans, on the library's kernels."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+
+from nearkit import _core
+from nearkit._arrays import Array, Data, as_array, as_weights, widened
+from nearkit._estimator import Estimator
+from nearkit._execution import warn
+from nearkit._seeding import RandomState, check_clusters
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
+    """Exact k-means, in place of `sklearn.cluster.KMeans`.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : "k-means++", "random", an array of shape (n_clusters, n_features) or a callable, default="k-means++"
+        A callable gets `(X, n_clusters, random_state=...)` and returns the centers of one start.
+    n_init : int or "auto", default="auto"
+        The number of starts, of which the lowest inertia is kept. "auto" is 10 for "random" or a callable, or else 1.
+    max_iter : int, default=300
+        The most updates of the centers in a start.
+    tol : float, default=1e-4
+        Stop when the centers' squared movements add up to at most this times the mean variance of the columns.
+    verbose : int, default=0
+        1 prints the progress every second, and 2 at every step.
+    random_state : int, RandomState or Generator, optional
+        An integer is the tool's `--seed`. It does not reproduce scikit-learn's draws.
+    copy_x : bool, default=True
+        Has no effect: X is neither copied nor changed.
+    algorithm : {"lloyd", "elkan"}, default="lloyd"
+        Has no effect: both give the same result, and nearkit chooses how to get it.
+    min_improvement : float, default=0
+        Also stop when an update lowers the inertia by at most this share of it.
+    metric : {"l2", "cosine"}, default="l2"
+        Under "cosine", rows count as unit vectors and distances are 1 - cosine similarity.
+    threads, target, memory
+        See `help(nearkit)`.
+
+    Attributes
+    ----------
+    cluster_centers_ : float64 array of shape (n_clusters, n_features)
+    labels_ : int32 array of shape (n_samples,)
+        Each row's nearest center, and the lowest on a tie.
+    inertia_ : float
+        The weighted sum of the rows' squared distances to their centers.
+    n_iter_ : int
+        The number of updates, and at least 1.
+    counts_ : int64 array of shape (n_clusters,)
+        The number of rows with each label.
+    scores_ : float64 array
+        The weighted mean squared distance before each update, and last that of `cluster_centers_`.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    __module__ = "nearkit"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: str | Data | Callable[..., Data] = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: RandomState = None,
+        copy_x: bool = True,
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        min_improvement: float = 0.0,
+        metric: Literal["l2", "cosine"] = "l2",
+        threads: int | None = None,
+        target: str | None = None,
+        memory: int | str | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.min_improvement = min_improvement
+        self.metric = metric
+        self.threads = threads
+        self.target = target
+        self.memory = memory
+
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Clusters the rows of X. `sample_weight` is at least 0 for each, and `y` is not used."""
+        rows = self._rows(X)
+        check_clusters(self.n_clusters, rows)
+        arguments = self._fit_arguments(rows, sample_weight)
+        starts = self._starts(rows, arguments["n_init"])
+        if not isinstance(self.init, str):
+            arguments["n_init"] = 1
+        fits = (
+            _core.kmeans(n_clusters=self.n_clusters, centers=start, candidates=0, metric=self.metric, **arguments)
+            for start in starts
+        )
+        best = min(fits, key=lambda fit: fit["inertia"])
+
+        self._match_columns(X, rows, reset=True)
+        self.cluster_centers_ = best["centers"]
+        self.labels_ = best["labels"]
+        self.inertia_ = best["inertia"]
+        self.n_iter_ = max(best["iterations"], 1)
+        self.counts_ = best["counts"]
+        self.scores_ = best["scores"]
+        if self.verbose:
+            ending = "converged" if best["converged"] else "reached max_iter"
+            print(f"{ending} after {self.n_iter_} iterations, with inertia {self.inertia_}", flush=True)
+        return self
+
+    def _starts(self, rows: Array, count: int) -> Iterator[Array | None]:
+        """The centers for each call of the library. None leaves it to make all the starts."""
+        if isinstance(self.init, str):
+            yield None
+        elif callable(self.init):
+            state = self.random_state
+            random = state if isinstance(state, np.random.Generator) else check_random_state(state)
+            for _ in range(count):
+                yield self._checked_start(self.init(widened(rows), self.n_clusters, random_state=random), rows)
+        else:
+            if count != 1:
+                warn(f"n_init is {count}, but given centers make one start", RuntimeWarning)
+            yield self._checked_start(self.init, rows)
+
+    def _checked_start(self, init: Data, rows: Array) -> Array:
+        centers, shape = as_array("init", init), (int(self.n_clusters), rows.shape[1])
+        if centers.shape != shape:
+            raise ValueError(f"init has the shape {centers.shape}, but n_clusters and the columns of X make {shape}")
+        return centers
+
+    def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> NDArray[np.int32]:
+        """Fits, and returns `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Array:
+        """Fits, and returns `transform(X)`."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Data) -> NDArray[np.int32]:
+        """Returns each row's nearest center, and the lowest on a tie."""
+        return self._assign(X, None)["labels"]
+
+    def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
+        """Returns the opposite of the inertia of X, so that larger is better."""
+        return -self._assign(X, sample_weight)["inertia"]
+
+    def transform(self, X: Data) -> Array:
+        """Returns each row's Euclidean or cosine distance to each center: float32 for float32 rows, or else float64."""
+        rows = self._new_rows(X)
+        centers = as_array("cluster_centers_", self.cluster_centers_)
+        distances = _core.pairwise_distances(a=rows, b=centers, metric=self.metric, **self._execution())
+        result = np.empty(distances.shape, np.float32) if rows.dtype == np.float32 else distances
+        (np.sqrt if self.metric == "l2" else np.positive)(distances, out=result)
+        return result
+
+    def _assign(self, X: Data, sample_weight: Data | None) -> "_core.AssignResult":
+        rows = self._new_rows(X)
+        return _core.assign(
+            X=rows,
+            centers=as_array("cluster_centers_", self.cluster_centers_),
+            metric=self.metric,
+            sample_weight=as_weights(sample_weight, rows),
+            **self._execution(),
+        )
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

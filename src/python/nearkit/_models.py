@@ -1,0 +1,72 @@
+"""Estimators as the model files that the tool and the C++ library read and write."""
+
+import os
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from nearkit import _model_file
+from nearkit._arrays import Array
+from nearkit._kmeans import KMeans
+from nearkit._model_file import KMEANS, PER_LABEL, Members
+from nearkit._per_label import PerLabelKMeans
+
+
+def _label_members(classes: Array) -> Members:
+    values = classes.tolist()
+    if all(isinstance(value, str) for value in values):
+        return {"labels": np.arange(len(values)), "label_names": values}
+    if classes.dtype.kind not in "biufO" or not all(-(2**63) <= value < 2**63 for value in values):
+        raise ValueError("only classes that are strings, or integers that int64 holds, can be saved")
+    return {"labels": classes.astype(np.int64)}
+
+
+def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans) -> None:
+    """Saves a fitted estimator as a .npz file for `nearkit predict`, `load_model` and the C++ library.
+
+    The file holds the centers, the classes and the columns' names, and no pickle. It does not keep the options of the
+    fit or the labels of its rows. An existing file is replaced whole or not at all.
+    """
+    if not isinstance(model, KMeans | PerLabelKMeans):
+        raise TypeError(f"model must be a KMeans or a PerLabelKMeans of nearkit, not {type(model)}")
+    check_is_fitted(model)
+    members: Members = {"centers": model.cluster_centers_}
+    if hasattr(model, "counts_"):
+        members["counts"] = model.counts_
+    if hasattr(model, "feature_names_in_"):
+        members["column_names"] = model.feature_names_in_.tolist()
+    if isinstance(model, KMeans):
+        score = {"score": model.scores_[-1]} if hasattr(model, "scores_") else {}
+        _model_file.write(path, KMEANS, {**members, **score, "metric": model.metric})
+    else:
+        scores = {"scores": model.scores_} if hasattr(model, "scores_") else {}
+        _model_file.write(
+            path, PER_LABEL, {**members, **scores, **_label_members(model.classes_), "offsets": model.offsets_}
+        )
+
+
+def load_model(path: str | os.PathLike[str]) -> KMeans | PerLabelKMeans:
+    """Loads a model that the tool, the C++ library or `save_model` wrote, as a fitted estimator.
+
+    It has no `labels_`, `inertia_` or `n_iter_`, which belong to the fit. A file that is damaged, is not a model or
+    has a newer version raises a ValueError that says which.
+    """
+    kind, members = _model_file.read(path)
+    model: KMeans | PerLabelKMeans
+    if kind == KMEANS:
+        model = KMeans(len(members["centers"]), metric=members["metric"])
+        if "score" in members:
+            model.scores_ = np.array([members["score"]])
+    else:
+        model = PerLabelKMeans(int(np.diff(members["offsets"]).max()))
+        model.classes_ = members["label_names" if "label_names" in members else "labels"]
+        model.offsets_ = members["offsets"]
+        if "scores" in members:
+            model.scores_ = members["scores"]
+    model.cluster_centers_ = members["centers"]
+    model.n_features_in_ = members["centers"].shape[1]
+    if "counts" in members:
+        model.counts_ = members["counts"]
+    if "column_names" in members:
+        model.feature_names_in_ = members["column_names"].astype(object)
+    return model

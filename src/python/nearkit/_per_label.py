@@ -1,0 +1,129 @@
+"""The per-label classifier."""
+
+import re
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from nearkit import _core
+from nearkit._arrays import Array, Data, Reals
+from nearkit._estimator import Estimator, warn_of_fit
+from nearkit._seeding import RandomState, as_integer
+
+
+class PerLabelKMeans(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """A classifier that fits a few k-means centers to each class, and predicts the class of the nearest center.
+
+    Parameters
+    ----------
+    n_per_label : int, default=8
+        The centers of each class. One with fewer distinct rows gets fewer, with a warning.
+    init : {"k-means++", "random"}, default="k-means++"
+    n_init, max_iter, tol, verbose, random_state, copy_x, algorithm, min_improvement, threads, target, memory
+        As in `KMeans`, for the fit of each class.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+        A class whose weights are all 0 is left out, with a warning.
+    cluster_centers_ : float64 array of shape (n_centers, n_features)
+    offsets_ : int64 array of shape (n_classes + 1,)
+        The centers of `classes_[i]` are `cluster_centers_[offsets_[i]:offsets_[i + 1]]`.
+    counts_ : int64 array of shape (n_centers,)
+        The rows with weight that each center had in its fit.
+    scores_ : float64 array of shape (n_classes,)
+        The weighted mean squared distance from the rows of each class to its centers.
+    n_iter_ : int32 array of shape (n_classes,)
+        The updates in the fit of each class, and at least 1.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    __module__ = "nearkit"
+
+    def __init__(
+        self,
+        n_per_label: int = 8,
+        *,
+        init: Literal["k-means++", "random"] = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: RandomState = None,
+        copy_x: bool = True,
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        min_improvement: float = 0.0,
+        threads: int | None = None,
+        target: str | None = None,
+        memory: int | str | None = None,
+    ) -> None:
+        self.n_per_label = n_per_label
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.min_improvement = min_improvement
+        self.threads = threads
+        self.target = target
+        self.memory = memory
+
+    def fit(self, X: Data, y: ArrayLike, sample_weight: Data | None = None) -> Self:
+        """Fits the centers. `y` holds a whole number or a string for each row, and `sample_weight` is at least 0."""
+        if not isinstance(self.init, str):
+            raise TypeError("init must be 'k-means++' or 'random', since each class needs centers of its own")
+        if y is None:
+            raise ValueError("PerLabelKMeans requires y to be passed, but the target y is None")
+        rows = self._rows(X)
+        labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
+
+        def warn_by_class(message: str) -> None:
+            warn_of_fit(re.sub(r"^labels: label (\d+)", lambda code: f"class {classes[int(code[1])]}", message))
+
+        arguments = self._fit_arguments(rows, sample_weight)
+        arguments["warn"] = warn_by_class
+        model = _core.train(y=codes, n_per_label=as_integer("n_per_label", self.n_per_label, 1), **arguments)
+
+        self._match_columns(X, rows, reset=True)
+        self.classes_: Array = classes[model["labels"]]
+        self.cluster_centers_ = model["centers"]
+        self.offsets_ = model["offsets"]
+        self.counts_ = model["counts"]
+        self.scores_ = model["scores"]
+        self.n_iter_ = np.maximum(model["iterations"], 1)
+        if self.verbose:
+            print(f"fitted {len(self.cluster_centers_)} centers to {len(self.classes_)} classes", flush=True)
+        return self
+
+    def predict(self, X: Data) -> Array:
+        """Returns the class of each row's nearest center, and the first in `classes_` on a tie."""
+        codes = self._predict(X, probabilities=False)
+        return self.classes_.take(codes)
+
+    def predict_proba(self, X: Data) -> Reals:
+        """Returns (1 - m / S) / (n_classes - 1) for each row and class, which ranks the classes but is not calibrated.
+
+        m is the row's smallest squared distance to a center of the class, and S is the sum of m over the classes.
+        """
+        return self._predict(X, probabilities=True)
+
+    def _predict(self, X: Data, *, probabilities: bool) -> Array:
+        return _core.predict(
+            X=self._new_rows(X),
+            labels=np.arange(len(self.classes_), dtype=np.int64),
+            offsets=np.require(self.offsets_, np.int64, ["C", "A"]),
+            centers=np.require(self.cluster_centers_, np.float64, ["C", "A"]),
+            probabilities=probabilities,
+            **self._execution(),
+        )

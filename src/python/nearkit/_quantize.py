@@ -1,0 +1,88 @@
+"""Pictures in few colours."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkit import _core
+from nearkit._arrays import Data, Integers, as_array
+from nearkit._execution import execution
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizeResult:
+    """What `quantize` returns.
+
+    Attributes
+    ----------
+    palette : at most k different colours, all in use, of shape (colours, channels), or (colours,) for two axes
+    indices : each pixel's place in the palette, of shape (height, width)
+    counts : the number of pixels with each index
+    psnr : of `image` against the original, in decibels; infinite when nothing was lost
+    """
+
+    __module__ = "nearkit"
+
+    palette: NDArray[np.uint8]
+    indices: NDArray[np.int32]
+    counts: Integers
+    psnr: float
+
+    @property
+    def image(self) -> NDArray[np.uint8]:
+        """The picture in the palette's colours, in the shape of the original."""
+        return self.palette.take(self.indices, axis=0)
+
+
+def quantize(
+    image: Data,
+    k: int,
+    *,
+    space: Literal["rgb", "lab"] = "rgb",
+    dither: bool = False,
+    max_iter: int = 100,
+    seed: int = 0,
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+) -> QuantizeResult:
+    """Reduces a picture to at most k colours by k-means.
+
+    Parameters
+    ----------
+    image : uint8 array of shape (height, width) or (height, width, channels), or a Pillow image
+        The channels are grey, grey and alpha, RGB, or RGB and alpha. Colours are not multiplied by alpha.
+    k : int
+    space : {"rgb", "lab"}
+        Where distances are measured: "rgb" gives the best PSNR, and "lab" the least perceived error.
+    dither : bool
+        Passes each pixel's error on to its neighbours. Otherwise each pixel gets its nearest colour.
+    max_iter : int
+        The most updates in each stage of k-means.
+    seed : int
+    threads, target, memory
+        See `help(nearkit)`.
+    """
+    if hasattr(image, "getbands") and (mode := getattr(image, "mode", None)) not in ("L", "LA", "RGB", "RGBA"):
+        raise ValueError(f"image: its mode is {mode}; convert it to L, LA, RGB or RGBA first")
+    array = as_array("image", image)
+    if array.dtype != np.uint8:
+        raise TypeError(f"image: the elements must be uint8, not {array.dtype}")
+    if array.ndim not in (2, 3):
+        raise ValueError(f"image: the array must have 2 or 3 axes, but has {array.ndim}")
+    pixels = np.atleast_3d(array)
+    if not pixels[:1].flags.c_contiguous or abs(pixels.strides[0]) < pixels[:1].size:
+        pixels = pixels.copy()  # The library takes a stride only between lines.
+    result = _core.quantize(
+        image=pixels,
+        k=k,
+        space=space,
+        dither=dither,
+        max_iter=max_iter,
+        seed=seed,
+        **execution(threads, target, memory),
+    )
+    palette = result["palette"].reshape(-1, *array.shape[2:])
+    return QuantizeResult(palette, result["indices"], result["counts"], result["psnr"])

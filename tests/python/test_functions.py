@@ -1,0 +1,159 @@
+"""The calls that need only NumPy, against NumPy's float64 arithmetic."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from numpy.typing import NDArray
+
+import nearkit
+
+Rows = NDArray[np.float64]
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine", "dot"])
+def test_neighbors(metric: Any, rows: Rows) -> None:
+    base, queries = rows[20:], rows[:20]
+    products = queries @ base.T
+    expected = {
+        "l2": ((queries[:, None] - base) ** 2).sum(axis=2),
+        "cosine": 1 - products / np.outer(np.linalg.norm(queries, axis=1), np.linalg.norm(base, axis=1)),
+        "dot": products,
+    }[metric]
+    order = np.argsort(-expected if metric == "dot" else expected, axis=1, kind="stable")[:, :7]
+    assert_allclose(nearkit.pairwise_distances(queries, base, metric=metric), expected, atol=1e-14)
+    index = nearkit.SearchIndex(base.astype(np.uint8), metric=metric)
+    copy = pickle.loads(pickle.dumps(index))
+    assert repr(copy) == f"<SearchIndex of 280 rows and 5 columns, by {metric}>"
+    for distances, indices in (
+        nearkit.nearest(base, queries, 7, metric=metric),
+        index.search(queries, 7),
+        copy.search(queries, k=7),
+    ):
+        assert_array_equal(indices, order, strict=True)
+        assert_allclose(distances, np.take_along_axis(expected, order, 1), atol=1e-14)
+
+
+def test_neighbors_by_default() -> None:
+    distances, indices = nearkit.nearest(np.array([[10000], [10001]], "f4"), np.array([[10000.75]], "f4"))
+    assert (distances.tolist(), indices.tolist()) == ([[0.0625]], [[1]])
+    assert nearkit.pairwise_distances([[0], [3]]).tolist() == [[0, 9], [9, 0]]
+    with pytest.raises(ValueError, match="metric is 'l1', but must be 'l2', 'cosine' or 'dot'"):
+        nearkit.nearest([[0]], [[0]], metric="l1")  # type: ignore[arg-type]
+
+
+def test_targets(rows: Rows) -> None:
+    names = [target.name for target in nearkit.targets() if target.kind == "cpu" and target.available]
+    assert names[0] == "baseline"
+    for name in names:
+        assert_array_equal(nearkit.nearest(rows, rows, 3, target=name, memory="1.5G"), nearkit.nearest(rows, rows, 3))
+
+
+def test_seeds_are_rows_with_weight(rows: Rows) -> None:
+    twice = np.concatenate([rows, rows]).astype(np.float32)
+    weights = np.arange(600) >= 300
+    centers, indices = nearkit.kmeans_plusplus(twice, 30, sample_weight=weights, n_local_trials=1, random_state=0)
+    assert_array_equal(centers, twice[indices], strict=True)
+    assert len(set(indices)) == 30
+    assert weights[indices].all()
+
+    few = np.array([[0.0], [0], [7], [7]])
+    with pytest.warns(UserWarning, match="only 2 distinct rows"):
+        centers, indices = nearkit.kmeans_plusplus(few, 3, sample_weight=2)
+    assert_array_equal(centers, few[indices])
+    with pytest.raises(ValueError, match="n_clusters is 5"):
+        nearkit.kmeans_plusplus(few, 5)
+
+
+@pytest.mark.parametrize("shape", [(30, 40), (30, 40, 1), (30, 40, 3), (1, 40, 4), (30, 1, 2)])
+def test_quantize(shape: tuple[int, ...]) -> None:
+    image = np.random.default_rng(0).integers(1, 255, shape, np.uint8)
+    for view in (image, image[::-1], image[:, ::-1], image[::2, :25], np.broadcast_to(image[:1], shape)):
+        result = nearkit.quantize(view, 5)
+        assert_array_equal(result.image, nearkit.quantize(view.copy(), 5).image)
+        assert (result.image.shape, result.image.dtype) == (view.shape, view.dtype)
+        assert_array_equal(result.counts, np.bincount(result.indices.ravel()))
+    assert_array_equal(nearkit.quantize(image, 2000).image, image)
+
+
+def test_the_options_of_quantize() -> None:
+    image = 4 * np.indices((64, 64, 1), np.uint8)[..., 0].T
+    plain = nearkit.quantize(image, 7)
+    distances = ((image[:, :, None].astype(int) - plain.palette) ** 2).sum(axis=3)
+    assert_array_equal(plain.indices, distances.argmin(axis=2))
+    assert plain.psnr == pytest.approx(10 * np.log10(3 * 255**2 / distances.min(axis=2).mean()))
+    changes: list[dict[str, Any]] = [{"space": "lab"}, {"dither": True}, {"seed": 1}, {"max_iter": 0}]
+    for options in changes:
+        assert nearkit.quantize(image, 7, **options).psnr != plain.psnr
+    with pytest.raises(TypeError, match="uint8, not float64"):
+        nearkit.quantize(image / 255, 7)
+    for bad, message in ((image[0, 0], "2 or 3 axes"), (image[:0], "no pixels"), (image.T, "64 channels")):
+        with pytest.raises(ValueError, match=message):
+            nearkit.quantize(bad, 7)
+
+
+def log_softmax(logits: Rows) -> Rows:
+    return np.asarray(logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True)))
+
+
+def test_kl_divergence() -> None:
+    a, b = np.random.default_rng(0).standard_normal((2, 3, 4, 50))
+    logp, logq = log_softmax(a), log_softmax(b)
+    forward, reverse = (np.exp(logp) * (logp - logq)).sum(axis=-1), (np.exp(logq) * (logq - logp)).sum(axis=-1)
+    mask = np.arange(12).reshape(3, 4) % 3 > 0
+    cases: list[tuple[dict[str, Any], float]] = [
+        ({}, forward.mean()),
+        ({"reduction": "sum", "direction": "reverse"}, reverse.sum()),
+        ({"symmetric": True}, (forward + reverse).mean() / 2),
+        ({"mask": mask}, forward[mask].mean()),
+        ({"clip": 0.5}, (np.exp(logp) * np.clip(logp - logq, -0.5, 0.5)).sum() / 12),
+    ]
+    for options, expected in cases:
+        assert float(nearkit.kl_divergence(logp, logq, **options)) == pytest.approx(expected, rel=1e-5)
+    result = nearkit.kl_divergence(a, b, logits=True, reduction="none")
+    assert result.rows is not None
+    assert_allclose(result.rows, forward, rtol=1e-5)
+    assert (result.min, result.max, result.gradient) == (result.rows.min(), result.rows.max(), None)
+    for dtype in (np.float32, np.float64):
+        gradient = nearkit.kl_divergence(logp.astype(dtype), logq, gradient=True).gradient
+        assert gradient is not None
+        assert gradient.dtype == dtype
+        assert_allclose(gradient, np.exp(logp) * (logp - logq + 1) / 12, atol=1e-7)
+
+
+def test_a_reference_by_key_or_callable(tmp_path: Path) -> None:
+    logp, logq = log_softmax(np.random.default_rng(0).standard_normal((2, 3000, 1000))).astype(np.float32)
+    expected = nearkit.kl_divergence(logp, logq).value
+    np.savez(tmp_path / "batch.npz", teacher=logq)
+    with np.load(tmp_path / "batch.npz") as archive:
+        assert nearkit.kl_divergence(logp, "teacher", batch=archive).value == expected
+    calls = []
+
+    def block(first: int, count: int) -> Any:
+        calls.append((first, count))
+        return logq[first : first + count].copy()
+
+    assert nearkit.kl_divergence(logp, block).value == expected
+    assert sum(count for _, count in calls) == 3000
+    with pytest.raises(ZeroDivisionError):
+        nearkit.kl_divergence(logp, lambda first, count: 1 / first)
+
+
+@pytest.mark.parametrize(
+    ("reference", "batch", "error", "message"),
+    [
+        (None, None, ValueError, "reference: it is missing"),
+        ("q", None, ValueError, "no batch was given"),
+        ("q", {"r": 0}, ValueError, r"no field 'q'; its fields are \['r'\]"),
+        (np.zeros((1, 2)), {"r": 0}, TypeError, "one of its keys"),
+        (np.zeros((1, 3)), None, ValueError, r"\(1, 3\)"),
+        (lambda first, count: np.zeros((5, 2)), None, ValueError, r"\(5, 2\)"),
+        ([[0, np.nan]], None, ValueError, "NaN"),
+    ],
+)
+def test_a_bad_reference(reference: Any, batch: Any, error: Any, message: str) -> None:
+    with pytest.raises(error, match=message):
+        nearkit.kl_divergence(np.zeros((1, 2)), reference, batch=batch)

@@ -1,0 +1,139 @@
+"""Model files, between Python and the tool."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from numpy.typing import NDArray
+from sklearn.exceptions import NotFittedError
+
+from nearkit import KMeans, PerLabelKMeans, load_model, save_model
+
+Rows = NDArray[np.float64]
+Tool = Callable[..., Any]
+KEPT = sorted((Path(__file__).parents[1] / "io" / "models").glob("*.npz"))
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_same_arrays(path: str | Path, other: str | Path) -> None:
+    with np.load(path) as one, np.load(other) as two:
+        assert sorted(one) == sorted(two)
+        for name in one:
+            assert_array_equal(one[name], two[name], strict=True)
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine"])
+def test_kmeans_both_ways(metric: Any, rows: Rows, tool: Tool) -> None:
+    frame = pd.DataFrame(rows, columns=["a", "b", "c", "d", "é"])
+    frame.to_csv("rows.csv", index=False)
+    tool("kmeans", "rows.csv", "-k", 6, "--seed", 3, "--metric", metric, "--model", "tool.npz")
+    fit = KMeans(6, random_state=3, metric=metric, tol=0, min_improvement=1e-4).fit(frame)
+    save_model("python.npz", fit)
+    assert_same_arrays("python.npz", "tool.npz")
+
+    assert_array_equal(load_model("tool.npz").predict(frame), fit.labels_)
+    frame.iloc[:, ::-1].to_csv("reversed.csv", index=False)
+    tool("predict", "python.npz", "reversed.csv", "--labels", "labels.npy")
+    assert_array_equal(np.load("labels.npy"), fit.labels_)
+
+
+@pytest.mark.parametrize("classes", [[1000, -5, 7], ["cat", "émeu", "Zebra"]])
+def test_a_classifier_both_ways(classes: list[Any], rows: Rows, tool: Tool) -> None:
+    y = pd.Series(classes * 100, name="label")
+    np.save("rows.npy", rows)
+    y.to_csv("y.csv", index=False)
+    tool("train", "rows.npy", "y.csv:label", "--per-label", 4, "--model", "tool.npz")
+    fit = PerLabelKMeans(4, random_state=0, tol=0, min_improvement=1e-4).fit(rows, y)
+    save_model("python.npz", fit)
+    assert_same_arrays("python.npz", "tool.npz")
+
+    assert list(load_model("tool.npz").predict(rows)) == list(fit.predict(rows))
+    report = tool("predict", "python.npz", "rows.npy", "--truth", "y.csv:label", "--probabilities", "p.npy")
+    assert report["accuracy"] == pytest.approx(fit.score(rows, y))
+    assert_array_equal(np.load("p.npy"), fit.predict_proba(rows))
+
+
+def test_the_kept_files_of_each_version_load_and_save() -> None:
+    assert len(KEPT) >= 3
+    for path in KEPT:
+        model = load_model(path)
+        save_model("again.npz", model)
+        with np.load(path) as kept:
+            assert_array_equal(load_model("again.npz").cluster_centers_, kept["centers"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": None}, "is not a nearkit model: it has no array 'format'"),
+        ({"format": "other"}, "is not a nearkit model: its format is 'other'"),
+        ({"version": 2}, "has version 2 .* needs a newer nearkit"),
+        ({"version": 0}, "damaged: its version is 0"),
+        ({"centers": None}, "damaged: array 'centers' is missing"),
+        ({"centers": [0.0, 1.0]}, "damaged: array 'centers' has 1 axes"),
+        ({"centers": [[0.0], [np.nan]]}, "damaged: center 1, column 0 is NaN"),
+        ({"centers": np.array([[0], [1]], object)}, "damaged: .*pickle"),
+        ({"labels": [0.5, 1.5]}, "damaged: array 'labels' should hold integers"),
+        ({"labels": np.array([0, 2**63], np.uint64)}, "damaged: .* which int64 cannot"),
+        ({"labels": [1, 0]}, "damaged: the labels must rise"),
+        ({"offsets": [0, 1, 3]}, "damaged: the offsets must rise"),
+        ({"label_names": ["a", "a"]}, "damaged: two labels have the name 'a'"),
+        ({"column_names": ["a", "b"]}, "damaged: there are 2 column names for 1 columns"),
+        ({"format": "nearkit.kmeans", "metric": "dot"}, "damaged: metric is 'dot'"),
+    ],
+)
+def test_a_bad_file_says_why(change: dict[str, Any], message: str) -> None:
+    good = {"format": "nearkit.per_label", "version": 1, "centers": [[0], [1]], "labels": [0, 1], "offsets": [0, 1, 2]}
+    members: dict[str, Any] = {name: value for name, value in (good | change).items() if value is not None}
+    np.savez("bad.npz", **members)
+    with pytest.raises(ValueError, match=f"^bad.npz: {message}"):
+        load_model("bad.npz")
+
+
+def test_damage_to_any_byte_is_an_error_or_harmless() -> None:
+    fit = KMeans(2).fit([[0.5], [1.5]])
+    path = Path("model.npz")
+    save_model(path, fit)
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            loaded = load_model(path)
+        except ValueError as error:
+            assert str(error).startswith(("model.npz: damaged: ", "model.npz: is not a"))
+        else:
+            assert_array_equal(loaded.cluster_centers_, fit.cluster_centers_)
+            assert (list(loaded.counts_), list(loaded.scores_)) == ([1, 1], [0])
+    path.write_bytes(whole[:-1])
+    with pytest.raises(ValueError, match="damaged"):
+        load_model(path)
+
+
+def test_a_save_is_whole_or_nothing(rows: Rows, monkeypatch: pytest.MonkeyPatch) -> None:
+    fit, path = KMeans().fit(rows), Path("model")
+    path.touch(0o600)
+    save_model(path, fit)
+    saved = path.read_bytes()
+    assert path.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(NotFittedError):
+        save_model(path, KMeans())
+    with pytest.raises(FileNotFoundError, match="missing/model"):
+        save_model("missing/model", fit)
+
+    def full_disk(descriptor: int) -> None:
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        save_model(path, KMeans(2).fit(rows))
+    assert path.read_bytes() == saved
+    assert list(Path().iterdir()) == [path]
