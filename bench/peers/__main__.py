@@ -10,6 +10,7 @@ from pathlib import Path
 from peers import chart, jobs, suites
 from peers.results import BenchError, Results
 from peers.table import print_checks
+from peers.workloads import BUILD
 
 # Each suite, with its default number of repeats.
 _SUITES = {"lloyd": (suites.lloyd, 3), "fit": (suites.fit, 1), "sweep": (suites.sweep, 2)}
@@ -60,6 +61,7 @@ def _parse() -> argparse.Namespace:
 
 def main() -> None:
     arguments = _parse()
+    sys.path.insert(0, str(BUILD / "python"))  # The peers' processes inherit it.
     if arguments.suite == "chart":
         path = arguments.out or arguments.results.with_suffix(".svg")
         path.write_text(chart.draw(Results.load(arguments.results)))

@@ -22,7 +22,9 @@ def describe() -> str:
 
 
 def better_openblas_kernel(loaded: str) -> str | None:
-    """An OpenBLAS older than the processor falls back to an SSE kernel. Names the one that it should have taken."""
+    """An OpenBLAS older than the processor falls back to a narrower kernel. Names the one it should have taken."""
+    if _has("avx512vl") and any(narrower in loaded for narrower in (" Zen", " Haswell")):
+        return "SkylakeX"
     if not any(fallback in loaded for fallback in ("Barcelona", "Katmai", "Prescott")):
         return None
     return "SkylakeX" if _has("avx512vl") else "Haswell" if _has("avx2") else None

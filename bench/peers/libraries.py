@@ -1,16 +1,18 @@
-"""The peers, with their fastest settings. This code runs in a process for each peer."""
+"""The peers, with their fastest settings, and nearkit's package. This code runs in a process for each peer."""
 
 import importlib.metadata
+import os
 import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 from peers.generators import Rows, uniform
-from peers.results import Job, Run
+from peers.results import DROP_IN, NUMPY, PLAIN, Job, Run
 
 # Takes the data, the start and the job. Returns the centers and the number of iterations.
 Fit = Callable[[Rows, Rows | None, Job], tuple[Rows, int]]
@@ -86,8 +88,10 @@ def _blas_kernels() -> dict[str, str]:
 def warm_up(name: str, job: Job) -> str:
     """Loads the peer and starts its threads, outside any timing. Returns its version and its BLAS."""
     warnings.simplefilter("ignore")
-    package, fit = _PEERS[name]
     of_numpy = _blas_kernels()
+    if name == NUMPY:
+        return f"numpy {np.__version__}, BLAS: {', '.join(of_numpy.values())}"
+    package, fit = _PEERS[name]
     data = uniform(2000, 16)
     fit(data, data[:4].copy(), replace(job, k=4, iterations=2))
     own = sorted({kernel for path, kernel in _blas_kernels().items() if path not in of_numpy})
@@ -117,3 +121,27 @@ def run(name: str, job: Job, with_inertia: bool) -> Run:
     seconds = time.perf_counter() - began
     inertia = _inertia(np.load(job.data, mmap_mode="r"), centers) if with_inertia else float("nan")
     return Run(seconds, inertia, iterations)
+
+
+def warm_up_ours(target: str) -> None:
+    """Loads the package outside any timing."""
+    import nearkit
+
+    nearkit.kmeans_plusplus(uniform(2000, 16), 4, target=target)
+
+
+def run_ours(name: str, target: str, job: Job) -> Run:
+    """Timed as the peers are: the whole call from Python, on an array in memory."""
+    import nearkit
+
+    data = np.load(job.data)
+    model = nearkit.KMeans(job.k, random_state=job.seed, threads=job.threads, target=target)
+    if job.start is not None:
+        model.set_params(init=np.load(job.start), max_iter=job.iterations, tol=0)
+    elif name != DROP_IN:
+        model.set_params(max_iter=100, min_improvement=1e-4, tol=0)
+    with patch.dict(os.environ, NEARKIT_METHOD="plain" if name == PLAIN else "auto"):
+        began = time.perf_counter()
+        model.fit(data)
+        seconds = time.perf_counter() - began
+    return Run(seconds, model.inertia_, model.n_iter_)

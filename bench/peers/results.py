@@ -6,6 +6,8 @@ from pathlib import Path
 
 OURS = "nearkit"
 PLAIN = "nearkit plain"
+DROP_IN = "nearkit.KMeans"  # With scikit-learn's rule for stopping, in place of the library's.
+NUMPY = "NumPy"
 SKLEARN = "scikit-learn"
 EXACT_PEERS = (SKLEARN, "faiss", "oneDAL")
 APPROXIMATE_PEERS = ("SuperKMeans",)
@@ -41,7 +43,7 @@ class Case:
 
     def speedup(self) -> float | None:
         """The fastest exact peer's time over ours."""
-        times = [run.seconds for side, run in self.runs.items() if side in EXACT_PEERS]
+        times = [run.seconds for side, run in self.runs.items() if side in (*EXACT_PEERS, NUMPY)]
         return min(times) / self.runs[OURS].seconds if times else None
 
 

@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 from unittest.mock import patch
 
 from peers import cpu, libraries
-from peers.results import OURS, PLAIN, BenchError, Job, Run
+from peers.results import NUMPY, OURS, BenchError, Job, Run
 from peers.workloads import BUILD
 
 Answer = TypeVar("Answer")
@@ -36,39 +36,25 @@ class Side(Protocol):
 
 @dataclass(frozen=True)
 class Nearkit:
-    target: str
-    plain: bool = False
+    """The tool, for jobs on files and for measuring a whole process."""
 
-    @property
-    def name(self) -> str:
-        return PLAIN if self.plain else OURS
+    target: str
 
     def describe(self) -> str:
         info = self._call(["info"])
         return f"{info['version']}, target {info['target']}"
-
-    def run(self, job: Job, with_inertia: bool) -> Run:
-        report = self._call(self._arguments(job))
-        return Run(report["seconds"], report["inertia"], report["iterations"])
 
     def report(self, *arguments: object) -> Any:
         """The JSON object of any command."""
         return self._call(arguments)
 
     def peak_bytes(self, job: Job) -> int:
-        return 1024 * int(self._call(self._arguments(job), launcher=[sys.executable, "-S", "-c", _PEAK_KIB]))
-
-    @staticmethod
-    def _arguments(job: Job) -> list[object]:
-        arguments: list[object] = ["kmeans", job.data, "-k", job.k, "--threads", job.threads, "--seed", job.seed]
-        if job.start is not None:
-            arguments += ["--init", job.start, "--max-iter", job.iterations, "--min-improvement", 0]
-        return arguments
+        """Of a default fit."""
+        arguments = ["kmeans", job.data, "-k", job.k, "--threads", job.threads, "--seed", job.seed]
+        return 1024 * int(self._call(arguments, launcher=[sys.executable, "-S", "-c", _PEAK_KIB]))
 
     def _call(self, arguments: Sequence[object], launcher: Sequence[str] = ()) -> Any:
         environment = {key: value for key, value in os.environ.items() if key != "NEARKIT_METHOD"}
-        if self.plain:
-            environment["NEARKIT_METHOD"] = "plain"
         command = [*launcher, BUILD / "bin" / "nearkit", *arguments, "--target", self.target, "--json"]
         done = subprocess.run([str(word) for word in command], env=environment, capture_output=True, text=True)
         if done.returncode != 0:
@@ -104,6 +90,31 @@ class Peer:
         answer = self._process.submit(function, *arguments).result()
         time.sleep(0.15)  # Its idle threads spin for a moment, which would slow down the next side.
         return answer
+
+
+@dataclass(frozen=True)
+class Package:
+    """nearkit's Python package, called in the process of a peer."""
+
+    host: Peer
+    target: str
+    name: str = OURS
+
+    @staticmethod
+    def beside(peers: Sequence[Peer], threads: int, target: str) -> "Package":
+        """In the first peer's process, or where none is installed, in one with NumPy alone."""
+        return Package(peers[0] if peers else Peer(NUMPY, threads), target)
+
+    def describe(self) -> str:
+        """Also warms it up."""
+        try:
+            self.host.call(libraries.warm_up_ours, self.target)
+        except (ImportError, ValueError, RuntimeError) as error:
+            raise BenchError(f"nearkit's Python package: {error}") from error
+        return f"{Nearkit(self.target).describe()}, through Python in the process of {self.host.name}"
+
+    def run(self, job: Job, with_inertia: bool) -> Run:
+        return self.host.call(libraries.run_ours, self.name, self.target, job)
 
 
 def load_peers(names: Sequence[str], threads: int) -> tuple[list[Peer], dict[str, str]]:

@@ -9,6 +9,7 @@ from statistics import fmean
 from peers import cpu, workloads
 from peers.results import (
     APPROXIMATE_PEERS,
+    DROP_IN,
     EXACT_PEERS,
     OURS,
     PLAIN,
@@ -20,7 +21,7 @@ from peers.results import (
     Results,
     Run,
 )
-from peers.sides import Nearkit, Side, load_peers, race
+from peers.sides import Nearkit, Package, Side, load_peers, race
 from peers.table import Table, print_setup
 from peers.workloads import Workload
 
@@ -52,17 +53,18 @@ class Settings:
 
 
 def _begin(
-    title: str, settings: Settings, peer_names: Sequence[str], plain: bool = False
+    title: str, settings: Settings, peer_names: Sequence[str], variants: Sequence[str] = ()
 ) -> tuple[Results, list[Side]]:
-    ours = Nearkit(settings.target)
+    """The first side is ours, and then come its variants and the peers."""
+    peers, notes = load_peers(peer_names, settings.threads)
+    ours = Package.beside(peers, settings.threads, settings.target)
     setup = {"CPU": cpu.describe(), "threads": str(settings.threads), "timing": f"best of {settings.repeats}, in turns"}
     setup[OURS] = ours.describe()
     if settings.scale != 1:
         setup["scale"] = f"{settings.scale:g} of the rows"
-    peers, notes = load_peers(peer_names, settings.threads)
     results = Results(title, setup | notes)
     print_setup(results.title, results.setup)
-    return results, [ours, *([replace(ours, plain=True)] if plain else []), *peers]
+    return results, [ours, *(replace(ours, name=name) for name in variants), *peers]
 
 
 def lloyd(settings: Settings) -> Results:
@@ -85,7 +87,7 @@ def _mean(runs: Sequence[Run]) -> Run:
 def fit(settings: Settings) -> Results:
     chosen = settings.select(workloads.standard(settings.photo))
     seeds = "one seed" if settings.seeds == 1 else f"the mean of {settings.seeds} seeds"
-    results, sides = _begin(f"A whole default fit, seeding included: {seeds}", settings, [SKLEARN])
+    results, sides = _begin(f"A whole default fit, seeding included: {seeds}", settings, [SKLEARN], [DROP_IN])
     table = Table([side.name for side in sides], None, with_inertia=True)
     for workload in chosen:
         jobs = [Job(workload.data(), workload.k, settings.threads, seed=seed) for seed in range(settings.seeds)]
@@ -98,6 +100,7 @@ def fit(settings: Settings) -> Results:
             results.checks.append(
                 Check(f"{workload.name}, mean inertia over scikit-learn's", share, 1.005, at_most=True)
             )
+    print(f"\n{OURS} stops by the library's default rule, and {DROP_IN} by its own defaults, which are scikit-learn's.")
     return results
 
 
@@ -107,9 +110,7 @@ def _worst(checks: Sequence[Check]) -> list[Check]:
     return [check for check in ordered if not check.holds()] or ordered[:1]
 
 
-def _scaling_checks(settings: Settings) -> list[Check]:
-    ours = Nearkit(settings.target)
-
+def _scaling_checks(settings: Settings, ours: Side) -> list[Check]:
     def per_iteration(job: Job) -> float:
         run = race([ours], job, max(settings.repeats, 3))[OURS]
         return run.seconds / max(run.iterations, 1)
@@ -144,7 +145,7 @@ def _memory_check(settings: Settings, workload: Workload) -> Check:
 def sweep(settings: Settings) -> Results:
     chosen = settings.select(workloads.sweep(), extras=["scaling", "memory"])
     title = f"Sweep: {SWEEP_ITERATIONS} iterations from the same k distinct rows"
-    results, sides = _begin(title, settings, [SKLEARN], plain=True)
+    results, sides = _begin(title, settings, [SKLEARN], [PLAIN])
     table = Table([side.name for side in sides], SWEEP_ITERATIONS, with_inertia=False)
     for workload in chosen:
         runs = race(sides, settings.lloyd_job(workload, SWEEP_ITERATIONS), settings.repeats)
@@ -161,7 +162,7 @@ def sweep(settings: Settings) -> Results:
             [Check(f"{name}, our time over {rival}'s", share, bound, at_most=True) for name, share in shares.items()]
         )
     if settings.wants("scaling"):
-        results.checks += _scaling_checks(settings)
+        results.checks += _scaling_checks(settings, sides[0])
     if settings.wants("memory"):
         shapes = [(10_000_000, 4, 8), (300_000, 128, 256), (10_000, 2048, 128), (40_000, 2, 4096)]
         results.checks += [

@@ -31,10 +31,10 @@ class Workload:
         return Workload(self.name, self.source, rows, min(self.k, rows // 4), self.make)
 
     def data(self) -> Path:
-        return _cached(f"{self.source}-{self.rows}", lambda: self.make(self.rows))
+        return cached(f"{self.source}-{self.rows}", lambda: self.make(self.rows))
 
     def start(self) -> Path:
-        return _cached(f"{self.source}-{self.rows}-start{self.k}", lambda: _distinct_rows(self.load(), self.k))
+        return cached(f"{self.source}-{self.rows}-start{self.k}", lambda: _distinct_rows(self.load(), self.k))
 
     def load(self) -> Rows:
         data: Rows = np.load(self.data(), mmap_mode="r")
@@ -45,7 +45,7 @@ class Workload:
         return f"{self.source}, {data.shape[0]:,} x {data.shape[1]:,} {data.dtype}, k={self.k:,}"
 
 
-def _cached(name: str, make: Callable[[], Rows]) -> Path:
+def cached(name: str, make: Callable[[], Rows]) -> Path:
     path = BUILD / "workloads" / f"{name}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,16 +72,15 @@ def _pixels(photo: Path | None) -> Workload:
     return Workload("pixels", source, len(pixels), 64, lambda rows: pixels[:: len(pixels) // rows][:rows])
 
 
-def _fashion_mnist(rows: int) -> Rows:
+def fashion_mnist(rows: int, part: str = "train") -> Rows:
     header_bytes = 16
-    return np.frombuffer(gzip.decompress(FASHION_MNIST.read_bytes()), np.uint8, rows * 784, header_bytes).reshape(
-        -1, 784
-    )
+    packed = FASHION_MNIST.with_name(FASHION_MNIST.name.replace("train", part)).read_bytes()
+    return np.frombuffer(gzip.decompress(packed), np.uint8, rows * 784, header_bytes).reshape(-1, 784)
 
 
 def _bytes() -> Workload:
     if FASHION_MNIST.exists():
-        return Workload("bytes", "Fashion-MNIST", 60_000, 256, _fashion_mnist)
+        return Workload("bytes", "Fashion-MNIST", 60_000, 256, fashion_mnist)
     return Workload("bytes", "generated-bytes", 60_000, 256, partial(generators.byte_blobs, cols=784))
 
 
