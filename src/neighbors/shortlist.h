@@ -9,7 +9,7 @@
 
 namespace nearkit::detail {
 
-class Shortlist {
+class QueryShortlist {
  public:
   /// The list is pruned at this length, and confirmed if that leaves more than half.
   static int64_t capacity(int64_t k) { return 4 * k + 192; }

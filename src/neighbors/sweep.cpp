@@ -58,8 +58,8 @@ struct Tasks {
 int64_t most_block_queries(Target target, int64_t query_bytes, int64_t k) {
   // A device gains more from large blocks than the host's cache loses.
   const int64_t factor = target.device == nullptr ? 1 : 4;
-  return std::clamp<int64_t>(factor * std::min(kBlockBytes / query_bytes, kShortlistBytes / Shortlist::bytes(k)), 1,
-                             factor * kMostBlockQueries);
+  return std::clamp<int64_t>(factor * std::min(kBlockBytes / query_bytes, kShortlistBytes / QueryShortlist::bytes(k)),
+                             1, factor * kMostBlockQueries);
 }
 
 /// One thread's share of a screened sweep.
@@ -113,7 +113,7 @@ class Screener {
     tile_.for_lanes([&](int query) { return shortlists_[first + query].limit(); },
                     [&](const ScoreTile::Lane& lane) {
                       const int query = first + lane.query;
-                      Shortlist& list = shortlists_[query];
+                      QueryShortlist& list = shortlists_[query];
                       const double step_gap = -2 * queries_.doubt(query, panels.spread);
                       const float* score = lane.scores;
                       for (int64_t at = lane.lane; at < rows.count; at += size, score += lane.stride) {
@@ -139,7 +139,7 @@ class Screener {
   double norm_gap_;
   int64_t first_query_ = 0, confirmed_ = 0;
   QueryBlock queries_;
-  std::vector<Shortlist> shortlists_;
+  std::vector<QueryShortlist> shortlists_;
   std::vector<int32_t> positions_;
   TopLists::Scratch scratch_;
 };
@@ -154,7 +154,7 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
   const int64_t cols = base.cols(), query_bytes = 4 * Encoder::padded_cols(cols);
   const int64_t block = std::min(queries, most_block_queries(target, query_bytes / 4, k));
   const int64_t pairs = std::min(ScoreTile::most_pairs(target), round_up(queries, 32) * round_up(base.rows(), 64));
-  const int64_t each = block * (query_bytes + Shortlist::bytes(std::min(k, base.rows() / 8))) +
+  const int64_t each = block * (query_bytes + QueryShortlist::bytes(std::min(k, base.rows() / 8))) +
                        pairs * (context.on_gpu() ? 8 : 4) + 40 * (cols + k) + (256 << 10);
   return each *
          std::min<int64_t>(screening_workers(context), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
