@@ -1,6 +1,7 @@
 #include <libdeflate.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <memory>
 
@@ -37,26 +38,37 @@ std::string joined_idat(std::string_view chunks) {
   return {};
 }
 
-/// The Paeth predictor, rearranged so that little waits for `left`, and nothing branches.
-int paeth(int left, int up, int corner) {
-  const int pivot = 3 * corner - up - left, low = std::min(left, up), high = std::max(left, up);
-  const int inner = high <= pivot ? low : corner;
-  return pivot <= low ? high : inner;
+/// A pixel's channels side by side, as each pixel waits for the one before.
+using Pixel = int16_t __attribute__((vector_size(16)));
+using PixelBytes = uint8_t __attribute__((vector_size(8)));
+
+/// The Paeth predictor, rearranged so that little waits for `left`.
+Pixel paeth(Pixel left, Pixel up, Pixel corner) {
+  const Pixel pivot = corner + corner + corner - up - left, low = left < up ? left : up, high = left < up ? up : left;
+  return pivot > low ? (high > pivot ? corner : low) : high;
 }
 
-/// `out` may lie just before `in`.
+template <size_t Bytes>
+Pixel load(const uint8_t* from) {
+  uint64_t bytes = 0;
+  std::memcpy(&bytes, from, Bytes);
+  return __builtin_convertvector(std::bit_cast<PixelBytes>(bytes), Pixel);
+}
+
+/// `out` lies before `in`, by one byte or more.
 template <size_t Channels, class Predict>
 void undo_filter(const uint8_t* in, const uint8_t* above, uint8_t* out, size_t size, Predict predict) {
-  std::array<int, Channels> left{}, corner{};
-  for (size_t at = 0; at < size; at += Channels) {
-#pragma GCC unroll 4
-    for (size_t c = 0; c < Channels; ++c) {
-      const int up = above[at + c];
-      left[c] = static_cast<uint8_t>(in[at + c] + predict(left[c], up, corner[c]));
-      corner[c] = up;
-      out[at + c] = static_cast<uint8_t>(left[c]);
-    }
-  }
+  Pixel left{}, corner{};
+  const auto undo = [&]<size_t Bytes>(size_t at) {
+    const Pixel up = load<Bytes>(above + at);
+    left = (load<Bytes>(in + at) + predict(left, up, corner)) & 255;
+    corner = up;
+    const PixelBytes bytes = __builtin_convertvector(left, PixelBytes);
+    std::memcpy(out + at, &bytes, Bytes);
+  };
+  // Four bytes move faster than three, and the next pixel overwrites the fourth.
+  for (size_t at = 0; at + Channels < size; at += Channels) undo.template operator()<std::bit_ceil(Channels)>(at);
+  undo.template operator()<Channels>(size - Channels);
 }
 
 /// Closes up the lines, each of which starts with the number of its filter.
@@ -71,18 +83,18 @@ bool undo_filters(uint8_t* data, size_t size, size_t height) {
         std::memmove(out, in, size);
         break;
       case 1:
-        undo_filter<Channels>(in, above, out, size, [](int left, int, int) { return left; });
+        undo_filter<Channels>(in, above, out, size, [](Pixel left, Pixel, Pixel) { return left; });
         break;
       case 2:
         std::memmove(out, in, size);
         for (size_t at = 0; at < size; ++at) out[at] += above[at];
         break;
       case 3:
-        undo_filter<Channels>(in, above, out, size, [](int left, int up, int) { return (left + up) >> 1; });
+        undo_filter<Channels>(in, above, out, size, [](Pixel left, Pixel up, Pixel) { return (left + up) >> 1; });
         break;
       case 4:
         undo_filter<Channels>(in, above, out, size,
-                              [](int left, int up, int corner) { return paeth(left, up, corner); });
+                              [](Pixel left, Pixel up, Pixel corner) { return paeth(left, up, corner); });
         break;
       default:
         return false;
