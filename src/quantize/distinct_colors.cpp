@@ -38,48 +38,55 @@ constexpr std::array<Color, 4096> kHalfKeyColors = [] {
 }();
 
 /// The driver is built for processors without an instruction for this, where std::popcount is a call.
-uint32_t count_bits(uint64_t x) {
-  x -= x >> 1 & 0x5555555555555555U;
-  x = (x & 0x3333333333333333U) + (x >> 2 & 0x3333333333333333U);
-  return static_cast<uint32_t>(((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U >> 56);
+uint32_t count_bits(uint32_t x) {
+  x -= x >> 1 & 0x55555555U;
+  x = (x & 0x33333333U) + (x >> 2 & 0x33333333U);
+  return ((x + (x >> 4)) & 0x0f0f0f0fU) * 0x01010101U >> 24;
 }
 
 /// A bit for each opaque colour. A colour's place in the list is the number of bits before its own.
 class OpaqueSet {
- public:
-  static constexpr int64_t kWords = (1 << 24) / 64, kBytes = kWords * 16;
+  struct Word {
+    uint32_t bits, first_place;
+  };
 
-  OpaqueSet() { std::fill_n(memory_.data(), kWords, 0); }
+ public:
+  static constexpr int64_t kWords = (1 << 24) / 32, kBytes = kWords * sizeof(Word);
 
   /// Safe from several threads. Most colours are there already, and then nothing is written.
   void add(uint32_t key) {
-    const std::atomic_ref word(memory_[key / 64]);
-    const uint64_t bit = uint64_t{1} << key % 64;
-    if ((word.load(std::memory_order_relaxed) & bit) == 0) word.fetch_or(bit, std::memory_order_relaxed);
+    const std::atomic_ref bits(words_[key / 32].bits);
+    const uint32_t bit = 1U << key % 32;
+    if ((bits.load(std::memory_order_relaxed) & bit) == 0) bits.fetch_or(bit, std::memory_order_relaxed);
   }
 
   void append_to(QuantizeJob& job, std::vector<Color>& colors) {
-    uint64_t size = colors.size();
-    for (int64_t word = 0; word < kWords; ++word) {
-      if (memory_[word] != 0) memory_[kWords + word] = std::exchange(size, size + count_bits(memory_[word]));
+    auto size = static_cast<uint32_t>(colors.size());
+    std::vector<uint32_t> used;
+    for (uint32_t index = 0; index < kWords; ++index) {
+      if (words_[index].bits == 0) continue;
+      words_[index].first_place = std::exchange(size, size + count_bits(words_[index].bits));
+      used.push_back(uint32_t{index});
     }
     job.claim(static_cast<int64_t>(size * (sizeof(Color) + sizeof(uint32_t))));
-    colors.reserve(size);
-    for (int64_t word = 0; word < kWords; ++word) {
-      for (uint64_t bits = memory_[word]; bits != 0; bits &= bits - 1) {
-        const int64_t key = word * 64 + std::countr_zero(bits);
-        colors.push_back(kOpaqueBlack | kHalfKeyColors[key % 4096] | kHalfKeyColors[key / 4096] << 4);
+    colors.resize(size);
+    job.for_blocks(std::ssize(used), kBlockPixels, [&](const Block& block, int) {
+      for (const uint32_t index : std::span(used).subspan(block.begin, block.size)) {
+        for (auto [bits, place] = words_[index]; bits != 0; bits &= bits - 1) {
+          const uint32_t key = index * 32 + std::countr_zero(bits);
+          colors[place++] = kOpaqueBlack | kHalfKeyColors[key % 4096] | kHalfKeyColors[key / 4096] << 4;
+        }
       }
-    }
+    });
   }
 
   [[nodiscard]] int32_t place(uint32_t key) const {
-    const uint64_t before = memory_[key / 64] & ((uint64_t{1} << key % 64) - 1);
-    return static_cast<int32_t>(memory_[kWords + key / 64] + count_bits(before));
+    const Word word = words_[key / 32];
+    return static_cast<int32_t>(word.first_place + count_bits(word.bits & ((1U << key % 32) - 1)));
   }
 
  private:
-  Storage<uint64_t> memory_{2 * kWords};  // The bits, and then the place of each word's first colour.
+  Storage<Word> words_{kWords, Word{}};
 };
 
 /// The other colours are too many for bits, so they are hashed, and numbered as they come.
@@ -157,7 +164,7 @@ void place_and_count(QuantizeJob& job, const OpaqueSet& opaque, const std::vecto
                      std::span<int32_t> positions, DistinctColors& distinct) {
   // Each share of the pixels has counters of its own, so more shares pay only with many pixels to a colour.
   const int64_t pixels = std::ssize(positions), size = distinct.size(), share_bytes = size * 4;
-  int64_t shares = std::clamp<int64_t>(pixels / (2 * size + 8 * kBlockPixels), 1, std::min(job.workers(), 8));
+  int64_t shares = std::clamp<int64_t>(pixels / (size + 8 * kBlockPixels), 1, std::min(job.workers(), 8));
   if (!job.optional_memory((shares - 1) * share_bytes)) shares = 1;
   std::vector<std::vector<uint32_t>> counts(shares);
   job.parallel(shares, [&](int64_t share, int worker) {

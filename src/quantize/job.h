@@ -31,10 +31,11 @@ class QuantizeJob : public Context {
   }
 
   /// For calls on the groups of colours. They stay on the host, as a GPU's scores could end k-means at another update.
-  [[nodiscard]] Execution inner() const {
+  [[nodiscard]] Execution inner(int64_t rows) const {
     Execution execution = options_.execution;
     execution.target = target().name();
-    execution.threads = workers();
+    // On few rows, threads would only wait for each other.
+    execution.threads = static_cast<int>(std::clamp<int64_t>(rows / 4096, 1, workers()));
     if (execution.memory > 0) execution.memory = std::max<int64_t>(execution.memory - claimed_, 1);
     return execution;
   }

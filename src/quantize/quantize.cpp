@@ -36,14 +36,20 @@ void check_call(const ImageView& image, int64_t k, const QuantizeOptions& option
   }
 }
 
-/// Asks for huge pages before the zeros are written, which would otherwise take longer than a pass over the pixels.
-Matrix<int32_t> blank_indices(int64_t height, int64_t width) {
+/// The threads ask for huge pages before the zeros are written, as one thread's page faults would take longer than a
+/// pass over the pixels. It is only advice, which an older system may refuse.
+Matrix<int32_t> blank_indices(QuantizeJob& job, int64_t height, int64_t width) {
   Matrix<int32_t> indices{height, width};
   indices.values.reserve(height * width);
   void* start = indices.values.data();
   size_t bytes = indices.values.capacity() * sizeof(int32_t);
   constexpr size_t kHugePage = size_t{2} << 20;
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr && madvise(start, bytes, MADV_HUGEPAGE) == 0) {
+    constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+    job.parallel(static_cast<int64_t>(bytes / kHugePage), [&](int64_t page, int) {
+      madvise(static_cast<char*>(start) + page * kHugePage, kHugePage, kPopulateWrite);
+    });
+  }
   indices.values.resize(height * width);
   return indices;
 }
@@ -94,7 +100,7 @@ QuantizeResult quantize(const ImageView& image, int64_t k, const QuantizeOptions
   job.claim(pixels * int64_t{sizeof(int32_t)});
   job.report({"quantize", 0, 1});
   QuantizeResult result;
-  result.indices = blank_indices(image.height, image.width);
+  result.indices = blank_indices(job, image.height, image.width);
   const DistinctColors distinct = find_distinct_colors(job, image, result.indices.values);
   if (k == 1 && distinct.has_clear() && distinct.has_opaque()) {
     throw InvalidInput("image: it has both clear and opaque pixels, which need a colour each, but k is 1");
