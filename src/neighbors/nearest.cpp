@@ -3,17 +3,20 @@
 #include "data/checks.h"
 #include "data/convert.h"
 #include "neighbors/search.h"
+#include "neighbors/tree_search.h"
 
 namespace nearkit {
 namespace detail {
 namespace {
 
-NearestResult search(Context& context, const Base& base, std::span<const Slab> slabs, const MatrixView& query_view,
-                     int64_t k, const Methods& methods) {
+NearestResult search(Context& context, const Base& base, std::span<const Slab> slabs,
+                     const std::optional<PointTree>& tree, const MatrixView& query_view, int64_t k,
+                     const Methods& methods) {
   const Dataset queries = named_dataset(context, "queries", query_view, base.metric());
   // Each thread may hold a query, its distances to k rows and those that it found among them.
   const int64_t workers = std::min<int64_t>(context.workers(), ceil_div(queries.rows() * base.rows(), 4096));
   claim_memory(context, base.dataset, 0, 16 * queries.rows() * k + workers * (8 * base.cols() + 36 * k));
+  if (auto found = search_tree(context, base, tree, query_view, k, methods)) return context.finish(std::move(*found));
   TopLists lists(context.target(), base, queries, k);
   search_base(context, lists, slabs, methods);
   return context.finish(lists.take());
@@ -38,7 +41,8 @@ NearestResult nearest(const MatrixView& base, const MatrixView& queries, const N
                       const Methods& methods) {
   Context context(options.execution, "nearest");
   check_search(base, queries, options.k);
-  return search(context, Base(named_dataset(context, "base", base, options.metric)), {}, queries, options.k, methods);
+  return search(context, Base(named_dataset(context, "base", base, options.metric)), {}, {}, queries, options.k,
+                methods);
 }
 
 }  // namespace detail
@@ -50,11 +54,14 @@ NearestResult nearest(const MatrixView& base, const MatrixView& queries, const N
 struct SearchIndex::State {
   State(detail::Context& context, const MatrixView& view, Metric metric)
       : base(detail::copy_of(context, detail::named_dataset(context, "base", view, metric), rows)),
-        slabs(detail::prepare_slabs(context, base, detail::Methods::from_environment())),
+        tree(detail::prepare_tree(context, base, detail::Methods::from_environment())),
+        slabs(tree ? std::vector<detail::Slab>()
+                   : detail::prepare_slabs(context, base, detail::Methods::from_environment())),
         target(context.finish(NearestResult{}).target) {}
 
   detail::Storage<std::byte> rows;
   detail::Base base;
+  std::optional<detail::PointTree> tree;  // In place of the slabs.
   std::vector<detail::Slab> slabs;
   std::string target;
 };
@@ -69,7 +76,8 @@ NearestResult SearchIndex::search(const MatrixView& queries, const SearchOptions
   if (execution.target.empty()) execution.target = state_->target;
   detail::Context context(execution, "nearest");
   detail::check_search(base(), queries, options.k);
-  return detail::search(context, state_->base, state_->slabs, queries, options.k, detail::Methods::from_environment());
+  return detail::search(context, state_->base, state_->slabs, state_->tree, queries, options.k,
+                        detail::Methods::from_environment());
 }
 
 MatrixView SearchIndex::base() const { return state_->base.dataset.raw.view(); }

@@ -1,0 +1,190 @@
+#include "interpolate/known_points.h"
+
+#include <numeric>
+#include <unordered_map>
+
+#include "data/checks.h"
+#include "data/convert.h"
+#include "nearkit/error.h"
+#include "runtime/text.h"
+
+namespace nearkit::detail {
+namespace {
+
+/// Leaves room for the sum of any number of differences.
+constexpr double kLargestValue = 1e290;
+
+void check_options(const InterpolateOptions& options) {
+  if (options.k < 1) throw InvalidInput(text("k is ", options.k, ", and must be at least 1"));
+  if (!(options.power >= 0) || std::isinf(options.power)) {
+    throw InvalidInput(text("power is ", options.power, ", and must be finite and at least 0"));
+  }
+  if (!(options.radius >= 0)) throw InvalidInput(text("radius is ", options.radius, ", and must be at least 0"));
+  if (options.mode != InterpolateMode::mean && options.mode != InterpolateMode::majority) {
+    throw InvalidInput(text("mode is ", static_cast<int>(options.mode), ", which is neither mean nor majority"));
+  }
+}
+
+std::string place(const MatrixView& view, int64_t row, int64_t col) {
+  return view.cols() == 1 ? text("values: row ", row) : text("values: row ", row, ", column ", col);
+}
+
+}  // namespace
+
+double squared_limit(double distance) {
+  double limit = distance * distance;
+  if (limit >= Reach().limit) return Reach().limit;
+  while (std::sqrt(limit) > distance) limit = std::nextafter(limit, 0);
+  while (std::sqrt(std::nextafter(limit, HUGE_VAL)) <= distance) limit = std::nextafter(limit, HUGE_VAL);
+  return limit;
+}
+
+void check_coordinates(Context& context, std::string_view name, const MatrixView& view, bool lonlat) {
+  check_shape(name, view);
+  if (lonlat && view.cols() != 2) {
+    throw InvalidInput(text(name, ": there are ", view.cols(), " columns, but longitude and latitude are 2"));
+  }
+  const Rows rows(view, ElementType::float64);
+  check_values(context, name, rows, square_limit(view.cols()));
+  if (!lonlat) return;
+  PerWorker<RowScratch> scratch(context);
+  context.for_blocks(view.rows(), rows.tile_rows(), [&](const Block& block, int worker) {
+    const auto* pairs = static_cast<const double*>(rows.copy(block.begin, block.size, scratch[worker]).data);
+    for (int i = 0; i < block.size; ++i) {
+      if (std::abs(pairs[2 * i + 1]) <= 90) continue;
+      throw InvalidInput(text(name, ": row ", block.begin + i, ", column 1 is ", pairs[2 * i + 1],
+                              ", but a latitude is from -90 to 90"));
+    }
+  });
+}
+
+Execution nested(Context& context, const Execution& execution) {
+  Execution inner = execution;
+  inner.threads = context.workers();
+  if (!context.on_gpu()) inner.target = context.target().name();
+  return inner;
+}
+
+KnownPoints::KnownPoints(Context& context, const MatrixView& points, const MatrixView& caller_values,
+                         const InterpolateOptions& options)
+    : cols(points.cols()),
+      value_cols(caller_values.cols()),
+      power(options.power),
+      radius(std::max(options.radius, kCoincident)),
+      majority(options.mode == InterpolateMode::majority),
+      lonlat(options.lonlat) {
+  check_options(options);
+  check_shape("points", points);
+  const int64_t rows = points.rows();
+  if (rows > PointTree::kMostRows) throw InvalidInput(text("points: ", rows, " rows are more than 2^31 - 1"));
+  if (caller_values.rows() != rows) {
+    throw InvalidInput(text("values: there are ", caller_values.rows(), " rows for ", rows, " points"));
+  }
+  check_shape("values", caller_values);
+  if (majority && value_cols != 1) {
+    throw InvalidInput(text("values: there are ", value_cols, " columns, but a majority takes one of classes"));
+  }
+  check_coordinates(context, "points", points, lonlat);
+
+  context.require_memory(rows * (8 * value_cols + 4 + (lonlat ? 16 : 0)));
+  const std::vector<int32_t> kept = read_values(caller_values);
+  count = std::ssize(kept);
+  skipped = rows - count;
+  if (count == 0) throw InvalidInput(text("values: all ", rows, " are empty, which leaves no points"));
+  k = static_cast<int>(std::min(options.k, count));
+  if (majority) number_classes(caller_values, kept);
+  build_index(context, points, kept, options.execution);
+}
+
+/// Returns the rows that have all their values.
+std::vector<int32_t> KnownPoints::read_values(const MatrixView& view) {
+  std::vector<int32_t> kept;
+  kept.reserve(view.rows());
+  if (!majority) check_integers("values", view, 0, view.rows());
+  convert_rows(view, 0, view.rows(), ElementType::float64, values.reserve(view.rows() * value_cols));
+  for (int32_t row = 0; row < view.rows(); ++row) {
+    bool empty = false;
+    for (int64_t col = 0; col < value_cols; ++col) {
+      const double value = values[std::ssize(kept) * value_cols + col] = values[row * value_cols + col];
+      empty = empty || std::isnan(value);
+      if (std::isinf(value)) throw InvalidInput(text(place(view, row, col), " is infinite"));
+      if (std::abs(value) > kLargestValue) {
+        throw InvalidInput(text(place(view, row, col), " is ", value, ", so large that sums would overflow float64"));
+      }
+    }
+    if (!empty) kept.push_back(row);
+  }
+  return kept;
+}
+
+void KnownPoints::number_classes(const MatrixView& view, const std::vector<int32_t>& kept) {
+  const auto class_at = [&](int64_t i) {
+    const double value = values[i];
+    if (view.type() == ElementType::int64 || view.type() == ElementType::uint64) {
+      const auto whole = element_at<int64_t>(view, kept[i], 0);
+      if (whole >= 0 || view.type() == ElementType::int64) return whole;
+    } else if (value == std::trunc(value) && value >= -0x1p63 && value < 0x1p63) {
+      return static_cast<int64_t>(value);
+    }
+    throw InvalidInput(text(place(view, kept[i], 0), " is ", value, ", but a class is an integer that int64 holds"));
+  };
+  // Numbered as they come, and then again in order.
+  std::unordered_map<int64_t, int32_t> numbers;
+  for (int64_t i = 0; i < count; ++i) {
+    values[i] = numbers.try_emplace(class_at(i), static_cast<int32_t>(numbers.size())).first->second;
+  }
+  for (const auto& entry : numbers) classes.push_back(entry.first);
+  std::ranges::sort(classes);
+  std::vector<int32_t> ranks(classes.size());
+  for (int32_t rank = 0; rank < std::ssize(classes); ++rank) ranks[numbers[classes[rank]]] = rank;
+  for (int64_t i = 0; i < count; ++i) values[i] = ranks[static_cast<size_t>(values[i])];
+  while (numbers.contains(no_class)) --no_class;
+}
+
+void KnownPoints::build_index(Context& context, const MatrixView& points, const std::vector<int32_t>& kept,
+                              const Execution& execution) {
+  const auto read = [&](int64_t begin, int64_t size, double* out) {
+    skipped == 0 ? convert_rows(points, begin, size, ElementType::float64, out)
+                 : convert_rows(points, 0, Picks(kept).subspan(begin, size), ElementType::float64, out);
+  };
+  if (cols > PointTree::kMostCols) {
+    const ElementType type = compute_type(points.type());
+    const int64_t size = element_size(type), copied = skipped > 0 ? count * cols * size : 0;
+    context.require_memory(copied);
+    const Storage<std::byte> copy(copied);
+    if (skipped > 0) convert_rows(points, 0, kept, type, copy.data());
+    wide.emplace(skipped > 0 ? MatrixView(copy.data(), type, count, cols, cols * size, size) : points,
+                 SearchIndexOptions{.execution = nested(context, execution)});
+    context.release_memory(copied);
+    return;
+  }
+
+  if (cols == 2) {
+    extent = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+    std::vector<double> pairs(2 * std::min<int64_t>(count, kMaxBlockRows));
+    degrees.reserve(lonlat ? count : 0);
+    for (int64_t begin = 0; begin < count; begin += kMaxBlockRows) {
+      const int64_t size = std::min<int64_t>(kMaxBlockRows, count - begin);
+      read(begin, size, pairs.data());
+      Bounds seen = extent;
+      for (int64_t i = 0; i < size; ++i) {
+        const double x = pairs[2 * i], y = pairs[2 * i + 1];
+        seen = {std::min(seen.xmin, x), std::min(seen.ymin, y), std::max(seen.xmax, x), std::max(seen.ymax, y)};
+        if (lonlat) degrees.push_back({x, y});
+      }
+      extent = seen;
+    }
+  }
+  const auto read_units = [&](int64_t begin, int size, double* out) {
+    for (int64_t i = 0; i < size; ++i) std::ranges::copy(degrees[begin + i].unit_vector(), out + 3 * i);
+  };
+  tree.emplace(context, count, lonlat ? 3 : static_cast<int>(cols), lonlat ? ReadRows(read_units) : ReadRows(read));
+}
+
+int64_t KnownPoints::bytes() const {
+  // A SearchIndex holds the rows and a packed copy.
+  const int64_t index = tree ? tree->bytes() : count * cols * (element_size(wide->base().type()) + 4);
+  return index + 8 * (values.capacity() + std::ssize(classes) + 2 * std::ssize(degrees));
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,54 @@
+// The checked options, points and values of an interpolation, with their index.
+#pragma once
+
+#include <optional>
+
+#include "interpolate/sphere.h"
+#include "nearkit/interpolate.h"
+#include "nearkit/nearest.h"
+#include "runtime/storage.h"
+#include "tree/point_tree.h"
+
+namespace nearkit::detail {
+
+/// A query this near a point takes its value.
+constexpr double kCoincident = 1e-10;
+
+/// The largest squared distance whose root is at most `distance`.
+double squared_limit(double distance);
+
+/// Throws for a coordinate that is not finite, is too large to square, or is no latitude.
+void check_coordinates(Context& context, std::string_view name, const MatrixView& view, bool lonlat);
+
+/// Points are numbered in the caller's order, without those that were skipped.
+struct KnownPoints {
+  KnownPoints(Context& context, const MatrixView& points, const MatrixView& caller_values,
+              const InterpolateOptions& options);
+
+  [[nodiscard]] int64_t bytes() const;
+
+  int64_t count = 0, skipped = 0, cols, value_cols;
+  int k = 1;  // At most the count.
+  double power, radius;
+  bool majority, lonlat;
+
+  Storage<double> values;        // Row after row. Under majority, positions in `classes`.
+  std::vector<int64_t> classes;  // In order.
+  int64_t no_class = -9999;
+  Bounds extent;                // For two columns.
+  std::vector<LonLat> degrees;  // Under lonlat, where the tree has unit vectors.
+
+  std::optional<PointTree> tree;
+  std::optional<SearchIndex> wide;  // For more columns than the tree takes.
+
+ private:
+  std::vector<int32_t> read_values(const MatrixView& view);
+  void number_classes(const MatrixView& view, const std::vector<int32_t>& kept);
+  void build_index(Context& context, const MatrixView& points, const std::vector<int32_t>& kept,
+                   const Execution& execution);
+};
+
+/// For a call to the public search from within a job, which has already chosen its threads and target.
+Execution nested(Context& context, const Execution& execution);
+
+}  // namespace nearkit::detail

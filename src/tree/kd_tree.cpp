@@ -1,0 +1,194 @@
+#include "tree/kd_tree.h"
+
+namespace nearkit::detail {
+namespace {
+
+constexpr int kLeafSize = 32;
+constexpr int kSubtreeSize = 1 << 14;  // What one thread builds at a time.
+constexpr int kMostInserted = 64;      // More neighbours than this are collected unsorted, and thinned now and then.
+
+}  // namespace
+
+template <int D>
+KdTree<D>::KdTree(Context& context, Storage<Record<D>> records, int32_t count) : records_(std::move(records)) {
+  const std::vector<Piece> pieces = cut_up(context, std::span(records_.data(), count), kSubtreeSize);
+  std::vector<std::vector<Node>> subtrees(pieces.size());
+  context.parallel(std::ssize(pieces), [&](int64_t i, int) {
+    subtrees[i].push_back({{}, pieces[i].begin, pieces[i].end, pieces[i].children, 0});
+    if (pieces[i].children == 0) grow(subtrees[i], 0, pieces[i].depth);
+  });
+
+  size_t total = 0;
+  for (const std::vector<Node>& subtree : subtrees) total += subtree.size();
+  nodes_.reserve(total);
+  nodes_.resize(pieces.size());
+  for (auto i = static_cast<int32_t>(pieces.size()) - 1; i >= 0; --i) {
+    std::vector<Node> subtree = std::move(subtrees[i]);
+    if (pieces[i].children == 0) {
+      for (Node& node : subtree) node.children += node.children == 0 ? 0 : static_cast<int32_t>(nodes_.size()) - 1;
+    }
+    nodes_[i] = subtree[0];
+    nodes_.insert(nodes_.end(), subtree.begin() + 1, subtree.end());
+    if (pieces[i].children != 0) join(nodes_, i);
+  }
+}
+
+template <int D>
+void KdTree<D>::grow(std::vector<Node>& nodes, int32_t at, int depth) {
+  const int32_t begin = nodes[at].begin, end = nodes[at].end;
+  const std::span records(records_.data() + begin, end - begin);
+  const auto front = static_cast<int32_t>(end - begin > kLeafSize ? cut(records, depth) : 0);
+  if (front == 0) {
+    const auto by_index = [](const Record<D>& a, const Record<D>& b) { return a.index < b.index; };
+    const Box<D> box = nodes[at].box = Box<D>::around(records);
+    if (box.low == box.high) std::sort(records.begin(), records.end(), by_index);
+    nodes[at].first_index = static_cast<int32_t>(std::min_element(records.begin(), records.end(), by_index)->index);
+    return;
+  }
+  const int32_t children = nodes[at].children = static_cast<int32_t>(nodes.size());
+  nodes.push_back({{}, begin, begin + front, 0, 0});
+  nodes.push_back({{}, begin + front, end, 0, 0});
+  grow(nodes, children, depth + 1);
+  grow(nodes, children + 1, depth + 1);
+  join(nodes, at);
+}
+
+template <int D>
+void KdTree<D>::join(std::vector<Node>& nodes, int32_t at) {
+  const Node &left = nodes[nodes[at].children], &right = nodes[nodes[at].children + 1];
+  nodes[at].box = left.box;
+  nodes[at].box.include(right.box);
+  nodes[at].first_index = std::min(left.first_index, right.first_index);
+}
+
+template <int D>
+class KdTree<D>::Search {
+ public:
+  Search(const KdTree& tree, const Point<D>& at, const Reach& reach, std::vector<Hit>& hits)
+      : tree_(tree), at_(at), k_(reach.k), worst_{reach.limit, INT32_MAX, 0}, hits_(hits) {
+    hits_.clear();
+    visit(tree.nodes_[0]);
+    if (k_ <= kMostInserted) return;
+    if (hits_.size() > k_) thin();
+    std::sort(hits_.begin(), hits_.end());
+  }
+
+ private:
+  /// The indices take part, or a query so far off that its distances all round alike would visit every leaf.
+  void visit(const Node& node) {
+    if (node.children == 0) return scan(node);
+    const auto bound = [&](int32_t child) {
+      return Hit{tree_.nodes_[child].box.distance(at_), tree_.nodes_[child].first_index, child};
+    };
+    Hit nearer = bound(node.children), farther = bound(node.children + 1);
+    if (farther < nearer) std::swap(nearer, farther);
+    if (nearer < worst_) visit(tree_.nodes_[nearer.position]);
+    if (farther < worst_) visit(tree_.nodes_[farther.position]);
+  }
+
+  void scan(const Node& leaf) {
+    const bool equal = leaf.end - leaf.begin > kLeafSize;
+    for (int32_t position = leaf.begin; position < leaf.end; ++position) {
+      const Record<D>& record = tree_.records_[position];
+      const Hit hit{squared_distance(record.at, at_), static_cast<int32_t>(record.index), position};
+      if (hit.distance <= worst_.distance && hit < worst_) {
+        k_ <= kMostInserted ? insert(hit) : collect(hit);
+      } else if (equal) {
+        return;
+      }
+    }
+  }
+
+  void insert(const Hit& hit) {
+    if (hits_.size() < k_) hits_.push_back(hit);
+    Hit* place = &hits_.back();
+    for (; place != hits_.data() && hit < place[-1]; --place) *place = place[-1];
+    *place = hit;
+    if (hits_.size() == k_) worst_ = hits_.back();
+  }
+
+  void collect(const Hit& hit) {
+    hits_.push_back(hit);
+    if (hits_.size() >= k_ + k_ / 2) thin();
+  }
+
+  void thin() {
+    std::nth_element(hits_.data(), hits_.data() + k_ - 1, hits_.data() + hits_.size());
+    hits_.resize(k_);
+    worst_ = hits_.back();
+  }
+
+  const KdTree& tree_;
+  Point<D> at_;
+  size_t k_;
+  Hit worst_;
+  std::vector<Hit>& hits_;
+};
+
+template <int D>
+void KdTree<D>::search(const Point<D>& at, const Reach& reach, std::vector<Hit>& hits) const {
+  const Search search(*this, at, reach, hits);
+}
+
+template <int D>
+void KdTree<D>::add_within(const Node& node, const Point<D>& at, const Reach& reach, std::vector<Hit>& hits) const {
+  if (node.box.distance(at) > reach.limit) return;
+  if (node.children != 0) {
+    add_within(nodes_[node.children], at, reach, hits);
+    return add_within(nodes_[node.children + 1], at, reach, hits);
+  }
+  for (int32_t position = node.begin, end = position + node.useful(reach.k); position < end; ++position) {
+    const double distance = squared_distance(records_[position].at, at);
+    if (distance <= reach.limit) hits.push_back({distance, static_cast<int32_t>(records_[position].index), position});
+  }
+}
+
+template <int D>
+void KdTree<D>::within(const Point<D>& at, const Reach& reach, std::vector<Hit>& hits) const {
+  hits.clear();
+  add_within(nodes_[0], at, reach, hits);
+}
+
+/// Each leaf as (begin << 32) + count.
+template <int D>
+bool KdTree<D>::list_leaves(const Node& node, const Corners<D>& corners, const Reach& reach, int& room,
+                            std::vector<uint64_t>& leaves) const {
+  if (!corners.touches(node.box) || node.box.distance(corners.box) > reach.limit) return true;
+  if (node.children != 0) {
+    return list_leaves(nodes_[node.children], corners, reach, room, leaves) &&
+           list_leaves(nodes_[node.children + 1], corners, reach, room, leaves);
+  }
+  const int count = node.useful(reach.k);
+  leaves.push_back((static_cast<uint64_t>(node.begin) << 32) + count);
+  room -= count;
+  return room >= 0;
+}
+
+template <int D>
+bool KdTree<D>::gather(const Corners<D>& corners, const Reach& reach, int most, std::vector<uint64_t>& found) const {
+  const int whole_room = 2 * most + 4 * kLeafSize;
+  int room = whole_room;
+  found.clear();
+  if (!list_leaves(nodes_[0], corners, reach, room, found)) return false;
+
+  const size_t leaves = found.size();
+  found.resize(leaves + whole_room - room);
+  uint64_t* out = found.data() + leaves;
+  const bool limited = reach.limit < *std::max_element(corners.radii.begin(), corners.radii.end());
+  for (const uint64_t leaf : std::span(found.data(), leaves)) {
+    for (uint32_t position = leaf >> 32, end = position + static_cast<uint32_t>(leaf); position < end; ++position) {
+      const Record<D>& record = records_[position];
+      if (limited && corners.box.distance(record.at) > reach.limit) continue;
+      *out = (static_cast<uint64_t>(record.index) << 32) + position;
+      out += corners.excess(record.at) <= 0 ? 1 : 0;
+    }
+  }
+  found.resize(out - found.data());
+  found.erase(found.begin(), found.begin() + static_cast<int64_t>(leaves));
+  return std::ssize(found) <= most;
+}
+
+template class KdTree<2>;
+template class KdTree<3>;
+
+}  // namespace nearkit::detail
