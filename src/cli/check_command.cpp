@@ -6,7 +6,9 @@
 
 #include "check/table_row.h"
 #include "cli/command.h"
+#include "cli/replay.h"
 #include "cli/stopwatch.h"
+#include "cli/values.h"
 #include "runtime/context.h"
 
 namespace nearkit::cli {
@@ -67,10 +69,8 @@ Record to_record(const Result& result) {
           {"seconds", result.seconds}};
 }
 
-Report run(const CommonOptions& common) {
+Report check_kernels(const CommonOptions& common, bool one_target) {
   const Stopwatch stopwatch;
-  const char* preset = std::getenv("NEARKIT_TARGET");
-  const bool one_target = !common.execution.target.empty() || (preset != nullptr && *preset != '\0');
   detail::Context context(common.execution, "check");
   Report report = context.finish(Report{});
   if (!one_target) report.target = "all";
@@ -94,10 +94,28 @@ Report run(const CommonOptions& common) {
   return report;
 }
 
+struct Request {
+  std::vector<std::string> cases;
+  std::string diff;
+};
+
+Report run(const Request& request, const CommonOptions& common) {
+  const char* preset = std::getenv("NEARKIT_TARGET");
+  const bool one_target = !common.execution.target.empty() || (preset != nullptr && *preset != '\0');
+  if (request.cases.empty() && request.diff.empty()) return check_kernels(common, one_target);
+  return replay(request.cases, request.diff, common, one_target);
+}
+
 }  // namespace
 
 Command check_command() {
-  return {"check", "Compare every kernel with float64 on every available target, and time it", {}, run};
+  const auto request = std::make_shared<Request>();
+  const Setter add_case = [&cases = request->cases](const std::string& text) { name(cases.emplace_back())(text); };
+  return {"check",
+          "Compare every kernel with float64 on every available target, and time it",
+          {{"CASE..", "", "Replay these files from 'interpolate --save-case' instead", add_case},
+           {"--diff", "OUT.png", "Draw where one case's cells differ from the reference", name(request->diff)}},
+          [request](const CommonOptions& common) { return run(*request, common); }};
 }
 
 }  // namespace nearkit::cli

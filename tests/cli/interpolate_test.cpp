@@ -1,0 +1,232 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <sstream>
+
+#include "../io/public_data.h"
+#include "io/image/image.h"
+#include "io/plot/colours.h"
+#include "nearkit/execution.h"
+#include "test_files.h"
+#include "tool.h"
+
+namespace nearkit::test {
+namespace {
+
+const std::string kCases = NEARKIT_KEPT_CASES;
+
+class InterpolateTool : public testing::Test {
+ protected:
+  InterpolateTool() {
+    write_file("line.csv", "x,y,z\n0,0,10\n4,0,30\n");
+    write_file("poles.csv", "x,y,z\n0,0,1\n0,10,9\n");
+    write_file("cover.csv", "east,north,cover\n0,0,wood\n4,0,\"grass, wet\"\n2,0,\n");
+    write_file("at.csv", "1,0\n0,0\n50,0\n");
+  }
+
+  /// The contents of the output.
+  static std::string written(const std::string& arguments, const std::string& output = "out.csv") {
+    const Outcome outcome = run_tool("interpolate " + arguments + " -o " + output);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome.status == 0 ? read_file(output) : "";
+  }
+
+  static std::vector<double> numbers(std::string text) {
+    std::ranges::replace(text, ',', ' ');
+    std::istringstream in(text);
+    return {std::istream_iterator<double>(in), {}};
+  }
+
+  static int64_t pixels_of(const std::string& png, io::Colour colour) {
+    const Matrix<uint8_t> pixels = io::decode_image(png).pixels;
+    int64_t count = 0;
+    for (int64_t i = 0; i < pixels.rows; ++i) count += io::Colour{pixels(i, 0), pixels(i, 1), pixels(i, 2)} == colour;
+    return count;
+  }
+
+  static void write_survey() {
+    std::ostringstream text;
+    for (int i = 1; i <= 300; ++i)
+      text << std::fmod(i * 0.7548777, 1) << "," << std::fmod(i * 0.56984, 1) << "," << 100 + i % 7 << "\n";
+    write_file("survey.csv", text.str());
+  }
+
+  ScratchFolder folder_;
+};
+
+TEST_F(InterpolateTool, EstimatesAList) {
+  EXPECT_EQ(written("line.csv --at at.csv --radius 5"), "15\n10\nnan\n");
+  EXPECT_EQ(written("line.csv --at at.csv -k 1", "out.npy"), npy("<f8", "(3,)", raw<double>({10, 10, 30})));
+  EXPECT_NEAR(numbers(written("line.csv --at at.csv --power 2")).at(0), 12, 1e-12);
+}
+
+TEST_F(InterpolateTool, FindsTheQueriesColumnsByName) {
+  write_file("two.csv", "id,a,y,x,b\n7,10,0,0,1\n8,30,0,4,5\n");
+  write_file("named.csv", "y,other,x\n0,99,1\n");
+  EXPECT_EQ(written("two.csv --columns x,y,a,b --at named.csv"), "15,2\n");
+}
+
+TEST_F(InterpolateTool, TakesMoreDimensions) {
+  write_file("wide.csv", "0,0,0,0,0,10\n0,0,0,0,4,30\n");
+  write_file("wide_at.csv", "0,0,0,0,1\n");
+  EXPECT_EQ(written("wide.csv --at wide_at.csv"), "15\n");
+}
+
+TEST_F(InterpolateTool, MeasuresAcrossTheDateLine) {
+  write_file("pacific.csv", "179,0,1\n-179.9,0,2\n");
+  write_file("ship.csv", "179.9,0\n");
+  EXPECT_EQ(written("pacific.csv --at ship.csv -k 1 --lonlat"), "2\n");
+  EXPECT_EQ(written("pacific.csv --at ship.csv -k 1"), "1\n");
+}
+
+TEST_F(InterpolateTool, VotesOnTextAndSkipsAnEmptyClass) {
+  const Outcome outcome = run_tool("interpolate cover.csv --mode majority --size 2x1 -o out.csv --json");
+  EXPECT_EQ(read_file("out.csv"), "wood,\"grass, wet\"\n");
+  EXPECT_EQ(outcome.err, "nearkit: warning: skipped 1 point with an empty value\n");
+  EXPECT_EQ(parse_json(outcome.out).at("/classes/1/text"), "wood");
+  EXPECT_EQ(written("cover.csv --mode majority --at at.csv --radius 5", "out.npy"),
+            npy("<i8", "(3,)", raw<int64_t>({1, 1, -9999})));
+}
+
+TEST_F(InterpolateTool, KeepsClassesThatFloat64CannotHold) {
+  write_file("ids.csv", "0,0,9007199254740993\n2,0,\n4,0,-1\n");
+  EXPECT_EQ(written("ids.csv --mode majority --size 2x1 --save-case case.npz"), "9007199254740993,-1\n");
+  EXPECT_EQ(run_tool("check case.npz --target auto").status, 0);
+}
+
+TEST_F(InterpolateTool, WritesAGridWithNorthOnTop) {
+  const std::string job = "poles.csv -k 1 --size 3x2 --bounds=-7.5,0,7.5,10 --radius 3";
+  EXPECT_EQ(written(job, "out.asc"),
+            "ncols 3\nnrows 2\nxllcorner -7.5\nyllcorner 0\ncellsize 5\nNODATA_value -9999\n"
+            "-9999 9 -9999\n-9999 1 -9999\n");
+  EXPECT_EQ(written(job), "nan,9,nan\nnan,1,nan\n");
+  EXPECT_EQ(written("poles.csv -k 1 --size 1x2", "out.npy"), npy("<f8", "(2, 1)", raw<double>({9, 1})));
+}
+
+TEST_F(InterpolateTool, NoDataIsNeverAValue) {
+  write_file("deep.csv", "0,0,-9999\n4,0,5\n");
+  EXPECT_NE(written("deep.csv --size 2x1", "out.asc").find("NODATA_value -99999\n"), std::string::npos);
+  EXPECT_NE(written("deep.csv --size 2x1 --mode majority", "out.asc").find("NODATA_value -10000\n"), std::string::npos);
+}
+
+TEST_F(InterpolateTool, DrawsAMapWithALegend) {
+  const std::string map = written("poles.csv -k 1 --size 1x3 --bounds 0,0,1,9", "map.png");
+  constexpr int64_t kCell = 160 * 160;
+  EXPECT_EQ(pixels_of(map, io::sequential_colour(1)) / kCell, 1);
+  EXPECT_EQ(pixels_of(map, io::sequential_colour(0)) / kCell, 2);
+  EXPECT_GT(pixels_of(map, io::sequential_colour(1)) % kCell, 0);
+  const std::string classes = written("cover.csv --mode majority --size 2x1", "map.png");
+  for (const int code : {0, 1}) EXPECT_EQ(pixels_of(classes, io::categorical_colour(code)), 240 * 240 + 16 * 16);
+}
+
+TEST_F(InterpolateTool, StripsWithinAMemoryLimitChangeNothing) {
+  write_survey();
+  const std::string whole = written("survey.csv --size 900x700", "out.npy");
+  EXPECT_GT(whole.size(), 5'000'000);
+  EXPECT_TRUE(written("survey.csv --size 900x700 --memory 3M --threads 2", "out.npy") == whole);
+  EXPECT_EQ(check_failure("interpolate survey.csv --size 900x700 --memory 40K -o no.npy", 1, "the memory limit is"),
+            "");
+}
+
+TEST_F(InterpolateTool, NamesWhatIsWrong) {
+  write_file("nan.csv", "x,y,z\n0,0,1\n1,inf,2\n");
+  write_file("none.csv", "x,y,z\n0,0,\n");
+  write_file("two.csv", "0,0,1,2\n");
+  const auto expect = [](const std::string& arguments, int status, const std::string& start) {
+    EXPECT_EQ(check_failure("interpolate " + arguments, status, start), "") << arguments;
+  };
+  expect("line.csv -o o.csv", 2, "give either --size for a grid, or --at");
+  expect("line.csv --size 2x2 --at at.csv -o o.csv", 2, "give either --size");
+  expect("line.csv --size 2x0 -o o.csv", 2, "--size: ");
+  expect("line.csv --size 2x2 --bounds 0,0,0,1 -o o.csv", 2, "--bounds: ");
+  expect("line.csv --at at.csv -o o.asc", 2, "o.asc: this format holds a grid");
+  expect("line.csv --size 2x2 -o o.tif", 2, "o.tif: the name must end in");
+  expect("line.csv --size 2x2 -o o.csv --save-case case.csv", 2, "case.csv: the name of a saved case");
+  expect("nan.csv --size 2x2 -o o.csv --save-case case.npz", 1, "nan.csv: line 3");
+  expect("none.csv --columns x,y,z --size 2x2 -o o.csv", 1, "none.csv: ");
+  expect("at.csv --size 2x2 -o o.csv", 1, "at.csv: 2 columns are too few");
+  expect("two.csv --size 2x2 -o o.png", 1, "o.png: this format holds one value in a cell");
+}
+
+TEST_F(InterpolateTool, AgreesWithGdalOnTheMeuseZinc) {
+  const std::string meuse = public_data("meuse/meuse.csv");
+  if (meuse.empty() || run_program("gdal_grid", "--version").status != 0) GTEST_SKIP() << "needs meuse and GDAL";
+  // Off the whole meters, so that there are no ties.
+  const std::string job = meuse + " --columns x,y,zinc --size 39x52 --bounds 178440.37,329600.11,181560.37,333760.11";
+  const std::vector<double> ours = numbers(written(job));
+  written(job, "zinc.asc");
+  write_file("meuse.vrt", "<OGRVRTDataSource><OGRVRTLayer name='meuse'><SrcDataSource>" + meuse +
+                              "</SrcDataSource><GeometryField encoding='PointFromColumns' x='x' y='y' z='zinc'/>"
+                              "</OGRVRTLayer></OGRVRTDataSource>");
+  ASSERT_EQ(run_program("gdal_grid",
+                        "-a invdistnn:power=1:radius=10000:max_points=11 -txe 178440.37 181560.37 -tye 333760.11 "
+                        "329600.11 -outsize 39 52 -ot Float64 meuse.vrt zinc.tif")
+                .status,
+            0);
+  // Each as GDAL reads it: the x and y of a cell's center, and its value.
+  const auto cells = [](const std::string& name) {
+    return numbers(run_program("gdal_translate", "-q -of XYZ " + name + " /vsistdout/").out);
+  };
+  const std::vector<double> theirs = cells("zinc.tif"), placed = cells("zinc.asc");
+  ASSERT_EQ(ours.size(), 39 * 52);
+  ASSERT_EQ(theirs.size(), 3 * ours.size());
+  ASSERT_EQ(placed.size(), theirs.size());
+  for (size_t i = 0; i < theirs.size(); ++i) ASSERT_NEAR(placed[i], theirs[i], 1e-3) << i;
+  for (size_t i = 0; i < ours.size(); ++i) ASSERT_NEAR(ours[i], theirs[3 * i + 2], 1e-3) << i;
+}
+
+TEST_F(InterpolateTool, ASavedCaseIsReplayedOnEveryTarget) {
+  write_survey();
+  written("survey.csv --size 30x20 --radius 0.05 --save-case grid.npz");
+  written("survey.csv --at at.csv --lonlat --mode majority --save-case list.npz");
+  const Outcome outcome = run_tool("check grid.npz list.npz --json");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const Json json = parse_json(outcome.out);
+  EXPECT_EQ(json.at("/mismatches"), "0");
+  EXPECT_EQ(json.at("/cases/0/target"), "reference");
+  int run = 0;
+  for (const TargetInfo& target : targets()) {
+    if (!target.available) continue;
+    const std::string path = "/cases/" + std::to_string(++run);
+    EXPECT_EQ(json.at(path + "/target"), target.name);
+    EXPECT_EQ(json.at(path + "/compared"), "600");
+  }
+  EXPECT_EQ(json.at("/cases/" + std::to_string(run + 2) + "/compared"), "3");
+}
+
+TEST_F(InterpolateTool, ReplayListsAndDrawsTheCellsThatDiffer) {
+  constexpr io::Colour kRed{220, 30, 30};
+  const std::string target = targets().front().name, check = "check case.npz --diff diff.png --target " + target;
+  // The middle cell lies on a point, and so does not go through the faulty kernel.
+  written("line.csv --size 3x1 --bounds 1,-1,7,1 --save-case case.npz");
+  EXPECT_EQ(run_tool(check).status, 0);
+  EXPECT_EQ(pixels_of(read_file("diff.png"), kRed), 16 * 16);
+
+  const Outcome outcome = run_program(NEARKIT_FAULTY_TOOL, check);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(outcome.err.starts_with("nearkit: case.npz: on " + target + ", row 0, column 0 is ")) << outcome.err;
+  EXPECT_NE(outcome.out.find(", not 25\n"), std::string::npos) << outcome.out;
+  EXPECT_EQ(pixels_of(read_file("diff.png"), kRed), 2 * 160 * 160 + 16 * 16);
+}
+
+/// The file was made by this very command.
+TEST_F(InterpolateTool, Version1OfACaseIsStillWrittenAndRead) {
+  written("cover.csv --mode majority -k 2 --power 1.5 --radius 3 --size 5x2 --bounds=-1,-1,9,3 --save-case case.npz");
+  EXPECT_TRUE(read_file("case.npz") == read_file(kCases + "/interpolation_1.npz"));
+  const Json json = parse_json(run_tool("check --json --target auto " + kCases + "/interpolation_1.npz").out);
+  EXPECT_EQ(json.at("/cases/1/compared"), "10");
+  EXPECT_EQ(json.at("/mismatches"), "0");
+}
+
+TEST_F(InterpolateTool, ReplayRefusesWhatIsNoCase) {
+  const std::string saved = read_file(kCases + "/interpolation_1.npz");
+  write_file("cut.npz", saved.substr(0, saved.size() / 2));
+  EXPECT_EQ(check_failure("check cut.npz --diff d.png", 1, "cut.npz: "), "");
+  EXPECT_EQ(check_failure("check line.csv", 1, "line.csv: "), "");
+  EXPECT_EQ(check_failure("check --diff d.png", 2, "--diff draws one saved case"), "");
+}
+
+}  // namespace
+}  // namespace nearkit::test
