@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "models/model_checks.h"
+#include "nearkit/interpolate.h"
 #include "nearkit/kl.h"
 #include "nearkit/nearkit.h"
 #include "nearkit/quantize.h"
@@ -168,6 +169,32 @@ nb::object call_quantize(const nb::kwargs& keywords) {
                 "counts"_a = to_numpy(std::move(result.counts)), "psnr"_a = result.psnr);
 }
 
+/// The queries are `at`, or without those the cells of a grid.
+nb::object call_interpolate(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView points = call.matrix("points"), values = call.matrix("values");
+  const InterpolateOptions options{.k = call.integer<int64_t>("k"),
+                                   .power = call.real("power"),
+                                   .mode = call.choice<InterpolateMode>("mode", {"mean", "majority"}),
+                                   .radius = call.real("radius"),
+                                   .lonlat = call.flag("lonlat"),
+                                   .execution = call.execution()};
+  InterpolateResult result;
+  if (call.given("at")) {
+    const MatrixView queries = call.matrix("at");
+    result = call.run([&] { return interpolate(points, values, queries, options); });
+  } else {
+    Grid grid{call.integer<int64_t>("width"), call.integer<int64_t>("height")};
+    if (call.given("bounds")) {
+      const std::vector<double> edges = call.array("bounds").values<double>();
+      grid.bounds = {edges.at(0), edges.at(1), edges.at(2), edges.at(3)};
+    }
+    result = call.run([&] { return interpolate(points, values, grid, options); });
+  }
+  if (options.mode == InterpolateMode::mean) return nb::make_tuple(to_numpy(std::move(result.values)), nb::none());
+  return nb::make_tuple(to_numpy(std::move(result.classes)), result.no_class);
+}
+
 ArrayView any_axes(const Borrowed& array) { return {array.data(), array.type(), array.shape(), array.strides()}; }
 
 /// The caller makes the gradient's array, without gaps. `reference` is an array, or a callable that returns blocks.
@@ -243,6 +270,7 @@ void define(nb::module_& module) {
   module.def("nearest", call_nearest);
   module.def("pairwise_distances", call_pairwise_distances);
   module.def("quantize", call_quantize);
+  module.def("interpolate", call_interpolate);
   module.def("kl_divergence", call_kl_divergence);
   nb::class_<SearchIndex>(module, "Index").def("search", search_index).def("base", index_base);
   module.def("make_index", make_index);

@@ -95,6 +95,32 @@ def test_the_options_of_quantize() -> None:
             nearkit.quantize(bad, 7)
 
 
+def test_interpolate() -> None:
+    random = np.random.default_rng(0)
+    points, values = random.random((200, 2)), random.random((200, 3))
+    cells = np.stack(np.meshgrid((np.arange(5) + 0.5) / 5, 2 - (np.arange(4) + 0.5) / 2), axis=-1)
+    distances = np.linalg.norm(cells[:, :, None] - points, axis=-1)
+    weights = (distances <= np.sort(distances)[..., 6:7]) / distances**2
+    expected = weights @ values / weights.sum(axis=-1, keepdims=True)
+    grid = nearkit.interpolate(points, values, size=(5, 4), bounds=(0, 0, 1, 2), k=7, power=2)
+    assert_allclose(grid, expected, atol=1e-6, strict=True)
+    listed = nearkit.interpolate(points, values[:, 1], cells.reshape(-1, 2), k=7, power=2)
+    assert_allclose(listed, expected[..., 1].ravel(), atol=1e-6, strict=True)
+
+
+def test_interpolate_with_classes_a_radius_and_longitudes() -> None:
+    points, classes, at = [[179.0, 0], [-179.9, 0]], [70000, -1], [[179.9, 0], [0.0, 0]]
+    assert nearkit.interpolate(points, classes, at, mode="majority").tolist() == [70000, 70000]
+    assert nearkit.interpolate(points, classes, at, mode="majority", lonlat=True, radius=500).tolist() == [-1, None]
+    assert_array_equal(nearkit.interpolate(points, classes, at, radius=1), [70000, np.nan])
+    with pytest.warns(UserWarning, match="skipped"):
+        assert nearkit.interpolate(points, [3, np.nan], at).tolist() == [3, 3]
+    with pytest.raises(TypeError, match="either at or size"):
+        nearkit.interpolate(points, classes)
+    with pytest.raises(ValueError, match="needs a size"):
+        nearkit.interpolate(points, classes, at, bounds=(0, 0, 1, 1))
+
+
 def log_softmax(logits: Rows) -> Rows:
     return np.asarray(logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True)))
 

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 
 from nearkit._core import version as __version__
 from nearkit._execution import Target, targets
+from nearkit._interpolate import interpolate
 from nearkit._kl import KLResult, kl_divergence
 from nearkit._neighbors import SearchIndex, nearest, pairwise_distances
 from nearkit._quantize import QuantizeResult, quantize
@@ -32,6 +33,7 @@ __all__ = [
     "SearchIndex",
     "Target",
     "__version__",
+    "interpolate",
     "kl_divergence",
     "kmeans_plusplus",
     "load_model",

@@ -86,6 +86,21 @@ def pairwise_distances(*, a: Array, b: Array, metric: str, **execution: Unpack[E
 def quantize(
     *, image: Array, k: int, space: str, dither: bool, max_iter: int, seed: int, **execution: Unpack[Execution]
 ) -> QuantizeResult: ...
+def interpolate(
+    *,
+    points: Array,
+    values: Array,
+    at: Array | None,
+    width: int,
+    height: int,
+    bounds: Reals | None,
+    k: int,
+    power: float,
+    mode: str,
+    radius: float,
+    lonlat: bool,
+    **execution: Unpack[Execution],
+) -> tuple[Array, int | None]: ...
 def kl_divergence(
     *,
     logp: Array,
