@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "nearkit/assign.h"
@@ -13,6 +15,16 @@ namespace nearkit {
 enum class Init {
   kmeans_plusplus,  ///< Greedy k-means++.
   random            ///< Distinct rows, drawn in proportion to their weights.
+};
+
+/// Lets a fit that was cut off go on, to the same bits. io::checkpoint_file makes one that keeps the state in a file.
+struct Checkpoint {
+  /// What `save` got last, or nothing to start afresh. A state from other data or options is InvalidInput.
+  std::string saved{};
+  /// Gets the whole state, on the calling thread: at intervals, and when the fit is complete.
+  std::function<void(std::string_view state)> save{};
+  /// The least time between two saves. They come between rounds of seeding and between iterations.
+  double seconds = 60;
 };
 
 struct KMeansOptions {
@@ -36,6 +48,7 @@ struct KMeansOptions {
   /// Under cosine, rows count as unit vectors and the centers are unit vectors.
   Metric metric = Metric::l2;
   Execution execution{};
+  Checkpoint checkpoint{};
 };
 
 struct KMeansResult {

@@ -10,4 +10,5 @@
 #include "nearkit/matrix.h"
 #include "nearkit/models.h"
 #include "nearkit/nearest.h"
+#include "nearkit/row_source.h"
 #include "nearkit/scan.h"

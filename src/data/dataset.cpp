@@ -74,10 +74,13 @@ Matrix<double> admit_centers(Context& context, std::string_view name, const Matr
   return copy;
 }
 
+int64_t scratch_bytes(const Context& context, int64_t rows, int64_t cols) {
+  return std::min(int64_t{context.workers()} << 21, (256 << 10) + rows * (16 * cols + 256));
+}
+
 void claim_memory(Context& context, const Dataset& dataset, int64_t row_bytes, int64_t center_bytes) {
   const int64_t rows = dataset.rows(), cols = dataset.cols();
-  const int64_t scratch = std::min(int64_t{context.workers()} << 21, (256 << 10) + rows * (16 * cols + 256));
-  context.require_memory(rows * row_bytes + center_bytes + scratch);
+  context.require_memory(rows * row_bytes + center_bytes + scratch_bytes(context, rows, cols));
   context.cap_memory(rows * (cols * element_size(dataset.raw.view().type()) / 2 + 64) + (32 << 20) + center_bytes);
 }
 

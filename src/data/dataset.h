@@ -35,6 +35,9 @@ Dataset named_dataset(Context& context, std::string_view name, const MatrixView&
 /// Checks centers that the caller gave, and extends the dataset's reach to them. Returns them in float64.
 Matrix<double> admit_centers(Context& context, std::string_view name, const MatrixView& centers, Dataset& dataset);
 
+/// What the threads' tiles take while they work on so many rows.
+int64_t scratch_bytes(const Context& context, int64_t rows, int64_t cols);
+
 /// Counts what a job must have, and caps the rest at half the input's size, 64 bytes a row and 32 MB. That leaves
 /// room within the promised 64 MB for what is not counted.
 void claim_memory(Context& context, const Dataset& dataset, int64_t row_bytes, int64_t center_bytes);

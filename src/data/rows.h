@@ -14,6 +14,11 @@ namespace nearkit::detail {
 /// A shorter row has no direction: its squares underflow, and the cosine formula loses its precision.
 constexpr double kLeastLength = 0x1p-480;
 
+inline MatrixView row_range(const MatrixView& data, int64_t first, int64_t count) {
+  const void* start = static_cast<const std::byte*>(data.data()) + first * data.row_stride_bytes();
+  return {start, data.type(), count, data.cols(), data.row_stride_bytes(), data.col_stride_bytes()};
+}
+
 /// One thread's room for a tile. An Array from Rows is valid until its scratch is used again.
 struct RowScratch {
   Storage<std::byte> converted;

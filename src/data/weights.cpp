@@ -11,7 +11,7 @@ Weights::Weights(Context& context, const VectorView& weights, int64_t rows)
     : rows_(weights.column(), ElementType::float64) {
   if (weights.size() == 0 && weights.column().data() == nullptr) return;
   check_size("weights", weights, rows);
-  const Range range = check_values(context, "weights", rows_);
+  unscaled_range_ = check_values(context, "weights", rows_);
 
   PerWorker<RowScratch> scratch(context);
   context.for_blocks(rows, kMaxBlockRows, [&](const Block& block, int worker) {
@@ -21,8 +21,19 @@ Weights::Weights(Context& context, const VectorView& weights, int64_t rows)
     }
   });
 
-  exponent_ = std::max(range.top() - 1, -1022);
-  range_ = {std::ldexp(range.largest, -exponent_), std::clamp(range.finest - exponent_, -1074, 0)};
+  scale_for(unscaled_range_);
+}
+
+void Weights::scale_for(const Range& all) {
+  given_ = true;
+  exponent_ = std::max(all.top() - 1, -1022);
+  range_ = {std::ldexp(all.largest, -exponent_), std::clamp(all.finest - exponent_, -1074, 0)};
+}
+
+Weights Weights::part(int64_t begin, int64_t count) const {
+  Weights some = *this;
+  if (given_) some.rows_ = Rows(row_range(rows_.view(), begin, count), ElementType::float64);
+  return some;
 }
 
 std::span<const double> Weights::gather(int64_t begin, Picks picks, Storage<double>& scratch) const {

@@ -14,8 +14,17 @@ class Weights {
   /// A default view gives every row the weight 1.
   Weights(Context& context, const VectorView& weights, int64_t rows);
 
-  [[nodiscard]] bool given() const { return rows_.count() > 0; }
+  [[nodiscard]] bool given() const { return given_; }
   [[nodiscard]] const Range& range() const { return range_; }
+
+  /// Of the caller's own values.
+  [[nodiscard]] const Range& unscaled_range() const { return unscaled_range_; }
+
+  /// Scales them as some of the weights that have this range, even if there are none here.
+  void scale_for(const Range& all);
+
+  /// The weights of `count` rows from `begin` on, at the same scale.
+  [[nodiscard]] Weights part(int64_t begin, int64_t count) const;
 
   /// A scaled weight times 2^exponent() is the caller's.
   [[nodiscard]] int exponent() const { return exponent_; }
@@ -25,7 +34,8 @@ class Weights {
 
  private:
   Rows rows_;
-  Range range_{1, 0};
+  bool given_ = false;
+  Range range_{1, 0}, unscaled_range_;
   int exponent_ = 0;
 };
 

@@ -1,8 +1,6 @@
 #include "device/device_distances.h"
 
 #include "data/distances.h"
-#include "kmeans/farthest.h"
-#include "sums/score.h"
 
 namespace nearkit::detail {
 namespace {
@@ -97,23 +95,23 @@ class FarthestInChunks {
 
 }  // namespace
 
-double device_inertia(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels) {
+ExactSum device_inertia(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels) {
   ExactSum sum;
   for_each_chunk_of_distances(data, centers, labels, [&](const Block& chunk, const Array&, const Array& distances) {
     sum.add(data.chunks.target(), data.host, distances, data.lists.ones(chunk.size),
             data.weights.load(chunk).first(chunk.size));
   });
-  return sum.value(data.host);
+  return sum;
 }
 
-Matrix<double> device_farthest(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels,
-                               int64_t count) {
+FarRows device_farthest(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels,
+                        int64_t count) {
   FarthestInChunks in_chunks(data, centers, count);
   Shortlist all(data.host, count);
   for_each_chunk_of_distances(data, centers, labels, [&](const Block& chunk, const Array& own, const Array& distances) {
     all.merge(in_chunks.search(chunk, own, distances));
   });
-  return all.points();
+  return all.rows();
 }
 
 }  // namespace nearkit::detail

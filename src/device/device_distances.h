@@ -2,16 +2,18 @@
 #pragma once
 
 #include "device/device_dataset.h"
+#include "kmeans/farthest.h"
+#include "sums/score.h"
 
 namespace nearkit::detail {
 
 inline Footprint distances_footprint(int64_t cols, int64_t k) { return {.scratch = 20, .fixed = 8 * k * cols + 2048}; }
 
 /// As Partition::inertia.
-double device_inertia(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels);
+ExactSum device_inertia(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels);
 
 /// As Partition::farthest. The device's distances only rule rows out, and the host ranks the rest.
-Matrix<double> device_farthest(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels,
-                               int64_t count);
+FarRows device_farthest(DeviceDataset& data, const Matrix<double>& centers, ChunkedState<int32_t>& labels,
+                        int64_t count);
 
 }  // namespace nearkit::detail

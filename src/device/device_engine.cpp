@@ -3,7 +3,6 @@
 #include "device/device_sums.h"
 #include "kmeans/engine.h"
 #include "kmeans/host_partition.h"
-#include "kmeans/seeding.h"
 
 namespace nearkit::detail {
 namespace {
@@ -21,7 +20,7 @@ class DevicePartition final : public Partition {
            distances_footprint(dataset.cols(), k);
   }
 
-  bool relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
+  void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
     data_.labeler.set_centers(centers);
     data_.chunks.for_each([&](const Block& chunk) {
       const Array found = data_.labeler.label(chunk).first(chunk.size);
@@ -30,14 +29,14 @@ class DevicePartition final : public Partition {
       data_.lists.copy(found, labels);
       labels_.save(chunk);
     });
-    return changes_.commit();
+    changes_.commit();
   }
 
   [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
 
-  double inertia(const Matrix<double>& centers) override { return device_inertia(data_, centers, labels_); }
+  ExactSum inertia(const Matrix<double>& centers) override { return device_inertia(data_, centers, labels_); }
 
-  Matrix<double> farthest(const Matrix<double>& centers, int64_t count) override {
+  FarRows farthest(const Matrix<double>& centers, int64_t count) override {
     return device_farthest(data_, centers, labels_, count);
   }
 
@@ -61,11 +60,9 @@ class DeviceEngine final : public Engine {
         data_(context, dataset, k, methods, DevicePartition::footprint(dataset, k) + rounds_footprint(dataset.cols()),
               true) {}
 
-  Matrix<double> seed(int candidates, Random& random) override {
-    Context& context = data_.chunks.context();
-    Lottery lottery(context, data_.host, data_.chunks.plan().block_rows);
-    return kmeans_plusplus(context, data_.host, lottery, *device_rounds(data_, lottery), k_, candidates, random);
-  }
+  int lottery_block_rows() override { return data_.chunks.plan().block_rows; }
+
+  std::unique_ptr<SeedRounds> rounds(Lottery& lottery) override { return device_rounds(data_, lottery); }
 
   std::unique_ptr<Partition> partition(const Matrix<double>&) override {
     return std::make_unique<DevicePartition>(data_, k_);

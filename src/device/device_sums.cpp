@@ -60,11 +60,10 @@ void DeviceSums::move(const Block& chunk, const Array& labels, const Array& prev
   accumulate(chunk, {moved, lists_.gather(moved, previous, listed_labels_), minus_ones_.first(count), weights}, left_);
 }
 
-bool DeviceSums::commit() {
+void DeviceSums::commit() {
   const bool changed = std::exchange(changed_, false);
   const auto fetch = [&](const DeviceArray& array) { return array.download<int64_t>(changed ? array.size() : 0); };
   host_.apply({fetch(sums_), fetch(weight_sums_), fetch(joined_), fetch(left_)}, std::exchange(added_, false));
-  return changed;
 }
 
 }  // namespace nearkit::detail

@@ -22,8 +22,8 @@ class DeviceSums {
   /// Moves the rows whose label is not the previous one.
   void move(const Block& chunk, const Array& labels, const Array& previous);
 
-  /// Passes the changes since the last call on to the host's sums. Returns whether there were any.
-  bool commit();
+  /// Passes the changes since the last call on to the host's sums.
+  void commit();
 
  private:
   struct Entries {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "kmeans/partition.h"
-#include "kmeans/random.h"
+#include "kmeans/seed_rounds.h"
 #include "search/methods.h"
 
 namespace nearkit::detail {
@@ -13,8 +13,9 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// Runs kmeans_plusplus with this engine's rounds.
-  virtual Matrix<double> seed(int candidates, Random& random) = 0;
+  /// Fresh rounds for kmeans_plusplus, on a lottery with blocks of that size. They must not outlive the engine.
+  virtual int lottery_block_rows() = 0;
+  virtual std::unique_ptr<SeedRounds> rounds(Lottery& lottery) = 0;
 
   /// A fresh partition for a fit from these centers. It must not outlive the engine.
   virtual std::unique_ptr<Partition> partition(const Matrix<double>& centers) = 0;
@@ -26,5 +27,11 @@ std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, in
 
 /// Keeps the rows on the context's GPU target, or as many of them as fit.
 std::unique_ptr<Engine> device_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods);
+
+/// Passes over the share's chunks. Seeding may spend `list_row_bytes` for each row on saving passes.
+std::unique_ptr<Engine> streamed_engine(Share& share, const Methods& methods, int64_t list_row_bytes);
+
+/// Joins this rank's partition to those of the others. Only the labels remain its own.
+std::unique_ptr<Partition> joint_partition(Share& share, std::unique_ptr<Partition> own);
 
 }  // namespace nearkit::detail

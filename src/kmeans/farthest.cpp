@@ -38,17 +38,39 @@ void Shortlist::merge(const Shortlist& other) {
   for (const auto& [rank, hash] : other.hashes_) offer(rank);
 }
 
-Matrix<double> Shortlist::points() const {
+FarRows Shortlist::rows() const {
   const int64_t count = std::ssize(hashes_), cols = dataset_->cols();
-  Matrix<double> rows{count, cols, std::vector<double>(count * cols)};
+  FarRows found{{}, {count, cols, std::vector<double>(count * cols)}};
   RowScratch scratch;
-  int64_t i = 0;
-  for (const auto& [rank, hash] : hashes_) dataset_->points.fetch(rank.second, &rows(i++, 0), scratch);
-  return rows;
+  for (const auto& [rank, hash] : hashes_) {
+    dataset_->points.fetch(rank.second, &found.points(std::ssize(found.distances), 0), scratch);
+    found.distances.push_back(-rank.first);
+  }
+  return found;
 }
 
-Matrix<double> farthest_rows(Context& context, const Dataset& dataset, const Matrix<double>& centers,
-                             const int32_t* labels, int64_t count) {
+void FarRows::merge(const FarRows& later, int64_t count) {
+  if (later.points.rows == 0) return;
+  const int64_t cols = later.points.cols;
+  FarRows all{{}, {0, cols}};
+  for (int64_t i = 0, j = 0; all.points.rows < count && (i < points.rows || j < later.points.rows);) {
+    const bool own = j == later.points.rows || (i < points.rows && distances[i] >= later.distances[j]);
+    const double distance = own ? distances[i] : later.distances[j];
+    const double* point = own ? &points(i++, 0) : &later.points(j++, 0);
+    bool repeats = false;
+    for (int64_t at = i - 1; !own && !repeats && at >= 0 && distances[at] == distance; --at) {
+      repeats = std::equal(point, point + cols, &points(at, 0));
+    }
+    if (repeats) continue;
+    all.distances.push_back(distance);
+    all.points.values.insert(all.points.values.end(), point, point + cols);
+    ++all.points.rows;
+  }
+  *this = std::move(all);
+}
+
+FarRows farthest_rows(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
+                      int64_t count) {
   std::vector<Shortlist> lists;
   lists.reserve(context.workers());
   for (int worker = 0; worker < context.workers(); ++worker) lists.emplace_back(dataset, count);
@@ -57,7 +79,7 @@ Matrix<double> farthest_rows(Context& context, const Dataset& dataset, const Mat
                       lists[worker].offer(block.begin, all_rows(block.size), distances.data());
                     });
   for (size_t worker = 1; worker < lists.size(); ++worker) lists[0].merge(lists[worker]);
-  return lists[0].points();
+  return lists[0].rows();
 }
 
 }  // namespace nearkit::detail

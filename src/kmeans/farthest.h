@@ -7,6 +7,15 @@
 
 namespace nearkit::detail {
 
+/// Distinct points and their distances: the farthest first, and the earlier row on a tie.
+struct FarRows {
+  std::vector<double> distances;
+  Matrix<double> points;
+
+  /// Keeps the first `count` of these and of some whose rows all come later.
+  void merge(const FarRows& later, int64_t count);
+};
+
 /// The farthest distinct rows with weight that lie off their centers, among those offered.
 class Shortlist {
  public:
@@ -19,8 +28,7 @@ class Shortlist {
   /// A nearer row has no chance. 0 while there is room.
   [[nodiscard]] double cutoff() const { return std::ssize(hashes_) < capacity_ ? 0 : -hashes_.rbegin()->first.first; }
 
-  /// The farthest first, and the earlier row on a tie.
-  [[nodiscard]] Matrix<double> points() const;
+  [[nodiscard]] FarRows rows() const;
 
  private:
   using Rank = std::pair<double, int64_t>;  // Minus the distance, and the row.
@@ -36,7 +44,7 @@ class Shortlist {
 };
 
 /// As Partition::farthest, for rows in host memory.
-Matrix<double> farthest_rows(Context& context, const Dataset& dataset, const Matrix<double>& centers,
-                             const int32_t* labels, int64_t count);
+FarRows farthest_rows(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
+                      int64_t count);
 
 }  // namespace nearkit::detail

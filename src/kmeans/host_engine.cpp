@@ -1,6 +1,5 @@
 #include "kmeans/engine.h"
 #include "kmeans/host_partition.h"
-#include "kmeans/seeding.h"
 
 namespace nearkit::detail {
 namespace {
@@ -17,16 +16,16 @@ class HostEngine final : public Engine {
                       ? DistinctRows::find(context, dataset, k, methods.collapse.has_value())
                       : nullptr) {}
 
-  Matrix<double> seed(int candidates, Random& random) override {
+  int lottery_block_rows() override { return own_ladder(true).block_rows(); }
+
+  std::unique_ptr<SeedRounds> rounds(Lottery& lottery) override {
     // Always on the caller's own rows, whose order decides the draws.
     Ladder& ladder = own_ladder(true);
-    Lottery lottery(context_, dataset_, ladder.block_rows());
-    std::unique_ptr<SeedRounds> rounds;
+    std::unique_ptr<SeedRounds> early;
     if (dataset_.cols() <= kNarrowCols && !methods_.screen) {
-      rounds = dense_rounds(context_, dataset_, lottery, ladder.block_rows());
+      early = dense_rounds(context_, dataset_, lottery, ladder.block_rows());
     }
-    rounds = screened_rounds(context_, dataset_, lottery, ladder, std::move(rounds));
-    return kmeans_plusplus(context_, dataset_, lottery, *rounds, k_, candidates, random);
+    return screened_rounds(context_, dataset_, lottery, ladder, std::move(early));
   }
 
   std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {

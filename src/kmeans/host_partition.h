@@ -4,11 +4,9 @@
 #include <utility>
 
 #include "kmeans/distinct_rows.h"
-#include "kmeans/farthest.h"
 #include "kmeans/fused_pass.h"
 #include "kmeans/partition.h"
 #include "search/labeler.h"
-#include "sums/score.h"
 
 namespace nearkit::detail {
 
@@ -33,12 +31,9 @@ class HostPartition final : public Partition {
         summed_labels_(dataset.rows()),
         fuse_(fused_pass_suits(context.target(), dataset, methods, sums_)) {}
 
-  bool relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
+  void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
     const bool first = squared_shifts.empty();
-    if (first && fuse_) {
-      fused_pass(context_, dataset_, frame_, centers, summed_labels_.data(), sums_);
-      return true;
-    }
+    if (first && fuse_) return fused_pass(context_, dataset_, frame_, centers, summed_labels_.data(), sums_);
     // The labeler has no bounds to carry over its own first pass.
     if (!std::exchange(labeler_ran_, true)) squared_shifts = {};
     sums_.begin_update(labeler_.labels(), first ? nullptr : summed_labels_.data());
@@ -46,16 +41,16 @@ class HostPartition final : public Partition {
       sums_.offer(block, worker);
       if (first) std::copy_n(labeler_.labels() + block.begin, block.size, &summed_labels_[block.begin]);
     });
-    return sums_.finish_update() > 0;
+    sums_.finish_update();
   }
 
   [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
 
-  double inertia(const Matrix<double>& centers) override {
-    return scaled_inertia(context_, dataset_, centers, summed_labels_.data());
+  ExactSum inertia(const Matrix<double>& centers) override {
+    return sum_of_distances(context_, dataset_, centers, summed_labels_.data());
   }
 
-  Matrix<double> farthest(const Matrix<double>& centers, int64_t count) override {
+  FarRows farthest(const Matrix<double>& centers, int64_t count) override {
     return farthest_rows(context_, dataset_, centers, summed_labels_.data(), count);
   }
 

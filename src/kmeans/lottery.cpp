@@ -1,5 +1,7 @@
 #include "kmeans/lottery.h"
 
+#include <numeric>
+
 #include "kmeans/random.h"
 
 namespace nearkit::detail {
@@ -12,8 +14,9 @@ int64_t holder(const int64_t* running, int64_t count, int64_t ticket) {
 
 }  // namespace
 
-Lottery::Lottery(Context& context, const Dataset& dataset, int block_rows)
+Lottery::Lottery(Context& context, Ranks& ranks, const Dataset& dataset, int block_rows)
     : context_(context),
+      ranks_(ranks),
       dataset_(dataset),
       block_rows_(block_rows),
       blocks_(ceil_div(dataset.rows(), block_rows)),
@@ -33,42 +36,47 @@ void Lottery::fill(double distance) {
 }
 
 void Lottery::recount() {
-  const auto weights_of = [&](const Block& block, int worker) {
-    return dataset_.weights.gather(block.begin, all_rows(block.size), weights_[worker]);
-  };
   PerWorker<Range> ranges(context_);
   PerWorker<Storage<double>> products(context_);
   context_.for_blocks(dataset_.rows(), block_rows_, [&](const Block& block, int worker) {
     double* product = products[worker].reserve(block_rows_);
-    const std::span<const double> weights = weights_of(block, worker);
+    const auto weights = dataset_.weights.gather(block.begin, all_rows(block.size), weights_[worker]);
     std::transform(weights.begin(), weights.end(), &distances_[block.begin], product, std::multiplies());
     ranges[worker].include(range_of(context_.target(), Array::matrix(product, 1, block.size)));
   });
   for (int worker = 1; worker < ranges.size(); ++worker) ranges[0].include(ranges[worker]);
+  for (const Range& range : ranks_.gather(ranges[0])) ranges[0].include(range);
 
-  const int bits = std::min(50, 62 - static_cast<int>(std::bit_width(static_cast<uint64_t>(dataset_.rows()))));
-  scale_ = std::ldexp(1.0, std::min(bits - ranges[0].top(), 1023));
+  const int bits = std::min(50, 62 - static_cast<int>(std::bit_width(static_cast<uint64_t>(dataset_.total_rows))));
+  recount_at(std::ldexp(1.0, std::min(bits - ranges[0].top(), 1023)));
+}
+
+void Lottery::recount_at(double scale) {
+  scale_ = scale;
   context_.for_blocks(dataset_.rows(), block_rows_, [&](const Block& block, int worker) {
-    const std::span<const double> weights = weights_of(block, worker);
+    const auto weights = dataset_.weights.gather(block.begin, all_rows(block.size), weights_[worker]);
     int64_t total = 0;
     for (int i = 0; i < block.size; ++i) total += tickets(distances_[block.begin + i], weights[i]);
     totals_[block.index] = total;
   });
-  scanner_.scan(totals_.data(), blocks_, running_.data());
+  add_up();
 }
 
 void Lottery::set_totals(std::span<const int64_t> totals) {
   std::ranges::copy(totals, totals_.data());
-  scanner_.scan(totals_.data(), blocks_, running_.data());
+  add_up();
 }
 
-int64_t Lottery::tickets_of(int64_t row, const std::function<void(const Block&)>& refresh) {
-  if (refresh) refresh(block_at(row / block_rows_, dataset_.rows(), block_rows_));
-  return tickets(distances_[row], dataset_.weights.gather(row, all_rows(1), weights_[0])[0]);
+void Lottery::add_up() {
+  scanner_.scan(totals_.data(), blocks_, running_.data());
+  const std::vector<int64_t> all = ranks_.gather(own_total());
+  before_ = std::reduce(all.begin(), all.begin() + ranks_.rank());
+  total_ = std::reduce(all.begin(), all.end());
 }
 
 int64_t Lottery::draw(uint64_t bits, const std::function<void(const Block&)>& refresh) {
-  const int64_t ticket = scale_draw(bits, total());
+  const int64_t ticket = scale_draw(bits, total()) - before_;
+  if (ticket < 0 || ticket >= own_total()) return -1;
   const Block block = block_at(holder(running_.data(), blocks_, ticket), dataset_.rows(), block_rows_);
   if (refresh) refresh(block);
   const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), weights_[0]);

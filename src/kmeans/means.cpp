@@ -60,6 +60,16 @@ void Means::update(const ClusterSums& sums, const Matrix<double>& centers) {
   }
 }
 
+void Means::narrow_to(std::span<const int64_t> touched) {
+  std::vector<double> shifts(next_.rows);
+  touched_.clear();
+  for (const int64_t label : touched) {
+    touched_.push_back(static_cast<int32_t>(label));
+    shifts[label] = squared_shifts_[label];
+  }
+  squared_shifts_ = std::move(shifts);
+}
+
 void Means::move_empty(const Matrix<double>& points, const Matrix<double>& centers) {
   for (int64_t i = 0; i < points.rows; ++i) std::copy_n(&points(i, 0), points.cols, &next_(empty_[i], 0));
   measure_shifts(empty().first(points.rows), centers, workers_[0]);

@@ -15,6 +15,9 @@ class Means {
   /// Recomputes the clusters that the last relabelling touched. The others keep their centers.
   void update(const ClusterSums& sums, const Matrix<double>& centers);
 
+  /// After an update from fresh sums, makes it as if only these clusters had been touched.
+  void narrow_to(std::span<const int64_t> touched);
+
   /// Puts the centers of the first empty clusters on these points.
   void move_empty(const Matrix<double>& points, const Matrix<double>& centers);
 

@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "kmeans/farthest.h"
 #include "sums/cluster_sums.h"
+#include "sums/score.h"
 
 namespace nearkit::detail {
 
@@ -13,17 +15,17 @@ class Partition {
   virtual ~Partition() = default;
 
   /// Gives each row its nearest center and updates the sums. Takes the centers' squared movements since the last
-  /// call, and nothing on the first. Returns whether any label changed.
-  virtual bool relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) = 0;
+  /// call, and nothing on the first.
+  virtual void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) = 0;
 
   [[nodiscard]] virtual const ClusterSums& sums() const = 0;
 
   /// The sum of scaled weight * distance, by a pass over the rows.
-  virtual double inertia(const Matrix<double>& centers) = 0;
+  virtual ExactSum inertia(const Matrix<double>& centers) = 0;
 
   /// Up to `count` distinct points with weight that lie off their centers: the farthest first, and the earlier row
   /// on a tie.
-  virtual Matrix<double> farthest(const Matrix<double>& centers, int64_t count) = 0;
+  virtual FarRows farthest(const Matrix<double>& centers, int64_t count) = 0;
 
   /// A label for each of the caller's rows. The partition is spent afterwards.
   virtual std::vector<int32_t> take_labels() = 0;

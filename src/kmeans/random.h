@@ -17,6 +17,9 @@ class Random {
  public:
   Random(uint64_t seed, uint64_t stream) : state_(mix_bits(mix_bits(seed) + stream)) {}
 
+  [[nodiscard]] uint64_t state() const { return state_; }
+  void set_state(uint64_t state) { state_ = state; }
+
   uint64_t next() { return mix_bits(state_ += 0x9e3779b97f4a7c15U); }
 
  private:

@@ -16,7 +16,7 @@ constexpr double kTolerance = 0x1p-32;
 
 /// A term is mass * a squared distance from a mean. It has its own rounding, and that of the mean.
 void ScoreTracker::add(Tally& tally, double term, double mass) const {
-  const double size = std::abs(term), rounding = kEpsilon * point_length_;
+  const double size = std::abs(term), rounding = kEpsilon * state_.point_length;
   tally.value += term;
   tally.error += 4 * kEpsilon * size + rounding * (2 * std::sqrt(size * mass) + mass * rounding);
 }
@@ -38,31 +38,33 @@ void ScoreTracker::measure_between(Picks labels) {
     std::vector<double> squares(block.size, 1);
     RowScratch scratch;
     if (metric_ == Metric::l2) {
-      distances(0, part, Array::matrix(point_.data(), 1, rows.cols()), zeros(0).data(), squares.data(), scratch);
+      distances(0, part, Array::matrix(state_.point.data(), 1, rows.cols()), zeros(0).data(), squares.data(), scratch);
     }
     for (int i = 0; i < block.size; ++i) {
-      masses_[part[i]] = means_.masses()[part[i]];
-      between_[part[i]] = masses_[part[i]] * squares[i];
+      state_.masses[part[i]] = means_.masses()[part[i]];
+      state_.between[part[i]] = state_.masses[part[i]] * squares[i];
     }
   });
 }
 
 std::optional<double> ScoreTracker::estimate() {
-  if (point_.empty()) return std::nullopt;
-  const std::vector<double> old_between = between_, old_masses = masses_;
+  if (state_.point.empty()) return std::nullopt;
+  const std::vector<double> old_between = state_.between, old_masses = state_.masses;
   measure_between(means_.touched());
   Tally change;
   for (const int32_t label : means_.touched()) {
     Tally own;
     add(own, old_between[label], old_masses[label]);
-    add(own, -between_[label], masses_[label]);
+    add(own, -state_.between[label], state_.masses[label]);
     change = {change.value + own.value, change.error + own.error};
   }
-  within_ = {within_.value + change.value, within_.error + change.error + kEpsilon * std::abs(within_.value)};
+  state_.within = {state_.within.value + change.value,
+                   state_.within.error + change.error + kEpsilon * std::abs(state_.within.value)};
 
   const Tally gain = shift_gain();
-  const double inertia = within_.value + gain.value;
-  if (std::isfinite(inertia) && inertia > 0x1p-900 && within_.error + gain.error < kTolerance * inertia) return inertia;
+  const double inertia = state_.within.value + gain.value;
+  if (std::isfinite(inertia) && inertia > 0x1p-900 && state_.within.error + gain.error < kTolerance * inertia)
+    return inertia;
   return std::nullopt;
 }
 
@@ -70,17 +72,18 @@ void ScoreTracker::anchor(double inertia) {
   // The heaviest cluster's mean lies among the rows, whatever outliers there are.
   const Matrix<double>& means = means_.next();
   const double* heaviest = &means(std::ranges::max_element(means_.masses()) - means_.masses().begin(), 0);
-  point_.assign(heaviest, heaviest + means.cols);
-  point_length_ = std::sqrt(std::inner_product(point_.begin(), point_.end(), point_.begin(), 0.0));
+  state_.point.assign(heaviest, heaviest + means.cols);
+  state_.point_length =
+      std::sqrt(std::inner_product(state_.point.begin(), state_.point.end(), state_.point.begin(), 0.0));
 
   std::vector<int32_t> labels(means.rows);
   std::iota(labels.begin(), labels.end(), 0);
-  between_.resize(means.rows);
-  masses_.resize(means.rows);
+  state_.between.resize(means.rows);
+  state_.masses.resize(means.rows);
   measure_between(labels);
 
   const Tally gain = shift_gain();
-  within_ = {inertia - gain.value, gain.error + kEpsilon * inertia};
+  state_.within = {inertia - gain.value, gain.error + kEpsilon * inertia};
 }
 
 }  // namespace nearkit::detail

@@ -14,8 +14,21 @@ namespace nearkit::detail {
 
 class ScoreTracker {
  public:
-  ScoreTracker(Context& context, Metric metric, const Means& means)
-      : context_(context), metric_(metric), means_(means) {}
+  /// A sum, and an estimate of its rounding error.
+  struct Tally {
+    double value = 0, error = 0;
+  };
+
+  /// What it carries from one iteration to the next.
+  struct State {
+    std::vector<double> point;
+    double point_length = 0;
+    std::vector<double> between, masses;
+    Tally within;
+  };
+
+  ScoreTracker(Context& context, Metric metric, const Means& means, State& state)
+      : context_(context), metric_(metric), means_(means), state_(state) {}
 
   /// Call after each Means::update. Gives nothing before the first anchor, or when cancellation may have cost the
   /// estimate too many digits.
@@ -25,11 +38,6 @@ class ScoreTracker {
   void anchor(double inertia);
 
  private:
-  /// A sum, and an estimate of its rounding error.
-  struct Tally {
-    double value = 0, error = 0;
-  };
-
   void add(Tally& tally, double term, double mass) const;
   [[nodiscard]] Tally shift_gain() const;
   void measure_between(Picks labels);
@@ -37,10 +45,7 @@ class ScoreTracker {
   Context& context_;
   Metric metric_;
   const Means& means_;
-  std::vector<double> point_;
-  double point_length_ = 0;
-  std::vector<double> between_, masses_;
-  Tally within_;
+  State& state_;
 };
 
 }  // namespace nearkit::detail

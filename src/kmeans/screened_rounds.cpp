@@ -1,8 +1,8 @@
 #include <atomic>
-#include <numeric>
 #include <utility>
 
 #include "data/distances.h"
+#include "kmeans/pool_screen.h"
 #include "kmeans/seed_rounds.h"
 
 namespace nearkit::detail {
@@ -57,35 +57,31 @@ class ScreenedRounds final : public SeedRounds {
     });
   }
 
-  /// Tries the candidates in the order of what they might save, until none can beat the best.
+  /// Only the early rounds get here, since the others have bounds.
   void trial(const Matrix<double>& candidates, Picks slots, Matrix<int64_t>& totals) override {
-    if (early_) return early_->trial(candidates, slots, totals);
-    slots_.assign(slots.begin(), slots.end());
-    std::vector<int> order(slots.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, std::greater(), [&](int c) { return most_saved_[slots[c]].load(); });
+    early_->trial(candidates, slots, totals);
+  }
 
-    int64_t best = 0;
-    for (const int c : order) {
-      const std::span row(&totals(c, 0), totals.cols);
-      if (most_saved_[slots[c]] < best) {
-        for (int64_t block = 0; block < totals.cols; ++block) row[block] = lottery_.block_total(block);
-        continue;
-      }
-      context_.for_blocks(dataset_.rows(), ladder_.block_rows(), [&](const Block& block, int worker) {
-        refresh(block, worker);
-        row[block.index] = lottery_.block_total(block.index) - saved_by(block, &candidates(c, 0), slots[c], worker);
-      });
-      best = std::max(best, lottery_.total() - std::reduce(row.begin(), row.end()));
-    }
+  bool bound(Picks slots, std::span<int64_t> most_saved) override {
+    if (early_) return false;
+    slots_.assign(slots.begin(), slots.end());
+    for (size_t c = 0; c < slots.size(); ++c) most_saved[c] = most_saved_[slots[c]];
+    return true;
+  }
+
+  void try_one(const double* candidate, int slot, std::span<int64_t> totals) override {
+    context_.for_blocks(dataset_.rows(), ladder_.block_rows(), [&](const Block& block, int worker) {
+      refresh(block, worker);
+      totals[block.index] = lottery_.block_totals()[block.index] - saved_by(block, candidate, slot, worker);
+    });
   }
 
  private:
   static constexpr int kEveryRow = -1;
 
   struct Worker {
-    Storage<int32_t> positions, rows, several;
-    Storage<float> bounds;
+    PoolScreen screen;
+    Storage<int32_t> rows;
     Storage<double> exact, weights;
     RowScratch scratch;
   };
@@ -115,15 +111,10 @@ class ScreenedRounds final : public SeedRounds {
   /// Marks the rows that each row of the pool may be closer to, and adds up the most that it could save.
   Effort screen_block(Screen& screen, const Groups& groups, const Block& block, int index) {
     Worker& worker = workers_[index];
-    constexpr int64_t kRoom = kMaxBlockRows + kRowPadding;
-    float* bounds = worker.bounds.reserve(3 * kRoom);
-    const Nearest found{worker.positions.reserve(kRoom), bounds, bounds + kRoom, bounds + 2 * kRoom};
-    const float* reach = &reach_[block.begin];
     const double* closest = lottery_.distances() + block.begin;
     const double unscale = 1 / ladder_.frame().scale();
     const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), worker.weights);
 
-    Effort effort{.rows = block.size, .scanned = block.size * groups.centers()};
     std::array<int64_t, kMaxPool> saved{};
     uint64_t* bits = marks(block, 0);
     std::fill_n(bits, groups.centers() * words_, 0);
@@ -132,31 +123,8 @@ class ScreenedRounds final : public SeedRounds {
       bits[slot * words_ + row / 64] |= uint64_t{1} << (row % 64);
       saved[slot] += lottery_.tickets(closest[row], weights[row]) -
                      lottery_.tickets(std::min(least * least, closest[row]), weights[row]);
-      // Only a mark that may be in vain counts against the screen.
-      effort.confirmed += found.upper[row] > reach[row] ? 1 : 0;
     };
-
-    screen.load(block, all_rows(block.size), index);
-    for (int group = 0; group < groups.count(); ++group) {
-      const Picks slots = groups.labels(group);
-      screen.nearest(all_rows(block.size), group, found, index);
-      const Picks single = list_rows(block.size, worker.rows.reserve(kMaxBlockRows), [=](int row) {
-        return (found.lower[row] <= reach[row]) != (found.second[row] <= reach[row]);
-      });
-      for (const int32_t row : single) mark(row, slots[found.position[row]], found.lower[row]);
-
-      const Picks several = list_rows(block.size, worker.several.reserve(kMaxBlockRows),
-                                      [=](int row) { return found.second[row] <= reach[row]; });
-      if (several.empty()) continue;
-      const LowerBounds all = screen.lower_bounds(several, group, index);
-      for (int64_t i = 0; i < std::ssize(several); ++i) {
-        const float* lower = all.values + i * all.row_stride;
-        const float limit = reach[several[i]];
-        const Picks near = list_rows(static_cast<int>(slots.size()), worker.rows.data(),
-                                     [&](int c) { return lower[c * all.center_stride] <= limit; });
-        for (const int32_t c : near) mark(several[i], slots[c], lower[c * all.center_stride]);
-      }
-    }
+    Effort effort = worker.screen.run(screen, groups, block, &reach_[block.begin], index, mark);
     for (int64_t slot = 0; slot < groups.centers(); ++slot) most_saved_[slot] += saved[slot];
     // About a quarter of the candidates get as far as float64.
     effort.confirmed /= 4;

@@ -12,22 +12,41 @@ namespace nearkit::detail {
 /// The most candidates in a round, and the most rows drawn ahead for the rounds to come.
 constexpr int kMaxCandidates = 32, kMaxPool = 128;
 
+/// The lottery's blocks for streamed rows.
+constexpr int kStreamedBlockRows = 1024;
+
+class Share;
+
+inline std::span<int64_t> row_of(Matrix<int64_t>& totals, int64_t candidate) {
+  return std::span(totals.values).subspan(candidate * totals.cols, totals.cols);
+}
+
 class SeedRounds {
  public:
   virtual ~SeedRounds() = default;
 
-  /// Makes a candidate of the last trial a seed. Before any trial, `candidates` holds just the first seed.
+  /// Makes a candidate of the last trial a seed. Before any trial, row `winner` is the newest seed.
   virtual void accept(const Matrix<double>& candidates, int winner) = 0;
 
   /// Brings the lottery's distances for this block up to date with the newest seed.
   virtual void refresh(const Block& block, int worker) = 0;
 
+  virtual void refresh_all(Context& context, const Lottery& lottery) {
+    context.for_blocks(lottery.rows(), lottery.block_rows(),
+                       [&](const Block& block, int worker) { refresh(block, worker); });
+  }
+
   /// Shows the rows from which the next trials take their candidates.
   virtual void preview(const Matrix<double>& /*pool*/) {}
 
   /// Refreshes every block. Candidate c is row slots[c] of the pool, and totals(c, block) gets the block's tickets
-  /// if it were a seed. A candidate that does not leave the fewest may get any totals that add up to more.
+  /// if it were a seed.
   virtual void trial(const Matrix<double>& candidates, Picks slots, Matrix<int64_t>& totals) = 0;
+
+  /// Rounds that can bound the tickets that each candidate would save do so here, and return true. Then trial gives
+  /// way to try_one, which is called for at least one candidate.
+  virtual bool bound(Picks /*slots*/, std::span<int64_t> /*most_saved*/) { return false; }
+  virtual void try_one(const double* /*candidate*/, int /*slot*/, std::span<int64_t> /*totals*/) {}
 };
 
 /// Every distance in float64, with rows in the lanes. For narrow rows.
@@ -37,5 +56,9 @@ std::unique_ptr<SeedRounds> dense_rounds(Context& context, const Dataset& datase
 /// for the rows that they may be closer to. The first rounds, in which that is most rows, go to `early` if given.
 std::unique_ptr<SeedRounds> screened_rounds(Context& context, const Dataset& dataset, Lottery& lottery, Ladder& ladder,
                                             std::unique_ptr<SeedRounds> early);
+
+/// Takes one pass over the chunks for as many rounds as it can list the gains of, in `list_row_bytes` for each row.
+std::unique_ptr<SeedRounds> streamed_rounds(Share& share, Lottery& lottery, const Methods& methods,
+                                            int64_t list_row_bytes);
 
 }  // namespace nearkit::detail

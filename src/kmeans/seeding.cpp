@@ -4,8 +4,12 @@
 #include <numbers>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
+#include "data/distances.h"
+#include "kmeans/checkpoint.h"
 #include "kmeans/row_hash.h"
+#include "search/labeler.h"
 
 namespace nearkit::detail {
 namespace {
@@ -19,66 +23,139 @@ void repeat_first(Matrix<double>& seeds, int64_t from) {
   for (int64_t i = from; i < seeds.rows; ++i) std::copy_n(&seeds(0, 0), seeds.cols, &seeds(i, 0));
 }
 
+/// Each rank fills in the rows that it holds, and one exchange brings all of them to all.
+Drawn draw_rows(Share& share, Lottery& lottery, Random& random, int64_t count,
+                const std::function<void(const Block&)>& refresh = {}) {
+  const int64_t cols = share.dataset().cols();
+  Drawn drawn{blank_rows(count, cols)};
+  std::vector<double>& values = drawn.points.values;
+  values.resize(count * (cols + 2));
+  double *distances = &values[count * cols], *weights = distances + count;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t row = lottery.draw(random.next(), refresh);
+    if (row < 0) continue;
+    share.fetch(row, &drawn.points(i, 0));
+    distances[i] = lottery.distances()[row];
+    weights[i] = lottery.weight_of(row);
+  }
+  share.ranks().overlay(std::span(values));
+  drawn.distances.assign(distances, distances + count);
+  drawn.weights.assign(weights, weights + count);
+  for (int64_t i = 0; i < count; ++i) drawn.tickets.push_back(lottery.tickets(distances[i], weights[i]));
+  values.resize(count * cols);
+  return drawn;
+}
+
 /// Draws the rows for several rounds at once, so that one pass over the data can screen them all. A row drawn ahead
 /// is used with the probability (its tickets now) / (its tickets then), which makes it a fair draw from the present
-/// lottery.
+/// lottery. The pool keeps its rows' distances up to date by itself, so that this needs neither a read nor a rank.
 class Pool {
  public:
-  Pool(const Dataset& dataset, Lottery& lottery, SeedRounds& rounds, Random& random)
-      : dataset_(dataset), lottery_(lottery), rounds_(rounds), random_(random) {}
+  Pool(Share& share, Lottery& lottery, SeedRounds& rounds, Random& random)
+      : share_(share), lottery_(lottery), rounds_(rounds), random_(random) {}
 
-  void discard() { next_ = entries_.size(); }
+  void fill(Drawn rows) {
+    rows_ = std::move(rows);
+    if (rows_.points.rows > 0) rounds_.preview(rows_.points);
+    next_ = 0;
+    slots_.clear();
+  }
+
+  void discard() { next_ = rows_.points.rows; }
+
+  [[nodiscard]] Drawn rest() const {
+    const auto from = [](const auto& all, int64_t first) { return std::vector(all.begin() + first, all.end()); };
+    const Matrix<double>& points = rows_.points;
+    return {{points.rows - next_, points.cols, from(points.values, next_ * points.cols)},
+            from(rows_.distances, next_),
+            from(rows_.weights, next_),
+            from(rows_.tickets, next_)};
+  }
 
   /// Fills in the candidates for seed number `seed`, and returns their places in the pool.
   Picks take(int64_t seed, Matrix<double>& candidates) {
     const auto refresh = [&](const Block& block) { rounds_.refresh(block, 0); };
     slots_.clear();
-    while (std::ssize(slots_) < candidates.rows) {
-      if (next_ == entries_.size()) refill(size_for(seed, candidates.rows), refresh);
-      const Entry& entry = entries_[next_];
-      if (scale_draw(random_.next(), entry.tickets) < lottery_.tickets_of(entry.row, refresh)) {
-        slots_.push_back(static_cast<int32_t>(next_));
+    for (; std::ssize(slots_) < candidates.rows; ++next_) {
+      if (next_ == rows_.points.rows) {
+        fill(draw_rows(share_, lottery_, random_, size_for(seed, candidates.rows), refresh));
       }
-      ++next_;
+      const int64_t tickets = lottery_.tickets(rows_.distances[next_], rows_.weights[next_]);
+      if (scale_draw(random_.next(), rows_.tickets[next_]) < tickets) slots_.push_back(static_cast<int32_t>(next_));
     }
-    for (int64_t c = 0; c < candidates.rows; ++c) std::copy_n(&rows_(slots_[c], 0), rows_.cols, &candidates(c, 0));
+    for (int64_t c = 0; c < candidates.rows; ++c) {
+      std::copy_n(&rows_.points(slots_[c], 0), candidates.cols, &candidates(c, 0));
+    }
     return slots_;
   }
 
- private:
-  struct Entry {
-    int64_t row, tickets;
-  };
+  void meet_seed(const double* seed) {
+    const Rows points(rows_.points);
+    const Picks left = all_rows(points.count()).subspan(next_);
+    std::array<double, kMaxPool> exact;
+    Distances(share_.context().target(), points, Metric::l2)(0, left, Array::matrix(seed, 1, points.cols()),
+                                                             zeros(0).data(), exact.data(), scratch_);
+    for (size_t i = 0; i < left.size(); ++i) rows_.distances[left[i]] = std::min(rows_.distances[left[i]], exact[i]);
+  }
 
+ private:
   /// The more seeds there are, the less each new one changes the lottery.
   static int64_t size_for(int64_t seed, int64_t candidates) {
     const auto ahead = static_cast<int64_t>(2 * std::bit_floor(static_cast<uint64_t>(seed)));
     return seed < 8 ? candidates : std::clamp<int64_t>(ahead, candidates, kMaxPool);
   }
 
-  void refill(int64_t size, const std::function<void(const Block&)>& refresh) {
-    rows_ = blank_rows(size, dataset_.cols());
-    entries_.clear();
-    for (int64_t i = 0; i < size; ++i) {
-      const int64_t row = lottery_.draw(random_.next(), refresh);
-      entries_.push_back({row, lottery_.tickets_of(row)});
-      dataset_.points.fetch(row, &rows_(i, 0), scratch_);
-    }
-    rounds_.preview(rows_);
-    next_ = 0;
-    slots_.clear();
-  }
-
-  const Dataset& dataset_;
+  Share& share_;
   Lottery& lottery_;
   SeedRounds& rounds_;
   Random& random_;
-  Matrix<double> rows_;
-  std::vector<Entry> entries_;
-  size_t next_ = 0;
+  Drawn rows_;
+  int64_t next_ = 0;
   std::vector<int32_t> slots_;
   RowScratch scratch_;
 };
+
+/// Returns the candidate that saves the most tickets over all ranks, and leaves at least its totals. Where the rounds
+/// give bounds, the candidates are tried in the order of what they might save, until none can beat the best.
+int choose_winner(Ranks& ranks, const Lottery& lottery, SeedRounds& rounds, const Matrix<double>& candidates,
+                  Picks slots, Matrix<int64_t>& totals) {
+  const auto own_saving = [&](int c) {
+    return lottery.own_total() - std::reduce(row_of(totals, c).begin(), row_of(totals, c).end());
+  };
+  const int count = static_cast<int>(slots.size());
+  std::vector<int64_t> most_saved(count + 1);  // And last the number of ranks that gave bounds.
+  const bool bounded = rounds.bound(slots, most_saved);
+  if (!bounded) rounds.trial(candidates, slots, totals);
+  for (int c = 0; !bounded && c < count; ++c) most_saved[c] = own_saving(c);
+  most_saved.back() = bounded ? 1 : 0;
+  ranks.sum(most_saved);
+
+  std::vector<int> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int c) { return std::pair(-most_saved[c], c); });
+  int winner = order[0];
+  if (most_saved.back() == 0) return winner;
+  int64_t best = INT64_MIN;
+  for (const int c : order) {
+    if (most_saved[c] < best) break;
+    if (bounded) rounds.try_one(&candidates(c, 0), slots[c], row_of(totals, c));
+    int64_t saved = own_saving(c);
+    ranks.sum({&saved, 1});
+    if (saved > best || (saved == best && c < winner)) std::tie(best, winner) = std::pair(saved, c);
+  }
+  return winner;
+}
+
+/// Gives each row its distance to the nearest of these seeds.
+void measure_to_seeds(Share& share, const Matrix<double>& seeds, double* distances) {
+  share.for_each([&](const Dataset& chunk, int64_t begin) {
+    const Dataset points = points_of(chunk);
+    Ladder ladder(share.context(), points, {}, seeds.rows, false);
+    Labeler labeler(share.context(), points, ladder, {}, seeds, false);
+    labeler.relabel(seeds, {});
+    sum_of_distances(share.context(), points, seeds, labeler.labels(), distances + begin);
+  });
+}
 
 }  // namespace
 
@@ -89,50 +166,55 @@ int default_candidates(int64_t k) {
   return candidates;
 }
 
-Matrix<double> kmeans_plusplus(Context& context, const Dataset& dataset, Lottery& lottery, SeedRounds& rounds,
-                               int64_t k, int candidates, Random& random) {
-  const int64_t cols = dataset.cols();
-  Matrix<double> seeds = blank_rows(k, cols), drawn = blank_rows(candidates, cols);
+Matrix<double> kmeans_plusplus(Share& share, Engine& engine, int64_t k, int candidates, Random random,
+                               SeedingState from, Checkpoints* checkpoints) {
+  Context& context = share.context();
+  const int64_t cols = share.dataset().cols();
+  Lottery lottery(context, share.ranks(), share.dataset(), engine.lottery_block_rows());
+  Matrix<double> seeds = std::move(from.seeds), drawn = blank_rows(candidates, cols);
+  if (seeds.rows == 0) {
+    lottery.fill(1);
+    lottery.recount();
+    seeds = draw_rows(share, lottery, random, 1).points;
+    lottery.fill(std::numeric_limits<double>::max());
+  } else {
+    measure_to_seeds(share, seeds, lottery.distances());
+    lottery.recount_at(from.scale);
+    random.set_state(from.random);
+  }
+  const std::unique_ptr<SeedRounds> rounds = engine.rounds(lottery);
+  rounds->accept(seeds, static_cast<int>(seeds.rows - 1));
+  Pool pool(share, lottery, *rounds, random);
+  pool.fill(std::move(from.pool));
+
   Matrix<int64_t> totals{candidates, lottery.blocks(), std::vector<int64_t>(candidates * lottery.blocks())};
-  RowScratch scratch;
-  Pool pool(dataset, lottery, rounds, random);
-
-  lottery.fill(1);
-  lottery.recount();
-  dataset.points.fetch(lottery.draw(random.next()), &seeds(0, 0), scratch);
-  lottery.fill(std::numeric_limits<double>::max());
-  rounds.accept(seeds, 0);
-
-  for (int64_t seed = 1; seed < k; ++seed) {
-    context.report({"seeding", seed, k});
-    if (seed == 1 || lottery.worn()) {
-      context.for_blocks(dataset.rows(), lottery.block_rows(),
-                         [&](const Block& block, int worker) { rounds.refresh(block, worker); });
+  seeds.values.reserve(k * cols);
+  while (seeds.rows < k) {
+    context.report({"seeding", seeds.rows, k});
+    if (seeds.rows == 1 || lottery.worn()) {
+      rounds->refresh_all(context, lottery);
       lottery.recount();
       pool.discard();
     }
-    if (lottery.total() == 0) {
-      repeat_first(seeds, seed);
-      break;
+    if (lottery.total() == 0) break;
+    const int winner = choose_winner(share.ranks(), lottery, *rounds, drawn, pool.take(seeds.rows, drawn), totals);
+    seeds.values.insert(seeds.values.end(), &drawn(winner, 0), &drawn(winner, 0) + cols);
+    ++seeds.rows;
+    rounds->accept(drawn, winner);
+    pool.meet_seed(&drawn(winner, 0));
+    lottery.set_totals(row_of(totals, winner));
+    if (checkpoints != nullptr && checkpoints->due()) {
+      checkpoints->save({seeds, random.state(), lottery.scale(), pool.rest()});
     }
-    rounds.trial(drawn, pool.take(seed, drawn), totals);
-
-    const auto blocks_of = [&](int c) { return std::span<const int64_t>(&totals(c, 0), totals.cols); };
-    int winner = 0;
-    int64_t fewest = INT64_MAX;
-    for (int c = 0; c < candidates; ++c) {
-      const int64_t total = std::reduce(blocks_of(c).begin(), blocks_of(c).end());
-      if (total < fewest) std::tie(fewest, winner) = std::pair(total, c);
-    }
-    std::copy_n(&drawn(winner, 0), cols, &seeds(seed, 0));
-    rounds.accept(drawn, winner);
-    lottery.set_totals(blocks_of(winner));
   }
+  seeds.values.resize(k * cols);
+  repeat_first(seeds, std::exchange(seeds.rows, k));
   return seeds;
 }
 
-Matrix<double> random_rows(Context& context, const Dataset& dataset, int64_t k, Random& random) {
-  const int64_t cols = dataset.cols();
+Matrix<double> random_rows(Share& share, int64_t k, Random random) {
+  Context& context = share.context();
+  const int64_t cols = share.dataset().cols();
   Matrix<double> seeds = blank_rows(k, cols);
   std::unordered_multimap<uint64_t, int64_t> by_hash;
   const auto is_seed = [&](std::span<const double> row) {
@@ -141,18 +223,21 @@ Matrix<double> random_rows(Context& context, const Dataset& dataset, int64_t k, 
                        [&](auto entry) { return std::equal(row.begin(), row.end(), &seeds(entry.second, 0)); });
   };
 
-  Lottery lottery(context, dataset, static_cast<int>(kScanBlock));
+  Lottery lottery(context, share.ranks(), share.dataset(), static_cast<int>(kScanBlock));
   lottery.fill(1);
   lottery.recount();
   PerWorker<RowScratch> scratch(context);
   const auto remove_seeds = [&] {
-    context.for_blocks(dataset.rows(), lottery.block_rows(), [&](const Block& block, int worker) {
-      std::vector<double> row(cols);
-      for (int64_t i = block.begin; i < block.begin + block.size; ++i) {
-        if (lottery.distances()[i] == 0) continue;
-        dataset.points.fetch(i, row.data(), scratch[worker]);
-        if (is_seed(row)) lottery.distances()[i] = 0;
-      }
+    share.for_each([&](const Dataset& chunk, int64_t begin) {
+      double* distances = lottery.distances() + begin;
+      context.for_blocks(chunk.rows(), lottery.block_rows(), [&](const Block& block, int worker) {
+        std::vector<double> row(cols);
+        for (int64_t i = block.begin; i < block.begin + block.size; ++i) {
+          if (distances[i] == 0) continue;
+          chunk.points.fetch(i, row.data(), scratch[worker]);
+          if (is_seed(row)) distances[i] = 0;
+        }
+      });
     });
     lottery.recount();
   };
@@ -160,7 +245,7 @@ Matrix<double> random_rows(Context& context, const Dataset& dataset, int64_t k, 
   int64_t count = 0;
   for (int repeats = 0; count < k && lottery.total() > 0;) {
     const std::span row(&seeds(count, 0), cols);
-    dataset.points.fetch(lottery.draw(random.next()), row.data(), scratch[0]);
+    std::ranges::copy(draw_rows(share, lottery, random, 1).points.values, row.begin());
     if (!is_seed(row)) {
       by_hash.emplace(hash_row(row), count++);
       repeats = 0;

@@ -1,18 +1,12 @@
 // For jobs that work on a part of the rows at a time.
 #pragma once
 
-#include <cstddef>
 #include <string>
 
-#include "nearkit/matrix.h"
+#include "data/rows.h"
 #include "runtime/context.h"
 
 namespace nearkit::detail {
-
-inline MatrixView row_range(const MatrixView& data, int64_t first, int64_t count) {
-  const void* start = static_cast<const std::byte*>(data.data()) + first * data.row_stride_bytes();
-  return {start, data.type(), count, data.cols(), data.row_stride_bytes(), data.col_stride_bytes()};
-}
 
 /// The name under which an inner call gets the target that `execution` gave this context, with no second warning.
 inline std::string same_target(const Context& context, const Execution& execution) {

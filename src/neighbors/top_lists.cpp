@@ -5,10 +5,16 @@
 namespace nearkit::detail {
 
 TopLists::TopLists(Target host, const Base& base, const Dataset& queries, int64_t k)
-    : base_(base), queries_(queries), distances_(host, base.dataset.raw, base.metric()) {
-  const int64_t count = queries.rows();
-  result_.indices = {count, k, std::vector<int64_t>(count * k, -1)};
-  result_.distances = {count, k, std::vector<double>(count * k, std::numeric_limits<double>::infinity())};
+    : base_(base),
+      queries_(queries),
+      distances_(host, base.dataset.raw, base.metric()),
+      result_(empty_lists(queries.rows(), k)) {}
+
+NearestResult TopLists::empty_lists(int64_t queries, int64_t k) {
+  NearestResult lists;
+  lists.indices = {queries, k, std::vector<int64_t>(queries * k, -1)};
+  lists.distances = {queries, k, std::vector<double>(queries * k, std::numeric_limits<double>::infinity())};
+  return lists;
 }
 
 void TopLists::confirm(int64_t query, int64_t begin, Picks positions, Scratch& scratch) {
@@ -41,13 +47,18 @@ void TopLists::merge(int64_t query, std::vector<Neighbor>& found) {
   std::sort(found.begin(), found.end());
 
   const std::lock_guard lock(locks_[query % locks_.size()]);
-  double* keys = &result_.distances(query, 0);
-  int64_t* indices = &result_.indices(query, 0);
+  insert(result_, query, found);
+}
+
+void TopLists::insert(NearestResult& lists, int64_t query, std::span<const Neighbor> found) {
+  const int64_t k = lists.indices.cols;
+  double* keys = &lists.distances(query, 0);
+  int64_t* indices = &lists.indices(query, 0);
   const auto held = [&](int64_t i) { return Neighbor{keys[i], indices[i]}; };
   // Each new row that is nearer than the last one kept pushes that out. The rest is merged from the back, in place.
   int64_t fresh = 0;
-  while (fresh < std::ssize(found) && found[fresh] < held(k() - 1 - fresh)) ++fresh;
-  for (int64_t at = k() - 1, kept = k() - fresh; fresh > 0; --at) {
+  while (fresh < std::ssize(found) && found[fresh] < held(k - 1 - fresh)) ++fresh;
+  for (int64_t at = k - 1, kept = k - fresh; fresh > 0; --at) {
     const Neighbor next = kept > 0 && found[fresh - 1] < held(kept - 1) ? held(--kept) : found[--fresh];
     keys[at] = next.key;
     indices[at] = next.index;
@@ -58,12 +69,12 @@ void TopLists::report(Context& context) const {
   context.report({"nearest", pairs_done_ / base_.rows(), queries_.rows()});
 }
 
-NearestResult TopLists::take() {
-  if (base_.metric() != Metric::l2) {
-    const bool dot = base_.metric() == Metric::dot;
-    for (double& key : result_.distances.values) key = dot ? -key : std::max(key, 0.0);
-  }
-  return std::move(result_);
+NearestResult TopLists::take() { return finish(take_keys(), base_.metric()); }
+
+NearestResult TopLists::finish(NearestResult lists, Metric metric) {
+  if (metric == Metric::l2) return lists;
+  for (double& key : lists.distances.values) key = metric == Metric::dot ? -key : std::max(key, 0.0);
+  return lists;
 }
 
 }  // namespace nearkit::detail

@@ -44,6 +44,12 @@ class TopLists {
 
   NearestResult take();
 
+  // For a caller that merges the lists of several bases. Until finish(), a result's distances are keys.
+  static NearestResult empty_lists(int64_t queries, int64_t k);
+  NearestResult take_keys() { return std::move(result_); }
+  static void insert(NearestResult& lists, int64_t query, std::span<const Neighbor> found);  // Sorted.
+  static NearestResult finish(NearestResult lists, Metric metric);
+
  private:
   void merge(int64_t query, std::vector<Neighbor>& found);
 

@@ -3,7 +3,8 @@
 namespace nearkit::detail {
 
 WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame, ElementType type, bool reused)
-    : points_(dataset.points),
+    : context_(context),
+      points_(dataset.points),
       type_(type),
       padded_(Encoder::padded_cols(dataset.cols())),
       zero_(padded_, 128),
@@ -12,7 +13,7 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
   if (type != ElementType::uint8) return;
   const int64_t rows = points_.count();
   const int block_rows = points_.tile_rows();
-  if (points_.type() == ElementType::uint8 && context.optional_memory(rows * 4)) {
+  if (points_.type() == ElementType::uint8 && claim(rows * 4)) {
     source_ = Source::own_bytes;
     for (int64_t col = 0; col < points_.cols(); ++col) zero_[col] = static_cast<int32_t>(frame.unscaled_origin(col));
     stored_.norms.reserve(rows);
@@ -21,7 +22,7 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
     context.for_blocks(rows, block_rows, [&](const Block& block, int worker) {
       encoder_.to_norms(block.begin, all_rows(block.size), &stored_.norms[block.begin], workers_[worker].scratch);
     });
-  } else if (reused && context.optional_memory(rows * (padded_ + 12))) {
+  } else if (reused && claim(rows * (padded_ + 12))) {
     source_ = Source::stored_bytes;
     stored_.values.reserve(rows * padded_);
     stored_.reserve_terms(rows);
@@ -29,6 +30,12 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
       encoder_.to_bytes(block.begin, all_rows(block.size), stored_, block.begin, workers_[worker].scratch);
     });
   }
+}
+
+bool WideRows::claim(int64_t bytes) {
+  if (!context_.optional_memory(bytes)) return false;
+  claimed_ += bytes;
+  return true;
 }
 
 Array WideRows::own_bytes(const Block& block, Worker& worker) const {

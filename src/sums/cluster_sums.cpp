@@ -14,6 +14,9 @@ constexpr int64_t kPrivateBytes = 256 << 10, kAllPrivateBytes = 16 << 20;
 /// The rows that are sorted by label at a time.
 constexpr int kStretchRows = 32768;
 
+/// The words of sums that the ranks exchange at a time.
+constexpr int64_t kExchangedWords = 32768;
+
 Grid sum_grid(const Summands& in) {
   // A weighted term is up to four exact products.
   return {in.range, in.weights.range().finest, in.total_rows * (in.weights.given() ? 4 : 1)};
@@ -109,10 +112,14 @@ void ClusterSums::merge(Accumulators& own) {
 }
 
 void ClusterSums::begin_update(const int32_t* labels, int32_t* previous) {
+  set_touched(previous == nullptr);
+  begin_part(labels, previous);
+}
+
+void ClusterSums::begin_part(const int32_t* labels, int32_t* previous) {
   labels_ = labels;
   previous_ = previous;
   offered_ = false;
-  std::fill_n(total_.touched.data(), k_, previous == nullptr ? 1 : 0);
 }
 
 void ClusterSums::offer(const Block& block, int index) {
@@ -208,11 +215,39 @@ void ClusterSums::apply(const Change& change, bool first) {
   };
   add(change.sums, total_.sums);
   add(change.weights, total_.weights);
-  std::fill_n(total_.touched.data(), k_, first ? 1 : 0);
+  set_touched(first);
   for (const std::vector<int64_t>* counts : {&change.joined, &change.left}) {
     add(*counts, total_.counts);
     for (int64_t label = 0; label < std::ssize(*counts); ++label)
       total_.touched[label] |= (*counts)[label] != 0 ? 1 : 0;
+  }
+}
+
+void ClusterSums::combine(const ClusterSums& own, const SumOverRanks& sum) {
+  std::vector<int64_t> words(own.total_.touched.data(), own.total_.touched.data() + k_), labels;
+  sum(words);
+  for (int64_t label = 0; label < k_; ++label) {
+    total_.touched[label] = words[label] != 0 ? 1 : 0;
+    if (words[label] != 0) labels.push_back(label);
+  }
+  const int64_t width = grid_.limbs() * in_.rows.cols(), limbs = weight_grid_.limbs();
+  const auto parts_of = [&](const Accumulators& all, int64_t label) {
+    return std::array{std::span(&all.sums[label * width], width), std::span(&all.weights[label * limbs], limbs),
+                      std::span(&all.counts[label], 1)};
+  };
+  const auto step = static_cast<size_t>(ceil_div(kExchangedWords, width + limbs + 1));
+  for (size_t first = 0; first < labels.size(); first += step) {
+    const auto batch = std::span(labels).subspan(first, std::min(step, labels.size() - first));
+    words.clear();
+    for (const int64_t label : batch) {
+      for (const auto part : parts_of(own.total_, label)) words.insert(words.end(), part.begin(), part.end());
+    }
+    sum(words);
+    const int64_t* next = words.data();
+    for (const int64_t label : batch) {
+      for (const auto part : parts_of(total_, label))
+        next = std::ranges::copy_n(next, std::ssize(part), part.begin()).in;
+    }
   }
 }
 

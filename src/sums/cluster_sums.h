@@ -39,6 +39,15 @@ class ClusterSums {
   void offer(const Block& block, int worker);
   int64_t finish_update();
 
+  /// For rows that come in parts: set_touched once, and then begin_part in place of each begin_update. The summands
+  /// refer to one part after another.
+  void set_touched(bool touched) { std::fill_n(total_.touched.data(), k_, touched ? 1 : 0); }
+  void begin_part(const int32_t* labels, int32_t* previous);
+
+  /// Becomes the sum of every rank's `own`, which may be this one, after each update of those. Only the clusters
+  /// that some rank touched are exchanged.
+  void combine(const ClusterSums& own, const SumOverRanks& sum);
+
   /// An update that was added up elsewhere, on these grids. Any part that is empty is zero.
   struct Change {
     std::vector<int64_t> sums, weights;  // [label][limb][col] and [label][limb].

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "data/range.h"
@@ -19,6 +21,9 @@ struct Grid {
   [[nodiscard]] int64_t limbs() const { return std::ssize(units) - 1; }
   [[nodiscard]] double factor() const { return std::ldexp(1.0, -shift); }
 };
+
+/// Replaces each word by its sum over all the ranks.
+using SumOverRanks = std::function<void(std::span<int64_t>)>;
 
 /// The exponent of the smallest float64.
 constexpr int kFinestExponent = -1074;

@@ -3,7 +3,6 @@
 #include "data/distances.h"
 #include "kernels/sums.h"
 #include "nearkit/error.h"
-#include "sums/grid.h"
 
 namespace nearkit::detail {
 namespace {
@@ -18,9 +17,9 @@ struct Worker {
   Storage<double> weights;
 };
 
-double merged_value(PerWorker<Worker>& workers, const Dataset& dataset) {
+ExactSum merged(PerWorker<Worker>& workers) {
   for (int worker = 1; worker < workers.size(); ++worker) workers[0].sum.merge(workers[worker].sum);
-  return workers[0].sum.value(dataset);
+  return workers[0].sum;
 }
 
 }  // namespace
@@ -52,6 +51,20 @@ void ExactSum::add(Target target, const Dataset& dataset, const Array& values, c
 
 void ExactSum::merge(const ExactSum& other) {
   for (int i = 0; i < kLimbs; ++i) limbs_[i] += other.limbs_[i];
+}
+
+ExactSum ExactSum::combined(const SumOverRanks& sum) const {
+  std::array<int64_t, kLimbs> digits{};
+  Wide carry = 0;
+  for (int i = 0; i < kLimbs; ++i) {
+    carry += limbs_[i];
+    digits[i] = static_cast<uint32_t>(carry);
+    carry >>= kLimbBits;
+  }
+  sum(digits);
+  ExactSum all;
+  std::ranges::copy(digits, all.limbs_.begin());
+  return all;
 }
 
 double ExactSum::value(const Dataset& dataset) const {
@@ -89,8 +102,8 @@ void for_each_distance(Context& context, const Dataset& dataset, const Matrix<do
   });
 }
 
-double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
-                      double* distances) {
+ExactSum sum_of_distances(Context& context, const Dataset& dataset, const Matrix<double>& centers,
+                          const int32_t* labels, double* distances) {
   PerWorker<Worker> workers(context);
   for_each_distance(
       context, dataset, centers, labels, [&](const Block& block, std::span<const double> found, int worker) {
@@ -98,7 +111,12 @@ double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<dou
         if (distances == nullptr) return;
         std::ranges::transform(found, distances + block.begin, [](double distance) { return std::max(distance, 0.0); });
       });
-  return merged_value(workers, dataset);
+  return merged(workers);
+}
+
+double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
+                      double* distances) {
+  return sum_of_distances(context, dataset, centers, labels, distances).value(dataset);
 }
 
 double unscale_inertia(const Dataset& dataset, double scaled) {
@@ -107,13 +125,13 @@ double unscale_inertia(const Dataset& dataset, double scaled) {
   return inertia;
 }
 
-double total_weight(Context& context, const Dataset& dataset) {
+double total_weight(Context& context, const Dataset& dataset, const SumOverRanks& sum) {
   if (!dataset.weights.given()) return static_cast<double>(dataset.total_rows);
   PerWorker<Worker> workers(context);
   context.for_blocks(dataset.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
     workers[worker].sum.add(context.target(), dataset, block, unit_weights(block.size).data(), workers[worker].weights);
   });
-  return merged_value(workers, dataset);
+  return merged(workers).combined(sum).value(dataset);
 }
 
 }  // namespace nearkit::detail

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "data/dataset.h"
+#include "sums/grid.h"
 
 namespace nearkit::detail {
 
@@ -18,6 +19,8 @@ class ExactSum {
   /// The same for vectors that lie where the target runs, with fewer than 2^28 rows.
   void add(Target target, const Dataset& dataset, const Array& values, const Array& times, const Array& weights);
   void merge(const ExactSum& other);
+  /// The merger of every rank's sum.
+  [[nodiscard]] ExactSum combined(const SumOverRanks& sum) const;
 
   /// The sum with the dataset's scaled weights, rounded to nearest.
   [[nodiscard]] double value(const Dataset& dataset) const;
@@ -35,13 +38,17 @@ void for_each_distance(Context& context, const Dataset& dataset, const Matrix<do
                        const DistanceVisitor& visit);
 
 /// The sum of scaled weight * distance. `distances`, unless null, gets each row's.
+ExactSum sum_of_distances(Context& context, const Dataset& dataset, const Matrix<double>& centers,
+                          const int32_t* labels, double* distances = nullptr);
+
+/// Its value.
 double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
                       double* distances = nullptr);
 
 /// The same in the caller's units. Throws when it overflows.
 double unscale_inertia(const Dataset& dataset, double scaled);
 
-/// The sum of the scaled weights.
-double total_weight(Context& context, const Dataset& dataset);
+/// The sum of the scaled weights, over all ranks.
+double total_weight(Context& context, const Dataset& dataset, const SumOverRanks& sum);
 
 }  // namespace nearkit::detail

@@ -148,10 +148,11 @@ TEST_P(Lottery, TheExtremeDrawsGiveRowsWithWeightAndDistance) {
   std::fill_n(weights.rbegin(), 70, 0);
   const Execution on_target = execution();
   detail::Context context(on_target, "test");
+  detail::Ranks alone;
   const detail::Dataset dataset = detail::make_dataset(context, data, Metric::l2, weights);
   for (const int block_rows : {64, 1024, 2048}) {
     for (const double distance : {1e-300, 1.0, 1e300}) {
-      detail::Lottery lottery(context, dataset, block_rows);
+      detail::Lottery lottery(context, alone, dataset, block_rows);
       lottery.fill(distance);
       std::fill_n(lottery.distances() + 100, 30, 0);
       std::fill_n(lottery.distances() + 4900, 30, 0);

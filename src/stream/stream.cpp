@@ -1,0 +1,78 @@
+#include "stream/stream.h"
+
+#include <charconv>
+#include <future>
+
+#include "data/checks.h"
+#include "nearkit/error.h"
+#include "runtime/text.h"
+
+namespace nearkit::detail {
+namespace {
+
+constexpr int64_t kLeastChunkBytes = 512 << 10;
+
+}  // namespace
+
+MatrixView outline_of(const RowSource& source) {
+  const int64_t size = element_size(source.type());
+  // A width that would overflow here is refused by check_outline.
+  const int64_t stride = std::clamp<int64_t>(source.cols(), 0, INT32_MAX) * size;
+  return {nullptr, source.type(), source.rows(), source.cols(), stride, size};
+}
+
+void check_outline(std::string_view name, const MatrixView& outline) {
+  check_shape(name, {&outline, outline.type(), outline.rows(), outline.cols(), 0, 0});
+}
+
+int64_t choose_chunk_rows(const Context& context, int64_t rows, int64_t row_bytes, int64_t wanted,
+                          int64_t other_bytes) {
+  if (context.memory_limit() > 0) wanted = std::min(wanted, context.memory_limit() - other_bytes);
+  return std::max<int64_t>(std::min(std::max(wanted, kLeastChunkBytes) / row_bytes, rows), 1);
+}
+
+void counting_rows_from(int64_t first, const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const InvalidInput& error) {
+    constexpr std::string_view word = ": row ";
+    const std::string_view message = error.what();
+    const size_t at = message.find(word);
+    if (at == std::string_view::npos || at != message.find(':')) throw;
+    int64_t row = 0;
+    const char* rest = std::from_chars(message.data() + at + word.size(), message.data() + message.size(), row).ptr;
+    throw InvalidInput(text(message.substr(0, at), word, first + row, rest));
+  }
+}
+
+Stream::Stream(RowSource& source, int64_t chunk_rows)
+    : source_(source), outline_(outline_of(source)), chunk_rows_(chunk_rows) {}
+
+void Stream::fill(Buffer& buffer, int64_t begin, int64_t end) {
+  if (buffer.begin <= begin && end <= buffer.end) return;
+  buffer.begin = buffer.end = begin;
+  source_.read(begin, end - begin, buffer.bytes.reserve(chunk_rows_ * outline_.row_stride_bytes()));
+  buffer.end = end;
+}
+
+void Stream::for_each(int64_t begin, int64_t end, const Visitor& visit) {
+  const int64_t stride = outline_.row_stride_bytes();
+  const auto stop_of = [&](int64_t from) { return std::min(from + chunk_rows_, end); };
+  if (begin < end) fill(buffers_[0], begin, stop_of(begin));
+  for (size_t turn = 0; begin < end; begin += chunk_rows_, turn ^= 1) {
+    const int64_t stop = stop_of(begin);
+    // Its destructor waits, should the visit throw. At the system's limit on threads, get() does the reading.
+    std::future<void> ahead;
+    if (stop < end) {
+      ahead = std::async(std::launch::async | std::launch::deferred,
+                         [&] { fill(buffers_[turn ^ 1], stop, stop_of(stop)); });
+    }
+    const Buffer& buffer = buffers_[turn];
+    visit({&buffer.bytes[(begin - buffer.begin) * stride], outline_.type(), stop - begin, outline_.cols(), stride,
+           outline_.col_stride_bytes()},
+          begin);
+    if (ahead.valid()) ahead.get();
+  }
+}
+
+}  // namespace nearkit::detail
