@@ -1,10 +1,13 @@
-// Models as .npz files, which NumPy opens. Link nearkit::io. Errors begin with the file's name.
+// Models as .npz files, which NumPy opens, checkpoints, and files too large for memory. Link nearkit::io.
+// Errors begin with the file's name.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <variant>
 
 #include "nearkit/models.h"
+#include "nearkit/row_source.h"
 
 namespace nearkit::io {
 
@@ -17,5 +20,11 @@ void save_model(const std::string& path, const PerLabelModel& model);
 
 /// Throws InvalidInput for a file that is damaged, is not a model or has a newer version, and says which.
 Model load_model(const std::string& path);
+
+/// The rows of a .npy, .fvecs, .bvecs, .ivecs or IDX file that is not compressed. The file must not change meanwhile.
+std::unique_ptr<RowSource> open_rows(const std::string& path);
+
+/// For KMeansOptions. Resumes from the file if it is there, and replaces it as save_model would at each save.
+Checkpoint checkpoint_file(const std::string& path);
 
 }  // namespace nearkit::io

@@ -46,7 +46,6 @@ struct Command {
 /// The arguments that fill `options`, which must outlive them.
 std::vector<Argument> common_arguments(CommonOptions& options);
 
-Command kmeans_command();
 [[gnu::weak]] Command train_command();
 [[gnu::weak]] Command predict_command();
 [[gnu::weak]] Command nearest_command();

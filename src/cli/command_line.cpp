@@ -30,7 +30,7 @@ CLI::Option* add_argument(CLI::App& app, const Argument& argument) {
 }  // namespace
 
 const Command* parse_command_line(int argc, const char* const* argv, const std::vector<Command>& commands,
-                                  CommonOptions& common) {
+                                  CommonOptions& common, bool prints) {
   CLI::App app("Exact, reproducible k-means on vectorised kernels.", "nearkit");
   app.set_version_flag("--version", "nearkit " + std::string(version()));
   app.get_formatter()->column_width(28);
@@ -51,7 +51,7 @@ const Command* parse_command_line(int argc, const char* const* argv, const std::
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text, text);
-    print(text.str());
+    if (prints) print(text.str());
     return nullptr;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();

@@ -7,8 +7,8 @@
 namespace nearkit::cli {
 
 /// Runs the setters of the given arguments, and returns the chosen command.
-/// Returns null after printing the help or the version. Throws UsageError.
+/// Returns null for the help or the version, which it shows if it `prints`. Throws UsageError.
 const Command* parse_command_line(int argc, const char* const* argv, const std::vector<Command>& commands,
-                                  CommonOptions& common);
+                                  CommonOptions& common, bool prints);
 
 }  // namespace nearkit::cli

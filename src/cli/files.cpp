@@ -57,6 +57,13 @@ void Files::add_writer(const std::string& path, io::OutputSet::Writer writer) {
   }
 }
 
+void Files::add_side_file(const std::string& role, const std::string& path) {
+  const io::OutputSet outputs = outputs_;
+  add_writer(path, {});
+  outputs_ = outputs;
+  inputs_.emplace(role, Input{path, {}});
+}
+
 Execution Files::execution() const {
   Execution execution = common_.execution;
   // 0 would lift the limit.

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/table_options.h"
 #include "io/array_writer.h"
+#include "io/file_rows.h"
 #include "io/output_set.h"
 #include "io/source.h"
 
@@ -35,6 +36,10 @@ class Files {
   /// The same for any format: checks `path` now, and runs `writer` in commit(). For CSV there is io::CsvWriter.
   void add_writer(const std::string& path, io::OutputSet::Writer writer);
 
+  /// A file that the command reads and writes by itself. It is checked now as an output is, and errors that begin with
+  /// the role get its name. Add it after the outputs.
+  void add_side_file(const std::string& role, const std::string& path);
+
   /// io::array_format, with a UsageError.
   static io::ArrayFormat format_of(const std::string& path);
 
@@ -43,7 +48,15 @@ class Files {
   /// For a second input, or a model's, `like` is column_names() of the first. An empty array is an error.
   MatrixView read_data(const std::string& role, const io::Names& like = {});
 
-  /// The same for an input to which those two options do not apply, such as initial centers.
+  /// In place of read_data, where the file can be read in parts and `wanted` says so of its rows. Otherwise null.
+  std::unique_ptr<io::FileRows> open_rows(const std::string& role, const std::function<bool(const RowSource&)>& wanted);
+
+  /// Takes what the command itself allocated for an input off the memory limit.
+  void count_memory(int64_t bytes) { memory_left_ -= bytes; }
+  /// Sets a limit where the user gave none.
+  void limit_memory(int64_t bytes) { common_.execution.memory = memory_left_ = bytes; }
+
+  /// As read_data, for an input to which its two options do not apply, such as initial centers.
   MatrixView read_matrix(const std::string& role, const io::Names& like = {});
 
   /// The same for a single column or a single row.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/files.h"
+#include "io/array_source.h"
 #include "io/columns.h"
 #include "io/naming.h"
 #include "io/table/text.h"
@@ -144,6 +145,24 @@ MatrixView Files::read_data(const std::string& role, const io::Names& like) {
   const MatrixView view = read_columns(role, columns.empty() ? unchosen_columns(role, like) : columns);
   data_columns_ = view.cols();
   return view;
+}
+
+std::unique_ptr<io::FileRows> Files::open_rows(const std::string& role,
+                                               const std::function<bool(const RowSource&)>& wanted) {
+  Input& input = inputs_.at(role);
+  std::unique_ptr<io::FileRows> rows = io::FileRows::open(input.path.file);
+  if (rows == nullptr || !wanted(*rows)) return nullptr;
+  // Choosing columns and naming places take only the shape, unless another role needs values from the same file.
+  const auto shares_file = [&](const auto& other) { return other.second.path.file == input.path.file; };
+  if (std::count_if(inputs_.begin(), inputs_.end(), shares_file) == 1) {
+    input.source = io::array_source({{}, {nullptr, rows->type(), rows->rows(), rows->cols(), 0, 0}});
+  }
+  const io::Columns chosen = chosen_columns(role);
+  input.columns = chosen.empty() ? unchosen_columns(role, {}) : chosen;
+  rows->pick_columns(input.columns);
+  data_columns_ = rows->cols();
+  input.shape = {rows->rows(), rows->cols()};
+  return rows;
 }
 
 MatrixView Files::read_matrix(const std::string& role, const io::Names& like) {

@@ -7,6 +7,7 @@
 
 #include "cli/confusion.h"
 #include "cli/fit_arguments.h"
+#include "cli/large_input.h"
 #include "cli/progress_bar.h"
 #include "cli/stopwatch.h"
 #include "io/naming.h"
@@ -29,11 +30,12 @@ struct PredictRequest {
 };
 
 /// Adds what both commands say about the data, the model and the time.
-void describe(Report& report, const MatrixView& data, const LabelSet& labels, int64_t centers) {
+template <class Data>
+void describe(Report& report, const Data& data, bool streamed, const LabelSet& labels, int64_t centers) {
   report.fields = {{"rows", data.rows()}, {"columns", data.cols()}};
   constexpr size_t most_listed = 12;
   std::ostringstream text;
-  text << "data        " << data.rows() << " x " << data.cols() << "\n";
+  text << "data        " << data.rows() << " x " << data.cols() << (streamed ? ", streamed\n" : "\n");
   text << "labels      " << labels.values.size();
   for (size_t at = 0; at < std::min(labels.values.size(), most_listed); ++at) {
     text << (at == 0 ? ": " : ", ") << printable(labels.text(at));
@@ -96,7 +98,7 @@ Report run(const TrainRequest& request, const CommonOptions& common) {
   }
   for (std::string& warning : report.warnings) name_label(warning, labels.texts);
   const LabelSet known{model.labels, model.label_names};
-  describe(report, data, known, model.centers.rows);
+  describe(report, data, false, known, model.centers.rows);
   std::vector<Record> records;
   for (size_t at = 0; at < model.labels.size(); ++at) {
     const auto first = model.counts.begin() + model.offsets[at], last = model.counts.begin() + model.offsets[at + 1];
@@ -145,26 +147,27 @@ Report run_model(const Model& model, const PredictRequest& request, const Common
   }
   files.add_output(request.probabilities, result.probabilities);
 
-  const MatrixView data = files.read_data("data", model.column_names);
+  LargeInput data(files, "data", model.column_names, model.centers.rows, {});
   const io::Labels truth = request.truth.empty() ? io::Labels{} : files.read_labels("truth", data.rows());
   PredictOptions options{.probabilities = !request.probabilities.empty(), .execution = files.execution()};
 
   const Stopwatch stopwatch;
   result = files.naming_inputs([&] {
     const ProgressBar bar(options.execution, common.quiet);
-    return predict(model, data, options);
+    return data.visit([&](auto& rows) { return predict(model, rows, options); });
   });
   Report report{.target = result.target, .seconds = stopwatch.seconds(), .warnings = result.warnings};
 
-  predicted.assign(result.labels.begin(), result.labels.end());
-  describe(report, data, known, model.centers.rows);
+  describe(report, data, data.streamed(), known, model.centers.rows);
+  report.fields.emplace_back("streamed", data.streamed());
   std::vector<int64_t> counts(known.values.size());
-  for (const int64_t label : predicted) ++counts[known.position(label)];
+  for (const int64_t label : result.labels) ++counts[known.position(label)];
   std::vector<Record> records;
   for (size_t at = 0; at < counts.size(); ++at) {
     records.emplace_back(label_record(known, at)).emplace_back("count", counts[at]);
   }
   report.fields.emplace_back("labels", std::move(records));
+  if (!request.truth.empty() || !known.names.empty()) predicted.assign(result.labels.begin(), result.labels.end());
   if (!request.truth.empty()) {
     const Confusion confusion(known, predicted, truth);
     confusion.report_accuracy(report);

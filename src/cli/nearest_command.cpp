@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/files.h"
+#include "cli/large_input.h"
 #include "cli/progress_bar.h"
 #include "cli/stopwatch.h"
 #include "cli/values.h"
@@ -19,10 +20,10 @@ struct Request {
 };
 
 /// Shows the first few neighbours of the first few queries.
-std::string summarize(const MatrixView& base, const NearestResult& hits, double seconds) {
+std::string summarize(const LargeInput& base, const NearestResult& hits, double seconds) {
   constexpr int64_t kShown = 5;
   std::ostringstream text;
-  text << "base        " << base.rows() << " x " << base.cols() << "\n";
+  text << "base        " << base.describe();
   text << "queries     " << hits.indices.rows << ", k = " << hits.indices.cols << "\n";
   for (int64_t query = 0; query < std::min(hits.indices.rows, kShown); ++query) {
     text << "query " << query << "    ";
@@ -40,7 +41,7 @@ Report run(const Request& request, const CommonOptions& common) {
   Files files({{"base", request.base}, {"queries", request.queries}}, common, request.table);
   files.add_output(request.indices, hits.indices);
   files.add_output(request.distances, hits.distances);
-  const MatrixView base = files.read_data("base");
+  LargeInput base(files, "base", {}, 0, {});
   const MatrixView queries = files.read_data("queries", files.column_names("base"));
   NearestOptions options = request.options;
   options.execution = files.execution();
@@ -48,16 +49,19 @@ Report run(const Request& request, const CommonOptions& common) {
   const Stopwatch stopwatch;
   hits = files.naming_inputs([&] {
     const ProgressBar bar(options.execution, common.quiet);
-    return nearest(base, queries, options);
+    return base.visit([&](auto& rows) { return nearest(rows, queries, options); });
   });
   const double seconds = stopwatch.seconds();
 
-  Report report{
-      .target = hits.target,
-      .seconds = seconds,
-      .warnings = hits.warnings,
-      .fields = {{"rows", base.rows()}, {"columns", base.cols()}, {"queries", queries.rows()}, {"k", options.k}},
-      .summary = summarize(base, hits, seconds)};
+  Report report{.target = hits.target,
+                .seconds = seconds,
+                .warnings = hits.warnings,
+                .fields = {{"rows", base.rows()},
+                           {"columns", base.cols()},
+                           {"streamed", base.streamed()},
+                           {"queries", queries.rows()},
+                           {"k", options.k}},
+                .summary = summarize(base, hits, seconds)};
   files.commit(report);
   return report;
 }

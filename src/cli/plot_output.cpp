@@ -12,15 +12,15 @@
 
 namespace nearkit::cli {
 
-void add_kmeans_plot(Files& files, const std::string& path, const MatrixView& data, const KMeansResult& fit,
-                     Metric metric) {
+void add_kmeans_plot(Files& files, const std::string& path, const std::function<MatrixView(int64_t)>& row_of,
+                     const KMeansResult& fit, Metric metric) {
   if (path.empty()) return;
   const bool is_png = path.size() >= 4 && io::same_word(path.substr(path.size() - 4), ".png");
   if (!is_png && !io::naming_errors(path, [&] { return io::find_destination(path).is_stream(); })) {
     throw UsageError(path + ": the extension picks the format: use .png");
   }
-  const auto read_row = [&data, metric](int64_t row, std::span<double> values) {
-    detail::convert_rows(data, row, 1, ElementType::float64, values.data());
+  const auto read_row = [row_of, metric](int64_t row, std::span<double> values) {
+    detail::convert_rows(row_of(row), 0, 1, ElementType::float64, values.data());
     if (metric != Metric::cosine) return;
     const double length = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
     for (double& value : values) value /= length;

@@ -60,11 +60,6 @@ int64_t stored_column(const std::vector<int64_t>& shape, int64_t column) {
   return stored;
 }
 
-template <size_t size>
-void swap_bytes(char* values, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += size) std::reverse(values + at, values + at + size);
-}
-
 /// Copies the values into native byte order and flattened column order.
 Bytes rearrange(const Layout& layout, std::string_view values, int64_t memory_limit) {
   const int64_t size = element_size(layout.type);
@@ -79,11 +74,7 @@ Bytes rearrange(const Layout& layout, std::string_view values, int64_t memory_li
   } else {
     std::copy(values.begin(), values.end(), copy);
   }
-  if (layout.byte_order != std::endian::native) {
-    if (size == 2) swap_bytes<2>(copy, values.size());
-    if (size == 4) swap_bytes<4>(copy, values.size());
-    if (size == 8) swap_bytes<8>(copy, values.size());
-  }
+  if (layout.byte_order != std::endian::native) swap_byte_order(layout.type, copy, values.size());
   return buffer.release();
 }
 

@@ -5,6 +5,21 @@
 #include "nearkit/error.h"
 
 namespace nearkit::io {
+namespace {
+
+template <size_t size>
+void swap_bytes(char* values, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += size) std::reverse(values + at, values + at + size);
+}
+
+}  // namespace
+
+void swap_byte_order(ElementType type, char* values, size_t bytes) {
+  const int64_t size = element_size(type);
+  if (size == 2) swap_bytes<2>(values, bytes);
+  if (size == 4) swap_bytes<4>(values, bytes);
+  if (size == 8) swap_bytes<8>(values, bytes);
+}
 
 std::string describe_shape(const Layout& layout) {
   std::string text;

@@ -18,6 +18,9 @@ struct Layout {
   int64_t header_bytes = 0;   ///< Where the values start.
 };
 
+/// Reverses the bytes of each value.
+void swap_byte_order(ElementType type, char* values, size_t bytes);
+
 /// The shape as "2 x 3".
 std::string describe_shape(const Layout& layout);
 

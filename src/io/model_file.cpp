@@ -1,7 +1,6 @@
 #include "io/model_file.h"
 
 #include <array>
-#include <mutex>
 #include <utility>
 
 #include "io/archive.h"
@@ -47,12 +46,7 @@ Model finish_reading(const ArchiveReader& archive, AnyModel model) {
 
 template <class AnyModel>
 void save(const std::string& path, const AnyModel& model) {
-  // An OutputSet borrows the process's signal handlers, so calls take turns.
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  OutputSet outputs;
-  outputs.add(path, [&](Sink& sink) { write_model(sink, model); });
-  outputs.commit();
+  replace_file(path, [&](Sink& sink) { write_model(sink, model); });
 }
 
 }  // namespace

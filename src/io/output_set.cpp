@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <list>
+#include <mutex>
 
 #include "io/naming.h"
 #include "io/posix.h"
@@ -140,6 +141,15 @@ void OutputSet::commit() const {
   SignalDeferral::check();
   for (Replacement& file : files) naming_errors(file.name(), [&] { file.install(); });
   for (Replacement& file : files) file.keep();
+}
+
+void replace_file(const std::string& path, const OutputSet::Writer& writer) {
+  // An OutputSet borrows the process's signal handlers, so calls take turns.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  OutputSet outputs;
+  outputs.add(path, writer);
+  outputs.commit();
 }
 
 }  // namespace nearkit::io

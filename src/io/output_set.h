@@ -39,4 +39,7 @@ class OutputSet {
   std::vector<Output> outputs_;
 };
 
+/// An OutputSet of one, for the library's callers, who may have several threads.
+void replace_file(const std::string& path, const OutputSet::Writer& writer);
+
 }  // namespace nearkit::io

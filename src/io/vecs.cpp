@@ -21,6 +21,12 @@ std::optional<ElementType> vecs_type(std::string_view path) {
   return {};
 }
 
+void check_vecs_length(int64_t row, int64_t length, int64_t first_length) {
+  if (length == first_length) return;
+  throw InvalidInput("row " + std::to_string(row) + " claims " + std::to_string(length) + " values, but row 0 has " +
+                     std::to_string(first_length));
+}
+
 Array decode_vecs(Bytes bytes, ElementType type) {
   static_assert(std::endian::native == std::endian::little);
   constexpr int64_t length_bytes = sizeof(int32_t);
@@ -36,9 +42,7 @@ Array decode_vecs(Bytes bytes, ElementType type) {
   const int64_t stride = length_bytes + cols * element_size(type);
   const int64_t rows = std::ssize(file) / stride;
   for (int64_t row = 1; row * stride + length_bytes <= std::ssize(file); ++row) {
-    if (length_at(row * stride) == cols) continue;
-    throw InvalidInput("row " + std::to_string(row) + " claims " + std::to_string(length_at(row * stride)) +
-                       " values, but row 0 has " + std::to_string(cols));
+    check_vecs_length(row, length_at(row * stride), cols);
   }
   if (rows * stride != std::ssize(file)) {
     throw InvalidInput("truncated: the file ends inside row " + std::to_string(rows) + ", which claims " +

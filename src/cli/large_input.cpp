@@ -1,0 +1,114 @@
+#include "cli/large_input.h"
+
+#include <sys/resource.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "data/rows.h"
+#include "runtime/text.h"
+
+namespace nearkit::cli {
+namespace {
+
+/// What a job in memory cannot do without, generously: for each row, for each value of a center, and besides.
+constexpr int64_t kRowBytes = 32, kCenterBytes = 160, kOtherBytes = 64 << 20;
+
+/// The tightest limit of this process's control group and those above it, in version 2 or 1.
+int64_t control_group_limit() {
+  int64_t tightest = io::no_limit;
+  std::ifstream lines("/proc/self/cgroup");
+  for (std::string line; std::getline(lines, line);) {
+    std::string_view rest = line;
+    detail::take_word(rest, ':');
+    const std::string_view controllers = detail::take_word(rest, ':');
+    if (!controllers.empty() && controllers != "memory") continue;
+    for (auto group = std::filesystem::path(rest).relative_path();; group = group.parent_path()) {
+      const char* name = controllers.empty() ? "memory.max" : "memory.limit_in_bytes";
+      std::ifstream file(std::filesystem::path("/sys/fs/cgroup") / controllers / group / name);
+      if (int64_t limit = 0; file >> limit) tightest = std::min(tightest, limit);
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+/// What one of the `processes` that share this machine can have.
+int64_t available_memory(int processes) {
+  int64_t bytes = control_group_limit();
+  std::ifstream info("/proc/meminfo");
+  for (std::string word; info >> word;) {
+    if (int64_t kilobytes = 0; word == "MemAvailable:" && info >> kilobytes) bytes = std::min(bytes, kilobytes << 10);
+  }
+  bytes /= processes;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) == 0) bytes = static_cast<int64_t>(std::min<rlim_t>(bytes, limit.rlim_cur));
+  }
+  return bytes;
+}
+
+/// A GPU takes the rows from a mapped file in chunks by itself, and its fit would lose the GPU by streaming.
+bool names_a_gpu(std::string_view target) {
+  if (const char* preset = std::getenv("NEARKIT_TARGET"); target.empty() && preset != nullptr) target = preset;
+  return target == "gpu" || target.starts_with("cuda") || target.starts_with("opencl");
+}
+
+}  // namespace
+
+LargeInput::LargeInput(Files& files, const std::string& role, const io::Names& like, int64_t centers,
+                       const detail::Ranks& ranks)
+    : ranks_(ranks.size()) {
+  const Execution execution = files.execution();
+  const int64_t available = available_memory(ranks.on_machine());
+  const auto fits = [&](const RowSource& all) {
+    const int64_t rows = detail::ceil_div(all.rows(), ranks.size());
+    const double bytes = static_cast<double>(rows * (all.cols() * element_size(all.type()) + kRowBytes) + kOtherBytes) +
+                         static_cast<double>(centers * kCenterBytes) * static_cast<double>(all.cols());
+    const bool limited = execution.memory > 0 && (ranks.size() > 1 || !names_a_gpu(execution.target));
+    const int64_t limit = limited ? execution.memory : io::no_limit;
+    return bytes <= static_cast<double>(std::min(limit, available));
+  };
+  file_ = files.open_rows(role, [&](const RowSource& all) {
+    streamed_ = !fits(all);
+    return streamed_ || ranks.size() > 1;
+  });
+  if (file_ == nullptr) whole_ = files.read_data(role, like);
+  rows_ = file_ ? file_->rows() : whole_.rows();
+  cols_ = file_ ? file_->cols() : whole_.cols();
+
+  const int64_t each = rows_ / ranks.size(), longer = rows_ % ranks.size();
+  first_ = each * ranks.rank() + std::min<int64_t>(ranks.rank(), longer);
+  count_ = each + (ranks.rank() < longer ? 1 : 0);
+  if (file_ == nullptr) {
+    own_ = detail::row_range(whole_, first_, count_);
+    return;
+  }
+  file_->pick_rows(first_, count_);
+  // The rest is left to the program, the threads' stacks and the system's cache of the file.
+  if (streamed_ && execution.memory == 0) files.limit_memory(available / 4 * 3);
+  if (streamed_) return;
+  own_ = read(count_, share_);
+  files.count_memory(share_.capacity());
+}
+
+MatrixView LargeInput::read(int64_t count, detail::Storage<std::byte>& room) {
+  const int64_t size = element_size(file_->type());
+  file_->read(0, count, room.reserve(count * cols_ * size));
+  return {room.data(), file_->type(), count, cols_, cols_ * size, size};
+}
+
+MatrixView LargeInput::row(int64_t index) {
+  if (file_ == nullptr) return detail::row_range(whole_, index, 1);
+  file_->pick_rows(index, 1);
+  const MatrixView one = read(1, row_);
+  file_->pick_rows(first_, count_);
+  return one;
+}
+
+std::string LargeInput::describe() const {
+  return detail::text(rows_, " x ", cols_, streamed_ ? ", streamed" : "",
+                      ranks_ > 1 ? detail::text(", on ", ranks_, " ranks") : "", "\n");
+}
+
+}  // namespace nearkit::cli
