@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/(check|cli|io|python)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(check|cli|io|mpi|python)/[^/]*$")
 add_library(nearkit STATIC ${sources})
 add_library(nearkit::nearkit ALIAS nearkit)
 target_include_directories(nearkit PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
