@@ -1,10 +1,19 @@
 cmake_minimum_required(VERSION 3.28)
-project(nearkit VERSION 0.1.0 LANGUAGES C CXX)
+project(nearkit VERSION 0.1.0 DESCRIPTION "Fast, exact k-means and nearest neighbours" LANGUAGES C CXX)
 
 option(NEARKIT_BUILD_TOOL "Build nearkit::io and the command-line tool" ${PROJECT_IS_TOP_LEVEL})
 option(NEARKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NEARKIT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(NEARKIT_BUILD_PYTHON "Build the Python package, importable from python/ in the build folder" OFF)
 option(NEARKIT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" ${PROJECT_IS_TOP_LEVEL})
+option(NEARKIT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+set(NEARKIT_TARGETS all CACHE STRING "The targets to compile kernels for: all, or names from generators/targets.cmake")
+set(NEARKIT_NATIVE_BUILD "" CACHE PATH "A finished build for this machine, whose generators this build runs")
+
+set(NEARKIT_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT NEARKIT_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "nearkit builds for Linux on x86_64 or aarch64, not ${CMAKE_SYSTEM_NAME} on ${NEARKIT_PROCESSOR}.")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -20,6 +29,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Fused multiply-adds would make the driver's float64 results depend on the processor.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${NEARKIT_WARNINGS_AS_ERRORS}>:-Werror>)
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 add_subdirectory(generators)
@@ -40,8 +50,12 @@ endif()
 if(NEARKIT_BUILD_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+if(NEARKIT_BUILD_PYTHON)
+  add_subdirectory(src/python)
+endif()
 
 file(GLOB parts CONFIGURE_DEPENDS cmake/part_*.cmake)
 foreach(part IN LISTS parts)
   include(${part})
 endforeach()
+include(cmake/Install.cmake)

@@ -15,13 +15,20 @@ int main(int argc, char** argv) {
   arguments.insert(arguments.begin() + 1, min_time.data());
   int count = argc + 1;
   benchmark::Initialize(&count, arguments.data());
-  if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
+  constexpr std::string_view kCandidate = "--candidate=";
+  const std::string_view last = arguments[count - 1];
+  const bool candidate = last.starts_with(kCandidate);
+  if (benchmark::ReportUnrecognizedArguments(candidate ? count - 1 : count, arguments.data())) return 2;
 
   try {
-    add_limit_benchmarks();
-    add_kernel_benchmarks();
-    add_call_benchmarks();
-    add_fit_benchmarks();
+    if (candidate) {
+      add_candidate_benchmarks(last.substr(kCandidate.size()));
+    } else {
+      add_limit_benchmarks();
+      add_kernel_benchmarks();
+      add_call_benchmarks();
+      add_fit_benchmarks();
+    }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "nearkit-bench: %s\n", error.what());
     return 1;

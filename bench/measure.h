@@ -28,6 +28,8 @@ void add_limit_benchmarks();
 void add_kernel_benchmarks();
 void add_call_benchmarks();
 void add_fit_benchmarks();
+/// Takes "<name of a row of the table>,<parameters>,<shared object>".
+void add_candidate_benchmarks(std::string_view description);
 
 /// The target of a call with default options, and whether that is a GPU target.
 std::string default_target();

@@ -1,31 +1,9 @@
-# The one table of kernel x element type x variant x target. The build, the dispatcher, the tests and the
-# benchmarks all read it. cmake/Kernels.cmake explains the three kinds of row.
-
-# Targets, from the plainest to the fastest. NEEDS lists all that the compiler may emit for the processor
-# model behind each target string, and not just what the schedules ask for.
-set(baseline x86-64-linux)
-set(avx2 ${baseline}-sse41-avx-f16c-fma-avx2)
-set(avx512 ${avx2}-avx512-avx512_skylake)
-set(zen4 ${avx512}-avx512_cannonlake-avx512_zen4)
-set(vnni_needs avx512vnni avx512ifma avx512vbmi avx512vbmi2 avx512bitalg avx512vpopcntdq avx512bf16 gfni)
-
-target(baseline HALIDE ${baseline} DESCRIPTION "any x86-64 processor")
-target(avx2 HALIDE ${avx2} EXTENDS baseline DESCRIPTION "AVX2 and FMA"
-       NEEDS sse4.2 popcnt avx avx2 fma f16c bmi bmi2 lzcnt movbe)
-target(avx512 HALIDE ${avx512} EXTENDS avx2 DESCRIPTION "AVX-512"
-       NEEDS avx512f avx512cd avx512vl avx512bw avx512dq)
-target(avx512-vnni-intel HALIDE ${zen4}-avxvnni-avx512_sapphirerapids EXTENDS avx512
-       DESCRIPTION "AVX-512 with 8-bit dot products, from Sapphire Rapids on" NEEDS ${vnni_needs} avxvnni avx512fp16)
-target(avx512-vnni-amd HALIDE ${zen4} EXTENDS avx512
-       DESCRIPTION "AVX-512 with 8-bit dot products, from Zen 4 on" NEEDS ${vnni_needs} sse4a)
-
-# A driver compiles these for its own device. Capability 6.1 is the first with 8-bit dot products.
-target(opencl HALIDE ${baseline}-opencl-cl_doubles-cl_atomics64 GPU DESCRIPTION "OpenCL")
-target(cuda HALIDE ${baseline}-cuda-cuda_capability_61 GPU DESCRIPTION "CUDA")
+# The one table of kernel x element type x variant x target. The build, the dispatcher, the tests, the benchmarks and
+# the tuners all read it. cmake/Kernels.cmake explains the kinds of row, and targets.cmake lists the targets.
 
 set(gpu opencl cuda)
 set(all baseline avx2 avx512 ${gpu})
-set(vnni avx512-vnni-intel avx512-vnni-amd)
+set(vnni avx512-vnni-amd)
 set(any_type uint8 float32 float64)
 
 generator(range value_range)
@@ -44,33 +22,46 @@ kernel(quantize_rows TYPES float32 ON ${all})
 # A tile is `tile` rows by `panel` centers, and its sums stay in registers. On a GPU, a narrow tile belongs to a
 # thread and a wide one to a block.
 generator(narrow nearest_narrow lower_bounds_narrow)
-generator(wide nearest_wide lower_bounds_wide scores_wide)
-foreach(name nearest lower_bounds)
+alternative(products ON avx2 SET tile=32 panel=2)
+alternative(products ON avx512 SET tile=64 panel=4)
+foreach(name nearest_narrow lower_bounds_narrow)
   foreach(form products differences)
-    kernel(${name}_narrow VARIANT ${form} TYPES float32 ON baseline SET form=${form} tile=8 panel=4)
-    kernel(${name}_narrow VARIANT ${form} TYPES float32 ON avx2 SET form=${form} tile=16 panel=4)
-    kernel(${name}_narrow VARIANT ${form} TYPES float32 ON ${gpu} SET form=${form} tile=4 panel=4)
+    set(row ${name} VARIANT ${form} TYPES float32 GROUP ${form})
+    kernel(${row} ON baseline SET form=${form} tile=8 panel=4)
+    kernel(${row} ON avx2 SET form=${form} tile=16 panel=4)
+    kernel(${row} ON ${gpu} SET form=${form} tile=4 panel=4)
   endforeach()
-  kernel(${name}_narrow VARIANT products TYPES float32 ON avx512 SET form=products tile=32 panel=4)
-  kernel(${name}_narrow VARIANT differences TYPES float32 ON avx512 SET form=differences tile=32 panel=8)
+  kernel(${name} VARIANT products TYPES float32 ON avx512 GROUP products SET form=products tile=32 panel=4)
+  kernel(${name} VARIANT differences TYPES float32 ON avx512 GROUP differences SET form=differences tile=32 panel=8)
 endforeach()
 
-# One instruction multiplies `depth` columns. The slim variant serves when there are few centers.
-foreach(name nearest lower_bounds scores)
-  kernel(${name}_wide TYPES float32 ON baseline SET tile=4 panel=8 depth=1)
-  kernel(${name}_wide TYPES float32 ON avx2 SET tile=6 panel=16 depth=1)
-  kernel(${name}_wide TYPES float32 ON avx512 SET tile=8 panel=32 depth=1)
-  kernel(${name}_wide TYPES uint8 ON baseline SET tile=4 panel=8 depth=2)
-  kernel(${name}_wide TYPES uint8 ON avx2 SET tile=4 panel=16 depth=2)
-  kernel(${name}_wide TYPES uint8 ON avx512 SET tile=8 panel=32 depth=2)
-  kernel(${name}_wide TYPES uint8 ON ${vnni} SET tile=8 panel=32 depth=4)
-  kernel(${name}_wide TYPES float32 ON ${gpu} SET tile=32 panel=64 depth=1)
-  kernel(${name}_wide TYPES uint8 ON ${gpu} SET tile=32 panel=64 depth=4)
+# One instruction multiplies `depth` columns. On a CPU, a panel is reused for `block` rows, whose running minima fit
+# in the first cache. The slim variant serves when there are few centers.
+generator(wide nearest_wide lower_bounds_wide scores_wide)
+alternative(center_floats ON avx512 SET tile=12 panel=32)
+alternative(center_bytes ON avx2 SET tile=6 panel=16)
+alternative(center_bytes ON ${vnni} SET tile=12 panel=32)
+alternative(neighbor_bytes ON avx2 SET tile=6 panel=16)
+alternative(neighbor_bytes ON ${vnni} SET tile=6 panel=64)
+foreach(row "center;nearest_wide" "center;lower_bounds_wide" "neighbor;scores_wide")
+  list(POP_FRONT row job)
+  set(floats ${row} TYPES float32 GROUP ${job}_floats)
+  kernel(${floats} ON baseline SET tile=4 panel=8 depth=1 block=96)
+  kernel(${floats} ON avx2 SET tile=6 panel=16 depth=1 block=96)
+  kernel(${floats} ON avx512 SET tile=8 panel=32 depth=1 block=96)
+  kernel(${floats} ON ${gpu} SET tile=32 panel=64 depth=1)
+  set(bytes ${row} TYPES uint8 GROUP ${job}_bytes)
+  kernel(${bytes} ON baseline SET tile=4 panel=8 depth=2 block=96)
+  kernel(${bytes} ON avx2 SET tile=4 panel=16 depth=2 block=96)
+  kernel(${bytes} ON avx512 SET tile=8 panel=32 depth=2 block=96)
+  kernel(${bytes} ON ${vnni} SET tile=8 panel=32 depth=4 block=96)
+  kernel(${bytes} ON neon-dot SET tile=4 panel=16 depth=4 block=96 same_sign=true)
+  kernel(${bytes} ON ${gpu} SET tile=32 panel=64 depth=4)
 endforeach()
-foreach(name nearest lower_bounds)
-  kernel(${name}_wide VARIANT slim TYPES float32 ON avx512 SET tile=8 panel=16 depth=1)
-  kernel(${name}_wide VARIANT slim TYPES uint8 ON avx512 SET tile=8 panel=16 depth=2)
-  kernel(${name}_wide VARIANT slim TYPES uint8 ON ${vnni} SET tile=8 panel=16 depth=4)
+foreach(name nearest_wide lower_bounds_wide)
+  kernel(${name} VARIANT slim TYPES float32 ON avx512 SET tile=8 panel=16 depth=1 block=96)
+  kernel(${name} VARIANT slim TYPES uint8 ON avx512 SET tile=8 panel=16 depth=2 block=96)
+  kernel(${name} VARIANT slim TYPES uint8 ON ${vnni} SET tile=8 panel=16 depth=4 block=96)
 endforeach()
 
 generator(bounds loosen_bounds)
@@ -127,3 +118,58 @@ kernel(assign_aggregate TYPES float32 ON baseline SET tile=8 panel=4)
 kernel(assign_aggregate TYPES float32 ON avx2 SET tile=16 panel=4)
 kernel(assign_aggregate TYPES float32 ON avx512 SET tile=32 panel=4)
 kernel(assign_aggregate TYPES float32 ON ${gpu} SET tile=4 panel=4)
+
+# `tile` labels are measured side by side. Narrow rows are summed one column after another, so vectors do not help.
+generator(models label_probabilities gather_rows)
+kernel(label_probabilities VARIANT narrow TYPES float64 ON baseline ${gpu} SET lanes=1 tile=4)
+kernel(label_probabilities VARIANT wide TYPES float64 ON baseline SET lanes=8 tile=2)
+kernel(label_probabilities VARIANT wide TYPES float64 ON avx2 avx512 ${gpu} SET lanes=8 tile=4)
+kernel(gather_rows TYPES uint8 ON baseline ${gpu})
+
+# Every target has these in float64, which serves wherever a float32 row is missing or overflows. A narrow variant has
+# `tile` rows in the lanes.
+generator(kl kl_sums kl_normalizers kl_logit_sums kl_gradient)
+foreach(name kl_sums kl_normalizers kl_logit_sums kl_gradient)
+  set(fetch ahead=0)
+  if(name MATCHES "kl_sums|kl_normalizers")
+    set(fetch ahead=2048)
+  endif()
+  kernel(${name} TYPES float64 ON baseline SET lanes=4 ${fetch})
+  kernel(${name} TYPES float64 ON avx2 SET lanes=8 ${fetch})
+  kernel(${name} TYPES float64 ON ${gpu} SET lanes=64)
+  kernel(${name} TYPES float32 ON avx2 SET lanes=16 ${fetch})
+  kernel(${name} TYPES float32 ON avx512 SET lanes=32 ${fetch})
+endforeach()
+kernel(kl_sums TYPES float32 ON baseline SET lanes=8 ahead=2048)
+kernel(kl_sums TYPES float32 ON ${gpu} SET lanes=64)
+kernel(kl_sums TYPES float64 ON avx512 SET lanes=32 ahead=2048)
+kernel(kl_sums TYPES float16 bfloat16 ON avx2 SET lanes=16 ahead=2048)
+kernel(kl_sums TYPES float16 bfloat16 ON avx512 SET lanes=32 ahead=2048)
+kernel(kl_sums VARIANT narrow TYPES float32 ON avx2 SET lanes=1 tile=8 unrolled=4 ahead=2048)
+kernel(kl_sums VARIANT narrow TYPES float32 ON avx512 SET lanes=1 tile=16 unrolled=4 ahead=2048)
+kernel(kl_normalizers VARIANT narrow TYPES float32 ON avx2 SET lanes=1 tile=8 unrolled=3 ahead=2048)
+kernel(kl_logit_sums VARIANT narrow TYPES float32 ON avx2 SET lanes=1 tile=8 unrolled=3)
+
+generator(colors color_points nearest_color color_sums diffuse_errors)
+kernel(color_points VARIANT rgb TYPES uint32 ON baseline avx2 ${gpu} SET lab=false)
+kernel(color_points VARIANT lab TYPES uint32 ON baseline avx2 ${gpu} SET lab=true)
+kernel(nearest_color TYPES float32 ON baseline SET tile=4)
+kernel(nearest_color TYPES float32 ON avx2 SET tile=8)
+kernel(nearest_color TYPES float32 ON avx512 SET tile=32)
+kernel(nearest_color TYPES float32 ON ${gpu} SET tile=1)
+kernel(color_sums TYPES float32 ON baseline ${gpu})
+# Each step of the diffusion waits for the one before, and is too small for a GPU.
+kernel(diffuse_errors TYPES int64 ON baseline SET tile=8)
+kernel(diffuse_errors TYPES int64 ON avx2 SET tile=16)
+kernel(diffuse_errors TYPES int64 ON avx512 SET tile=32)
+
+# A group of `tile` queries shares a list of candidates, which comes in panels. A call finds `slots` neighbours.
+# Keys are compared as `key`, which is whichever the target has a minimum and a maximum for.
+generator(shortest shortest_distances)
+set(shape tile=8 panel=4 slots=12)
+kernel(shortest_distances TYPES float64 ON baseline avx2 SET ${shape} key=float64)
+kernel(shortest_distances TYPES float64 ON avx512 ${gpu} SET ${shape} key=int64)
+
+generator(weigh weighted_means weighted_votes)
+kernel(weighted_means TYPES float64 ON ${all} SET tile=8)
+kernel(weighted_votes TYPES float64 ON ${all} SET tile=8)

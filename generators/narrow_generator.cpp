@@ -35,6 +35,14 @@ class NearestNarrow : public NarrowKernel<NearestNarrow> {
   }
 
   void schedule() {
+    if (using_autoscheduler()) {
+      columns.set_estimates({{0, 512}, {0, 8}});
+      centers.set_estimates({{0, 8}, {0, 64}});
+      center_norms.set_estimates({{0, 64}});
+      for (auto* scalar : {&slack, &margin}) scalar->set_estimate(1);
+      nearest.set_estimates({{0, 512}});
+      return;
+    }
     on_gpu() ? gpu::schedule(stages_, nearest, tile_rows) : cpu::schedule(stages_, nearest, tile_rows, get_target());
   }
 

@@ -7,7 +7,8 @@ namespace nearkit {
 template <class Derived>
 class WideKernel : public Kernel<Derived> {
  public:
-  GeneratorParam<int> tile_rows{"tile", 8}, panel_size{"panel", 32}, depth{"depth", 1};
+  GeneratorParam<int> tile_rows{"tile", 8}, panel_size{"panel", 32}, depth{"depth", 1}, block_rows{"block", 96};
+  GeneratorParam<bool> same_sign{"same_sign", false};
 
   GeneratorInput<Buffer<void, 2>> rows{"rows"};
   GeneratorInput<Buffer<int32_t, 1>> index{"index"};
@@ -30,7 +31,25 @@ class WideKernel : public Kernel<Derived> {
     const int step = panel_size.value() * depth.value();
     centers.dim(0).set_extent(step).dim(1).set_stride(step);
     return {rows,           index,   row_norms, row_steps, row_residuals, centers,    center_norms, center_steps,
-            center_offsets, longest, roughest,  slack,     margin,        panel_size, depth};
+            center_offsets, longest, roughest,  slack,     margin,        panel_size, depth,        same_sign};
+  }
+
+  cpu::WideTiling tiling() const { return {tile_rows, block_rows}; }
+
+  /// Tells an autoscheduler the sizes of a typical call.
+  void estimate(const Func& output, const Region& sizes) {
+    constexpr int kRows = 384, kCols = 128, kCenters = 1024;
+    rows.set_estimates({{0, kCols}, {0, kRows}});
+    centers.set_estimates({{0, panel_size * depth.value()}, {0, kCols / depth}, {0, kCenters / panel_size}});
+    for (ImageParam per_row :
+         {ImageParam(index), ImageParam(row_norms), ImageParam(row_steps), ImageParam(row_residuals)}) {
+      per_row.set_estimates({{0, kRows}});
+    }
+    for (ImageParam per_center : {ImageParam(center_norms), ImageParam(center_steps), ImageParam(center_offsets)}) {
+      per_center.set_estimates({{0, kCenters}});
+    }
+    for (auto* scalar : {&longest, &roughest, &slack, &margin}) scalar->set_estimate(1);
+    Func(output).set_estimates(sizes);
   }
 };
 
@@ -46,7 +65,8 @@ class NearestWide : public WideKernel<NearestWide> {
   }
 
   void schedule() {
-    on_gpu() ? gpu::schedule(stages_, nearest, tile_rows) : cpu::schedule(stages_, nearest, tile_rows, get_target());
+    if (using_autoscheduler()) return estimate(nearest, {{0, 384}});
+    on_gpu() ? gpu::schedule(stages_, nearest, tile_rows) : cpu::schedule(stages_, nearest, tiling(), get_target());
   }
 
  private:
@@ -66,7 +86,7 @@ class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
 
   void schedule() {
     on_gpu() ? gpu::schedule_lower_bounds(stages_, lower, tile_rows)
-             : cpu::schedule_lower_bounds(stages_, lower, tile_rows, get_target());
+             : cpu::schedule_lower_bounds(stages_, lower, tiling(), get_target());
   }
 
  private:
@@ -91,7 +111,14 @@ class ScoresWide : public WideKernel<ScoresWide> {
     scores.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size).dim(2).set_extent(count);
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, tile_rows) : cpu::schedule(stages_, tile_rows, get_target()); }
+  void schedule() {
+    if (using_autoscheduler()) {
+      minima.set_estimates({{0, panel_size}, {0, 96}});
+      lowest.set_estimates({{0, 96}});
+      return estimate(scores, {{0, panel_size}, {0, 256 / panel_size}, {0, 96}});
+    }
+    on_gpu() ? gpu::schedule(stages_, tile_rows) : cpu::schedule(stages_, tiling(), get_target());
+  }
 
  private:
   algorithms::RankedScores stages_;

@@ -1,11 +1,10 @@
 #include "runtime/call_state.h"
 
-#include <HalideRuntime.h>
-
 #include <algorithm>
 #include <new>
 
 #include "nearkit/error.h"
+#include "runtime/halide.h"
 #include "runtime/text.h"
 
 namespace nearkit::detail {

@@ -7,6 +7,7 @@
 #include "nearkit/error.h"
 #include "runtime/cpu_count.h"
 #include "runtime/device.h"
+#include "runtime/profile.h"
 #include "runtime/storage.h"
 #include "runtime/text.h"
 
@@ -36,7 +37,7 @@ int choose_threads(int threads) {
 
 Context::Context(const Execution& execution, std::string_view stage)
     : execution_(execution),
-      team_(choose_threads(execution.threads)),
+      team_(choose_threads(execution.threads), execution.submit),
       progress_{stage, 0, 1},
       last_report_(std::chrono::steady_clock::now()) {
   choose_target(execution.target.empty() ? environment("NEARKIT_TARGET") : execution.target);
@@ -56,6 +57,10 @@ void Context::choose_target(std::string_view name) {
   if (chosen && chosen->device != nullptr) gpu_ = *chosen;
   target_ = chosen && !on_gpu() ? *chosen : best_cpu_target();
   target_name_ = automatic || name == "gpu" ? chosen.value_or(target_).name() : name;
+  if (const ProfileState* profile = ProfileState::of(execution_.profile)) {
+    if (!profile->warning.empty()) warn(profile->warning);
+    if (profile->target == target_.index) target_.tuned = &profile->tuning;
+  }
 }
 
 Context::~Context() {

@@ -43,6 +43,9 @@ class Context {
   [[nodiscard]] int64_t memory_limit() const { return execution_.memory; }
   [[nodiscard]] int workers() const { return team_.size(); }
 
+  /// For calls within this one: the caller's profile, unless this call has ignored it.
+  [[nodiscard]] Profile usable_profile() const { return target_.tuned != nullptr ? execution_.profile : Profile(); }
+
   /// As Team::run. A long loop also calls the progress callback, and so can be cancelled.
   void parallel(int64_t count, const Team::Task& task);
   void for_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);

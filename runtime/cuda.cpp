@@ -1,11 +1,10 @@
 // Devices of NVIDIA's driver. The few declarations needed are written out, so building needs no toolkit.
-#include <HalideRuntimeCuda.h>
-
 #include <array>
 
 #include "runtime/call_state.h"
 #include "runtime/device.h"
 #include "runtime/driver_library.h"
+#include "runtime/halide.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,12 +1,12 @@
 #include "runtime/device.h"
 
-#include <HalideRuntime.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "nearkit/error.h"
 #include "runtime/call_state.h"
+#include "runtime/halide.h"
 #include "runtime/text.h"
 
 namespace nearkit::detail {

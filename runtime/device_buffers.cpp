@@ -1,10 +1,9 @@
 #include "runtime/device_buffers.h"
 
-#include <HalideRuntime.h>
-
 #include <cstring>
 
 #include "nearkit/error.h"
+#include "runtime/halide.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,7 +1,5 @@
 #include "runtime/kernel.h"
 
-#include <HalideRuntime.h>
-
 #include <array>
 #include <charconv>
 #include <limits>
@@ -9,7 +7,9 @@
 
 #include "nearkit/error.h"
 #include "runtime/device_buffers.h"
+#include "runtime/halide.h"
 #include "runtime/text.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 namespace {
@@ -23,13 +23,21 @@ halide_type_t halide_type(ElementType type) {
   return {type >= ElementType::uint8 ? halide_type_uint : halide_type_int, bits};
 }
 
+bool is_chosen(const KernelRow& row, Target target) {
+  const auto entry = target.tuned->schedules.find(row.group);
+  return entry != target.tuned->schedules.end() && entry->second == row.alternative;
+}
+
 const KernelRow* find_row(const KernelRows& rows, Target target, ElementType type, std::string_view variant) {
-  for (int index = target.index; index >= 0; index = table::targets[index].extends) {
+  const KernelRow* found = nullptr;
+  for (int index = target.index; index >= 0 && found == nullptr; index = table::targets[index].extends) {
     for (const KernelRow& row : rows.rows) {
-      if (row.target == index && row.type == type && row.variant == variant) return &row;
+      if (row.target != index || row.type != type || row.variant != variant) continue;
+      if (target.tuned == nullptr || is_chosen(row, target)) return &row;  // The default comes first.
+      if (found == nullptr) found = &row;
     }
   }
-  return nullptr;
+  return found;
 }
 
 }  // namespace

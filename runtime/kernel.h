@@ -16,6 +16,8 @@ class Kernel {
   /// Takes the row for the target, or for the nearest target that it extends. Throws when there is none.
   Kernel(const KernelRows& rows, Target target, ElementType type, std::string_view variant = "");
 
+  Kernel(std::string_view name, const KernelRow& row, Device* device) : name_(name), row_(&row), device_(device) {}
+
   static bool exists(const KernelRows& rows, Target target, ElementType type, std::string_view variant = "");
 
   /// A schedule parameter from the kernel's row in the table.

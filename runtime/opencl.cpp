@@ -1,11 +1,10 @@
 // Devices of every OpenCL platform. The few declarations needed are written out, so building needs no headers.
-#include <HalideRuntimeOpenCL.h>
-
 #include <array>
 
 #include "runtime/call_state.h"
 #include "runtime/device.h"
 #include "runtime/driver_library.h"
+#include "runtime/halide.h"
 
 namespace nearkit::detail {
 namespace {

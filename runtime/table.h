@@ -14,6 +14,7 @@ struct TargetRow {
   int extends;             // The target whose features it needs too and whose kernels it borrows, or -1.
   std::string_view description;
   bool gpu;
+  std::string_view parameters;  // Of the driver, as name=value, separated by spaces.
 };
 
 struct KernelRow {
@@ -22,6 +23,8 @@ struct KernelRow {
   std::string_view variant;
   std::string_view parameters;  // name=value, separated by spaces.
   int (*call)(void**);
+  std::string_view group{};        // Of the rows that are tuned together.
+  std::string_view alternative{};  // Empty for the default row of its group.
 };
 
 struct KernelRows {

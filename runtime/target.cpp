@@ -9,6 +9,7 @@
 #include "runtime/cpu_features.h"
 #include "runtime/drivers.h"
 #include "runtime/text.h"
+#include "runtime/tuning.h"
 
 namespace nearkit {
 namespace detail {
@@ -64,6 +65,8 @@ Device* named_device(const TargetRow& row, std::string_view name) {
 }
 
 }  // namespace
+
+const Tuning& Target::tuning() const { return tuned != nullptr ? *tuned : default_tuning(index); }
 
 Target best_cpu_target() {
   int index = static_cast<int>(table::targets.size()) - 1;

@@ -9,12 +9,15 @@
 namespace nearkit::detail {
 
 class Device;
+struct Tuning;
 
 /// A row of table::targets, and for a GPU target the device.
 struct Target {
   int index = 0;
   Device* device = nullptr;
+  const Tuning* tuned = nullptr;  // From a profile, which must outlive this.
 
+  [[nodiscard]] const Tuning& tuning() const;
   [[nodiscard]] const TargetRow& row() const { return table::targets[index]; }
   [[nodiscard]] std::string_view name() const { return row().name; }
 };

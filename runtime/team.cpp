@@ -1,7 +1,9 @@
 #include "runtime/team.h"
 
 #include <algorithm>
+#include <cfenv>
 #include <chrono>
+#include <condition_variable>
 #include <system_error>
 #include <utility>
 
@@ -18,6 +20,31 @@ uint32_t await_change(const std::atomic<uint32_t>& value, uint32_t old) {
 }
 
 }  // namespace
+
+/// Where the application's threads come in. It outlives the team if a job is still queued.
+struct Team::Door {
+  std::mutex mutex;
+  std::condition_variable emptied;
+  Team* team = nullptr;  // Null between rounds.
+  int queued = 0, admitted = 0, inside = 0;
+
+  void visit() {
+    std::unique_lock lock(mutex);
+    --queued;
+    if (team == nullptr || admitted + 1 == team->size_) return;
+    Team& host = *team;
+    const int worker = ++admitted;
+    ++inside;
+    lock.unlock();
+    std::fenv_t own;
+    std::fegetenv(&own);
+    std::fesetenv(FE_DFL_ENV);
+    host.work(worker);
+    std::fesetenv(&own);
+    lock.lock();
+    if (--inside == 0) emptied.notify_one();
+  }
+};
 
 Team::~Team() {
   task_ = nullptr;
@@ -61,20 +88,48 @@ void Team::work(int worker) {
   }
 }
 
-void Team::run(int64_t count, const Task& task) {
-  if (count <= 1 || size_ == 1) {
-    for (int64_t i = 0; i < count; ++i) task(i, 0);
-    return;
-  }
-  grow(static_cast<int>(std::min<int64_t>(count, size_)));
-  task_ = &task;
-  count_ = count;
-  next_ = 0;
+void Team::run_on_own_threads(int workers) {
+  grow(workers);
   busy_ = static_cast<uint32_t>(threads_.size());
   ++round_;
   round_.notify_all();
   work(0);
   for (uint32_t busy = busy_.load(); busy != 0;) busy = await_change(busy_, busy);
+}
+
+void Team::run_on_lent_threads(int workers) {
+  if (!door_) door_ = std::make_shared<Door>();
+  std::unique_lock lock(door_->mutex);
+  door_->team = this;
+  door_->admitted = 0;
+  // A job that is still queued from an earlier round serves this one, so a busy pool is not flooded.
+  const int wanted = std::max(workers - 1 - door_->queued, 0);
+  door_->queued += wanted;
+  lock.unlock();
+  std::exception_ptr refusal;
+  try {
+    for (int i = 0; i < wanted; ++i) submit_([door = door_] { door->visit(); });
+  } catch (...) {
+    refusal = std::current_exception();
+    next_ = count_;
+  }
+  work(0);
+  lock.lock();
+  door_->team = nullptr;
+  door_->emptied.wait(lock, [&] { return door_->inside == 0; });
+  if (refusal) fault_ = refusal;
+}
+
+void Team::run(int64_t count, const Task& task) {
+  if (count <= 1 || size_ == 1) {
+    for (int64_t i = 0; i < count; ++i) task(i, 0);
+    return;
+  }
+  task_ = &task;
+  count_ = count;
+  next_ = 0;
+  const auto workers = static_cast<int>(std::min<int64_t>(count, size_));
+  submit_ ? run_on_lent_threads(workers) : run_on_own_threads(workers);
   if (fault_) std::rethrow_exception(std::exchange(fault_, nullptr));
 }
 

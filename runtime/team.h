@@ -1,11 +1,12 @@
 // The threads of one call. They start when first needed and end with the call, so calls share nothing, and a
-// process can fork between calls.
+// process can fork between calls. Or else they are the application's, borrowed for one round at a time.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -17,7 +18,10 @@ class Team {
   /// `worker` is below size(), and 0 on the calling thread. Each worker gets its tasks in rising order.
   using Task = std::function<void(int64_t task, int worker)>;
 
-  explicit Team(int size) : size_(size) {}
+  using Submit = std::function<void(std::function<void()>)>;
+
+  /// `submit` is Execution's, and must outlive this.
+  Team(int size, const Submit& submit) : size_(size), submit_(submit) {}
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -29,11 +33,17 @@ class Team {
   void run(int64_t count, const Task& task);
 
  private:
+  struct Door;
+
+  void run_on_own_threads(int workers);
+  void run_on_lent_threads(int workers);
   void grow(int workers);
   void serve(int worker, uint32_t seen);
   void work(int worker);
 
   int size_;
+  const Submit& submit_;
+  std::shared_ptr<Door> door_;
   std::vector<std::thread> threads_;
 
   // The caller publishes a round by raising `round_`, and every thread answers by lowering `busy_`.

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <array>
-#include <cstring>
 
-#include "algorithms/common.h"
+#include "algorithms/exponential.h"
 
 namespace nearkit::algorithms {
 
@@ -16,12 +15,7 @@ struct ColorPoints {
   Func coordinates{"coordinates"}, points{"points"};
 };
 
-/// By its bits, since Halide writes a float64 constant into OpenCL source at the precision of a float32.
-inline Expr exactly(double value) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof bits);
-  return reinterpret<double>(Expr(bits));
-}
+inline Expr exactly(double value) { return ieee::constant(Float(64), value); }
 
 inline Expr byte_of(const Expr& color, int index) { return cast<int32_t>((color >> (8 * index)) & 255); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "algorithms/distances.h"
+#include "algorithms/exponential.h"
 
 namespace nearkit {
 inline const Var label("label"), slot("slot"), byte_index("byte_index");
@@ -38,13 +39,13 @@ inline LabelProbabilities label_probabilities(const LabelInputs& in) {
   s.sums = ordered_sums(term, extent(in.rows), in.lanes, {label, slot, row});
   s.distance(label, slot, row) = s.sums.totals[0];
 
-  const Expr beyond = Expr(std::numeric_limits<double>::max());
+  const Expr beyond = ieee::constant(Float(64), std::numeric_limits<double>::max());
   s.least(label, row) = beyond;
   s.least(label, row) = min(s.least(label, row), s.distance(label, s.slots, row));
 
   // {S, S scaled down, the smallest so far, its label}. Each distance is finite, but S need not be. Scaling by a
   // power of two changes no quotient, so the second sum takes over near the top of the range.
-  const Expr m = s.least(s.labels, row), shrink = power_of_two(-64), large = power_of_two(1000);
+  const Expr m = s.least(s.labels, row), shrink = power_of_two(-64), large = ieee::constant(Float(64), 0x1p1000);
   s.summary(row) = {f64(0), f64(0), beyond, 0};
   const FuncRef so_far = s.summary(row);
   s.summary(row) = {strict_float(min(so_far[0] + m, large)), strict_float(so_far[1] + m * shrink), min(so_far[2], m),

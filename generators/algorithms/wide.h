@@ -16,14 +16,16 @@ struct WideInputs {
   ImageParam centers, center_norms, center_steps, center_offsets;
   Expr longest, roughest, slack, margin;
   int panel_size, depth;
+  /// Multiplies by the centers' bytes plus 128, and takes that off again. Arm's dot product needs two unsigned bytes.
+  bool same_sign;
 };
 
 /// score(lane, panel, row) orders the centers for a row. For 8-bit rows, terms(row) is the row's step, and a bound
 /// on the error of x.c in steps of the center. The score takes that error in the center's favour.
 struct WideScores {
   WideInputs in;
-  Func picked{"picked"}, terms{"terms"}, operand{"operand"}, dot{"dot"}, score{"score"};
-  RDom cols;
+  Func picked{"picked"}, terms{"terms"}, operand{"operand"}, row_sum{"row_sum"}, dot{"dot"}, score{"score"};
+  RDom cols, row_cols;
 
   [[nodiscard]] bool bytes() const { return !in.rows.type().is_float(); }
   [[nodiscard]] Expr source() const { return unsafe_promise_clamped(picked(row), 0, extent(in.rows, 1) - 1); }
@@ -40,17 +42,24 @@ struct WideScores {
 };
 
 inline WideScores wide_scores(const WideInputs& in) {
-  WideScores s{.in = in, .cols = RDom(0, in.depth, 0, extent(in.centers, 1))};
-  const Type sum = s.bytes() ? Int(32) : Float(32);
+  WideScores s{.in = in,
+               .cols = RDom(0, in.depth, 0, extent(in.centers, 1)),
+               .row_cols = RDom(0, in.depth * extent(in.centers, 1))};
   const Expr position = panel * in.panel_size + lane;
   s.picked(row) = pick(in.index, row, extent(in.rows, 1));
   const Expr x = in.rows(col, s.source());
   s.operand(col, row) = in.centers.type() == Int(16) ? cast<int16_t>(x) : x;
-  s.dot(lane, panel, row) = s.bytes() ? -in.center_offsets(position) : 0.0f;
-  s.dot(lane, panel, row) += cast(sum, s.operand(s.cols.y * in.depth + s.cols.x, row)) *
-                             cast(sum, in.centers(lane * in.depth + s.cols.x, s.cols.y, panel));
+  Expr start = s.bytes() ? -in.center_offsets(position) : 0.0f;
+  Expr c = in.centers(lane * in.depth + s.cols.x, s.cols.y, panel);
+  if (in.same_sign) {
+    s.row_sum(row) += cast<uint32_t>(s.operand(s.row_cols, row));
+    start = cast<uint32_t>(start) - 128 * s.row_sum(row);
+    c = cast<uint8_t>(c) ^ cast<uint8_t>(128);
+  }
+  s.dot(lane, panel, row) = start;
+  s.dot(lane, panel, row) += cast(start.type(), s.operand(s.cols.y * in.depth + s.cols.x, row)) * cast(start.type(), c);
 
-  const Expr dot = f32(s.dot(lane, panel, row));
+  const Expr dot = f32(cast(s.bytes() ? Int(32) : Float(32), s.dot(lane, panel, row)));
   if (s.bytes()) {
     s.terms(row) = {in.row_steps(s.source()),
                     in.row_residuals(s.source()) * in.longest + sqrt(in.row_norms(s.source())) * in.roughest};

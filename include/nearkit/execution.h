@@ -3,11 +3,28 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace nearkit {
+namespace detail {
+struct ProfileState;
+}
+
+/// The parameters that `nearkit tune` chose for one processor and one target. Copies share their memory.
+class Profile {
+ public:
+  /// The built-in defaults.
+  Profile() = default;
+  /// Reads the file now. If it is missing, damaged or from other hardware, calls warn of that and use the defaults.
+  explicit Profile(const std::string& path);
+
+ private:
+  friend struct detail::ProfileState;
+  std::shared_ptr<const detail::ProfileState> state_;
+};
 
 struct Progress {
   std::string_view stage;  ///< "seeding" or "iterating" in k-means, else the name of the call.
@@ -25,6 +42,12 @@ struct Execution {
   int64_t memory = 0;
   /// Called on the calling thread, between steps and during long ones. Returning false throws Cancelled.
   std::function<bool(const Progress&)> progress{};
+  /// Lends the application's threads, in place of the call's own: it should queue the job on its pool. The calling
+  /// thread works too and never waits for a job to start, so a pool that is busy, or that made the call, is safe.
+  /// A job that starts after the call has returned does nothing.
+  std::function<void(std::function<void()> job)> submit{};
+  /// Applies when the call runs on the target that was tuned.
+  Profile profile{};
 };
 
 enum class TargetKind { cpu, gpu };

@@ -38,7 +38,7 @@ struct SearchIndexOptions {
 
 struct SearchOptions {
   int64_t k = 1;
-  /// An empty target is the one that the index was prepared for. With another, each call packs the base anew.
+  /// An empty target or profile is the one that the index was prepared with. Another may make each call pack the base.
   Execution execution{};
 };
 

@@ -20,6 +20,11 @@ std::string_view TableRow::type() const {
   return kNames.at(static_cast<size_t>(row_->type));
 }
 
+std::string TableRow::variant() const {
+  return detail::text(row_->variant.empty() ? "plain" : row_->variant, row_->alternative.empty() ? "" : "-",
+                      row_->alternative);
+}
+
 std::string TableRow::name() const { return detail::text(kernel(), "/", variant(), "/", type(), "/", target()); }
 
 bool TableRow::available() const {
@@ -30,7 +35,7 @@ bool TableRow::available() const {
 bool TableRow::serves(detail::Target job_target) const {
   for (int index = job_target.index; index >= 0; index = detail::table::targets[index].extends) {
     for (const detail::KernelRow& row : rows_->rows) {
-      if (row.target == index && row.type == row_->type && row.variant == row_->variant) return &row == row_;
+      if (row.target == index && row.type == row_->type && row.variant == row_->variant) return index == row_->target;
     }
   }
   return false;
@@ -53,7 +58,8 @@ int TableRow::parameter(std::string_view parameter_name) const {
 std::vector<Shape> TableRow::typical_shapes() const {
   std::vector<Shape> shapes;
   for (const TypicalCall& call : recipe_().typical) {
-    if (call.variant.empty() || call.variant == variant()) shapes.push_back(call.shape);
+    if (call.variant.empty() || call.variant == (row_->variant.empty() ? "plain" : row_->variant))
+      shapes.push_back(call.shape);
   }
   if (shapes.empty()) throw Error(detail::text("the recipe of ", name(), " has no typical call"));
   return shapes;
@@ -62,7 +68,7 @@ std::vector<Shape> TableRow::typical_shapes() const {
 Case TableRow::make_case(const Inputs& inputs) const {
   const detail::Target own =
       device_ == nullptr ? detail::named_target(target()) : detail::Target{row_->target, device_};
-  const detail::Kernel row_kernel(*rows_, own, row_->type, row_->variant);
+  const detail::Kernel row_kernel(rows_->name, *row_, own.device);
   Setup setup(inputs, row_kernel, row_->type, row_->variant);
   return recipe_().make(setup);
 }

@@ -14,8 +14,9 @@ class TableRow {
       : rows_(&rows), row_(&row), recipe_(recipe) {}
 
   [[nodiscard]] std::string_view kernel() const { return rows_->name; }
-  /// "plain" for a row without one.
-  [[nodiscard]] std::string_view variant() const { return row_->variant.empty() ? "plain" : row_->variant; }
+  /// "plain" for a row without one. An alternative schedule is appended, as in "plain-12x32".
+  [[nodiscard]] std::string variant() const;
+  [[nodiscard]] const detail::KernelRow& row() const { return *row_; }
   [[nodiscard]] std::string_view type() const;
   [[nodiscard]] std::string_view target() const { return detail::table::targets[row_->target].name; }
   /// kernel/variant/type/target.
@@ -29,6 +30,9 @@ class TableRow {
 
   /// The same row on the device of this target, and not on the preferred one.
   [[nodiscard]] TableRow on(detail::Target job_target) const;
+
+  /// The same case for another compiled row of this kernel, which must outlive the result.
+  [[nodiscard]] TableRow with(const detail::KernelRow& other) const { return {*rows_, other, recipe_}; }
 
   /// A number from the row's schedule, or 1 if it has none of that name.
   [[nodiscard]] int parameter(std::string_view parameter_name) const;

@@ -46,13 +46,14 @@ struct Command {
 /// The arguments that fill `options`, which must outlive them.
 std::vector<Argument> common_arguments(CommonOptions& options);
 
-[[gnu::weak]] Command train_command();
-[[gnu::weak]] Command predict_command();
-[[gnu::weak]] Command nearest_command();
-[[gnu::weak]] Command quantize_command();
-[[gnu::weak]] Command interpolate_command();
-[[gnu::weak]] Command kl_command();
+Command train_command();
+Command predict_command();
+Command nearest_command();
+Command quantize_command();
+Command interpolate_command();
+Command kl_command();
 Command info_command();
 Command check_command();
+Command tune_command();
 
 }  // namespace nearkit::cli

@@ -3,10 +3,6 @@
 int main(int argc, char** argv) {
   using namespace nearkit::cli;
   nearkit::detail::Ranks alone;
-  std::vector<Command> commands{kmeans_command(alone)};
-  for (const auto make : {train_command, predict_command, nearest_command, quantize_command, interpolate_command,
-                          kl_command, info_command, check_command}) {
-    if (make != nullptr) commands.push_back(make());
-  }
+  const std::vector<Command> commands{kmeans_command(alone), train_command(), predict_command(), nearest_command(), quantize_command(), interpolate_command(), kl_command(), info_command(), check_command(), tune_command()};
   return run_tool(argc, argv, commands, alone);
 }

@@ -1,9 +1,19 @@
 find_package(PNG REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(ZLIB REQUIRED)
+# These have no CMake package, or on Debian one that insists on command-line tools that are packaged apart.
+find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
+find_path(STB_INCLUDE_DIR stb/stb_easy_font.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 add_library(nearkit_io STATIC ${sources})
 add_library(nearkit::io ALIAS nearkit_io)
 # Only the core's headers are used, so this library builds without waiting for the kernels.
-target_include_directories(nearkit_io PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(nearkit_io PRIVATE PNG::PNG ZLIB::ZLIB)
+target_include_directories(nearkit_io PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/include>")
+target_include_directories(nearkit_io SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR} ${ZIP_INCLUDE_DIR} ${STB_INCLUDE_DIR})
+target_link_libraries(nearkit_io PRIVATE
+  "$<BUILD_INTERFACE:PNG::PNG;JPEG::JPEG;ZLIB::ZLIB;${DEFLATE_LIBRARY};${ZIP_LIBRARY}>"
+  "$<INSTALL_INTERFACE:png;jpeg;z;deflate;zip;Threads::Threads>")

@@ -1,12 +1,10 @@
 #include "kernels/prepare.h"
 #include "kernels/seeding.h"
 #include "kmeans/seed_rounds.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 namespace {
-
-/// A transposed tile stays in the first cache.
-constexpr int64_t kTileBytes = 8192;
 
 class DenseRounds final : public SeedRounds {
  public:
@@ -19,7 +17,10 @@ class DenseRounds final : public SeedRounds {
         to_columns_(table::to_columns, context.target(), dataset.points.type(),
                     type_ == ElementType::float64 ? "float64" : "float32"),
         update_(table::seed_update, context.target(), type_),
-        tile_rows_(std::max<int64_t>(kTileBytes / element_size(type_) / dataset.cols() / kRowPadding, 1) * kRowPadding),
+        tile_rows_(
+            std::max<int64_t>(
+                context.target().tuning().seed_tile_bytes / element_size(type_) / dataset.cols() / kRowPadding, 1) *
+            kRowPadding),
         origin_(dataset.cols()),
         centers_((kMaxCandidates + 1) * dataset.cols()),
         workers_(context) {}

@@ -5,12 +5,13 @@
 #include <cstring>
 
 #include "kmeans/row_hash.h"
+#include "runtime/tuning.h"
 #include "search/costs.h"
 
 namespace nearkit::detail {
 namespace {
 
-constexpr int64_t kMaxRowBytes = 32, kLeastRows = 1 << 15, kMostStretchRows = 1 << 21;
+constexpr int64_t kMaxRowBytes = 32, kMostStretchRows = 1 << 21;
 
 /// Numbers the distinct rows of one stretch, by open addressing. A key is a row's bytes, padded with zeros.
 template <size_t kWords>
@@ -134,7 +135,9 @@ bool looks_repetitive(const Rows& raw, int64_t stretch_rows, double share) {
 std::unique_ptr<DistinctRows> DistinctRows::find(Context& context, const Dataset& dataset, int64_t k, bool forced) {
   const Rows& raw = dataset.raw;
   const int64_t rows = raw.count(), row_bytes = raw.cols() * element_size(raw.type());
-  if (row_bytes > kMaxRowBytes || dataset.weights.given() || (rows < kLeastRows && !forced)) return nullptr;
+  if (row_bytes > kMaxRowBytes || dataset.weights.given() ||
+      (rows < context.target().tuning().collapse_rows && !forced))
+    return nullptr;
   const int64_t stretches = std::max(ceil_div(rows, kMostStretchRows),
                                      std::min<int64_t>(context.workers(), ceil_div(rows, forced ? 16 : 1 << 18)));
   const int64_t stretch_rows = ceil_div(rows, stretches);

@@ -4,13 +4,10 @@
 #include "data/distances.h"
 #include "kmeans/pool_screen.h"
 #include "kmeans/seed_rounds.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 namespace {
-
-/// A candidate is closer to about one row in (the number of seeds). From this many seeds on, listing those rows
-/// costs less than float64 on all the narrow ones.
-constexpr int64_t kEarlySeeds = 32;
 
 class ScreenedRounds final : public SeedRounds {
  public:
@@ -47,7 +44,7 @@ class ScreenedRounds final : public SeedRounds {
   }
 
   void preview(const Matrix<double>& pool) override {
-    if (early_ && seeds_ < kEarlySeeds) return;
+    if (early_ && seeds_ < context_.target().tuning().early_seeds) return;
     if (reach_.data() == nullptr) begin_screening();
     for (std::atomic<int64_t>& saved : most_saved_) saved = 0;
     const Groups groups(pool.rows, dataset_.cols() <= kNarrowCols ? kGroupMultiple : group_size());

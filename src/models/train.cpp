@@ -187,7 +187,9 @@ class Trainer {
                               .target = same_target(context_, options_.execution),
                               // The limit would hold for a device too, where the promise does not apply.
                               .memory = context_.on_gpu() && context_.memory_limit() == 0 ? 0 : room - taken,
-                              .progress = std::move(progress)};
+                              .progress = std::move(progress),
+                              .submit = options_.execution.submit,
+                              .profile = context_.usable_profile()};
 
     MatrixView view = data_;
     if (adjacent(label)) {

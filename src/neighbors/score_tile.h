@@ -5,6 +5,7 @@
 
 #include "neighbors/query_block.h"
 #include "runtime/device_array.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 
@@ -12,7 +13,9 @@ class ScoreTile {
  public:
   /// The most queries, and the most pairs, in one call of the kernel. A CPU's tile stays in its cache.
   static int most_queries(Target target) { return target.device == nullptr ? 96 : 1024; }
-  static int64_t most_pairs(Target target) { return target.device == nullptr ? 96 * 256 : 1 << 22; }
+  static int64_t most_pairs(Target target) {
+    return target.device == nullptr ? 96 * target.tuning().run_rows : 1 << 22;
+  }
 
   ScoreTile(Target target, ElementType type);
 

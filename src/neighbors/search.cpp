@@ -5,13 +5,11 @@
 #include "nearkit/error.h"
 #include "neighbors/sweep.h"
 #include "runtime/text.h"
+#include "runtime/tuning.h"
 #include "search/costs.h"
 
 namespace nearkit::detail {
 namespace {
-
-/// Packing a row costs about as much as this many float64 distances to it.
-constexpr int64_t kPackingInDistances = 3;
 
 /// Up to this many queries make one block, which meets a small slab while that is still in cache.
 constexpr int64_t kFewQueries = 128, kSmallSlabBytes = 4 << 20;
@@ -118,7 +116,7 @@ void search_base(Context& context, TopLists& lists, std::span<const Slab> prepar
   const Base& base = lists.base();
   const int64_t queries = lists.queries().rows();
   const bool packed = !prepared.empty() && prepared[0].suits(screening_target(context));
-  const bool worth_it = lists.k() <= base.rows() / 8 && (packed || queries > kPackingInDistances);
+  const bool worth_it = lists.k() <= base.rows() / 8 && (packed || queries > context.target().tuning().direct_queries);
   const bool screened = methods.screen ? *methods.screen != ScreenKind::differences : worth_it;
   if (!screened || !context.optional_memory(sweep_bytes(context, base, queries, lists.k()))) {
     search_directly(context, lists);

@@ -9,13 +9,11 @@
 namespace nearkit::detail {
 namespace {
 
-/// A block's encoded queries stay in the second cache, beside the run of panels that they all meet.
-constexpr int64_t kBlockBytes = 384 << 10, kRunBytes = 256 << 10;
+/// The shortlists of a block take at most this.
 constexpr int64_t kShortlistBytes = 1 << 20;
-constexpr int64_t kMostBlockQueries = 384;
 
-/// A thread gets at least this many products, and there are this many tasks for each thread where that allows.
-constexpr int64_t kLeastProducts = 1 << 22, kTasksPerWorker = 4;
+/// A task of fewer products is not worth another thread.
+constexpr int64_t kLeastProducts = 1 << 22;
 
 /// The first run of a task, in rows. The limits are loose at first, so runs start short and then double.
 constexpr int64_t kFirstRun = 256;
@@ -27,11 +25,12 @@ struct Tasks {
   int64_t part_rows = 0;
 
   /// Each part confirms k rows of its own, so the stretch is cut only when the blocks cannot occupy the threads.
-  Tasks(int64_t query_count, int64_t row_count, int64_t cols, int workers, int64_t most_queries, int64_t tile_rows)
+  Tasks(const Tuning& tuning, int64_t query_count, int64_t row_count, int64_t cols, int workers, int64_t most_queries,
+        int64_t tile_rows)
       : queries(query_count), rows(row_count) {
     const double products = static_cast<double>(std::max(queries, tile_rows) * (cols + 32)) * static_cast<double>(rows);
     const auto wanted = static_cast<int64_t>(std::clamp<double>(
-        products / kLeastProducts, 1, workers == 1 ? 1 : static_cast<double>(workers * kTasksPerWorker)));
+        products / kLeastProducts, 1, workers == 1 ? 1 : static_cast<double>(workers * tuning.tasks_per_thread)));
     // A block that is too small would wait for the base to come from memory.
     const int64_t least_queries = std::min(most_queries, 12 * tile_rows);
     int64_t blocks = std::max(ceil_div(queries, most_queries), std::min(wanted, queries / least_queries));
@@ -58,8 +57,9 @@ struct Tasks {
 int64_t most_block_queries(Target target, int64_t query_bytes, int64_t k) {
   // A device gains more from large blocks than the host's cache loses.
   const int64_t factor = target.device == nullptr ? 1 : 4;
-  return std::clamp<int64_t>(factor * std::min(kBlockBytes / query_bytes, kShortlistBytes / QueryShortlist::bytes(k)),
-                             1, factor * kMostBlockQueries);
+  return std::clamp<int64_t>(
+      factor * std::min(target.tuning().query_block_bytes / query_bytes, kShortlistBytes / QueryShortlist::bytes(k)), 1,
+      factor * target.tuning().query_block_rows);
 }
 
 /// One thread's share of a screened sweep.
@@ -88,7 +88,7 @@ class Screener {
         round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::most_queries(target))), tile_.tile_rows()));
     int64_t longest = ScoreTile::most_pairs(target) / step;
     if (step < block.size && target.device == nullptr) {
-      longest = std::min(longest, kRunBytes / layout.center_bytes(lists_.base().cols()));
+      longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(lists_.base().cols()));
     }
     for (int64_t done = 0; done < part.count;) {
       const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
@@ -165,8 +165,8 @@ int64_t screen_sweep(Context& context, const Slab& slab, TopLists& lists) {
   const int64_t cols = lists.base().cols();
   const int tile_rows = ScoreTile(target, slab.type()).tile_rows();
   const int64_t most = most_block_queries(target, Encoder::padded_cols(cols) * element_size(slab.type()), lists.k());
-  const Tasks tasks(lists.queries().rows(), slab.stretch().count, cols, screening_workers(context),
-                    most < tile_rows ? most : most / tile_rows * tile_rows, tile_rows);
+  const Tasks tasks(context.target().tuning(), lists.queries().rows(), slab.stretch().count, cols,
+                    screening_workers(context), most < tile_rows ? most : most / tile_rows * tile_rows, tile_rows);
   PerWorker<std::optional<Screener>> screeners(context);
   std::atomic<int64_t> confirmed = 0;
   tasks.run(context, lists, [&](const Block& block, Stretch part, int worker) {
@@ -179,7 +179,8 @@ int64_t screen_sweep(Context& context, const Slab& slab, TopLists& lists) {
 void direct_sweep(Context& context, Stretch stretch, TopLists& lists) {
   const Base& base = lists.base();
   // A float64 product costs about 16 of the screen's.
-  const Tasks tasks(lists.queries().rows(), stretch.count, 16 * base.cols(), context.workers(), 64, 1);
+  const Tasks tasks(context.target().tuning(), lists.queries().rows(), stretch.count, 16 * base.cols(),
+                    context.workers(), 64, 1);
   // Merging costs k each time, and the block's queries share a run while it is in cache.
   std::vector<int32_t> positions(std::min(std::max<int64_t>(base.dataset.raw.tile_rows(), lists.k()), stretch.count));
   std::iota(positions.begin(), positions.end(), 0);

@@ -8,7 +8,7 @@ namespace nearkit::detail {
 Costs::Costs(Target target, const Dataset& dataset, ScreenKind kind, bool stored) {
   const auto cols = static_cast<double>(dataset.cols());
   const double row_bytes = cols * static_cast<double>(element_size(dataset.points.type()));
-  const int lanes = Kernel(table::nearest_wide, target, ElementType::float32).parameter("panel") / 2;
+  const int lanes = Kernel(table::nearest_wide, {target.index}, ElementType::float32).parameter("panel") / 2;
   confirm = 70 + cols / 4 + row_bytes / 8;
   if (kind == ScreenKind::products || kind == ScreenKind::differences) {
     // Every scan transposes its rows anew.

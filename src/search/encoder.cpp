@@ -1,21 +1,16 @@
 #include "search/encoder.h"
 
 #include "kernels/prepare.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
-namespace {
-
-/// A tile is read three times, so it should stay in the first cache.
-constexpr int64_t kTileFloats = 4096;
-
-}  // namespace
 
 Encoder::Encoder(Target target, const Frame& frame, const Rows& rows, std::span<const int32_t> zero)
     : frame_(frame),
       rows_(rows),
       zero_(zero),
       padded_(padded_cols(rows.cols())),
-      tile_rows_(std::max<int64_t>(kTileFloats / padded_, 1)),
+      tile_rows_(std::max<int64_t>(target.tuning().encoded_values / padded_, 1)),
       center_(table::center_rows, target, rows.type()),
       quantize_(table::quantize_rows, target, ElementType::float32) {}
 

@@ -5,26 +5,18 @@
 #include <mutex>
 
 #include "data/distances.h"
+#include "runtime/tuning.h"
 #include "search/narrow_screen.h"
 #include "search/wide_screen.h"
 
 namespace nearkit::detail {
 namespace {
 
-/// A block's encoded rows stay in the second cache while the groups pass by.
-constexpr int64_t kBlockBytes = 384 << 10;
-
-/// Short 8-bit rows take less room than their lists and bounds for all the groups.
-constexpr int64_t kMostByteRows = 768;
-
-/// A block of fewer multiplications is not worth another thread, and one of more delays cancellation.
-constexpr int64_t kLeastBlockWork = 1 << 20, kMostBlockWork = int64_t{1} << 31;
+/// A block of more multiplications delays cancellation.
+constexpr int64_t kMostBlockWork = int64_t{1} << 31;
 
 /// A transposed tile of wider rows would not fit in cache.
 constexpr int64_t kMaxTransposedCols = 8192;
-
-/// Up to this many centers make one group, so that a row is transposed only once.
-constexpr int64_t kFewCenters = 128;
 
 /// Fewer confirmations than this say too little about a screen.
 constexpr int64_t kLeastEvidence = 256;
@@ -36,8 +28,8 @@ std::vector<ScreenKind> suitable_screens(Target target, const Dataset& dataset, 
   if (cols <= kNarrowCols) return {ScreenKind::products, ScreenKind::differences};
   std::vector<ScreenKind> kinds;
   const auto cost = [&](ScreenKind kind) { return Costs(target, dataset, kind, stored).full_scan(k); };
-  const bool transposed =
-      k <= kFewCenters && cols <= kMaxTransposedCols && cost(ScreenKind::products) < cost(ScreenKind::floats);
+  const bool transposed = k <= target.tuning().transposed_centers && cols <= kMaxTransposedCols &&
+                          cost(ScreenKind::products) < cost(ScreenKind::floats);
   const ScreenKind floats = transposed ? ScreenKind::products : ScreenKind::floats;
   // At the best of times, 8 bits leave a doubt in about every other row.
   const double doubts = Costs(target, dataset, ScreenKind::bytes, stored).confirm / 2;
@@ -50,9 +42,11 @@ std::vector<ScreenKind> suitable_screens(Target target, const Dataset& dataset, 
 
 int choose_block_rows(const Context& context, const Dataset& dataset, int64_t k, ScreenKind first) {
   const int64_t cols = dataset.cols(), work = std::max<int64_t>(k, 16) * (cols + 8);
+  const Tuning& tuning = context.target().tuning();
   const bool bytes = first == ScreenKind::bytes;
-  const int64_t in_cache = bytes ? std::min(kBlockBytes / cols, kMostByteRows) : kBlockBytes / (4 * cols);
-  const int64_t balanced = std::max(dataset.rows() / (8 * int64_t{context.workers()}), kLeastBlockWork / work);
+  const int64_t in_cache =
+      bytes ? std::min(tuning.block_bytes / cols, tuning.byte_block_rows) : tuning.block_bytes / (4 * cols);
+  const int64_t balanced = std::max(dataset.rows() / (8 * int64_t{context.workers()}), tuning.least_block_work / work);
   const int64_t rows = std::clamp<int64_t>(std::min({in_cache, balanced, kMostBlockWork / work}), 1, kMaxBlockRows);
   return static_cast<int>(round_up(rows, cols <= kMaxTransposedCols ? kRowPadding : 8));
 }

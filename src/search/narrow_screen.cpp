@@ -2,12 +2,10 @@
 
 #include "kernels/narrow.h"
 #include "kernels/prepare.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 namespace {
-
-/// A transposed tile stays in the first cache.
-constexpr int64_t kTileFloats = 2048;
 
 std::string_view variant(ScreenKind kind) { return kind == ScreenKind::products ? "products" : "differences"; }
 
@@ -42,7 +40,7 @@ Array NarrowScreen::group_norms(int group) const {
 template <class F>
 void NarrowScreen::for_each_tile(Picks rows, Worker& worker, const F& f) const {
   const int64_t cols = dataset_.cols(), size = std::ssize(rows);
-  const int64_t step = std::max<int64_t>(kTileFloats / cols / tile_, 1) * tile_;
+  const int64_t step = std::max<int64_t>(target_.tuning().transposed_values / cols / tile_, 1) * tile_;
   // One line more than a tile, so that the columns do not share cache sets.
   const int64_t stride = std::min(step, round_up(size, tile_)) + 16;
   float* columns = worker.columns.reserve(stride * cols, 0.0F);

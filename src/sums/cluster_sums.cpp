@@ -4,12 +4,13 @@
 #include <utility>
 
 #include "kernels/sums.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 namespace {
 
-/// Small sums get a copy for each thread. Larger ones are split among the threads by label.
-constexpr int64_t kPrivateBytes = 256 << 10, kAllPrivateBytes = 16 << 20;
+/// The most that all the threads' own copies of the sums may take.
+constexpr int64_t kAllPrivateBytes = 16 << 20;
 
 /// The rows that are sorted by label at a time.
 constexpr int kStretchRows = 32768;
@@ -35,7 +36,8 @@ ClusterSums::ClusterSums(Context& context, const Summands& summands, int64_t k)
       add_rows_(table::aggregate, context.target(), summands.rows.type(), summands.weights.given() ? "weighted" : ""),
       add_weights_(table::aggregate, context.target(), ElementType::float64),
       quotients_(table::quotients, context.target(), ElementType::int64),
-      private_copies_(bytes(summands, k) <= std::min(kPrivateBytes, kAllPrivateBytes / context.workers())),
+      private_copies_(bytes(summands, k) <=
+                      std::min(context.target().tuning().private_sum_bytes, kAllPrivateBytes / context.workers())),
       workers_(context) {
   allocate(total_);
 }

@@ -2,6 +2,7 @@ file(GLOB support CONFIGURE_DEPENDS *oracle.cpp *samples.cpp storage.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(nearkit_core_tests ${sources})
 target_link_libraries(nearkit_core_tests PRIVATE nearkit_internals GTest::gtest_main)
+target_compile_definitions(nearkit_core_tests PRIVATE NEARKIT_EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING}>)
 target_precompile_headers(nearkit_core_tests PRIVATE <gtest/gtest.h> <cmath> <functional> <random> <ranges> <thread>)
 
 # Optimising GoogleTest's macros doubles the compile time, so only the files that compute are optimised.

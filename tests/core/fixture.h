@@ -18,8 +18,10 @@ class OnTarget : public testing::TestWithParam<std::string> {
   [[nodiscard]] static bool is_gpu();
   [[nodiscard]] static Execution execution(int threads = 0) { return {.threads = threads, .target = GetParam()}; }
 
-  /// A GPU may be emulated, and then is slow, so it gets fewer and smaller cases.
-  [[nodiscard]] static int64_t scaled(int64_t on_cpu) { return is_gpu() ? (on_cpu + 7) / 8 : on_cpu; }
+  /// A GPU may be emulated, and then is slow, so it gets fewer and smaller cases. So does a cross build.
+  [[nodiscard]] static int64_t scaled(int64_t on_cpu) {
+    return is_gpu() || NEARKIT_EMULATED ? (on_cpu + 7) / 8 : on_cpu;
+  }
 
   /// Calls `check` on seeded problems, up to the first that fails.
   static void for_problems(int count, int64_t work, const std::function<void(const Problem&)>& check);

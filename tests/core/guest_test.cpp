@@ -1,5 +1,7 @@
 // The library inside someone else's process: its callback, its environment and its floating-point modes.
+#ifdef __x86_64__
 #include <xmmintrin.h>
+#endif
 
 #include <cfenv>
 #include <cstdlib>
@@ -11,6 +13,14 @@ namespace nearkit::test {
 namespace {
 
 NEARKIT_SUITE(Guest);
+
+#ifdef __x86_64__
+unsigned modes() { return _mm_getcsr() & ~0x3fU; }  // Without the flags that arithmetic raises.
+void flush_to_zero() { _mm_setcsr(modes() | 0x8040); }
+#else
+unsigned modes() { return __builtin_aarch64_get_fpcr(); }
+void flush_to_zero() { __builtin_aarch64_set_fpcr(modes() | 1U << 24); }
+#endif
 
 /// Sets an environment variable for as long as it lives.
 class Variable {
@@ -70,8 +80,6 @@ TEST_P(Guest, TheCallbackMayCallTheLibrary) {
 }
 
 TEST_P(Guest, TheCallersFloatingPointModesChangeNothingAndAreKept) {
-  constexpr unsigned kFlushToZero = 0x8040, kExceptionFlags = 0x3f;
-  const auto modes = [] { return _mm_getcsr() & ~kExceptionFlags; };
   // The squared distances are subnormal.
   Table data = make_table(1, Pattern::blobs, 5000, 3);
   for (double& value : data.values) value *= 1e-158;
@@ -83,7 +91,7 @@ TEST_P(Guest, TheCallersFloatingPointModesChangeNothingAndAreKept) {
   std::fegetenv(&normal);
   for (const int rounding : {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
     std::fesetround(rounding);
-    _mm_setcsr(modes() | kFlushToZero);
+    flush_to_zero();
     feenableexcept(FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO);
     const unsigned before = modes();
     const KMeansResult result = fit(data, 5, options);

@@ -13,7 +13,11 @@ using Table = Matrix<double>;
 namespace oracle {
 
 /// Exact sums are handed out in 113 bits, rounded to odd, so that rounding them to float64 rounds only once.
+#ifdef __x86_64__
 using Quad = __float128;
+#else
+using Quad = long double;
+#endif
 
 /// No weights means 1 each, here and below.
 AssignResult assign(const Table& data, const Table& centers, const std::vector<double>& weights = {},

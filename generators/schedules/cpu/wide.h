@@ -6,15 +6,22 @@
 
 namespace nearkit::cpu {
 
-/// A panel is reused for this many rows before the next is loaded. Their running minima fit in the first cache.
-constexpr int kWideBlockRows = 96;
+/// A tile's sums stay in registers, and a panel is reused for a block of rows before the next is loaded.
+struct WideTiling {
+  int tile_rows, block_rows;
+};
 
 /// Keeps a tile's dot products with one panel in registers, computed at `level`.
-inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel& level, int lanes) {
+inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel& level, WideTiling t, int lanes) {
   for (Func per_row : {s.picked, s.terms}) {
     if (!per_row.defined()) continue;
-    per_row.compute_at(out, block).bound_storage(row, kWideBlockRows).store_in(MemoryType::Stack);
+    per_row.compute_at(out, block).bound_storage(row, t.block_rows).store_in(MemoryType::Stack);
     per_row.vectorize(row, 8, TailStrategy::RoundUp);
+  }
+  if (s.row_sum.defined()) {
+    const RVar steps("steps"), inner("inner");
+    s.row_sum.compute_at(out, block).bound_storage(row, t.block_rows).store_in(MemoryType::Stack);
+    s.row_sum.update().split(s.row_cols, steps, inner, 4 * lanes, TailStrategy::GuardWithIf).atomic().vectorize(inner);
   }
   s.dot.compute_at(level).vectorize(lane, lanes).unroll(lane).unroll(row);
   Stage sum = s.dot.update().reorder(s.cols.x, lane, row, panel, s.cols.y);
@@ -26,46 +33,46 @@ inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel
   }
 }
 
-inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows, const Target& target) {
+inline void schedule(algorithms::NearestWide& s, Func out, WideTiling t, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
-  out.split(row, block, row, kWideBlockRows, TailStrategy::GuardWithIf).vectorize(row, 8, TailStrategy::GuardWithIf);
+  out.split(row, block, row, t.block_rows, TailStrategy::GuardWithIf).vectorize(row, 8, TailStrategy::GuardWithIf);
 
-  s.top.compute_at(out, block).bound_storage(row, kWideBlockRows).store_in(MemoryType::Stack);
-  s.top.split(row, outer, row, tile_rows, TailStrategy::RoundUp).vectorize(lane).unroll(row);
+  s.top.compute_at(out, block).bound_storage(row, t.block_rows).store_in(MemoryType::Stack);
+  s.top.split(row, outer, row, t.tile_rows, TailStrategy::RoundUp).vectorize(lane).unroll(row);
   s.top.update()
-      .split(row, tile, row, tile_rows, TailStrategy::RoundUp)
+      .split(row, tile, row, t.tile_rows, TailStrategy::RoundUp)
       .reorder(lane, s.centers.x, row, tile, s.centers.y)
       .vectorize(lane)
       .unroll(s.centers.x)
       .unroll(row);
-  schedule(s.scores, out, LoopLevel(s.top, tile), lanes);
+  schedule(s.scores, out, LoopLevel(s.top, tile), t, lanes);
 
   for (Func across : {s.lowest, s.first, s.second}) {
-    across.compute_at(out, block).bound_storage(row, kWideBlockRows).store_in(MemoryType::Stack);
+    across.compute_at(out, block).bound_storage(row, t.block_rows).store_in(MemoryType::Stack);
     across.update().atomic().vectorize(s.lanes);
   }
 }
 
-inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_rows, const Target& target) {
+inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, WideTiling t, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
-  out.split(row, tile, row, tile_rows, TailStrategy::GuardWithIf)
-      .split(tile, block, tile, kWideBlockRows / tile_rows, TailStrategy::GuardWithIf)
+  out.split(row, tile, row, t.tile_rows, TailStrategy::GuardWithIf)
+      .split(tile, block, tile, t.block_rows / t.tile_rows, TailStrategy::GuardWithIf)
       .reorder(lane, row, tile, panel, block)
       .vectorize(lane, lanes);
-  s.dot.bound_extent(row, tile_rows);
-  schedule(s, out, LoopLevel(out, tile), lanes);
+  s.dot.bound_extent(row, t.tile_rows);
+  schedule(s, out, LoopLevel(out, tile), t, lanes);
 }
 
 /// The outputs have a whole number of tiles.
-inline void schedule(algorithms::RankedScores& s, int tile_rows, const Target& target) {
+inline void schedule(algorithms::RankedScores& s, WideTiling t, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
-  s.all.split(row, tile, row, tile_rows, TailStrategy::RoundUp)
-      .split(tile, block, tile, kWideBlockRows / tile_rows, TailStrategy::GuardWithIf)
+  s.all.split(row, tile, row, t.tile_rows, TailStrategy::RoundUp)
+      .split(tile, block, tile, t.block_rows / t.tile_rows, TailStrategy::GuardWithIf)
       .reorder(lane, row, tile, panel, block)
       .vectorize(lane, lanes)
       .unroll(lane)
       .unroll(row);
-  schedule(s.scores, s.all, LoopLevel(s.all, tile), lanes);
+  schedule(s.scores, s.all, LoopLevel(s.all, tile), t, lanes);
 
   s.minima.split(row, tile, row, 2, TailStrategy::RoundUp).vectorize(lane).unroll(row);
   s.running.compute_at(s.minima, tile).vectorize(lane).unroll(row);

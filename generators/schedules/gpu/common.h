@@ -2,6 +2,8 @@
 // again for each size. The long dimension goes to the first block index, as CUDA allows the others only 65,535.
 #pragma once
 
+#include <cstdlib>
+
 #include "algorithms/common.h"
 
 namespace nearkit::gpu {
@@ -9,7 +11,11 @@ namespace nearkit::gpu {
 /// `tile` numbers the blocks, `thread` and `thread_y` the threads in one, and `turn` the items of one thread.
 inline const Var tile("tile"), thread("thread"), thread_y("thread_y"), turn("turn"), turn_y("turn_y");
 
-constexpr int kThreads = 128;
+/// The threads in a block: THREADS in the target's row, which the build puts in the environment of each run.
+inline const int kThreads = [] {
+  const char* given = std::getenv("NEARKIT_BLOCK_THREADS");
+  return given != nullptr ? std::atoi(given) : 128;
+}();
 constexpr TailStrategy kGuard = TailStrategy::GuardWithIf;
 
 /// A thread for each value of `v`, in blocks of `threads`.
@@ -42,7 +48,7 @@ inline Stage along_rows(Stage stage) {
 }
 
 /// A reduction along a row is shared by this many threads, so a block takes kReducedRows rows.
-constexpr int kRowThreads = 8, kReducedRows = kThreads / kRowThreads;
+inline const int kRowThreads = 8, kReducedRows = kThreads / kRowThreads;
 
 /// Schedules out(row), and within its blocks shares(lane, row) in shared memory, with a thread for each.
 inline void share_rows(Func shares, Func out) {

@@ -7,7 +7,7 @@
 namespace nearkit::gpu {
 
 /// A block's threads are kSumCols columns by kSumLanes entries.
-constexpr int kSumCols = 8, kSumLanes = kThreads / kSumCols;
+inline const int kSumCols = 8, kSumLanes = kThreads / kSumCols;
 
 /// With this few labels, atomics would queue up on the same addresses. Each thread then has a bin for every label
 /// in shared memory, 16 KB in all, and a block adds to each sum once for kBinnedEntries entries.

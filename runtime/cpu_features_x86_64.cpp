@@ -1,11 +1,13 @@
-#include "runtime/cpu_features.h"
-
 #include <cpuid.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <map>
+
+#include "runtime/cpu_features.h"
+#include "runtime/text.h"
 
 namespace nearkit::detail {
 namespace {
@@ -80,6 +82,17 @@ bool cpu_has(std::string_view feature) {
   const auto* found = std::ranges::find(kFeatures, feature, &Feature::name);
   return found != kFeatures.end() && cpuid_bit(found->leaf, found->subleaf, found->reg, found->bit) &&
          (saved_state() & found->state) == found->state;
+}
+
+std::string cpu_model() {
+  std::array<uint32_t, 4> r{};
+  __get_cpuid(0, &r[eax], &r[ebx], &r[ecx], &r[edx]);
+  std::string vendor(12, ' ');
+  std::memcpy(vendor.data(), std::array{r[ebx], r[edx], r[ecx]}.data(), vendor.size());
+  std::erase(vendor, ' ');
+  __get_cpuid(1, &r[eax], &r[ebx], &r[ecx], &r[edx]);
+  return text(vendor, " family ", (r[eax] >> 8 & 0xf) + (r[eax] >> 20 & 0xff), " model ",
+              (r[eax] >> 4 & 0xf) | (r[eax] >> 12 & 0xf0));
 }
 
 }  // namespace nearkit::detail

@@ -1,0 +1,1 @@
+"""Searches the kernels' schedule parameters, and writes the winners to generators/tuned.cmake."""

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# autotune_test.sh BUILD PYTHON: a short search from poor parameters tries candidates, and a second run reuses them.
+set -euo pipefail
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export PYTHONPATH=${BASH_SOURCE[0]%/*}
+search=("$2" -m autotune --build "$1" --cache "$work" --out "$work/tuned.cmake" --targets baseline --groups products --start "tile=4,panel=1")
+
+"${search[@]}" --seconds 1 2>"$work/first" | grep '^products baseline .*tile='
+grep 'tile=4 panel=1: .* us$' "$work/first"
+"${search[@]}" --seconds 0 2>"$work/second"
+diff <(cut -d ']' -f 2 "$work/first") <(cut -d ']' -f 2 "$work/second")

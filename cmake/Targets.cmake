@@ -1,0 +1,80 @@
+# The rows of generators/targets.cmake, and the choice among them that NEARKIT_TARGETS makes.
+
+# target(<name> HALIDE <target string> DESCRIPTION <text> [PROCESSOR <x86_64|aarch64>] [NEEDS <processor feature>...]
+#        [EXTENDS <target>] [LIKE <target>] [GPU THREADS <in a block>] [SET <parameter>=<value>...])
+#
+# A target runs where the processor has every feature in NEEDS. One that EXTENDS another needs that one's features
+# too, and borrows from it every kernel for which it has no row, and every parameter of the driver that it does not
+# SET. One that is LIKE another is compiled for every row that names the other. A GPU target runs on a device that
+# the runtime's driver of the same name finds.
+function(target name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "GPU" "HALIDE;EXTENDS;LIKE;DESCRIPTION;PROCESSOR;THREADS" "NEEDS;SET")
+  set_property(GLOBAL APPEND PROPERTY nearkit_known_targets ${name})
+  if(arg_PROCESSOR AND NOT arg_PROCESSOR STREQUAL NEARKIT_PROCESSOR)
+    return()
+  endif()
+  set_property(GLOBAL APPEND PROPERTY nearkit_possible_targets ${name})
+  if(NOT arg_GPU)
+    # A device gets its rows in chunks below 2 GB, and its kernels are better off with 32-bit indices.
+    string(APPEND arg_HALIDE -large_buffers)
+  endif()
+  string(APPEND arg_HALIDE -user_context-no_bounds_query)
+  foreach(key GPU HALIDE EXTENDS LIKE DESCRIPTION THREADS NEEDS SET)
+    set_property(GLOBAL PROPERTY nearkit_${key}_${name} "${arg_${key}}")
+  endforeach()
+endfunction()
+
+# Sets the property nearkit_targets to the baseline, the wanted targets and those that they extend, in the table's
+# order, and writes their table for the dispatcher.
+function(select_targets wanted)
+  get_property(possible GLOBAL PROPERTY nearkit_possible_targets)
+  if(wanted STREQUAL "all")
+    set(wanted ${possible})
+  endif()
+  set(needed baseline)
+  foreach(name IN LISTS wanted)
+    if(NOT name IN_LIST possible)
+      list(JOIN possible ", " choices)
+      message(FATAL_ERROR "NEARKIT_TARGETS names '${name}'. For ${NEARKIT_PROCESSOR} the choices are all, or some of ${choices}.")
+    endif()
+    while(name)
+      list(APPEND needed ${name})
+      get_property(name GLOBAL PROPERTY nearkit_EXTENDS_${name})
+    endwhile()
+  endforeach()
+
+  foreach(name IN LISTS possible)
+    if(NOT name IN_LIST needed)
+      continue()
+    endif()
+    foreach(key GPU EXTENDS DESCRIPTION NEEDS SET)
+      get_property(${key} GLOBAL PROPERTY nearkit_${key}_${name})
+      list(JOIN ${key} " " ${key})
+    endforeach()
+    string(TOLOWER ${GPU} GPU)
+    list(FIND chosen "${EXTENDS}" parent)
+    list(APPEND chosen ${name})
+    string(APPEND rows "    {\"${name}\", \"${NEEDS}\", ${parent}, \"${DESCRIPTION}\", ${GPU}, \"${SET}\"},\n")
+  endforeach()
+  set_property(GLOBAL PROPERTY nearkit_targets ${chosen})
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/templates/targets.cpp.in ${NEARKIT_GENERATED_DIR}/targets.cpp @ONLY)
+endfunction()
+
+# Sets `out` to the targets of this build that a row with these names is compiled for.
+function(targets_of_row out)
+  get_property(known GLOBAL PROPERTY nearkit_known_targets)
+  foreach(name IN LISTS ARGN)
+    if(NOT name IN_LIST known)
+      message(FATAL_ERROR "A row of the kernel table names the unknown target ${name}")
+    endif()
+  endforeach()
+  get_property(targets GLOBAL PROPERTY nearkit_targets)
+  set(found "")
+  foreach(name IN LISTS targets)
+    get_property(like GLOBAL PROPERTY nearkit_LIKE_${name})
+    if(name IN_LIST ARGN OR like IN_LIST ARGN)
+      list(APPEND found ${name})
+    endif()
+  endforeach()
+  set(${out} ${found} PARENT_SCOPE)
+endfunction()

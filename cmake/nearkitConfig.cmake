@@ -1,0 +1,16 @@
+# nearkit::nearkit needs only threads. Ask for the component io or mpi to use nearkit::io or nearkit::mpi.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+if(mpi IN_LIST nearkit_FIND_COMPONENTS)
+  find_dependency(MPI COMPONENTS CXX)
+endif()
+include(${CMAKE_CURRENT_LIST_DIR}/nearkitTargets.cmake)
+
+foreach(nearkit_component IN LISTS nearkit_FIND_COMPONENTS)
+  if(TARGET nearkit::${nearkit_component})
+    set(nearkit_${nearkit_component}_FOUND TRUE)
+  elseif(nearkit_FIND_REQUIRED_${nearkit_component})
+    set(nearkit_FOUND FALSE)
+    set(nearkit_NOT_FOUND_MESSAGE "This nearkit was built without the component ${nearkit_component}.")
+  endif()
+endforeach()

@@ -1,0 +1,22 @@
+// Halide's runtime, under the names that the build gives it so that it stays apart from an application's own.
+// A function that is missing here fails to link.
+#pragma once
+
+#define halide_acquire_cl_context nearkit_halide_acquire_cl_context
+#define halide_cuda_acquire_context nearkit_halide_cuda_acquire_context
+#define halide_cuda_detach_device_ptr nearkit_halide_cuda_detach_device_ptr
+#define halide_cuda_device_interface nearkit_halide_cuda_device_interface
+#define halide_cuda_get_symbol nearkit_halide_cuda_get_symbol
+#define halide_cuda_release_context nearkit_halide_cuda_release_context
+#define halide_cuda_wrap_device_ptr nearkit_halide_cuda_wrap_device_ptr
+#define halide_device_sync_global nearkit_halide_device_sync_global
+#define halide_opencl_detach_cl_mem nearkit_halide_opencl_detach_cl_mem
+#define halide_opencl_device_interface nearkit_halide_opencl_device_interface
+#define halide_opencl_set_build_options nearkit_halide_opencl_set_build_options
+#define halide_opencl_wrap_cl_mem nearkit_halide_opencl_wrap_cl_mem
+#define halide_release_cl_context nearkit_halide_release_cl_context
+#define halide_set_error_handler nearkit_halide_set_error_handler
+
+#include <HalideRuntime.h>
+#include <HalideRuntimeCuda.h>
+#include <HalideRuntimeOpenCL.h>

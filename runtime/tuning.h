@@ -1,0 +1,55 @@
+// The numbers that change the driver's speed and never its results. generators/targets.cmake gives each target's
+// defaults, and a profile can replace them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace nearkit::detail {
+
+struct Tuning {
+  // Searching centers.
+  int64_t block_bytes;         // A block's encoded rows stay in the second cache while the groups pass by.
+  int64_t byte_block_rows;     // Short 8-bit rows take less room than their lists and bounds, so this caps them.
+  int64_t least_block_work;    // A block of fewer multiplications is not worth another thread.
+  int64_t transposed_centers;  // Wide rows may go in the lanes up to this many centers.
+  int64_t transposed_values;   // A transposed tile stays in the first cache.
+  int64_t encoded_values;      // So does a tile that is being encoded, which is read three times.
+
+  // k-means.
+  int64_t early_seeds;        // From this seed on, listing the narrow rows that a candidate may win beats float64.
+  int64_t seed_tile_bytes;    // Before that, a transposed tile stays in the first cache.
+  int64_t private_sum_bytes;  // Smaller sums get a copy for each thread. Larger ones are split among them by label.
+  int64_t collapse_rows;      // Fewer rows are not searched for repeats.
+
+  // Neighbours.
+  int64_t query_block_bytes;  // A block's encoded queries stay in the second cache,
+  int64_t query_block_rows;   // and are at most this many.
+  int64_t run_bytes;          // The run of panels that they all meet stays there too,
+  int64_t run_rows;           // and has this many rows for a full tile of queries, or more for fewer.
+  int64_t direct_queries;     // Up to this many queries do not repay packing the base.
+  int64_t tasks_per_thread;
+
+  /// For a group of kernels, the alternative to use in place of its default row.
+  std::map<std::string, std::string, std::less<>> schedules;
+};
+
+struct TuningParameter {
+  std::string_view name;
+  int64_t Tuning::* value;
+  int64_t least, most;
+  std::string_view job;  // "kmeans" or "nearest": the call that it matters most to.
+};
+
+std::span<const TuningParameter> tuning_parameters();
+
+/// For a row of table::targets.
+const Tuning& default_tuning(int target);
+
+/// False if there is no such parameter, or the value is not a number in its range.
+bool set_parameter(Tuning& tuning, std::string_view name, std::string_view value);
+
+}  // namespace nearkit::detail
