@@ -20,3 +20,4 @@ target_include_directories(nearkit_runtime PUBLIC
 target_include_directories(nearkit_runtime SYSTEM PRIVATE ${NEARKIT_HALIDE_INCLUDES})
 target_compile_definitions(nearkit_runtime PRIVATE NEARKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearkit_runtime PUBLIC nearkit_kernels Threads::Threads ${CMAKE_DL_LIBS})
+precompile_standard_headers(nearkit_runtime)

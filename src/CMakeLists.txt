@@ -6,6 +6,7 @@ target_include_directories(nearkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
                                    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(nearkit PUBLIC cxx_std_20)
 target_link_libraries(nearkit PRIVATE nearkit_runtime)
+precompile_standard_headers(nearkit)
 
 # The library with its private headers, for the tests and the benchmarks.
 add_library(nearkit_internals INTERFACE)

@@ -7,4 +7,6 @@ set_target_properties(nearkit_cli PROPERTIES OUTPUT_NAME nearkit)
 target_link_libraries(nearkit_cli PRIVATE
   nearkit::nearkit nearkit::io nearkit_check CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Parsing a few arguments takes no time, and optimising CLI11 takes most of this folder's build.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+precompile_standard_headers(nearkit_cli)
+target_compile_options(nearkit_cli PRIVATE -O2)

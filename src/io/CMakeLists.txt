@@ -17,3 +17,4 @@ target_include_directories(nearkit_io SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR} ${ZI
 target_link_libraries(nearkit_io PRIVATE
   "$<BUILD_INTERFACE:PNG::PNG;JPEG::JPEG;ZLIB::ZLIB;${DEFLATE_LIBRARY};${ZIP_LIBRARY}>"
   "$<INSTALL_INTERFACE:png;jpeg;z;deflate;zip;Threads::Threads>")
+precompile_standard_headers(nearkit_io)

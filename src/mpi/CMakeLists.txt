@@ -1,6 +1,6 @@
 add_library(nearkit_mpi STATIC communicator.cpp)
 add_library(nearkit::mpi ALIAS nearkit_mpi)
-target_link_libraries(nearkit_mpi PUBLIC nearkit::nearkit MPI::MPI_CXX PRIVATE nearkit_internals)
+target_link_libraries(nearkit_mpi PUBLIC nearkit::nearkit MPI::MPI_CXX PRIVATE $<BUILD_LOCAL_INTERFACE:nearkit_internals>)
 
 if(TARGET nearkit_cli)
   # The tool's own objects, with another main.

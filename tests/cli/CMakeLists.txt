@@ -23,3 +23,4 @@ set_source_files_properties(interpolate_test.cpp PROPERTIES
 target_compile_options(nearkit_cli_tests PRIVATE -O0)
 add_dependencies(nearkit_cli_tests nearkit_faulty_cli)
 gtest_discover_tests(nearkit_cli_tests TEST_PREFIX cli.)
+precompile_standard_headers(nearkit_cli_tests <gtest/gtest.h>)

@@ -8,6 +8,8 @@ target_precompile_headers(nearkit_core_tests PRIVATE <gtest/gtest.h> <cmath> <fu
 # Optimising GoogleTest's macros doubles the compile time, so only the files that compute are optimised.
 target_compile_options(nearkit_core_tests PRIVATE -O0)
 set_source_files_properties(${support} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(checkpoint_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS NEARKIT_KEPT_CHECKPOINTS="${CMAKE_CURRENT_SOURCE_DIR}/checkpoints")
 
 set(discovery TEST_PREFIX core. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER -Large.*)

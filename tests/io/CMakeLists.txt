@@ -16,3 +16,4 @@ set_source_files_properties(model_test.cpp PROPERTIES
 target_compile_options(nearkit_io_tests PRIVATE -O0)
 gtest_discover_tests(nearkit_io_tests TEST_PREFIX io. NO_PRETTY_VALUES)
 add_sanitized_tests(nearkit_io_tests)
+precompile_standard_headers(nearkit_io_tests <gtest/gtest.h>)
