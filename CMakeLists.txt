@@ -37,6 +37,9 @@ find_package(Threads REQUIRED)
 function(precompile_standard_headers target)
   target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory>
                             <mutex> <optional> <ranges> <span> <sstream> <thread> <variant> <vector> ${ARGN})
+  # libstdc++ turns these false alarms off within std::string, and GCC forgets that in a precompiled header.
+  target_compile_options(${target} PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
 endfunction()
 
 add_subdirectory(generators)
