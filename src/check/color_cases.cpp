@@ -179,6 +179,7 @@ Case diffusion_case(Setup& s) {
   for (int64_t slot = 0; slot < 4; ++slot) {
     for (int64_t row = 0; row <= rows; ++row) {
       in.points.at<Point>(row, slot) = point();
+      // NOLINTNEXTLINE(misc-redundant-expression): two draws.
       for (int c = 0; c < 4; ++c) in.errors.at<int16_t>(row, c, slot) = static_cast<int16_t>(value() - value());
     }
   }

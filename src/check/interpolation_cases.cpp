@@ -36,7 +36,7 @@ Case shortest_case(Setup& s) {
   std::vector<std::vector<std::pair<double, int64_t>>> expected(rows);
   for (int64_t group = 0; group < rows / tile; ++group) {
     const int64_t first = s.below(2 * panel), count = panel * (s.irregular ? s.below(panels + 1) : panels);
-    const int64_t shift = s.irregular ? 10 : std::bit_width(static_cast<uint64_t>(count));
+    const int64_t shift = s.irregular ? 10 : static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(count)));
     const auto high = std::bit_cast<int64_t>(s.irregular ? distance(group * tile, first) + 1 : 0x1p30);
     const int64_t low = s.irregular ? high - (int64_t{1} << 52) : high - (((int64_t{2048} >> shift) - 1) << 52);
     const std::array fields{first, count / panel, shift, std::max<int64_t>(low, 0), high};

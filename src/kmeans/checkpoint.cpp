@@ -84,7 +84,7 @@ struct Reader {
   template <class T>
   void word(T& value) {
     if (bytes.size() < 8) throw_damaged();
-    std::memcpy(&value, bytes.data(), 8);
+    bytes.copy(reinterpret_cast<char*>(&value), 8);
     bytes.remove_prefix(8);
   }
   template <class T>

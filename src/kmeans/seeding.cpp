@@ -162,6 +162,7 @@ void measure_to_seeds(Share& share, const Matrix<double>& seeds, double* distanc
 int default_candidates(int64_t k) {
   // By multiplication, so that no library's logarithm has a say.
   int candidates = 2;
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): unlike log, this is the same with every C library.
   for (double power = std::numbers::e; power <= static_cast<double>(k); power *= std::numbers::e) ++candidates;
   return candidates;
 }

@@ -160,6 +160,7 @@ void dither(QuantizeJob& job, const ColorData& data, const Palette& palette, Mat
   job.for_blocks(pixels.rows, kBandLines, [&](const Block& band, int worker) {
     const int64_t lead = band.index > 0 ? kLeadLines : 0;
     std::vector<int32_t*> lines;
+    lines.reserve(lead);
     for (int64_t y = 0; y < lead; ++y) lines.push_back(&leads[(band.index - 1) * lead_size + y * width]);
     for (int64_t y = 0; y < band.size; ++y) lines.push_back(&pixels(band.begin + y, 0));
     ditherer.run(lines, lead, width, worker);

@@ -89,6 +89,7 @@ ColorMeans weighted_means(QuantizeJob& job, const Groups& groups, int64_t first,
 ColorMeans merge_groups(QuantizeJob& job, const Groups& fine, const std::vector<int64_t>& fine_begins,
                         const std::vector<int64_t>& begins) {
   std::vector<int32_t> labels;
+  labels.reserve(fine_begins.size());
   for (const int64_t begin : fine_begins) {
     labels.push_back(static_cast<int32_t>(std::upper_bound(begins.begin(), begins.end(), begin) - begins.begin() - 1));
   }

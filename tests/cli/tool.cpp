@@ -20,6 +20,7 @@ Outcome run_tool(const std::string& arguments, const std::string& before) {
 Outcome run_program(const std::string& path, const std::string& arguments, const std::string& before) {
   const std::string command =
       "unset NEARKIT_TARGET NEARKIT_THREADS; (" + before + " '" + path + "' " + arguments + ") >.out 2>.err </dev/null";
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests use pipes and redirections.
   const int status = std::system(command.c_str());
   Outcome outcome{WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(".out"), read_file(".err")};
   ::unlink(".out");

@@ -282,6 +282,7 @@ TEST_P(Kl, SlicesOfAnyRankAndTheirMasks) {
   };
   std::vector<int64_t> mask(18, 1);
   std::vector<double> expected;
+  expected.reserve(18);
   for (int i = 0; i < 18; ++i) expected.push_back(all[i / 9 * 12 + 8 - i / 3 % 3 * 4 + i % 3]);
   x(17, 5) = NAN;
   EXPECT_EQ(refusal(slice(x), slice(y)), "logp: row 13 at (1, 1, 1), column 5 is NaN");

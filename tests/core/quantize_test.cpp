@@ -109,6 +109,7 @@ void expect_consistent(const Picture& picture, int64_t k, const QuantizeResult& 
 
 void expect_nearest(const Picture& picture, ColorSpace space, const QuantizeResult& result) {
   std::vector<Look> looks;
+  looks.reserve(result.palette.rows);
   for (int64_t i = 0; i < result.palette.rows; ++i) looks.push_back(look_of(entry(result, i), space));
   double total = 0;
   for (int64_t pixel = 0; pixel < picture.width * picture.height; ++pixel) {

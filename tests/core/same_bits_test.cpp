@@ -26,13 +26,18 @@ TEST(SameBits, OnEveryProcessor) {
                           Case{70, ElementType::float32, Metric::l2, 0x466ecd5b07c5a2a7},
                           Case{70, ElementType::uint8, Metric::l2, 0xecdb694232eeabc9},
                           Case{33, ElementType::float64, Metric::cosine, 0x085cc1ab273ba3a2}}) {
-    const Stored data(representable(make_table(7, Pattern::blobs, 600, one.cols), one.type), one.type, Layout::dense);
+    // Not up to the guard page, where QEMU 7.2 faults on the lanes that a masked load leaves out.
+    Table table = representable(make_table(7, Pattern::blobs, 600, one.cols), one.type);
+    table.values.resize((table.rows += 32) * one.cols);
+    const Stored stored(table, one.type, Layout::dense);
+    const MatrixView data(stored.view().data(), one.type, 600, one.cols, stored.view().row_stride_bytes(),
+                          element_size(one.type));
     for (const TargetInfo& target : targets()) {
       if (target.kind != TargetKind::cpu || !target.available) continue;
       const Execution execution{.target = target.name};
       const KMeansResult fit =
-          kmeans(data.view(), 70, {.max_iter = 4, .seed = 5, .metric = one.metric, .execution = execution});
-      const NearestResult hits = nearest(data.view(), fit.centers, {3, one.metric, execution});
+          kmeans(data, 70, {.max_iter = 4, .seed = 5, .metric = one.metric, .execution = execution});
+      const NearestResult hits = nearest(data, fit.centers, {3, one.metric, execution});
       EXPECT_EQ(hash_of({fit.centers.values,
                          fit.scores,
                          {fit.labels.begin(), fit.labels.end()},

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 
 namespace {
 
@@ -28,7 +29,7 @@ extern "C" {
 /// FAKE_CUDA_INIT is the status to fail with.
 int cuInit(unsigned) {
   const char* status = std::getenv("FAKE_CUDA_INIT");
-  return status == nullptr ? 0 : std::atoi(status);
+  return status == nullptr ? 0 : std::stoi(status);
 }
 
 int cuGetErrorName(int, const char**) { return kInvalidValue; }

@@ -167,7 +167,7 @@ TEST(Table, BadCellsGiveTheLineAndTheColumn) {
   expect_read("x\n1\n\"\"\n2\n", {}, "line 3, column 0 ('x') is empty");
   expect_read("x\n1\n1e999\n", {}, "outside the range");
   expect_read("x\n9007199254740993\n", {}, "cannot hold exactly");
-  expect_read("x\n9007199254740994\n", {9007199254740994});
+  expect_read("x\n9007199254740994\n", {9007199254740994.0});
   expect_read("n,x\na,1\nb,2\nTotal,3\n", {}, "line 4 holds the totals");
   expect_read("n,x\na,1\nb,2\nTotal,7\n", {1, 2, 7}, "may hold totals");
   expect_read("x,y\n", {}, "no rows");

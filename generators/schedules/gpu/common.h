@@ -14,7 +14,7 @@ inline const Var tile("tile"), thread("thread"), thread_y("thread_y"), turn("tur
 /// The threads in a block: THREADS in the target's row, which the build puts in the environment of each run.
 inline const int kThreads = [] {
   const char* given = std::getenv("NEARKIT_BLOCK_THREADS");
-  return given != nullptr ? std::atoi(given) : 128;
+  return given != nullptr ? std::stoi(given) : 128;
 }();
 constexpr TailStrategy kGuard = TailStrategy::GuardWithIf;
 

@@ -5,14 +5,16 @@
 
 namespace nearkit::gpu {
 
-/// A thread for each distance. A warp shares its row, and takes neighbouring centers.
+/// A thread for each sum. A warp shares its row, and takes the centers of a panel.
 inline void schedule(algorithms::DistanceMatrix& s, Func out, int tile_rows) {
-  out.split(center, block, thread, kThreads / tile_rows, kGuard)
+  out.gpu_tile(center, row, block, tile, thread, thread_y, s.panel_size, tile_rows, kGuard);
+  s.total.compute_root()
+      .bound(center, 0, s.panel_size)
       .split(row, tile, thread_y, tile_rows, kGuard)
-      .reorder(thread, thread_y, tile, block)
-      .gpu_blocks(tile, block)
-      .gpu_threads(thread, thread_y);
-  s.sums.whole.compute_at(out, thread).bound(lane, 0, s.sums.lanes).unroll(lane);
+      .reorder(center, thread_y, tile, panel)
+      .gpu_blocks(tile, panel)
+      .gpu_threads(center, thread_y);
+  s.sums.whole.compute_at(s.total, center).bound(lane, 0, s.sums.lanes).unroll(lane);
   s.sums.whole.update().reorder(lane, s.sums.steps).unroll(lane);
 }
 

@@ -6,7 +6,7 @@
 namespace nearkit::gpu {
 
 /// A thread for each pair of a row and a label. Neighbours share the row, so its loads are broadcast.
-inline void schedule(algorithms::LabelProbabilities& s, Func probabilities, const Func& best) {
+inline void schedule(algorithms::LabelProbabilities& s, const Func& probabilities, const Func& best) {
   const Var pair("pair");
   s.least.compute_root();
   for (Stage stage : {Stage(s.least), s.least.update(), Stage(probabilities)})

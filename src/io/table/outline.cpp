@@ -190,8 +190,10 @@ void check_titles(const Sample& sample, size_t top) {
   for (const SampledRecord& record : std::span(sample.records).first(top)) {
     if (record.numbers < 2 || record.numbers < record.used()) continue;
     const std::string start = std::to_string(sample.records[top].line);
+    // NOLINTBEGIN(performance-inefficient-string-concatenation): the loop ends here.
     throw InvalidInput(line_name(record.line) + " holds numbers, but another table seems to start on line " + start +
                        "; save each in its own file, or give --header " + start);
+    // NOLINTEND(performance-inefficient-string-concatenation)
   }
 }
 
