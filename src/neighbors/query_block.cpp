@@ -56,10 +56,13 @@ void QueryBlock::load(Target host, const Base& base, const Slab& slab, const Dat
   const int64_t tile_rows = std::clamp<int64_t>(kTileValues / cols, 1, block.size);
   const Rows tile(MatrixView(tile_.reserve(tile_rows * cols), tile_rows, cols));
   const std::vector<int32_t> zero(padded_, 128);
-  const Encoder encoder(host, frame, tile, zero);
+  // Queries of the base's own type and range need no detour through float64.
+  const bool as_given = !dot && !may_be_far && queries.points.type() == base.dataset.points.type();
+  const Encoder encoder(host, frame, as_given ? queries.points : tile, zero);
   for (int64_t first = 0; first < block.size; first += tile_rows) {
     const Picks picks = all_rows(std::min(tile_rows, block.size - first));
-    for (const int32_t i : picks) {
+    const int64_t begin = as_given ? block.begin + first : 0;
+    for (const int32_t i : as_given ? Picks() : picks) {
       const std::span<double> query(&tile_[i * cols], cols);
       queries.points.fetch(block.begin + first + i, query.data(), rows_);
       double& allowance = tolerances_[first + i].allowance;
@@ -73,9 +76,9 @@ void QueryBlock::load(Target host, const Base& base, const Slab& slab, const Dat
       }
     }
     if (type_ == ElementType::uint8) {
-      encoder.to_bytes(0, picks, encoded_, first, encoder_);
+      encoder.to_bytes(begin, picks, encoded_, first, encoder_);
     } else {
-      encoder.to_floats(0, picks, reinterpret_cast<float*>(encoded_.values.data()) + first * padded_,
+      encoder.to_floats(begin, picks, reinterpret_cast<float*>(encoded_.values.data()) + first * padded_,
                         &encoded_.norms[first], encoder_);
       std::fill_n(&encoded_.residuals[first], picks.size(), 0.0F);
     }

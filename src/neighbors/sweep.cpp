@@ -128,6 +128,10 @@ class Screener {
   void confirm(int query) {
     shortlists_[query].take(positions_);
     confirmed_ += std::ssize(positions_);
+    // The rows lie anywhere, and the processor's own prefetcher would start on each only once it is being read.
+    for (const int32_t position : Picks(positions_).first(std::min<size_t>(positions_.size(), 16))) {
+      lists_.base().dataset.raw.prefetch(slab_.stretch().begin + position, 1);
+    }
     lists_.confirm(first_query_ + query, slab_.stretch().begin, positions_, scratch_);
   }
 

@@ -61,6 +61,19 @@ TEST_P(Nearest, TakesQueriesOfAnyTypeAndLayout) {
   });
 }
 
+TEST_P(Nearest, TakesQueriesOfTheBasesOwnType) {
+  for_problems(40, 500'000, [](const Problem& p) {
+    const MatrixView& base = p.stored.view();
+    const int64_t count = std::min<int64_t>(p.data.rows, 20), k = std::min<int64_t>(p.data.rows, 4);
+    const MatrixView queries(base.data(), base.type(), count, base.cols(), base.row_stride_bytes(),
+                             base.col_stride_bytes());
+    const NearestResult expected = oracle::nearest(p.data, first_rows(p.data, count), k, p.metric);
+    for (const Methods& methods : kMethods) {
+      EXPECT_TRUE(same_hits(detail::nearest(base, queries, {k, p.metric, execution(p.threads)}, methods), expected));
+    }
+  });
+}
+
 TEST_P(Nearest, EveryPatternOnALongBase) {
   for (int pattern = 0; pattern < kPatterns; ++pattern) {
     SCOPED_TRACE(pattern);
