@@ -89,6 +89,7 @@ fetched() {
   "$cmake" --build fetched
   runs_kmeans fetched/consumer
   grep -q 'on baseline' output || fail "another target ran"
+  strip -o stripped fetched/consumer && wc -c stripped
   if nm fetched/consumer | grep -E 'nearkit_.*_(avx2|cuda)$'; then fail "those kernels were to be left out"; fi
   "$cmake" --install fetched --prefix "$work/prefix"
   exports_only_the_api "$(find prefix -name libnearkit.so)"
