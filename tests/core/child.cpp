@@ -58,8 +58,8 @@ int64_t in_child(const std::function<int64_t()>& body) {
 }
 
 int64_t peak_growth(const std::function<void()>& body) {
-  if (&__sanitizer_print_stack_trace != nullptr) {
-    [] { GTEST_SKIP() << "a sanitizer's own memory would be counted"; }();
+  if (&__sanitizer_print_stack_trace != nullptr || NEARKIT_EMULATED) {
+    [] { GTEST_SKIP() << "a sanitizer's or an emulator's own memory would be counted"; }();
     // GoogleTest takes this as the end of a test whose result is already recorded.
     throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
   }
