@@ -23,7 +23,7 @@ kernel(quantize_rows TYPES float32 ON ${all})
 # thread and a wide one to a block.
 generator(narrow nearest_narrow lower_bounds_narrow)
 alternative(products ON avx2 SET tile=32 panel=2)
-alternative(products ON avx512 SET tile=64 panel=4)
+alternative(products ON avx512 SET tile=32 panel=4)
 foreach(name nearest_narrow lower_bounds_narrow)
   foreach(form products differences)
     set(row ${name} VARIANT ${form} TYPES float32 GROUP ${form})

@@ -1,1 +1,2 @@
-# Written by ./dev autotune. Each row overrides the kernel table's parameters for a group of kernels on one target.
+# Written by ./dev autotune. A row overrides the kernel table's parameters for one group on one target.
+tuned(products avx512 tile=16 panel=4)

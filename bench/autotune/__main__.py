@@ -49,7 +49,7 @@ def main() -> None:
     groups = _groups(arguments)
     workshop = Workshop(arguments.build, arguments.cache or arguments.build / "autotune")
     end = time.monotonic() + arguments.seconds
-    lines = [f"{'microseconds a call':<34}{'default':>9}{'tuned':>9}{'autoscheduler':>15}  best parameters"]
+    lines = [f"{'microseconds':<34}{'default':>9}{'tuned':>9}{'autoscheduler':>15}  best parameters"]
     for done, group in enumerate(groups):
         share = (end - time.monotonic()) / (len(groups) - done)
         outcome = Search(workshop, group, time.monotonic() + share).run(arguments.start)

@@ -15,7 +15,7 @@ _LEAST_GAIN = 1.03
 @dataclass(frozen=True)
 class Outcome:
     best: Parameters
-    # Microseconds a call, from the race.
+    # Microseconds, from the race.
     default_time: float
     best_time: float
     autoscheduler_time: float

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
-from statistics import geometric_mean
 
 from autotune.groups import Parameters, Row, format_parameters
 
 AUTOSCHEDULERS = ("Mullapudi2016", "Adams2019")
-_COMPILE_SECONDS = 60
+_COMPILE_SECONDS = 20
 
 
 class Rejected(Exception):
@@ -37,6 +37,11 @@ class Workshop:
     def _generator(self, row: Row) -> Path:
         return self._build / "generators" / f"{row.family}_generator"
 
+    def _plugin(self, autoscheduler: str) -> Path:
+        """It lies beside libHalide, two folders above Halide's CMake package."""
+        package = re.findall(r"^Halide_DIR:\w+=(.*)$", (self._build / "CMakeCache.txt").read_text(), re.M)[0]
+        return Path(package).resolve().parents[1] / f"libautoschedule_{autoscheduler.lower()}.so"
+
     def _path(self, row: Row, parameters: Parameters, suffix: str) -> Path:
         """A rebuilt generator makes the earlier results stale."""
         key = f"{row} {sorted(parameters.items())} {self._generator(row).stat().st_mtime_ns}"
@@ -51,7 +56,7 @@ class Workshop:
         command += [f"type={row.type}", *format_parameters(parameters).split()]
         if autoscheduler := parameters.get("autoscheduler"):
             # The driver brings the threads.
-            command += ["-p", f"autoschedule_{autoscheduler.lower()}", "autoscheduler.parallelism=1"]
+            command += ["-p", self._plugin(autoscheduler), "autoscheduler.parallelism=1"]
         _run(command, _COMPILE_SECONDS)
         objects = [library.with_suffix(".o"), self._build / "generators" / "halide_runtime.o"]
         unfinished = library.with_suffix(".part")
@@ -59,12 +64,12 @@ class Workshop:
         return unfinished.replace(library)
 
     def time(self, row: Row, parameters: Parameters, seconds: float = 0.05) -> float:
-        """Microseconds a call: the geometric mean over the kernel's typical shapes. Checks the results too."""
+        """Microseconds for one call on each of the kernel's typical shapes. Checks the results too."""
         description = f"{row.name},{format_parameters(parameters)},{self._compile(row, parameters)}"
         command: list[str | Path] = ["env", "HL_NUM_THREADS=1", self._build / "bin" / "nearkit-bench"]
         command += [f"--candidate={description}", f"--benchmark_min_time={seconds}", "--benchmark_format=json"]
         command += ["--benchmark_filter=^candidate/"]
-        return geometric_mean(run["cpu_time"] for run in json.loads(_run(command, 300))["benchmarks"])
+        return sum(float(run["cpu_time"]) for run in json.loads(_run(command, 300))["benchmarks"])
 
     def is_known(self, row: Row, parameters: Parameters) -> bool:
         return self._path(row, parameters, ".json").exists()
