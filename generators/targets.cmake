@@ -13,7 +13,7 @@ target(baseline HALIDE ${baseline} DESCRIPTION ${plainest}
        SET block_bytes=393216 byte_block_rows=768 least_block_work=1048576 transposed_centers=128
            transposed_values=2048 encoded_values=4096 early_seeds=32 seed_tile_bytes=8192 private_sum_bytes=262144
            collapse_rows=32768 query_block_bytes=393216 query_block_rows=384 run_bytes=262144 run_rows=256
-           direct_queries=3 tasks_per_thread=4)
+           direct_queries=6 tasks_per_thread=4)
 
 # NEEDS lists all that the compiler may emit for the processor model behind each target string, and not just what
 # the schedules ask for.

@@ -4,8 +4,10 @@
 
 #include <filesystem>
 #include <fstream>
+#include <optional>
 
 #include "data/rows.h"
+#include "runtime/cpu_count.h"
 #include "runtime/text.h"
 
 namespace nearkit::cli {
@@ -13,6 +15,8 @@ namespace {
 
 /// What a job in memory cannot do without, generously: for each row, for each value of a center, and besides.
 constexpr int64_t kRowBytes = 32, kCenterBytes = 160, kOtherBytes = 64 << 20;
+
+constexpr int64_t kStackBytes = 8 << 20;
 
 /// The tightest limit of this process's control group and those above it, in version 2 or 1.
 int64_t control_group_limit() {
@@ -33,17 +37,26 @@ int64_t control_group_limit() {
   return tightest;
 }
 
+/// A field in kilobytes, from one of the system's lists.
+std::optional<int64_t> bytes_in(const char* path, std::string_view field) {
+  std::ifstream list(path);
+  for (std::string word; list >> word;) {
+    if (int64_t kilobytes = 0; word == field && list >> kilobytes) return kilobytes << 10;
+  }
+  return std::nullopt;
+}
+
 /// What one of the `processes` that share this machine can have.
 int64_t available_memory(int processes) {
-  int64_t bytes = control_group_limit();
-  std::ifstream info("/proc/meminfo");
-  for (std::string word; info >> word;) {
-    if (int64_t kilobytes = 0; word == "MemAvailable:" && info >> kilobytes) bytes = std::min(bytes, kilobytes << 10);
-  }
+  int64_t bytes = std::min(control_group_limit(), bytes_in("/proc/meminfo", "MemAvailable:").value_or(io::no_limit));
   bytes /= processes;
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+  for (const auto& [resource, field] : {std::pair{RLIMIT_AS, "VmSize:"}, std::pair{RLIMIT_DATA, "VmData:"}}) {
     rlimit limit{};
-    if (::getrlimit(resource, &limit) == 0) bytes = static_cast<int64_t>(std::min<rlim_t>(bytes, limit.rlim_cur));
+    if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur > INT64_MAX) continue;
+    // These limits also count what is mapped already, and the whole of each thread's stack.
+    const auto cap = static_cast<int64_t>(limit.rlim_cur);
+    const int64_t stacks = std::min(kStackBytes * detail::usable_cpus(), cap / 4);
+    bytes = std::min(bytes, std::max(cap - bytes_in("/proc/self/status", field).value_or(0) - stacks, cap / 8));
   }
   return bytes;
 }
@@ -85,8 +98,8 @@ LargeInput::LargeInput(Files& files, const std::string& role, const io::Names& l
     return;
   }
   file_->pick_rows(first_, count_);
-  // The rest is left to the program, the threads' stacks and the system's cache of the file.
-  if (streamed_ && execution.memory == 0) files.limit_memory(available / 4 * 3);
+  // The rest is left to the allocator and the system's cache of the file.
+  if (streamed_ && (execution.memory == 0 || execution.memory > available)) files.limit_memory(available / 4 * 3);
   if (streamed_) return;
   own_ = read(count_, share_);
   files.count_memory(share_.capacity());

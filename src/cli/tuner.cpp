@@ -91,6 +91,16 @@ bool Tuner::try_parameter(Tuning& tuning, const detail::TuningParameter& paramet
 }
 
 Tuning Tuner::improve(Tuning tuning) {
+  // A poor start may need many changes before any one of them shows, so all of a job's defaults are tried at once.
+  for (const std::string_view job : {"kmeans", "nearest"}) {
+    Tuning candidate = tuning;
+    bool differs = false;
+    for (const detail::TuningParameter& parameter : detail::tuning_parameters()) {
+      const int64_t value = detail::default_tuning(target_.index).*parameter.value;
+      if (parameter.job == job) differs |= std::exchange(candidate.*parameter.value, value) != value;
+    }
+    if (differs) adopt_if_faster(tuning, candidate, job);
+  }
   for (bool changed = true; changed;) {
     changed = try_schedules(tuning);
     for (const detail::TuningParameter& parameter : detail::tuning_parameters())
