@@ -95,6 +95,14 @@ TEST_F(LargeFiles, AFileLargerThanTheProcessMayBeIsStreamedUnasked) {
   EXPECT_EQ(json.at("/counts/1"), "1");
 }
 
+TEST_F(LargeFiles, ALimitAboveWhatTheProcessMayHaveIsLowered) {
+  write_file("long.npy", npy("|u1", "(30000000, 1)", ""));
+  const Outcome outcome =
+      run_tool("kmeans long.npy -k 2 --threads 2 --memory 1G", "truncate -s +30000000 long.npy; ulimit -v 128000;");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_NE(outcome.err.find("but this job needs"), std::string::npos) << outcome.err;
+}
+
 TEST_F(LargeFiles, AKilledFitResumesToTheSameFiles) {
   const std::string fit = "kmeans data.npy -k 60 --n-init 3 --max-iter 9 --labels l.npy --model m.npz --json";
   Json expected = parse_json(run_tool(fit).out);
