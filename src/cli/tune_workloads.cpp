@@ -5,6 +5,7 @@
 #include <memory>
 #include <random>
 
+#include "data/rows.h"
 #include "nearkit/kmeans.h"
 #include "nearkit/nearest.h"
 
@@ -19,15 +20,6 @@ size_t hash_of(const std::vector<T>& values) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
 }
 
-MatrixView rows_of(const MatrixView& data, int64_t begin, int64_t count) {
-  return {static_cast<const std::byte*>(data.data()) + begin * data.row_stride_bytes(),
-          data.type(),
-          count,
-          data.cols(),
-          data.row_stride_bytes(),
-          data.col_stride_bytes()};
-}
-
 /// `owner` keeps the rows alive.
 Workload clustering(const MatrixView& data, int64_t k, const std::shared_ptr<const void>& owner = {}) {
   return {"kmeans", [data, k, owner](const Execution& execution) {
@@ -39,7 +31,7 @@ Workload clustering(const MatrixView& data, int64_t k, const std::shared_ptr<con
 /// The last rows are the queries.
 Workload searching(const MatrixView& data, int64_t queries, const std::shared_ptr<const void>& owner = {}) {
   return {"nearest", [data, queries, owner](const Execution& execution) {
-            const NearestResult hits = nearest(data, rows_of(data, data.rows() - queries, queries),
+            const NearestResult hits = nearest(data, detail::row_range(data, data.rows() - queries, queries),
                                                {.k = std::min<int64_t>(10, data.rows()), .execution = execution});
             return hash_of(hits.indices.values) ^ hash_of(hits.distances.values);
           }};
@@ -78,7 +70,7 @@ std::vector<Workload> standard_workloads() {
 
 std::vector<Workload> workloads_on(const MatrixView& data, int64_t k) {
   const int64_t row_work = data.cols() + 32;
-  const auto first = [&](int64_t wanted) { return rows_of(data, 0, std::min(wanted, data.rows())); };
+  const auto first = [&](int64_t wanted) { return detail::row_range(data, 0, std::min(wanted, data.rows())); };
   const MatrixView base = first(std::max<int64_t>(kPassProducts / 250 / row_work, 1));
   return {clustering(first(std::max(kPassProducts / std::max<int64_t>(k, 128) / row_work, 4 * k)), k),
           searching(base, std::min<int64_t>(base.rows(), 1000))};
