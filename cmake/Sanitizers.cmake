@@ -24,8 +24,7 @@ function(add_sanitized_libraries)
     target_compile_definitions(${objects} PRIVATE ${definitions})
     # The arithmetic is in the kernels, so optimising would cost more than it saves. The ordinary build gives the warnings.
     target_compile_options(${objects} PRIVATE ${nearkit_sanitize_${kind}} -O0 -g1 -w)
-    target_precompile_headers(${objects} PRIVATE <algorithm> <array> <atomic> <charconv> <cmath> <functional> <map>
-                              <memory> <mutex> <numeric> <optional> <random> <span> <string> <thread> <vector>)
+    precompile_standard_headers(${objects} <charconv> <numeric> <random>)
     # clang-tidy would check each file once for each entry.
     set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()

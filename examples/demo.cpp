@@ -57,13 +57,13 @@ nearkit::Matrix<uint8_t> contact_sheet(const nearkit::KMeansResult& fit) {
   constexpr int64_t zoom = 2;
   constexpr int64_t gap = 2;
   constexpr int64_t pitch = side * zoom + gap;
-  constexpr uint8_t frame_grey = 64;
+  constexpr uint8_t frame_gray = 64;
   std::vector<size_t> order(k);
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return fit.counts[a] > fit.counts[b]; });
 
   nearkit::Matrix<uint8_t> sheet{sheet_rows * pitch + gap, sheet_cols * pitch + gap};
-  sheet.values.assign(static_cast<size_t>(sheet.rows * sheet.cols), frame_grey);
+  sheet.values.assign(static_cast<size_t>(sheet.rows * sheet.cols), frame_gray);
   for (int64_t cell = 0; cell < k; ++cell) {
     const auto label = static_cast<int64_t>(order[static_cast<size_t>(cell)]);
     for (int64_t y = 0; y < side * zoom; ++y) {
@@ -83,7 +83,7 @@ void cluster(const nearkit::MatrixView& pictures, const std::string& source, con
   }
   nearkit::KMeansResult fit;
   nearkit::io::OutputSet outputs({source});
-  outputs.add(sheet_path, [&](nearkit::io::Sink& sink) { nearkit::io::write_grey_png(sink, contact_sheet(fit)); });
+  outputs.add(sheet_path, [&](nearkit::io::Sink& sink) { nearkit::io::write_gray_png(sink, contact_sheet(fit)); });
   std::printf("Clustering %" PRId64 " pictures (%s) around %" PRId64 " centers\n", pictures.rows(), source.c_str(), k);
   std::fflush(stdout);
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 
 #include "nearkit/error.h"
 #include "runtime/cpu_count.h"
 #include "runtime/device.h"
+#include "runtime/environment.h"
 #include "runtime/profile.h"
 #include "runtime/storage.h"
 #include "runtime/text.h"
@@ -16,11 +16,6 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 constexpr std::chrono::milliseconds kReportInterval{100};
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 int choose_threads(int threads) {
   if (threads < 0) throw InvalidInput(text("threads is ", threads, ", and cannot be negative"));
@@ -34,6 +29,11 @@ int choose_threads(int threads) {
 }
 
 }  // namespace
+
+OverLimit::OverLimit(int64_t limit, int64_t need)
+    : InvalidInput(text("the memory limit is ", limit, " bytes, but this job needs ", need, " (",
+                        ceil_div(need, 1 << 20), "M)")),
+      shortfall_(need - limit) {}
 
 Context::Context(const Execution& execution, std::string_view stage)
     : execution_(execution),
@@ -58,7 +58,7 @@ void Context::choose_target(std::string_view name) {
   target_ = chosen && !on_gpu() ? *chosen : best_cpu_target();
   target_name_ = automatic || name == "gpu" ? chosen.value_or(target_).name() : name;
   if (const ProfileState* profile = ProfileState::of(execution_.profile)) {
-    if (!profile->warning.empty()) warn(profile->warning);
+    if (!profile->fault.empty()) warn(text("the profile ", profile->path, " is ignored: ", profile->fault));
     if (profile->target == target_.index) target_.tuned = &profile->tuning;
   }
 }
@@ -82,6 +82,14 @@ void Context::for_blocks(int64_t rows, int block_rows, const std::function<void(
            [&](int64_t index, int worker) { task(block_at(index, rows, block_rows), worker); });
 }
 
+void Context::for_kernel_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int)>& task) {
+  if (!on_gpu()) return for_blocks(rows, block_rows, task);
+  for (int64_t index = 0; index * block_rows < rows; ++index) {
+    poll();
+    task(block_at(index, rows, block_rows), 0);
+  }
+}
+
 void Context::report(const Progress& progress) {
   progress_ = progress;
   if (!execution_.progress) return;
@@ -95,17 +103,30 @@ void Context::poll() {
 
 void Context::require_memory(int64_t bytes) {
   used_ += bytes;
-  if (execution_.memory > 0 && used_ > execution_.memory) {
-    throw InvalidInput(text("the memory limit is ", execution_.memory, " bytes, but this job needs ", used_, " (",
-                            ceil_div(used_, 1 << 20), "M)"));
-  }
+  if (execution_.memory > 0 && used_ > execution_.memory) throw OverLimit(execution_.memory, used_);
+}
+
+bool Context::fits(int64_t bytes) const {
+  return bytes <= (execution_.memory > 0 ? std::min(execution_.memory, cap_) : cap_) - used_;
 }
 
 bool Context::optional_memory(int64_t bytes) {
-  const int64_t limit = execution_.memory > 0 ? std::min(execution_.memory, cap_) : cap_;
-  if (bytes > limit - used_) return false;
+  if (!fits(bytes)) return false;
   used_ += bytes;
   return true;
+}
+
+void Context::warn(std::string warning) {
+  if (std::ranges::find(warnings_, warning) == warnings_.end()) warnings_.push_back(std::move(warning));
+}
+
+Execution Context::inner_execution() const {
+  return {.threads = workers(),
+          .target = on_gpu() ? target_name_ : std::string(target_.name()),
+          .memory = execution_.memory > 0 ? std::max<int64_t>(execution_.memory - used_, 1) : 0,
+          .progress = execution_.progress,
+          .submit = execution_.submit,
+          .profile = target_.tuned != nullptr ? execution_.profile : Profile()};
 }
 
 }  // namespace nearkit::detail

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "nearkit/error.h"
 #include "nearkit/execution.h"
 #include "runtime/target.h"
 #include "runtime/team.h"
@@ -27,6 +28,18 @@ inline Block block_at(int64_t index, int64_t rows, int block_rows) {
   return {index, begin, static_cast<int>(std::min<int64_t>(block_rows, rows - begin))};
 }
 
+/// A job needs more memory than its limit.
+class OverLimit : public InvalidInput {
+ public:
+  OverLimit(int64_t limit, int64_t need);
+
+  /// The same fault for the caller's whole limit, where the job was given a part of that.
+  [[nodiscard]] OverLimit within(int64_t limit) const { return {limit, limit + shortfall_}; }
+
+ private:
+  int64_t shortfall_;
+};
+
 class Context {
  public:
   Context(const Execution& execution, std::string_view stage);
@@ -39,16 +52,21 @@ class Context {
   /// Whether the caller chose a GPU target, and if so which.
   [[nodiscard]] bool on_gpu() const { return gpu_.device != nullptr; }
   [[nodiscard]] Target gpu() const { return gpu_; }
+  /// The target of kernels that run where the caller chose.
+  [[nodiscard]] Target kernel_target() const { return on_gpu() ? gpu_ : target_; }
   /// The caller's limit in bytes, or 0. It holds for the host and for the device, each by itself.
   [[nodiscard]] int64_t memory_limit() const { return execution_.memory; }
   [[nodiscard]] int workers() const { return team_.size(); }
 
-  /// For calls within this one: the caller's profile, unless this call has ignored it.
-  [[nodiscard]] Profile usable_profile() const { return target_.tuned != nullptr ? execution_.profile : Profile(); }
+  /// For a public call within this one: the threads, target and profile that were chosen, which so give no second
+  /// warning, and the memory that is left.
+  [[nodiscard]] Execution inner_execution() const;
 
   /// As Team::run. A long loop also calls the progress callback, and so can be cancelled.
   void parallel(int64_t count, const Team::Task& task);
   void for_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);
+  /// For tasks that call a kernel on kernel_target(). A device takes its calls from the calling thread alone.
+  void for_kernel_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);
 
   /// Tells the callback where the job stands. Throws Cancelled when it says so.
   void report(const Progress& progress);
@@ -59,11 +77,14 @@ class Context {
   void require_memory(int64_t bytes);
   /// Caps what optional_memory can add, whatever the caller's limit.
   void cap_memory(int64_t bytes) { cap_ = bytes; }
+  [[nodiscard]] bool fits(int64_t bytes) const;
   /// Counts memory that only buys speed, if it fits. `release_memory` takes it off again.
   [[nodiscard]] bool optional_memory(int64_t bytes);
   void release_memory(int64_t bytes) { used_ -= bytes; }
 
-  void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
+  /// A warning is given once.
+  void warn(std::string warning);
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// Fills in the fields that every result has.
   template <class Result>

@@ -96,7 +96,8 @@ Profile::Profile(const std::string& path) {
   try {
     state = detail::parse(detail::read_text(path));
   } catch (const Error& error) {
-    state.warning = detail::text("the profile ", path, " is ignored: ", error.what());
+    state.path = path;
+    state.fault = error.what();
   }
   state_ = std::make_shared<const detail::ProfileState>(std::move(state));
 }

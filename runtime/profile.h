@@ -10,7 +10,7 @@ namespace nearkit::detail {
 struct ProfileState {
   int target = -1;  // The row of table::targets that it is for, or -1 if it is ignored.
   Tuning tuning{};
-  std::string warning{};
+  std::string path{}, fault{};  // Why it is ignored, if it is.
 
   /// Null for the empty profile.
   static const ProfileState* of(const Profile& profile) { return profile.state_.get(); }

@@ -27,7 +27,7 @@ class Profile {
 };
 
 struct Progress {
-  std::string_view stage;  ///< "seeding" or "iterating" in k-means, else the name of the call.
+  std::string_view stage;  ///< For display, such as "checking", "seeding", "iterating" or the name of the call.
   int64_t done = 0;        ///< Steps finished in this stage.
   int64_t total = 0;       ///< The most steps that the stage can take.
 };

@@ -70,9 +70,14 @@ struct ReconstructOptions {
   Execution execution{};
 };
 
+struct ReconstructResult {
+  std::string target;  ///< The target that ran.
+  std::vector<std::string> warnings;
+};
+
 /// Writes each row's nearest center to `out`, which has the data's element type and size, and may be the data itself.
 /// Values are rounded to the nearest that the type holds, halves to even, and saturate at its finite limits.
-GatherResult reconstruct(const MatrixView& data, const MatrixView& centers, const OutputView& out,
-                         const ReconstructOptions& options = {});
+ReconstructResult reconstruct(const MatrixView& data, const MatrixView& centers, const OutputView& out,
+                              const ReconstructOptions& options = {});
 
 }  // namespace nearkit

@@ -66,6 +66,11 @@ InterpolateResult interpolate(const MatrixView& points, const MatrixView& values
 InterpolateResult interpolate(const MatrixView& points, const MatrixView& values, const Grid& grid,
                               const InterpolateOptions& options = {});
 
+struct QueryOptions {
+  /// An empty target or profile is the one that the interpolator was built with.
+  Execution execution{};
+};
+
 /// Points that are checked and indexed once, and queried many times. It holds its own copy of them and their values.
 /// It never changes, so any number of threads may query it at once, and its copies share their memory.
 class Interpolator {
@@ -77,8 +82,8 @@ class Interpolator {
   ~Interpolator() = default;
 
   /// Give the bits and the warnings that interpolate() gives. A memory limit does not count the index.
-  [[nodiscard]] InterpolateResult interpolate(const MatrixView& queries, const Execution& execution = {}) const;
-  [[nodiscard]] InterpolateResult interpolate(const Grid& grid, const Execution& execution = {}) const;
+  [[nodiscard]] InterpolateResult interpolate(const MatrixView& queries, const QueryOptions& options = {}) const;
+  [[nodiscard]] InterpolateResult interpolate(const Grid& grid, const QueryOptions& options = {}) const;
 
   /// The points that were not skipped.
   [[nodiscard]] int64_t size() const;

@@ -24,7 +24,7 @@ struct Checkpoint {
   /// Gets the whole state, on the calling thread: at intervals, and when the fit is complete.
   std::function<void(std::string_view state)> save{};
   /// The least time between two saves. They come between rounds of seeding and between iterations.
-  double seconds = 60;
+  double every_seconds = 60;
 };
 
 struct KMeansOptions {

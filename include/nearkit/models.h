@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,7 @@ struct KMeansModel {
   Matrix<double> centers{};
   Metric metric = Metric::l2;
   std::vector<int64_t> counts{};            ///< The rows that each center had in the fit, or none.
-  double score = 0;                         ///< The fit's final score: the weighted mean distance.
+  std::optional<double> score{};            ///< The fit's final score: the weighted mean distance.
   std::vector<std::string> column_names{};  ///< A name in UTF-8 for each column, or none.
 };
 
@@ -48,9 +49,9 @@ struct TrainOptions {
 
 struct TrainResult {
   PerLabelModel model;
-  std::string target;  ///< The target that ran.
-  std::vector<std::string> warnings;
   std::vector<int> iterations;  ///< For each of the model's labels, the updates that its fit made.
+  std::string target;           ///< The target that ran.
+  std::vector<std::string> warnings;
 };
 
 /// Fits `per_label` centers to the rows of each label, or fewer, with a warning, where it has fewer distinct rows.

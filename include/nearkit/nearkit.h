@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nearkit/aggregate.h"
+#include "nearkit/array_view.h"
 #include "nearkit/assign.h"
 #include "nearkit/error.h"
 #include "nearkit/execution.h"

@@ -14,8 +14,9 @@ struct ImageView {
   const uint8_t* pixels = nullptr;
   int64_t width = 0;
   int64_t height = 0;
-  int64_t channels = 3;     ///< 1: grey. 2: grey and alpha. 3: RGB. 4: RGB and alpha.
-  int64_t line_stride = 0;  ///< The bytes from one line to the next, which may be negative. 0 means width * channels.
+  int64_t channels = 3;  ///< 1: grey. 2: grey and alpha. 3: RGB. 4: RGB and alpha.
+  /// From one line to the next, which may be negative. 0 means width * channels.
+  int64_t line_stride_bytes = 0;
 };
 
 enum class ColorSpace {

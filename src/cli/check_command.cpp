@@ -10,6 +10,7 @@
 #include "cli/stopwatch.h"
 #include "cli/values.h"
 #include "runtime/context.h"
+#include "runtime/environment.h"
 
 namespace nearkit::cli {
 namespace {
@@ -75,7 +76,7 @@ Report check_kernels(const CommonOptions& common, bool one_target) {
   Report report = context.finish(Report{});
   if (!one_target) report.target = "all";
 
-  const detail::Target chosen = context.on_gpu() ? context.gpu() : context.target();
+  const detail::Target chosen = context.kernel_target();
   std::vector<Result> results;
   std::vector<Record> records;
   int64_t mismatches = 0;
@@ -100,8 +101,7 @@ struct Request {
 };
 
 Report run(const Request& request, const CommonOptions& common) {
-  const char* preset = std::getenv("NEARKIT_TARGET");
-  const bool one_target = !common.execution.target.empty() || (preset != nullptr && *preset != '\0');
+  const bool one_target = !common.execution.target.empty() || !detail::environment("NEARKIT_TARGET").empty();
   if (request.cases.empty() && request.diff.empty()) return check_kernels(common, one_target);
   return replay(request.cases, request.diff, common, one_target);
 }

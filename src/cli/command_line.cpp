@@ -31,7 +31,7 @@ CLI::Option* add_argument(CLI::App& app, const Argument& argument) {
 
 const Command* parse_command_line(int argc, const char* const* argv, const std::vector<Command>& commands,
                                   CommonOptions& common, bool prints) {
-  CLI::App app("Exact, reproducible k-means on vectorised kernels.", "nearkit");
+  CLI::App app("Exact, reproducible k-means and nearest neighbours, and the jobs built on them.", "nearkit");
   app.set_version_flag("--version", "nearkit " + std::string(version()));
   app.get_formatter()->column_width(28);
   app.require_subcommand(0, 1);
@@ -55,8 +55,17 @@ const Command* parse_command_line(int argc, const char* const* argv, const std::
     return nullptr;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    throw UsageError(error.what() + (chosen.empty() ? "; the commands are " + names
-                                                    : "; see 'nearkit " + chosen[0]->get_name() + " --help'"));
+    std::string cause = error.what();
+    // CLI11 would list all that is left, and backwards.
+    if (const auto left = app.remaining(true);
+        dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && !left.empty()) {
+      cause = left[0].starts_with('-') ? "unknown option '"
+              : chosen.empty()         ? "unknown command '"
+                                       : "unexpected argument '";
+      cause.append(left[0]).append("'");
+    }
+    throw UsageError(cause + (chosen.empty() ? "; the commands are " + names
+                                             : "; see 'nearkit " + chosen[0]->get_name() + " --help'"));
   }
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) return &command;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -28,8 +29,15 @@ Files::Files(const std::map<std::string, std::string>& inputs, CommonOptions com
   int whole_standard_input = 0;
   for (const auto& [role, text] : inputs) {
     if (text.empty()) continue;
-    const io::InputPath path = io::split_input_path(text);
-    inputs_.emplace(role, Input{io::input_name(path.file), path});
+    io::InputPath path = io::split_input_path(text);
+    const std::string name = io::input_name(path.file);
+    // Roles share a file however its path is spelled.
+    for (const std::string& earlier : paths) {
+      std::error_code ignored;
+      if (path.file != "-" && earlier != "-" && std::filesystem::equivalent(earlier, path.file, ignored))
+        path.file = earlier;
+    }
+    inputs_.emplace(role, Input{name, path});
     paths.push_back(path.file);
     whole_standard_input += text == "-";
   }
@@ -62,6 +70,12 @@ void Files::add_side_file(const std::string& role, const std::string& path) {
   add_writer(path, {});
   outputs_ = outputs;
   inputs_.emplace(role, Input{path, {}});
+}
+
+void Files::count_memory(int64_t bytes) {
+  memory_left_ -= bytes;
+  const int64_t limit = common_.execution.memory;
+  if (limit > 0 && memory_left_ < 0) throw detail::OverLimit(limit, limit - memory_left_);
 }
 
 Execution Files::execution() const {

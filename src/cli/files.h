@@ -11,6 +11,7 @@
 #include "io/file_rows.h"
 #include "io/output_set.h"
 #include "io/source.h"
+#include "runtime/context.h"
 
 namespace nearkit::cli {
 
@@ -40,6 +41,12 @@ class Files {
   /// the role get its name. Add it after the outputs.
   void add_side_file(const std::string& role, const std::string& path);
 
+  /// An input that the command reads by itself, whichever other roles its file has.
+  void set_apart(const std::string& role) { inputs_.at(role).path = {}; }
+
+  /// Before any input is read: labels in a table are text, even if all of them spell numbers.
+  void expect_text_labels() { table_.hints.text_labels = true; }
+
   /// io::array_format, with a UsageError.
   static io::ArrayFormat format_of(const std::string& path);
 
@@ -51,8 +58,8 @@ class Files {
   /// In place of read_data, where the file can be read in parts and `wanted` says so of its rows. Otherwise null.
   std::unique_ptr<io::FileRows> open_rows(const std::string& role, const std::function<bool(const RowSource&)>& wanted);
 
-  /// Takes what the command itself allocated for an input off the memory limit.
-  void count_memory(int64_t bytes) { memory_left_ -= bytes; }
+  /// Takes what the command itself allocates off the memory limit, and throws if that leaves nothing.
+  void count_memory(int64_t bytes);
   /// Sets a limit where the user gave none.
   void limit_memory(int64_t bytes) { common_.execution.memory = memory_left_ = bytes; }
 
@@ -98,6 +105,8 @@ class Files {
   auto naming_inputs(const Call& call) const {
     try {
       return call();
+    } catch (const detail::OverLimit& error) {
+      throw common_.execution.memory > 0 ? error.within(common_.execution.memory) : error;
     } catch (const InvalidInput& error) {
       throw InvalidInput(with_file_name(error.what()));
     }
@@ -118,6 +127,7 @@ class Files {
 
   io::Source& open(const std::string& role, bool is_data, bool spaces_separate = true);
   io::Columns listed_columns(const std::string& role, const std::string& list);
+  void refuse_data_column(const std::string& role) const;
   io::Columns unchosen_columns(const std::string& role, const io::Names& like);
   template <class Work>
   auto reading(const std::string& role, const Work& work);

@@ -1,6 +1,5 @@
 // The reading half of Files.
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "cli/files.h"
@@ -79,6 +78,15 @@ io::Columns Files::listed_columns(const std::string& role, const std::string& li
   return reading(role, [&](const io::Source& source) { return io::columns_listed(source, list); });
 }
 
+/// A range such as --columns 1- easily takes in the labels, and a classifier that sees those looks perfect.
+void Files::refuse_data_column(const std::string& role) const {
+  const Input& input = inputs_.at(role);
+  const auto data = inputs_.find("data");
+  if (data == inputs_.end() || data->second.source != input.source || input.columns.size() != 1) return;
+  if (std::ranges::count(data->second.columns, input.columns[0]) == 0) return;
+  throw InvalidInput(input.source->describe_column(input.columns[0]) + " holds the labels, so it cannot be data too");
+}
+
 io::Columns Files::chosen_columns(const std::string& role) {
   open(role, true);
   const std::string& part = inputs_.at(role).path.part;
@@ -101,6 +109,9 @@ io::Columns Files::unchosen_columns(const std::string& role, const io::Names& li
     if (by_name) {
       warnings_.push_back(inputs_.at(role).name + ": has none of the columns " + io::quote_list(like) + ", so " +
                           io::quote_list(names_of(source, columns)) + " stand for them");
+    } else if (!like.empty() && !source.names().empty() && names_of(source, columns) != like) {
+      warnings_.push_back(inputs_.at(role).name + ": its columns are taken in their order, since " +
+                          io::quote_list(like) + " are not distinct names");
     }
     return columns;
   });
@@ -108,12 +119,8 @@ io::Columns Files::unchosen_columns(const std::string& role, const io::Names& li
 
 io::Columns Files::default_columns(const std::string& role) {
   const io::Source& source = open(role, true);
-  io::Columns columns = unchosen_columns(role, {});
-  if (columns.empty()) {
-    columns.resize(source.width());
-    std::iota(columns.begin(), columns.end(), 0);
-  }
-  return columns;
+  const io::Columns columns = unchosen_columns(role, {});
+  return columns.empty() ? io::all_columns(source.width()) : columns;
 }
 
 MatrixView Files::read_columns(const std::string& role, const io::Columns& columns, io::Gaps gaps) {
@@ -199,6 +206,7 @@ io::Labels Files::read_labels(const std::string& role, int64_t rows) {
       throw InvalidInput("labels must be a single column, but there are " + std::to_string(count) +
                          "; pick one as FILE:COLUMN");
     }
+    refuse_data_column(role);
     io::Labels labels = source.labels(input.columns.empty() ? 0 : input.columns[0], io::Gaps::refuse, rows);
     if (std::ssize(labels.values) != rows) {
       throw InvalidInput("there are " + std::to_string(labels.values.size()) + " labels for " + std::to_string(rows) +

@@ -32,7 +32,15 @@ Report run(const CommonOptions& common) {
   const MatrixView row(&value, 1, 1);
   Execution execution = common.execution;
   execution.memory = 0;
-  const AssignResult probe = assign(row, row, {.execution = execution});
+  AssignResult probe;
+  std::string failure;
+  try {
+    probe = assign(row, row, {.execution = execution});
+  } catch (const Error& error) {
+    // Where the environment names a target that fails, the list shows why.
+    if (!execution.target.empty()) throw;
+    failure = error.what();
+  }
 
   std::vector<Record> records;
   records.reserve(all.size());
@@ -46,7 +54,8 @@ Report run(const CommonOptions& common) {
           .seconds = stopwatch.seconds(),
           .warnings = probe.warnings,
           .fields = {{"version", std::string(version())}, {"targets", records}},
-          .summary = summarize(all, probe.target)};
+          .summary = summarize(all, probe.target),
+          .failure = failure};
 }
 
 }  // namespace

@@ -4,18 +4,13 @@
 #include <sstream>
 
 #include "cli/interpolation_output.h"
+#include "cli/interpolation_strips.h"
 #include "cli/progress_bar.h"
-#include "cli/stopwatch.h"
 #include "cli/values.h"
-#include "io/signal_deferral.h"
 #include "runtime/text.h"
 
 namespace nearkit::cli {
 namespace {
-
-/// A strip holds at most this many values, or a quarter of the memory that is left. Each then reuses the pages of the
-/// one before.
-constexpr int64_t kStripValues = 1 << 20;
 
 struct Request {
   std::string points, queries, output, saved_case;
@@ -53,73 +48,6 @@ Setter grid_bounds(Grid& grid) {
     }
   };
 }
-
-/// Computes the results a strip at a time, and counts the time that takes.
-class Strips {
- public:
-  /// Builds the index and the first strip, so that whatever is wrong with the input shows before anything is written.
-  Strips(const InterpolationJob& job, const Execution& execution) : job_(job), execution_(execution) {
-    InterpolateOptions options = job.options;
-    options.execution = execution;
-    const Stopwatch stopwatch;
-    index_.emplace(job.points, job.values, options);
-    seconds = stopwatch.seconds();
-
-    int64_t values = kStripValues;
-    if (execution.memory > 0) {
-      execution_.memory = std::max<int64_t>(execution.memory - index_->bytes(), 1);
-      values = std::min(values, execution_.memory / 4 / 8);
-    }
-    const int64_t width = job.grid ? job.grid->width : 1;
-    strip_rows_ = std::max<int64_t>(values / (width * job.values.cols()), 1);
-    if (strip_rows_ > 64) strip_rows_ -= strip_rows_ % 64;
-    // The strips are computed while the output is written, when a signal waits for its turn.
-    execution_.progress = [this, width, shown = execution.progress](const Progress& progress) {
-      io::SignalDeferral::check();
-      const int64_t total = job_.grid ? width * job_.grid->height : progress.total;
-      return !shown || shown({progress.stage, next_row_ * width + progress.done, total});
-    };
-    advance();
-  }
-  Strips(const Strips&) = delete;
-  Strips& operator=(const Strips&) = delete;
-
-  /// Sets aside half of the memory that is left, and returns how much that is. 0 stands for no limit.
-  int64_t share_memory() {
-    const int64_t half = execution_.memory / 2;
-    execution_.memory -= half;
-    return half;
-  }
-
-  /// Returns false after the last.
-  bool advance() {
-    if (next_row_ == (job_.grid ? job_.grid->height : 1)) return false;
-    strip = {};
-    const Stopwatch stopwatch;
-    Grid part = job_.grid.value_or(Grid{1, 1});
-    part.first_row = next_row_;
-    part.rows = std::min(strip_rows_, part.height - next_row_);
-    strip = job_.grid ? index_->interpolate(part, execution_) : index_->interpolate(job_.queries, execution_);
-    seconds += stopwatch.seconds();
-    next_row_ += part.rows;
-    without_data += std::ranges::count_if(strip.values.values, [](double value) { return std::isnan(value); }) /
-                        job_.values.cols() +
-                    std::ranges::count(strip.classes, strip.no_class);
-    return true;
-  }
-
-  [[nodiscard]] int64_t points() const { return index_->size(); }
-
-  InterpolateResult strip;
-  double seconds = 0;
-  int64_t without_data = 0;
-
- private:
-  const InterpolationJob& job_;
-  Execution execution_;
-  std::optional<Interpolator> index_;
-  int64_t strip_rows_ = 0, next_row_ = 0;
-};
 
 std::string joined(const io::Names& names, const std::string& before) {
   std::string text;
@@ -182,7 +110,7 @@ Report run(const Request& request, const CommonOptions& common) {
   Files files({{"points", request.points}, {"queries", request.queries}}, common, request.table);
   files.add_writer(request.output, [&](io::Sink& sink) {
     ResultWriter writer(sink, format, job, strips->strip, joined(files.column_names("values"), ""),
-                        format == ResultFormat::png ? strips->share_memory() : 0);
+                        strips->picture_memory);
     do {
       writer.add(strips->strip);
     } while (strips->advance());
@@ -198,7 +126,7 @@ Report run(const Request& request, const CommonOptions& common) {
   }
   Execution execution = files.execution();
   bar.emplace(execution, common.quiet || request.output == "-");
-  files.naming_inputs([&] { strips.emplace(job, execution); });
+  files.naming_inputs([&] { strips.emplace(job, execution, format == ResultFormat::png); });
   report.target = strips->strip.target;
   report.warnings = job.warnings;
   report.warnings.insert(report.warnings.end(), strips->strip.warnings.begin(), strips->strip.warnings.end());

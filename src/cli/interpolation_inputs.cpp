@@ -1,15 +1,23 @@
 // Which columns of the user's files are coordinates, and which are values.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "cli/interpolation_job.h"
 #include "data/convert.h"
+#include "interpolate/known_points.h"
 #include "io/columns.h"
+#include "io/table/text.h"
 #include "runtime/text.h"
 
 namespace nearkit::cli {
 namespace {
+
+constexpr const char* kForClasses = "; for classes in text, give --mode majority";
+
+template <class... Parts>
+void refuse(const Files& files, const Parts&... cause) {
+  files.naming_inputs([&] { throw InvalidInput(detail::text(cause...)); });
+}
 
 io::Names names_of(const io::Source& source, std::span<const int64_t> columns) {
   io::Names names;
@@ -22,6 +30,44 @@ io::Names names_of(const io::Source& source, std::span<const int64_t> columns) {
 int64_t shared_names(const io::Names& names, const io::Source& queries) {
   const auto is_missing = [&](const std::string& name) { return !io::find_column(queries, name); };
   return queries.names().empty() ? 0 : std::find_if(names.begin(), names.end(), is_missing) - names.begin();
+}
+
+/// `names` are those of the points' columns, coordinates first, if the queries' are to be found by them.
+void read_queries(Files& files, const io::Names& names, bool left_text, InterpolationJob& job) {
+  const int64_t count = std::ssize(names);
+  int64_t shared = names.empty() ? 0 : shared_names(names, files.source("queries"));
+  for (int64_t i = 1; shared == 0 && i < count; ++i) {
+    if (!io::find_column(files.source("queries"), names[i])) continue;
+    refuse(files, "queries: has the column ", io::quote(names[i]), " but not ", io::quote(names[0]),
+           ", the points' first coordinate; pick the points' columns with --columns, or these as FILE:X,Y");
+  }
+  if (shared > 0 && shared == count && !job.votes() && !job.options.lonlat &&
+      (count > 3 || (count == 2 && left_text))) {
+    refuse(
+        files,
+        "queries: has every column of the points, so it does not tell which are the coordinates; pick them as FILE:X,Y",
+        left_text ? kForClasses : "");
+  }
+  // One name in common is more likely a slip in the second than a job in one dimension.
+  if (shared > 0) shared = job.options.lonlat ? 2 : job.votes() ? count - 1 : std::max<int64_t>(shared, 2);
+  const auto first_names = [&](int64_t most) {
+    return io::Names(names.begin(), names.begin() + std::max<int64_t>(std::min(most, count - 1), 0));
+  };
+  job.queries = files.read_matrix("queries", first_names(shared));
+  if (const io::Names own = files.column_names("queries"); shared == 0 && count > 0 && !own.empty()) {
+    job.warnings.push_back(detail::text("queries: has none of the columns ",
+                                        io::quote_list(first_names(std::ssize(own))), ", so ", io::quote_list(own),
+                                        " stand for them"));
+  }
+}
+
+/// Whether the names say that the latitude comes first, which the values cannot where all longitudes are small.
+bool starts_with_latitude(const io::Names& names) {
+  const auto is_among = [](const std::string& name, std::initializer_list<const char*> words) {
+    return std::ranges::any_of(words, [&](const char* word) { return io::same_word(name, word); });
+  };
+  return names.size() == 2 &&
+         (is_among(names[0], {"lat", "latitude"}) || is_among(names[1], {"lon", "lng", "long", "longitude"}));
 }
 
 /// The library takes an empty class as NaN, and so the others as float64. Where that cannot hold them, the points
@@ -46,8 +92,7 @@ void hold_classes(io::Labels labels, InterpolationJob& job) {
     }
     job.points = job.hold(std::move(points), all.cols);
     labels.values = std::move(classes);
-    const size_t count = labels.gaps.size();
-    job.warnings.push_back(detail::text("skipped ", count, count == 1 ? " point" : " points", " with an empty value"));
+    job.warnings.push_back(detail::skipped_warning(std::ssize(labels.gaps)));
   }
   job.values = job.hold(std::move(labels.values), 1);
 }
@@ -63,44 +108,37 @@ Matrix<double> in_float64(const MatrixView& view) {
 void read_inputs(Files& files, bool queries_have_columns, InterpolationJob& job) {
   const io::Source& source = files.source("points");
   io::Columns columns = files.chosen_columns("points");
-  if (columns.empty() && job.votes()) {
-    columns.resize(source.width());
-    std::iota(columns.begin(), columns.end(), 0);
-  } else if (columns.empty()) {
-    columns = files.default_columns("points");
-  }
+  const bool chosen = !columns.empty();
+  if (!chosen) columns = job.votes() ? io::all_columns(source.width()) : files.default_columns("points");
   const auto count = std::ssize(columns);
-  const auto refuse = [&](const std::string& cause) { files.naming_inputs([&] { throw InvalidInput(cause); }); };
+  const bool left_text = !chosen && count < source.width();
 
   int64_t coordinates = 2;
   if (!job.grid) {
-    io::Names names = names_of(source, columns);
-    int64_t shared = queries_have_columns ? 0 : shared_names(names, files.source("queries"));
-    if (shared == count && count > 3 && !job.votes() && !job.options.lonlat) {
-      refuse(
-          "queries: has every column of the points, so it does not tell which are the coordinates; pick them as "
-          "FILE:X,Y");
-    }
-    // One name in common is more likely a slip in the second than a job in one dimension.
-    if (shared > 0) shared = job.options.lonlat ? 2 : job.votes() ? count - 1 : std::max<int64_t>(shared, 2);
-    names.resize(std::clamp<int64_t>(shared, 0, count - 1));
-    job.queries = files.read_matrix("queries", names);
+    read_queries(files, queries_have_columns ? io::Names{} : names_of(source, columns), left_text, job);
     coordinates = job.queries.cols();
     if (coordinates >= count && count > 2) {
-      refuse(detail::text("queries: has ", coordinates, " columns, which leaves none of the points' ", count,
-                          " for a value; pick the coordinates as FILE:X,Y"));
+      refuse(files, "queries: has ", coordinates, " columns, which leaves none of the points' ", count,
+             " for a value; pick the coordinates as FILE:X,Y");
     }
   }
   if (count <= coordinates) {
-    refuse(detail::text("points: ", count, " columns are too few for ", coordinates, " coordinates and a value"));
+    refuse(files, "points: ", count, " columns are too few for ", coordinates, " coordinates and a value",
+           left_text ? kForClasses : "");
   }
   if (job.votes() && count > coordinates + 1) {
-    refuse(detail::text("points: a majority takes ", coordinates, " coordinates and one class, but there are ", count,
-                        " columns; pick them with --columns"));
+    refuse(files, "points: a majority takes ", coordinates, " coordinates and one class, but there are ", count,
+           " columns; pick them with --columns");
   }
 
   files.add_role("values", "points");
   job.points = files.read_columns("points", {columns.begin(), columns.begin() + coordinates});
+  for (const char* role : {"points", job.grid ? "points" : "queries"}) {
+    const io::Names names = files.column_names(role);
+    if (!job.options.lonlat || !starts_with_latitude(names)) continue;
+    refuse(files, role, ": --lonlat takes the longitude first, but the columns are ", io::quote_list(names),
+           "; pick them in the other order");
+  }
   if (job.votes()) return hold_classes(files.read_label_column("values", columns.back(), io::Gaps::allow), job);
   job.values = files.read_columns("values", {columns.begin() + coordinates, columns.end()}, io::Gaps::allow);
 }

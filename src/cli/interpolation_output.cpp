@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "data/rows.h"
 #include "io/image/png_writer.h"
 #include "io/table/csv_writer.h"
 #include "runtime/text.h"
@@ -29,11 +30,19 @@ std::string_view bytes_of(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
+template <class Visit>
+void for_each_value(const MatrixView& view, const Visit& visit) {
+  const int64_t step = std::max<int64_t>(4096 / view.cols(), 1);
+  for (int64_t first = 0; first < view.rows(); first += step) {
+    const Matrix<double> part = in_float64(detail::row_range(view, first, std::min(step, view.rows() - first)));
+    std::ranges::for_each(part.values, visit);
+  }
+}
+
 /// Every mean lies within it.
 io::Interval range_of(const MatrixView& values) {
   io::Interval range{HUGE_VAL, -HUGE_VAL};
-  for (const double value : in_float64(values).values)
-    range = {std::fmin(range.low, value), std::fmax(range.high, value)};
+  for_each_value(values, [&](double value) { range = {std::fmin(range.low, value), std::fmax(range.high, value)}; });
   return range;
 }
 
@@ -42,9 +51,9 @@ std::vector<int64_t> distinct_classes(const MatrixView& view) {
   if (view.type() == ElementType::int64) {
     classes.insert(static_cast<const int64_t*>(view.data()), static_cast<const int64_t*>(view.data()) + view.rows());
   } else {
-    for (const double value : in_float64(view).values) {
+    for_each_value(view, [&](double value) {
       if (!std::isnan(value)) classes.insert(static_cast<int64_t>(value));
-    }
+    });
   }
   return {classes.begin(), classes.end()};
 }
@@ -109,7 +118,9 @@ void ResultWriter::start_asc(const InterpolateResult& first) {
   }
   const io::Interval range = range_of(job_.values);
   while (no_value_ > range.low * 1.001 && no_value_ < range.high / 1.001) no_value_ = no_value_ * 10 - 9;
-  field("NODATA_value ", no_value_);
+  // GDAL takes a file without a decimal point for int32.
+  const bool needs_point = no_value_ == -9999 && std::max(range.high, -range.low) > INT32_MAX;
+  needs_point ? sink_.write("NODATA_value -9999.0\n") : field("NODATA_value ", no_value_);
 }
 
 void ResultWriter::start_png(const Bounds& bounds, const std::string& title, int64_t memory) {
@@ -117,7 +128,7 @@ void ResultWriter::start_png(const Bounds& bounds, const std::string& title, int
   if (job_.votes()) {
     classes_ = distinct_classes(job_.values);
     for (const int64_t value : classes_) {
-      legend.entries.emplace_back(io::categorical_colour(std::ssize(legend.entries)),
+      legend.entries.emplace_back(io::categorical_color(std::ssize(legend.entries)),
                                   job_.texts.empty() ? std::to_string(value) : job_.texts[value]);
     }
   } else {
@@ -166,9 +177,9 @@ void ResultWriter::add_png(const InterpolateResult& strip) {
       const int64_t cell = row * width_ + col;
       if (job_.votes() ? strip.classes[cell] == strip.no_class : std::isnan(strip.values(cell, 0))) continue;
       picture_->paint(col, rows_done_,
-                      job_.votes() ? io::categorical_colour(std::ranges::lower_bound(classes_, strip.classes[cell]) -
-                                                            classes_.begin())
-                                   : io::sequential_colour(range_.share(strip.values(cell, 0))));
+                      job_.votes() ? io::categorical_color(std::ranges::lower_bound(classes_, strip.classes[cell]) -
+                                                           classes_.begin())
+                                   : io::sequential_color(range_.share(strip.values(cell, 0))));
     }
   }
 }

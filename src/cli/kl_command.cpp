@@ -10,6 +10,7 @@
 #include "cli/progress_bar.h"
 #include "cli/stopwatch.h"
 #include "cli/values.h"
+#include "data/convert.h"
 #include "nearkit/kl.h"
 
 namespace nearkit::cli {
@@ -71,6 +72,14 @@ struct Output {
   }
 };
 
+/// No log-probability is above 0, but for rounding. Only the start of the first row is looked at.
+bool starts_above_zero(const ArrayView& array) {
+  std::vector<double> row(std::min<int64_t>(array.shape().back(), 4096));
+  const MatrixView first(array.data(), array.type(), 1, std::ssize(row), 0, array.strides_bytes().back());
+  detail::convert_rows(first, 0, 1, ElementType::float64, row.data());
+  return std::ranges::any_of(row, [](double value) { return value > 0.01; });
+}
+
 const char* name_of(KLDirection direction) { return direction == KLDirection::forward ? "forward" : "reverse"; }
 
 /// JSON has no number for infinity. This is the spelling that both Python's float() and JavaScript's Number() read.
@@ -104,16 +113,17 @@ Report run(const Request& request, const CommonOptions& common) {
   const ArrayView logp = read_axes(files, "logp", {}, request.bfloat16);
   const ArrayView reference = read_axes(files, "reference", files.column_names("logp"), request.bfloat16);
   if (!request.mask.empty()) options.mask = read_mask(files);
-  options.execution = files.execution();
   const Shape& shape = logp.shape();
   if (!request.gradient.empty()) {
     gradient.shape = shape;
+    files.count_memory(size_of(shape) * (logp.type() == ElementType::float64 ? 8 : 4));
     if (logp.type() == ElementType::float64) {
       options.gradient = gradient.values.emplace<std::vector<double>>(size_of(shape));
     } else {
       options.gradient = gradient.values.emplace<std::vector<float>>(size_of(shape));
     }
   }
+  options.execution = files.execution();
 
   const Stopwatch stopwatch;
   KLResult result = files.naming_inputs([&] {
@@ -127,6 +137,9 @@ Report run(const Request& request, const CommonOptions& common) {
   // No two distributions give less than 0, and rounding to bfloat16 explains only a few hundredths.
   if (result.min < -0.5 && std::isinf(options.clip)) {
     result.warnings.emplace_back("a row is well below 0, so the inputs are not normalized; for logits, give --logits");
+  } else if (!options.logits && request.mask.empty() && (starts_above_zero(logp) || starts_above_zero(reference))) {
+    result.warnings.emplace_back(
+        "some values are above 0, so they are not log-probabilities; take the logarithm, or give --logits");
   }
 
   Report report{.target = result.target,

@@ -28,6 +28,7 @@ struct Request {
   std::string model;
   std::string plot;
   std::string checkpoint;
+  double checkpoint_every = -1;  ///< Where not given.
   TableOptions table;
 };
 
@@ -91,6 +92,8 @@ Report run(const Request& request, const CommonOptions& common, detail::Ranks& r
     if (ranks.size() > 1 && io::split_input_path(*path).file == "-")
       throw UsageError("ranks cannot share standard input");
   }
+  if (request.checkpoint_every >= 0 && request.checkpoint.empty())
+    throw UsageError("--checkpoint-every needs --checkpoint");
   const bool writes = ranks.rank() == 0;
   if (writes) {
     files.add_output(request.centers, fit.centers);
@@ -101,7 +104,7 @@ Report run(const Request& request, const CommonOptions& common, detail::Ranks& r
   if (writes && !request.checkpoint.empty()) {
     files.add_side_file("checkpoint", request.checkpoint);
     options.checkpoint = io::checkpoint_file(request.checkpoint);
-    options.checkpoint.seconds = request.options.checkpoint.seconds;
+    if (request.checkpoint_every >= 0) options.checkpoint.every_seconds = request.checkpoint_every;
   }
   const bool resumed = !options.checkpoint.saved.empty();
   // No rank begins a long read if the outputs cannot be written.
@@ -162,7 +165,7 @@ Command kmeans_command(detail::Ranks& ranks) {
   arguments.push_back({"--checkpoint", "FILE", "Save the state there at intervals, and resume from it if it exists",
                        name(request->checkpoint)});
   arguments.push_back({"--checkpoint-every", "SECONDS", "The least time between two saves (default: 60)",
-                       non_negative(options.checkpoint.seconds)});
+                       non_negative(request->checkpoint_every)});
   add_table_arguments(arguments, request->table);
   return {"kmeans", "Cluster rows around K centers", std::move(arguments),
           [request, &ranks](const CommonOptions& common) { return run(*request, common, ranks); }};

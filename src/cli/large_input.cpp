@@ -1,5 +1,6 @@
 #include "cli/large_input.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <filesystem>
@@ -8,6 +9,7 @@
 
 #include "data/rows.h"
 #include "runtime/cpu_count.h"
+#include "runtime/environment.h"
 #include "runtime/text.h"
 
 namespace nearkit::cli {
@@ -61,9 +63,18 @@ int64_t available_memory(int processes) {
   return bytes;
 }
 
+/// glibc reserves 64 MB of addresses for each thread's heap. Where a cap refuses that, it maps every block by itself,
+/// which halves the speed of a stream.
+void share_one_heap_under_a_cap() {
+#ifdef M_ARENA_MAX
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) ::mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 /// A GPU takes the rows from a mapped file in chunks by itself, and its fit would lose the GPU by streaming.
 bool names_a_gpu(std::string_view target) {
-  if (const char* preset = std::getenv("NEARKIT_TARGET"); target.empty() && preset != nullptr) target = preset;
+  if (target.empty()) target = detail::environment("NEARKIT_TARGET");
   return target == "gpu" || target.starts_with("cuda") || target.starts_with("opencl");
 }
 
@@ -72,6 +83,7 @@ bool names_a_gpu(std::string_view target) {
 LargeInput::LargeInput(Files& files, const std::string& role, const io::Names& like, int64_t centers,
                        const detail::Ranks& ranks)
     : ranks_(ranks.size()) {
+  share_one_heap_under_a_cap();
   const Execution execution = files.execution();
   const int64_t available = available_memory(ranks.on_machine());
   const auto fits = [&](const RowSource& all) {

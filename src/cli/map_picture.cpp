@@ -75,7 +75,7 @@ void MapPicture::draw(const Legend& legend) {
     return;
   }
   for (int64_t y = 0; y < kBarHeight; ++y) {
-    canvas_.fill({left, top + y, kSwatch, 1}, io::sequential_colour(1 - static_cast<double>(y) / (kBarHeight - 1)));
+    canvas_.fill({left, top + y, kSwatch, 1}, io::sequential_color(1 - static_cast<double>(y) / (kBarHeight - 1)));
   }
   canvas_.frame({left, top, kSwatch, kBarHeight});
   for (const io::Tick& tick : io::round_ticks(legend.range, kTicks)) {

@@ -10,7 +10,7 @@ namespace nearkit::cli {
 struct Legend {
   std::string title;
   io::Interval range{};
-  std::vector<std::pair<io::Colour, std::string>> entries{};
+  std::vector<std::pair<io::Color, std::string>> entries{};
 };
 
 class MapPicture {
@@ -21,12 +21,12 @@ class MapPicture {
   /// How many cells along each side share a pixel.
   [[nodiscard]] int64_t step() const { return step_; }
 
-  void paint(int64_t col, int64_t row, io::Colour colour) {
-    canvas_.fill({axes_.box.left + col / step_ * zoom_, axes_.box.top + row / step_ * zoom_, zoom_, zoom_}, colour);
+  void paint(int64_t col, int64_t row, io::Color color) {
+    canvas_.fill({axes_.box.left + col / step_ * zoom_, axes_.box.top + row / step_ * zoom_, zoom_, zoom_}, color);
   }
 
   /// A spot that shows however small the cells are.
-  void mark(io::Point at, io::Colour colour) { canvas_.disc(axes_.place(at), 2, colour); }
+  void mark(io::Point at, io::Color color) { canvas_.disc(axes_.place(at), 2, color); }
 
   [[nodiscard]] const io::Image& image() const { return canvas_.image(); }
 

@@ -122,10 +122,10 @@ LabelSet labels_of(const KMeansModel& model) {
 
 void write_names(io::Sink& sink, io::ArrayFormat format, const LabelSet& known, const std::vector<int64_t>& labels) {
   if (format == io::ArrayFormat::npy) {
-    io::Names names;
-    names.reserve(labels.size());
-    for (const int64_t label : labels) names.push_back(known.names[known.position(label)]);
-    return sink.write(io::format_npy_texts(names, std::array{std::ssize(names)}));
+    const std::vector<std::string> elements = io::npy_text_elements(known.names);
+    sink.write(io::format_npy_text_header(elements, std::array{std::ssize(labels)}));
+    for (const int64_t label : labels) sink.write(elements[known.position(label)]);
+    return;
   }
   io::CsvWriter csv(sink);
   for (const int64_t label : labels) {
@@ -147,6 +147,7 @@ Report run_model(const Model& model, const PredictRequest& request, const Common
   }
   files.add_output(request.probabilities, result.probabilities);
 
+  if (!known.names.empty()) files.expect_text_labels();
   LargeInput data(files, "data", model.column_names, model.centers.rows, {});
   const io::Labels truth = request.truth.empty() ? io::Labels{} : files.read_labels("truth", data.rows());
   PredictOptions options{.probabilities = !request.probabilities.empty(), .execution = files.execution()};
@@ -183,6 +184,7 @@ Report run_model(const Model& model, const PredictRequest& request, const Common
 
 Report run(const PredictRequest& request, const CommonOptions& common) {
   Files files({{"model", request.model}, {"data", request.data}, {"truth", request.truth}}, common, request.table);
+  files.set_apart("model");
   const int64_t limit = common.execution.memory > 0 ? common.execution.memory : io::no_limit;
   const io::Model model = io::naming_errors(
       io::input_name(request.model), [&] { return io::parse_model(io::load_file(request.model, limit), limit); });

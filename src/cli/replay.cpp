@@ -19,7 +19,7 @@ using detail::text;
 
 constexpr double kTolerance = 1e-6;
 constexpr size_t kShown = 5;
-constexpr io::Colour kSame{215, 215, 215}, kDifferent{220, 30, 30};
+constexpr io::Color kSame{215, 215, 215}, kDifferent{220, 30, 30};
 
 struct Run {
   std::string target;

@@ -32,7 +32,7 @@ Tuning starting_point(const std::string& path, detail::Target target) {
   if (path.empty()) return target.tuning();
   const Profile profile(path);
   const detail::ProfileState& state = *detail::ProfileState::of(profile);
-  if (!state.warning.empty()) throw InvalidInput("--start: " + state.warning);
+  if (!state.fault.empty()) throw InvalidInput(path + ": " + state.fault);
   if (state.target != target.index) throw InvalidInput(path + ": is not for the target " + std::string(target.name()));
   return state.tuning;
 }
@@ -55,7 +55,7 @@ std::string describe_changes(const Tuning& tuning, const Tuning& defaults) {
   }
   for (const auto& [group, alternative] : tuning.schedules)
     text << "changed     " << group << " to " << alternative << "\n";
-  return text.tellp() > 0 ? text.str() : "changed     nothing: no candidate beat the defaults\n";
+  return text.str();
 }
 
 Report run(const Request& request, const CommonOptions& common) {
@@ -77,12 +77,15 @@ Report run(const Request& request, const CommonOptions& common) {
     Tuner tuner(workloads, execution, target, request.seconds);
     tuning = tuner.improve(tuning);
     report.fields = {{"profile", path}, {"candidates", tuner.candidates()}};
+    const std::string changes = describe_changes(tuning, target.tuning());
     summary << "tried       " << tuner.candidates() << " candidates on " << target.name() << "\n"
-            << describe_changes(tuning, target.tuning()) << std::fixed << std::setprecision(2);
+            << (changes.empty() ? "changed     nothing: no candidate beat the defaults\n" : changes) << std::fixed
+            << std::setprecision(2);
     for (const std::string job : {"kmeans", "nearest"}) {
-      const double speedup = tuner.compare(target.tuning(), tuning, job, 5);
+      const double speedup = changes.empty() ? 1 : tuner.compare(target.tuning(), tuning, job, 5);
       report.fields.emplace_back(job + "_speedup", speedup);
-      summary << std::left << std::setw(12) << job << speedup << " times the speed of the defaults\n";
+      if (!changes.empty())
+        summary << std::left << std::setw(12) << job << speedup << " times the speed of the defaults\n";
     }
   });
   report.seconds = stopwatch.seconds();

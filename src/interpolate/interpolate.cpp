@@ -5,6 +5,7 @@
 #include "interpolate/weigher.h"
 #include "interpolate/wide.h"
 #include "nearkit/error.h"
+#include "runtime/preparation.h"
 #include "runtime/text.h"
 
 namespace nearkit {
@@ -16,14 +17,11 @@ constexpr std::string_view kStage = "interpolate";
 constexpr int64_t kSphereCells = 1 << 18;
 
 InterpolateResult finish(Context& context, const KnownPoints& known, InterpolateResult result) {
-  if (known.skipped > 0) {
-    context.warn(text("skipped ", known.skipped, known.skipped == 1 ? " point" : " points", " with an empty value"));
-  }
+  if (known.skipped > 0) context.warn(skipped_warning(known.skipped));
   return context.finish(std::move(result));
 }
 
-InterpolateResult at_queries(Context& context, const KnownPoints& known, const MatrixView& queries,
-                             const Execution& execution) {
+InterpolateResult at_queries(Context& context, const KnownPoints& known, const MatrixView& queries) {
   if (queries.cols() != known.cols) {
     throw InvalidInput(text("queries: there are ", queries.cols(), " columns, but the points have ", known.cols));
   }
@@ -31,7 +29,7 @@ InterpolateResult at_queries(Context& context, const KnownPoints& known, const M
   const int64_t count = queries.rows();
   if (count != 0) check_coordinates(context, "queries", queries, known.lonlat);
   if (known.wide && count != 0) {
-    interpolate_wide(context, known, queries, execution, result);
+    interpolate_wide(context, known, queries, result);
     return finish(context, known, std::move(result));
   }
 
@@ -56,8 +54,14 @@ Bounds bounds_of(const KnownPoints& known, const Grid& grid) {
     const double across = static_cast<double>(grid.width), down = static_cast<double>(grid.height);
     const double side = std::max((b.xmax - b.xmin) / across, (b.ymax - b.ymin) / down),
                  half = side > 0 ? side / 2 : 0.5;
-    if (b.xmin == b.xmax) b = {b.xmin - half * across, b.ymin, b.xmax + half * across, b.ymax};
-    if (b.ymin == b.ymax) b = {b.xmin, b.ymin - half * down, b.xmax, b.ymax + half * down};
+    const auto widen = [](double& low, double& high, double by) {
+      if (low != high) return;
+      // Far from 0, a small margin would round away.
+      low = std::min(low - by, std::nextafter(low, -HUGE_VAL));
+      high = std::max(high + by, std::nextafter(high, HUGE_VAL));
+    };
+    widen(b.xmin, b.xmax, half * across);
+    widen(b.ymin, b.ymax, half * down);
     if (known.lonlat) b = {b.xmin, std::max(b.ymin, -90.0), b.xmax, std::min(b.ymax, 90.0)};
   }
   const auto edges = [&] { return text("bounds: ", b.xmin, ", ", b.ymin, ", ", b.xmax, ", ", b.ymax); };
@@ -130,7 +134,10 @@ InterpolateResult on_grid(Context& context, const KnownPoints& known, const Grid
 }  // namespace detail
 
 struct Interpolator::State : detail::KnownPoints {
-  using KnownPoints::KnownPoints;
+  State(detail::Context& context, const MatrixView& points, const MatrixView& known, const InterpolateOptions& options)
+      : KnownPoints(context, points, known, options), preparation(context) {}
+
+  detail::Preparation preparation;
 };
 
 Interpolator::Interpolator(const MatrixView& points, const MatrixView& values, const InterpolateOptions& options) {
@@ -138,14 +145,15 @@ Interpolator::Interpolator(const MatrixView& points, const MatrixView& values, c
   state_ = std::make_shared<const State>(context, points, values, options);
 }
 
-InterpolateResult Interpolator::interpolate(const MatrixView& queries, const Execution& execution) const {
-  detail::Context context(execution, detail::kStage);
-  return detail::at_queries(context, *state_, queries, execution);
+InterpolateResult Interpolator::interpolate(const MatrixView& queries, const QueryOptions& options) const {
+  return state_->preparation.run(options.execution, detail::kStage, [&](detail::Context& context) {
+    return detail::at_queries(context, *state_, queries);
+  });
 }
 
-InterpolateResult Interpolator::interpolate(const Grid& grid, const Execution& execution) const {
-  detail::Context context(execution, detail::kStage);
-  return detail::on_grid(context, *state_, grid);
+InterpolateResult Interpolator::interpolate(const Grid& grid, const QueryOptions& options) const {
+  return state_->preparation.run(options.execution, detail::kStage,
+                                 [&](detail::Context& context) { return detail::on_grid(context, *state_, grid); });
 }
 
 int64_t Interpolator::size() const { return state_->count; }
@@ -154,7 +162,7 @@ int64_t Interpolator::bytes() const { return state_->bytes(); }
 InterpolateResult interpolate(const MatrixView& points, const MatrixView& values, const MatrixView& queries,
                               const InterpolateOptions& options) {
   detail::Context context(options.execution, detail::kStage);
-  return detail::at_queries(context, {context, points, values, options}, queries, options.execution);
+  return detail::at_queries(context, {context, points, values, options}, queries);
 }
 
 InterpolateResult interpolate(const MatrixView& points, const MatrixView& values, const Grid& grid,

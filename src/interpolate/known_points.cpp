@@ -58,11 +58,8 @@ void check_coordinates(Context& context, std::string_view name, const MatrixView
   });
 }
 
-Execution nested(Context& context, const Execution& execution) {
-  Execution inner = execution;
-  inner.threads = context.workers();
-  if (!context.on_gpu()) inner.target = context.target().name();
-  return inner;
+std::string skipped_warning(int64_t count) {
+  return text("skipped ", count, count == 1 ? " point" : " points", " with an empty value");
 }
 
 KnownPoints::KnownPoints(Context& context, const MatrixView& points, const MatrixView& caller_values,
@@ -92,8 +89,8 @@ KnownPoints::KnownPoints(Context& context, const MatrixView& points, const Matri
   skipped = rows - count;
   if (count == 0) throw InvalidInput(text("values: all ", rows, " are empty, which leaves no points"));
   k = static_cast<int>(std::min(options.k, count));
-  if (majority) number_classes(caller_values, kept);
-  build_index(context, points, kept, options.execution);
+  if (majority) number_classes(context, caller_values, kept);
+  build_index(context, points, kept);
 }
 
 /// Returns the rows that have all their values.
@@ -117,7 +114,7 @@ std::vector<int32_t> KnownPoints::read_values(const MatrixView& view) {
   return kept;
 }
 
-void KnownPoints::number_classes(const MatrixView& view, const std::vector<int32_t>& kept) {
+void KnownPoints::number_classes(Context& context, const MatrixView& view, const std::vector<int32_t>& kept) {
   const auto class_at = [&](int64_t i) {
     const double value = values[i];
     if (view.type() == ElementType::int64 || view.type() == ElementType::uint64) {
@@ -129,20 +126,24 @@ void KnownPoints::number_classes(const MatrixView& view, const std::vector<int32
     throw InvalidInput(text(place(view, kept[i], 0), " is ", value, ", but a class is an integer that int64 holds"));
   };
   // Numbered as they come, and then again in order.
+  constexpr int64_t kEntryBytes = 56;
   std::unordered_map<int64_t, int32_t> numbers;
   for (int64_t i = 0; i < count; ++i) {
-    values[i] = numbers.try_emplace(class_at(i), static_cast<int32_t>(numbers.size())).first->second;
+    const auto [entry, added] = numbers.try_emplace(class_at(i), static_cast<int32_t>(numbers.size()));
+    if (added) context.require_memory(kEntryBytes + 8);
+    values[i] = entry->second;
   }
+  classes.reserve(numbers.size());
   for (const auto& entry : numbers) classes.push_back(entry.first);
   std::ranges::sort(classes);
   std::vector<int32_t> ranks(classes.size());
   for (int32_t rank = 0; rank < std::ssize(classes); ++rank) ranks[numbers[classes[rank]]] = rank;
   for (int64_t i = 0; i < count; ++i) values[i] = ranks[static_cast<size_t>(values[i])];
   while (numbers.contains(no_class)) --no_class;
+  context.release_memory(std::ssize(classes) * kEntryBytes);
 }
 
-void KnownPoints::build_index(Context& context, const MatrixView& points, const std::vector<int32_t>& kept,
-                              const Execution& execution) {
+void KnownPoints::build_index(Context& context, const MatrixView& points, const std::vector<int32_t>& kept) {
   const auto read = [&](int64_t begin, int64_t size, double* out) {
     skipped == 0 ? convert_rows(points, begin, size, ElementType::float64, out)
                  : convert_rows(points, 0, Picks(kept).subspan(begin, size), ElementType::float64, out);
@@ -154,8 +155,9 @@ void KnownPoints::build_index(Context& context, const MatrixView& points, const 
     const Storage<std::byte> copy(copied);
     if (skipped > 0) convert_rows(points, 0, kept, type, copy.data());
     wide.emplace(skipped > 0 ? MatrixView(copy.data(), type, count, cols, cols * size, size) : points,
-                 SearchIndexOptions{.execution = nested(context, execution)});
+                 SearchIndexOptions{.execution = context.inner_execution()});
     context.release_memory(copied);
+    context.require_memory(index_bytes());
     return;
   }
 
@@ -181,10 +183,13 @@ void KnownPoints::build_index(Context& context, const MatrixView& points, const 
   tree.emplace(context, count, lonlat ? 3 : static_cast<int>(cols), lonlat ? ReadRows(read_units) : ReadRows(read));
 }
 
+/// A SearchIndex holds the rows and a packed copy.
+int64_t KnownPoints::index_bytes() const {
+  return tree ? tree->bytes() : wide ? count * cols * (element_size(wide->base().type()) + 4) : 0;
+}
+
 int64_t KnownPoints::bytes() const {
-  // A SearchIndex holds the rows and a packed copy.
-  const int64_t index = tree ? tree->bytes() : count * cols * (element_size(wide->base().type()) + 4);
-  return index + 8 * (values.capacity() + std::ssize(classes) + 2 * std::ssize(degrees));
+  return index_bytes() + 8 * (values.capacity() + std::ssize(classes) + 2 * std::ssize(degrees));
 }
 
 }  // namespace nearkit::detail

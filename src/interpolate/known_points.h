@@ -42,13 +42,13 @@ struct KnownPoints {
   std::optional<SearchIndex> wide;  // For more columns than the tree takes.
 
  private:
+  [[nodiscard]] int64_t index_bytes() const;
   std::vector<int32_t> read_values(const MatrixView& view);
-  void number_classes(const MatrixView& view, const std::vector<int32_t>& kept);
-  void build_index(Context& context, const MatrixView& points, const std::vector<int32_t>& kept,
-                   const Execution& execution);
+  void number_classes(Context& context, const MatrixView& view, const std::vector<int32_t>& kept);
+  void build_index(Context& context, const MatrixView& points, const std::vector<int32_t>& kept);
 };
 
-/// For a call to the public search from within a job, which has already chosen its threads and target.
-Execution nested(Context& context, const Execution& execution);
+/// For points that have no value.
+std::string skipped_warning(int64_t count);
 
 }  // namespace nearkit::detail

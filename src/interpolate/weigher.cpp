@@ -1,8 +1,9 @@
 #include "interpolate/weigher.h"
 
-#include <sys/mman.h>
+#include <utility>
 
 #include "kernels/weigh.h"
+#include "runtime/large_vector.h"
 
 namespace nearkit::detail {
 namespace {
@@ -21,30 +22,15 @@ constexpr size_t kCrowd = 256, kMostCrowds = 1024;
 
 constexpr double square(double x) { return x * x; }
 
-/// Asks for huge pages, and has all the threads fault them in. Left to resize(), that takes a fifth of the whole job.
-/// A system that does not know the advice only loses the time.
-template <class T>
-void resize_large(Context& context, std::vector<T>& values, int64_t size) {
-  constexpr int64_t kPage = 2 << 20;
-  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
-  values.reserve(size);
-  const auto skip = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(values.data()) % kPage);
-  if (const int64_t pages = (size * int64_t{sizeof(T)} - skip) / kPage; pages > 0) {
-    char* first = reinterpret_cast<char*>(values.data()) + skip;
-    madvise(first, pages * kPage, MADV_HUGEPAGE);
-    context.parallel(pages, [&](int64_t page, int) { madvise(first + page * kPage, kPage, kPopulateWrite); });
-  }
-  values.resize(size);
-}
-
 }  // namespace
 
 Weigher::Weigher(Context& context, const KnownPoints& known, int64_t count, Queries queries, InterpolateResult& result)
-    : known_(known),
+    : context_(context),
+      known_(known),
       queries_(std::move(queries)),
       result_(result),
-      kernel_(known.majority ? table::weighted_votes : table::weighted_means,
-              context.on_gpu() ? context.gpu() : context.target(), ElementType::float64),
+      kernel_(known.majority ? table::weighted_votes : table::weighted_means, context.kernel_target(),
+              ElementType::float64),
       reach_{known.k, squared_limit(known.radius)},
       coincident_(squared_limit(kCoincident)),
       scratch_(context) {
@@ -78,6 +64,7 @@ void Weigher::operator()(const Neighbors& near, int worker) {
     if (nearest == kAbsent) {
       for (int64_t col = 0; col < cols; ++col) weighed[col * rows + row] = std::nan("");
     } else if (nearest <= least || weighed[row] == close_vote || (lonlat && scratch.open[row] > 0)) {
+      if (worker == 0 && (std::cmp_greater(reach_.k, kCrowd) || !scratch.crowds.empty())) context_.poll();
       settle(near, row, scratch);
     }
   }
@@ -163,6 +150,7 @@ void Weigher::settle(const Neighbors& near, int64_t row, Scratch& scratch) const
 /// For a query whose k neighbours all coincide with it, so that more points may.
 void Weigher::settle_coincident(const Neighbors& near, int64_t row, Scratch& scratch) const {
   const auto place = [&] {
+    if (!known_.tree) return queries_.place(near.queries[row]);
     std::vector<double> at(known_.lonlat ? 3 : known_.cols);
     for (int64_t col = 0; col < std::ssize(at); ++col) at[col] = near.at[col * near.stride + row];
     return at;

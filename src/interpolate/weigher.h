@@ -17,6 +17,8 @@ class Weigher {
     std::function<LonLat(int64_t query)> degrees{};
     /// Without a tree: lists every point within kCoincident of a query.
     std::function<void(int64_t query, std::vector<Hit>& hits)> coincident{};
+    /// Without a tree, where the neighbours come without the queries' coordinates.
+    std::function<std::vector<double>(int64_t query)> place{};
   };
 
   /// Makes room in the result for `count` queries.
@@ -45,6 +47,7 @@ class Weigher {
                      std::vector<Hit>& hits) const;
   void weigh(double power, Scratch& scratch, double* out, int64_t stride) const;
 
+  Context& context_;
   const KnownPoints& known_;
   Queries queries_;
   InterpolateResult& result_;

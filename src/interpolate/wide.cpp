@@ -1,6 +1,7 @@
 #include "interpolate/wide.h"
 
 #include "data/convert.h"
+#include "data/rows.h"
 #include "interpolate/weigher.h"
 
 namespace nearkit::detail {
@@ -10,34 +11,22 @@ namespace {
 constexpr int64_t kChunkBytes = 16 << 20;
 constexpr int kBatchRows = 256;
 
-MatrixView some_rows(const MatrixView& view, int64_t begin, int64_t count) {
-  return {static_cast<const std::byte*>(view.data()) + begin * view.row_stride_bytes(),
-          view.type(),
-          count,
-          view.cols(),
-          view.row_stride_bytes(),
-          view.col_stride_bytes()};
-}
-
 /// A block of a search's rows, laid out for the kernels.
 class Transposer {
  public:
-  Neighbors operator()(const NearestResult& found, const MatrixView& queries, int64_t first, const Block& block,
-                       const Reach& reach) {
-    const int64_t rows = round_up(block.size, kGroupRows), cols = queries.cols();
+  Neighbors operator()(const NearestResult& found, int64_t first, const Block& block, const Reach& reach) {
+    const int64_t rows = round_up(block.size, kGroupRows);
     const Neighbors near{.rows = rows,
                          .stride = rows,
                          .slots = reach.k,
                          .queries = numbers_.reserve(rows),
-                         .at = at_.reserve(rows * cols),
+                         .at = nullptr,
                          .distances = distances_.reserve(rows * reach.k),
                          .positions = positions_.reserve(rows * reach.k),
                          .points = {points_.reserve(rows * reach.k), static_cast<size_t>(rows * reach.k)}};
     for (int64_t row = 0; row < rows; ++row) {
       const int64_t from = block.begin + std::min<int64_t>(row, block.size - 1);
       numbers_[row] = first + from;
-      convert_rows(queries, first + from, 1, ElementType::float64, query_.reserve(cols));
-      for (int64_t col = 0; col < cols; ++col) at_[col * rows + row] = query_[col];
       for (int64_t slot = 0, to = row; slot < reach.k; ++slot, to += rows) {
         const double distance = found.distances(from, slot);
         distances_[to] = distance <= reach.limit ? distance : kAbsent;
@@ -50,17 +39,16 @@ class Transposer {
 
  private:
   Storage<int64_t> numbers_;
-  Storage<double> query_, at_, distances_;
+  Storage<double> distances_;
   Storage<int32_t> positions_, points_;
 };
 
 }  // namespace
 
-void interpolate_wide(Context& context, const KnownPoints& known, const MatrixView& queries, const Execution& execution,
+void interpolate_wide(Context& context, const KnownPoints& known, const MatrixView& queries,
                       InterpolateResult& result) {
   const double limit = squared_limit(kCoincident);
-  SearchOptions options{.k = std::min<int64_t>(known.k + int64_t{1}, known.count),
-                        .execution = nested(context, execution)};
+  SearchOptions options{.k = std::min<int64_t>(known.k + int64_t{1}, known.count)};
   NearestResult found;
   int64_t first = 0;
 
@@ -70,7 +58,7 @@ void interpolate_wide(Context& context, const KnownPoints& known, const MatrixVi
     const NearestResult* lists = &found;
     int64_t row = query - first;
     while (lists->indices.cols < known.count && lists->distances(row, lists->indices.cols - 1) <= limit) {
-      more = known.wide->search(some_rows(queries, query, 1),
+      more = known.wide->search(row_range(queries, query, 1),
                                 {.k = std::min(8 * lists->indices.cols, known.count),
                                  .execution = {.threads = 1, .target = options.execution.target}});
       lists = &more;
@@ -81,8 +69,14 @@ void interpolate_wide(Context& context, const KnownPoints& known, const MatrixVi
       hits.push_back({lists->distances(row, slot), static_cast<int32_t>(lists->indices(row, slot)), 0});
     }
   };
-  Weigher weigher(context, known, queries.rows(), {.coincident = coincident}, result);
+  const auto place = [&](int64_t query) {
+    std::vector<double> at(queries.cols());
+    convert_rows(queries, query, 1, ElementType::float64, at.data());
+    return at;
+  };
+  Weigher weigher(context, known, queries.rows(), {.coincident = coincident, .place = place}, result);
 
+  const Execution execution = options.execution = context.inner_execution();
   const int64_t room = execution.memory > 0 ? std::min(execution.memory / 8, kChunkBytes) : kChunkBytes;
   const int64_t chunk = std::clamp<int64_t>(room / (16 * options.k), 1, queries.rows());
   const auto batch_rows = static_cast<int>(std::clamp<int64_t>(64 * kBatchRows / options.k, kGroupRows, kBatchRows));
@@ -95,9 +89,9 @@ void interpolate_wide(Context& context, const KnownPoints& known, const MatrixVi
   for (; first < queries.rows(); first += chunk) {
     context.report({"interpolate", first, queries.rows()});
     found = {};
-    found = known.wide->search(some_rows(queries, first, std::min(chunk, queries.rows() - first)), options);
+    found = known.wide->search(row_range(queries, first, std::min(chunk, queries.rows() - first)), options);
     context.for_blocks(found.indices.rows, batch_rows, [&](const Block& block, int worker) {
-      weigher(transposers[worker](found, queries, first, block, weigher.reach()), worker);
+      weigher(transposers[worker](found, first, block, weigher.reach()), worker);
     });
   }
 }

@@ -5,7 +5,6 @@
 
 namespace nearkit::detail {
 
-void interpolate_wide(Context& context, const KnownPoints& known, const MatrixView& queries, const Execution& execution,
-                      InterpolateResult& result);
+void interpolate_wide(Context& context, const KnownPoints& known, const MatrixView& queries, InterpolateResult& result);
 
 }  // namespace nearkit::detail

@@ -29,6 +29,12 @@ void convert(const Layout& layout, const char* stored, std::vector<T>& values) {
     if constexpr (std::is_integral_v<T> && std::is_same_v<Stored, uint64_t>) {
       if (!std::in_range<T>(value)) throw InvalidInput("holds " + std::to_string(value) + ", which int64 cannot");
     }
+    if constexpr (std::is_floating_point_v<T> && std::is_integral_v<Stored> && sizeof(Stored) == 8) {
+      const auto real = static_cast<double>(value);
+      if (real >= (std::is_signed_v<Stored> ? 0x1p63 : 0x1p64) || static_cast<Stored>(real) != value) {
+        throw InvalidInput("holds " + std::to_string(value) + ", which float64 cannot hold exactly");
+      }
+    }
     values[static_cast<size_t>(at)] = static_cast<T>(+value);
   }
 }
@@ -90,10 +96,10 @@ ArchiveReader::ArchiveReader(Bytes file, std::string_view what, std::span<const 
   format_ = text("format");
   const auto known = std::find_if(accepted.begin(), accepted.end(), [&](auto one) { return one.name == format_; });
   if (known == accepted.end()) throw InvalidInput(refusal + ": its format is '" + format_.substr(0, 64) + "'");
-  version_ = integer("version");
-  if (version_ < 1) throw InvalidInput("damaged: its version is " + std::to_string(version_));
-  if (version_ > known->version) {
-    throw InvalidInput("has version " + std::to_string(version_) + " of the format " + format_ +
+  const int64_t version = integer("version");
+  if (version < 1) throw InvalidInput("damaged: its version is " + std::to_string(version));
+  if (version > known->version) {
+    throw InvalidInput("has version " + std::to_string(version) + " of the format " + format_ +
                        ", and this nearkit reads up to version " + std::to_string(known->version) +
                        ": it needs a newer nearkit");
   }

@@ -29,9 +29,7 @@ class ArchiveReader {
                 int64_t memory_limit = no_limit);
 
   [[nodiscard]] const std::string& format() const { return format_; }
-  [[nodiscard]] int64_t version() const { return version_; }
   [[nodiscard]] bool contains(std::string_view name) const { return npz_.contains(name); }
-  [[nodiscard]] const NpzReader& npz() const { return npz_; }
 
   /// Copies of an array that must be there, with `axes` axes: 0, 1 or 2. Integers serve as reals too.
   [[nodiscard]] Shaped<int64_t> integers(std::string_view name, size_t axes) const;
@@ -45,7 +43,6 @@ class ArchiveReader {
  private:
   NpzReader npz_;
   std::string format_;
-  int64_t version_ = 0;
 };
 
 }  // namespace nearkit::io

@@ -70,7 +70,10 @@ Columns columns_named(const Source& source, const Names& names) {
     const auto entry = positions.find(name);
     const auto column =
         entry != positions.end() && entry->second != repeated ? entry->second : find_column(source, name);
-    if (!column) throw_unknown(source, name);
+    // Another letter case does not serve where that is another of the names.
+    if (!column || (source.names()[*column] != name && std::ranges::count(names, source.names()[*column]) > 0)) {
+      throw_unknown(source, name);
+    }
     columns.push_back(*column);
   }
   return columns;

@@ -54,7 +54,7 @@ void save(const std::string& path, const AnyModel& model) {
 void write_model(Sink& sink, const KMeansModel& model) {
   NpzWriter writer = start_model(kmeans_format, model);
   writer.add_text("metric", model.metric == Metric::cosine ? "cosine" : "l2");
-  writer.add_real("score", model.score);
+  if (model.score) writer.add_real("score", *model.score);
   writer.write(sink);
 }
 

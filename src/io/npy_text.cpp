@@ -106,7 +106,7 @@ Shaped<std::string> parse_npy_texts(std::string_view file, int64_t memory_limit)
   return texts;
 }
 
-std::string format_npy_texts(std::span<const std::string> texts, std::span<const int64_t> shape) {
+std::vector<std::string> npy_text_elements(std::span<const std::string> texts) {
   const auto decode = [&](const std::string& text) {
     const std::optional<std::u32string> codes = decode_utf8(text);
     if (!codes || text.ends_with('\0')) {
@@ -117,17 +117,27 @@ std::string format_npy_texts(std::span<const std::string> texts, std::span<const
   };
   size_t width = 1;
   for (const std::string& text : texts) width = std::max(width, decode(text).size());
-
-  // The longer name of the type takes the place of some of the padding, of which one axis leaves over 30 spaces.
-  std::string file = format_npy_header(ElementType::uint32, shape);
-  const std::string code = std::string("U").append(std::to_string(width));
-  file.replace(file.find("u4"), 2, code);
-  file.erase(file.size() - 1 - (code.size() - 2), code.size() - 2);
+  std::vector<std::string> elements;
   for (const std::string& text : texts) {
     std::u32string codes = decode(text);
     codes.resize(width);
-    file.append(reinterpret_cast<const char*>(codes.data()), 4 * width);
+    elements.emplace_back(reinterpret_cast<const char*>(codes.data()), 4 * width);
   }
+  return elements;
+}
+
+std::string format_npy_text_header(std::span<const std::string> elements, std::span<const int64_t> shape) {
+  // The longer name of the type takes the place of some of the padding, of which one axis leaves over 30 spaces.
+  std::string header = format_npy_header(ElementType::uint32, shape);
+  const std::string code = std::string("U").append(std::to_string(elements.empty() ? 1 : elements[0].size() / 4));
+  header.replace(header.find("u4"), 2, code);
+  return header.erase(header.size() - 1 - (code.size() - 2), code.size() - 2);
+}
+
+std::string format_npy_texts(std::span<const std::string> texts, std::span<const int64_t> shape) {
+  const std::vector<std::string> elements = npy_text_elements(texts);
+  std::string file = format_npy_text_header(elements, shape);
+  for (const std::string& element : elements) file += element;
   return file;
 }
 

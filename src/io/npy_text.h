@@ -24,7 +24,14 @@ bool is_npy_of_texts(std::string_view file);
 /// Takes one axis at most, or one column.
 Shaped<std::string> parse_npy_texts(std::string_view file, int64_t memory_limit = no_limit);
 
-/// The whole file. A text that is not UTF-8, or that ends in a zero byte, which NumPy would drop, is an error.
+/// The bytes of each text in one array. A text that is not UTF-8, or that ends in a zero byte, which NumPy would drop,
+/// is an error.
+std::vector<std::string> npy_text_elements(std::span<const std::string> texts);
+
+/// For an array that holds any of these elements.
+std::string format_npy_text_header(std::span<const std::string> elements, std::span<const int64_t> shape);
+
+/// The whole file.
 std::string format_npy_texts(std::span<const std::string> texts, std::span<const int64_t> shape);
 
 }  // namespace nearkit::io

@@ -137,7 +137,8 @@ NpzReader::NpzReader(Bytes file, int64_t memory_limit) : state_(std::make_unique
   ZipError error;
   zip_source_t* source = zip_source_function_create(Cursor::serve, &state_->cursor, &error);
   if (source == nullptr) throw std::bad_alloc();
-  state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
+  // No checksum covers the directory, so a damaged name there would hide an optional array.
+  state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY | ZIP_CHECKCONS, &error));
   if (!state_->archive) {
     zip_source_free(source);
     throw_damaged(zip_error_code_zip(&error) == ZIP_ER_NOZIP ? "the archive has no directory, so it may be truncated"

@@ -1,5 +1,7 @@
 #include "io/sink.h"
 
+#include <poll.h>
+
 #include <algorithm>
 
 #include "io/posix.h"
@@ -19,6 +21,10 @@ void Sink::write_through(std::string_view bytes) const {
     const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), 16 * capacity));
     if (count >= 0) {
       bytes.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {
+      // Standard output may be a pipe that its other users have made non-blocking.
+      pollfd ready{descriptor_, POLLOUT, 0};
+      ::poll(&ready, 1, 100);
     } else if (errno != EINTR) {
       throw_system_error("write");
     }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +16,12 @@ using Names = std::vector<std::string>;
 
 /// Positions in a file, from 0.
 using Columns = std::vector<int64_t>;
+
+inline Columns all_columns(int64_t width) {
+  Columns columns(width);
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
 
 /// What an empty cell, or one such as NA, is: an error, or a gap that the caller handles.
 enum class Gaps { refuse, allow };
@@ -34,6 +41,7 @@ struct TableHints {
   int64_t header_line = detect;  ///< From 1.
   char decimal_mark = '\0';      ///< '.', ',', or 0 to detect it.
   bool spaces_separate = true;   ///< False where a line such as "class 1" is one cell.
+  bool text_labels = false;      ///< Labels are text, even if all of them spell numbers.
 };
 
 /// Errors and warnings leave out the file's name.

@@ -32,8 +32,7 @@ class Divergence {
         context_(options.execution, kStage),
         logp_(float_operand("logp", logp)),
         row_shape_(logp.shape().begin(), logp.shape().end() - 1),
-        plan_{options, context_.on_gpu() ? context_.gpu() : context_.target(),
-              context_.on_gpu() ? kKlDeviceSizes : KlSizes{}, logp_.cols()},
+        plan_{options, context_.kernel_target(), context_.on_gpu() ? kKlDeviceSizes : KlSizes{}, logp_.cols()},
         rooms_(context_) {
     check_options();
     const int64_t rows = logp_.rows(), tasks = ceil_div(rows, plan_.tile_rows) * plan_.pieces;
@@ -59,8 +58,10 @@ class Divergence {
     context_.report({kStage, rows, rows});
 
     if (totals_.max == HUGE_VAL) {
-      context_.warn(
-          "the divergence is infinite, as one input gives no probability where the other does; clip limits it");
+      context_.warn(std::isinf(options_.clip)
+                        ? "the divergence is infinite, as one input gives no probability where the other does, which "
+                          "clip limits, or as its terms overflow float64"
+                        : "the divergence is infinite, as its terms overflow float64; the inputs may be logits");
     }
     result_.value = options_.reduction == KLReduction::sum ? totals_.sum : totals_.sum / static_cast<double>(kept_);
     result_.min = totals_.min;

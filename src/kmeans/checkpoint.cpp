@@ -198,7 +198,8 @@ Checkpoints::Checkpoints(Share& share, int64_t k, const KMeansOptions& options)
     reader.word(saved_options);
     reader.word(saved_data);
     transfer(reader, saved_);
-    if (saved_options != options_hash_) throw InvalidInput("checkpoint: it is from a fit with other options");
+    if (saved_options != options_hash_)
+      throw InvalidInput("checkpoint: it is from a fit with other options; repeat those, or delete it to start again");
   }
   data_hash_ = hash_data(share);
   if (!bytes.empty() && saved_data != data_hash_) {
@@ -210,8 +211,8 @@ Checkpoints::Checkpoints(Share& share, int64_t k, const KMeansOptions& options)
 }
 
 bool Checkpoints::due() const {
-  return saving_ &&
-         std::chrono::duration<double>(std::chrono::steady_clock::now() - last_save_).count() >= checkpoint_.seconds;
+  return saving_ && std::chrono::duration<double>(std::chrono::steady_clock::now() - last_save_).count() >=
+                        checkpoint_.every_seconds;
 }
 
 void Checkpoints::save(SeedingState state) {

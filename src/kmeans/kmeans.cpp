@@ -1,12 +1,12 @@
 #include "kmeans/kmeans.h"
 
-#include <cstdlib>
 #include <thread>
 
 #include "kmeans/checkpoint.h"
 #include "kmeans/host_partition.h"
 #include "nearkit/error.h"
 #include "runtime/cpu_count.h"
+#include "runtime/environment.h"
 #include "runtime/text.h"
 
 namespace nearkit {
@@ -15,6 +15,12 @@ namespace {
 
 /// What a streamed fit keeps for each row: in all, in the lottery and for a label. The rest is for seeding's lists.
 constexpr int64_t kStreamedRowBytes = 24, kLotteryRowBytes = 9, kLabelBytes = 4;
+
+/// What it may keep besides, without the centers.
+constexpr int64_t kStreamedOtherBytes = 16 << 20;
+
+/// The threads' blocks are parts of one chunk, so a further thread adds only its lists and its own small sums.
+constexpr int64_t kThreadBytes = 512 << 10;
 
 /// Before the values have been seen, the sums are taken to have this many limbs, which few data exceed.
 constexpr int64_t kLikelyLimbs = 4;
@@ -34,7 +40,8 @@ void check_options(const KMeansOptions& options, int64_t k, int64_t rows) {
   require(options.min_improvement >= 0 && std::isfinite(options.min_improvement), "min_improvement",
           options.min_improvement, "finite and at least 0");
   require(options.tol >= 0 && std::isfinite(options.tol), "tol", options.tol, "finite and at least 0");
-  require(options.checkpoint.seconds >= 0, "checkpoint.seconds", options.checkpoint.seconds, "at least 0");
+  require(options.checkpoint.every_seconds >= 0, "checkpoint.every_seconds", options.checkpoint.every_seconds,
+          "at least 0");
 }
 
 std::optional<Matrix<double>> given_centers(Context& context, const MatrixView& view, int64_t k, Dataset& dataset) {
@@ -75,7 +82,7 @@ double mean_variance(Share& share) {
 
 /// Ranks on one machine divide its CPUs, unless they were told how many threads to use.
 Execution execution_for(const Ranks& ranks, Execution execution) {
-  if (execution.threads == 0 && ranks.on_machine() > 1 && std::getenv("NEARKIT_THREADS") == nullptr) {
+  if (execution.threads == 0 && ranks.on_machine() > 1 && environment("NEARKIT_THREADS").empty()) {
     const int each = static_cast<int>(std::thread::hardware_concurrency()) / ranks.on_machine();
     execution.threads = std::clamp(each, 1, usable_cpus());
   }
@@ -113,7 +120,11 @@ class Needs {
 
   void claim(Share& share) const {
     const int64_t sums = ClusterSums::bytes(summands_of(share.dataset()), k_);
-    if (!share.in_memory()) return context_.require_memory(streamed_bytes(sums));
+    if (!share.in_memory()) {
+      // So the room of many threads comes out of seeding's lists.
+      context_.cap_memory(own_.rows() * kStreamedRowBytes + kStreamedOtherBytes + center_bytes(sums));
+      return context_.require_memory(streamed_bytes(sums));
+    }
     claim_memory(context_, share.dataset(), (seeded_ ? kSeedingRowBytes : HostPartition::kRowBytes) + best_labels_,
                  center_bytes(sums));
   }
@@ -123,7 +134,9 @@ class Needs {
 
   [[nodiscard]] int64_t streamed_bytes(int64_t sums) const {
     return own_.rows() * ((seeded_ ? kLotteryRowBytes : kLabelBytes) + best_labels_) + center_bytes(sums) +
-           chunk_bytes_ + scratch_bytes(context_, own_.rows(), own_.cols());
+           chunk_bytes_ +
+           std::min(scratch_bytes(context_, own_.rows(), own_.cols()),
+                    kChunkBytes + (context_.workers() - 1) * kThreadBytes);
   }
 
   Context& context_;

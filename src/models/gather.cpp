@@ -6,8 +6,8 @@
 #include "blocks/assign.h"
 #include "data/checks.h"
 #include "data/convert.h"
+#include "data/rows.h"
 #include "kernels/models.h"
-#include "models/parts.h"
 #include "nearkit/error.h"
 #include "runtime/device_array.h"
 #include "runtime/text.h"
@@ -97,7 +97,8 @@ void gather(Context& context, const MatrixView& data, const MatrixView& indices,
         std::vector<int32_t>(rows.begin(), rows.end()), destination(source, to, block.size, row_bytes(data)));
   };
   const int block_rows = rows_in(on_device ? kDeviceBlockBytes : kBlockBytes, data);
-  for_blocks_or_in_turn(context, on_device.has_value(), indices.rows(), block_rows, gather_block);
+  on_device ? context.for_kernel_blocks(indices.rows(), block_rows, gather_block)
+            : context.for_blocks(indices.rows(), block_rows, gather_block);
 }
 
 void check_output(const OutputView& out, const MatrixView& data, int64_t rows) {
@@ -169,8 +170,8 @@ GatherResult gather_rows(const MatrixView& data, const VectorView& indices, cons
   return context.finish(GatherResult{});
 }
 
-GatherResult reconstruct(const MatrixView& data, const MatrixView& centers, const OutputView& out,
-                         const ReconstructOptions& options) {
+ReconstructResult reconstruct(const MatrixView& data, const MatrixView& centers, const OutputView& out,
+                              const ReconstructOptions& options) {
   using namespace detail;
   Context context(options.execution, "reconstruct");
   Dataset dataset = make_dataset(context, data, options.metric, {});
@@ -184,7 +185,7 @@ GatherResult reconstruct(const MatrixView& data, const MatrixView& centers, cons
                 double>(exact.values, data.type(), rounded.data());
   gather(context, {rounded.data(), data.type(), exact.rows, exact.cols, row_bytes(data), element_size(data.type())},
          VectorView(labels).column(), out.data());
-  return context.finish(GatherResult{});
+  return context.finish(ReconstructResult{});
 }
 
 }  // namespace nearkit

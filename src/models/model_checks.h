@@ -21,6 +21,7 @@ class ModelChecks {
   void check(const KMeansModel& model) const {
     check_centers(model.centers, model.counts, model.column_names);
     if (model.metric != Metric::l2 && model.metric != Metric::cosine) fail("the metric must be l2 or cosine");
+    check_score(model.score.value_or(0));
   }
 
   void check(const PerLabelModel& model) const {
@@ -33,6 +34,7 @@ class ModelChecks {
       fail("the offsets must rise from 0 to the number of centers, " + std::to_string(model.centers.rows));
     }
     check_optional(model.scores, "scores", std::ssize(labels), "labels");
+    for (const double score : model.scores) check_score(score);
     check_optional(model.label_names, "label names", std::ssize(labels), "labels");
     std::set<std::string_view> names;
     for (const std::string& name : model.label_names) {
@@ -53,6 +55,10 @@ class ModelChecks {
     if (!values.empty() && std::ssize(values) != count) fail_count(values, name, count, what);
   }
 
+  void check_score(double score) const {
+    if (!(score >= 0)) fail("a score is negative or NaN");
+  }
+
   static bool rises(const std::vector<int64_t>& values) {
     return std::adjacent_find(values.begin(), values.end(), std::greater_equal()) == values.end();
   }
@@ -71,6 +77,7 @@ class ModelChecks {
            (std::isnan(*bad) ? "NaN" : "infinite"));
     }
     check_optional(counts, "counts", centers.rows, "centers");
+    if (std::ranges::any_of(counts, [](int64_t count) { return count < 0; })) fail("a count is negative");
     check_optional(column_names, "column names", centers.cols, "columns");
   }
 

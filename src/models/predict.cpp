@@ -5,10 +5,10 @@
 
 #include "blocks/assign.h"
 #include "data/checks.h"
+#include "data/rows.h"
 #include "device/device_dataset.h"
 #include "kernels/models.h"
 #include "models/model_checks.h"
-#include "models/parts.h"
 #include "runtime/text.h"
 #include "search/labeler.h"
 
@@ -104,8 +104,8 @@ int choose_batch_rows(Context& context, const Dataset& dataset, int64_t labels) 
 }
 
 /// Fills in the probabilities, and returns the position of each row's label.
-std::vector<int32_t> weigh_labels(Context& context, const Execution& execution, const Dataset& dataset,
-                                  const LabelledCenters& model, Matrix<double>& probabilities) {
+std::vector<int32_t> weigh_labels(Context& context, const Dataset& dataset, const LabelledCenters& model,
+                                  Matrix<double>& probabilities) {
   const int64_t rows = dataset.rows(), cols = dataset.cols(), labels = model.labels(), most = model.most();
   probabilities = {rows, labels, std::vector<double>(rows * labels)};
   std::vector<int32_t> best(rows);
@@ -114,9 +114,9 @@ std::vector<int32_t> weigh_labels(Context& context, const Execution& execution, 
   const int64_t screen_pair = cols <= kNarrowCols ? kTuning.narrow_screen_pair : kTuning.wide_screen_pair;
   const bool screened = most - screen_pair > kTuning.screen_center * model.centers.rows / pairs;
   const std::vector<int32_t> shared = screened ? std::vector<int32_t>() : model.table(most);
-  const Execution alone{.threads = 1, .target = same_target(context, execution), .memory = execution.memory};
+  const Execution alone{.threads = 1, .target = context.inner_execution().target, .memory = context.memory_limit()};
 
-  const Target target = context.on_gpu() ? context.gpu() : context.target();
+  const Target target = context.kernel_target();
   const Kernel kernel(table::label_probabilities, target, ElementType::float64, order_variant(cols));
   const DeviceArray on_device = context.on_gpu() ? DeviceArray(*target.device, model.centers.values) : DeviceArray();
   const Array centers = context.on_gpu() ? on_device.matrix(model.centers.rows, cols) : as_array(model.centers);
@@ -129,7 +129,7 @@ std::vector<int32_t> weigh_labels(Context& context, const Execution& execution, 
     Storage<int32_t> winners;
   };
   PerWorker<Scratch> scratch(context);
-  for_blocks_or_in_turn(context, context.on_gpu(), rows, batch_rows, [&](const Block& batch, int worker) {
+  context.for_kernel_blocks(rows, batch_rows, [&](const Block& batch, int worker) {
     int32_t* winners = screened ? scratch[worker].winners.reserve(batch.size * labels) : nullptr;
     if (screened) {
       const MatrixView own = row_range(dataset.raw.view(), batch.begin, batch.size);
@@ -165,8 +165,7 @@ PredictResult<int32_t> predict_positions(const Matrix<double>& model_centers, st
                3 * std::ssize(centers.values) * 8 + matrix_bytes);
 
   PredictResult<int32_t> result;
-  if (options.probabilities)
-    result.labels = weigh_labels(context, options.execution, dataset, model, result.probabilities);
+  if (options.probabilities) result.labels = weigh_labels(context, dataset, model, result.probabilities);
   // A device's float64 may be fused, so there the labels always come from the search that the host confirms.
   if (!options.probabilities || context.on_gpu()) {
     std::vector<int32_t> owner(centers.rows);

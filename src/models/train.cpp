@@ -8,10 +8,10 @@
 
 #include "data/checks.h"
 #include "data/convert.h"
+#include "data/rows.h"
 #include "kmeans/host_partition.h"
 #include "kmeans/seeding.h"
 #include "models/gather.h"
-#include "models/parts.h"
 #include "nearkit/error.h"
 #include "nearkit/models.h"
 #include "runtime/text.h"
@@ -184,12 +184,12 @@ class Trainer {
     if (!adjacent(label) && !masked(label)) copy.reserve(std::ssize(rows) * row_bytes_);
     const int64_t taken = copy.capacity() + std::ssize(weights) * 8;
     const Execution execution{.threads = static_cast<int>(threads),
-                              .target = same_target(context_, options_.execution),
+                              .target = context_.inner_execution().target,
                               // The limit would hold for a device too, where the promise does not apply.
                               .memory = context_.on_gpu() && context_.memory_limit() == 0 ? 0 : room - taken,
                               .progress = std::move(progress),
                               .submit = options_.execution.submit,
-                              .profile = context_.usable_profile()};
+                              .profile = context_.inner_execution().profile};
 
     MatrixView view = data_;
     if (adjacent(label)) {

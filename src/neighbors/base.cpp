@@ -33,7 +33,7 @@ bool Slab::suits(Target target) const { return layout_of(target, type_) == panel
 void Slab::pack(Context& context, const Base& base, Stretch stretch, ElementType type) {
   stretch_ = stretch;
   type_ = type;
-  const Panels::Layout layout = layout_of(screening_target(context), type);
+  const Panels::Layout layout = layout_of(context.kernel_target(), type);
   panels_.reset(layout, stretch.count, base.cols(), base.frame.slack(), base.norm_factor());
 
   const std::vector<int32_t> zero(Encoder::padded_cols(base.cols()), 128);

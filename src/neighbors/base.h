@@ -24,9 +24,6 @@ struct Base {
   [[nodiscard]] float norm_factor() const { return (metric() == Metric::dot ? 0.0F : 1.0F) - frame.slack(); }
 };
 
-/// The target whose kernel screens: the device where the caller chose one.
-inline Target screening_target(const Context& context) { return context.on_gpu() ? context.gpu() : context.target(); }
-
 /// Consecutive rows of the base. Positions within them fit in 32 bits.
 struct Stretch {
   static constexpr int64_t kMaxRows = 1 << 30;

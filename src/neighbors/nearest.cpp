@@ -4,7 +4,7 @@
 #include "data/convert.h"
 #include "neighbors/search.h"
 #include "neighbors/tree_search.h"
-#include "runtime/profile.h"
+#include "runtime/preparation.h"
 
 namespace nearkit {
 namespace detail {
@@ -58,15 +58,13 @@ struct SearchIndex::State {
         tree(detail::prepare_tree(context, base, detail::Methods::from_environment())),
         slabs(tree ? std::vector<detail::Slab>()
                    : detail::prepare_slabs(context, base, detail::Methods::from_environment())),
-        target(context.finish(NearestResult{}).target),
-        profile(context.usable_profile()) {}
+        preparation(context) {}
 
   detail::Storage<std::byte> rows;
   detail::Base base;
   std::optional<detail::PointTree> tree;  // In place of the slabs.
   std::vector<detail::Slab> slabs;
-  std::string target;
-  Profile profile;
+  detail::Preparation preparation;
 };
 
 SearchIndex::SearchIndex(const MatrixView& base, const SearchIndexOptions& options) {
@@ -75,13 +73,11 @@ SearchIndex::SearchIndex(const MatrixView& base, const SearchIndexOptions& optio
 }
 
 NearestResult SearchIndex::search(const MatrixView& queries, const SearchOptions& options) const {
-  Execution execution = options.execution;
-  if (execution.target.empty()) execution.target = state_->target;
-  if (detail::ProfileState::of(execution.profile) == nullptr) execution.profile = state_->profile;
-  detail::Context context(execution, "nearest");
-  detail::check_search(base(), queries, options.k);
-  return detail::search(context, state_->base, state_->slabs, state_->tree, queries, options.k,
-                        detail::Methods::from_environment());
+  return state_->preparation.run(options.execution, "nearest", [&](detail::Context& context) {
+    detail::check_search(base(), queries, options.k);
+    return detail::search(context, state_->base, state_->slabs, state_->tree, queries, options.k,
+                          detail::Methods::from_environment());
+  });
 }
 
 MatrixView SearchIndex::base() const { return state_->base.dataset.raw.view(); }

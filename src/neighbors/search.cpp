@@ -51,7 +51,7 @@ void pack_first(Context& context, const Base& base, const Methods& methods, cons
 
 /// Takes the most memory that is to be had for one slab, up to what all the rows need in float32.
 int64_t claim_slab_bytes(Context& context, const Base& base, int64_t queries, int64_t k) {
-  const int64_t row_bytes = Slab::row_bytes(screening_target(context), base.cols(), ElementType::float32);
+  const int64_t row_bytes = Slab::row_bytes(context.kernel_target(), base.cols(), ElementType::float32);
   int64_t bytes = round_up(std::min(base.rows(), Stretch::kMaxRows), kRowPadding) * row_bytes;
   if (queries <= kFewQueries) bytes = std::min(bytes, std::max(kSmallSlabBytes, (256 * k) * row_bytes));
   while (bytes >= kRowPadding * row_bytes) {
@@ -61,16 +61,14 @@ int64_t claim_slab_bytes(Context& context, const Base& base, int64_t queries, in
   return 0;
 }
 
-void search_directly(Context& context, TopLists& lists) { direct_sweep(context, {0, lists.base().rows()}, lists); }
-
 void pack_and_search(Context& context, TopLists& lists, const Methods& methods) {
   const Base& base = lists.base();
   const int64_t queries = lists.queries().rows(), bytes = claim_slab_bytes(context, base, queries, lists.k());
-  if (bytes == 0) return search_directly(context, lists);
+  if (bytes == 0) return direct_sweep(context, lists);
 
   // Equal slabs, so that the last is not too short to set tight limits.
   const auto rows_of = [&](ElementType type) {
-    const int64_t fit = bytes / Slab::row_bytes(screening_target(context), base.cols(), type);
+    const int64_t fit = bytes / Slab::row_bytes(context.kernel_target(), base.cols(), type);
     const int64_t most = std::clamp<int64_t>(fit / kRowPadding * kRowPadding, kRowPadding, Stretch::kMaxRows);
     return ceil_div(base.rows(), ceil_div(base.rows(), most));
   };
@@ -100,7 +98,7 @@ std::vector<Slab> prepare_slabs(Context& context, const Base& base, const Method
   const int64_t rows = ceil_div(base.rows(), std::ssize(slabs));
   int64_t claimed = 0;
   const auto rows_of = [&](ElementType type) {
-    const int64_t bytes = base.rows() * Slab::row_bytes(screening_target(context), base.cols(), type);
+    const int64_t bytes = base.rows() * Slab::row_bytes(context.kernel_target(), base.cols(), type);
     context.require_memory(bytes - std::exchange(claimed, bytes));
     return rows;
   };
@@ -115,11 +113,11 @@ std::vector<Slab> prepare_slabs(Context& context, const Base& base, const Method
 void search_base(Context& context, TopLists& lists, std::span<const Slab> prepared, const Methods& methods) {
   const Base& base = lists.base();
   const int64_t queries = lists.queries().rows();
-  const bool packed = !prepared.empty() && prepared[0].suits(screening_target(context));
+  const bool packed = !prepared.empty() && prepared[0].suits(context.kernel_target());
   const bool worth_it = lists.k() <= base.rows() / 8 && (packed || queries > context.target().tuning().direct_queries);
   const bool screened = methods.screen ? *methods.screen != ScreenKind::differences : worth_it;
   if (!screened || !context.optional_memory(sweep_bytes(context, base, queries, lists.k()))) {
-    search_directly(context, lists);
+    direct_sweep(context, lists);
   } else if (packed) {
     for (const Slab& slab : prepared) screen_sweep(context, slab, lists);
   } else {

@@ -70,7 +70,7 @@ class Screener {
         slab_(slab),
         lists_(lists),
         worker_(worker),
-        tile_(screening_target(context), slab.type()),
+        tile_(context.kernel_target(), slab.type()),
         // The score took the slack off a row's norm, and the worst case adds it.
         norm_gap_(2.0 * lists.base().frame.slack() / lists.base().norm_factor()) {}
 
@@ -82,7 +82,7 @@ class Screener {
     shortlists_.resize(block.size);
     for (int i = 0; i < block.size; ++i) shortlists_[i].reset(lists_.k(), queries_.tolerance(i));
 
-    const Target target = screening_target(context_);
+    const Target target = context_.kernel_target();
     const Panels::Layout layout = slab_.panels().layout();
     const auto step = static_cast<int>(
         round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::most_queries(target))), tile_.tile_rows()));
@@ -154,7 +154,7 @@ int screening_workers(const Context& context) { return context.on_gpu() ? 1 : co
 }  // namespace
 
 int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k) {
-  const Target target = screening_target(context);
+  const Target target = context.kernel_target();
   const int64_t cols = base.cols(), query_bytes = 4 * Encoder::padded_cols(cols);
   const int64_t block = std::min(queries, most_block_queries(target, query_bytes / 4, k));
   const int64_t pairs = std::min(ScoreTile::most_pairs(target), round_up(queries, 32) * round_up(base.rows(), 64));
@@ -165,7 +165,7 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
 }
 
 int64_t screen_sweep(Context& context, const Slab& slab, TopLists& lists) {
-  const Target target = screening_target(context);
+  const Target target = context.kernel_target();
   const int64_t cols = lists.base().cols();
   const int tile_rows = ScoreTile(target, slab.type()).tile_rows();
   const int64_t most = most_block_queries(target, Encoder::padded_cols(cols) * element_size(slab.type()), lists.k());
@@ -180,20 +180,20 @@ int64_t screen_sweep(Context& context, const Slab& slab, TopLists& lists) {
   return confirmed;
 }
 
-void direct_sweep(Context& context, Stretch stretch, TopLists& lists) {
+void direct_sweep(Context& context, TopLists& lists) {
   const Base& base = lists.base();
   // A float64 product costs about 16 of the screen's.
-  const Tasks tasks(context.target().tuning(), lists.queries().rows(), stretch.count, 16 * base.cols(),
-                    context.workers(), 64, 1);
+  const Tasks tasks(context.target().tuning(), lists.queries().rows(), base.rows(), 16 * base.cols(), context.workers(),
+                    64, 1);
   // Merging costs k each time, and the block's queries share a run while it is in cache.
-  std::vector<int32_t> positions(std::min(std::max<int64_t>(base.dataset.raw.tile_rows(), lists.k()), stretch.count));
+  std::vector<int32_t> positions(std::min(std::max<int64_t>(base.dataset.raw.tile_rows(), lists.k()), base.rows()));
   std::iota(positions.begin(), positions.end(), 0);
   PerWorker<TopLists::Scratch> scratch(context);
   tasks.run(context, lists, [&](const Block& block, Stretch part, int worker) {
     for (int64_t done = 0; done < part.count; done += std::ssize(positions)) {
       const Picks run = Picks(positions).first(std::min(std::ssize(positions), part.count - done));
       for (int i = 0; i < block.size; ++i) {
-        lists.confirm(block.begin + i, stretch.begin + part.begin + done, run, scratch[worker]);
+        lists.confirm(block.begin + i, part.begin + done, run, scratch[worker]);
         if (worker == 0) context.poll();
       }
     }

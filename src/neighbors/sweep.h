@@ -12,6 +12,6 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
 int64_t screen_sweep(Context& context, const Slab& slab, TopLists& lists);
 
 /// Confirms every pair.
-void direct_sweep(Context& context, Stretch stretch, TopLists& lists);
+void direct_sweep(Context& context, TopLists& lists);
 
 }  // namespace nearkit::detail

@@ -10,15 +10,9 @@ constexpr int64_t kLeastRowsPerNeighbor = 4;
 
 bool is_automatic(const Methods& methods) { return !methods.screen && !methods.bytes; }
 
-bool fits(Context& context, int64_t bytes) {
-  if (!context.optional_memory(bytes)) return false;
-  context.release_memory(bytes);
-  return true;
-}
-
 bool can_build(Context& context, const Base& base, int64_t further_bytes) {
   return base.metric() == Metric::l2 && base.cols() <= PointTree::kMostCols && base.rows() <= PointTree::kMostRows &&
-         fits(context, PointTree::building_bytes(base.rows(), base.cols()) + further_bytes);
+         context.fits(PointTree::building_bytes(base.rows(), base.cols()) + further_bytes);
 }
 
 }  // namespace
@@ -33,7 +27,7 @@ std::optional<NearestResult> search_tree(Context& context, const Base& base, con
   if (!is_automatic(methods) || k > base.rows() / kLeastRowsPerNeighbor) return std::nullopt;
   // The cap on optional memory does not grow with the threads, so only a caller's limit counts against theirs.
   const int64_t count = queries.rows(), bytes = context.memory_limit() > 0 ? PointTree::searching_bytes(context, k) : 0;
-  if (prepared ? !fits(context, bytes) : count < kLeastQueries || !can_build(context, base, bytes)) return std::nullopt;
+  if (prepared ? !context.fits(bytes) : count < kLeastQueries || !can_build(context, base, bytes)) return std::nullopt;
 
   const PointTree tree = prepared ? *prepared : PointTree(context, base.dataset.raw.view());
   NearestResult result;

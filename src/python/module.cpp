@@ -3,10 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "models/model_checks.h"
-#include "nearkit/interpolate.h"
-#include "nearkit/kl.h"
 #include "nearkit/nearkit.h"
-#include "nearkit/quantize.h"
 #include "python/call.h"
 
 namespace nearkit::python {
@@ -103,7 +100,10 @@ void check_model(const nb::kwargs& keywords) {
     if (keywords.contains("column_names")) model.column_names = texts("column_names");
     detail::ModelChecks("").check(model);
   };
-  if (!keywords.contains("offsets")) return check(KMeansModel{copy_centers(arguments), center_metric(arguments)});
+  if (!keywords.contains("offsets")) {
+    const double score = keywords.contains("score") ? arguments.real("score") : 0;
+    return check(KMeansModel{.centers = copy_centers(arguments), .metric = center_metric(arguments), .score = score});
+  }
   PerLabelModel model = copy_classifier(arguments);
   if (keywords.contains("scores")) model.scores = arguments.array("scores").values<double>();
   if (keywords.contains("label_names")) model.label_names = texts("label_names");
@@ -166,7 +166,8 @@ nb::object call_quantize(const nb::kwargs& keywords) {
                                 .execution = call.execution()};
   QuantizeResult result = call.run([&] { return quantize(image, k, options); });
   return record("palette"_a = to_numpy(std::move(result.palette)), "indices"_a = to_numpy(std::move(result.indices)),
-                "counts"_a = to_numpy(std::move(result.counts)), "psnr"_a = result.psnr);
+                "counts"_a = to_numpy(std::move(result.counts)), "scores"_a = to_numpy(std::move(result.scores)),
+                "iterations"_a = result.iterations, "psnr"_a = result.psnr);
 }
 
 /// The queries are `at`, or without those the cells of a grid.

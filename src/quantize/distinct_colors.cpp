@@ -68,7 +68,7 @@ class OpaqueSet {
       words_[index].first_place = std::exchange(size, size + count_bits(words_[index].bits));
       used.push_back(uint32_t{index});
     }
-    job.claim(static_cast<int64_t>(size * (sizeof(Color) + sizeof(uint32_t))));
+    job.require_memory(static_cast<int64_t>(size * (sizeof(Color) + sizeof(uint32_t))));
     colors.resize(size);
     job.for_blocks(std::ssize(used), kBlockPixels, [&](const Block& block, int) {
       for (const uint32_t index : std::span(used).subspan(block.begin, block.size)) {
@@ -128,7 +128,7 @@ class OtherSet {
 
   void grow() {
     const size_t size = std::max<size_t>(2 * slots_.size(), 1024);
-    job_.claim(12 * static_cast<int64_t>(size - slots_.size()));
+    job_.require_memory(12 * static_cast<int64_t>(size - slots_.size()));
     slots_.assign(size, -1);
     for (size_t i = 0; i < colors_.size(); ++i) find(colors_[i]) = static_cast<int32_t>(i);
   }
@@ -187,7 +187,7 @@ void place_and_count(QuantizeJob& job, const OpaqueSet& opaque, const std::vecto
 }  // namespace
 
 void read_colors(const ImageView& image, int64_t begin, std::span<Color> out) {
-  const int64_t stride = image.line_stride != 0 ? image.line_stride : image.width * image.channels;
+  const int64_t stride = image.line_stride_bytes != 0 ? image.line_stride_bytes : image.width * image.channels;
   for (int64_t y = begin / image.width, x = begin % image.width; !out.empty(); ++y, x = 0) {
     const int64_t count = std::min(image.width - x, std::ssize(out));
     read_line(image.pixels + y * stride + x * image.channels, image.channels, out.first(count));
@@ -203,7 +203,7 @@ uint32_t color_key(Color color) {
 }
 
 DistinctColors find_distinct_colors(QuantizeJob& job, const ImageView& image, std::span<int32_t> positions) {
-  job.claim(OpaqueSet::kBytes);
+  job.require_memory(OpaqueSet::kBytes);
   OpaqueSet opaque;
   const int64_t pixels = std::ssize(positions);
   std::vector<uint8_t> has_others(ceil_div(pixels, kBlockPixels));

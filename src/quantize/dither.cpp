@@ -149,7 +149,7 @@ class Ditherer {
 
 void dither(QuantizeJob& job, const ColorData& data, const Palette& palette, Matrix<int32_t>& pixels) {
   const int64_t width = pixels.cols, bands = ceil_div(pixels.rows, kBandLines), lead_size = kLeadLines * width;
-  job.claim(data.points.rows() * 8 + (bands - 1) * lead_size * 4);
+  job.require_memory(data.points.rows() * 8 + (bands - 1) * lead_size * 4);
   job.report({"dithering", 0, 1});
   const Ditherer ditherer(job, data, palette);
   // The band above overwrites these lines.

@@ -1,13 +1,12 @@
 #include "nearkit/quantize.h"
 
-#include <sys/mman.h>
-
 #include <cmath>
 #include <numeric>
 
 #include "nearkit/error.h"
 #include "quantize/dither.h"
 #include "quantize/usage.h"
+#include "runtime/large_vector.h"
 #include "runtime/text.h"
 
 namespace nearkit {
@@ -26,32 +25,15 @@ void check_call(const ImageView& image, int64_t k, const QuantizeOptions& option
   }
   if (image.pixels == nullptr) throw InvalidInput("image: the pointer is null");
   if (const int64_t line = image.width * image.channels;
-      image.line_stride != 0 && image.line_stride > -line && image.line_stride < line) {
-    throw InvalidInput(text("image: line_stride is ", image.line_stride, ", but a line takes ", line, " bytes"));
+      image.line_stride_bytes != 0 && image.line_stride_bytes > -line && image.line_stride_bytes < line) {
+    throw InvalidInput(
+        text("image: line_stride_bytes is ", image.line_stride_bytes, ", but a line takes ", line, " bytes"));
   }
   if (k < 1) throw InvalidInput(text("k is ", k, ", but must be at least 1"));
   if (options.max_iter < 0) throw InvalidInput(text("max_iter is ", options.max_iter, ", but must be at least 0"));
   if (options.space != ColorSpace::rgb && options.space != ColorSpace::lab) {
     throw InvalidInput(text("space is ", static_cast<int>(options.space), ", but must be rgb or lab"));
   }
-}
-
-/// The threads ask for huge pages before the zeros are written, as one thread's page faults would take longer than a
-/// pass over the pixels. It is only advice, which an older system may refuse.
-Matrix<int32_t> blank_indices(QuantizeJob& job, int64_t height, int64_t width) {
-  Matrix<int32_t> indices{height, width};
-  indices.values.reserve(height * width);
-  void* start = indices.values.data();
-  size_t bytes = indices.values.capacity() * sizeof(int32_t);
-  constexpr size_t kHugePage = size_t{2} << 20;
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr && madvise(start, bytes, MADV_HUGEPAGE) == 0) {
-    constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
-    job.parallel(static_cast<int64_t>(bytes / kHugePage), [&](int64_t page, int) {
-      madvise(static_cast<char*>(start) + page * kHugePage, kHugePage, kPopulateWrite);
-    });
-  }
-  indices.values.resize(height * width);
-  return indices;
 }
 
 void look_up(QuantizeJob& job, const std::vector<int32_t>& table, std::span<int32_t> values) {
@@ -97,17 +79,18 @@ QuantizeResult quantize(const ImageView& image, int64_t k, const QuantizeOptions
   check_call(image, k, options);
   const int64_t pixels = image.width * image.height;
   k = std::min(k, pixels + 1);
-  job.claim(pixels * int64_t{sizeof(int32_t)});
+  job.require_memory(pixels * int64_t{sizeof(int32_t)});
   job.report({"quantize", 0, 1});
   QuantizeResult result;
-  result.indices = blank_indices(job, image.height, image.width);
+  result.indices = {image.height, image.width};
+  resize_large(job, result.indices.values, image.height * image.width);
   const DistinctColors distinct = find_distinct_colors(job, image, result.indices.values);
   if (k == 1 && distinct.has_clear() && distinct.has_opaque()) {
     throw InvalidInput("image: it has both clear and opaque pixels, which need a colour each, but k is 1");
   }
 
   // A point and a label for each colour, and for each entry its groups and their sums.
-  job.claim(distinct.size() * 21 + std::min(k * kGroupsPerEntry, distinct.size()) * 256);
+  job.require_memory(distinct.size() * 21 + std::min(k * kGroupsPerEntry, distinct.size()) * 256);
   Palette palette;
   bool dithered = false;
   if (distinct.size() <= k) {

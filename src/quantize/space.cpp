@@ -48,10 +48,10 @@ Color to_byte(double value, double least = 0) {
 
 }  // namespace
 
-Space::Space(QuantizeJob& job, ColorSpace space, bool alpha, bool grey)
+Space::Space(QuantizeJob& job, ColorSpace space, bool alpha, bool gray)
     : job_(job),
       lab_(space == ColorSpace::lab),
-      grey_(grey),
+      gray_(gray),
       cols_(alpha ? 4 : 3),
       kernel_(table::color_points, job.kernel_target(), ElementType::uint32, lab_ ? "lab" : "rgb") {}
 
@@ -84,7 +84,7 @@ std::vector<Color> Space::round(const Matrix<double>& centers) const {
     const Triple rgb = lab_ ? rgb_below(tint) : Triple{tint[0] + 127.5, tint[1] + 127.5, tint[2] + 127.5};
     for (int corner = 0; corner < corners; ++corner) {
       const auto value = [&](int c) { return to_byte(rgb[c] + (corner >> c & 1)); };
-      candidates.push_back(alpha << 24 | (grey_ ? value(1) * 0x010101 : value(0) | value(1) << 8 | value(2) << 16));
+      candidates.push_back(alpha << 24 | (gray_ ? value(1) * 0x010101 : value(0) | value(1) << 8 | value(2) << 16));
     }
   }
   if (corners == 1) return candidates;

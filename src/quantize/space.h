@@ -42,7 +42,7 @@ inline double squared_gap(const double* a, const double* b, int64_t cols) {
 class Space {
  public:
   /// Without `alpha` the fourth coordinate, which would be 0, is left out. With `grey`, round() gives only greys.
-  Space(QuantizeJob& job, ColorSpace space, bool alpha, bool grey);
+  Space(QuantizeJob& job, ColorSpace space, bool alpha, bool gray);
 
   [[nodiscard]] int64_t cols() const { return cols_; }
   [[nodiscard]] bool is_lab() const { return lab_; }
@@ -58,7 +58,7 @@ class Space {
 
  private:
   QuantizeJob& job_;
-  bool lab_, grey_;
+  bool lab_, gray_;
   int64_t cols_;
   Kernel kernel_;
 };

@@ -1,15 +1,12 @@
 #include "stream/chunked_job.h"
 
 #include "data/dataset.h"
-#include "models/parts.h"
+#include "data/rows.h"
 
 namespace nearkit::detail {
 
 ChunkRunner::ChunkRunner(Context& context, const Execution& execution, RowSource& source, const ChunkedJob& job)
-    : context_(context),
-      source_(source),
-      stage_(job.stage),
-      inner_{.threads = context.workers(), .target = same_target(context, execution)} {
+    : context_(context), source_(source), stage_(job.stage), inner_(context.inner_execution()) {
   const int64_t buffered = 2 * outline_of(source).row_stride_bytes();
   const int64_t other = job.kept_bytes + job.fixed_bytes + scratch_bytes(context, source.rows(), source.cols());
   chunk_rows_ = choose_chunk_rows(context, source.rows(), buffered + job.row_bytes, job.chunk_bytes, other);

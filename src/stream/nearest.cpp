@@ -38,7 +38,7 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
                      {.stage = "nearest",
                       .kept_bytes = list_bytes,
                       .fixed_bytes = list_bytes + context.workers() * (8 * cols + 36 * k + kSweepBytes),
-                      .row_bytes = Slab::row_bytes(screening_target(context), cols, ElementType::float32),
+                      .row_bytes = Slab::row_bytes(context.kernel_target(), cols, ElementType::float32),
                       .chunk_bytes = 2 * kChunkBytes + kBytesPerBaseRow * outline.rows()});
   NearestResult all = TopLists::empty_lists(count, k);
   runner.run([&](const MatrixView& chunk, int64_t begin, const Execution& execution) {

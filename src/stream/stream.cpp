@@ -1,11 +1,11 @@
 #include "stream/stream.h"
 
 #include <charconv>
-#include <future>
 
 #include "data/checks.h"
 #include "nearkit/error.h"
 #include "runtime/text.h"
+#include "stream/read_ahead.h"
 
 namespace nearkit::detail {
 namespace {
@@ -59,19 +59,15 @@ void Stream::for_each(int64_t begin, int64_t end, const Visitor& visit) {
   const int64_t stride = outline_.row_stride_bytes();
   const auto stop_of = [&](int64_t from) { return std::min(from + chunk_rows_, end); };
   if (begin < end) fill(buffers_[0], begin, stop_of(begin));
+  ReadAhead ahead;
   for (size_t turn = 0; begin < end; begin += chunk_rows_, turn ^= 1) {
     const int64_t stop = stop_of(begin);
-    // Its destructor waits, should the visit throw. At the system's limit on threads, get() does the reading.
-    std::future<void> ahead;
-    if (stop < end) {
-      ahead = std::async(std::launch::async | std::launch::deferred,
-                         [&] { fill(buffers_[turn ^ 1], stop, stop_of(stop)); });
-    }
+    if (stop < end) ahead.start([&, turn, stop] { fill(buffers_[turn ^ 1], stop, stop_of(stop)); });
     const Buffer& buffer = buffers_[turn];
     visit({&buffer.bytes[(begin - buffer.begin) * stride], outline_.type(), stop - begin, outline_.cols(), stride,
            outline_.col_stride_bytes()},
           begin);
-    if (ahead.valid()) ahead.get();
+    ahead.finish();
   }
 }
 

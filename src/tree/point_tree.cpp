@@ -132,8 +132,7 @@ class Tilers {
 
   static TreeJob<D> make_job(const Context& context, const KdTree<D>& tree, int64_t queries, const Reach& reach,
                              const UseNeighbors& use) {
-    const Kernel kernel(table::shortest_distances, context.on_gpu() ? context.gpu() : context.target(),
-                        ElementType::float64);
+    const Kernel kernel(table::shortest_distances, context.kernel_target(), ElementType::float64);
     return {tree, reach, kernel, Tiling(context, queries, reach.k, kernel.parameter("slots")), use};
   }
 
@@ -179,11 +178,8 @@ void search_list(Context& context, const KdTree<D>& tree, int cols, int64_t coun
                  const Reach& reach, const UseNeighbors& use, int64_t chunk) {
   Tilers<D> tilers(context, tree, count, reach, use);
   constexpr int64_t kBytes = sizeof(Record<D>);
-  for (chunk = std::min(chunk, count); chunk > tilers.block_queries(); chunk = ceil_div(chunk, 2)) {
-    if (!context.optional_memory(chunk * kBytes)) continue;
-    context.release_memory(chunk * kBytes);
-    break;
-  }
+  chunk = std::min(chunk, count);
+  while (chunk > tilers.block_queries() && !context.fits(chunk * kBytes)) chunk = ceil_div(chunk, 2);
   tilers.hold(chunk * kBytes);
   const Storage<Record<D>> room(chunk);
   for (int64_t first = 0; first < count; first += chunk) {
@@ -245,7 +241,7 @@ void PointTree::search(Context& context, int64_t count, const ReadRows& read, co
 void PointTree::search(Context& context, const Cells& cells, const Reach& reach, const UseNeighbors& use) const {
   Tilers<2> tilers(context, *plane_, cells.width * cells.rows, reach, use);
   const int64_t block = tilers.block_queries();
-  const int64_t height = std::min(cells.rows, std::max<int64_t>(64, block / cells.width));
+  const int64_t height = std::min(cells.rows, std::max<int64_t>(std::lround(std::sqrt(block)), block / cells.width));
   const auto width = static_cast<int64_t>(std::bit_ceil<uint64_t>(ceil_div(block, height)));
   const int64_t across = ceil_div(cells.width, width);
   context.parallel(across * ceil_div(cells.rows, height), [&](int64_t i, int worker) {

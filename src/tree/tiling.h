@@ -26,6 +26,8 @@ struct Tiling {
   double pair_cycles = 2.5, narrow_cycles = 18, list_cycles = 600;
 
   Tiling(const Context& context, int64_t queries, int k, int slots) {
+    // A block of many neighbours would hold off cancellation, and leave threads idle.
+    block_queries = std::clamp(block_queries * 256 / k, kGroupRows, block_queries);
     const int most = context.on_gpu() && context.memory_limit() == 0 ? 1 << 14 : 256;
     const auto rows = static_cast<int>(round_up(std::min<int64_t>(most, queries), kGroupRows));
     single_rows = static_cast<int>(round_up(std::clamp(rows * 64 / k, 1, rows), kGroupRows));

@@ -7,7 +7,7 @@
 
 #include "../io/public_data.h"
 #include "io/image/image.h"
-#include "io/plot/colours.h"
+#include "io/plot/colors.h"
 #include "nearkit/execution.h"
 #include "test_files.h"
 #include "tool.h"
@@ -39,10 +39,10 @@ class InterpolateTool : public testing::Test {
     return {std::istream_iterator<double>(in), {}};
   }
 
-  static int64_t pixels_of(const std::string& png, io::Colour colour) {
+  static int64_t pixels_of(const std::string& png, io::Color color) {
     const Matrix<uint8_t> pixels = io::decode_image(png).pixels;
     int64_t count = 0;
-    for (int64_t i = 0; i < pixels.rows; ++i) count += io::Colour{pixels(i, 0), pixels(i, 1), pixels(i, 2)} == colour;
+    for (int64_t i = 0; i < pixels.rows; ++i) count += io::Color{pixels(i, 0), pixels(i, 1), pixels(i, 2)} == color;
     return count;
   }
 
@@ -114,11 +114,11 @@ TEST_F(InterpolateTool, NoDataIsNeverAValue) {
 TEST_F(InterpolateTool, DrawsAMapWithALegend) {
   const std::string map = written("poles.csv -k 1 --size 1x3 --bounds 0,0,1,9", "map.png");
   constexpr int64_t kCell = 160 * 160;
-  EXPECT_EQ(pixels_of(map, io::sequential_colour(1)) / kCell, 1);
-  EXPECT_EQ(pixels_of(map, io::sequential_colour(0)) / kCell, 2);
-  EXPECT_GT(pixels_of(map, io::sequential_colour(1)) % kCell, 0);
+  EXPECT_EQ(pixels_of(map, io::sequential_color(1)) / kCell, 1);
+  EXPECT_EQ(pixels_of(map, io::sequential_color(0)) / kCell, 2);
+  EXPECT_GT(pixels_of(map, io::sequential_color(1)) % kCell, 0);
   const std::string classes = written("cover.csv --mode majority --size 2x1", "map.png");
-  for (const int code : {0, 1}) EXPECT_EQ(pixels_of(classes, io::categorical_colour(code)), 240 * 240 + 16 * 16);
+  for (const int code : {0, 1}) EXPECT_EQ(pixels_of(classes, io::categorical_color(code)), 240 * 240 + 16 * 16);
 }
 
 TEST_F(InterpolateTool, StripsWithinAMemoryLimitChangeNothing) {
@@ -197,7 +197,7 @@ TEST_F(InterpolateTool, ASavedCaseIsReplayedOnEveryTarget) {
 }
 
 TEST_F(InterpolateTool, ReplayListsAndDrawsTheCellsThatDiffer) {
-  constexpr io::Colour kRed{220, 30, 30};
+  constexpr io::Color kRed{220, 30, 30};
   const std::string target = targets().front().name, check = "check case.npz --diff diff.png --target " + target;
   // The middle cell lies on a point, and so does not go through the faulty kernel.
   written("line.csv --size 3x1 --bounds 1,-1,7,1 --save-case case.npz");
@@ -226,6 +226,48 @@ TEST_F(InterpolateTool, ReplayRefusesWhatIsNoCase) {
   EXPECT_EQ(check_failure("check cut.npz --diff d.png", 1, "cut.npz: "), "");
   EXPECT_EQ(check_failure("check line.csv", 1, "line.csv: "), "");
   EXPECT_EQ(check_failure("check --diff d.png", 2, "--diff draws one saved case"), "");
+}
+
+TEST_F(InterpolateTool, CoordinatesAreNotGuessedInSilence) {
+  write_file("ids.csv", "id,x,y,v\n1,0,0,10\n2,4,0,30\n");
+  write_file("xy.csv", "x,y\n1,0\n");
+  write_file("compass.csv", "east,north\n1,0\n");
+  write_file("latitudes.csv", "Lat,Lon\n60,2\n");
+  write_file("stations.csv", "lat,lon,v\n60,0,10\n61.5,2,30\n");
+  const auto refusal = [](const std::string& arguments, const std::string& start) {
+    return check_failure("interpolate " + arguments + " -o out.csv", 1, start);
+  };
+  EXPECT_EQ(refusal("ids.csv --at xy.csv", "xy.csv: has the column 'x' but not 'id'"), "");
+  EXPECT_EQ(refusal("cover.csv --at compass.csv", "compass.csv: has every column of the points"), "");
+  EXPECT_EQ(refusal("stations.csv --lonlat --size 2x2", "stations.csv: --lonlat takes the longitude first"), "");
+  EXPECT_EQ(refusal("line.csv --lonlat --at latitudes.csv", "latitudes.csv: --lonlat takes the longitude first"), "");
+  EXPECT_EQ(written("stations.csv --columns lon,lat,v --lonlat -k 1 --at latitudes.csv"), "10\n");
+  EXPECT_EQ(run_tool("interpolate line.csv --at compass.csv -o out.csv").err,
+            "nearkit: warning: compass.csv: has none of the columns 'x', 'y', so 'east', 'north' stand for them\n");
+}
+
+TEST_F(InterpolateTool, AListLargerThanTheLimitGoesInStrips) {
+  std::vector<float> places(1'000'000);
+  for (size_t i = 0; i < places.size(); ++i) places[i] = static_cast<float>(i * 7919 % 1009) / 250;
+  write_file("many.npy", npy("<f4", "(500000, 2)", raw(places)));
+  EXPECT_TRUE(written("line.csv --at many.npy --threads 1 --memory 3M", "a.npy") ==
+              written("line.csv --at many.npy", "b.npy"));
+  places.back() = NAN;
+  write_file("many.npy", npy("<f4", "(500000, 2)", raw(places)));
+  EXPECT_EQ(check_failure("interpolate line.csv --at many.npy --threads 1 --memory 3M -o -", 1,
+                          "many.npy: row 499999, column 1 is NaN"),
+            "");
+}
+
+TEST_F(InterpolateTool, ARefusalNamesTheLimitThatWasGiven) {
+  EXPECT_EQ(check_failure("interpolate line.csv --size 400x400 --memory 100K -o map.png", 1,
+                          "the memory limit is 102400 bytes, but this job needs "),
+            "");
+}
+
+TEST_F(InterpolateTool, AGridOfLargeWholeMeansDoesNotPassForInt32) {
+  write_file("large.csv", "x,y,z\n0,0,3000000001\n4,2,3000000003\n");
+  EXPECT_NE(written("large.csv --size 2x1 -k 1", "out.asc").find("NODATA_value -9999.0\n"), std::string::npos);
 }
 
 }  // namespace

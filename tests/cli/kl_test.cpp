@@ -141,5 +141,19 @@ TEST_F(KlTool, BadInputIsNamedAndLeavesNoFile) {
   fails("p.npy q.npy --reduction batchmean", 2, "--reduction: expected mean or sum or none");
 }
 
+TEST_F(KlTool, ProbabilitiesAndOverflowsAreNamed) {
+  write_file("plain.npy", npy("<f8", "(3,)", raw<double>({.4, .3, .3})));
+  EXPECT_NE(run_tool("kl plain.npy q.npy").err.find("take the logarithm"), std::string::npos);
+  write_file("large.npy", npy("<f8", "(3,)", raw<double>({800, 1, 1})));
+  EXPECT_NE(run_tool("kl large.npy q.npy --clip 5").err.find("the inputs may be logits"), std::string::npos);
+}
+
+TEST_F(KlTool, TheGradientCountsAgainstTheMemoryLimit) {
+  write_file("zeros.npy", npy("<f2", "(2000, 1000)", std::string(4'000'000, '\0')));
+  EXPECT_EQ(run_tool("kl zeros.npy zeros.npy --threads 1 --memory 4M").status, 0);
+  EXPECT_EQ(check_failure("kl zeros.npy zeros.npy --threads 1 --memory 4M --gradient g.npy", 1, "the memory limit is"),
+            "");
+}
+
 }  // namespace
 }  // namespace nearkit::test

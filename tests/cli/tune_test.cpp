@@ -77,7 +77,7 @@ TEST_F(TuneTool, Version1IsReadWhole) {
 TEST_F(TuneTool, RefusesBadUsage) {
   EXPECT_EQ(check_failure("tune data.csv -o p", 2, "DATA and -k go together"), "");
   EXPECT_EQ(check_failure("tune data.csv -k 301 -o p", 1, "k is 301"), "");
-  EXPECT_EQ(check_failure("tune --start data.csv -o p", 1, "--start: the profile data.csv is ignored"), "");
+  EXPECT_EQ(check_failure("tune --start data.csv -o p", 1, "data.csv: it is not a profile"), "");
 }
 
 }  // namespace

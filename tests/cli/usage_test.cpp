@@ -65,5 +65,19 @@ TEST_F(Usage, AReportThatCannotBePrintedIsAFailure) {
   EXPECT_EQ(check_failure("info --json >/dev/full", 1, "standard output: cannot write"), "");
 }
 
+TEST_F(Usage, TheFirstMistakeIsNamed) {
+  EXPECT_EQ(check_failure("kmean rows.npy -k 3", 2, "unknown command 'kmean'"), "");
+  EXPECT_EQ(check_failure("kmeans rows.npy -k 3 -o a.csv", 2, "unknown option '-o'"), "");
+  EXPECT_EQ(check_failure("kmeans rows.npy more.npy -k 3", 2, "unexpected argument 'more.npy'"), "");
+  EXPECT_EQ(check_failure("kmeans rows.npy -k 3 --checkpoint-every 5", 2, "--checkpoint-every needs"), "");
+}
+
+TEST_F(Usage, InfoListsTheTargetsWhenTheEnvironmentNamesABadOne) {
+  const Outcome outcome = run_tool("info", "NEARKIT_TARGET=abacus");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_NE(outcome.out.find("baseline"), std::string::npos);
+  EXPECT_NE(outcome.err.find("there is no target 'abacus'"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace nearkit::test

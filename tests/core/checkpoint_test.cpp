@@ -11,7 +11,7 @@ using States = std::vector<std::string>;
 
 KMeansOptions saving_to(States& states, KMeansOptions options) {
   options.checkpoint.save = [&states](std::string_view state) { states.emplace_back(state); };
-  options.checkpoint.seconds = 0;
+  options.checkpoint.every_seconds = 0;
   return options;
 }
 
@@ -105,15 +105,17 @@ TEST_F(KeptFit, Version1StillResumes) {
 TEST_F(KeptFit, OnlyTheEndIsSavedWithinTheInterval) {
   States states;
   KMeansOptions options = saving_to(states, options_);
-  options.checkpoint.seconds = 1e9;
+  options.checkpoint.every_seconds = 1e9;
   kmeans(data_, kCenters, options);
   EXPECT_EQ(states.size(), 1);
-  options.checkpoint.seconds = NAN;
+  options.checkpoint.every_seconds = NAN;
   EXPECT_THROW(kmeans(data_, kCenters, options), InvalidInput);
 }
 
 TEST_F(KeptFit, OtherOptionsAreRefused) {
-  const std::string state = kept("iterating_1.checkpoint"), refused = "checkpoint: it is from a fit with other options";
+  const std::string state = kept("iterating_1.checkpoint"),
+                    refused =
+                        "checkpoint: it is from a fit with other options; repeat those, or delete it to start again";
   EXPECT_EQ(message_of([&] { kmeans(data_, kCenters + 1, resuming(state, options_)); }), refused);
   const Table start = first_rows(data_, kCenters);
   std::vector<KMeansOptions> others(9, options_);

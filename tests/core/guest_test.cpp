@@ -131,5 +131,19 @@ TEST(Targets, GpuWarnsWhenItMeansTheCpu) {
   EXPECT_EQ(result.warnings.size(), on_cpu ? 1 : 0);
 }
 
+TEST(Targets, AnIndexKeepsTheTargetAndTheWarningsOfItsBuilding) {
+  const Table rows = column({1, 2});
+  for (const Execution& building :
+       {Execution{.target = "gpu"}, Execution{.target = "baseline", .profile = Profile("absent")}}) {
+    const NearestResult expected = nearest(rows, rows, {.execution = building});
+    const SearchIndex index(rows, {.execution = building});
+    const Interpolator interpolator(rows, rows, {.execution = building});
+    EXPECT_EQ(index.search(rows).target, expected.target);
+    EXPECT_EQ(index.search(rows).warnings, expected.warnings);
+    EXPECT_EQ(interpolator.interpolate(rows).target, expected.target);
+    EXPECT_EQ(interpolator.interpolate(rows).warnings, expected.warnings);
+  }
+}
+
 }  // namespace
 }  // namespace nearkit::test

@@ -1,5 +1,7 @@
+#include <numeric>
 #include <thread>
 
+#include "child.h"
 #include "fixture.h"
 #include "interpolation_oracle.h"
 #include "neighbors/nearest.h"
@@ -259,10 +261,11 @@ TEST_P(Interpolation, AQueryHasTheSameBitsHoweverItIsAsked) {
   const auto part = [&](int64_t begin, int64_t count) {
     return std::vector(&whole(begin, 0), &whole(begin, 0) + count * whole.cols);
   };
-  EXPECT_TRUE(same(index.interpolate(Grid{150, 140, bounds, 37, 5}, execution()).values.values, part(37 * 150, 750)));
-  const InterpolateResult few = index.interpolate(first_rows(centers, 3), execution());
+  EXPECT_TRUE(same(index.interpolate(Grid{150, 140, bounds, 37, 5}, {execution()}).values.values, part(37 * 150, 750)));
+  const InterpolateResult few = index.interpolate(first_rows(centers, 3), {execution()});
   EXPECT_TRUE(same(few.values.values, part(0, 3)));
-  expect_right(index.interpolate(first_rows(centers, 150), execution()), points, values, first_rows(centers, 150), {});
+  expect_right(index.interpolate(first_rows(centers, 150), {execution()}), points, values, first_rows(centers, 150),
+               {});
 
   std::vector<Table> results(3);
   {
@@ -270,7 +273,7 @@ TEST_P(Interpolation, AQueryHasTheSameBitsHoweverItIsAsked) {
     for (int i = 0; i < 3; ++i) {
       Execution settings = execution(i + 1);
       settings.memory = i == 0 ? std::ssize(whole.values) * 8 + 900'000 : 0;
-      threads.emplace_back([&, i, settings] { results[i] = index.interpolate(centers, settings).values; });
+      threads.emplace_back([&, i, settings] { results[i] = index.interpolate(centers, {settings}).values; });
     }
   }
   for (const Table& result : results) EXPECT_TRUE(same(result.values, whole.values));
@@ -322,6 +325,55 @@ TEST(Interpolate, ReportsProgressAndCanBeCancelled) {
                Cancelled);
   EXPECT_TRUE(std::ranges::is_sorted(done));
   EXPECT_LT(done.back(), 600 * 600);
+}
+
+TEST(InterpolationLimits, ManyNeighboursAreSharedAmongThreads) {
+  const Table points = make_table(1, Pattern::noise, 6000, 2), values = make_table(2, Pattern::noise, 6000, 1);
+  int jobs = 0;
+  const Interpolator index(points, values, {.k = 6000});
+  const Execution lending{.threads = 2, .target = "auto", .submit = [&](const std::function<void()>&) { ++jobs; }};
+  EXPECT_EQ(index.interpolate(Grid{20, 20}, {lending}).values.rows, 400);
+  EXPECT_GT(jobs, 0);
+}
+
+TEST(InterpolationLimits, ClassesAndAWideIndexCountAgainstTheMemoryLimit) {
+  constexpr int64_t kRows = 100'000;
+  const auto fits = [](const Table& points, const MatrixView& values, InterpolateMode mode, int64_t memory) {
+    const InterpolateOptions options{.mode = mode, .execution = {.threads = 1, .target = "auto", .memory = memory}};
+    try {
+      return interpolate(points, values, first_rows(points, 1), options).warnings.empty();
+    } catch (const InvalidInput&) {
+      return false;
+    }
+  };
+  const Table flat = make_table(1, Pattern::noise, kRows, 2), wide = make_table(1, Pattern::noise, kRows, 8);
+  std::vector<int64_t> classes(kRows);
+  const MatrixView view(classes.data(), kRows, 1);
+  EXPECT_TRUE(fits(flat, view, InterpolateMode::majority, 6 << 20));
+  std::iota(classes.begin(), classes.end(), 0);
+  EXPECT_FALSE(fits(flat, view, InterpolateMode::majority, 6 << 20));
+  // The values take 12 MB and the index 8, so either fits alone.
+  const Table values = make_table(2, Pattern::noise, kRows, 15);
+  EXPECT_FALSE(fits(wide, values, InterpolateMode::mean, 16 << 20));
+  EXPECT_TRUE(fits(wide, values, InterpolateMode::mean, 32 << 20));
+}
+
+TEST(InterpolationLimits, WideQueriesAreNotWidened) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitiser's own memory would be counted";
+#endif
+  constexpr int64_t kCols = 50'000;
+  std::vector<uint8_t> bytes(kCols + 256);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  const MatrixView points(bytes.data(), 20, kCols, 1), queries(bytes.data(), 256, kCols, 1);
+  const InterpolateOptions options{.execution = {.threads = 1, .target = "auto"}};
+  EXPECT_LT(peak_growth([&] { interpolate(points, MatrixView(bytes.data(), 20, 1), queries, options); }), 48 << 20);
+}
+
+TEST(InterpolationLimits, DefaultBoundsEncloseSomethingFarFromZero) {
+  const Table points{2, 2, {1e17, 0, 1e17, 1}};
+  const Bounds bounds = interpolate(points, column({1, 2}), Grid{2, 2}).bounds;
+  EXPECT_LT(bounds.xmin, bounds.xmax);
 }
 
 }  // namespace

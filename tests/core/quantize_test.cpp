@@ -273,7 +273,7 @@ TEST(QuantizeCall, BadCallsAreNamed) {
   EXPECT_EQ(message({bytes.data(), 1 << 16, 1 << 15}), "image: the size is 65536 x 32768, above 2147483647 pixels");
   EXPECT_EQ(message({bytes.data(), 1, 1, 5}), "image: there are 5 channels, but must be from 1 to 4");
   EXPECT_EQ(message({nullptr, 1, 1}), "image: the pointer is null");
-  EXPECT_EQ(message({bytes.data(), 2, 2, 3, 5}), "image: line_stride is 5, but a line takes 6 bytes");
+  EXPECT_EQ(message({bytes.data(), 2, 2, 3, 5}), "image: line_stride_bytes is 5, but a line takes 6 bytes");
   EXPECT_EQ(message(image, 0), "k is 0, but must be at least 1");
   EXPECT_EQ(message(image, 2, {.max_iter = -1}), "max_iter is -1, but must be at least 0");
   EXPECT_TRUE(message(image, 2, {.execution = {.memory = 1000}}).starts_with("the memory limit is 1000 bytes"));

@@ -133,10 +133,18 @@ TEST(Streamed, KeepsAtMost24BytesARowAnd16Megabytes) {
   constexpr int64_t kRows = 1'000'000;
   const Table values = make_table(1, Pattern::noise, kRows + 20, 1);
   ViewSource source({values.values.data(), kRows, 20, 1});
-  const int64_t growth =
-      peak_growth([&] { kmeans(source, 10, {.max_iter = 1, .execution = {.threads = 2, .target = "auto"}}); });
-  EXPECT_LT(growth, 24 * kRows + (16 << 20));
-  EXPECT_GT(growth, 8 * kRows);
+  for (const int threads : {2, 32}) {
+    const int64_t promise = 24 * kRows + (16 << 20);
+    KMeansOptions options{.max_iter = 1, .execution = {.threads = threads, .target = "auto"}};
+    const int64_t growth = peak_growth([&] { kmeans(source, 10, options); });
+    EXPECT_LT(growth, promise);
+    EXPECT_GT(growth, 8 * kRows);
+    const auto job = [&](int64_t memory) {
+      options.execution.memory = memory;
+      kmeans(source, 10, options);
+    };
+    EXPECT_LT(least_memory(job), promise);
+  }
 }
 
 TEST_P(StreamedJobs, AFitSaysWhereItRan) {

@@ -212,10 +212,10 @@ TEST(Image, ProfilesAndGammaAreKeptWhereTheyApply) {
   }
   EXPECT_NE(indexed.find(chunk("gAMA", big_endian(100'000))), std::string::npos);
 
-  io::Image grey = noise(1, 1, 1);
-  grey.appearance.icc_profile = profile("GRAY");
-  EXPECT_EQ(io::decode_image(io::encode_jpeg(grey)).appearance.icc_profile, profile("GRAY"));
-  EXPECT_EQ(io::encode_indexed_png(grey.pixels, {1, 1, {0}}, grey.appearance).find("iCCP"), std::string::npos);
+  io::Image gray = noise(1, 1, 1);
+  gray.appearance.icc_profile = profile("GRAY");
+  EXPECT_EQ(io::decode_image(io::encode_jpeg(gray)).appearance.icc_profile, profile("GRAY"));
+  EXPECT_EQ(io::encode_indexed_png(gray.pixels, {1, 1, {0}}, gray.appearance).find("iCCP"), std::string::npos);
 }
 
 TEST(Image, NoInkIsWhite) {

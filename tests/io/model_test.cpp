@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <tuple>
 
 #include "io/archive.h"
@@ -94,6 +95,15 @@ TEST_F(ModelFile, ErrorsSayWhatIsWrong) {
   EXPECT_EQ(refusal_of({"nearkit.kmeans", 1}, {}), "m.npz: damaged: array 'metric' is missing");
   EXPECT_EQ(refusal_of({"other", 1}, {}), "m.npz: is not a nearkit model: its format is 'other'");
   EXPECT_TRUE(refusal_of({"nearkit.per_label", 2}, {}).starts_with("m.npz: has version 2 of the format"));
+}
+
+TEST_F(ModelFile, AnUnknownScoreStaysUnknownAndNoneIsNegative) {
+  io::save_model("m.npz", KMeansModel{centers_});
+  EXPECT_EQ(std::get<KMeansModel>(io::load_model("m.npz")).score, std::nullopt);
+  EXPECT_THROW(io::save_model("m.npz", KMeansModel{.centers = centers_, .counts = {1, -1, 1}}), InvalidInput);
+  EXPECT_THROW(io::save_model("m.npz", KMeansModel{.centers = centers_, .score = -1}), InvalidInput);
+  classifier_.scores[1] = std::nan("");
+  EXPECT_THROW(io::save_model("m.npz", classifier_), InvalidInput);
 }
 
 }  // namespace

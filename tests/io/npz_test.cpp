@@ -107,8 +107,8 @@ TEST(Npz, WhatIsWrittenIsWhatNumPyWouldWriteAndReadsBack) {
   EXPECT_EQ(file.substr(10, 4), little(0x216000, 4)) << "a fixed date";
 
   const io::ArchiveReader archive(borrowed(file), "sample", kSample);
-  EXPECT_EQ(archive.npz().member("format").view, sample(2)[0].second);
-  EXPECT_EQ(archive.npz().member("version").view, sample(2)[1].second);
+  EXPECT_EQ(io::NpzReader(borrowed(file)).member("format").view, sample(2)[0].second);
+  EXPECT_EQ(io::NpzReader(borrowed(file)).member("version").view, sample(2)[1].second);
   EXPECT_EQ(archive.reals("matrix", 2).values, (std::vector<double>{1, 2, 3, 4, 5, 6}));
   EXPECT_EQ(archive.integers("none", 1).shape, std::vector<int64_t>{0});
   EXPECT_EQ(archive.real("real"), 0.1);
@@ -129,9 +129,11 @@ TEST(Npz, AnArchiveTakesAnyLayoutAndNamesWhatIsWrong) {
   members.emplace_back("surrogate", npy("<U1", "()", little(0xd800, 4)));
   const std::string file = zip(members, true);
   const io::ArchiveReader archive(borrowed(file), "sample", kSample);
-  EXPECT_EQ(archive.version(), 1);
+  EXPECT_EQ(archive.integer("version"), 1);
   EXPECT_EQ(archive.integers("fortran", 2).values, (std::vector<int64_t>{1, 2, 3, 4, 5, -6}));
   EXPECT_EQ(archive.texts("big", 1).values, Texts{"z"});
+  expect_refusal([&] { return archive.real("huge"); },
+                 "array 'huge': holds 18446744073709551615, which float64 cannot");
   expect_refusal([&] { return archive.integer("fortran"); }, "array 'fortran': damaged: it has 2 axes");
   expect_refusal([&] { return archive.integer("huge"); }, "int64 cannot");
   expect_refusal([&] { return archive.reals("short", 1); }, "damaged: the header claims 1000000000000 values");
@@ -144,6 +146,17 @@ TEST(Npz, AnArchiveTakesAnyLayoutAndNamesWhatIsWrong) {
   expect_refusal([&] { return open(sample(0)); }, "damaged: its version is 0");
   expect_refusal([&] { return open({sample(1)[1]}); }, "is not a nearkit X: it has no array 'format'");
   expect_refusal([&] { return open({{"format", npy("<U1", "()", unicode(U"y"))}}); }, "its format is 'y'");
+}
+
+TEST(Npz, ADamagedOrRepeatedNameIsRefused) {
+  Members members = sample(1);
+  members.emplace_back("optional", npy("<i8", "()", little(7, 8)));
+  std::string file = zip(members, false);
+  file[file.rfind("optional")] = 'O';
+  expect_refusal([&] { return io::NpzReader(borrowed(file)); }, "damaged");
+  members.push_back(members.back());
+  file = zip(members, false);
+  expect_refusal([&] { return io::NpzReader(borrowed(file)); }, "damaged");
 }
 
 }  // namespace

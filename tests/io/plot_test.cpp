@@ -11,13 +11,13 @@ namespace nearkit::test {
 namespace {
 
 /// The mean place of the pixels of exactly this colour in a box, or NaN if there are none.
-io::Point middle_of(const io::Image& image, io::Colour colour, const io::Box& box) {
+io::Point middle_of(const io::Image& image, io::Color color, const io::Box& box) {
   io::Point sum;
   double count = 0;
   for (int64_t y = box.top; y < box.bottom(); ++y) {
     for (int64_t x = box.left; x < box.right(); ++x) {
       const uint8_t* pixel = &image.pixels(y * image.width + x, 0);
-      if (io::Colour{pixel[0], pixel[1], pixel[2]} != colour) continue;
+      if (io::Color{pixel[0], pixel[1], pixel[2]} != color) continue;
       sum = {sum.x + static_cast<double>(x) + 0.5, sum.y + static_cast<double>(y) + 0.5};
       ++count;
     }
@@ -45,7 +45,7 @@ TEST(Plot, DrawingIsPlacedAndClipped) {
   io::Canvas canvas(40, 30);
   canvas.fill({-5, -5, 7, 9}, io::ink);
   EXPECT_EQ(middle_of(canvas.image(), io::ink, {0, 0, 40, 30}).y, 2);
-  const io::Colour red{255, 0, 0};
+  const io::Color red{255, 0, 0};
   canvas.disc({20, 10}, 4, red);
   canvas.disc({1e300, NAN}, 4, red);
   canvas.line({-1e9, -50}, {1e9, -50}, 1, red);
@@ -63,12 +63,12 @@ TEST(Plot, DrawingIsPlacedAndClipped) {
 TEST(Plot, TheSequentialMapGrowsLighter) {
   double previous = -1;
   for (int step = 0; step <= 20; ++step) {
-    const io::Colour colour = io::sequential_colour(step / 20.0);
-    const double lightness = 0.2 * colour.red + 0.7 * colour.green + 0.1 * colour.blue;
+    const io::Color color = io::sequential_color(step / 20.0);
+    const double lightness = 0.2 * color.red + 0.7 * color.green + 0.1 * color.blue;
     EXPECT_GT(lightness, std::exchange(previous, lightness));
   }
-  EXPECT_EQ(io::sequential_colour(NAN), io::sequential_colour(-3));
-  EXPECT_EQ(io::sequential_colour(9), io::sequential_colour(1));
+  EXPECT_EQ(io::sequential_color(NAN), io::sequential_color(-3));
+  EXPECT_EQ(io::sequential_color(9), io::sequential_color(1));
 }
 
 TEST(Plot, PrincipalComponentsAtAnyScale) {
@@ -97,12 +97,12 @@ TEST(Plot, ClustersStandWhereTheirRowsAre) {
     };
     const io::Image image = io::plot_kmeans(read_row, fit, {});
     const io::Box left{0, 0, image.width * 5 / 8, image.height};
-    const io::Point low = middle_of(image, io::categorical_colour(0), left);
-    const io::Point high = middle_of(image, io::categorical_colour(1), left);
+    const io::Point low = middle_of(image, io::categorical_color(0), left);
+    const io::Point high = middle_of(image, io::categorical_color(1), left);
     EXPECT_GT(high.x - low.x, 500);
     EXPECT_NEAR(low.y - high.y, cols > 2 ? 0 : 590, 10);
     const auto score_height = [&](int64_t from) {
-      return middle_of(image, io::categorical_colour(0), {from, 0, 100, image.height}).y;
+      return middle_of(image, io::categorical_color(0), {from, 0, 100, image.height}).y;
     };
     EXPECT_LT(score_height(1000), score_height(1200));
   }

@@ -338,7 +338,7 @@ TEST(Table, WrittenTextStaysTextAndReadsBack) {
                         "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é",   "b2"};
   const std::string file = written([&](io::Sink& sink) {
     io::CsvWriter csv(sink);
-    csv.text_row({"label", "-n"});
+    csv.text("label"), csv.text("-n"), csv.end_row();
     for (const std::string& text : texts) csv.text(text), csv.number(-1), csv.end_row();
   });
   EXPECT_EQ(file,
@@ -421,6 +421,24 @@ TEST(Source, AnImageIsATableOfPixels) {
   const auto source = open(io::encode_png({1, 2, {2, 3, pixels}}));
   EXPECT_EQ(source->names(), (io::Names{"red", "green", "blue"}));
   EXPECT_EQ(values_of<uint8_t>(source->numbers({}, Gaps::refuse, 0)), pixels);
+}
+
+TEST(Table, AnUnreadColumnDoesNotTurnThousandsIntoDecimals) {
+  EXPECT_NE(read("price,sizes\n\"1,234\",S\n999,\"3,4\"\n\"2,500\",M\n", "price").said.find("give --decimal"),
+            std::string::npos);
+}
+
+TEST(Table, AClassNamedLikeATotalIsNone) {
+  const Reading reading = read("flag,grade\n1,average\n0,good\n0,bad\n1,average\n", "flag");
+  EXPECT_EQ(reading.values, (Values{1, 0, 0, 1}));
+  EXPECT_EQ(reading.said, "");
+}
+
+TEST(Table, AFirstLineThatCountsTheColumnsIsSuspect) {
+  for (const char* file : {"0,1,2\n5,3,8\n1,1,4\n", "name,1,2,3\na,5,3,8\nb,1,1,4\n"}) {
+    const Reading reading = read(file);
+    EXPECT_TRUE(!reading.names.empty() || reading.said.find("give --header 1") != std::string::npos) << file;
+  }
 }
 
 }  // namespace

@@ -3,9 +3,11 @@
 #include <png.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <limits>
+#include <thread>
 
 #include "io/array_writer.h"
 #include "io/image/png_writer.h"
@@ -65,9 +67,9 @@ TEST_F(Write, OnlyStreamsNeedNoExtension) {
   EXPECT_EQ(io::array_format("/dev/null"), io::ArrayFormat::csv);
 }
 
-TEST_F(Write, GreyPng) {
+TEST_F(Write, GrayPng) {
   const Matrix<uint8_t> pixels{2, 3, {0, 1, 127, 128, 254, 255}};
-  save("a.png", [&](io::Sink& sink) { io::write_grey_png(sink, pixels); });
+  save("a.png", [&](io::Sink& sink) { io::write_gray_png(sink, pixels); });
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   ASSERT_TRUE(png_image_begin_read_from_file(&image, "a.png"));
@@ -75,7 +77,7 @@ TEST_F(Write, GreyPng) {
   Matrix<uint8_t> decoded{image.height, image.width, std::vector<uint8_t>(PNG_IMAGE_SIZE(image))};
   ASSERT_TRUE(png_image_finish_read(&image, nullptr, decoded.values.data(), 0, nullptr));
   EXPECT_TRUE(decoded == pixels);
-  EXPECT_THROW(save("b.png", [](io::Sink& sink) { io::write_grey_png(sink, {}); }), InvalidInput);
+  EXPECT_THROW(save("b.png", [](io::Sink& sink) { io::write_gray_png(sink, {}); }), InvalidInput);
 }
 
 TEST_F(Write, NothingChangesBeforeTheCommit) {
@@ -183,6 +185,23 @@ TEST_F(Write, ANamedPipeIsWrittenTo) {
   EXPECT_EQ(::read(reader, received.data(), 3), 3);
   EXPECT_EQ(received, "abc");
   ::close(reader);
+}
+
+TEST(Sink, WaitsForAPipeThatDoesNotBlock) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::pipe(ends.data()), 0);
+  ASSERT_EQ(::fcntl(ends[1], F_SETFL, O_NONBLOCK), 0);
+  int64_t received = 0;
+  std::thread reader([&] {
+    std::array<char, 64> bytes{};
+    for (ssize_t count = 1; count > 0; received += count) count = ::read(ends[0], bytes.data(), bytes.size());
+  });
+  io::Sink sink(ends[1]);
+  EXPECT_NO_THROW((sink.write(std::string(1 << 20, 'x')), sink.flush()));
+  ::close(ends[1]);
+  reader.join();
+  ::close(ends[0]);
+  EXPECT_EQ(received, 1 << 20);
 }
 
 }  // namespace

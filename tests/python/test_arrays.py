@@ -4,6 +4,7 @@ import ctypes
 import gc
 import sys
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -160,3 +161,32 @@ def test_inputs_are_let_go_and_results_are_owned(rows: Rows) -> None:
 def test_what_cannot_be_read_is_refused(queries: Any, error: Any, message: str) -> None:
     with pytest.raises(error, match=message):
         nearkit.nearest([[0, 0]], queries)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda value: pd.DataFrame({"a": [value], "b": [0.5]}),
+        lambda value: pd.DataFrame({"a": [value]}, dtype="Int64"),
+        lambda value: np.array([[value]], object),
+        lambda value: [[value, 0.5]],
+    ],
+)
+def test_no_conversion_rounds_an_integer(make: Callable[[int], Any]) -> None:
+    assert nearkit.pairwise_distances(make(2**53 + 2)) == 0
+    with pytest.raises(ValueError, match="9007199254740993, which float64 cannot hold"):
+        nearkit.pairwise_distances(make(2**53 + 1))
+
+
+@pytest.mark.parametrize("data", [pd.DataFrame({"zip": ["02134"]}), np.array([[np.datetime64("2020"), 1.0]], object)])
+def test_text_and_dates_are_not_converted(data: Any) -> None:
+    with pytest.raises(TypeError, match="must be numbers"):
+        nearkit.pairwise_distances(data)
+
+
+def test_seeds_are_the_rows_that_their_indices_name() -> None:
+    rows = np.array([[1e-200], [2e-200], [3e-200]])
+    for seed in range(4):
+        with warnings.catch_warnings(action="ignore"):
+            centers, indices = nearkit.kmeans_plusplus(rows, 2, random_state=seed)
+        assert_array_equal(centers, rows[indices])

@@ -137,3 +137,22 @@ def test_a_save_is_whole_or_nothing(rows: Rows, monkeypatch: pytest.MonkeyPatch)
         save_model(path, KMeans(2).fit(rows))
     assert path.read_bytes() == saved
     assert list(Path().iterdir()) == [path]
+
+
+def test_classes_are_sorted_whatever_the_order_of_a_files_names() -> None:
+    members = {"centers": [[0.0], [1.0], [9.0]], "labels": [0, 1], "offsets": [0, 2, 3], "counts": [1, 2, 3]}
+    np.savez("m.npz", format="nearkit.per_label", version=1, label_names=["zebra", "ant"], **members)
+    model = load_model("m.npz")
+    assert model.classes_.tolist() == ["ant", "zebra"]
+    assert model.counts_.tolist() == [3, 1, 2]
+    assert model.predict([[1], [8]]).tolist() == ["zebra", "ant"]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"centers": np.ones((1, 1), np.float16)}, {"centers": [[2**53 + 1]]}, {"counts": [-1]}, {"score": np.nan}],
+)
+def test_what_the_library_refuses_does_not_load(fault: dict[str, Any]) -> None:
+    np.savez("m.npz", format="nearkit.kmeans", version=1, metric="l2", **{"centers": [[0.0]], **fault})
+    with pytest.raises(ValueError, match="damaged"):
+        load_model("m.npz")

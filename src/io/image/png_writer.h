@@ -21,7 +21,7 @@ std::string encode_indexed_png(const Matrix<uint8_t>& palette, const Matrix<int3
 inline void write_png(Sink& sink, const Image& image) { sink.write(encode_png(image)); }
 
 /// Writes a grey picture with a pixel for each element, the first row at the top.
-inline void write_grey_png(Sink& sink, const Matrix<uint8_t>& pixels) {
+inline void write_gray_png(Sink& sink, const Matrix<uint8_t>& pixels) {
   write_png(sink, {pixels.cols, pixels.rows, {pixels.rows * pixels.cols, 1, pixels.values}});
 }
 

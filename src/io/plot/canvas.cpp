@@ -45,27 +45,27 @@ Canvas::Canvas(int64_t width, int64_t height, int64_t memory_limit)
   fill({0, 0, width, height}, paper);
 }
 
-void Canvas::pixel(int64_t x, int64_t y, Colour colour, double opacity) {
+void Canvas::pixel(int64_t x, int64_t y, Color color, double opacity) {
   if (x < 0 || y < 0 || x >= image_.width || y >= image_.height) return;
   uint8_t* level = &image_.pixels(y * image_.width + x, 0);
-  for (const uint8_t over : {colour.red, colour.green, colour.blue}) {
+  for (const uint8_t over : {color.red, color.green, color.blue}) {
     *level = opacity == 1 ? over : static_cast<uint8_t>(std::lround(*level + (over - *level) * opacity));
     ++level;
   }
 }
 
-void Canvas::fill(const Box& box, Colour colour) {
+void Canvas::fill(const Box& box, Color color) {
   for (int64_t y = std::max<int64_t>(box.top, 0); y < std::min(box.bottom(), image_.height); ++y) {
-    for (int64_t x = std::max<int64_t>(box.left, 0); x < std::min(box.right(), image_.width); ++x) pixel(x, y, colour);
+    for (int64_t x = std::max<int64_t>(box.left, 0); x < std::min(box.right(), image_.width); ++x) pixel(x, y, color);
   }
 }
 
-void Canvas::frame(const Box& box, Colour colour) {
-  for (const int64_t y : {box.top - 1, box.bottom()}) fill({box.left - 1, y, box.width + 2, 1}, colour);
-  for (const int64_t x : {box.left - 1, box.right()}) fill({x, box.top, 1, box.height}, colour);
+void Canvas::frame(const Box& box, Color color) {
+  for (const int64_t y : {box.top - 1, box.bottom()}) fill({box.left - 1, y, box.width + 2, 1}, color);
+  for (const int64_t x : {box.left - 1, box.right()}) fill({x, box.top, 1, box.height}, color);
 }
 
-void Canvas::line(Point from, Point to, double radius, Colour colour, double opacity) {
+void Canvas::line(Point from, Point to, double radius, Color color, double opacity) {
   const Point step{to.x - from.x, to.y - from.y};
   const double length_squared = step.x * step.x + step.y * step.y;
   if (!std::isfinite(length_squared)) return;
@@ -82,15 +82,15 @@ void Canvas::line(Point from, Point to, double radius, Colour colour, double opa
           length_squared > 0 ? std::clamp((offset.x * step.x + offset.y * step.y) / length_squared, 0.0, 1.0) : 0;
       const Point away{offset.x - along * step.x, offset.y - along * step.y};
       const double cover = radius + 0.5 - std::sqrt(away.x * away.x + away.y * away.y);
-      if (cover > 0) pixel(x, y, colour, opacity * std::min(cover, 1.0));
+      if (cover > 0) pixel(x, y, color, opacity * std::min(cover, 1.0));
     }
   }
 }
 
-void Canvas::text(int64_t x, int64_t y, const std::string& text, Align align, Colour colour) {
+void Canvas::text(int64_t x, int64_t y, const std::string& text, Align align, Color color) {
   struct Vertex {
     float x, y, z;
-    uint32_t colour;
+    uint32_t color;
   };
   using Stroke = std::array<Vertex, 4>;
   constexpr size_t most_letters = 1000;
@@ -104,7 +104,7 @@ void Canvas::text(int64_t x, int64_t y, const std::string& text, Align align, Co
   y -= font_scale * capital_height / 2;
   const auto scaled = [](float units) { return font_scale * static_cast<int64_t>(units); };
   for (const auto& [first, second, third, fourth] : strokes) {
-    fill({x + scaled(first.x), y + scaled(first.y), scaled(third.x - first.x), scaled(third.y - first.y)}, colour);
+    fill({x + scaled(first.x), y + scaled(first.y), scaled(third.x - first.x), scaled(third.y - first.y)}, color);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "io/image/image.h"
-#include "io/plot/colours.h"
+#include "io/plot/colors.h"
 
 namespace nearkit::io {
 
@@ -34,20 +34,20 @@ class Canvas {
   /// All `paper`. A size beyond max_image_pixels or `memory_limit` bytes is InvalidInput.
   Canvas(int64_t width, int64_t height, int64_t memory_limit = no_limit);
 
-  void pixel(int64_t x, int64_t y, Colour colour, double opacity = 1);
-  void fill(const Box& box, Colour colour);
+  void pixel(int64_t x, int64_t y, Color color, double opacity = 1);
+  void fill(const Box& box, Color color);
 
   /// A line of one pixel just outside the box.
-  void frame(const Box& box, Colour colour = ink);
+  void frame(const Box& box, Color color = ink);
 
   /// These two have smooth edges.
-  void disc(Point center, double radius, Colour colour, double opacity = 1) {
-    line(center, center, radius, colour, opacity);
+  void disc(Point center, double radius, Color color, double opacity = 1) {
+    line(center, center, radius, color, opacity);
   }
-  void line(Point from, Point to, double radius, Colour colour, double opacity = 1);
+  void line(Point from, Point to, double radius, Color color, double opacity = 1);
 
   /// One line of UTF-8, whose middle is at height `y`. The font is ASCII: é shows as e, and other scripts as ?.
-  void text(int64_t x, int64_t y, const std::string& text, Align align = Align::left, Colour colour = ink);
+  void text(int64_t x, int64_t y, const std::string& text, Align align = Align::left, Color color = ink);
   static int64_t text_width(const std::string& text);
 
   /// For write_png.

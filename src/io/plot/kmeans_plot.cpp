@@ -95,13 +95,13 @@ void draw_clusters(Canvas& canvas, const Scatter& scatter, const KMeansResult& f
   axes.draw(canvas);
   const double radius = std::clamp(120 / std::sqrt(static_cast<double>(picks.size())), 1.2, 4.0);
   for (size_t i = 0; i < picks.size(); ++i) {
-    canvas.disc(axes.place(scatter.rows[i]), radius, categorical_colour(fit.labels[picks[i]]), 0.75);
+    canvas.disc(axes.place(scatter.rows[i]), radius, categorical_color(fit.labels[picks[i]]), 0.75);
   }
   const bool numbered = fit.centers.rows <= most_numbered_centers;
   for (int64_t label = 0; label < fit.centers.rows; ++label) {
     const Point at = axes.place(scatter.centers[label]);
     canvas.disc(at, numbered ? 17 : 3, ink);
-    canvas.disc(at, numbered ? 16 : 1.5, categorical_colour(label));
+    canvas.disc(at, numbered ? 16 : 1.5, categorical_color(label));
     if (!numbered) continue;
     canvas.disc(at, 13, paper);
     canvas.text(std::lround(at.x) + 1, std::lround(at.y), std::to_string(label), Align::center);
@@ -115,8 +115,8 @@ void draw_scores(Canvas& canvas, const std::vector<double>& scores) {
   const Axes axes = axes_around(points, 890, 1370, {{}, "iteration", 1}, {{}, "score"});
   axes.draw(canvas);
   for (size_t i = 0; i < points.size(); ++i) {
-    if (i > 0) canvas.line(axes.place(points[i - 1]), axes.place(points[i]), 1, categorical_colour(0));
-    if (points.size() <= 60) canvas.disc(axes.place(points[i]), 3.5, categorical_colour(0));
+    if (i > 0) canvas.line(axes.place(points[i - 1]), axes.place(points[i]), 1, categorical_color(0));
+    if (points.size() <= 60) canvas.disc(axes.place(points[i]), 3.5, categorical_color(0));
   }
 }
 

@@ -45,11 +45,6 @@ void CsvWriter::end_row() {
   row_is_empty_ = false;
 }
 
-void CsvWriter::text_row(const std::vector<std::string>& cells) {
-  for (const std::string& cell : cells) text(cell);
-  end_row();
-}
-
 std::string without_text_mark(std::string text) {
   if (text.starts_with('\'') && needs_text_mark(text)) text.erase(0, 1);
   return text;

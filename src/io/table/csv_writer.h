@@ -29,9 +29,6 @@ class CsvWriter {
   void gap() { cell(""); }
   void end_row();
 
-  /// A whole row of text, such as a header.
-  void text_row(const std::vector<std::string>& cells);
-
  private:
   void cell(std::string_view text) {
     if (cells_++ > 0) sink_.write(",");

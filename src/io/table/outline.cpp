@@ -166,7 +166,9 @@ bool has_numbered_header(const Sample& sample, size_t row, std::vector<std::stri
   const bool counts = start && !counts_from(next);
   if (counts && *start == 0 && record.cells[0].text.empty()) return true;
   const auto has_fraction = [](const Cell& cell) { return cell.text.find_first_of(".,") != std::string_view::npos; };
-  const bool positions = counts && *start == 0 && std::all_of(next.cells.begin(), next.cells.end(), has_fraction);
+  const bool from_zero = counts && *start == 0;
+  const bool positions = (from_zero && (record.used() > 2 || std::ranges::all_of(next.cells, has_fraction))) ||
+                         (counts && *start == 1 && !record.numeric[0] && record.used() > 3);
   const bool years = counts && *start >= 1800 && *start <= 2200;
   if (positions || years || stands_apart(sample, row)) {
     warnings.push_back(line_name(record.line) + " is read as a row; if it names the columns, give --header " +

@@ -60,8 +60,7 @@ Columns Table::default_columns(const Columns& taken) {
   // left out for coming late.
   constexpr int64_t first_rows = 8;
   std::vector<ColumnSurvey> surveys(width());
-  Columns open(width());
-  for (int64_t column = 0; column < width(); ++column) open[column] = column;
+  Columns open = all_columns(width());
   bool counts_rows = !names().empty() && names()[0].empty() && width() > 1;
   int64_t count = 0;
   for (Records rows = outline_.rows; !open.empty() && next_row(rows);) {

@@ -108,14 +108,16 @@ void Table::warn_of_text_among_numbers(int64_t column) {
 }
 
 Labels Table::labels(int64_t column, Gaps gaps, int64_t rows) {
-  if (std::optional<Labels> integers = integer_labels(column, gaps); integers && !integers->values.empty()) {
-    return std::move(*integers);
-  }
+  std::optional<Labels> integers = hints_.text_labels ? std::nullopt : integer_labels(column, gaps);
+  if (integers && !integers->values.empty()) return std::move(*integers);
   const bool header_is_a_guess = width() == 1 && hints_.header_line == TableHints::detect &&
                                  outline_.header.rest().data() != outline_.rows.rest().data();
   if (header_is_a_guess && rows > 0) skip_title_above_labels(rows);
   Labels labels = text_labels(outline_.rows, column, gaps);
-  if (std::any_of(labels.texts.begin(), labels.texts.end(), is_number)) warn_of_text_among_numbers(column);
+  if (!hints_.text_labels && std::ranges::any_of(labels.texts, is_number)) warn_of_text_among_numbers(column);
+  if (const auto gap = std::ranges::find_if(labels.texts, is_gap); gap != labels.texts.end()) {
+    warn(quote(*gap) + " is read as a label, though it may mark a missing one");
+  }
   if (!header_is_a_guess) return labels;
   const bool recurs = std::binary_search(labels.texts.begin(), labels.texts.end(), names()[0]);
   if (!recurs && std::ssize(labels.values) + 1 != rows) return labels;

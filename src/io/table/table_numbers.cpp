@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <numeric>
 
 #include "io/table/numbers.h"
 #include "io/table/plain_rows.h"
@@ -64,12 +63,6 @@ Evidence gather_evidence(Records rows, const Columns& columns, char usual_mark) 
   return evidence;
 }
 
-Columns all_columns(int64_t width) {
-  Columns columns(width);
-  std::iota(columns.begin(), columns.end(), 0);
-  return columns;
-}
-
 bool says_total(const Cell& cell) {
   const auto words = {"total",   "totals", "total:", "grand total", "sum",    "mean",
                       "average", "summe",  "gesamt", "totale",      "totaal", "somme"};
@@ -85,9 +78,12 @@ void Table::settle_decimal_mark(const Columns& chosen) {
   if (decimal_mark_ == '\0' && std::ssize(chosen) < width()) {
     decimal_mark_ = gather_evidence(outline_.rows, all_columns(width()), usual_mark).mark;
   }
-  // A column that is not read may hold anything, such as the list "3,4". So it cannot turn 1.234 into 1234.
+  // A column that is not read may hold anything, such as the list "3,4". So it cannot turn 1.234 into 1234, or
+  // 1,234 into 1.234.
   const bool overruled = evidence.mark == '\0' && decimal_mark_ != '\0' && decimal_mark_ != usual_mark;
-  if (const auto place = overruled ? evidence.usual : decimal_mark_ == '\0' ? evidence.doubt : std::nullopt) {
+  std::optional<Place> place = overruled ? evidence.usual : std::nullopt;
+  if (!place && (decimal_mark_ == '\0' || (overruled && decimal_mark_ == ','))) place = evidence.doubt;
+  if (place) {
     reject(place->row, place->column,
            ", whose mark may set off decimals or thousands; give --decimal point or --decimal comma");
   }
@@ -169,6 +165,12 @@ Array Table::numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) {
 void Table::check_for_totals(const Records& last, const Array& array) {
   const int64_t rows = array.view.rows();
   if (rows < 3 || std::none_of(last.cells().begin(), last.cells().end(), says_total)) return;
+  // A word that comes earlier too is more likely a class, such as "average".
+  for (Records above = outline_.rows; above.next() && above.line() < last.line();) {
+    for (size_t i = 0; i < std::min(above.cells().size(), last.cells().size()); ++i) {
+      if (above.cells()[i].text == last.cells()[i].text && says_total(last.cells()[i])) return;
+    }
+  }
   const std::string line = "line " + std::to_string(last.line());
   const auto* values = static_cast<const double*>(array.view.data());
   const int64_t cols = array.view.cols();

@@ -18,7 +18,7 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from nearkit._core import version as __version__
-from nearkit._execution import Target, targets
+from nearkit._execution import TargetInfo, targets
 from nearkit._interpolate import interpolate
 from nearkit._kl import KLResult, kl_divergence
 from nearkit._neighbors import SearchIndex, nearest, pairwise_distances
@@ -31,7 +31,7 @@ __all__ = [
     "PerLabelKMeans",
     "QuantizeResult",
     "SearchIndex",
-    "Target",
+    "TargetInfo",
     "__version__",
     "interpolate",
     "kl_divergence",

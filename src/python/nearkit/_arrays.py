@@ -21,6 +21,7 @@ Integers: TypeAlias = NDArray[np.int64]
 # NumPy has no bfloat16, so its bits travel under a field of that name.
 BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 
+_NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)  # NumPy would convert these.
 _HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary memory, and for memory pinned by CUDA.
 
 
@@ -37,13 +38,25 @@ def _from_tensor(name: str, tensor: Any) -> Array:
         raise TypeError(f"{name}: cannot read the tensor: {error}") from error
 
 
-def _from_frame(frame: Any) -> Array:
+def refuse_rounded(name: str, data: Any, converted: Array) -> Array:
+    """Integers beside floats, or in objects, become float64 before the library can refuse those that this rounds."""
+    if converted.dtype == np.float64 and len(places := np.argwhere(np.abs(converted) >= 2.0**53)):
+        source = np.asarray(data.astype(object) if hasattr(data, "iloc") else data, object)
+        for place in map(tuple, places):
+            if isinstance(value := source[place], int | np.integer) and int(value) != int(converted[place]):
+                raise ValueError(f"{name}: it holds {value}, which float64 cannot hold exactly")
+    return converted
+
+
+def _from_frame(name: str, frame: Any) -> Array:
     """NumPy would make a Python object of each value where columns are nullable, or mix booleans with numbers."""
     types = set(frame.dtypes) if frame.ndim == 2 else {frame.dtype}
     plain = all(isinstance(one, np.dtype) and (one.kind != "b" or len(types) == 1) for one in types)
     if plain or any(one.kind not in "biuf" for one in types):
-        return np.asarray(frame)
-    return np.asarray(frame.to_numpy(np.float64, na_value=np.nan))
+        array = np.asarray(frame)
+    else:
+        array = np.asarray(frame.to_numpy(np.float64, na_value=np.nan))
+    return refuse_rounded(name, frame, array) if any(one.kind in "iu" for one in types) else array
 
 
 def as_array(name: str, data: Any) -> Array:
@@ -57,9 +70,11 @@ def as_array(name: str, data: Any) -> Array:
             raise ValueError(f"{name}: masked values are not supported; fill them in or leave out their rows")
         array = np.asarray(data)
     elif (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
-        array = _from_frame(data)
+        array = _from_frame(name, data)
     elif hasattr(data, "__dlpack_device__"):
         array = _from_tensor(name, data)
+    elif isinstance(data, list | tuple):
+        array = refuse_rounded(name, data, np.asarray(data))
     else:
         array = np.asarray(data)
 
@@ -72,12 +87,15 @@ def as_array(name: str, data: Any) -> Array:
         raise ValueError(f"{name}: Complex data not supported")  # scikit-learn's words, which its checks look for.
     if dtype.kind not in "Of":
         raise TypeError(f"{name}: the elements must be numbers, not {dtype}")
+    if dtype.kind == "O" and any(issubclass(one, _NOT_NUMBERS) for one in set(map(type, array.flat))):
+        raise TypeError(f"{name}: the elements must be numbers, not text or dates")
     try:
-        return array.astype(np.float64)
+        converted = array.astype(np.float64)
     except TypeError as error:
         raise TypeError(f"{name}: {error}") from None
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name}: {error}") from None
+    return refuse_rounded(name, array, converted)
 
 
 def as_weights(sample_weight: Data | None, rows: Array) -> Array | None:

@@ -47,6 +47,8 @@ class QuantizeResult(TypedDict):
     palette: NDArray[np.uint8]
     indices: NDArray[np.int32]
     counts: Integers
+    scores: Reals
+    iterations: int
     psnr: float
 
 class KLResult(TypedDict):

@@ -6,13 +6,17 @@ import re
 import time
 import warnings
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypedDict
+from dataclasses import dataclass
+from typing import Literal, TypedDict
 
 from nearkit import _core
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True)
+class TargetInfo:
     """A set of kernels. The description names its instructions or its device, or says why it is not available."""
+
+    __module__ = "nearkit"
 
     name: str
     kind: Literal["cpu", "gpu"]
@@ -20,12 +24,12 @@ class Target(NamedTuple):
     description: str
 
 
-def targets() -> list[Target]:
+def targets() -> list[TargetInfo]:
     """Lists the values for `target`: the CPU's from the plainest to the fastest, and then the GPUs'.
 
     This loads the GPU drivers, after which a child of `fork` can use only the CPU.
     """
-    return [Target(*fields) for fields in _core.targets()]
+    return [TargetInfo(*fields) for fields in _core.targets()]
 
 
 class Execution(TypedDict):

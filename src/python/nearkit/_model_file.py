@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 
 from nearkit import _core
+from nearkit._arrays import refuse_rounded
 
 KMEANS, PER_LABEL = "nearkit.kmeans", "nearkit.per_label"
 _VERSION = 1
@@ -31,7 +32,7 @@ _LAYOUTS: dict[str, dict[str, tuple[type, int]]] = {
 }
 _OPTIONAL = {"counts", "column_names", "score", "scores", "label_names"}
 _KINDS: dict[type, tuple[str, str]] = {
-    np.float64: ("fiu", "numbers"),
+    np.float64: ("fiu", "float32 or float64"),
     np.int64: ("iu", "integers"),
     np.str_: ("U", "text"),
 }
@@ -47,11 +48,13 @@ def _member(source: Mapping[str, Any], name: str, dtype: type, axes: int) -> Any
     kinds, what = _KINDS[dtype]
     if array.ndim != axes:
         raise ValueError(f"array '{name}' has {array.ndim} axes, and should have {axes}")
-    if array.dtype.kind not in kinds:
+    if array.dtype.kind not in kinds or (array.dtype.kind == "f" and array.itemsize not in (4, 8)):
         raise ValueError(f"array '{name}' should hold {what}")
     if dtype is np.int64 and array.dtype.kind == "u" and array.max(initial=0) >= 2**63:
         raise ValueError(f"array '{name}' holds {array.max()}, which int64 cannot")
     converted: Any = np.array(array, dtype, order="C")
+    if array.dtype.kind in "iu":
+        refuse_rounded(f"array '{name}'", array, converted)
     return converted if axes else converted.item()
 
 
@@ -66,6 +69,8 @@ def _check_archive(file: BinaryIO, archive: zipfile.ZipFile) -> None:
     """Without this, damage to the archive's directory could hide an optional array, such as the labels' names."""
     if name := archive.testzip():
         raise ValueError(f"{name!r} fails its checksum")
+    if len(set(archive.namelist())) != len(archive.infolist()):
+        raise ValueError("two arrays have the same name")
     file.seek(-len(archive.comment) - 12, os.SEEK_END)  # The number of members, in the record that ends the file.
     if int.from_bytes(file.read(2), "little") not in (len(archive.infolist()), 0xFFFF):
         raise ValueError("the archive's directory is not whole")

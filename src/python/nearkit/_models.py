@@ -21,6 +21,15 @@ def _label_members(classes: Array) -> Members:
     return {"labels": classes.astype(np.int64)}
 
 
+def _in_order_of_names(members: Members) -> Members:
+    """scikit-learn's scorers take `classes_` to be sorted, and a file's names need not be."""
+    order, offsets = np.argsort(members["label_names"]), members["offsets"]
+    rows = np.concatenate([np.arange(offsets[label], offsets[label + 1]) for label in order])
+    picks = {"centers": rows, "counts": rows, "label_names": order, "scores": order}
+    moved = {name: members[name][pick] for name, pick in picks.items() if name in members}
+    return {**members, **moved, "offsets": np.cumsum([0, *np.diff(offsets)[order]])}
+
+
 def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans) -> None:
     """Saves a fitted estimator as a .npz file for `nearkit predict`, `load_model` and the C++ library.
 
@@ -58,6 +67,8 @@ def load_model(path: str | os.PathLike[str]) -> KMeans | PerLabelKMeans:
         if "score" in members:
             model.scores_ = np.array([members["score"]])
     else:
+        if "label_names" in members:
+            members = _in_order_of_names(members)
         model = PerLabelKMeans(int(np.diff(members["offsets"]).max()))
         model.classes_ = members["label_names" if "label_names" in members else "labels"]
         model.offsets_ = members["offsets"]

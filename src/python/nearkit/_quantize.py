@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._arrays import Data, Integers, as_array
+from nearkit._arrays import Data, Integers, Reals, as_array
 from nearkit._execution import execution
 
 
@@ -20,6 +20,8 @@ class QuantizeResult:
     palette : at most k different colours, all in use, of shape (colours, channels), or (colours,) for two axes
     indices : each pixel's place in the palette, of shape (height, width)
     counts : the number of pixels with each index
+    scores : the mean squared distance to the nearest colour before each update, and last that of the palette
+    iterations : the number of updates on the distinct colours
     psnr : of `image` against the original, in decibels; infinite when nothing was lost
     """
 
@@ -28,6 +30,8 @@ class QuantizeResult:
     palette: NDArray[np.uint8]
     indices: NDArray[np.int32]
     counts: Integers
+    scores: Reals
+    iterations: int
     psnr: float
 
     @property
@@ -85,4 +89,6 @@ def quantize(
         **execution(threads, target, memory),
     )
     palette = result["palette"].reshape(-1, *array.shape[2:])
-    return QuantizeResult(palette, result["indices"], result["counts"], result["psnr"])
+    return QuantizeResult(
+        palette, result["indices"], result["counts"], result["scores"], result["iterations"], result["psnr"]
+    )

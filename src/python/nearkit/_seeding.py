@@ -98,4 +98,4 @@ def kmeans_plusplus(
     labels, first = np.unique(found["labels"][hits], return_index=True)
     indices = np.full(n_clusters, hits[first[0]], np.int64)
     indices[labels] = hits[first]
-    return centers.astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False), indices
+    return widened(rows[indices]).astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False), indices
