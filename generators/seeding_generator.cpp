@@ -4,71 +4,63 @@
 
 namespace nearkit {
 
-class SeedUpdate : public Kernel<SeedUpdate> {
+/// One round of k-means++, with either kind of distances.
+template <class Derived, class Distances>
+class SeedRound : public Kernel<Derived> {
+ public:
+  GeneratorInput<Buffer<void, 2>> rows{"rows"};
+  GeneratorInput<Buffer<double, 2>> centers{"centers"};
+  GeneratorInput<Buffer<double, 1>> weights{"weights"};
+  GeneratorInput<double> scale{"scale"};
+  GeneratorInput<int32_t> block_rows{"block_rows"};
+  GeneratorOutput<Buffer<double, 1>> closest{"closest"};
+  GeneratorOutput<Buffer<int64_t, 2>> potentials{"potentials"};
+
+  void configure() { rows.set_type(this->type); }
+
+ protected:
+  void define(const Expr& rows_in_block) {
+    stages_ = algorithms::seed_update(to_seed_.distance, to_candidates_.distance, weights, scale, rows_in_block);
+    closest = stages_.closest;
+    potentials = stages_.potential;
+    this->start_at_zero({rows, centers, weights, closest, potentials});
+  }
+
+  Distances to_seed_, to_candidates_;
+  algorithms::SeedUpdate stages_;
+};
+
+/// On narrow rows that come transposed.
+class SeedUpdate : public SeedRound<SeedUpdate, algorithms::ColumnDistances> {
  public:
   GeneratorParam<int> tile_rows{"tile", 64};
 
-  Input<Buffer<void, 2>> columns{"columns"};
-  Input<Buffer<double, 2>> centers{"centers"};
-  Input<Buffer<double, 1>> weights{"weights"};
-  Input<double> scale{"scale"};
-  Input<int32_t> block_rows{"block_rows"};
-  Output<Buffer<double, 1>> closest{"closest"};
-  Output<Buffer<int64_t, 2>> potentials{"potentials"};
-
-  void configure() { columns.set_type(type); }
-
   void generate() {
-    to_seed_ = algorithms::column_distances(columns, centers);
-    to_candidates_ = algorithms::column_distances(columns, centers);
-    const Expr whole_tiles = Expr(block_rows) / tile_rows.value() * tile_rows.value();
-    stages_ = algorithms::seed_update(to_seed_.distance, to_candidates_.distance, weights, scale, whole_tiles);
-    closest = stages_.closest;
-    potentials = stages_.potential;
-    start_at_zero({columns, centers, weights, closest, potentials});
+    to_seed_ = algorithms::column_distances(rows, centers);
+    to_candidates_ = algorithms::column_distances(rows, centers);
+    define(Expr(block_rows) / tile_rows.value() * tile_rows.value());
   }
 
   void schedule() {
     on_gpu() ? gpu::schedule(stages_, to_seed_.distance, to_candidates_.distance)
              : cpu::schedule(stages_, to_seed_, to_candidates_, tile_rows, get_target());
   }
-
- private:
-  algorithms::ColumnDistances to_seed_, to_candidates_;
-  algorithms::SeedUpdate stages_;
 };
 
-/// The same round on rows as they lie, for a device that holds no transposed copy of them.
-class SeedUpdateRows : public Kernel<SeedUpdateRows> {
+/// On rows as they lie, for a device that holds no transposed copy of them.
+class SeedUpdateRows : public SeedRound<SeedUpdateRows, algorithms::RowDistances> {
  public:
   GeneratorParam<int> lanes{"lanes", 8};
-
-  Input<Buffer<void, 2>> rows{"rows"};
-  Input<Buffer<double, 2>> centers{"centers"};
-  Input<Buffer<double, 1>> weights{"weights"};
-  Input<double> scale{"scale"};
-  Input<int32_t> block_rows{"block_rows"};
-  Output<Buffer<double, 1>> closest{"closest"};
-  Output<Buffer<int64_t, 2>> potentials{"potentials"};
-
-  void configure() { rows.set_type(type); }
 
   void generate() {
     to_seed_ = algorithms::row_distances(rows, centers, lanes);
     to_candidates_ = algorithms::row_distances(rows, centers, lanes);
-    stages_ = algorithms::seed_update(to_seed_.distance, to_candidates_.distance, weights, scale, block_rows);
-    closest = stages_.closest;
-    potentials = stages_.potential;
-    start_at_zero({rows, centers, weights, closest, potentials});
+    define(block_rows);
   }
 
   void schedule() {
     on_gpu() ? gpu::schedule(stages_, to_seed_, to_candidates_) : cpu::schedule(stages_, to_seed_, to_candidates_);
   }
-
- private:
-  algorithms::RowDistances to_seed_, to_candidates_;
-  algorithms::SeedUpdate stages_;
 };
 
 }  // namespace nearkit

@@ -28,7 +28,8 @@ class Workload:
 
     def scaled(self, share: float) -> "Workload":
         rows = min(self.rows, max(100, round(self.rows * share)))
-        return Workload(self.name, self.source, rows, min(self.k, rows // 4), self.make)
+        k = self.k if rows == self.rows else min(self.k, rows // 4)
+        return Workload(self.name, self.source, rows, k, self.make)
 
     def data(self) -> Path:
         return cached(f"{self.source}-{self.rows}", lambda: self.make(self.rows))
