@@ -10,3 +10,15 @@ search=("$2" -m autotune --build "$1" --cache "$work" --out "$work/tuned.cmake" 
 grep 'tile=4 panel=1: .* us$' "$work/first"
 "${search[@]}" --seconds 0 2>"$work/second"
 diff <(cut -d ']' -f 2 "$work/first") <(cut -d ']' -f 2 "$work/second")
+
+# This autoscheduler's kernel refuses very small calls, and must still be checked and timed.
+"$2" - "$1" "$work" <<'END'
+import sys
+from pathlib import Path
+from autotune.groups import read_groups
+from autotune.workshop import Workshop
+
+build, work = map(Path, sys.argv[1:])
+(group,) = (group for group in read_groups(build) if (group.name, group.target) == ("products", "baseline"))
+assert Workshop(build, work).time(group.rows[0], group.defaults | {"autoscheduler": "Mullapudi2016"}) > 0
+END

@@ -23,7 +23,8 @@ def _run(command: list[str | Path], timeout: float) -> str:
     except subprocess.TimeoutExpired as error:
         raise Rejected(f"{Path(command[0]).name} took over {timeout:g} s") from error
     if done.returncode != 0:
-        words = done.stderr.split() if "error_message" not in done.stdout else ["a wrong result"]
+        # Halide's runtime prints its errors to the standard output.
+        words = (done.stderr or done.stdout).split() if "error_message" not in done.stdout else ["a wrong result"]
         raise Rejected(" ".join(words)[-160:] or f"status {done.returncode}")
     return done.stdout
 
