@@ -41,7 +41,7 @@ inline double squared_gap(const double* a, const double* b, int64_t cols) {
 
 class Space {
  public:
-  /// Without `alpha` the fourth coordinate, which would be 0, is left out. With `grey`, round() gives only greys.
+  /// Without `alpha` the fourth coordinate, which would be 0, is left out. With `gray`, round() gives only greys.
   Space(QuantizeJob& job, ColorSpace space, bool alpha, bool gray);
 
   [[nodiscard]] int64_t cols() const { return cols_; }
