@@ -3,8 +3,8 @@
 #include <condition_variable>
 #include <deque>
 #include <filesystem>
-#include <future>
 #include <mutex>
+#include <thread>
 
 #include "fixture.h"
 
@@ -83,10 +83,13 @@ TEST_F(LentPool, GivesTheSameBitsAndStartsNoThread) {
 }
 
 TEST_F(LentPool, ACallFromThePoolsOnlyThreadFinishes) {
-  Pool pool(1);
-  std::promise<std::vector<double>> promise;
-  pool.submit([&] { promise.set_value(results(pool.execution(4))); });
-  EXPECT_TRUE(same(promise.get_future().get(), expected_));
+  std::vector<double> found;
+  {
+    // The pool's end waits for the job. TSan would miss a future's atomics, as the tests are not instrumented.
+    Pool pool(1);
+    pool.submit([&] { found = results(pool.execution(4)); });
+  }
+  EXPECT_TRUE(same(found, expected_));
 }
 
 TEST_F(LentPool, JobsMayRunAtOnceOrAfterTheCall) {
