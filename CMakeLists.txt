@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.28)
-project(nearkit VERSION 0.1.0 DESCRIPTION "Fast, exact k-means and nearest neighbours" LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/nearkit/version.h)
+file(STRINGS include/nearkit/version.h nearkit_numbers REGEX "^#define NEARKIT_VERSION_")
+list(TRANSFORM nearkit_numbers REPLACE ".* " "")
+list(JOIN nearkit_numbers . nearkit_numbers)
+project(nearkit VERSION ${nearkit_numbers} DESCRIPTION "Fast, exact k-means and nearest neighbours" LANGUAGES C CXX)
 
 option(NEARKIT_BUILD_TOOL "Build nearkit::io and the command-line tool" ${PROJECT_IS_TOP_LEVEL})
 option(NEARKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -31,6 +35,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${NEARKIT_WARNINGS_AS_ERRORS}>:-Werror>)
 
 include(GNUInstallDirs)
+include(cmake/nearkitLinkTargets.cmake)
 find_package(Threads REQUIRED)
 
 # Parsing the standard headers again for each file would take a third of the build.
@@ -40,6 +45,11 @@ function(precompile_standard_headers target)
   # libstdc++ turns these false alarms off within std::string, and GCC forgets that in a precompiled header.
   target_compile_options(${target} PRIVATE
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
+endfunction()
+
+# For sources of this folder that small programs link, and that have no hot loop.
+function(optimize_for_size)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os> SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 add_subdirectory(generators)

@@ -1,13 +1,15 @@
-// Whole calls and passes of the driver, on all the threads of the default target.
+// Whole calls, fits and passes of the driver, on all the threads of the default target.
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <random>
+#include <ranges>
 
+#include "check/ordered_sum.h"
 #include "check/setup.h"
-#include "machine_limits.h"
 #include "measure.h"
 #include "nearkit/nearkit.h"
+#include "runtime/stopwatch.h"
 #include "runtime/text.h"
 #include "sums/cluster_sums.h"
 #include "sums/score.h"
@@ -25,6 +27,17 @@ constexpr int64_t kLargeBytes = 384'000'000;
 
 Job against_memory(std::function<void()> call, std::function<Tally()> check, int64_t bytes) {
   return {std::move(call), std::move(check), {Unit::bytes, bytes}, memory_limit(default_target())};
+}
+
+template <class T>
+double distance(const T* row, const Matrix<double>& centers, int64_t center) {
+  const auto term = [&](int64_t col) { return check::square(row[col] - centers(center, col)); };
+  return check::ordered_sum(centers.cols, centers.cols > 16, term);
+}
+
+int64_t nearest_center(const float* row, const Matrix<double>& centers) {
+  return std::ranges::min(std::views::iota(int64_t{0}, centers.rows), {},
+                          [&](int64_t center) { return distance(row, centers, center); });
 }
 
 /// Floats use all their digits and many exponents, since that decides the limbs of their sums.
@@ -79,14 +92,7 @@ struct Labelled {
 
   [[nodiscard]] int64_t bytes() const { return shape.rows * (shape.cols * int64_t{sizeof(T)} + 4); }
 
-  [[nodiscard]] double distance(int64_t row, int64_t center) const {
-    double sum = 0;
-    for (int64_t col = 0; col < shape.cols; ++col) {
-      const double difference = values[row * shape.cols + col] - centers(center, col);
-      sum += difference * difference;
-    }
-    return sum;
-  }
+  [[nodiscard]] const T* row_at(int64_t row) const { return &values[row * shape.cols]; }
 
   /// Plain float64 sums of these rows are good to far better than this tolerance, which is far below most values.
   [[nodiscard]] Tally compare_sums(std::span<const double> sums, std::span<const int64_t> counts) const {
@@ -146,7 +152,7 @@ Job score_pass_job(const Shape& shape) {
   const auto inertia = std::make_shared<double>();
   const auto check = [=] {
     double expected = 0;
-    for (int64_t row = 0; row < shape.rows; ++row) expected += in->distance(row, in->labels[row]);
+    for (int64_t row = 0; row < shape.rows; ++row) expected += distance(in->row_at(row), in->centers, in->labels[row]);
     Tally tally;
     tally.within(*inertia, expected * (1 - 1e-10), expected * (1 + 1e-10), "inertia");
     return tally;
@@ -163,10 +169,9 @@ Job assign_job(const Shape& shape) {
   const auto check = [=] {
     Tally tally;
     for (int64_t row = 0; row < shape.rows; ++row) {
-      int64_t best = 0;
-      for (int64_t c = 1; c < shape.centers; ++c) best = in->distance(row, c) < in->distance(row, best) ? c : best;
+      const int64_t best = nearest_center(in->row_at(row), in->centers);
       tally.same_integer(result->labels[row], best, "labels", row);
-      tally.same_bits(result->distances[row], in->distance(row, best), "distances", row);
+      tally.same_bits(result->distances[row], distance(in->row_at(row), in->centers, best), "distances", row);
     }
     return tally;
   };
@@ -190,6 +195,66 @@ void add_passes(std::string_view type, int64_t cols, int64_t k) {
   add("score_pass", type, shape, score_pass_job<T>);
 }
 
+constexpr int kIterations = 20, kCheckedRows = 200;
+
+/// Each row is one of 2 k standard normal means plus standard normal noise.
+Matrix<float> blobs(const Shape& shape) {
+  std::mt19937 random(1);
+  std::normal_distribution<float> normal;
+  Matrix<float> means{2 * shape.centers, shape.cols, std::vector<float>(2 * shape.centers * shape.cols)};
+  for (float& value : means.values) value = normal(random);
+  Matrix<float> rows{shape.rows, shape.cols, std::vector<float>(shape.rows * shape.cols)};
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    const auto mean = static_cast<int64_t>(random() % means.rows);
+    for (int64_t col = 0; col < shape.cols; ++col) rows(row, col) = means(mean, col) + normal(random);
+  }
+  return rows;
+}
+
+/// The work is that of comparing every row with every center, whatever is skipped.
+Job fit_job(const Shape& shape, const Execution& execution = {}) {
+  const auto rows = std::make_shared<const Matrix<float>>(blobs(shape));
+  const auto fit = std::make_shared<KMeansResult>();
+  const auto call = [=] {
+    const MatrixView start(rows->values.data(), shape.centers, shape.cols);
+    *fit = kmeans(*rows, shape.centers,
+                  {.initial_centers = start, .max_iter = kIterations, .min_improvement = 0, .execution = execution});
+  };
+  const auto check = [=] {
+    Tally tally;
+    for (int64_t row = 0; row < shape.rows; row += shape.rows / kCheckedRows) {
+      tally.same_integer(fit->labels[row], nearest_center(&(*rows)(row, 0), fit->centers), "labels", row);
+    }
+    return tally;
+  };
+  call();  // A fit may converge early.
+  const int64_t passes = fit->iterations + 1;
+  return {call, check, {Unit::float32_operations, 2 * passes * shape.rows * shape.cols * shape.centers}, 0};
+}
+
+/// The share of a fit that is not spread over the threads. A lent thread that runs at once does all of a parallel loop,
+/// so the time outside it is the serial time.
+Job serial_job(const Shape& shape) {
+  struct Times {
+    double all = 0, parallel = 0;
+  };
+  const auto times = std::make_shared<Times>();
+  const auto submit = [=](const std::function<void()>& loop) {
+    const detail::Stopwatch stopwatch;
+    loop();
+    times->parallel += stopwatch.seconds();
+  };
+  Job job = fit_job(shape, {.threads = 2, .submit = submit});
+  *times = {};
+  job.call = [=, fit = job.call] {
+    const detail::Stopwatch stopwatch;
+    fit();
+    times->all += stopwatch.seconds();
+  };
+  job.serial_share = [=] { return 1 - times->parallel / times->all; };
+  return job;
+}
+
 }  // namespace
 
 void add_call_benchmarks() {
@@ -200,6 +265,13 @@ void add_call_benchmarks() {
   add_passes<uint8_t>("uint8", 784, 256);
   add_passes<double>("float64", 32, 64);
   add("assign", "float32", {1000, 8, 8}, assign_job);
+  for (const Shape& shape : {Shape{1'000'000, 13, 8}, {100'000, 32, 4096}}) {
+    add_benchmark(detail::text("serial/", default_target(), "/", shape.name()), [=] { return serial_job(shape); });
+  }
+  // bench/bundle/torch_lloyd.py times the same shapes.
+  for (const Shape& shape : {Shape{1'000'000, 8, 64}, {200'000, 128, 1024}, {50'000, 768, 1024}}) {
+    add_benchmark(detail::text("fit/", default_target(), "/", shape.name()), [=] { return fit_job(shape); });
+  }
 }
 
 }  // namespace nearkit::bench

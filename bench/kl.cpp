@@ -7,7 +7,6 @@
 #include <random>
 
 #include "check/setup.h"
-#include "machine_limits.h"
 #include "measure.h"
 #include "runtime/text.h"
 

@@ -1,16 +1,19 @@
-#include "machine_limits.h"
 
 #include <algorithm>
-#include <chrono>
+#include <cmath>
 #include <map>
 #include <memory>
 
-#include "kernels/limits.h"
 #include "measure.h"
 #include "nearkit/error.h"
+#include "runtime/compiled_kernel.h"
 #include "runtime/context.h"
-#include "runtime/kernel.h"
+#include "runtime/stopwatch.h"
 #include "runtime/text.h"
+
+namespace nearkit::detail::table {
+extern const KernelRows multiply_adds, read_sum;
+}
 
 namespace nearkit::bench {
 namespace {
@@ -18,7 +21,7 @@ namespace {
 using check::Tally;
 using check::Tensor;
 using check::Unit;
-using detail::Kernel;
+using detail::CompiledKernel;
 using detail::Target;
 using enum ElementType;
 
@@ -27,7 +30,7 @@ constexpr int64_t kCacheBytes = 128 << 10, kMemoryBytes = int64_t{512} << 20, kT
 Job multiply_job(Target target, ElementType type, Unit unit) {
   // The stream stays in the first cache.
   constexpr int32_t kSteps = 64, kRounds = 256;
-  const Kernel kernel(detail::table::multiply_adds, target, type);
+  const CompiledKernel kernel(detail::table::multiply_adds, target, type);
   const ElementType sum_type = type == uint8 ? int32 : type;
   const int64_t depth = kernel.parameter("depth"), lanes = kernel.parameter("bytes") / element_size(sum_type);
   const Tensor stream(depth == 2 ? int16 : type, {lanes * depth, 4, kSteps}), sums(sum_type, {lanes, 4, 3});
@@ -56,7 +59,7 @@ Job read_job(Target target, int threads, int64_t tasks, int64_t task_bytes, int 
       new State{.execution = {.threads = threads, .target = std::string(target.name())}});
   state->values.reserve(tasks * count, 3);
   state->totals.resize(tasks);
-  const auto call = [=, kernel = Kernel(detail::table::read_sum, target, uint32)] {
+  const auto call = [=, kernel = CompiledKernel(detail::table::read_sum, target, uint32)] {
     state->context.parallel(tasks * rounds, [&](int64_t task, int) {
       task %= tasks;
       kernel(detail::Array::vector(&state->values[task * count], count), detail::Array(&state->totals[task], {}));
@@ -84,20 +87,19 @@ constexpr std::array<Limit, 5> kLimits{{
     {"memory", [](Target target) { return read_job(target, 0, kMemoryBytes / kTaskBytes, kTaskBytes, 1); }},
 }};
 
-bool measurable(Target target) { return Kernel::exists(detail::table::read_sum, target, uint32); }
+bool measurable(Target target) { return CompiledKernel::exists(detail::table::read_sum, target, uint32); }
 
 /// The fastest of many calls, since whatever else the machine does can only slow one down.
 double best_rate(const Job& job) {
-  using Clock = std::chrono::steady_clock;
-  const auto end = Clock::now() + std::chrono::milliseconds(200);
-  std::chrono::duration<double> best = std::chrono::hours(1);
-  for (int calls = 0; calls < 5 || Clock::now() < end; ++calls) {
-    const auto start = Clock::now();
+  const detail::Stopwatch all;
+  double best = HUGE_VAL;
+  for (int calls = 0; calls < 5 || all.seconds() < 0.2; ++calls) {
+    const detail::Stopwatch one;
     job.call();
-    best = std::min<std::chrono::duration<double>>(best, Clock::now() - start);
+    best = std::min(best, one.seconds());
   }
   if (const Tally tally = job.check(); tally.mismatches() > 0) throw Error("wrong limit: " + tally.first_mismatch());
-  return static_cast<double>(job.work.amount) / best.count();
+  return static_cast<double>(job.work.amount) / best;
 }
 
 double rate_of(const Limit& limit, std::string_view target_name) {

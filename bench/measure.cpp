@@ -2,15 +2,18 @@
 
 #include <benchmark/benchmark.h>
 
-#include <chrono>
+#include <cstdio>
+#include <vector>
 
 #include "nearkit/error.h"
 #include "nearkit/scan.h"
 #include "runtime/context.h"
+#include "runtime/stopwatch.h"
 
 namespace nearkit::bench {
 namespace {
 
+/// Whether any benchmark found a wrong result or threw.
 bool failed = false;
 
 const char* rate_name(check::Unit unit) {
@@ -31,16 +34,16 @@ void measure(benchmark::State& state, const std::string& name, const std::functi
     job.call();  // Touches the outputs' pages.
   }
 
-  const auto start = std::chrono::steady_clock::now();
+  const detail::Stopwatch stopwatch;
   for ([[maybe_unused]] auto iteration : state) job.call();
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  const double rate = static_cast<double>(job.work.amount * state.iterations()) / elapsed.count();
+  const double rate = static_cast<double>(job.work.amount * state.iterations()) / stopwatch.seconds();
   state.counters[rate_name(job.work.unit)] = rate / 1e9;
   if (job.limit > 0) {
     state.counters["limit"] = job.limit / 1e9;
     state.counters["percent"] = 100 * rate / job.limit;
   }
 
+  if (job.serial_share) state.counters["serial_percent"] = 100 * job.serial_share();
   if (!fresh) return;
   const check::Tally tally = job.check();
   if (tally.mismatches() > 0) throw Error("wrong result: " + tally.first_mismatch());
@@ -71,6 +74,35 @@ bool default_is_gpu() {
   return detail::Context(execution, "").on_gpu();
 }
 
-bool any_failed() { return failed; }
-
 }  // namespace nearkit::bench
+
+int main(int argc, char** argv) {
+  using namespace nearkit::bench;
+  // There are hundreds of benchmarks. This comes first, so that the user's own setting overrides it.
+  std::string min_time = "--benchmark_min_time=0.2";
+  std::vector<char*> arguments(argv, argv + argc);
+  arguments.insert(arguments.begin() + 1, min_time.data());
+  int count = argc + 1;
+  benchmark::Initialize(&count, arguments.data());
+  constexpr std::string_view kCandidate = "--candidate=";
+  const std::string_view last = arguments[count - 1];
+  const bool candidate = last.starts_with(kCandidate);
+  if (benchmark::ReportUnrecognizedArguments(candidate ? count - 1 : count, arguments.data())) return 2;
+
+  try {
+    if (candidate) {
+      add_candidate_benchmarks(last.substr(kCandidate.size()));
+    } else {
+      add_limit_benchmarks();
+      add_kernel_benchmarks();
+      add_call_benchmarks();
+      add_prepared_benchmarks();
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "nearkit-bench: %s\n", error.what());
+    return 1;
+  }
+  const size_t selected = benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return selected == 0 || failed ? 1 : 0;
+}

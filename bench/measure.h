@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "check/case.h"
 
@@ -16,23 +17,30 @@ struct Job {
   check::Work work;
   /// The machine's best rate for that work, in units a second, or 0 if it is not known.
   double limit = 0;
+  std::function<double()> serial_share{};  // Of the calls so far, if the job measures that.
 };
 
 /// `prepare` runs only if the benchmark is selected, and then once.
 void add_benchmark(const std::string& name, const std::function<Job()>& prepare);
 
-/// Whether any benchmark found a wrong result or threw.
-bool any_failed();
-
 void add_limit_benchmarks();
 void add_kernel_benchmarks();
 void add_call_benchmarks();
-void add_fit_benchmarks();
+void add_prepared_benchmarks();
 /// Takes "<name of a row of the table>,<parameters>,<shared object>".
 void add_candidate_benchmarks(std::string_view description);
 
 /// The target of a call with default options, and whether that is a GPU target.
 std::string default_target();
 bool default_is_gpu();
+
+// The best rates that this machine reaches, each measured once in a run, when it is first needed.
+
+/// One thread's operations a second, or its bytes a second from a block that stays in the second cache. 0 for a
+/// target that has no measuring loop.
+double kernel_limit(check::Unit unit, std::string_view target);
+
+/// The bytes a second that all the threads read from memory.
+double memory_limit(std::string_view target);
 
 }  // namespace nearkit::bench

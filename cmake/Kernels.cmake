@@ -3,8 +3,8 @@
 
 # generator(<family> <kernel>...)
 #
-# Names the kernels in <family>_generator.cpp. Each family is a program of its own and has a header of its own,
-# kernels/<family>.h, so that a change to one rebuilds no other.
+# Names the kernels in <family>_generator.cpp. Each family is a program of its own, so that a change to one rebuilds no
+# other.
 function(generator family)
   if(NEARKIT_NATIVE_BUILD)
     add_executable(${family}_generator IMPORTED GLOBAL)
@@ -18,16 +18,28 @@ function(generator family)
   foreach(kernel IN LISTS ARGN)
     set_property(GLOBAL PROPERTY nearkit_family_${kernel} ${family})
     set_property(GLOBAL APPEND PROPERTY nearkit_kernels ${kernel})
-    string(APPEND declarations "extern const KernelRows ${kernel};\n")
   endforeach()
-  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/templates/family.h.in ${NEARKIT_GENERATED_DIR}/kernels/${family}.h @ONLY)
 endfunction()
 
 # tuned(<group> <target> <parameter>=<value>...)
 #
 # Overrides parameters in the rows of a group, for one target.
 function(tuned group target)
+  targets_of_row(known ${target})
+  get_property(target GLOBAL PROPERTY nearkit_named_${target})
+  set_property(GLOBAL APPEND PROPERTY nearkit_changed_groups ${group})
   set_property(GLOBAL PROPERTY nearkit_tuned_${group}_${target} ${ARGN})
+endfunction()
+
+# space(<group>... TRY "<parameter>=<value>,<value>... ..."...)
+#
+# What ./dev autotune tries for these groups. The parameters within one string are varied together.
+function(space)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "TRY")
+  list(JOIN arg_TRY "|" sets)
+  foreach(group IN LISTS arg_UNPARSED_ARGUMENTS)
+    set_property(GLOBAL PROPERTY nearkit_space_${group} "${sets}")
+  endforeach()
 endfunction()
 
 # alternative(<group> ON <target>... SET <parameter>=<value>...)
@@ -36,6 +48,7 @@ endfunction()
 function(alternative group)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ON;SET")
   targets_of_row(targets ${arg_ON})
+  set_property(GLOBAL APPEND PROPERTY nearkit_changed_groups ${group})
   list(JOIN arg_SET "," parameters)
   foreach(target IN LISTS targets)
     set_property(GLOBAL APPEND PROPERTY nearkit_alternatives_${group}_${target} ${parameters})
@@ -55,9 +68,12 @@ endfunction()
 
 # One object, and its row in the dispatcher's table. The parameters follow.
 function(compile_row kernel variant type target group alternative)
+  check_row(${kernel} "${variant}" ${type} ${target} "${group}" "${alternative}" ${ARGN})
   get_property(family GLOBAL PROPERTY nearkit_family_${kernel})
   get_property(halide_target GLOBAL PROPERTY nearkit_HALIDE_${target})
   get_property(threads GLOBAL PROPERTY nearkit_THREADS_${target})
+  get_property(emit GLOBAL PROPERTY nearkit_EMIT_${target})
+  get_property(assemble GLOBAL PROPERTY nearkit_ASSEMBLE_${target})
   get_property(targets GLOBAL PROPERTY nearkit_targets)
   list(FIND targets ${target} target_index)
   list(JOIN ARGN " " parameters)
@@ -72,18 +88,31 @@ function(compile_row kernel variant type target group alternative)
   # The source that a driver compiles is written out too, for the tests and for reading.
   add_custom_command(
     OUTPUT ${dir}/${name}.o
-    COMMAND ${program} -g ${kernel} -f ${symbol} -n ${name} -o ${dir} -e object,stmt,device_code
+    COMMAND ${program} -g ${kernel} -f ${symbol} -n ${name} -o ${dir} -e ${emit},stmt,device_code
             target=${halide_target}-no_runtime type=${type} ${ARGN}
-    DEPENDS ${family}_generator
+    COMMAND sh ${assemble} ${dir}/${name}
+    DEPENDS ${family}_generator ${assemble}
     COMMENT "Generating ${name} for ${target}"
     VERBATIM)
   set_property(GLOBAL APPEND PROPERTY nearkit_objects_${target} ${dir}/${name}.o)
-  set_property(GLOBAL APPEND_STRING PROPERTY nearkit_symbols_${kernel} "int ${symbol}_argv(void**);\n")
-  set_property(GLOBAL APPEND_STRING PROPERTY nearkit_rows_${kernel}
-    "    {${target_index}, ElementType::${type}, \"${variant}\", \"${parameters}\", ${symbol}_argv, \"${group}\", \"${alternative}\"},\n")
+  set_property(GLOBAL APPEND PROPERTY nearkit_functions_${target} ${symbol}_argv ${symbol}_metadata)
+  set_property(GLOBAL APPEND_STRING PROPERTY nearkit_symbols_${kernel}
+    "int ${symbol}_argv(void**);\nconst halide_filter_metadata_t* ${symbol}_metadata();\n")
+  set(row "    {${target_index}, ElementType::${type}, \"${variant}\", \"${parameters}\", ${symbol}_argv, \"${group}\", \"${alternative}\"},\n")
+  string(REPLACE "\"\"" "{}" row "${row}")  # An empty string would cost a relocation.
+  set_property(GLOBAL APPEND_STRING PROPERTY nearkit_rows_${kernel} "${row}")
+  set_property(GLOBAL APPEND_STRING PROPERTY nearkit_metadata_${kernel} "    ${symbol}_metadata,\n")
+  if(NOT variant)
+    set(variant_name plain)
+  else()
+    set(variant_name ${variant})
+  endif()
+  set_property(GLOBAL APPEND PROPERTY nearkit_variants_${kernel} ${variant_name})
+  set_property(GLOBAL APPEND_STRING PROPERTY nearkit_variant_rows_${kernel}_${variant_name} "${row}")
   if(group AND NOT alternative)
+    get_property(space GLOBAL PROPERTY nearkit_space_${group})
     set_property(GLOBAL APPEND_STRING PROPERTY nearkit_grouped_rows
-                 "${group}\t${target}\t${family}\t${kernel}\t${variant}\t${type}\t${halide_target}\t${parameters}\n")
+      "${group}\t${target}\t${family}\t${kernel}\t${variant}\t${type}\t${halide_target}\t${emit}\t${parameters}\t${space}\t${rules}\n")
   endif()
 endfunction()
 
@@ -93,6 +122,7 @@ endfunction()
 # a GROUP share a layout, and so are tuned together.
 function(kernel kernel)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "VARIANT;GROUP" "TYPES;ON;SET")
+  set_property(GLOBAL APPEND PROPERTY nearkit_groups ${arg_GROUP})
   targets_of_row(targets ${arg_ON})
   foreach(target IN LISTS targets)
     get_property(tuned GLOBAL PROPERTY nearkit_tuned_${arg_GROUP}_${target})
@@ -121,6 +151,15 @@ endfunction()
 function(write_kernel_rows kernel)
   get_property(symbols GLOBAL PROPERTY nearkit_symbols_${kernel})
   get_property(rows GLOBAL PROPERTY nearkit_rows_${kernel})
+  get_property(metadata GLOBAL PROPERTY nearkit_metadata_${kernel})
+  get_property(variants GLOBAL PROPERTY nearkit_variants_${kernel})
+  list(REMOVE_DUPLICATES variants)
+  set(variant_tables "")
+  foreach(variant IN LISTS variants)
+    get_property(some GLOBAL PROPERTY nearkit_variant_rows_${kernel}_${variant})
+    string(APPEND variant_tables "static constexpr KernelRow k_${variant}[] = {\n${some}};\n"
+           "extern constinit const KernelRows ${variant}{\"${kernel}\", k_${variant}};\n")
+  endforeach()
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/templates/kernel.cpp.in ${NEARKIT_GENERATED_DIR}/${kernel}.cpp @ONLY)
   set(sources ${sources} ${NEARKIT_GENERATED_DIR}/${kernel}.cpp PARENT_SCOPE)
 endfunction()
@@ -135,21 +174,60 @@ function(add_halide_objects name)
             -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/scripts/prefix_symbols.cmake)
 endfunction()
 
+# Defines nearkit_kernels_<target>, and adds an object to nearkit_stubs that has the same symbols and no code. The stubs
+# come last on a link line, and so stand in for each library that is left off it. nearkit_link_targets() does that.
+function(add_target_library target)
+  string(MAKE_C_IDENTIFIER nearkit_linked_${target} linked)
+  get_property(objects GLOBAL PROPERTY nearkit_objects_${target})
+  get_property(stubs GLOBAL PROPERTY nearkit_functions_${target})
+  list(TRANSFORM stubs REPLACE ".+" "[[gnu::alias(\"${linked}\")]] extern const void* const \\0")
+  list(JOIN stubs ";\n" stubs)
+  set(stem ${NEARKIT_GENERATED_DIR}/${target})
+  get_property(gpu GLOBAL PROPERTY nearkit_GPU_${target})
+  set(content "extern \"C\" const void* const ${linked} = &${linked};\n")
+  if(gpu)
+    string(MAKE_C_IDENTIFIER nearkit_driver_${target} driver)
+    set(content "extern \"C\" const void* const ${driver};\nextern \"C\" const void* const ${linked} = &${driver};\n")
+  endif()
+  file(CONFIGURE OUTPUT ${stem}_linked.cpp CONTENT "${content}")
+  file(CONFIGURE OUTPUT ${stem}_stubs.cpp
+       CONTENT "extern \"C\" {\nextern const void* const ${linked} = nullptr;\n${stubs};\n}\n")
+  target_sources(nearkit_stubs PRIVATE ${stem}_stubs.cpp)
+
+  add_halide_objects(nearkit_kernels_${target} ${objects} ${stem}_linked.cpp)
+  target_link_libraries(nearkit_kernels_${target} PUBLIC nearkit_halide_runtime nearkit_stubs)
+  if(gpu)
+    target_link_libraries(nearkit_kernels_${target} PUBLIC nearkit_drivers)
+  endif()
+  string(MAKE_C_IDENTIFIER NEARKIT_WITHOUT_${target} without)
+  target_link_libraries(nearkit_kernels INTERFACE
+    "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${without}>>>:$<TARGET_NAME:nearkit_kernels_${target}>>")
+  get_property(extends GLOBAL PROPERTY nearkit_EXTENDS_${target})
+  get_property(aliases GLOBAL PROPERTY nearkit_ALIASES_${target})
+  list(TRANSFORM aliases APPEND "=${target}")
+  set_property(TARGET nearkit_kernels APPEND PROPERTY NEARKIT_EXTENDS "${target}=${extends}" ${aliases})
+  set_property(TARGET nearkit_kernels PROPERTY EXPORT_PROPERTIES NEARKIT_EXTENDS)
+endfunction()
+
 # Defines nearkit_kernels: the tables, and behind them each target's library and the one Halide runtime they share.
-function(finish_kernel_table runtime_target)
+function(finish_kernel_table cpu_runtime gpu_runtime)
+  check_kernel_table()
   get_property(targets GLOBAL PROPERTY nearkit_targets)
   get_property(kernels GLOBAL PROPERTY nearkit_kernels)
 
-  set(runtime_object ${CMAKE_CURRENT_BINARY_DIR}/halide_runtime.o)
   list(GET kernels 0 first)
   get_property(family GLOBAL PROPERTY nearkit_family_${first})
-  add_custom_command(
-    OUTPUT ${runtime_object}
-    COMMAND $<TARGET_FILE:${family}_generator> -r halide_runtime -o ${CMAKE_CURRENT_BINARY_DIR} -e object
-            target=${runtime_target}
-    COMMENT "Generating the Halide runtime"
-    VERBATIM)
-  add_halide_objects(nearkit_halide_runtime ${runtime_object})
+  # The linker takes the second only for what the first lacks. Their symbols are weak, so the two then merge.
+  foreach(pair "halide_runtime;${cpu_runtime}" "halide_gpu_runtime;${gpu_runtime}")
+    list(POP_FRONT pair name)
+    add_custom_command(
+      OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name}.o
+      COMMAND $<TARGET_FILE:${family}_generator> -r ${name} -o ${CMAKE_CURRENT_BINARY_DIR} -e object target=${pair}
+      COMMENT "Generating ${name}"
+      VERBATIM)
+    list(APPEND runtimes ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  endforeach()
+  add_halide_objects(nearkit_halide_runtime ${runtimes})
   target_link_libraries(nearkit_halide_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
   set(sources ${NEARKIT_GENERATED_DIR}/targets.cpp)
@@ -160,16 +238,15 @@ function(finish_kernel_table runtime_target)
   file(CONFIGURE OUTPUT ${NEARKIT_GENERATED_DIR}/kernel_list.inc CONTENT "${kernel_list}")
   get_property(grouped GLOBAL PROPERTY nearkit_grouped_rows)
   file(CONFIGURE OUTPUT ${NEARKIT_GENERATED_DIR}/groups.tsv CONTENT "${grouped}")
+  get_property(constants GLOBAL PROPERTY nearkit_constants)
+  file(CONFIGURE OUTPUT ${NEARKIT_GENERATED_DIR}/kernel_limits.h CONTENT
+       "// Generated from generators/kernel_rules.cmake.\n#pragma once\nnamespace nearkit::detail {\n${constants}}\n")
 
   add_library(nearkit_kernels STATIC ${sources})
   target_include_directories(nearkit_kernels PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-  target_compile_options(nearkit_kernels PRIVATE -O0)
+  target_compile_options(nearkit_kernels PRIVATE -O0 -fdata-sections)
+  add_library(nearkit_stubs STATIC)
   foreach(target IN LISTS targets)
-    get_property(objects GLOBAL PROPERTY nearkit_objects_${target})
-    if(objects)
-      add_halide_objects(nearkit_kernels_${target} ${objects})
-      target_link_libraries(nearkit_kernels_${target} PUBLIC nearkit_halide_runtime)
-      target_link_libraries(nearkit_kernels PUBLIC nearkit_kernels_${target})
-    endif()
+    add_target_library(${target})
   endforeach()
 endfunction()

@@ -1,10 +1,16 @@
-# nearkit::nearkit needs only threads. Ask for the component io or mpi to use nearkit::io or nearkit::mpi.
+# nearkit::nearkit and nearkit::c need only threads. Ask for the component io, mpi or halide to use that target.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 if(mpi IN_LIST nearkit_FIND_COMPONENTS)
   find_dependency(MPI COMPONENTS CXX)
 endif()
 include(${CMAKE_CURRENT_LIST_DIR}/nearkitTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/nearkitLinkTargets.cmake)
+if(halide IN_LIST nearkit_FIND_COMPONENTS)
+  find_dependency(Halide 21)
+  set(nearkit_GENERATORS_DIR ${CMAKE_CURRENT_LIST_DIR}/generators)
+  include(${CMAKE_CURRENT_LIST_DIR}/nearkitHalide.cmake)
+endif()
 
 foreach(nearkit_component IN LISTS nearkit_FIND_COMPONENTS)
   if(TARGET nearkit::${nearkit_component})

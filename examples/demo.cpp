@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "io/array_reader.h"
-#include "io/image/png_writer.h"
+#include "io/image/image.h"
 #include "io/output_set.h"
 
 namespace {
@@ -53,7 +53,7 @@ nearkit::Matrix<uint8_t> generate_pictures(int64_t count) {
 }
 
 /// The largest cluster comes first.
-nearkit::Matrix<uint8_t> contact_sheet(const nearkit::KMeansResult& fit) {
+nearkit::io::Image contact_sheet(const nearkit::KMeansResult& fit) {
   constexpr int64_t zoom = 2;
   constexpr int64_t gap = 2;
   constexpr int64_t pitch = side * zoom + gap;
@@ -74,7 +74,7 @@ nearkit::Matrix<uint8_t> contact_sheet(const nearkit::KMeansResult& fit) {
       }
     }
   }
-  return sheet;
+  return {sheet.cols, sheet.rows, {sheet.rows * sheet.cols, 1, sheet.values}};
 }
 
 void cluster(const nearkit::MatrixView& pictures, const std::string& source, const std::string& sheet_path) {
@@ -83,7 +83,7 @@ void cluster(const nearkit::MatrixView& pictures, const std::string& source, con
   }
   nearkit::KMeansResult fit;
   nearkit::io::OutputSet outputs({source});
-  outputs.add(sheet_path, [&](nearkit::io::Sink& sink) { nearkit::io::write_gray_png(sink, contact_sheet(fit)); });
+  outputs.add(sheet_path, [&](nearkit::io::Sink& sink) { nearkit::io::write_png(sink, contact_sheet(fit)); });
   std::printf("Clustering %" PRId64 " pictures (%s) around %" PRId64 " centers\n", pictures.rows(), source.c_str(), k);
   std::fflush(stdout);
 

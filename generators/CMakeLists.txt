@@ -1,6 +1,8 @@
 set(NEARKIT_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
+include(${PROJECT_SOURCE_DIR}/cmake/Assembler.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Targets.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Rules.cmake)
 
 if(NEARKIT_NATIVE_BUILD)
   file(READ ${NEARKIT_NATIVE_BUILD}/generated/halide_includes.txt includes)
@@ -25,9 +27,13 @@ endif()
 
 include(targets.cmake)
 select_targets("${NEARKIT_TARGETS}")
+block()
+  include(kernel_rules.cmake)
+endblock()
+include(kernel_spaces.cmake)
 include(tuned.cmake)
 include(kernel_table.cmake)
-finish_kernel_table(${baseline}-opencl-cuda)
+finish_kernel_table(${baseline} ${baseline}-opencl-cuda)
 
 string(STRIP "${includes}" includes)
 set(NEARKIT_HALIDE_INCLUDES ${includes} PARENT_SCOPE)

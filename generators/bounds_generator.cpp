@@ -1,10 +1,10 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/bounds.h"
 #include "schedules/gpu/bounds.h"
 
 namespace nearkit {
 
-class LoosenBounds : public Kernel<LoosenBounds> {
+class LoosenBounds : public KernelGenerator<LoosenBounds> {
  public:
   Input<Buffer<int32_t, 1>> labels{"labels"};
   Input<Buffer<float, 1>> center_shifts{"center_shifts"}, group_shifts{"group_shifts"};
@@ -17,7 +17,6 @@ class LoosenBounds : public Kernel<LoosenBounds> {
     upper = stages_.upper;
     lower = stages_.lower;
     doubts(row) = stages_.doubts(row);
-    start_at_zero({labels, center_shifts, group_shifts, upper, lower, doubts});
   }
 
   void schedule() { on_gpu() ? gpu::schedule(stages_, doubts) : cpu::schedule(stages_, doubts, get_target()); }

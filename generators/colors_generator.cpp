@@ -1,10 +1,10 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/colors.h"
 #include "schedules/gpu/colors.h"
 
 namespace nearkit {
 
-class ColorPoints : public Kernel<ColorPoints> {
+class ColorPoints : public KernelGenerator<ColorPoints> {
  public:
   GeneratorParam<bool> lab{"lab", false};
 
@@ -15,7 +15,6 @@ class ColorPoints : public Kernel<ColorPoints> {
   void generate() {
     stages_ = algorithms::color_points(colors, light, lab);
     points = stages_.points;
-    start_at_zero({colors, light, points});
   }
 
   void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_, get_target()); }
@@ -24,7 +23,7 @@ class ColorPoints : public Kernel<ColorPoints> {
   algorithms::ColorPoints stages_;
 };
 
-class NearestColor : public Kernel<NearestColor> {
+class NearestColor : public KernelGenerator<NearestColor> {
  public:
   GeneratorParam<int> tile_rows{"tile", 8};
 
@@ -36,7 +35,6 @@ class NearestColor : public Kernel<NearestColor> {
   void generate() {
     stages_ = algorithms::nearest_color(points, centers, candidates);
     nearest(row) = {cast<int32_t>(stages_.best(row)[0]), stages_.best(row)[1]};
-    start_at_zero({points, centers, candidates, first_buffer(nearest)});
   }
 
   void schedule() {
@@ -47,7 +45,7 @@ class NearestColor : public Kernel<NearestColor> {
   algorithms::NearestColor stages_;
 };
 
-class ColorSums : public Kernel<ColorSums> {
+class ColorSums : public KernelGenerator<ColorSums> {
  public:
   Input<Buffer<float, 2>> points{"points"};
   Input<Buffer<uint32_t, 1>> weights{"weights"};
@@ -58,7 +56,6 @@ class ColorSums : public Kernel<ColorSums> {
   void generate() {
     stages_ = algorithms::color_sums(points, weights, labels, label_count);
     sums = stages_.sums;
-    start_at_zero({points, weights, labels, sums});
     sums.dim(0).set_extent(5);
   }
 
@@ -68,7 +65,7 @@ class ColorSums : public Kernel<ColorSums> {
   algorithms::ColorSums stages_;
 };
 
-class DiffuseErrors : public Kernel<DiffuseErrors> {
+class DiffuseErrors : public KernelGenerator<DiffuseErrors> {
  public:
   GeneratorParam<int> tile_rows{"tile", 32};
 
@@ -86,7 +83,6 @@ class DiffuseErrors : public Kernel<DiffuseErrors> {
     stages_ = algorithms::diffuse_errors(
         {points, errors, step, palette, weights, norms, first_opaque, clear, strongest, slope, least, limit});
     chosen(row) = stages_.chosen(row);
-    start_at_zero({points, errors, palette, weights, norms, first_buffer(chosen)});
     weights.dim(1).set_stride(4);
   }
 

@@ -1,11 +1,12 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/distances.h"
+#include "schedules/cpu/shortlist.h"
 #include "schedules/gpu/distances.h"
 
 namespace nearkit {
 
 template <algorithms::PairDistances (*Algorithm)(const algorithms::PairInputs&)>
-class PairKernel : public Kernel<PairKernel<Algorithm>> {
+class PairKernel : public KernelGenerator<PairKernel<Algorithm>> {
  public:
   GeneratorParam<int> lanes{"lanes", 8};
 
@@ -20,11 +21,11 @@ class PairKernel : public Kernel<PairKernel<Algorithm>> {
   void generate() {
     stages_ = Algorithm({rows, row_index, centers, center_index, lanes});
     distances(row) = stages_.distance(row);
-    this->start_at_zero({rows, row_index, centers, center_index, distances});
   }
 
   void schedule() {
-    this->on_gpu() ? gpu::schedule(stages_.sums, distances) : cpu::schedule(stages_, distances, this->get_target());
+    if (this->on_gpu()) return gpu::schedule(stages_.sums, distances);
+    cpu::schedule(stages_, distances, rows, row_index, this->get_pipeline(), this->vector_target());
   }
 
  private:
@@ -35,7 +36,7 @@ using SquaredDistances = PairKernel<algorithms::squared_distances>;
 using CosineDistances = PairKernel<algorithms::cosine_distances>;
 using DotProducts = PairKernel<algorithms::dot_products>;
 
-class UnitRows : public Kernel<UnitRows> {
+class UnitRows : public KernelGenerator<UnitRows> {
  public:
   Input<Buffer<void, 2>> rows{"rows"};
   Output<Buffer<double, 2>> unit{"unit"};
@@ -47,15 +48,39 @@ class UnitRows : public Kernel<UnitRows> {
     stages_ = algorithms::unit_rows(rows);
     unit = stages_.unit;
     lengths = stages_.length;
-    start_at_zero({rows, unit, lengths});
   }
 
   void schedule() {
-    on_gpu() ? gpu::schedule(stages_, unit, lengths) : cpu::schedule(stages_, unit, lengths, get_target());
+    on_gpu() ? gpu::schedule(stages_, unit, lengths) : cpu::schedule(stages_, unit, lengths, vector_target());
   }
 
  private:
   algorithms::UnitRows stages_;
+};
+
+class NearestListed : public KernelGenerator<NearestListed> {
+ public:
+  GeneratorParam<int> tile_rows{"tile", 16}, most_cols{"cols", 4};
+  Input<Buffer<void, 2>> rows{"rows"};
+  Input<Buffer<int32_t, 2>> tiles{"tiles"};
+  Input<Buffer<int32_t, 1>> candidates{"candidates"};
+  Input<Buffer<double, 2>> centers{"centers"};
+  Output<Func> nearest{"nearest", {Int(32), Float(64)}, 2};
+
+  void configure() { rows.set_type(type); }
+
+  void generate() {
+    stages_ = algorithms::nearest_listed(inputs());
+    nearest(lane, block) = stages_.nearest(lane, block);
+    Func(nearest).output_buffers()[0].dim(0).set_extent(tile_rows);
+  }
+
+  void schedule() { cpu::schedule(stages_, nearest, inputs(), vector_target()); }
+
+ private:
+  algorithms::ShortlistInputs inputs() { return {rows, tiles, candidates, centers, tile_rows, most_cols}; }
+
+  algorithms::NearestListed stages_;
 };
 
 }  // namespace nearkit
@@ -64,3 +89,4 @@ HALIDE_REGISTER_GENERATOR(nearkit::SquaredDistances, squared_distances)
 HALIDE_REGISTER_GENERATOR(nearkit::CosineDistances, cosine_distances)
 HALIDE_REGISTER_GENERATOR(nearkit::DotProducts, dot_products)
 HALIDE_REGISTER_GENERATOR(nearkit::UnitRows, unit_rows)
+HALIDE_REGISTER_GENERATOR(nearkit::NearestListed, nearest_listed)

@@ -1,10 +1,10 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/assign_aggregate.h"
 #include "schedules/gpu/assign_aggregate.h"
 
 namespace nearkit {
 
-class AssignAggregate : public Kernel<AssignAggregate> {
+class AssignAggregate : public KernelGenerator<AssignAggregate> {
  public:
   GeneratorParam<int> tile_rows{"tile", 32}, panel_size{"panel", 4};
 
@@ -32,7 +32,6 @@ class AssignAggregate : public Kernel<AssignAggregate> {
     nearest = stages_.nearest;
     sums = stages_.sums;
     counts = stages_.counts;
-    start_at_zero({columns, origin, centers, center_norms, units, first_buffer(nearest), sums, counts});
     columns.dim(0).set_extent(extent(columns) / tile_rows.value() * tile_rows.value());
     sums.dim(2).set_extent(clamp(extent(sums, 2), 1, algorithms::kMaxFusedCenters));
   }

@@ -1,15 +1,15 @@
 #include <optional>
 
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/kl.h"
-#include "schedules/cpu/read_ahead.h"
+#include "schedules/cpu/prefetch_inputs.h"
 #include "schedules/gpu/kl.h"
 
 namespace nearkit {
 
 /// A kernel on two matrices of one shape.
 template <class Derived>
-class KlKernel : public Kernel<Derived> {
+class KlKernel : public KernelGenerator<Derived> {
  public:
   GeneratorParam<int> lanes{"lanes", 16};
   /// How many bytes ahead a CPU fetches. 0 is for a later pass over a tile, which fetches the next tile meanwhile.
@@ -19,10 +19,10 @@ class KlKernel : public Kernel<Derived> {
 
  protected:
   Pipeline build_pipeline() override {
-    Pipeline built = Kernel<Derived>::build_pipeline();
+    Pipeline built = KernelGenerator<Derived>::build_pipeline();
     if (this->on_gpu()) return built;
     const Expr distance = ahead > 0 ? Expr(ahead / x.type().bytes()) : x.dim(0).extent() * x.dim(1).extent();
-    built.add_custom_lowering_pass(new cpu::ReadAhead({"x", "y"}, distance));
+    built.add_custom_lowering_pass(new cpu::PrefetchInputs({"x", "y"}, distance));
     return built;
   }
 };
@@ -53,7 +53,6 @@ class KlRows : public KlKernel<Derived> {
     stages_ = stages;
     out(row) = stages.result(row);
     out_ = out;
-    this->start_at_zero({x, y, this->first_buffer(out_)});
   }
 
  private:
@@ -83,10 +82,7 @@ class KlLogitSums : public KlRows<KlLogitSums, algorithms::KlSums> {
   Input<double> clip{"clip"};
   Output<Func> sums{"sums", {Float(64), Float(64)}, 1};
 
-  void generate() {
-    define(sums, algorithms::kl_logit_sums(pairs(), shifts, clip));
-    start_at_zero({shifts});
-  }
+  void generate() { define(sums, algorithms::kl_logit_sums(pairs(), shifts, clip)); }
 };
 
 class KlGradient : public KlKernel<KlGradient> {
@@ -102,10 +98,7 @@ class KlGradient : public KlKernel<KlGradient> {
     gradient.set_type(type.value());
   }
 
-  void generate() {
-    gradient(col, row) = algorithms::kl_gradient(x(col, row), y(col, row), factors, clip, pulls != 0);
-    start_at_zero({x, y, factors, gradient});
-  }
+  void generate() { gradient(col, row) = algorithms::kl_gradient(x(col, row), y(col, row), factors, clip, pulls != 0); }
 
   void schedule() {
     on_gpu() ? gpu::schedule_kl_gradient(gradient) : cpu::schedule_kl_gradient(gradient, pulls != 0, lanes);

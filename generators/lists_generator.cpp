@@ -1,10 +1,10 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/lists.h"
 #include "schedules/gpu/lists.h"
 
 namespace nearkit {
 
-class ListRows : public Kernel<ListRows> {
+class ListRows : public KernelGenerator<ListRows> {
  public:
   Input<Buffer<void, 1>> a{"a"}, b{"b"};
   Output<Buffer<int32_t, 1>> list{"list"};
@@ -19,7 +19,6 @@ class ListRows : public Kernel<ListRows> {
     stages_ = algorithms::list_rows(a, b);
     list = stages_.list;
     count() = stages_.count();
-    start_at_zero({a, b, list});
   }
 
   void schedule() { on_gpu() ? gpu::schedule(stages_, count) : cpu::schedule(stages_); }
@@ -30,7 +29,7 @@ class ListRows : public Kernel<ListRows> {
 
 /// A kernel whose output is a formula of the position.
 template <class Derived>
-class ElementKernel : public Kernel<Derived> {
+class ElementKernel : public KernelGenerator<Derived> {
  protected:
   void schedule_elements(const Func& out) {
     this->on_gpu() ? void(gpu::spread(out, row)) : cpu::schedule_elements(out, this->get_target());
@@ -48,15 +47,12 @@ class Gather : public ElementKernel<Gather> {
     out.set_type(type.value());
   }
 
-  void generate() {
-    out(row) = values(pick(list, row, extent(values)));
-    start_at_zero({list, values, out});
-  }
+  void generate() { out(row) = values(pick(list, row, extent(values))); }
 
   void schedule() { schedule_elements(out); }
 };
 
-class Scatter : public Kernel<Scatter> {
+class Scatter : public KernelGenerator<Scatter> {
  public:
   Input<Buffer<int32_t, 1>> list{"list"};
   Input<Buffer<void, 1>> values{"values"};
@@ -71,7 +67,6 @@ class Scatter : public Kernel<Scatter> {
   void generate() {
     stages_ = algorithms::scatter(list, values, size);
     out = stages_.out;
-    start_at_zero({list, values, out});
   }
 
   void schedule() {
@@ -91,10 +86,7 @@ class Sequence : public ElementKernel<Sequence> {
 
   void configure() { out.set_type(type.value()); }
 
-  void generate() {
-    out(row) = cast(type, first) + cast(type, step * row);
-    start_at_zero({out});
-  }
+  void generate() { out(row) = cast(type, first) + cast(type, step * row); }
 
   void schedule() { schedule_elements(out); }
 };

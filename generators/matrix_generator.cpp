@@ -1,11 +1,11 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/matrix.h"
 #include "schedules/gpu/matrix.h"
 
 namespace nearkit {
 
 template <class Derived>
-class MatrixKernel : public Kernel<Derived> {
+class MatrixKernel : public KernelGenerator<Derived> {
  public:
   GeneratorParam<int> lanes{"lanes", 8}, tile_rows{"tile", 4}, panel_size{"panel", 32};
 
@@ -14,7 +14,6 @@ class MatrixKernel : public Kernel<Derived> {
 
  protected:
   algorithms::MatrixInputs inputs() {
-    this->start_at_zero({rows, centers});
     centers.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size);
     return {rows, centers, lanes, panel_size};
   }
@@ -34,7 +33,6 @@ class DifferenceMatrix : public MatrixKernel<DifferenceMatrix> {
   void generate() {
     stages_ = algorithms::difference_matrix(inputs());
     distances = stages_.distance;
-    start_at_zero({distances});
   }
 
   void schedule() { schedule_matrix(); }
@@ -49,7 +47,6 @@ class ProductMatrix : public MatrixKernel<ProductMatrix> {
   void generate() {
     stages_ = algorithms::product_matrix(inputs(), cosine != 0, row_lengths, center_lengths);
     distances = stages_.distance;
-    start_at_zero({row_lengths, center_lengths, distances});
   }
 
   void schedule() {

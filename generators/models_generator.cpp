@@ -1,10 +1,10 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/models.h"
 #include "schedules/gpu/models.h"
 
 namespace nearkit {
 
-class LabelProbabilities : public Kernel<LabelProbabilities> {
+class LabelProbabilities : public KernelGenerator<LabelProbabilities> {
  public:
   GeneratorParam<int> lanes{"lanes", 8}, tile_labels{"tile", 4};
 
@@ -17,7 +17,6 @@ class LabelProbabilities : public Kernel<LabelProbabilities> {
     stages_ = algorithms::label_probabilities({rows, centers, candidates, lanes});
     probabilities(label, row) = stages_.probability(label, row);
     best(row) = stages_.best(row);
-    start_at_zero({rows, centers, candidates, probabilities, best});
     probabilities.dim(0).set_extent(extent(candidates, 1));
     best.dim(0).set_extent(extent(probabilities, 1));
   }
@@ -31,16 +30,13 @@ class LabelProbabilities : public Kernel<LabelProbabilities> {
   algorithms::LabelProbabilities stages_;
 };
 
-class GatherRows : public Kernel<GatherRows> {
+class GatherRows : public KernelGenerator<GatherRows> {
  public:
   Input<Buffer<uint8_t, 3>> bytes{"bytes"};
   Input<Buffer<int32_t, 1>> index{"index"};
   Output<Buffer<uint8_t, 3>> out{"out"};
 
-  void generate() {
-    out(byte_index, col, row) = algorithms::gathered_byte(bytes, index);
-    start_at_zero({bytes, index, out});
-  }
+  void generate() { out(byte_index, col, row) = algorithms::gathered_byte(bytes, index); }
 
   void schedule() { on_gpu() ? gpu::schedule_gather(out) : cpu::schedule_gather(out, extent(out)); }
 };

@@ -1,11 +1,11 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/narrow.h"
 #include "schedules/gpu/narrow.h"
 
 namespace nearkit {
 
 template <class Derived>
-class NarrowKernel : public Kernel<Derived> {
+class NarrowKernel : public KernelGenerator<Derived> {
  public:
   GeneratorParam<algorithms::Form> form{
       "form",
@@ -18,10 +18,7 @@ class NarrowKernel : public Kernel<Derived> {
   GeneratorInput<float> slack{"slack"}, margin{"margin"};
 
  protected:
-  algorithms::NarrowInputs inputs() {
-    this->start_at_zero({columns, centers, center_norms});
-    return {columns, centers, center_norms, slack, margin, form};
-  }
+  algorithms::NarrowInputs inputs() { return {columns, centers, center_norms, slack, margin, form}; }
 };
 
 class NearestNarrow : public NarrowKernel<NearestNarrow> {
@@ -31,7 +28,6 @@ class NearestNarrow : public NarrowKernel<NearestNarrow> {
   void generate() {
     stages_ = algorithms::nearest_narrow(inputs(), panel_size);
     nearest(row) = stages_.nearest(row);
-    start_at_zero({first_buffer(nearest)});
   }
 
   void schedule() {
@@ -57,7 +53,6 @@ class LowerBoundsNarrow : public NarrowKernel<LowerBoundsNarrow> {
   void generate() {
     stages_ = algorithms::narrow_scores(inputs());
     lower(row, center) = stages_.lower(stages_.score(row, center));
-    start_at_zero({lower});
   }
 
   void schedule() {

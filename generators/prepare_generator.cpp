@@ -1,17 +1,18 @@
-#include "kernel.h"
+#include "kernel_generator.h"
+#include "schedules/cpu/prefetch_inputs.h"
 #include "schedules/cpu/prepare.h"
 #include "schedules/gpu/prepare.h"
 
 namespace nearkit {
 
-class ToColumns : public Kernel<ToColumns> {
+class ToColumns : public KernelGenerator<ToColumns> {
  public:
   GeneratorParam<Type> result{"result", Float(32)};
   GeneratorParam<int> unrolled{"unrolled", 0};
 
   Input<Buffer<void, 2>> rows{"rows"};
   Input<Buffer<void, 1>> origin{"origin"};
-  Input<double> scale{"scale"};
+  Input<double> scale{"scale"}, limit{"limit"};
   Output<Buffer<void, 2>> columns{"columns"};
 
   void configure() {
@@ -21,20 +22,26 @@ class ToColumns : public Kernel<ToColumns> {
   }
 
   void generate() {
-    columns(row, col) = algorithms::centered(rows, origin, scale, result);
-    start_at_zero({rows, origin, columns});
+    centered_(col, row) = algorithms::centered(rows, {origin, scale, limit}, result);
+    columns(row, col) = centered_(col, row);
   }
 
   void schedule() {
-    on_gpu() ? gpu::schedule_columns(columns) : cpu::schedule_columns(columns, rows, unrolled, get_target());
+    if (on_gpu()) return gpu::schedule_columns(columns);
+    cpu::schedule_columns(centered_, columns, rows, unrolled, vector_target());
+    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(centered_.name()));
+    cpu::prefetch_in_order(get_pipeline(), rows);
   }
+
+ private:
+  Func centered_{"centered"};
 };
 
-class CenterRows : public Kernel<CenterRows> {
+class CenterRows : public KernelGenerator<CenterRows> {
  public:
   Input<Buffer<void, 2>> rows{"rows"};
   Input<Buffer<void, 1>> origin{"origin"};
-  Input<double> scale{"scale"};
+  Input<double> scale{"scale"}, limit{"limit"};
   Output<Buffer<float, 2>> values{"values"};
   Output<Buffer<float, 1>> norms{"norms"};
 
@@ -44,21 +51,22 @@ class CenterRows : public Kernel<CenterRows> {
   }
 
   void generate() {
-    stages_ = algorithms::center_rows(rows, origin, scale);
+    stages_ = algorithms::center_rows(rows, {origin, scale, limit});
     values(col, row) = stages_.values(col, row);
     norms(row) = stages_.norm(row);
-    start_at_zero({rows, origin, values, norms});
   }
 
   void schedule() {
-    on_gpu() ? gpu::schedule(stages_, values, norms) : cpu::schedule(stages_, values, norms, get_target());
+    if (on_gpu()) return gpu::schedule(stages_, values, norms);
+    cpu::schedule(stages_, values, norms, vector_target());
+    cpu::prefetch_in_order(get_pipeline(), rows);
   }
 
  private:
   algorithms::CenteredRows stages_;
 };
 
-class QuantizeRows : public Kernel<QuantizeRows> {
+class QuantizeRows : public KernelGenerator<QuantizeRows> {
  public:
   Input<Buffer<float, 2>> rows{"rows"};
   Input<Buffer<int32_t, 1>> zero{"zero"};
@@ -69,12 +77,11 @@ class QuantizeRows : public Kernel<QuantizeRows> {
     stages_ = algorithms::quantize_rows(rows, zero);
     bytes(col, row) = stages_.bytes(col, row);
     terms(row) = stages_.terms(row);
-    start_at_zero({rows, zero, bytes, first_buffer(terms)});
     rows.dim(0).set_extent(extent(rows) / 16 * 16);
   }
 
   void schedule() {
-    on_gpu() ? gpu::schedule(stages_, bytes, terms) : cpu::schedule(stages_, bytes, terms, get_target());
+    on_gpu() ? gpu::schedule(stages_, bytes, terms) : cpu::schedule(stages_, bytes, terms, vector_target());
   }
 
  private:

@@ -1,10 +1,11 @@
-#include "kernel.h"
+#include "kernel_generator.h"
+#include "schedules/cpu/prefetch_inputs.h"
 #include "schedules/cpu/range.h"
 #include "schedules/gpu/range.h"
 
 namespace nearkit {
 
-class ValueRange : public Kernel<ValueRange> {
+class ValueRange : public KernelGenerator<ValueRange> {
  public:
   Input<Buffer<void, 2>> rows{"rows"};
   Output<Buffer<int64_t, 0>> largest{"largest"}, finest{"finest"};
@@ -15,10 +16,13 @@ class ValueRange : public Kernel<ValueRange> {
     stages_ = algorithms::value_range(rows);
     largest() = cast<int64_t>(stages_.range()[0]);
     finest() = cast<int64_t>(stages_.range()[1]);
-    start_at_zero({rows});
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, largest, finest) : cpu::schedule(stages_, get_target()); }
+  void schedule() {
+    if (on_gpu()) return gpu::schedule(stages_, largest, finest);
+    cpu::schedule(stages_, get_target());
+    cpu::prefetch_in_order(get_pipeline(), rows);
+  }
 
  private:
   algorithms::ValueRange stages_;

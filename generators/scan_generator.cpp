@@ -1,10 +1,11 @@
-#include "kernel.h"
+#include "kernel_generator.h"
+#include "schedules/cpu/prefetch_inputs.h"
 #include "schedules/cpu/scan.h"
 #include "schedules/gpu/scan.h"
 
 namespace nearkit {
 
-class ScanTotals : public Kernel<ScanTotals> {
+class ScanTotals : public KernelGenerator<ScanTotals> {
  public:
   Input<Buffer<void, 1>> values{"values"};
   Output<Func> totals{"totals", 1};
@@ -17,16 +18,20 @@ class ScanTotals : public Kernel<ScanTotals> {
   void generate() {
     stages_ = algorithms::scan_totals(values);
     totals(block) = stages_.totals(block);
-    start_at_zero({values, first_buffer(totals)});
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, totals) : cpu::schedule(stages_, totals, get_target()); }
+  void schedule() {
+    if (on_gpu()) return gpu::schedule(stages_, totals);
+    cpu::schedule(stages_, totals, vector_target());
+    constexpr int kOneBlock = algorithms::kScanSegment * algorithms::kScanSegment;
+    get_pipeline().add_custom_lowering_pass(new cpu::PrefetchInputs({"values"}, kOneBlock));
+  }
 
  private:
   algorithms::ScanTotals stages_;
 };
 
-class ScanSums : public Kernel<ScanSums> {
+class ScanSums : public KernelGenerator<ScanSums> {
  public:
   Input<Buffer<void, 1>> values{"values"}, offsets{"offsets"};
   Output<Buffer<void, 3>> sums{"sums"};
@@ -40,11 +45,10 @@ class ScanSums : public Kernel<ScanSums> {
   void generate() {
     stages_ = algorithms::scan_sums(values, offsets);
     sums = stages_.sums;
-    start_at_zero({values, offsets, sums});
     sums.dim(0).set_extent(algorithms::kScanSegment).dim(1).set_extent(algorithms::kScanSegment);
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, sums) : cpu::schedule(stages_, sums, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_, sums) : cpu::schedule(stages_, sums, vector_target()); }
 
  private:
   algorithms::ScanSums stages_;

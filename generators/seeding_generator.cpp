@@ -1,4 +1,4 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/seeding.h"
 #include "schedules/gpu/seeding.h"
 
@@ -6,7 +6,7 @@ namespace nearkit {
 
 /// One round of k-means++, with either kind of distances.
 template <class Derived, class Distances>
-class SeedRound : public Kernel<Derived> {
+class SeedRound : public KernelGenerator<Derived> {
  public:
   GeneratorInput<Buffer<void, 2>> rows{"rows"};
   GeneratorInput<Buffer<double, 2>> centers{"centers"};
@@ -23,7 +23,6 @@ class SeedRound : public Kernel<Derived> {
     stages_ = algorithms::seed_update(to_seed_.distance, to_candidates_.distance, weights, scale, rows_in_block);
     closest = stages_.closest;
     potentials = stages_.potential;
-    this->start_at_zero({rows, centers, weights, closest, potentials});
   }
 
   Distances to_seed_, to_candidates_;

@@ -1,13 +1,19 @@
-#include "kernel.h"
+#include "kernel_generator.h"
+#include "schedules/cpu/prefetch_inputs.h"
 #include "schedules/cpu/sums.h"
 #include "schedules/gpu/sums.h"
 
 namespace nearkit {
 
-class Aggregate : public Kernel<Aggregate> {
+class Aggregate : public KernelGenerator<Aggregate> {
  public:
   GeneratorParam<bool> weighted{"weighted", false};
-
+  GeneratorParam<algorithms::Entry> entry{"entry",
+                                          algorithms::Entry::counted,
+                                          {{"counted", algorithms::Entry::counted},
+                                           {"single", algorithms::Entry::single},
+                                           {"move", algorithms::Entry::move},
+                                           {"bundle", algorithms::Entry::bundle}}};
   Input<Buffer<void, 2>> rows{"rows"};
   Input<Buffer<int32_t, 1>> index{"index"}, labels{"labels"}, times{"times"};
   Input<Buffer<double, 1>> weights{"weights"}, units{"units"};
@@ -20,24 +26,36 @@ class Aggregate : public Kernel<Aggregate> {
 
   void generate() {
     const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
-    stages_ = algorithms::aggregate({rows, index, labels, times, used_weights, units, factor, label_count});
+    stages_ = algorithms::aggregate({rows, index, labels, times, used_weights, units, factor, label_count, entry});
     sums = stages_.sums;
     counts = stages_.counts;
-    start_at_zero({rows, index, labels, times, weights, units, sums, counts});
   }
 
   void schedule() {
-    on_gpu() ? gpu::schedule(stages_, label_count) : cpu::schedule(stages_, rows, units, get_target());
+    if (on_gpu()) return gpu::schedule(stages_, label_count);
+    if (entry == algorithms::Entry::bundle) {
+      cpu::schedule_bundles(stages_, rows, units, vector_target());
+      return get_pipeline().add_custom_lowering_pass(new cpu::PrefetchAhead("index", cpu::kRowsAhead));
+    }
+    cpu::schedule(stages_, rows, units, weighted, vector_target());
+    // The schedule itself fetches wide rows ahead.
+    constexpr int kNarrowLines = 3;
+    if (entry == algorithms::Entry::move)
+      get_pipeline().add_custom_lowering_pass(
+          new cpu::PrefetchListed(rows, index, stages_.sums, stages_.entries, 1, kNarrowLines));
+    // Single rows mostly come one after another.
+    const int ahead = 2048 / type.value().bytes();
+    if (entry == algorithms::Entry::single)
+      get_pipeline().add_custom_lowering_pass(new cpu::PrefetchInputs({"rows"}, ahead));
   }
 
  private:
   algorithms::Aggregate stages_;
 };
 
-class Score : public Kernel<Score> {
+class Score : public KernelGenerator<Score> {
  public:
-  GeneratorParam<bool> weighted{"weighted", false};
-
+  GeneratorParam<bool> weighted{"weighted", false}, counted{"counted", true};
   Input<Buffer<double, 1>> distances{"distances"};
   Input<Buffer<int32_t, 1>> times{"times"};
   Input<Buffer<double, 1>> weights{"weights"}, units{"units"};
@@ -46,18 +64,18 @@ class Score : public Kernel<Score> {
 
   void generate() {
     const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
-    stages_ = algorithms::score(distances, times, used_weights, units, factor);
+    stages_ = algorithms::score(distances, counted ? std::optional<ImageParam>(times) : std::nullopt, used_weights,
+                                units, factor);
     total = stages_.total;
-    start_at_zero({distances, times, weights, units, total});
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_, vector_target()); }
 
  private:
   algorithms::Score stages_;
 };
 
-class Quotients : public Kernel<Quotients> {
+class Quotients : public KernelGenerator<Quotients> {
  public:
   Input<Buffer<int64_t, 3>> sums{"sums"};
   Input<Buffer<int32_t, 1>> index{"index"};
@@ -67,10 +85,9 @@ class Quotients : public Kernel<Quotients> {
   void generate() {
     stages_ = algorithms::quotients(sums, index, units, divisors_high, divisors_low);
     quotients(col, row) = stages_.quotient(col, row);
-    start_at_zero({sums, index, units, divisors_high, divisors_low, first_buffer(quotients)});
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, quotients) : cpu::schedule(stages_, quotients, get_target()); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_, quotients) : cpu::schedule(stages_, quotients, vector_target()); }
 
  private:
   algorithms::Quotients stages_;

@@ -1,11 +1,11 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/weigh.h"
 #include "schedules/gpu/weigh.h"
 
 namespace nearkit {
 
 template <class Derived>
-class WeighKernel : public Kernel<Derived> {
+class WeighKernel : public KernelGenerator<Derived> {
  public:
   GeneratorParam<int> tile_rows{"tile", 8};
 
@@ -15,10 +15,7 @@ class WeighKernel : public Kernel<Derived> {
   GeneratorInput<double> power{"power"};
 
  protected:
-  algorithms::WeighInputs inputs() {
-    this->start_at_zero({distances, positions, values});
-    return {distances, positions, values, power};
-  }
+  algorithms::WeighInputs inputs() { return {distances, positions, values, power}; }
 };
 
 class WeightedMeans : public WeighKernel<WeightedMeans> {
@@ -28,7 +25,6 @@ class WeightedMeans : public WeighKernel<WeightedMeans> {
   void generate() {
     stages_ = algorithms::weighted_means(inputs());
     means(row, col) = stages_.mean(row, col);
-    start_at_zero({means});
   }
 
   void schedule() { on_gpu() ? gpu::schedule(stages_, means) : cpu::schedule(stages_, means, tile_rows); }
@@ -45,7 +41,6 @@ class WeightedVotes : public WeighKernel<WeightedVotes> {
   void generate() {
     stages_ = algorithms::weighted_votes(inputs(), slack);
     winners(row) = stages_.winner(row);
-    start_at_zero({winners});
   }
 
   void schedule() { on_gpu() ? gpu::schedule(stages_, winners) : cpu::schedule(stages_, winners, tile_rows); }

@@ -1,11 +1,11 @@
-#include "kernel.h"
+#include "kernel_generator.h"
 #include "schedules/cpu/wide.h"
 #include "schedules/gpu/wide.h"
 
 namespace nearkit {
 
 template <class Derived>
-class WideKernel : public Kernel<Derived> {
+class WideKernel : public KernelGenerator<Derived> {
  public:
   GeneratorParam<int> tile_rows{"tile", 8}, panel_size{"panel", 32}, depth{"depth", 1}, block_rows{"block", 96};
   GeneratorParam<bool> same_sign{"same_sign", false};
@@ -16,7 +16,8 @@ class WideKernel : public Kernel<Derived> {
   GeneratorInput<Buffer<void, 3>> centers{"centers"};
   GeneratorInput<Buffer<float, 1>> center_norms{"center_norms"}, center_steps{"center_steps"};
   GeneratorInput<Buffer<int32_t, 1>> center_offsets{"center_offsets"};
-  GeneratorInput<float> longest{"longest"}, roughest{"roughest"}, slack{"slack"}, margin{"margin"};
+  GeneratorInput<float> largest_norm{"largest_norm"}, largest_residual{"largest_residual"}, slack{"slack"},
+      margin{"margin"};
 
   void configure() {
     rows.set_type(this->type);
@@ -26,12 +27,11 @@ class WideKernel : public Kernel<Derived> {
 
  protected:
   algorithms::WideInputs inputs() {
-    this->start_at_zero({rows, index, row_norms, row_steps, row_residuals});
-    this->start_at_zero({centers, center_norms, center_steps, center_offsets});
     const int step = panel_size.value() * depth.value();
     centers.dim(0).set_extent(step).dim(1).set_stride(step);
-    return {rows,           index,   row_norms, row_steps, row_residuals, centers,    center_norms, center_steps,
-            center_offsets, longest, roughest,  slack,     margin,        panel_size, depth,        same_sign};
+    return {rows,         index,        row_norms,      row_steps,    row_residuals,    centers,
+            center_norms, center_steps, center_offsets, largest_norm, largest_residual, slack,
+            margin,       panel_size,   depth,          same_sign};
   }
 
   cpu::WideTiling tiling() const { return {tile_rows, block_rows}; }
@@ -48,7 +48,7 @@ class WideKernel : public Kernel<Derived> {
     for (ImageParam per_center : {ImageParam(center_norms), ImageParam(center_steps), ImageParam(center_offsets)}) {
       per_center.set_estimates({{0, kCenters}});
     }
-    for (auto* scalar : {&longest, &roughest, &slack, &margin}) scalar->set_estimate(1);
+    for (auto* scalar : {&largest_norm, &largest_residual, &slack, &margin}) scalar->set_estimate(1);
     Func(output).set_estimates(sizes);
   }
 };
@@ -61,7 +61,6 @@ class NearestWide : public WideKernel<NearestWide> {
     const int lanes = on_gpu() ? gpu::wide_lanes(panel_size) : cpu::vector_lanes(get_target(), Float(32));
     stages_ = algorithms::nearest_wide(inputs(), lanes);
     nearest(row) = stages_.nearest(row);
-    start_at_zero({first_buffer(nearest)});
   }
 
   void schedule() {
@@ -80,7 +79,6 @@ class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
   void generate() {
     stages_ = algorithms::wide_scores(inputs());
     lower(lane, panel, row) = stages_.lower(stages_.score(lane, panel, row));
-    start_at_zero({lower});
     lower.dim(0).set_extent(panel_size);
   }
 
@@ -104,7 +102,6 @@ class ScoresWide : public WideKernel<ScoresWide> {
     scores = stages_.all;
     minima = stages_.minima;
     lowest = stages_.lowest;
-    start_at_zero({scores, minima, lowest});
     const Expr count = extent(lowest) / tile_rows * tile_rows;
     lowest.dim(0).set_extent(count);
     minima.dim(0).set_extent(panel_size).dim(1).set_extent(count);

@@ -1,23 +1,17 @@
-add_library(nearkit_runtime STATIC
-  call_state.cpp
-  context.cpp
-  cpu_count.cpp
-  cpu_features_${NEARKIT_PROCESSOR}.cpp
-  cuda.cpp
-  device.cpp
-  device_array.cpp
-  device_buffers.cpp
-  drivers.cpp
-  kernel.cpp
-  opencl.cpp
-  profile.cpp
-  storage.cpp
-  target.cpp
-  team.cpp
-  tuning.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(cpu_features_.*|cuda|opencl)\\.cpp$")
+add_library(nearkit_runtime STATIC ${sources} cpu_features_${NEARKIT_PROCESSOR}.cpp)
 target_include_directories(nearkit_runtime PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${PROJECT_SOURCE_DIR}/include;${NEARKIT_GENERATED_DIR}>")
 target_include_directories(nearkit_runtime SYSTEM PRIVATE ${NEARKIT_HALIDE_INCLUDES})
 target_compile_definitions(nearkit_runtime PRIVATE NEARKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearkit_runtime PUBLIC nearkit_kernels Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(nearkit_runtime PRIVATE -ffunction-sections -fdata-sections)
 precompile_standard_headers(nearkit_runtime)
+optimize_for_size(profile.cpp resources.cpp target.cpp tuning.cpp)
+
+# Only the libraries of the GPU targets lead here, so a program without those has none of this.
+add_library(nearkit_drivers STATIC cuda.cpp opencl.cpp)
+target_include_directories(nearkit_drivers PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(nearkit_drivers SYSTEM PRIVATE ${NEARKIT_HALIDE_INCLUDES})
+target_link_libraries(nearkit_drivers PUBLIC nearkit_halide_runtime)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <exception>
 #include <string_view>
 
 namespace nearkit::detail {
@@ -10,7 +11,8 @@ class Device;
 
 class CallState {
  public:
-  /// Also puts a handler that records errors in place of Halide's own, which would abort.
+  /// Also puts a handler that records errors in place of Halide's own, which would abort, and has kernels
+  /// take their temporaries from the thread's Recycler.
   explicit CallState(Device* device);
 
   /// Null for a CPU kernel.
@@ -22,10 +24,13 @@ class CallState {
   }
 
  private:
+  static void* allocate(void* user_context, size_t bytes) noexcept;
+  static void release(void* user_context, void* memory) noexcept;
   static void record(void* user_context, const char* message);
   [[noreturn]] void fail(int status, std::string_view what, std::string_view name) const;
 
   Device* device_;
+  std::exception_ptr refusal_;  // Why allocate() failed.
   std::array<char, 256> message_;
 };
 

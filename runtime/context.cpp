@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <charconv>
 
-#include "nearkit/error.h"
-#include "runtime/cpu_count.h"
 #include "runtime/device.h"
 #include "runtime/environment.h"
+#include "runtime/fault.h"
 #include "runtime/profile.h"
+#include "runtime/resources.h"
 #include "runtime/storage.h"
-#include "runtime/text.h"
 
 namespace nearkit::detail {
 namespace {
@@ -17,36 +16,40 @@ namespace {
 constexpr int kMaxThreads = 1024;
 constexpr std::chrono::milliseconds kReportInterval{100};
 
-int choose_threads(int threads) {
-  if (threads < 0) throw InvalidInput(text("threads is ", threads, ", and cannot be negative"));
+int choose_threads(const Execution& execution) {
+  int threads = execution.threads;
+  if (threads < 0) refuse_value("threads", threads, "and cannot be negative");
   if (const std::string_view value = environment("NEARKIT_THREADS"); threads == 0 && !value.empty()) {
     const auto [end, error] = std::from_chars(value.begin(), value.end(), threads);
     if (error != std::errc() || end != value.end() || threads < 0) {
-      throw InvalidInput(text("NEARKIT_THREADS is '", value, "', which is not a number of threads"));
+      refuse_value("NEARKIT_THREADS", text("'", value, "'"), "which is not a number of threads");
     }
   }
-  return std::min(threads > 0 ? threads : usable_cpus(), kMaxThreads);
+  threads = std::min(threads > 0 ? threads : usable_cpus(), kMaxThreads);
+  return execution.submit ? threads : affordable_threads(threads);
 }
 
 }  // namespace
 
-OverLimit::OverLimit(int64_t limit, int64_t need)
-    : InvalidInput(text("the memory limit is ", limit, " bytes, but this job needs ", need, " (",
-                        ceil_div(need, 1 << 20), "M)")),
-      shortfall_(need - limit) {}
-
 Context::Context(const Execution& execution, std::string_view stage)
     : execution_(execution),
-      team_(choose_threads(execution.threads), execution.submit),
+      own_pool_(choose_threads(execution), execution.submit),
       progress_{stage, 0, 1},
-      last_report_(std::chrono::steady_clock::now()) {
+      last_report_(std::chrono::steady_clock::now()),
+      limit_(execution.memory) {
   choose_target(execution.target.empty() ? environment("NEARKIT_TARGET") : execution.target);
-  if (execution.memory < 0) throw InvalidInput(text("memory is ", execution.memory, ", and cannot be negative"));
-  // Exact sums need rounding to nearest and subnormal numbers, which an application may have turned off. The
-  // team's threads inherit this environment when they start.
-  std::fegetenv(&callers_environment_);
-  std::fesetenv(FE_DFL_ENV);
+  if (execution.memory < 0) refuse_value("memory", execution.memory, "and cannot be negative");
 }
+
+Context::Context(Context& parent, const Allowance& allowance)
+    : execution_(parent.execution_),
+      parent_(&parent),
+      reports_(allowance.reports),
+      target_(parent.target_),
+      gpu_(allowance.host_only ? Target() : parent.gpu_),
+      own_pool_(allowance.threads, execution_.submit),
+      pool_(allowance.threads == parent.workers() ? parent.pool_ : own_pool_),
+      limit_(allowance.memory) {}
 
 void Context::choose_target(std::string_view name) {
   const bool automatic = name.empty() || name == "auto";
@@ -63,21 +66,25 @@ void Context::choose_target(std::string_view name) {
   }
 }
 
+void Context::tune_for(ShapeKind kind) {
+  if (target_.tuned != nullptr) target_.tuned = &ProfileState::of(execution_.profile)->for_kind(kind);
+}
+
 Context::~Context() {
   // After an error kernels may still be queued, and a driver can crash if the process exits under them.
   if (on_gpu()) gpu_.device->settle();
-  std::fesetenv(&callers_environment_);
 }
 
-void Context::parallel(int64_t count, const Team::Task& task) {
-  if (!execution_.progress) return team_.run(count, task);
-  team_.run(count, [&](int64_t i, int worker) {
+void Context::run_tasks(int64_t count, const ThreadPool::Task& task) {
+  if (!execution_.progress) return pool_.run(count, task);
+  const auto polling = [&](int64_t i, int worker) {
     if (worker == 0) poll();
     task(i, worker);
-  });
+  };
+  pool_.run(count, std::ref(polling));
 }
 
-void Context::for_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int)>& task) {
+void Context::run_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int)>& task) {
   parallel(ceil_div(rows, block_rows),
            [&](int64_t index, int worker) { task(block_at(index, rows, block_rows), worker); });
 }
@@ -91,24 +98,28 @@ void Context::for_kernel_blocks(int64_t rows, int block_rows, const std::functio
 }
 
 void Context::report(const Progress& progress) {
+  if (parent_ != nullptr) return reports_ ? parent_->report(progress) : poll();
   progress_ = progress;
   if (!execution_.progress) return;
+  const DefaultFloatModes modes;
+  const Recycler::Use none(nullptr);
   if (!execution_.progress(progress)) throw Cancelled("cancelled by the progress callback");
   last_report_ = std::chrono::steady_clock::now();
 }
 
 void Context::poll() {
-  if (execution_.progress && std::chrono::steady_clock::now() - last_report_ > kReportInterval) report(progress_);
+  if (abandoned_) throw Cancelled("cancelled by a fault in another part of the job");
+  if (parent_ != nullptr) return parent_->poll();
+  if (!execution_.progress || std::this_thread::get_id() != caller_) return;
+  if (std::chrono::steady_clock::now() - last_report_ > kReportInterval) report(progress_);
 }
 
 void Context::require_memory(int64_t bytes) {
   used_ += bytes;
-  if (execution_.memory > 0 && used_ > execution_.memory) throw OverLimit(execution_.memory, used_);
+  if (limit_ > 0 && used_ > limit_) refuse_memory(limit_, used_);
 }
 
-bool Context::fits(int64_t bytes) const {
-  return bytes <= (execution_.memory > 0 ? std::min(execution_.memory, cap_) : cap_) - used_;
-}
+bool Context::fits(int64_t bytes) const { return bytes <= (limit_ > 0 ? std::min(limit_, cap_) : cap_) - used_; }
 
 bool Context::optional_memory(int64_t bytes) {
   if (!fits(bytes)) return false;
@@ -117,16 +128,9 @@ bool Context::optional_memory(int64_t bytes) {
 }
 
 void Context::warn(std::string warning) {
+  if (parent_ != nullptr) return parent_->warn(std::move(warning));
+  const std::lock_guard lock(warnings_mutex_);
   if (std::ranges::find(warnings_, warning) == warnings_.end()) warnings_.push_back(std::move(warning));
-}
-
-Execution Context::inner_execution() const {
-  return {.threads = workers(),
-          .target = on_gpu() ? target_name_ : std::string(target_.name()),
-          .memory = execution_.memory > 0 ? std::max<int64_t>(execution_.memory - used_, 1) : 0,
-          .progress = execution_.progress,
-          .submit = execution_.submit,
-          .profile = target_.tuned != nullptr ? execution_.profile : Profile()};
 }
 
 }  // namespace nearkit::detail

@@ -2,17 +2,20 @@
 #pragma once
 
 #include <algorithm>
-#include <cfenv>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "nearkit/error.h"
 #include "nearkit/execution.h"
+#include "runtime/fault.h"
+#include "runtime/float_modes.h"
+#include "runtime/recycler.h"
 #include "runtime/target.h"
-#include "runtime/team.h"
+#include "runtime/thread_pool.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 
@@ -28,24 +31,31 @@ inline Block block_at(int64_t index, int64_t rows, int block_rows) {
   return {index, begin, static_cast<int>(std::min<int64_t>(block_rows, rows - begin))};
 }
 
-/// A job needs more memory than its limit.
-class OverLimit : public InvalidInput {
- public:
-  OverLimit(int64_t limit, int64_t need);
-
-  /// The same fault for the caller's whole limit, where the job was given a part of that.
-  [[nodiscard]] OverLimit within(int64_t limit) const { return {limit, limit + shortfall_}; }
-
- private:
-  int64_t shortfall_;
+/// What a job that runs within another gets from it.
+struct Allowance {
+  int threads = 1;
+  int64_t memory = 0;      // Its own limit, or 0 for none.
+  bool host_only = false;  // Even where the caller chose a GPU.
+  bool reports = false;    // The progress callback is told its stages, and not just the outer job's.
 };
 
 class Context {
  public:
   Context(const Execution& execution, std::string_view stage);
+  /// For a job within the parent's, whose target, profile, warnings and cancellation it shares. With all the parent's
+  /// threads it uses the parent's pool. With one, it may run in a task of the parent's.
+  Context(Context& parent, const Allowance& allowance);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
+
+  /// For a context that outlasts the call that made it: gives the caller back its floating-point modes.
+  void suspend() { modes_.reset(); }
+  /// Makes this thread the calling one, for the next of those calls.
+  void resume() { caller_ = std::this_thread::get_id(); }
+
+  /// From here on, uses the profile's parameters for this kind of call.
+  void tune_for(ShapeKind kind);
 
   /// The target of kernels that run on the host: the best CPU target where the caller chose a GPU.
   [[nodiscard]] Target target() const { return target_; }
@@ -55,23 +65,26 @@ class Context {
   /// The target of kernels that run where the caller chose.
   [[nodiscard]] Target kernel_target() const { return on_gpu() ? gpu_ : target_; }
   /// The caller's limit in bytes, or 0. It holds for the host and for the device, each by itself.
-  [[nodiscard]] int64_t memory_limit() const { return execution_.memory; }
-  [[nodiscard]] int workers() const { return team_.size(); }
+  [[nodiscard]] int64_t memory_limit() const { return limit_; }
+  /// What is left of the limit, and at least 1; or 0 where there is none.
+  [[nodiscard]] int64_t memory_left() const { return limit_ > 0 ? std::max<int64_t>(limit_ - used_, 1) : 0; }
+  [[nodiscard]] int workers() const { return pool_.size(); }
 
-  /// For a public call within this one: the threads, target and profile that were chosen, which so give no second
-  /// warning, and the memory that is left.
-  [[nodiscard]] Execution inner_execution() const;
-
-  /// As Team::run. A long loop also calls the progress callback, and so can be cancelled.
-  void parallel(int64_t count, const Team::Task& task);
-  void for_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);
+  /// As ThreadPool::run. A long loop also calls the progress callback, and so can be cancelled.
+  /// The tasks go by reference, since a std::function would allocate a copy.
+  void parallel(int64_t count, auto&& task) { run_tasks(count, std::ref(task)); }
+  /// Calls task(block, worker).
+  void for_blocks(int64_t rows, int block_rows, auto&& task) { run_blocks(rows, block_rows, std::ref(task)); }
   /// For tasks that call a kernel on kernel_target(). A device takes its calls from the calling thread alone.
   void for_kernel_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);
 
   /// Tells the callback where the job stands. Throws Cancelled when it says so.
   void report(const Progress& progress);
-  /// Repeats the last report if that was a while ago. For the calling thread only.
+  /// Repeats the last report if that was a while ago, and this is the calling thread.
   void poll();
+  /// After a fault in one of the jobs that run side by side within this one: the others' next poll throws Cancelled.
+  /// True for the first to call it.
+  bool abandon() { return !abandoned_.exchange(true); }
 
   /// Counts memory that the job cannot do without, and throws when the caller's limit is too small for it.
   void require_memory(int64_t bytes);
@@ -95,17 +108,27 @@ class Context {
   }
 
  private:
-  void choose_target(std::string_view name);
+  friend class Preparation;
 
+  void choose_target(std::string_view name);
+  void run_tasks(int64_t count, const ThreadPool::Task& task);
+  void run_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);
+
+  std::optional<DefaultFloatModes> modes_{std::in_place};  // The pool's threads inherit them when they start.
   const Execution& execution_;
+  Context* parent_ = nullptr;
+  bool reports_ = true;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::atomic<bool> abandoned_ = false;
+  std::mutex warnings_mutex_;
   std::vector<std::string> warnings_;
   Target target_, gpu_;
   std::string target_name_;
-  Team team_;
-  std::fenv_t callers_environment_{};
+  ThreadPool own_pool_;
+  ThreadPool& pool_ = own_pool_;
   Progress progress_;
   std::chrono::steady_clock::time_point last_report_;
-  int64_t used_ = 0;
+  int64_t limit_, used_ = 0;
   int64_t cap_ = INT64_MAX;
 };
 
@@ -121,7 +144,7 @@ class PerWorker {
   struct alignas(64) Slot {
     T value{};
   };
-  std::vector<Slot> slots_;
+  Vector<Slot> slots_;
 };
 
 }  // namespace nearkit::detail

@@ -128,8 +128,6 @@ class CudaDevice final : public Device {
   Handle context_ = nullptr;
 };
 
-}  // namespace
-
 Devices find_cuda_devices() {
   int count = 0;
   checked(api().init, 0U);
@@ -143,6 +141,10 @@ Devices find_cuda_devices() {
   }
   return found;
 }
+
+}  // namespace
+
+constinit const FindDevices nearkit_driver_cuda = find_cuda_devices;
 
 }  // namespace nearkit::detail
 

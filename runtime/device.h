@@ -78,9 +78,11 @@ class Device {
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 
-/// Each loads its driver and lists the devices. Throws Error with the reason when there are none.
-Devices find_opencl_devices();
-Devices find_cuda_devices();
+/// Loads a driver and lists its devices. Throws Error with the reason when there are none.
+using FindDevices = Devices (*)();
+
+/// The library of the GPU target of that name points to each.
+extern "C" const FindDevices nearkit_driver_opencl, nearkit_driver_cuda;
 
 constexpr const char* kForkedDevice = "the driver was started before fork, and a child process cannot use it";
 

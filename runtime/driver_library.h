@@ -11,8 +11,9 @@ namespace nearkit::detail {
 /// Never unloaded, as drivers start threads of their own.
 class DriverLibrary {
  public:
-  explicit DriverLibrary(const char* file) : file_(file), handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
-    if (handle_ == nullptr) throw Error(text("there is no driver: ", dlerror()));
+  explicit DriverLibrary(const char* file, const char* kind = "driver")
+      : file_(file), handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) throw Error(text("there is no ", kind, ": ", dlerror()));
   }
 
   /// Null where the library has no such symbol.

@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "nearkit/error.h"
+#include "runtime/table.h"
 #include "runtime/text.h"
 
 namespace nearkit::detail {
@@ -14,18 +15,18 @@ namespace {
 
 struct Driver {
   std::string_view name;
-  Devices (*find)();
   std::mutex mutex{};
   std::atomic<pid_t> process{0};  // The one that began to load it.
   // Never freed: a driver may have shut down before static destructors run.
   std::atomic<const FoundDevices*> found{nullptr};
 };
 
-constinit std::array<Driver, 2> drivers{{{"opencl", find_opencl_devices}, {"cuda", find_cuda_devices}}};
+constinit std::array<Driver, 2> drivers{{{"opencl"}, {"cuda"}}};
 
 const FoundDevices* search(const Driver& driver) {
   try {
-    return new FoundDevices{driver.find(), ""};
+    const TargetRow& row = *std::ranges::find(table::targets, driver.name, &TargetRow::name);
+    return new FoundDevices{(*static_cast<const FindDevices*>(*row.linked))(), ""};
   } catch (const Error& error) {
     return new FoundDevices{{}, error.what()};
   }

@@ -16,7 +16,7 @@ struct FoundDevices {
   [[nodiscard]] Device* preferred() const;
 };
 
-/// `driver` is the name of a GPU target in the kernel table.
+/// `driver` is the name of a GPU target that is linked.
 const FoundDevices& devices_of(std::string_view driver);
 
 }  // namespace nearkit::detail

@@ -10,8 +10,9 @@
 namespace nearkit::detail {
 
 /// Asks for huge pages, and has all the threads fault them in. A system that does not know the advice ignores it.
+/// The call can be cancelled meanwhile.
 template <class T>
-void resize_large(Context& context, std::vector<T>& values, int64_t size) {
+void resize_large(Context& context, std::vector<T>& values, int64_t size, T fill = {}) {
   constexpr int64_t kPage = 2 << 20;
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
   values.reserve(size);
@@ -22,7 +23,10 @@ void resize_large(Context& context, std::vector<T>& values, int64_t size) {
       context.parallel(pages, [&](int64_t page, int) { madvise(first + page * kPage, kPage, kPopulateWrite); });
     }
   }
-  values.resize(size);
+  while (std::ssize(values) < size) {
+    values.resize(std::min(size, std::ssize(values) + kPage), fill);
+    context.poll();
+  }
 }
 
 }  // namespace nearkit::detail

@@ -133,8 +133,6 @@ std::vector<Handle> listed(const List& list) {
   return list(count, handles.data(), nullptr) == 0 ? handles : std::vector<Handle>();
 }
 
-}  // namespace
-
 Devices find_opencl_devices() {
   Devices found;
   for (Handle platform : listed(api().platforms)) {
@@ -148,6 +146,10 @@ Devices find_opencl_devices() {
   halide_opencl_set_build_options("-w");
   return found;
 }
+
+}  // namespace
+
+constinit const FindDevices nearkit_driver_opencl = find_opencl_devices;
 
 }  // namespace nearkit::detail
 

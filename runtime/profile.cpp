@@ -13,7 +13,7 @@ namespace nearkit {
 namespace detail {
 namespace {
 
-constexpr std::string_view kFormat = "nearkit-profile", kVersion = "1";
+constexpr std::string_view kFormat = "nearkit-profile", kVersion = "2", kDefaultSchedule = "default";
 constexpr size_t kMostBytes = 1 << 16;
 
 std::string read_text(const std::string& path) {
@@ -43,28 +43,39 @@ std::string value_of(std::string_view key, std::string_view& content, const char
   return std::string(value);
 }
 
+/// A number for a parameter that this version does not have.
+bool is_retired(std::string_view key, std::string_view value) {
+  return std::ranges::count(tuning_parameters(), key, &TuningParameter::name) == 0 && !value.empty() &&
+         value.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
 ProfileState parse(std::string_view content) {
   if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
-  if (const std::string version = value_of(kFormat, content, "it is not a profile"); version != kVersion) {
-    throw Error(text("it has version ", version, ", and this nearkit reads version ", kVersion));
+  if (const std::string version = value_of(kFormat, content, "it is not a profile");
+      version != "1" && version != kVersion) {
+    throw Error(text("it has version ", version, ", and this nearkit reads up to version ", kVersion));
   }
   if (const std::string model = value_of("hardware", content, "it names no hardware"); model != cpu_model()) {
     throw Error(text("it is for ", model, ", and this is ", cpu_model()));
   }
   const std::string name = value_of("target", content, "it names no target");
-  const auto row = std::ranges::find(table::targets, name, &TargetRow::name);
-  if (row == table::targets.end() || row->gpu) throw Error(text("this build has no CPU target ", name));
+  ProfileState state{.target = find_target(name)};
+  if (state.target < 0 || table::targets[state.target].gpu) throw Error(text("this build has no CPU target ", name));
 
-  ProfileState state{.target = static_cast<int>(row - table::targets.begin())};
   state.tuning = default_tuning(state.target);
+  Tuning* section = &state.tuning;
   for (std::string line = next_line(content); line != "end"; line = next_line(content)) {
     if (line.empty()) throw Error("it is cut short");
     std::string_view rest = line;
     const std::string_view key = take_word(rest);
-    if (key == "schedule" && std::ranges::count(rest, ' ') == 1) {
+    if (const auto* kind = std::ranges::find(kShapeKindNames, rest); key == "kind" && kind != kShapeKindNames.end()) {
+      section =
+          &state.kinds.try_emplace(static_cast<ShapeKind>(kind - kShapeKindNames.begin()), state.tuning).first->second;
+    } else if (key == "schedule" && std::ranges::count(rest, ' ') == 1) {
       const std::string group(take_word(rest));
-      state.tuning.schedules[group] = rest;
-    } else if (!set_parameter(state.tuning, key, rest)) {
+      section->schedules[group] = rest;
+      if (rest == kDefaultSchedule) section->schedules.erase(group);
+    } else if (!set_parameter(*section, key, rest) && !is_retired(key, rest)) {
       throw Error(text("it is damaged at '", line.substr(0, 60), "'"));
     }
   }
@@ -74,19 +85,25 @@ ProfileState parse(std::string_view content) {
 
 }  // namespace
 
-Profile ProfileState::make(Target target, const Tuning& tuning) {
+Profile ProfileState::make(ProfileState state) {
   Profile profile;
-  profile.state_ = std::make_shared<const ProfileState>(ProfileState{target.index, tuning});
+  profile.state_ = std::make_shared<const ProfileState>(std::move(state));
   return profile;
 }
 
-std::string profile_text(Target target, const Tuning& tuning) {
-  std::string content = text(kFormat, " ", kVersion, "\nhardware ", cpu_model(), "\ntarget ", target.name(), "\n");
-  for (const TuningParameter& parameter : tuning_parameters()) {
-    content += text(parameter.name, " ", tuning.*parameter.value, "\n");
+std::vector<std::string> changes(const Tuning& from, const Tuning& to) {
+  std::vector<std::string> lines;
+  for (const auto& [name, value, least, most, concern] : tuning_parameters()) {
+    if (from.*value != to.*value) lines.push_back(text(name, " ", to.*value));
   }
-  for (const auto& [group, alternative] : tuning.schedules) content += text("schedule ", group, " ", alternative, "\n");
-  return content + "end\n";
+  for (const auto& [group, alternative] : from.schedules) {
+    if (!to.schedules.contains(group)) lines.push_back(text("schedule ", group, " ", kDefaultSchedule));
+  }
+  for (const auto& choice : to.schedules) {
+    if (std::ranges::count(from.schedules, choice) == 0)
+      lines.push_back(text("schedule ", choice.first, " ", choice.second));
+  }
+  return lines;
 }
 
 }  // namespace detail
@@ -100,6 +117,21 @@ Profile::Profile(const std::string& path) {
     state.fault = error.what();
   }
   state_ = std::make_shared<const detail::ProfileState>(std::move(state));
+}
+
+std::string Profile::text() const {
+  using namespace detail;
+  const bool applies = state_ && state_->target >= 0;
+  const Target target = applies ? Target{state_->target} : best_cpu_target();
+  std::string content =
+      detail::text(kFormat, " ", kVersion, "\nhardware ", cpu_model(), "\ntarget ", target.name(), "\n");
+  if (!applies) return content + "end\n";
+  for (const std::string& line : changes(target.tuning(), state_->tuning)) content += line + "\n";
+  for (const auto& [kind, tuning] : state_->kinds) {
+    if (tuning != state_->tuning) content.append("kind ").append(kShapeKindNames.at(static_cast<size_t>(kind))) += "\n";
+    for (const std::string& line : changes(state_->tuning, tuning)) content += "  " + line + "\n";
+  }
+  return content + "end\n";
 }
 
 }  // namespace nearkit

@@ -1,4 +1,4 @@
-// What a Profile holds, and its text. docs/tuning.md gives the format.
+// What a Profile holds. docs/tuning.md gives the format of its text.
 #pragma once
 
 #include "nearkit/execution.h"
@@ -9,15 +9,21 @@ namespace nearkit::detail {
 
 struct ProfileState {
   int target = -1;  // The row of table::targets that it is for, or -1 if it is ignored.
-  Tuning tuning{};
+  Tuning tuning{};  // For the calls of every kind that has none of its own.
+  std::map<ShapeKind, Tuning> kinds{};
   std::string path{}, fault{};  // Why it is ignored, if it is.
+
+  [[nodiscard]] const Tuning& for_kind(ShapeKind kind) const {
+    const auto own = kinds.find(kind);
+    return own != kinds.end() ? own->second : tuning;
+  }
 
   /// Null for the empty profile.
   static const ProfileState* of(const Profile& profile) { return profile.state_.get(); }
-  static Profile make(Target target, const Tuning& tuning);
+  static Profile make(ProfileState state);
 };
 
-/// The file of a profile for this processor.
-std::string profile_text(Target target, const Tuning& tuning);
+/// The lines of a profile that turn one tuning into another.
+std::vector<std::string> changes(const Tuning& from, const Tuning& to);
 
 }  // namespace nearkit::detail

@@ -20,6 +20,8 @@ void* allocate_bytes(size_t bytes) {
   return memory;
 }
 
-void FreeBytes::operator()(void* memory) const { ::operator delete(memory, alignment(bytes)); }
+void FreeBytes::operator()(void* memory) const {
+  recycler != nullptr ? recycler->give_back(memory, bytes) : ::operator delete(memory, alignment(bytes));
+}
 
 }  // namespace nearkit::detail

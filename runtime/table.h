@@ -10,11 +10,14 @@ namespace nearkit::detail {
 
 struct TargetRow {
   std::string_view name;
-  std::string_view needs;  // Processor features, separated by spaces.
-  int extends;             // The target whose features it needs too and whose kernels it borrows, or -1.
+  std::string_view aliases;  // Other names for it, separated by spaces.
+  std::string_view needs;    // Processor features, likewise.
+  int extends;               // The target whose features it needs too and whose kernels it borrows, or -1.
   std::string_view description;
   bool gpu;
   std::string_view parameters;  // Of the driver, as name=value, separated by spaces.
+  /// Points to null if the program was linked without the target's library, and for a GPU target to its FindDevices.
+  const void* const* linked;
 };
 
 struct KernelRow {
@@ -33,7 +36,12 @@ struct KernelRows {
 };
 
 namespace table {
+/// CPU targets come first, and each kind by rising rank.
 extern const std::span<const TargetRow> targets;
-}
+std::span<const KernelRows* const> kernels();
+
+/// Whether a job on the target would call this row, as its own or as one that it borrows.
+bool serves(const KernelRows& rows, const KernelRow& row, int target);
+}  // namespace table
 
 }  // namespace nearkit::detail

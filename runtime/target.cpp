@@ -1,34 +1,42 @@
 #include "runtime/target.h"
 
-#include <charconv>
 #include <string>
 #include <vector>
 
-#include "nearkit/error.h"
 #include "nearkit/execution.h"
 #include "runtime/cpu_features.h"
 #include "runtime/drivers.h"
-#include "runtime/text.h"
+#include "runtime/fault.h"
 #include "runtime/tuning.h"
 
 namespace nearkit {
 namespace detail {
 namespace {
 
-/// For each target, the first feature that it needs and this processor lacks, or nothing.
-const std::vector<std::string_view>& missing_features() {
-  static const std::vector<std::string_view> missing = [] {
-    std::vector<std::string_view> found;
-    for (const TargetRow& row : table::targets) {
-      std::string_view lacks = row.extends < 0 ? std::string_view() : found[row.extends];
-      for (std::string_view needs = row.needs; lacks.empty() && !needs.empty();) {
-        if (const std::string_view feature = take_word(needs); !cpu_has(feature)) lacks = feature;
-      }
-      found.push_back(lacks);
+/// For each target, why it cannot run, or nothing. A GPU target may still lack a device.
+std::vector<std::string> find_obstacles(bool (*has)(std::string_view)) {
+  std::vector<std::string> found;
+  for (const TargetRow& row : table::targets) {
+    std::string obstacle = row.extends < 0 ? "" : found[row.extends];
+    if (*row.linked == nullptr) obstacle = "this program was linked without it";
+    for (std::string_view needs = row.needs; obstacle.empty() && !needs.empty();) {
+      if (const std::string_view feature = take_word(needs); !has(feature))
+        obstacle = text("this processor lacks ", feature);
     }
-    return found;
-  }();
-  return missing;
+    found.push_back(obstacle);
+  }
+  return found;
+}
+
+const std::vector<std::string>& obstacles() {
+  static const std::vector<std::string> all = find_obstacles(cpu_has);
+  return all;
+}
+
+Target highest_without(const std::vector<std::string>& obstacles) {
+  int index = static_cast<int>(table::targets.size()) - 1;
+  while (index > 0 && (table::targets[index].gpu || !obstacles[index].empty())) --index;
+  return {index};
 }
 
 /// The entry of targets() for a numbered device or else the preferred one, and the device if it can be used.
@@ -55,12 +63,11 @@ Device* named_device(const TargetRow& row, std::string_view name) {
   std::optional<size_t> number;
   if (name != row.name) {
     std::string_view digits = name;
-    if (take_word(digits, ':') != row.name) return nullptr;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number.emplace());
-    if (error != std::errc() || end != digits.end()) return nullptr;
+    if (take_word(digits, ':') != row.name || !read_number(digits, number.emplace())) return nullptr;
   }
   const auto [info, device] = gpu_choice(row, number);
-  if (device == nullptr) throw Error(text("the target ", name, " cannot run here: ", info.description));
+  if (device == nullptr)
+    Fault{ErrorKind::failure, "target"}.raise(text("the target ", name, " cannot run here: ", info.description));
   return device;
 }
 
@@ -68,15 +75,23 @@ Device* named_device(const TargetRow& row, std::string_view name) {
 
 const Tuning& Target::tuning() const { return tuned != nullptr ? *tuned : default_tuning(index); }
 
-Target best_cpu_target() {
-  int index = static_cast<int>(table::targets.size()) - 1;
-  while (index > 0 && (table::targets[index].gpu || !missing_features()[index].empty())) --index;
-  return {index};
+Target best_cpu_target() { return highest_without(obstacles()); }
+
+Target best_cpu_target(bool (*has)(std::string_view)) { return highest_without(find_obstacles(has)); }
+
+int find_target(std::string_view name) {
+  for (int index = 0; index < std::ssize(table::targets); ++index) {
+    if (table::targets[index].name == name) return index;
+    for (std::string_view aliases = table::targets[index].aliases; !aliases.empty();) {
+      if (take_word(aliases) == name) return index;
+    }
+  }
+  return -1;
 }
 
 std::optional<Target> best_gpu_target() {
   for (int index = static_cast<int>(table::targets.size()) - 1; index >= 0; --index) {
-    if (!table::targets[index].gpu) continue;
+    if (!table::targets[index].gpu || !obstacles()[index].empty()) continue;
     for (const std::unique_ptr<Device>& device : devices_of(table::targets[index].name).devices) {
       if (!device->info().is_gpu || !device->info().lacks.empty()) continue;
       try {
@@ -91,19 +106,19 @@ std::optional<Target> best_gpu_target() {
 }
 
 Target named_target(std::string_view name) {
+  const int found = find_target(name);
   std::string names = "auto, gpu";
   for (int index = 0; index < std::ssize(table::targets); ++index) {
     const Target target{index};
-    if (target.row().gpu) {
+    if (target.row().gpu && obstacles()[index].empty()) {
       if (Device* device = named_device(target.row(), name)) return {index, device};
-    } else if (target.name() == name) {
-      const std::string_view lacks = missing_features()[index];
-      if (lacks.empty()) return target;
-      throw Error(text("the target ", name, " cannot run here: this processor lacks ", lacks));
+    } else if (index == found) {
+      if (obstacles()[index].empty()) return target;
+      Fault{ErrorKind::failure, "target"}.raise(text("the target ", name, " cannot run here: ", obstacles()[index]));
     }
     names.append(", ").append(target.name());
   }
-  throw InvalidInput(text("there is no target '", name, "'; the choices are ", names));
+  Fault{.place = "target"}.raise(text("there is no target '", name, "'; the choices are ", names));
 }
 
 }  // namespace detail
@@ -113,16 +128,16 @@ std::vector<TargetInfo> targets() {
   std::vector<TargetInfo> list;
   for (size_t index = 0; index < table::targets.size(); ++index) {
     const TargetRow& row = table::targets[index];
-    if (row.gpu) {
+    const std::string& obstacle = obstacles()[index];
+    if (row.gpu && obstacle.empty()) {
       list.push_back(gpu_choice(row, std::nullopt).first);
       const size_t devices = devices_of(row.name).devices.size();
       for (size_t number = 0; devices > 1 && number < devices; ++number) list.push_back(gpu_choice(row, number).first);
       continue;
     }
-    const std::string_view lacks = missing_features()[index];
     std::string description(row.description);
-    if (!lacks.empty()) description += text(" (this processor lacks ", lacks, ")");
-    list.push_back({std::string(row.name), TargetKind::cpu, lacks.empty(), description});
+    if (!obstacle.empty()) description += text(" (", obstacle, ")");
+    list.push_back({std::string(row.name), row.gpu ? TargetKind::gpu : TargetKind::cpu, obstacle.empty(), description});
   }
   return list;
 }

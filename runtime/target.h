@@ -22,10 +22,16 @@ struct Target {
   [[nodiscard]] std::string_view name() const { return row().name; }
 };
 
-/// The fastest CPU target that this machine can run.
+/// The CPU target of the highest rank that this machine can run.
 Target best_cpu_target();
 
-/// The target of the first real GPU that works, from the end of the table back. Starts the drivers.
+/// The same for a processor that has these features, for the tests.
+Target best_cpu_target(bool (*has)(std::string_view feature));
+
+/// The row of table::targets with this name or alias, or -1.
+int find_target(std::string_view name);
+
+/// The target of the first real GPU that works, from the highest rank down. Starts the drivers.
 std::optional<Target> best_gpu_target();
 
 /// The target of a name from targets(), or of any "<GPU target>:<device number>".

@@ -2,6 +2,7 @@
 // defaults, and a profile can replace them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -33,16 +34,43 @@ struct Tuning {
   int64_t direct_queries;     // Up to this many queries do not repay packing the base.
   int64_t tasks_per_thread;
 
+  // What the choice of method expects the kernels to take, in thousandths of a cycle. A pair is a row and a center.
+  int64_t cost_byte_column, cost_float_column;          // For each column of a pair, with centers in the lanes,
+  int64_t cost_wide_pair;                               // and for the pair itself.
+  int64_t cost_int16_column, cost_int16_pair;           // The same with rows in the lanes, in 16 bits
+  int64_t cost_product_column, cost_difference_column;  // and in float32.
+  int64_t cost_narrow_pair;
+  int64_t cost_int16_transpose, cost_float_transpose;  // For each value of a wide row that goes into the lanes.
+  int64_t cost_exact_column;                           // Of a float64 distance from a float32 row in cache.
+
   /// For a group of kernels, the alternative to use in place of its default row.
   std::map<std::string, std::string, std::less<>> schedules;
+
+  bool operator==(const Tuning&) const = default;
 };
+
+/// What a parameter matters most to. Costs are measured, and the others are searched.
+enum class Concern { labels, neighbors, costs };
 
 struct TuningParameter {
   std::string_view name;
   int64_t Tuning::* value;
   int64_t least, most;
-  std::string_view job;  // "kmeans" or "nearest": the call that it matters most to.
+  Concern concern;
 };
+
+/// A profile can give each kind of call its own parameters.
+enum class ShapeKind { narrow_few, narrow_many, wide_few, wide_many, small_batch };
+constexpr std::array<std::string_view, 5> kShapeKindNames{"narrow-few", "narrow-many", "wide-few", "wide-many",
+                                                          "small-batch"};
+
+/// `rows` are those of the data or the queries, and `centers` those of the centers or the base.
+constexpr ShapeKind shape_kind(int64_t rows, int64_t cols, int64_t centers) {
+  using enum ShapeKind;
+  if (rows <= 256) return small_batch;
+  if (cols <= 16) return centers <= 128 ? narrow_few : narrow_many;
+  return centers <= 128 ? wide_few : wide_many;
+}
 
 std::span<const TuningParameter> tuning_parameters();
 

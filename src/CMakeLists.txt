@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/(check|cli|io|mpi|python)/[^/]*$")
+file(GLOB sources CONFIGURE_DEPENDS kernels/*.cpp data/*.cpp sums/*.cpp tree/*.cpp search/*.cpp jobs/*/*.cpp
+     c/*.cpp)
 add_library(nearkit STATIC ${sources})
 add_library(nearkit::nearkit ALIAS nearkit)
 target_include_directories(nearkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -7,6 +7,11 @@ target_include_directories(nearkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(nearkit PUBLIC cxx_std_20)
 target_link_libraries(nearkit PRIVATE nearkit_runtime)
 precompile_standard_headers(nearkit)
+# Its square roots are vectorised only if they need not set errno.
+set_source_files_properties(jobs/neighbors/silhouette.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
+# So that a static link can drop what it does not call.
+target_compile_options(nearkit PRIVATE -ffunction-sections -fdata-sections)
+optimize_for_size(c/boundary.cpp jobs/prepared/aggregator.cpp jobs/prepared/workspace.cpp)
 
 # The library with its private headers, for the tests and the benchmarks.
 add_library(nearkit_internals INTERFACE)

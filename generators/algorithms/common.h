@@ -21,6 +21,18 @@ inline Expr pick(const ImageParam& list, const Expr& i, const Expr& limit) {
 inline Expr f32(const Expr& e) { return cast<float>(e); }
 inline Expr f64(const Expr& e) { return cast<double>(e); }
 
+/// As cast. Halide would emulate bfloat16, which is only the upper half of a float32.
+inline Expr widened(const Type& type, const Expr& x) {
+  return cast(type, x.type().is_bfloat() ? reinterpret<float>(cast<uint32_t>(reinterpret<uint16_t>(x)) << 16) : x);
+}
+
+/// For a float32 below 2^22 in magnitude. Adding 1.5 * 2^23 rounds it to an integer and leaves that in the low bits, on
+/// every instruction set.
+inline Expr nearest_integer(const Expr& x) {
+  const Expr magic = 0x1.8p23f;
+  return reinterpret<int32_t>(x + magic) - reinterpret<int32_t>(magic);
+}
+
 /// 2^exponent as a float64 constant.
 inline Expr power_of_two(int exponent) { return Expr(std::ldexp(1.0, exponent)); }
 

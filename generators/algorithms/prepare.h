@@ -8,9 +8,17 @@ namespace nearkit::algorithms {
 /// The type in which rows of `type` are centered: the narrowest float that holds them.
 inline Type centering_type(const Type& type) { return type.bits() == 64 ? Float(64) : Float(32); }
 
-/// x * scale - origin, rounded to `result`. The scale is a power of two, and the origin is already scaled.
-inline Expr centered(const ImageParam& rows, const ImageParam& origin, const Expr& scale, const Type& result) {
-  return cast(result, cast(origin.type(), rows(col, row)) * cast(origin.type(), scale) - origin(col));
+/// The scale is a power of two, and the origin is already scaled. Values beyond `limit` either way count as the limit.
+struct Centering {
+  ImageParam origin;
+  Expr scale, limit;
+};
+
+/// x * scale - origin, rounded to `result`.
+inline Expr centered(const ImageParam& rows, const Centering& how, const Type& result) {
+  const Type type = how.origin.type();
+  const Expr limit = cast(type, min(how.limit, f64(type.max()))), x = cast(type, rows(col, row));
+  return cast(result, (rows.type().is_float() ? clamp(x, -limit, limit) : x) * cast(type, how.scale) - how.origin(col));
 }
 
 /// values(col, row) is centered, and norm(row) is the sum of its squares.
@@ -19,10 +27,10 @@ struct CenteredRows {
   RDom cols;
 };
 
-inline CenteredRows center_rows(const ImageParam& rows, const ImageParam& origin, const Expr& scale) {
+inline CenteredRows center_rows(const ImageParam& rows, const Centering& how) {
   CenteredRows s;
   s.cols = RDom(0, extent(rows));
-  s.values(col, row) = centered(rows, origin, scale, Float(32));
+  s.values(col, row) = centered(rows, how, Float(32));
   s.norm(row) += s.values(s.cols, row) * s.values(s.cols, row);
   return s;
 }
@@ -43,9 +51,7 @@ inline QuantizedRows quantize_rows(const ImageParam& rows, const ImageParam& zer
   const Expr step = max(s.largest(row) / 127, 0x1p-60f);
   s.step(row) = {step, 1 / step};
 
-  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits, on every instruction set.
-  const Expr magic = 0x1.8p23f;
-  s.q(col, row) = reinterpret<int32_t>(rows(col, row) * s.step(row)[1] + magic) - reinterpret<int32_t>(magic);
+  s.q(col, row) = nearest_integer(rows(col, row) * s.step(row)[1]);
   s.bytes(col, row) = cast<uint8_t>(s.q(col, row) + 128);
 
   const Expr q = s.q(s.cols, row), error = rows(s.cols, row) - f32(q) * s.step(row)[0];

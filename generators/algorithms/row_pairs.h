@@ -39,11 +39,7 @@ struct RowPairs {
  private:
   [[nodiscard]] Tuple at(const Expr& column) const {
     const Expr inside = unsafe_promise_clamped(column, 0, cols - 1);
-    return {widened(first(inside, row)), widened(second(inside, row))};
-  }
-
-  [[nodiscard]] Expr widened(const Expr& x) const {
-    return x.type().is_bfloat() ? reinterpret(type, cast<uint32_t>(reinterpret<uint16_t>(x)) << 16) : cast(type, x);
+    return {widened(type, first(inside, row)), widened(type, second(inside, row))};
   }
 };
 

@@ -15,7 +15,7 @@ inline const Var segment("segment");
 inline Expr scan_add(const Expr& a, const Expr& b) { return a.type().is_float() ? strict_float(a + b) : a + b; }
 
 /// The values as (lane, segment, block).
-inline Func scan_values(const ImageParam& values) {
+inline Func scan_values(const Func& values) {
   Func value("value");
   const Expr x = values((block * kScanSegment + segment) * kScanSegment + lane);
   value(lane, segment, block) = x.type().is_float() ? x : cast<uint64_t>(x);
@@ -28,7 +28,7 @@ struct ScanTotals {
   RDom r{0, kScanSegment}, all{0, kScanSegment * kScanSegment};
 };
 
-inline ScanTotals scan_totals(const ImageParam& values) {
+inline ScanTotals scan_totals(const Func& values) {
   ScanTotals s{.value = scan_values(values)};
   const Expr value = s.value(s.r, segment, block), zero = cast(value.type(), 0);
   s.segment_sum(segment, block) = zero;
@@ -49,7 +49,7 @@ struct ScanSums {
   RDom r{1, kScanSegment - 1};
 };
 
-inline ScanSums scan_sums(const ImageParam& values, const ImageParam& offsets) {
+inline ScanSums scan_sums(const Func& values, const Func& offsets) {
   ScanSums s{.value = scan_values(values)};
   const Expr value = s.value(lane, segment, block);
   s.local(lane, segment, block) = undef(value.type());

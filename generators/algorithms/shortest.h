@@ -19,7 +19,7 @@ enum GroupField { kFirst, kPanels, kShift, kWindowLow, kWindowHigh };
 struct ShortestInputs {
   ImageParam queries, candidates;  // (row, col) and (position, col), of two or three columns.
   ImageParam groups;
-  Expr longest;  // No list has more panels.
+  Expr most_panels;  // No list has more panels.
   /// With `resume`, the search goes on behind each query's neighbour of this distance and position.
   Func last_distances, last_positions;
   Expr resume;
@@ -68,7 +68,7 @@ inline Keys sorted(const Keys& keys) {
 inline Shortest shortest_distances(const ShortestInputs& in) {
   const Expr listed = extent(in.candidates);
   Shortest s{
-      .panels = RDom(0, in.longest), .planar = extent(in.queries, 1) == 2, .resume = in.resume, .slots = in.slots};
+      .panels = RDom(0, in.most_panels), .planar = extent(in.queries, 1) == 2, .resume = in.resume, .slots = in.slots};
   const auto field = [&](GroupField name) { return in.groups(static_cast<int>(name), row / in.tile_rows); };
   const auto bits = [](const Expr& e) { return reinterpret<uint64_t>(e); };
   const auto as_key = [&](const Expr& e) { return reinterpret(in.key, e); };

@@ -10,37 +10,70 @@ namespace nearkit::algorithms {
 /// The digit of factor * weight * x, or of factor * x. The factor is a power of two.
 inline Expr weighted_digit(const Expr& x, const std::optional<Expr>& weight, const Expr& factor,
                            const ImageParam& units) {
-  if (!weight && !x.type().is_float()) return cast<int64_t>(x);
   // A narrower x keeps its type, so that its product has two terms and not four.
   if (weight && x.type() != Float(64)) return digit(exact_product(strict_float(*weight * factor), x), units, limb);
   const Expr scaled = x.type() == Float(64) ? strict_float(x * factor) : x;
   return digit(weight ? exact_product(*weight, scaled) : std::vector{f64(scaled)}, units, limb);
 }
 
-/// Entry i adds row index(i) to label labels(i), times(i) times over. A negative count takes the row away.
+/// What entry i of an aggregation does.
+enum class Entry {
+  counted,  // Adds row index(i) to labels(i), times(i) times over. A negative count takes the row away.
+  single,   // Adds it once.
+  move,     // Adds it to labels(2 i) and takes it from labels(2 i + 1), so that its digits are found once for both.
+  bundle    // As counted with times(i) of 1 or -1, for the kBundle rows from index(kBundle i) on.
+};
+constexpr int kBundle = 4;
+
 struct AggregateInputs {
   ImageParam rows, index, labels, times;
   std::optional<ImageParam> weights;  // One for each entry.
   ImageParam units;
   Expr factor, label_count;
+  Entry entry = Entry::counted;
 };
 
-/// sums(col, limb, label) and counts(label) are updated in place.
+/// sums(col, limb, label) and counts(label) are updated in place. members[j](col, i) is row j of entry i.
 struct Aggregate {
   Func sums{"sums"}, counts{"counts"};
-  RDom entries;
+  std::vector<Func> members;
+  Entry entry = Entry::counted;
+  RVar entries;
+  std::optional<RVar> sides;
 };
 
+/// x times a sign of 1 or -1, without the multiplication that AVX2 lacks for 64 bits.
+inline Expr signed_as(const Expr& x, const Expr& sign) {
+  const Expr mask = cast(x.type(), sign >> 1);
+  return (x ^ mask) - mask;
+}
+
 inline Aggregate aggregate(const AggregateInputs& in) {
-  Aggregate s{.entries = RDom(0, extent(in.index))};
-  const Expr label = unsafe_promise_clamped(in.labels(s.entries), 0, in.label_count - 1),
-             times = cast<int64_t>(in.times(s.entries));
-  const Expr x = in.rows(col, pick(in.index, s.entries, extent(in.rows, 1)));
+  Aggregate s;
+  s.entry = in.entry;
+  const int members = in.entry == Entry::bundle ? kBundle : 1;
+  const bool moves = in.entry == Entry::move;
+  const RDom r = moves ? RDom(0, 2, 0, extent(in.index)) : RDom(0, extent(in.index) / members);
+  s.entries = moves ? r.y : r.x;
+  if (moves) s.sides = r.x;
+  const Expr label = unsafe_promise_clamped(in.labels(moves ? 2 * r.y + r.x : Expr(r.x)), 0, in.label_count - 1);
+  const Expr times = cast<int64_t>(moves ? 1 - 2 * r.x : in.entry == Entry::single ? Expr(1) : in.times(r.x));
   const auto weight = in.weights ? std::optional<Expr>((*in.weights)(s.entries)) : std::nullopt;
+
+  // Bytes are their own digits, and a bundle of them fits in 16 bits.
+  const bool bytes = !weight && !in.rows.type().is_float();
+  Expr digits;
+  for (int j = 0; j < members; ++j) {
+    Func& member = s.members.emplace_back("member");
+    member(col, row) = in.rows(col, pick(in.index, members * row + j, extent(in.rows, 1)));
+    const Expr x = member(col, s.entries),
+               own = bytes ? cast<int16_t>(x) : weighted_digit(x, weight, in.factor, in.units);
+    digits = j == 0 ? own : digits + own;
+  }
   s.sums(col, limb, center) = undef<int64_t>();
-  s.sums(col, limb, label) += weighted_digit(x, weight, in.factor, in.units) * times;
+  s.sums(col, limb, label) += members > 1 ? cast<int64_t>(signed_as(digits, times)) : cast<int64_t>(digits) * times;
   s.counts(center) = undef<int64_t>();
-  s.counts(label) += times;
+  s.counts(label) += times * members;
   return s;
 }
 
@@ -50,11 +83,12 @@ struct Score {
   RDom rows;
 };
 
-inline Score score(const ImageParam& distances, const ImageParam& times, const std::optional<ImageParam>& weights,
-                   const ImageParam& units, const Expr& factor) {
+inline Score score(const ImageParam& distances, const std::optional<ImageParam>& times,
+                   const std::optional<ImageParam>& weights, const ImageParam& units, const Expr& factor) {
   Score s{.rows = RDom(0, extent(distances))};
   const auto weight = weights ? std::optional<Expr>((*weights)(s.rows)) : std::nullopt;
-  s.total(limb) += weighted_digit(max(distances(s.rows), 0), weight, factor, units) * cast<int64_t>(times(s.rows));
+  s.total(limb) += weighted_digit(max(distances(s.rows), 0), weight, factor, units) *
+                   cast<int64_t>(times ? Expr((*times)(s.rows)) : 1);
   return s;
 }
 

@@ -10,11 +10,12 @@ namespace nearkit::algorithms {
 ///
 /// An 8-bit row is row_steps * its integers, and lies within row_residuals of the true row. A center's integers
 /// multiply with it to center_offsets more than they would with the origin at 0, and center_steps holds -2 * its
-/// step. Counted in its own steps, no center is longer than `longest` or further than `roughest` from the true one.
+/// step. Counted in its own steps, no center is longer than `largest_norm` or further than `largest_residual` from the
+/// true one.
 struct WideInputs {
   ImageParam rows, index, row_norms, row_steps, row_residuals;
   ImageParam centers, center_norms, center_steps, center_offsets;
-  Expr longest, roughest, slack, margin;
+  Expr largest_norm, largest_residual, slack, margin;
   int panel_size, depth;
   /// Multiplies by the centers' bytes plus 128, and takes that off again. Arm's dot product needs two unsigned bytes.
   bool same_sign;
@@ -61,8 +62,8 @@ inline WideScores wide_scores(const WideInputs& in) {
 
   const Expr dot = f32(cast(s.bytes() ? Int(32) : Float(32), s.dot(lane, panel, row)));
   if (s.bytes()) {
-    s.terms(row) = {in.row_steps(s.source()),
-                    in.row_residuals(s.source()) * in.longest + sqrt(in.row_norms(s.source())) * in.roughest};
+    s.terms(row) = {in.row_steps(s.source()), in.row_residuals(s.source()) * in.largest_norm +
+                                                  sqrt(in.row_norms(s.source())) * in.largest_residual};
     s.score(lane, panel, row) =
         in.center_norms(position) + in.center_steps(position) * (dot * s.terms(row)[0] + s.terms(row)[1]);
   } else {

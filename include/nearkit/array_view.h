@@ -14,6 +14,7 @@ namespace nearkit {
 class ArrayView {
  public:
   ArrayView() = default;
+  ArrayView& operator=(detail::TemporaryValues) = delete;
 
   /// Values without gaps, the last axis varying fastest.
   template <Element T>
@@ -36,7 +37,7 @@ class ArrayView {
                   {view.row_stride_bytes(), view.col_stride_bytes()}) {}
 
   template <Element T>
-  ArrayView(const Matrix<T>& matrix) : ArrayView(matrix.values.data(), {matrix.rows, matrix.cols}) {}
+  ArrayView(const Matrix<T>& matrix) : ArrayView(MatrixView(matrix)) {}
 
   /// One axis: a std::vector, std::array or std::span.
   template <std::ranges::contiguous_range Range>

@@ -8,18 +8,23 @@
 #include <string_view>
 #include <vector>
 
+#include "nearkit/version.h"
+
 namespace nearkit {
 namespace detail {
 struct ProfileState;
 }
 
-/// The parameters that `nearkit tune` chose for one processor and one target. Copies share their memory.
+/// The parameters that tune() or `nearkit tune` chose for one processor and one target. Copies share their memory.
 class Profile {
  public:
   /// The built-in defaults.
   Profile() = default;
   /// Reads the file now. If it is missing, damaged or from other hardware, calls warn of that and use the defaults.
   explicit Profile(const std::string& path);
+
+  /// What its file holds, for saving it.
+  [[nodiscard]] std::string text() const;
 
  private:
   friend struct detail::ProfileState;

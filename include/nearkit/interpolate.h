@@ -40,6 +40,8 @@ struct Bounds {
 struct Grid {
   int64_t width = 0, height = 0;
   /// The outer edges. None takes the points' extent, and widens a side of no length to make the cells square.
+  /// Under lonlat, an xmin above xmax crosses the date line, and so does the extent where that keeps it below 180
+  /// degrees.
   std::optional<Bounds> bounds{};
   /// A strip of the grid, whose cells get the same bits as in the whole. No rows means all from the first on.
   int64_t first_row = 0, rows = 0;

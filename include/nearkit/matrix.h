@@ -5,8 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
+#include <string>
 #include <type_traits>
 #include <vector>
+
+#include "nearkit/error.h"
 
 namespace nearkit {
 
@@ -60,10 +63,25 @@ constexpr ElementType element_type_of() {
   }
 }
 
+template <Element T>
+struct Matrix;
+
+namespace detail {
+/// A view that is assigned one of these would outlive its values, so that does not compile. Give them a name first.
+struct TemporaryValues {
+  template <std::ranges::contiguous_range Range>
+    requires(!std::ranges::borrowed_range<Range>)
+  TemporaryValues(Range&&);  // NOLINT(bugprone-forwarding-reference-overload): the constraint rules out copies.
+  template <Element T>
+  TemporaryValues(const Matrix<T>&&);
+};
+}  // namespace detail
+
 /// Rows and columns in the caller's memory, which must outlive the call. Any strides and any alignment will do.
 class MatrixView {
  public:
   MatrixView() = default;
+  MatrixView& operator=(detail::TemporaryValues) = delete;
 
   /// Rows that follow each other without gaps.
   template <Element T>
@@ -72,8 +90,9 @@ class MatrixView {
   /// Strides count elements.
   template <Element T>
   MatrixView(const T* data, int64_t rows, int64_t cols, int64_t row_stride, int64_t col_stride = 1)
-      : MatrixView(data, element_type_of<T>(), rows, cols, row_stride * int64_t{sizeof(T)},
-                   col_stride * int64_t{sizeof(T)}) {}
+      : MatrixView(data, element_type_of<T>(), rows, cols,
+                   static_cast<int64_t>(sizeof(T) * static_cast<uint64_t>(row_stride)),
+                   static_cast<int64_t>(sizeof(T) * static_cast<uint64_t>(col_stride))) {}
 
   /// For a type known only at run time. Strides count bytes.
   MatrixView(const void* data, ElementType type, int64_t rows, int64_t cols, int64_t row_stride_bytes,
@@ -105,6 +124,7 @@ class MatrixView {
 class VectorView {
  public:
   VectorView() = default;
+  VectorView& operator=(detail::TemporaryValues) = delete;
 
   /// The stride counts elements.
   template <Element T>
@@ -137,8 +157,16 @@ struct Matrix {
 
   T& operator()(int64_t row, int64_t col) { return values[static_cast<size_t>(row * cols + col)]; }
   const T& operator()(int64_t row, int64_t col) const { return values[static_cast<size_t>(row * cols + col)]; }
-  operator MatrixView() const { return {values.data(), rows, cols}; }
   bool operator==(const Matrix&) const = default;
+
+  /// Throws InvalidInput if there are fewer values than rows * cols.
+  operator MatrixView() const {
+    if (cols > 0 && rows > std::ssize(values) / cols) {
+      throw InvalidInput("a Matrix of " + std::to_string(rows) + " rows and " + std::to_string(cols) +
+                         " columns has only " + std::to_string(values.size()) + " values");
+    }
+    return {values.data(), rows, cols};
+  }
 };
 
 }  // namespace nearkit

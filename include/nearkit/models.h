@@ -19,6 +19,10 @@ struct KMeansModel {
   std::vector<int64_t> counts{};            ///< The rows that each center had in the fit, or none.
   std::optional<double> score{};            ///< The fit's final score: the weighted mean distance.
   std::vector<std::string> column_names{};  ///< A name in UTF-8 for each column, or none.
+  /// For a fit of standardized columns, one of each for each column, and otherwise none. A value x then counts as
+  /// (x - mean) / scale, and the centers and the score are in those units.
+  std::vector<double> means{};
+  std::vector<double> scales{};
 };
 
 /// A classifier that has a few centers for each label. A row's label is that of its nearest center, by `l2`.

@@ -59,6 +59,7 @@ class SearchIndex {
   [[nodiscard]] Metric metric() const;
 
  private:
+  friend class Searcher;
   struct State;
   std::shared_ptr<const State> state_;
 };

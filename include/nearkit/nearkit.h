@@ -1,6 +1,10 @@
 // The whole public API of the core library. Link nearkit::nearkit.
 #pragma once
 
+#if !defined(__cplusplus) || __cplusplus <= 201703L
+#error "This header needs C++20. <nearkit/c.h> serves C and older C++."
+#else
+
 #include "nearkit/aggregate.h"
 #include "nearkit/array_view.h"
 #include "nearkit/assign.h"
@@ -13,6 +17,12 @@
 #include "nearkit/matrix.h"
 #include "nearkit/models.h"
 #include "nearkit/nearest.h"
+#include "nearkit/prepared.h"
 #include "nearkit/quantize.h"
 #include "nearkit/row_source.h"
 #include "nearkit/scan.h"
+#include "nearkit/silhouette.h"
+#include "nearkit/tune.h"
+#include "nearkit/version.h"
+
+#endif

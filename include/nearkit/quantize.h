@@ -56,4 +56,9 @@ struct QuantizeResult {
 /// The same image, options and seed give the same palette and indices on every target and for any number of threads.
 QuantizeResult quantize(const ImageView& image, int64_t k, const QuantizeOptions& options = {});
 
+/// Gives each pixel an entry of a given palette: uint8, with up to 65,536 rows, and columns as an image's channels.
+/// The result's palette has the same rows in the same order, used or not, and then a clear one if the image needs it.
+/// It has alpha if the image has. Of the options, `max_iter` and `seed` play no part. A tie goes to the darker entry.
+QuantizeResult apply_palette(const ImageView& image, const MatrixView& palette, const QuantizeOptions& options = {});
+
 }  // namespace nearkit

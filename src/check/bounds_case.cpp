@@ -37,7 +37,7 @@ Case loosen_case(Setup& s) {
       tally.same_integer(doubts.at<uint32_t>(row), doubted, "doubts", row);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(labels, center_shifts, group_shifts, upper, lower, doubts); },
+  return {s.call(labels, center_shifts, group_shifts, upper, lower, doubts),
           {upper, lower, doubts},
           traffic({labels, upper, upper, lower, lower, doubts}),
           compare};

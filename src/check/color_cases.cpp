@@ -52,7 +52,7 @@ Case points_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(colors, light, points); }, {points}, traffic({colors, points}), compare};
+  return {s.call(colors, light, points), {points}, traffic({colors, points}), compare};
 }
 
 Case nearest_case(Setup& s) {
@@ -67,18 +67,14 @@ Case nearest_case(Setup& s) {
     for (int64_t row = 0; row < rows; ++row) {
       std::pair<double, int64_t> best(HUGE_VAL, 0);
       for (int64_t i = 0; i < candidates.extent(0); ++i) {
-        double distance = 0;
-        for (int64_t c = 0; c < cols; ++c) {
-          const double difference = points(row, c) - centers(c, candidates.at<int32_t>(i));
-          distance += difference * difference;
-        }
-        best = std::min(best, {distance, i});
+        const auto term = [&](int64_t c) { return square(points(row, c) - centers(c, candidates.at<int32_t>(i))); };
+        best = std::min(best, {ordered_sum(cols, false, term), i});
       }
       tally.same_integer(labels.at<int32_t>(row), candidates.at<int32_t>(best.second), "labels", row);
       tally.same_bits(distances(row), best.first, "distances", row);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(points, centers, candidates, labels, distances); },
+  return {s.call(points, centers, candidates, labels, distances),
           {labels, distances},
           {Unit::float64_operations, 3 * rows * cols * candidates.extent(0)},
           compare};
@@ -102,7 +98,7 @@ Case sums_case(Setup& s) {
       for (int c = 0; c < 5; ++c) tally.same_integer(sums.at<int64_t>(c, label), expected[label][c], "sums", c, label);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(points, weights, labels, static_cast<int32_t>(k), sums); },
+  return {s.call(points, weights, labels, static_cast<int32_t>(k), sums),
           {sums},
           traffic({points, weights, labels, sums}),
           compare};
@@ -161,9 +157,9 @@ Case diffusion_case(Setup& s) {
   const int64_t entries = detail::round_up(s.shape.centers, 32) + (s.irregular ? 32 : 0);
   const auto below = [&](int64_t limit) { return static_cast<int32_t>(s.below(limit)); };
   const auto value = [&] {
-    const int32_t reach = s.values == Values::spread ? 2047 : s.values == Values::ties ? 1 : 40;
+    const int32_t largest = s.values == Values::spread ? 2047 : s.values == Values::ties ? 1 : 40;
     if (s.values == Values::ragged) return static_cast<int16_t>(below(2) * 4094 - 2047);
-    return static_cast<int16_t>((s.values == Values::offset ? 2000 : 0) + below(2 * reach + 1) - reach);
+    return static_cast<int16_t>((s.values == Values::offset ? 2000 : 0) + below(2 * largest + 1) - largest);
   };
   const auto point = [&] { return Point{value(), value(), value(), below(2) == 0 ? int16_t{0} : value()}; };
   const DiffusionCase in{.points = s.matrix(int64, rows + 1, 4),
@@ -192,10 +188,8 @@ Case diffusion_case(Setup& s) {
   }
   std::vector<Tensor> out;
   for (const ElementType type : {int32, int16, int16, int16, int16}) out.push_back(Tensor(type, {rows}));
-  const auto call = [=, kernel = s.kernel] {
-    kernel(in.points, in.errors, in.step, in.palette, weights, norms, in.first_opaque, in.clear, in.strongest, in.slope,
-           in.least, in.limit, out[0], out[1], out[2], out[3], out[4]);
-  };
+  const auto call = s.call(in.points, in.errors, in.step, in.palette, weights, norms, in.first_opaque, in.clear,
+                           in.strongest, in.slope, in.least, in.limit, out[0], out[1], out[2], out[3], out[4]);
   return {call, out, {Unit::int8_operations, 8 * rows * entries}, [=](Tally& tally) { in.compare(tally, out); }};
 }
 

@@ -10,16 +10,6 @@ namespace {
 
 using enum ElementType;
 
-/// The documented order: narrow rows from left to right, and wide ones in eight partial sums.
-template <class F>
-double ordered_sum(int64_t cols, bool wide, const F& term) {
-  std::array<double, 8> p{};
-  for (int64_t col = 0; col < cols; ++col) p[wide ? col % 8 : 0] += term(col);
-  return wide ? ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])) : p[0];
-}
-
-double square(double x) { return x * x; }
-
 /// The driver refuses a row of zeros before a kernel divides by its length.
 Tensor with_directions(const Tensor& rows) {
   for (int64_t row = 0; row < rows.extent(1); ++row) {
@@ -56,9 +46,44 @@ Case pair_case(Setup& s) {
       tally.same_bits(distances(i), expected, "distances", i);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(rows, row_index, centers, center_index, distances); },
+  return {s.call(rows, row_index, centers, center_index, distances),
           {distances},
           traffic({rows, row_index, center_index, distances}),
+          compare};
+}
+
+/// The shape's rows are tiles, each with a few of the centers.
+Case listed_case(Setup& s) {
+  const int64_t tile = s.kernel.parameter("tile"), count = s.shape.rows, k = s.shape.centers;
+  const int64_t cols = 1 + (s.shape.cols - 1) % s.kernel.parameter("cols");
+  const Tensor rows = Tensor(s.type, {cols, count * tile}).fill([&](int64_t, int64_t) { return s.value(s.type); });
+  const Tensor centers = s.data(float64, cols, k), tiles(int32, {3, count});
+  const Tensor candidates = Tensor(int32, {k + count}).fill([&](int64_t, int64_t) { return s.below(k); });
+  int64_t pairs = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    tiles.set(static_cast<double>(s.irregular ? s.below((count - 1) * tile + 1) : i * tile), 0, i);
+    tiles.set(static_cast<double>(i), 1, i);
+    tiles.set(static_cast<double>(s.irregular ? 1 + s.below(k) : k), 2, i);
+    pairs += tiles.at<int32_t>(2, i) * tile;
+  }
+  const Tensor labels(int32, {tile, count}), distances(float64, {tile, count});
+  const auto compare = [=](Tally& tally) {
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t lane = 0; lane < tile; ++lane) {
+        std::pair<double, int64_t> best(HUGE_VAL, 0);
+        for (int64_t at = i; at < i + tiles.at<int32_t>(2, i); ++at) {
+          best = std::min(best, {defined_distance<Metric::l2>(cols, false, row_of(rows, tiles.at<int32_t>(0, i) + lane),
+                                                              row_of(centers, candidates.at<int32_t>(at))),
+                                 at});
+        }
+        tally.same_integer(labels.at<int32_t>(lane, i), candidates.at<int32_t>(best.second), "labels", lane, i);
+        tally.same_bits(distances(lane, i), best.first, "distances", lane, i);
+      }
+    }
+  };
+  return {s.call(rows, tiles, candidates, centers, labels, distances),
+          {labels, distances},
+          {Unit::float64_operations, 3 * cols * pairs},
           compare};
 }
 
@@ -111,10 +136,7 @@ Case unit_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(rows, unit, lengths); },
-          {unit, lengths},
-          traffic({rows, unit, lengths}),
-          compare};
+  return {s.call(rows, unit, lengths), {unit, lengths}, traffic({rows, unit, lengths}), compare};
 }
 
 /// The shape's centers are the candidates. The newest seed comes before them. Rows that are not transposed stop
@@ -159,9 +181,7 @@ Case seed_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] {
-            kernel(values, centers, weights, scale, static_cast<int32_t>(block_rows), closest, potentials);
-          },
+  return {s.call(values, centers, weights, scale, static_cast<int32_t>(block_rows), closest, potentials),
           {closest, potentials},
           {Unit::float64_operations, 3 * rows * cols * (candidates + 1)},
           compare};
@@ -181,6 +201,7 @@ Recipe recipes::dot_products() { return {pair_case<Metric::dot>, typical_pairs()
 Recipe recipes::difference_matrix() { return {matrix_case<Metric::l2>, typical_matrices()}; }
 Recipe recipes::product_matrix() { return {matrix_case<Metric::dot>, typical_matrices()}; }
 Recipe recipes::unit_rows() { return {unit_case, {{{128, 128}}}}; }
+Recipe recipes::nearest_listed() { return {listed_case, {{{128, 2, 4}}}}; }
 Recipe recipes::seed_update() { return {seed_case<true>, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
 Recipe recipes::seed_update_rows() { return {seed_case<false>, {{{2048, 8, 6}, "narrow"}, {{512, 128, 8}, "wide"}}}; }
 

@@ -25,6 +25,24 @@ int lowest_bit(double value) {
   return parts.exponent + std::countr_zero(static_cast<uint64_t>(parts.integer));
 }
 
+std::pair<int, int> bit_range(const Tensor& values) {
+  int lowest = 0, top = 1;
+  for (int64_t j = 0; j < values.extent(1); ++j) {
+    for (int64_t i = 0; i < values.extent(0); ++i) {
+      if (values(i, j) == 0) continue;
+      lowest = std::min(lowest, lowest_bit(values(i, j)));
+      top = std::max(top, std::ilogb(values(i, j)) + 1);
+    }
+  }
+  return {lowest, top};
+}
+
+Tensor make_units(int lowest, int limb_bits, int64_t limbs) {
+  return Tensor(ElementType::float64, {limbs + 1}).fill([&](int64_t limb, int64_t) {
+    return std::ldexp(1.0, lowest + static_cast<int>(limb) * limb_bits);
+  });
+}
+
 void ExactNumber::add_product(double a, double b, int64_t times) {
   valid_ = valid_ && std::isfinite(a) && std::isfinite(b);
   if (!valid_) return;

@@ -2,12 +2,19 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
+
+#include "check/tensor.h"
 
 namespace nearkit::check {
 
 /// The exponent of the lowest set bit of a finite value other than 0.
 int lowest_bit(double value);
+
+/// Every value is a multiple of 2^first, and below 2^second.
+std::pair<int, int> bit_range(const Tensor& values);
+
+/// The powers of two that `limbs` limbs count, and the next.
+Tensor make_units(int lowest, int limb_bits, int64_t limbs);
 
 /// Holds multiples of 2^-640 below 2^512.
 class ExactNumber {

@@ -16,17 +16,8 @@ constexpr int kLimbBits = 43;
 
 /// Units that hold every digit of these values.
 Tensor units_for(const Tensor& values) {
-  int lowest = 0, top = 1;
-  for (int64_t col = 0; col < values.extent(1); ++col) {
-    for (int64_t row = 0; row < values.extent(0); ++row) {
-      if (values(row, col) == 0) continue;
-      lowest = std::min(lowest, lowest_bit(values(row, col)));
-      top = std::max(top, std::ilogb(values(row, col)) + 1);
-    }
-  }
-  return Tensor(float64, {detail::ceil_div(top + 3 - lowest, kLimbBits) + 1}).fill([&](int64_t limb, int64_t) {
-    return std::ldexp(1.0, lowest + static_cast<int>(limb) * kLimbBits);
-  });
+  const auto [lowest, top] = bit_range(values);
+  return make_units(lowest, kLimbBits, detail::ceil_div(top + 3 - lowest, kLimbBits));
 }
 
 Case fused_case(Setup& s) {
@@ -73,10 +64,8 @@ Case fused_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] {
-            kernel(columns, static_cast<int32_t>(count), origin, kScale, centers, unused_norms, slack, margin, units,
-                   position, upper, lower, second, sums, counts);
-          },
+  return {s.call(columns, static_cast<int32_t>(count), origin, kScale, centers, unused_norms, slack, margin, units,
+                 position, upper, lower, second, sums, counts),
           {position, upper, lower, second, sums, counts},
           traffic({columns, position}),
           compare};

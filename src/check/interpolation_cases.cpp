@@ -25,12 +25,7 @@ Case shortest_case(Setup& s) {
   const Tensor last_distances(float64, {rows}), last_positions(int32, {rows});
   const Tensor distances = s.matrix(float64, rows, slots), positions = s.matrix(int32, rows, slots);
   const auto distance = [&](int64_t row, int64_t position) {
-    double sum = 0;
-    for (int64_t col = 0; col < cols; ++col) {
-      const double difference = queries(row, col) - candidates(position, col);
-      sum += difference * difference;
-    }
-    return sum;
+    return ordered_sum(cols, false, [&](int64_t col) { return square(queries(row, col) - candidates(position, col)); });
   };
 
   std::vector<std::vector<std::pair<double, int64_t>>> expected(rows);
@@ -66,10 +61,8 @@ Case shortest_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel, resume = static_cast<int32_t>(s.irregular)] {
-            kernel(queries, candidates, groups, static_cast<int32_t>(panels), last_distances, last_positions, resume,
-                   distances, positions);
-          },
+  return {s.call(queries, candidates, groups, static_cast<int32_t>(panels), last_distances, last_positions,
+                 int32_t{s.irregular}, distances, positions),
           {distances, positions},
           {Unit::float64_operations, rows * panels * panel * (3 * cols + slots)},
           compare};
@@ -129,7 +122,7 @@ Case means_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(near.distances, near.positions, values, near.power, means); },
+  return {s.call(near.distances, near.positions, values, near.power, means),
           {means},
           traffic({near.distances, near.positions, means}),
           compare};
@@ -153,7 +146,7 @@ Case votes_case(Setup& s) {
                    "winners", row);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(near.distances, near.positions, values, near.power, kSlack, winners); },
+  return {s.call(near.distances, near.positions, values, near.power, kSlack, winners),
           {winners},
           traffic({near.distances, near.positions, winners}),
           compare};

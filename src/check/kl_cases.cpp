@@ -80,7 +80,7 @@ Case sums_case(Setup& s) {
                      [&](double x, double y) { return std::exp(x) * in.limited(x - y); });
     }
   };
-  return {[=, kernel = s.kernel] { kernel(in.x, in.y, in.clip, sums); }, {sums}, traffic({in.x, in.y, sums}), compare};
+  return {s.call(in.x, in.y, in.clip, sums), {sums}, traffic({in.x, in.y, sums}), compare};
 }
 
 Case normalizers_case(Setup& s) {
@@ -98,8 +98,7 @@ Case normalizers_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(in.x, in.y, out[0], out[1], out[2], out[3]); }, out, traffic({in.x, in.y}),
-          compare};
+  return {s.call(in.x, in.y, out[0], out[1], out[2], out[3]), out, traffic({in.x, in.y}), compare};
 }
 
 /// The difference of two logits as the kernels round it, which decides what is clipped.
@@ -122,10 +121,7 @@ Case logit_sums_case(Setup& s) {
       });
     }
   };
-  return {[=, kernel = s.kernel] { kernel(in.x, in.y, shifts, in.clip, sums, clipped); },
-          {sums, clipped},
-          traffic({in.x, in.y}),
-          compare};
+  return {s.call(in.x, in.y, shifts, in.clip, sums, clipped), {sums, clipped}, traffic({in.x, in.y}), compare};
 }
 
 Case gradient_case(Setup& s) {
@@ -146,10 +142,7 @@ Case gradient_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(in.x, in.y, factors, in.clip, pulls, gradient); },
-          {gradient},
-          traffic({in.x, in.y, gradient}),
-          compare};
+  return {s.call(in.x, in.y, factors, in.clip, pulls, gradient), {gradient}, traffic({in.x, in.y, gradient}), compare};
 }
 
 Recipe with_tiles(Case (*make)(Setup&)) { return {make, {{{1, 32000}, "plain"}, {{8192, 3}, "narrow"}}}; }

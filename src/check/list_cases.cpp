@@ -33,7 +33,7 @@ Case list_case(Setup& s) {
     tally.same_integer(count.at<int32_t>(), size, "count");
     for (int64_t i = size; i < rows; ++i) tally.same_bits(list(i), kUntouched, "list", i);
   };
-  return {[=, kernel = s.kernel] { kernel(a, b, list, count); }, {list, count}, traffic({a, b}), compare};
+  return {s.call(a, b, list, count), {list, count}, traffic({a, b}), compare};
 }
 
 Case gather_case(Setup& s) {
@@ -41,7 +41,7 @@ Case gather_case(Setup& s) {
   const auto compare = [=](Tally& tally) {
     for (int64_t i = 0; i < out.extent(0); ++i) tally.same_bits(out(i), values(list.at<int32_t>(i)), "out", i);
   };
-  return {[=, kernel = s.kernel] { kernel(list, values, out); }, {out}, traffic({list, out, out}), compare};
+  return {s.call(list, values, out), {out}, traffic({list, out, out}), compare};
 }
 
 Case scatter_case(Setup& s) {
@@ -55,10 +55,7 @@ Case scatter_case(Setup& s) {
   const auto compare = [=](Tally& tally) {
     for (int64_t i = 0; i < size; ++i) tally.same_bits(out(order[i]), i < entries ? values(i) : kUntouched, "out", i);
   };
-  return {[=, kernel = s.kernel] { kernel(list, values, static_cast<int32_t>(size), out); },
-          {out},
-          traffic({list, values, values}),
-          compare};
+  return {s.call(list, values, static_cast<int32_t>(size), out), {out}, traffic({list, values, values}), compare};
 }
 
 Case sequence_case(Setup& s) {
@@ -70,7 +67,7 @@ Case sequence_case(Setup& s) {
       tally.same_bits(out(i), first + static_cast<double>(step * i), "out", i);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(first, step, out); }, {out}, traffic({out}), compare};
+  return {s.call(first, step, out), {out}, traffic({out}), compare};
 }
 
 }  // namespace

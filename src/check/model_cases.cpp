@@ -20,12 +20,7 @@ Case probability_case(Setup& s) {
   }
   const Tensor probabilities = s.matrix(float64, labels, s.shape.rows), best(int32, {s.shape.rows});
   const auto distance = [=, wide = s.variant == "wide"](int64_t row, int64_t center) {
-    std::array<double, 8> p{};
-    for (int64_t col = 0; col < cols; ++col) {
-      const double difference = rows(col, row) - centers(col, center);
-      p[wide ? col % 8 : 0] += difference * difference;
-    }
-    return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
+    return ordered_sum(cols, wide, [&](int64_t col) { return square(rows(col, row) - centers(col, center)); });
   };
   const auto compare = [=](Tally& tally) {
     const auto count = static_cast<double>(labels);
@@ -46,7 +41,7 @@ Case probability_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(rows, centers, candidates, probabilities, best); },
+  return {s.call(rows, centers, candidates, probabilities, best),
           {probabilities, best},
           {Unit::float64_operations, 3 * s.shape.rows * cols * labels * slots},
           compare};
@@ -68,7 +63,7 @@ Case gather_rows_case(Setup& s) {
       tally.same_integer(out.at<uint8_t>(i, j, row), bytes.at<uint8_t>(i, j, index.at<int32_t>(row)), "out", i, row);
     });
   };
-  return {[=, kernel = s.kernel] { kernel(bytes, index, out); }, {out}, traffic({index, out, out}), compare};
+  return {s.call(bytes, index, out), {out}, traffic({index, out, out}), compare};
 }
 
 }  // namespace

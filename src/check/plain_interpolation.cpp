@@ -6,12 +6,12 @@
 #include <numbers>
 #include <numeric>
 
+#include "check/ordered_sum.h"
+
 namespace nearkit::check {
 namespace {
 
 constexpr double kCoincident = 1e-10, kEarthRadius = 6371.0088, kDegree = std::numbers::pi / 180;
-
-double square(double x) { return x * x; }
 
 double squared_kilometers(const double* a, const double* b) {
   const auto cosine = [](double lat) { return std::sin((90 - std::abs(lat)) * kDegree); };
@@ -22,12 +22,7 @@ double squared_kilometers(const double* a, const double* b) {
 }
 
 double squared_distance(const double* a, const double* b, int64_t cols) {
-  double sum = 0;
-  for (int64_t col = 0; col < cols && cols <= 16; ++col) sum += square(a[col] - b[col]);
-  if (cols <= 16) return sum;
-  std::array<double, 8> p{};
-  for (int64_t col = 0; col < cols; ++col) p[col % 8] += square(a[col] - b[col]);
-  return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
+  return ordered_sum(cols, cols > 16, [&](int64_t col) { return square(a[col] - b[col]); });
 }
 
 /// (squared distance, index).

@@ -41,19 +41,19 @@ Case range_case(Setup& s) {
     rows.set(s.below(2) == 0 ? std::nan("") : -HUGE_VAL, col, row);
   }
   const Tensor largest(int64, {}), finest(int64, {});
-  return {[=, kernel = s.kernel] { kernel(rows, largest, finest); },
-          {largest, finest},
-          traffic({rows}),
-          [=](Tally& tally) { compare_range(tally, rows, largest.at<int64_t>(), finest.at<int64_t>()); }};
+  return {s.call(rows, largest, finest), {largest, finest}, traffic({rows}), [=](Tally& tally) {
+            compare_range(tally, rows, largest.at<int64_t>(), finest.at<int64_t>());
+          }};
 }
 
 /// Rows with an origin and a scale to center them by.
 struct Centering {
-  double scale;
+  double scale, limit;
   Tensor rows, origin;
 
   explicit Centering(Setup& s)
       : scale(s.irregular ? 0x1p20 : 1),
+        limit(s.irregular && s.type != uint8 ? 2 : 0x1p200),
         rows(s.data(s.type, s.shape.cols, s.shape.rows)),
         origin(s.type == float64 ? float64 : float32, {s.shape.cols}) {
     origin.fill([&](int64_t, int64_t) { return s.value(s.type) * scale; });
@@ -61,7 +61,7 @@ struct Centering {
 
   /// A difference of two float32 values rounds the same through float64 as it does directly.
   [[nodiscard]] double centered(int64_t col, int64_t row, ElementType result) const {
-    const double value = rows(col, row) * scale - origin(col);
+    const double value = std::clamp(rows(col, row), -limit, limit) * scale - origin(col);
     return result == float32 ? static_cast<float>(value) : value;
   }
 };
@@ -76,10 +76,7 @@ Case columns_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(in.rows, in.origin, in.scale, columns); },
-          {columns},
-          traffic({in.rows, columns}),
-          compare};
+  return {s.call(in.rows, in.origin, in.scale, in.limit, columns), {columns}, traffic({in.rows, columns}), compare};
 }
 
 Case center_case(Setup& s) {
@@ -97,7 +94,7 @@ Case center_case(Setup& s) {
       tally.within(norms(row), norm * (1 - rounding), norm * (1 + rounding), "norms", row);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(in.rows, in.origin, in.scale, values, norms); },
+  return {s.call(in.rows, in.origin, in.scale, in.limit, values, norms),
           {values, norms},
           traffic({in.rows, values, norms}),
           compare};
@@ -136,10 +133,36 @@ Case quantize_case(Setup& s) {
       tally.same_integer(offsets.at<int32_t>(row), static_cast<int64_t>(offset), "offsets", row);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(rows, zero, bytes, lengths, steps, residuals, offsets); },
+  return {s.call(rows, zero, bytes, lengths, steps, residuals, offsets),
           {bytes, lengths, steps, residuals, offsets},
           traffic({rows, bytes, lengths, steps, residuals, offsets}),
           compare};
+}
+
+/// The narrow variant takes and gives its rows transposed.
+Case quantize_int16_case(Setup& s) {
+  const bool transposed = s.variant == "narrow";
+  const int64_t count = detail::round_up(s.shape.rows, transposed ? 64 : 1);
+  const int64_t cols = detail::round_up(s.shape.cols, transposed ? 2 : 16);
+  const Tensor rows = transposed ? s.data(float32, count, cols) : s.data(float32, cols, count);
+  const Tensor pairs = transposed ? s.matrix(int32, count, cols / 2) : s.matrix(int32, cols / 2, count),
+               steps(float32, {count});
+  const auto compare = [=](Tally& tally) {
+    for (int64_t row = 0; row < count; ++row) {
+      double norm = 0;
+      for (int64_t col = 0; col < cols; ++col) {
+        const double x = transposed ? rows(row, col) : rows(col, row);
+        const int32_t pair = transposed ? pairs.at<int32_t>(row, col / 2) : pairs.at<int32_t>(col / 2, row);
+        const auto integer = static_cast<int16_t>(col % 2 == 0 ? pair : pair >> 16);
+        tally.within(integer, x / steps(row) - 0.51, x / steps(row) + 0.51, "integers", col, row);
+        norm += x * x;
+      }
+      const double ideal = std::max(std::sqrt(norm) / 32700, 0x1p-64),
+                   rounding = static_cast<double>(cols + 8) * 0x1p-25;
+      tally.within(steps(row), ideal * (1 - rounding), ideal * (1 + rounding), "steps", row);
+    }
+  };
+  return {s.call(rows, pairs, steps), {pairs, steps}, traffic({rows, pairs, steps}), compare};
 }
 
 }  // namespace
@@ -147,6 +170,7 @@ Case quantize_case(Setup& s) {
 Recipe recipes::value_range() { return {range_case, {{{1, 16384}}}}; }
 Recipe recipes::to_columns() { return {columns_case, {{{512, 8}}, {{1344, 3}}}}; }
 Recipe recipes::center_rows() { return {center_case, {{{32, 128}}, {{5, 784}}}}; }
+Recipe recipes::quantize_int16() { return {quantize_int16_case, {{{32, 128}, "wide"}, {{320, 13}, "narrow"}}}; }
 Recipe recipes::quantize_rows() { return {quantize_case, {{{32, 128}}, {{5, 768}}}}; }
 
 }  // namespace nearkit::check

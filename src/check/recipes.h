@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "check/case.h"
+#include "check/ordered_sum.h"
 #include "check/setup.h"
 
 namespace nearkit::check {

@@ -68,8 +68,7 @@ Case totals_case(Setup& s) {
       tally.same_integer(magnitudes.at<int64_t>(block), largest, "magnitudes", block);
     }
   };
-  return {
-      [=, kernel = s.kernel] { kernel(values, totals, magnitudes); }, {totals, magnitudes}, traffic({values}), compare};
+  return {s.call(values, totals, magnitudes), {totals, magnitudes}, traffic({values}), compare};
 }
 
 template <class T>
@@ -85,7 +84,7 @@ Case sums_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(values, offsets, sums); }, {sums}, traffic({values, sums}), compare};
+  return {s.call(values, offsets, sums), {sums}, traffic({values, sums}), compare};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
-// Packs rows and centers for the screens, as generators/algorithms/narrow.h and wide.h lay them out.
+// Packs rows and centers for the screens, as generators/algorithms/narrow.h, int16.h and wide.h lay them out.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -41,7 +42,7 @@ Tensor center_norms(const ScreenContract& contract, int64_t padded) {
 }
 
 struct NarrowScreen {
-  detail::Kernel kernel;
+  detail::CompiledKernel kernel;
   int64_t rows, padded;
   float slack, margin;
   ScreenContract contract;
@@ -91,9 +92,9 @@ Quantized quantize(const Matrix<double>& vectors, const std::vector<double>& zer
 }
 
 struct WideScreen {
-  detail::Kernel kernel;
+  detail::CompiledKernel kernel;
   int64_t rows, panel, depth, padded;
-  float slack, margin, longest = 0, roughest = 0;
+  float slack, margin, largest_norm = 0, largest_residual = 0;
   ScreenContract contract;
   Tensor stored, index, row_norms, row_steps, row_residuals;
   Tensor centers, norms, center_steps, center_offsets;
@@ -156,12 +157,12 @@ struct WideScreen {
       center_offsets.set(real ? std::inner_product(zero.begin(), zero.end(), &in.centers.integers(center, 0), 0.0) : 0,
                          center);
       if (!real) continue;
-      in.longest = std::max(in.longest, std::sqrt(squared_length(in.centers.integers, center)));
-      in.roughest = std::max(in.roughest, in.centers.residuals[center] / in.centers.steps[center]);
+      in.largest_norm = std::max(in.largest_norm, std::sqrt(squared_length(in.centers.integers, center)));
+      in.largest_residual = std::max(in.largest_residual, in.centers.residuals[center] / in.centers.steps[center]);
     }
     in.inflation = slack + 0x1p-18;
-    longest = static_cast<float>(in.longest * (1 + in.inflation));
-    roughest = static_cast<float>(in.roughest * (1 + in.inflation));
+    largest_norm = static_cast<float>(in.largest_norm * (1 + in.inflation));
+    largest_residual = static_cast<float>(in.largest_residual * (1 + in.inflation));
   }
 
   /// Rows that are not listed stay unset.
@@ -182,10 +183,125 @@ struct WideScreen {
 
   template <class... Outputs>
   void operator()(const Outputs&... outputs) const {
-    kernel(stored, index, row_norms, row_steps, row_residuals, centers, norms, center_steps, center_offsets, longest,
-           roughest, slack, margin, outputs...);
+    kernel(stored, index, row_norms, row_steps, row_residuals, centers, norms, center_steps, center_offsets,
+           largest_norm, largest_residual, slack, margin, outputs...);
   }
 };
+
+constexpr double kLeastInt16Length = 0x1p-49;
+
+/// Each step is the length over 32,700.
+Quantized quantize_int16(const Matrix<double>& vectors) {
+  Quantized result{vectors};
+  for (int64_t row = 0; row < vectors.rows; ++row) {
+    const double step = static_cast<float>(std::max(std::sqrt(squared_length(vectors, row)) / 32700, 0x1p-64));
+    for (int64_t col = 0; col < vectors.cols; ++col) result.integers(row, col) = std::round(vectors(row, col) / step);
+    result.steps.push_back(step);
+  }
+  return result;
+}
+
+float int16_slack_of(const Shape& shape) { return slack_of(shape) + std::sqrt(static_cast<float>(shape.cols)) / 31000; }
+
+/// Zeros fill up the columns and the rows.
+Tensor int16_matrix(const Quantized& vectors, int64_t cols, int64_t rows) {
+  return Tensor(int16, {cols, rows}).fill([&](int64_t col, int64_t row) {
+    return row < vectors.integers.rows && col < vectors.integers.cols ? vectors.integers(row, col) : 0;
+  });
+}
+
+struct Int16Screen {
+  detail::CompiledKernel kernel;
+  int64_t rows, padded;
+  float slack, margin, largest_norm = 0;
+  ScreenContract contract;
+  Tensor columns, row_steps, centers, norms, center_steps, next_rows, next_index;
+  Work work;
+
+  explicit Int16Screen(Setup& s)
+      : kernel(s.kernel),
+        rows(round_up(s.shape.rows, kernel.parameter("tile"))),
+        padded(round_up(s.shape.centers, kernel.parameter("panel"))),
+        slack(int16_slack_of(s.shape)),
+        margin(margin_of(s)),
+        contract{float_vectors(s, rows), float_vectors(s, s.shape.centers), margin, slack},
+        columns(s.matrix(int16, 2 * rows, detail::ceil_div(s.shape.cols, 2))),
+        row_steps(float32, {rows}),
+        centers(int16_matrix(quantize_int16(contract.centers), 2 * columns.extent(1), padded)),
+        norms(center_norms(contract, padded)),
+        center_steps(float32, {padded}),
+        next_rows(int32, {columns.extent(1), s.stored_rows()}),
+        next_index(s.row_list()),
+        // A 16-bit multiplication takes the room of two 8-bit ones.
+        work{Unit::int8_operations, 4 * rows * s.shape.cols * s.shape.centers} {
+    const Quantized of_rows = quantize_int16(contract.rows), of_centers = quantize_int16(contract.centers);
+    const Tensor by_row = int16_matrix(of_rows, centers.extent(0), rows);
+    columns.fill([&](int64_t i, int64_t pair) { return by_row(2 * pair + i % 2, i / 2); });
+    row_steps.fill([&](int64_t row, int64_t) { return of_rows.steps[row]; });
+    center_steps.fill(
+        [&](int64_t center, int64_t) { return center < s.shape.centers ? -2 * of_centers.steps[center] : 0; });
+    for (int64_t center = 0; center < s.shape.centers; ++center)
+      largest_norm = std::max(largest_norm, norms.at<float>(center));
+    contract.least_length = kLeastInt16Length;
+    contract.largest_center = largest_norm / (1 - slack);
+    contract.key_rounding = static_cast<double>(std::bit_ceil(static_cast<uint64_t>(padded))) * 0x1p-23;
+  }
+
+  void operator()(const Tensor& lower) const {
+    kernel(columns, row_steps, centers, norms, center_steps, largest_norm, slack, margin, lower);
+  }
+  void operator()(const Tensor& position, const Tensor& upper, const Tensor& lower, const Tensor& second) const {
+    kernel(columns, row_steps, centers, norms, center_steps, largest_norm, slack, margin, next_rows, next_index,
+           position, upper, lower, second);
+  }
+};
+
+/// The rows are those of the 8-bit screen, and each has one center. Its bounds have to hold, and to follow their
+/// formula.
+Case pair_bounds_case(Setup& s) {
+  const int64_t count = s.shape.rows, cols = s.shape.cols, padded = round_up(cols, 4);
+  const float slack = int16_slack_of(s.shape), margin = margin_of(s);
+  const Matrix<double> rows = float_vectors(s, s.stored_rows()), centers = float_vectors(s, s.shape.centers);
+  const Tensor zero = Tensor(int16, {padded}).fill([&](int64_t, int64_t) { return s.irregular ? s.below(256) : 128; });
+  const Quantized bytes = quantize(rows, {&zero.at<int16_t>(), &zero.at<int16_t>(cols)}, 0),
+                  fine = quantize_int16(centers);
+  const Tensor stored = s.matrix(uint8, padded, rows.rows).fill([&](int64_t col, int64_t row) {
+    return col < cols ? bytes.integers(row, col) + zero(col) : 255;
+  });
+  const auto floats = [](const std::vector<double>& values) {
+    return Tensor(float32, {std::ssize(values)}).fill([&](int64_t i, int64_t) { return values[i]; });
+  };
+  const Tensor norms =
+      Tensor(float32, {rows.rows}).fill([&](int64_t row, int64_t) { return squared_length(rows, row); });
+  const Tensor steps = floats(bytes.steps), residuals = floats(bytes.residuals), center_steps = floats(fine.steps);
+  const Tensor integers = int16_matrix(fine, padded, centers.rows), index = s.row_list(), labels = s.labels();
+  const Tensor lower(float32, {count}), upper(float32, {count});
+  const auto compare = [=](Tally& tally) {
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t row = index.at<int32_t>(i), label = labels.at<int32_t>(i);
+      double square = 0, dot = 0;
+      for (int64_t col = 0; col < cols; ++col) {
+        square += (rows(row, col) - centers(label, col)) * (rows(row, col) - centers(label, col));
+        dot += bytes.integers(row, col) * fine.integers(label, col);
+      }
+      const double both = norms(row) + squared_length(centers, label),
+                   middle = both - 2 * dot * steps(row) * center_steps(label);
+      const double error = both * slack + 66000 * center_steps(label) * residuals(row),
+                   room = (both + error) * 0x1p-18 + 0x1p-96;
+      const auto root = [](double value) { return std::sqrt(std::max(value, 0.0)); };
+      const double needed = margin - 2 * kLeastInt16Length, allowed = margin * (1 + 0x1p-18);
+      tally.within(lower(i), root(middle - error - room) * (1 - 0x1p-18) - allowed,
+                   std::min(root(square), root(middle - error + room)) - needed, "lower", i);
+      tally.within(upper(i), std::max(root(square), root(middle + error - room)) + needed,
+                   root(middle + error + room) * (1 + 0x1p-18) + allowed, "upper", i);
+    }
+  };
+  return {
+      s.call(stored, index, norms, steps, residuals, zero, integers, center_steps, labels, slack, margin, lower, upper),
+      {lower, upper},
+      {Unit::bytes, 3 * count * cols},
+      compare};
+}
 
 template <class Screen>
 Case nearest_case(Setup& s) {
@@ -198,8 +314,9 @@ Case nearest_case(Setup& s) {
           [=](Tally& tally) { screen->contract.compare_nearest(tally, position, upper, lower, second); }};
 }
 
+template <class Screen>
 Case narrow_bounds_case(Setup& s) {
-  const auto screen = std::make_shared<const NarrowScreen>(s);
+  const auto screen = std::make_shared<const Screen>(s);
   const Tensor lower = s.matrix(float32, screen->rows, screen->padded);
   return {[=] { (*screen)(lower); },
           {lower},
@@ -252,7 +369,14 @@ Case scores_case(Setup& s) {
 }  // namespace
 
 Recipe recipes::nearest_narrow() { return {nearest_case<NarrowScreen>, {{{512, 8, 64}}, {{1344, 3, 64}}}}; }
-Recipe recipes::lower_bounds_narrow() { return {narrow_bounds_case, {{{128, 8, 64}}}}; }
+Recipe recipes::lower_bounds_narrow() { return {narrow_bounds_case<NarrowScreen>, {{{128, 8, 64}}}}; }
+Recipe recipes::nearest_int16() {
+  return {nearest_case<Int16Screen>, {{{2048, 8, 64}, "narrow"}, {{2048, 13, 8}, "narrow"}, {{32, 128, 20}, "wide"}}};
+}
+Recipe recipes::lower_bounds_int16() {
+  return {narrow_bounds_case<Int16Screen>, {{{64, 8, 64}, "narrow"}, {{32, 128, 20}, "wide"}}};
+}
+Recipe recipes::pair_bounds() { return {pair_bounds_case, {{{768, 128, 1024}}, {{512, 768, 512}}}}; }
 
 Recipe recipes::nearest_wide() {
   return {nearest_case<WideScreen>,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "check/ordered_sum.h"
+
 namespace nearkit::check {
 namespace {
 
@@ -28,23 +30,23 @@ struct Pair {
 /// The squared distances that the 8-bit inputs leave possible. With X and C for the 8-bit vectors,
 /// x.c - X.C = (x - X).C + x.(c - C), and the Cauchy-Schwarz inequality bounds both terms.
 Interval possible_squares(const ByteInputs& in, int64_t row, int64_t center, double row_norm, double center_norm) {
-  double dot = 0;
-  for (int64_t col = 0; col < in.rows.integers.cols; ++col) {
-    dot += in.rows.integers(row, col) * in.centers.integers(center, col);
-  }
+  const auto term = [&](int64_t col) { return in.rows.integers(row, col) * in.centers.integers(center, col); };
+  const double dot = ordered_sum(in.rows.integers.cols, false, term);
   const double step = in.centers.steps[center];
   const double middle = row_norm + center_norm - 2 * dot * in.rows.steps[row] * step;
-  const double doubt = 2 * step * (in.rows.residuals[row] * in.longest + std::sqrt(row_norm) * in.roughest);
+  const double doubt =
+      2 * step * (in.rows.residuals[row] * in.largest_norm + std::sqrt(row_norm) * in.largest_residual);
   return {middle - doubt, middle + doubt};
 }
 
-double root(double square) { return std::sqrt(std::max(square, 0.0)); }
+double root(double x) { return std::sqrt(std::max(x, 0.0)); }
 
 std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
   const double row_norm = squared_length(screen.rows, row);
   // Differences have no slack to spare for the rounding that centered the two vectors, so they add it themselves.
   const double centering = screen.differences ? std::sqrt(row_norm) * 0x1p-23 : 0;
-  const double needed = screen.margin + centering, allowed = (needed + 2 * centering) * (1 + 0x1p-18);
+  const double needed = screen.margin + centering - 2 * screen.least_length;
+  const double allowed = (screen.margin + 3 * centering) * (1 + 0x1p-18) + 2 * screen.least_length;
   std::vector<Pair> pairs(screen.centers.rows);
   for (int64_t center = 0; center < screen.centers.rows; ++center) {
     double square = 0, center_norm = 0;
@@ -55,6 +57,10 @@ std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
     }
     // Rounding may move the square by the slack, and the kernel then moves it by as much again to be safe.
     double room = 2 * screen.slack * (screen.differences ? square : row_norm + center_norm);
+    room += screen.key_rounding * (square + room);
+    // In place of a center's length, the 16-bit screen takes what the row's length and the distance allow.
+    const double assumed = std::min(screen.largest_center, 2.5 * (row_norm + square));
+    const double upper_room = 2.01 * screen.slack * std::max(assumed - center_norm, 0.0);
     Interval squares{square, square};
     if (screen.bytes) {
       const Interval possible = possible_squares(*screen.bytes, row, center, row_norm, center_norm);
@@ -63,7 +69,7 @@ std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
     }
     pairs[center] = {std::sqrt(square),
                      {root(squares.least - room) * (1 - 0x1p-18) - allowed, root(squares.least) - needed},
-                     {root(squares.most) + needed, root(squares.most + room) * (1 + 0x1p-18) + allowed}};
+                     {root(squares.most) + needed, root(squares.most + room + upper_room) * (1 + 0x1p-18) + allowed}};
   }
   return pairs;
 }
@@ -71,9 +77,7 @@ std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
 }  // namespace
 
 double squared_length(const Matrix<double>& vectors, int64_t row) {
-  double sum = 0;
-  for (int64_t col = 0; col < vectors.cols; ++col) sum += vectors(row, col) * vectors(row, col);
-  return sum;
+  return ordered_sum(vectors.cols, false, [&](int64_t col) { return square(vectors(row, col)); });
 }
 
 void ScreenContract::compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,

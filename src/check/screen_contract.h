@@ -18,7 +18,7 @@ struct Quantized {
 struct ByteInputs {
   Quantized rows{}, centers{};
   /// No center's integers are longer, and no center's residual is more of its steps.
-  double longest = 0, roughest = 0;
+  double largest_norm = 0, largest_residual = 0;
   /// The share by which the kernel is told more than those two, to cover the rounding of its error bound.
   double inflation = 0;
 };
@@ -29,6 +29,11 @@ struct ScreenContract {
   double slack = 0;
   bool differences = false;  // Whether rounding goes with the distance, and not with the lengths of the two vectors.
   std::optional<ByteInputs> bytes{};
+  /// For the 16-bit screen: the share of a score that the position replaces, and the largest squared length of a
+  /// center.
+  double key_rounding = 0, largest_center = 0;
+  /// The least length that it gives a vector. The driver's margin covers that.
+  double least_length = 0;
 
   /// The outputs of a nearest_* kernel.
   void compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,

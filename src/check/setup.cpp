@@ -14,7 +14,8 @@ std::string Inputs::name() const {
                       ", seed ", seed);
 }
 
-Setup::Setup(const Inputs& inputs, detail::Kernel row_kernel, ElementType row_type, std::string_view row_variant)
+Setup::Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementType row_type,
+             std::string_view row_variant)
     : Inputs(inputs), kernel(row_kernel), type(row_type), variant(row_variant), state_(seed) {}
 
 // SplitMix64, so that a failing case can be built again with any standard library.
@@ -25,7 +26,7 @@ uint64_t Setup::bits() {
   return z ^ (z >> 31);
 }
 
-double Setup::value(ElementType element_type, int reach) {
+double Setup::value(ElementType element_type, int exponent_range) {
   if (element_type == ElementType::uint8) {
     const int64_t byte = below(256);
     const std::array<int64_t, 4> by_kind{byte, byte % 3, 252 + byte % 4, byte % 2 * 255};
@@ -34,7 +35,8 @@ double Setup::value(ElementType element_type, int reach) {
   if (values == Values::ties) return static_cast<double>(below(3) - 1);
   double bell = -3;
   for (int i = 0; i < 3; ++i) bell += 2 * uniform();
-  if (values == Values::ragged) return std::ldexp(bell, static_cast<int>(below(2 * reach + 1)) - reach);
+  if (values == Values::ragged)
+    return std::ldexp(bell, static_cast<int>(below(2 * exponent_range + 1)) - exponent_range);
   return values == Values::offset ? 1000 + bell : bell;
 }
 
@@ -42,8 +44,8 @@ Tensor Setup::matrix(ElementType element_type, int64_t cols, int64_t rows) const
   return {element_type, {cols, rows}, irregular ? 3 : 0};
 }
 
-Tensor Setup::data(ElementType element_type, int64_t cols, int64_t rows, int reach) {
-  return matrix(element_type, cols, rows).fill([&](int64_t, int64_t) { return value(element_type, reach); });
+Tensor Setup::data(ElementType element_type, int64_t cols, int64_t rows, int exponent_range) {
+  return matrix(element_type, cols, rows).fill([&](int64_t, int64_t) { return value(element_type, exponent_range); });
 }
 
 Tensor Setup::row_list() {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "check/tensor.h"
-#include "runtime/kernel.h"
+#include "runtime/compiled_kernel.h"
 
 namespace nearkit::check {
 
@@ -38,24 +38,29 @@ struct Inputs {
 
 class Setup : public Inputs {
  public:
-  Setup(const Inputs& inputs, detail::Kernel row_kernel, ElementType row_type, std::string_view row_variant);
+  Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementType row_type, std::string_view row_variant);
 
-  detail::Kernel kernel;
+  detail::CompiledKernel kernel;
   ElementType type;
   std::string_view variant;
+
+  /// A call of the kernel that keeps its arguments.
+  [[nodiscard]] std::function<void()> call(const auto&... arguments) const {
+    return [kernel = kernel, arguments...] { kernel(arguments...); };
+  }
 
   uint64_t bits();
   int64_t below(int64_t limit) { return static_cast<int64_t>(bits() % static_cast<uint64_t>(limit)); }
   /// From 0 up to 1.
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
 
-  /// A value of the chosen kind that suits the type. A ragged float's exponent is within `reach` of 0.
-  double value(ElementType element_type, int reach = 12);
+  /// A value of the chosen kind that suits the type. A ragged float's exponent is within `exponent_range` of 0.
+  double value(ElementType element_type, int exponent_range = 12);
 
   /// Unset runs of `cols` elements, with gaps between them if irregular.
   [[nodiscard]] Tensor matrix(ElementType element_type, int64_t cols, int64_t rows) const;
   /// The same, filled with values.
-  Tensor data(ElementType element_type, int64_t cols, int64_t rows, int reach = 12);
+  Tensor data(ElementType element_type, int64_t cols, int64_t rows, int exponent_range = 12);
 
   /// How many rows to store, so that a list of shape.rows of them need not be the whole.
   [[nodiscard]] int64_t stored_rows() const { return irregular ? shape.rows * 2 / 3 + 2 : shape.rows; }

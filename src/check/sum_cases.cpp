@@ -14,12 +14,6 @@ using enum ElementType;
 /// Ragged values then need several limbs.
 constexpr int kReach = 60;
 
-Tensor make_units(int lowest, int limb_bits, int64_t limbs) {
-  return Tensor(float64, {limbs + 1}).fill([&](int64_t limb, int64_t) {
-    return std::ldexp(1.0, lowest + static_cast<int>(limb) * limb_bits);
-  });
-}
-
 /// Entry i stands for times(i) * weights(i) * factor * a value.
 struct Terms {
   bool weighted;
@@ -32,11 +26,14 @@ struct Terms {
         factor(s.irregular && s.type == float64 ? 0x1p-140 : 1),
         times(int32, {s.shape.rows}),
         weights(s.weights(s.shape.rows)) {
-    times.fill([&](int64_t, int64_t) { return s.irregular ? least_times + s.below(4 - least_times) : 1; });
+    times.fill([&](int64_t, int64_t) {
+      if (s.variant == "bundle") return int64_t{1} - 2 * s.below(2);
+      return s.irregular && s.variant != "single" && s.variant != "move" ? least_times + s.below(4 - least_times) : 1;
+    });
   }
 
-  void subtract_from(ExactNumber& sum, int64_t i, double value) const {
-    sum.add_product(value * factor, weighted ? weights(i) : 1, -times.at<int32_t>(i));
+  void subtract_from(ExactNumber& sum, int64_t i, double value, int sign = 1) const {
+    sum.add_product(value * factor, weighted ? weights(i) : 1, -sign * times.at<int32_t>(i));
   }
 
   /// Units that hold every digit of these values, with limbs of at most `limb_bits`.
@@ -49,27 +46,20 @@ struct Terms {
     // A weight can double a value, splitting can round it up, and digits are signed.
     return make_units(finest + std::ilogb(factor), limb_bits, detail::ceil_div(top + 3 - finest, limb_bits));
   }
-
-  /// Every value is a multiple of 2^first, and below 2^second.
-  static std::pair<int, int> bit_range(const Tensor& values) {
-    int lowest = 0, top = 1;
-    for (int64_t j = 0; j < values.extent(1); ++j) {
-      for (int64_t i = 0; i < values.extent(0); ++i) {
-        if (values(i, j) == 0) continue;
-        lowest = std::min(lowest, lowest_bit(values(i, j)));
-        top = std::max(top, std::ilogb(values(i, j)) + 1);
-      }
-    }
-    return {lowest, top};
-  }
 };
 
 /// What a sum or a count holds before the call.
 int64_t start_of(int64_t col, int64_t limb, int64_t label) { return 7 * col - 3 * limb + 1000 * label; }
 
 Case aggregate_case(Setup& s) {
-  const int64_t cols = s.shape.cols, k = s.shape.centers;
-  const Tensor rows = s.data(s.type, cols, s.stored_rows(), kReach), index = s.row_list(), labels = s.labels();
+  const int64_t bundle = s.variant == "bundle" ? 4 : 1, sides = s.variant == "move" ? 2 : 1;
+  const int64_t cols = detail::round_up(s.shape.cols, bundle > 1 ? 16 : 1), k = s.shape.centers;
+  const Tensor rows = s.data(s.type, cols, s.stored_rows(), kReach);
+  const Tensor index = Tensor(int32, {s.shape.rows * bundle}).fill([&](int64_t i, int64_t) {
+    return s.irregular ? s.below(s.stored_rows()) : i % s.shape.rows;
+  });
+  const Tensor labels = Tensor(int32, {s.shape.rows * sides}).fill([&](int64_t, int64_t) { return s.below(k); });
+  const auto sign_of = [=](int64_t i) { return i % sides == 0 ? 1 : -1; };
   const Terms terms(s, -3);
   // The driver's limbs have 43 bits for a million rows, and 50 for a few.
   const Tensor units = terms.units_for(rows, s.irregular ? 50 : 43);
@@ -87,7 +77,7 @@ Case aggregate_case(Setup& s) {
     for (int64_t i = 0; i < labels.extent(0); ++i) members[labels.at<int32_t>(i)].push_back(i);
     for (int64_t label = 0; label < k; ++label) {
       int64_t count = start_of(0, 0, label);
-      for (const int64_t i : members[label]) count += terms.times.at<int32_t>(i);
+      for (const int64_t i : members[label]) count += bundle * sign_of(i) * terms.times.at<int32_t>(i / sides);
       tally.same_integer(counts.at<int64_t>(label), count, "counts", label);
       for (int64_t col = 0; col < cols; ++col) {
         ExactNumber error;
@@ -95,17 +85,18 @@ Case aggregate_case(Setup& s) {
           error.add_units(sums.at<int64_t>(col, limb, label), units(limb));
           error.add_units(-start_of(col, limb, label), units(limb));
         }
-        for (const int64_t i : members[label]) terms.subtract_from(error, i, rows(col, index.at<int32_t>(i)));
+        for (const int64_t i : members[label]) {
+          for (int64_t j = 0; j < bundle; ++j)
+            terms.subtract_from(error, i / sides, rows(col, index.at<int32_t>(i / sides * bundle + j)), sign_of(i));
+        }
         tally.same_bits(error.approximate(), 0, "error of sums", col, label);
       }
     }
   };
-  return {[=, kernel = s.kernel] {
-            kernel(rows, index, labels, terms.times, terms.weights, units, terms.factor, static_cast<int32_t>(k), sums,
-                   counts);
-          },
+  return {s.call(rows, index, labels, terms.times, terms.weights, units, terms.factor, static_cast<int32_t>(k), sums,
+                 counts),
           {sums, counts},
-          traffic({rows, labels}),
+          {Unit::bytes, index.extent(0) * cols * element_size(s.type) + labels.bytes()},
           compare};
 }
 
@@ -122,7 +113,7 @@ Case score_case(Setup& s) {
     for (int64_t i = 0; i < distances.extent(0); ++i) terms.subtract_from(error, i, std::max(distances(i), 0.0));
     tally.same_bits(error.approximate(), 0, "error of total");
   };
-  return {[=, kernel = s.kernel] { kernel(distances, terms.times, terms.weights, units, terms.factor, total); },
+  return {s.call(distances, terms.times, terms.weights, units, terms.factor, total),
           {total},
           terms.weighted ? traffic({distances, terms.times, terms.weights}) : traffic({distances, terms.times}),
           compare};
@@ -175,7 +166,7 @@ Case quotients_case(Setup& s) {
       }
     }
   };
-  return {[=, kernel = s.kernel] { kernel(sums, index, units, divisors_high, divisors_low, high, low); },
+  return {s.call(sums, index, units, divisors_high, divisors_low, high, low),
           {high, low},
           traffic({sums, high, low}),
           compare};

@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "kernels/kernel.h"
 #include "nearkit/error.h"
 #include "nearkit/execution.h"
 #include "runtime/text.h"
-
-namespace nearkit::detail::table {
-#define NEARKIT_KERNEL(name) extern const KernelRows name;
-#include "kernel_list.inc"
-#undef NEARKIT_KERNEL
-}  // namespace nearkit::detail::table
 
 namespace nearkit::check {
 
@@ -33,12 +28,7 @@ bool TableRow::available() const {
 }
 
 bool TableRow::serves(detail::Target job_target) const {
-  for (int index = job_target.index; index >= 0; index = detail::table::targets[index].extends) {
-    for (const detail::KernelRow& row : rows_->rows) {
-      if (row.target == index && row.type == row_->type && row.variant == row_->variant) return index == row_->target;
-    }
-  }
-  return false;
+  return detail::table::serves(*rows_, *row_, job_target.index);
 }
 
 TableRow TableRow::on(detail::Target job_target) const {
@@ -68,7 +58,7 @@ std::vector<Shape> TableRow::typical_shapes() const {
 Case TableRow::make_case(const Inputs& inputs) const {
   const detail::Target own =
       device_ == nullptr ? detail::named_target(target()) : detail::Target{row_->target, device_};
-  const detail::Kernel row_kernel(rows_->name, *row_, own.device);
+  const detail::CompiledKernel row_kernel(rows_->name, *row_, own.device);
   Setup setup(inputs, row_kernel, row_->type, row_->variant);
   return recipe_().make(setup);
 }

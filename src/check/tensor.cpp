@@ -2,36 +2,12 @@
 
 #include <algorithm>
 
-#include "nearkit/error.h"
+#include "runtime/with_type.h"
 
 namespace nearkit::check {
 namespace {
 
 constexpr std::byte kUnset{0xff};
-
-template <class F>
-auto with_type(ElementType type, const F& f) {
-  switch (type) {
-    case ElementType::int8:
-      return f(int8_t{});
-    case ElementType::int16:
-      return f(int16_t{});
-    case ElementType::int32:
-      return f(int32_t{});
-    case ElementType::int64:
-      return f(int64_t{});
-    case ElementType::uint8:
-      return f(uint8_t{});
-    case ElementType::uint32:
-      return f(uint32_t{});
-    case ElementType::float32:
-      return f(float{});
-    case ElementType::float64:
-      return f(double{});
-    default:
-      throw Error("a kernel's case uses an element type that the checks do not know");
-  }
-}
 
 }  // namespace
 
@@ -47,11 +23,13 @@ Tensor::Tensor(ElementType type, std::initializer_list<int64_t> extents, int64_t
 }
 
 double Tensor::operator()(int64_t i, int64_t j, int64_t k) const {
-  return with_type(type(), [&]<class T>(T) { return static_cast<double>(at<T>(i, j, k)); });
+  double value = 0;
+  detail::with_type(type(), [&]<class T>(T) { value = static_cast<double>(at<T>(i, j, k)); });
+  return value;
 }
 
 void Tensor::set(double value, int64_t i, int64_t j, int64_t k) const {
-  with_type(type(), [&]<class T>(T) { at<T>(i, j, k) = static_cast<T>(value); });
+  detail::with_type(type(), [&]<class T>(T) { at<T>(i, j, k) = static_cast<T>(value); });
 }
 
 Tensor Tensor::fill(const std::function<double(int64_t, int64_t)>& value) const {

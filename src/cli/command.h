@@ -5,11 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "cli/report.h"
+#include "cli/report/report.h"
+#include "data/ranks.h"
 #include "nearkit/error.h"
 #include "nearkit/execution.h"
+#include "runtime/stopwatch.h"
 
 namespace nearkit::cli {
+
+using detail::counted, detail::joined, detail::read_number, detail::Stopwatch, detail::text;
 
 /// The command line is wrong whatever the files hold. The exit status is 2.
 class UsageError : public Error {
@@ -39,13 +43,12 @@ struct Command {
   std::string name;
   std::string help;
   std::vector<Argument> arguments;
-  /// Does the work and writes the files. The caller prints the report.
+  /// Does the work and writes the files. The caller prints the report, unless that is done.
   std::function<Report(const CommonOptions&)> run;
 };
 
-/// The arguments that fill `options`, which must outlive them.
-std::vector<Argument> common_arguments(CommonOptions& options);
-
+/// Each of the ranks, which must outlive the command, takes an equal share of the rows.
+Command kmeans_command(detail::Ranks& ranks);
 Command train_command();
 Command predict_command();
 Command nearest_command();
@@ -55,5 +58,19 @@ Command kl_command();
 Command info_command();
 Command check_command();
 Command tune_command();
+
+/// Runs the setters of the given arguments, and returns the chosen command.
+/// Returns null for the help or the version, which it shows if it `prints`. Throws UsageError.
+const Command* parse_command_line(int argc, const char* const* argv, const std::vector<Command>& commands,
+                                  CommonOptions& common, bool prints);
+
+/// Runs the command that the arguments choose, on every rank, and returns the exit status. Only rank 0 prints.
+int run_tool(int argc, const char* const* argv, const std::vector<Command>& commands, detail::Ranks& ranks);
+
+/// `nearkit check` on saved cases: runs each on the plain reference and on every available target, or with
+/// `one_target` on the chosen one.
+/// `diff`, unless empty, is the picture to draw of the one case.
+Report replay(const std::vector<std::string>& cases, const std::string& diff, const CommonOptions& common,
+              bool one_target);
 
 }  // namespace nearkit::cli

@@ -1,4 +1,4 @@
-#include "cli/run.h"
+#include "cli/command.h"
 
 int main(int argc, char** argv) {
   using namespace nearkit::cli;

@@ -1,46 +1,38 @@
-#include "cli/run.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
 
 #include <csignal>
-#include <cstdio>
 #include <exception>
 #include <new>
 
-#include "cli/command_line.h"
-#include "cli/console.h"
-#include "runtime/target.h"
+#include "cli/command.h"
+#include "runtime/warning.h"
 
 namespace nearkit::cli {
 namespace {
 
-/// Asked only after a failure, to tell bad usage from bad data.
-bool is_unknown_target(const std::string& name) {
-  if (name.empty() || name == "auto" || name == "gpu") return false;
-  try {
-    detail::named_target(name);
-  } catch (const Error& error) {
-    return dynamic_cast<const InvalidInput*>(&error) != nullptr;
-  }
-  return false;
+/// glibc reserves 64 MB of addresses for each thread's heap. Where a cap refuses that, it maps every block by itself,
+/// which halves the speed of a stream.
+void share_one_heap_under_a_cap() {
+#ifdef M_ARENA_MAX
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+  ::mallopt(M_ARENA_MAX, 1);
+  // So that a chunk finds the pages of the one before.
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
 }
 
 Report run_command(const Command& command, const CommonOptions& common) {
+  const detail::WarningLog log;
   try {
     return command.run(common);
-  } catch (const InvalidInput&) {
+  } catch (const InvalidInput& error) {
     const std::string& target = common.execution.target;
-    if (is_unknown_target(target)) throw UsageError("--target: unknown target '" + target + "'; see 'nearkit info'");
-    throw;
-  }
-}
-
-void show(const Report& report, const CommonOptions& common) {
-  for (const std::string& warning : report.warnings) print_message("warning: " + warning);
-  if (common.json) return print(to_json(report));
-  if (common.quiet) return;
-  if (report.standard_output_taken) {
-    std::fputs(report.summary.c_str(), stderr);
-  } else {
-    print(report.summary);
+    if (error.argument() != "target" || target.empty()) throw;
+    throw UsageError("--target: unknown target '" + target + "'; see 'nearkit info'");
   }
 }
 
@@ -50,7 +42,7 @@ void run(int argc, const char* const* argv, const std::vector<Command>& commands
   if (command == nullptr) return;
   common.quiet = common.quiet || !speaks;
   const Report report = run_command(*command, common);
-  if (speaks) show(report, common);
+  if (speaks && !report.shown) show(report, common.json, common.quiet);
   if (!report.failure.empty()) throw Error(report.failure);
 }
 
@@ -59,6 +51,7 @@ void run(int argc, const char* const* argv, const std::vector<Command>& commands
 int run_tool(int argc, const char* const* argv, const std::vector<Command>& commands, detail::Ranks& ranks) {
   // Passing a limit on file size then fails the write, which gets a message like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  share_one_heap_under_a_cap();
   const bool speaks = ranks.rank() == 0;
   const auto fail = [&](const std::string& message, int status) {
     if (speaks) print_message(message);

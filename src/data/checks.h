@@ -10,8 +10,17 @@
 
 namespace nearkit::detail {
 
-/// Throws unless the view has rows, columns, a known type and a pointer.
+/// A view with a stride of 0, or a source, can claim any size. Up to this, counts of bytes stay far from overflow.
+constexpr int64_t kMostValues = int64_t{1} << 48;
+
+/// A single column of weights, values or the like is a vector, whose places have no column.
+Place cell_of(std::string_view name, const MatrixView& view, int64_t row, int64_t col);
+
+/// Throws unless the view has rows, columns, at most kMostValues, a known type and a pointer.
 void check_shape(std::string_view name, const MatrixView& view);
+
+/// Throws for a result of `what` that is larger than any memory. Call it before counting its bytes.
+void check_result_size(std::string_view what, int64_t rows, int64_t cols);
 
 /// Throws unless there is one value for each row of the data.
 void check_size(std::string_view name, const VectorView& values, int64_t rows);
@@ -24,6 +33,10 @@ void check_magnitudes(std::string_view name, const MatrixView& view, int64_t beg
 
 /// The largest magnitude for which a squared distance over this many columns is sure to be finite.
 double square_limit(int64_t cols);
+
+/// The range of the rows. `seen` is shown that of each tile that has to be read for it.
+Range measure_values(Context& context, const Rows& rows,
+                     const std::function<void(const Block&, const Range&)>& seen = {});
 
 /// Makes both checks on all the rows, and returns their range.
 Range check_values(Context& context, std::string_view name, const Rows& rows,

@@ -113,7 +113,7 @@ ElementType compute_type(ElementType type) {
   return element_size(type) <= 2 || type == ElementType::float32 ? ElementType::float32 : ElementType::float64;
 }
 
-void convert_rows(const MatrixView& view, int64_t begin, Picks picks, ElementType type, void* out) {
+void convert_rows(const MatrixView& view, int64_t begin, Indices picks, ElementType type, void* out) {
   converter(view.type())(view, begin, picks.data(), std::ssize(picks), type, out);
 }
 

@@ -16,7 +16,7 @@ constexpr bool is_integer(ElementType type) { return type <= ElementType::uint64
 ElementType compute_type(ElementType type);
 
 /// Copies the rows begin + picks[i] to `out`, converted to `type`: a compute type that holds them, or int64.
-void convert_rows(const MatrixView& view, int64_t begin, Picks picks, ElementType type, void* out);
+void convert_rows(const MatrixView& view, int64_t begin, Indices picks, ElementType type, void* out);
 
 /// The same for `count` consecutive rows.
 void convert_rows(const MatrixView& view, int64_t begin, int64_t count, ElementType type, void* out);

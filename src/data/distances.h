@@ -14,11 +14,11 @@ constexpr int64_t kNarrowCols = 16;
 /// The variant of a kernel that sums rows of this width in the defined order.
 inline std::string_view order_variant(int64_t cols) { return cols <= kNarrowCols ? "narrow" : "wide"; }
 
-inline Kernel distance_kernel(Target target, ElementType type, int64_t cols, Metric metric) {
+inline Kernel<kernels::PairDistances> distance_kernel(Target target, ElementType type, int64_t cols, Metric metric) {
   const KernelRows& rows = metric == Metric::l2       ? table::squared_distances
                            : metric == Metric::cosine ? table::cosine_distances
                                                       : table::dot_products;
-  return {rows, target, type, order_variant(cols)};
+  return {target, type, order_variant(cols), rows};
 }
 
 class Distances {
@@ -28,16 +28,16 @@ class Distances {
       : rows_(rows), kernel_(distance_kernel(target, rows.type(), rows.cols(), metric)) {}
 
   /// out[i] is the distance from row begin + picks[i] to center labels[i].
-  void operator()(int64_t begin, Picks picks, const Array& centers, const int32_t* labels, double* out,
+  void operator()(int64_t begin, Indices picks, const Array& centers, const int32_t* labels, double* out,
                   RowScratch& scratch) const {
-    rows_.visit(begin, picks, scratch, [&](const Array& rows, Picks index, size_t first) {
-      kernel_(rows, index, centers, Picks(labels + first, index.size()), std::span(out + first, index.size()));
+    rows_.visit(begin, picks, scratch, [&](const Array& rows, Indices index, size_t first) {
+      kernel_({rows, index, centers, Indices(labels + first, index.size()), std::span(out + first, index.size())});
     });
   }
 
  private:
   const Rows& rows_;
-  Kernel kernel_;
+  Kernel<kernels::PairDistances> kernel_;
 };
 
 }  // namespace nearkit::detail

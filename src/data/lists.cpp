@@ -24,9 +24,9 @@ const Constants& constants() {
 
 }  // namespace
 
-Picks all_rows(int64_t count) { return Picks(constants().rising).first(count); }
-Picks zeros(int64_t count) { return Picks(constants().zeros).first(count); }
-Picks ones(int64_t count) { return Picks(constants().ones).first(count); }
+Indices all_rows(int64_t count) { return Indices(constants().rising).first(count); }
+Indices zeros(int64_t count) { return Indices(constants().zeros).first(count); }
+Indices ones(int64_t count) { return Indices(constants().ones).first(count); }
 std::span<const double> unit_weights(int64_t count) { return std::span(constants().weights).first(count); }
 
 }  // namespace nearkit::detail

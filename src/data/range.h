@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/kernel.h"
+#include "kernels/kernel.h"
 
 namespace nearkit::detail {
 

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "data/convert.h"
-#include "kernels/distances.h"
 
 namespace nearkit::detail {
 namespace {
@@ -21,12 +20,20 @@ bool readable_in_place(const MatrixView& view, ElementType type) {
          stride / size <= INT32_MAX;
 }
 
-/// Copies short rows as kBytes each, which needs no call and no loop. What is copied too much is overwritten by
+/// Kernels count strides in elements, and in 32 bits.
+bool suits_a_kernel(const MatrixView& view) {
+  const int64_t size = element_size(view.type());
+  const auto suits = [&](int64_t stride) { return stride % size == 0 && std::abs(stride / size) <= INT32_MAX; };
+  return reinterpret_cast<uintptr_t>(view.data()) % size == 0 && suits(view.row_stride_bytes()) &&
+         suits(view.col_stride_bytes());
+}
+
+/// Copies short rows as kCopied each, which needs no call and no loop. What is copied too much is overwritten by
 /// the next row, or lands in the room behind the last.
-template <size_t kBytes>
-void gather_short(const std::byte* in, Picks picks, int64_t row_bytes, std::byte* out) {
+template <size_t kCopied>
+void gather_short(const std::byte* in, Indices picks, int64_t row_bytes, std::byte* out) {
   for (const int32_t pick : picks) {
-    std::memcpy(out, in + pick * row_bytes, kBytes);
+    std::memcpy(out, in + pick * row_bytes, kCopied);
     out += row_bytes;
   }
 }
@@ -41,9 +48,37 @@ Rows::Rows(const MatrixView& view, ElementType type)
       in_place_(readable_in_place(view, type)),
       tile_rows_(rows_in_tile(view.cols() * element_size(type))) {}
 
+Rows Rows::on(Target target) const {
+  Rows rows = *this;
+  if (!in_place_ && type_ == compute_type(view_.type()) && suits_a_kernel(view_) &&
+      Kernel<kernels::ConvertRows>::exists(target, view_.type())) {
+    rows.convert_.emplace(target, view_.type());
+  }
+  return rows;
+}
+
+/// Without picks, it takes consecutive rows.
+void Rows::convert(int64_t begin, Indices picks, const Array& out) const {
+  if (!convert_) {
+    void* room = const_cast<void*>(out.data);
+    return picks.empty() ? convert_rows(view_, begin, out.rows(), type_, room)
+                         : convert_rows(view_, begin, picks, type_, room);
+  }
+  const int64_t size = element_size(view_.type()), count = picks.empty() ? out.rows() : std::ranges::max(picks) + 1;
+  Array rows(row_range(view_, begin, count).data(), view_.type(),
+             {{cols(), view_.col_stride_bytes() / size}, {count, view_.row_stride_bytes() / size}});
+  Array values = out;
+  // Rows without gaps are one long row, which has no remainder to speak of.
+  if (picks.empty() && rows.dims[0].stride == 1 && rows.dims[1].stride == cols() && count * cols() <= INT32_MAX) {
+    rows.dims = values.dims = {{{count * cols()}, {1}}};
+  }
+  (*convert_)(
+      {.rows = rows, .index = picks.empty() ? zeros(1) : picks, .listed = picks.empty() ? 0 : 1, .values = values});
+}
+
 Rows Rows::unit(Target target) const {
-  Rows rows(view_, std::max(type_, ElementType::float32));
-  rows.unit_.emplace(table::unit_rows, target, rows.type_);
+  Rows rows = type_ >= ElementType::float32 ? *this : Rows(view_, ElementType::float32);
+  rows.unit_.emplace(target, rows.type_);
   rows.tile_rows_ = rows_in_tile(cols() * element_size(ElementType::float64));
   return rows;
 }
@@ -55,7 +90,7 @@ Array Rows::dense_room(int64_t count, RowScratch& scratch) const {
 Array Rows::finish(const Array& rows, RowScratch& scratch) const {
   if (!unit_) return rows;
   const Array unit = Array::matrix(scratch.unit.reserve(rows.rows() * cols() + 8), rows.rows(), cols());
-  (*unit_)(rows, unit, Array::vector(scratch.lengths.reserve(rows.rows()), rows.rows()));
+  (*unit_)({.rows = rows, .unit = unit, .lengths = std::span(scratch.lengths.reserve(rows.rows()), rows.rows())});
   return unit;
 }
 
@@ -68,11 +103,11 @@ Array Rows::read(int64_t begin, int64_t count, RowScratch& scratch) const {
 
 Array Rows::copy(int64_t begin, int64_t count, RowScratch& scratch) const {
   const Array rows = dense_room(count, scratch);
-  convert_rows(view_, begin, count, type_, scratch.converted.data());
+  convert(begin, {}, rows);
   return finish(rows, scratch);
 }
 
-Array Rows::gather(int64_t begin, Picks picks, RowScratch& scratch) const {
+Array Rows::gather(int64_t begin, Indices picks, RowScratch& scratch) const {
   if (std::ranges::adjacent_find(picks, [](int32_t a, int32_t b) { return a + 1 != b; }) == picks.end()) {
     return read(begin + picks[0], std::ssize(picks), scratch);
   }
@@ -85,7 +120,7 @@ Array Rows::gather(int64_t begin, Picks picks, RowScratch& scratch) const {
     copy_rows(static_cast<const std::byte*>(view_.data()) + begin * row_bytes, picks, row_bytes,
               scratch.converted.data());
   } else {
-    convert_rows(view_, begin, picks, type_, scratch.converted.data());
+    convert(begin, picks, rows);
   }
   return finish(rows, scratch);
 }

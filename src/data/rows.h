@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 #include <optional>
 
 #include "data/lists.h"
-#include "runtime/kernel.h"
+#include "kernels/distances.h"
+#include "kernels/prepare.h"
 #include "runtime/storage.h"
 
 namespace nearkit::detail {
@@ -32,6 +34,9 @@ class Rows {
   /// In a compute type that holds the values, or in int64.
   Rows(const MatrixView& view, ElementType type);
 
+  /// The same rows, converted by this target's kernel where it has one for them. Otherwise a plain loop does that.
+  [[nodiscard]] Rows on(Target target) const;
+
   /// The same rows divided by their lengths, in float64. The lengths of a tile are left in its scratch.
   [[nodiscard]] Rows unit(Target target) const;
 
@@ -41,6 +46,11 @@ class Rows {
   [[nodiscard]] ElementType type() const { return unit_ ? ElementType::float64 : type_; }
   [[nodiscard]] bool in_place() const { return in_place_ && !unit_; }
 
+  /// Whether neighbours in a column lie closer than those in a row. Never so for unit rows, which are read whole.
+  [[nodiscard]] bool column_major() const {
+    return !unit_ && cols() > 1 && std::abs(view_.row_stride_bytes()) < std::abs(view_.col_stride_bytes());
+  }
+
   /// As many rows as make a tile that stays in cache.
   [[nodiscard]] int tile_rows() const { return tile_rows_; }
 
@@ -48,8 +58,13 @@ class Rows {
   Array read(int64_t begin, int64_t count, RowScratch& scratch) const;
   /// A dense copy of consecutive rows. It is safe to read 64 bytes past its end.
   Array copy(int64_t begin, int64_t count, RowScratch& scratch) const;
+  /// The same into the caller's room, for rows that are not unit rows.
+  void copy_to(int64_t begin, int64_t count, void* out) const {
+    convert(begin, {}, {out, type_, {{cols()}, {count, cols()}}});
+  }
+
   /// The rows begin + picks[i], in that order. There is at least one.
-  Array gather(int64_t begin, Picks picks, RowScratch& scratch) const;
+  Array gather(int64_t begin, Indices picks, RowScratch& scratch) const;
   /// Starts to bring consecutive rows into cache, so that they arrive while other rows are worked on.
   void prefetch(int64_t begin, int64_t count) const;
   /// One row in float64.
@@ -58,11 +73,11 @@ class Rows {
   /// For kernels that take an index: calls f(rows, index, first), where rows[index[i]] is row
   /// begin + picks[first + i], until all picks are covered.
   template <class F>
-  void visit(int64_t begin, Picks picks, RowScratch& scratch, const F& f) const {
+  void visit(int64_t begin, Indices picks, RowScratch& scratch, const F& f) const {
     if (picks.empty()) return;
     if (in_place()) return f(read(begin, std::min<int64_t>(count() - begin, INT32_MAX), scratch), picks, size_t{0});
     for (size_t first = 0; first < picks.size(); first += tile_rows_) {
-      const Picks part = picks.subspan(first, std::min<size_t>(tile_rows_, picks.size() - first));
+      const Indices part = picks.subspan(first, std::min<size_t>(tile_rows_, picks.size() - first));
       f(gather(begin, part, scratch), all_rows(std::ssize(part)), first);
     }
   }
@@ -70,12 +85,14 @@ class Rows {
  private:
   Array dense_room(int64_t count, RowScratch& scratch) const;
   Array finish(const Array& rows, RowScratch& scratch) const;
+  void convert(int64_t begin, Indices picks, const Array& out) const;
 
   MatrixView view_;
   ElementType type_;
   bool in_place_;
   int tile_rows_;
-  std::optional<Kernel> unit_;
+  std::optional<Kernel<kernels::ConvertRows>> convert_;
+  std::optional<Kernel<kernels::UnitRows>> unit_;
 };
 
 }  // namespace nearkit::detail

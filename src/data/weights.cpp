@@ -2,14 +2,13 @@
 
 #include "data/checks.h"
 #include "data/convert.h"
-#include "nearkit/error.h"
-#include "runtime/text.h"
+#include "runtime/fault.h"
 
 namespace nearkit::detail {
 
 Weights::Weights(Context& context, const VectorView& weights, int64_t rows)
     : rows_(weights.column(), ElementType::float64) {
-  if (weights.size() == 0 && weights.column().data() == nullptr) return;
+  if (weights.size() == 0) return;
   check_size("weights", weights, rows);
   unscaled_range_ = check_values(context, "weights", rows_);
 
@@ -17,11 +16,15 @@ Weights::Weights(Context& context, const VectorView& weights, int64_t rows)
   context.for_blocks(rows, kMaxBlockRows, [&](const Block& block, int worker) {
     const auto* values = static_cast<const double*>(rows_.copy(block.begin, block.size, scratch[worker]).data);
     for (int i = 0; i < block.size; ++i) {
-      if (values[i] < 0) throw InvalidInput(text("weights: row ", block.begin + i, " is ", values[i], ", below 0"));
+      if (values[i] < 0) refuse({"weights", block.begin + i}, "is ", values[i], ", below 0");
     }
   });
 
   scale_for(unscaled_range_);
+}
+
+Weights::Weights(Context& context, const VectorView& valid) : rows_(valid.column(), ElementType::float64) {
+  if (valid.size() > 0) scale_for(unscaled_range_ = measure_values(context, rows_));
 }
 
 void Weights::scale_for(const Range& all) {
@@ -30,13 +33,19 @@ void Weights::scale_for(const Range& all) {
   range_ = {std::ldexp(all.largest, -exponent_), std::clamp(all.finest - exponent_, -1074, 0)};
 }
 
+Weights Weights::with_values(const VectorView& values) const {
+  Weights other = *this;
+  other.rows_ = Rows(values.column(), ElementType::float64);
+  return other;
+}
+
 Weights Weights::part(int64_t begin, int64_t count) const {
   Weights some = *this;
   if (given_) some.rows_ = Rows(row_range(rows_.view(), begin, count), ElementType::float64);
   return some;
 }
 
-std::span<const double> Weights::gather(int64_t begin, Picks picks, Storage<double>& scratch) const {
+std::span<const double> Weights::gather(int64_t begin, Indices picks, Storage<double>& scratch) const {
   if (!given()) return unit_weights(std::ssize(picks));
   const std::span weights(scratch.reserve(round_up(std::ssize(picks), kRowPadding), 0.0), picks.size());
   convert_rows(rows_.view(), begin, picks, ElementType::float64, weights.data());

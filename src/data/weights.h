@@ -11,8 +11,11 @@ namespace nearkit::detail {
 
 class Weights {
  public:
-  /// A default view gives every row the weight 1.
+  /// An empty view gives every row the weight 1.
   Weights(Context& context, const VectorView& weights, int64_t rows);
+
+  /// The same for weights that need no check.
+  Weights(Context& context, const VectorView& valid);
 
   [[nodiscard]] bool given() const { return given_; }
   [[nodiscard]] const Range& range() const { return range_; }
@@ -26,11 +29,15 @@ class Weights {
   /// The weights of `count` rows from `begin` on, at the same scale.
   [[nodiscard]] Weights part(int64_t begin, int64_t count) const;
 
+  /// Other weights at the same scale, such as these in another order. They come unscaled.
+  [[nodiscard]] Weights with_values(const VectorView& values) const;
+  [[nodiscard]] const MatrixView& values() const { return rows_.view(); }
+
   /// A scaled weight times 2^exponent() is the caller's.
   [[nodiscard]] int exponent() const { return exponent_; }
 
   /// The scaled weights of the rows begin + picks[i]. Finite values follow them up to a multiple of kRowPadding.
-  std::span<const double> gather(int64_t begin, Picks picks, Storage<double>& scratch) const;
+  std::span<const double> gather(int64_t begin, Indices picks, Storage<double>& scratch) const;
 
  private:
   Rows rows_;

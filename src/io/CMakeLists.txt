@@ -6,15 +6,20 @@ find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
-find_path(STB_INCLUDE_DIR stb/stb_easy_font.h REQUIRED)
+# These two are loaded on demand, so only their headers are needed here.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PANGO REQUIRED pangocairo)
+find_path(GEOTIFF_INCLUDE_DIR geotiffio.h PATH_SUFFIXES geotiff libgeotiff REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 add_library(nearkit_io STATIC ${sources})
 add_library(nearkit::io ALIAS nearkit_io)
 # Only the core's headers are used, so this library builds without waiting for the kernels.
-target_include_directories(nearkit_io PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/include>")
-target_include_directories(nearkit_io SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR} ${ZIP_INCLUDE_DIR} ${STB_INCLUDE_DIR})
+target_include_directories(nearkit_io PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/include>")
+target_include_directories(nearkit_io SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR} ${ZIP_INCLUDE_DIR} ${PANGO_INCLUDE_DIRS}
+                                                  ${GEOTIFF_INCLUDE_DIR})
 target_link_libraries(nearkit_io PRIVATE
   "$<BUILD_INTERFACE:PNG::PNG;JPEG::JPEG;ZLIB::ZLIB;${DEFLATE_LIBRARY};${ZIP_LIBRARY}>"
-  "$<INSTALL_INTERFACE:png;jpeg;z;deflate;zip;Threads::Threads>")
+  "$<INSTALL_INTERFACE:png;jpeg;z;deflate;zip;Threads::Threads>" ${CMAKE_DL_LIBS})
 precompile_standard_headers(nearkit_io)

@@ -7,14 +7,14 @@
 
 #include "io/naming.h"
 #include "io/npy.h"
+#include "runtime/with_type.h"
 
 namespace nearkit::io {
 namespace {
 
 void require_axes(const std::vector<int64_t>& shape, size_t axes) {
   if (shape.size() == axes) return;
-  throw InvalidInput("damaged: it has " + std::to_string(shape.size()) + " axes, and should have " +
-                     std::to_string(axes));
+  reject("damaged: it has ", shape.size(), " axes, and should have ", axes);
 }
 
 template <class Stored, class T>
@@ -27,12 +27,12 @@ void convert(const Layout& layout, const char* stored, std::vector<T>& values) {
     if (layout.byte_order != std::endian::native) std::reverse(bytes.begin(), bytes.end());
     const auto value = std::bit_cast<Stored>(bytes);
     if constexpr (std::is_integral_v<T> && std::is_same_v<Stored, uint64_t>) {
-      if (!std::in_range<T>(value)) throw InvalidInput("holds " + std::to_string(value) + ", which int64 cannot");
+      if (!std::in_range<T>(value)) reject("holds ", value, ", which int64 cannot");
     }
     if constexpr (std::is_floating_point_v<T> && std::is_integral_v<Stored> && sizeof(Stored) == 8) {
       const auto real = static_cast<double>(value);
       if (real >= (std::is_signed_v<Stored> ? 0x1p63 : 0x1p64) || static_cast<Stored>(real) != value) {
-        throw InvalidInput("holds " + std::to_string(value) + ", which float64 cannot hold exactly");
+        reject("holds ", value, ", which float64 cannot hold exactly");
       }
     }
     values[static_cast<size_t>(at)] = static_cast<T>(+value);
@@ -41,40 +41,32 @@ void convert(const Layout& layout, const char* stored, std::vector<T>& values) {
 
 template <class T>
 Shaped<T> parse_numbers(std::string_view file, size_t axes, int64_t memory_limit) {
-  if (!is_npy(file)) throw InvalidInput("damaged: it is not a .npy file");
+  if (!is_npy(file)) reject("damaged: it is not a .npy file");
   Layout layout = parse_npy_header(file);
   require_axes(layout.shape, axes);
   Shaped<T> numbers{layout.shape, {}};
   if (axes == 0) layout.shape = {1};
   if (file_bytes(layout) != std::ssize(file)) {
-    throw InvalidInput("damaged: the header claims " + describe_shape(layout) + " values, but the array has " +
-                       std::to_string(file.size()) + " bytes");
+    reject("damaged: the header claims ", describe_shape(layout), " values, but the array has ", file.size(), " bytes");
   }
   const int64_t count = (std::ssize(file) - layout.header_bytes) / element_size(layout.type);
   if (count > memory_limit / int64_t{sizeof(T)}) {
-    throw InvalidInput("its " + std::to_string(count) + " values need more than the memory limit leaves");
+    reject("its ", count, " values need more than the memory limit leaves");
   }
   numbers.values.resize(static_cast<size_t>(count));
-  const auto convert_if = [&]<class Stored>(Stored) {
-    if (layout.type != element_type_of<Stored>()) return false;
+  if (layout.type > ElementType::uint64 && (std::is_integral_v<T> || layout.type < ElementType::float32)) {
+    reject("damaged: it should hold ", std::is_integral_v<T> ? "integers" : "float32 or float64");
+  }
+  detail::with_type(layout.type, [&]<class Stored>(Stored) {
     convert<Stored>(layout, file.data() + layout.header_bytes, numbers.values);
-    return true;
-  };
-  const auto convert_any = [&](auto... types) { return (convert_if(types) || ...); };
-  if (convert_any(int8_t{}, int16_t{}, int32_t{}, int64_t{}, uint8_t{}, uint16_t{}, uint32_t{}, uint64_t{})) {
-    return numbers;
-  }
-  if constexpr (std::is_floating_point_v<T>) {
-    if (convert_any(float{}, double{})) return numbers;
-  }
-  throw InvalidInput(std::is_integral_v<T> ? "damaged: it should hold integers"
-                                           : "damaged: it should hold float32 or float64");
+  });
+  return numbers;
 }
 
 template <class Parse>
 auto parse_member(const NpzReader& npz, std::string_view name, const Parse& parse) {
   const std::string place = std::string("array '").append(name).append("'");
-  if (!npz.contains(name)) throw InvalidInput("damaged: " + place + " is missing");
+  if (!npz.contains(name)) reject("damaged: ", place, " is missing");
   const Bytes bytes = npz.member(name);
   return naming_errors(place, [&] { return parse(bytes.view); });
 }
@@ -84,7 +76,7 @@ auto parse_member(const NpzReader& npz, std::string_view name, const Parse& pars
 NpzWriter start_archive(const ArchiveFormat& format) {
   NpzWriter writer;
   writer.add_text("format", std::string(format.name));
-  writer.add_integer("version", format.version);
+  writer.add("version", format.version);
   return writer;
 }
 
@@ -92,16 +84,14 @@ ArchiveReader::ArchiveReader(Bytes file, std::string_view what, std::span<const 
                              int64_t memory_limit)
     : npz_(std::move(file), memory_limit) {
   const std::string refusal = std::string("is not a nearkit ").append(what);
-  if (!contains("format")) throw InvalidInput(refusal + ": it has no array 'format'");
+  if (!contains("format")) reject(refusal, ": it has no array 'format'");
   format_ = text("format");
   const auto known = std::find_if(accepted.begin(), accepted.end(), [&](auto one) { return one.name == format_; });
-  if (known == accepted.end()) throw InvalidInput(refusal + ": its format is '" + format_.substr(0, 64) + "'");
-  const int64_t version = integer("version");
-  if (version < 1) throw InvalidInput("damaged: its version is " + std::to_string(version));
-  if (version > known->version) {
-    throw InvalidInput("has version " + std::to_string(version) + " of the format " + format_ +
-                       ", and this nearkit reads up to version " + std::to_string(known->version) +
-                       ": it needs a newer nearkit");
+  if (known == accepted.end()) reject(refusal, ": its format is '", format_.substr(0, 64), "'");
+  if (version() < 1) reject("damaged: its version is ", version());
+  if (version() > known->version) {
+    reject("has version ", version(), " of the format ", format_, ", and this nearkit reads up to version ",
+           known->version, ": it needs a newer nearkit");
   }
 }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/npy_text.h"
+#include "io/npy.h"
 #include "io/npz.h"
 
 namespace nearkit::io {
@@ -29,6 +29,7 @@ class ArchiveReader {
                 int64_t memory_limit = no_limit);
 
   [[nodiscard]] const std::string& format() const { return format_; }
+  [[nodiscard]] int64_t version() const { return integer("version"); }
   [[nodiscard]] bool contains(std::string_view name) const { return npz_.contains(name); }
 
   /// Copies of an array that must be there, with `axes` axes: 0, 1 or 2. Integers serve as reals too.

@@ -1,36 +1,31 @@
 #include "io/array_reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
+#include "io/bytes.h"
 #include "io/columns.h"
-#include "io/gzip.h"
-#include "io/idx.h"
 #include "io/layout.h"
 #include "io/naming.h"
 #include "io/npy.h"
 #include "io/source.h"
+#include "io/table/text.h"
 
 namespace nearkit::io {
 namespace {
 
-Layout parse_header(std::string_view file) {
-  if (is_npy(file)) return parse_npy_header(file);
-  if (is_idx(file)) return parse_idx_header(file);
-  throw InvalidInput("is neither a .npy nor an IDX file");
-}
-
 [[noreturn]] void throw_truncated(const Layout& layout, const std::string& holding) {
-  throw InvalidInput("truncated: the header claims " + describe_shape(layout) + " values, which take " +
-                     std::to_string(file_bytes(layout)) + " bytes in all, but " + holding);
+  reject("truncated: the header claims ", describe_shape(layout), " values, which take ", file_bytes(layout),
+         " bytes in all, but ", holding);
 }
 
 void check_size(const Layout& layout, std::string_view file) {
   const int64_t claimed = file_bytes(layout);
   if (std::ssize(file) < claimed) throw_truncated(layout, "the file has " + std::to_string(file.size()));
   if (std::ssize(file) > claimed) {
-    throw InvalidInput("the file goes on after the " + describe_shape(layout) + " values that its header declares");
+    reject("the file goes on after the ", describe_shape(layout), " values that its header declares");
   }
 }
 
@@ -110,5 +105,44 @@ Array read_array(const std::string& path, int64_t memory_limit) {
 }
 
 std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+std::optional<ElementType> vecs_type(std::string_view path) {
+  if (has_extension(path, ".gz")) path.remove_suffix(3);
+  if (has_extension(path, ".fvecs")) return ElementType::float32;
+  if (has_extension(path, ".bvecs")) return ElementType::uint8;
+  if (has_extension(path, ".ivecs")) return ElementType::int32;
+  return {};
+}
+
+int64_t vecs_length(const char* row) { return static_cast<int32_t>(unsigned_from({row, 4}, std::endian::little)); }
+
+int64_t first_vecs_length(std::string_view file) {
+  if (file.size() < sizeof(int32_t)) reject("truncated: the file ends inside the length of row 0");
+  const int64_t length = vecs_length(&file.front());
+  if (length < 1) reject("damaged: row 0 claims ", length, " values");
+  return length;
+}
+
+void check_vecs_length(int64_t row, int64_t length, int64_t first_length) {
+  if (length == first_length) return;
+  reject("row ", row, " claims ", length, " values, but row 0 has ", first_length);
+}
+
+Array decode_vecs(Bytes bytes, ElementType type) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr int64_t length_bytes = sizeof(int32_t);
+  const std::string_view file = bytes.view;
+  const int64_t cols = first_vecs_length(file);
+  const int64_t stride = length_bytes + cols * element_size(type);
+  const int64_t rows = std::ssize(file) / stride;
+  for (int64_t row = 1; row * stride + length_bytes <= std::ssize(file); ++row) {
+    check_vecs_length(row, vecs_length(file.data() + row * stride), cols);
+  }
+  if (rows * stride != std::ssize(file)) {
+    reject("truncated: the file ends inside row ", rows, ", which claims ", cols, " values");
+  }
+  const MatrixView view(file.data() + length_bytes, type, rows, cols, stride, element_size(type));
+  return {std::move(bytes), view, {rows, cols}};
+}
 
 }  // namespace nearkit::io

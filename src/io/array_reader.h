@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/bytes.h"
@@ -27,5 +29,21 @@ Array read_array(const std::string& path, int64_t memory_limit = no_limit);
 
 /// What messages call an input.
 std::string input_name(const std::string& path);
+
+// .fvecs, .bvecs and .ivecs: each row is its length, as a little-endian int32, and then its values.
+
+/// These files have no signature, so the extension tells, with or without ".gz".
+std::optional<ElementType> vecs_type(std::string_view path);
+
+int64_t vecs_length(const char* row);
+
+/// Throws unless the file starts with a length above 0.
+int64_t first_vecs_length(std::string_view file);
+
+/// Throws unless the row claims the length of row 0.
+void check_vecs_length(int64_t row, int64_t length, int64_t first_length);
+
+/// The values stay in place, with the lengths between the rows.
+Array decode_vecs(Bytes bytes, ElementType type);
 
 }  // namespace nearkit::io

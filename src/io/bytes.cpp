@@ -1,15 +1,17 @@
 #include "io/bytes.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <memory>
 #include <new>
+#include <string>
 #include <utility>
 
+#include "io/naming.h"
 #include "io/posix.h"
 
 namespace nearkit::io {
@@ -35,8 +37,7 @@ GrowingBuffer::~GrowingBuffer() { std::free(data_); }
 char* GrowingBuffer::extend(size_t count) {
   const auto limit = static_cast<size_t>(memory_limit_);
   if (count > limit - size_) {
-    throw InvalidInput("cannot be used in place, and a copy needs more than the " + std::to_string(limit) +
-                       " bytes that the memory limit leaves");
+    reject("cannot be used in place, and a copy needs more than the ", limit, " bytes that the memory limit leaves");
   }
   if (size_ + count > capacity_) {
     // realloc moves a large block by remapping its pages, so growing neither copies nor doubles the memory in use.
@@ -56,12 +57,11 @@ Bytes GrowingBuffer::release() {
   return {std::shared_ptr<void>(data, [](void* block) { std::free(block); }), {data, size}, static_cast<int64_t>(size)};
 }
 
-Bytes load_file(const std::string& path, int64_t memory_limit) {
-  const Descriptor file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open");
-  struct stat status{};
-  if (::fstat(file.get(), &status) != 0) throw_system_error("read");
-  if (S_ISREG(status.st_mode) && status.st_size > 0) {
-    const auto size = static_cast<size_t>(status.st_size);
+Bytes load_file(const std::string& path, int64_t memory_limit) { return load_file(InputFile(path), memory_limit); }
+
+Bytes load_file(const InputFile& file, int64_t memory_limit) {
+  if (file.is_regular() && file.size() > 0) {
+    const auto size = static_cast<size_t>(file.size());
     void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
     if (start != MAP_FAILED) {
       return {std::shared_ptr<void>(start, [size](void* mapping) { ::munmap(mapping, size); }),
@@ -79,6 +79,40 @@ void touch_pages(const Bytes& bytes) {
   for (size_t at = 0; at < bytes.view.size(); at += page) {
     [[maybe_unused]] const char touched = data[at];
   }
+}
+
+bool is_gzip(std::string_view file) { return file.starts_with("\x1f\x8b"); }
+
+Bytes gunzip(std::string_view file, size_t most, int64_t memory_limit) {
+  constexpr int gzip_wrapper = 16;
+  constexpr size_t max_input = size_t{1} << 30;  // zlib counts in 32 bits.
+  z_stream stream{};
+  if (inflateInit2(&stream, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
+
+  GrowingBuffer buffer(memory_limit);
+  std::array<Bytef, 1 << 17> chunk{};
+  while (buffer.size() < most) {
+    const size_t offered = std::min(file.size(), max_input);
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(file.data()));
+    stream.avail_in = static_cast<uInt>(offered);
+    stream.next_out = chunk.data();
+    stream.avail_out = static_cast<uInt>(std::min(chunk.size(), most - buffer.size()));
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    file.remove_prefix(offered - stream.avail_in);
+    std::copy(chunk.data(), stream.next_out, buffer.extend(static_cast<size_t>(stream.next_out - chunk.data())));
+
+    if (status == Z_STREAM_END) {
+      // Like gzip itself, accept the zeros with which tapes and some archivers pad a file.
+      if (file.find_first_not_of('\0') == std::string_view::npos) break;
+      inflateReset(&stream);
+    } else if (status == Z_BUF_ERROR) {
+      reject("truncated: the gzip stream breaks off after ", buffer.size(), " bytes");
+    } else if (status != Z_OK) {
+      reject("damaged gzip stream: ", stream.msg != nullptr ? stream.msg : zError(status));
+    }
+  }
+  return buffer.release();
 }
 
 }  // namespace nearkit::io

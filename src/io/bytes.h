@@ -1,7 +1,7 @@
 // A file's contents in memory.
 #pragma once
 
-#include <cstddef>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -10,7 +10,11 @@
 
 namespace nearkit::io {
 
+class InputFile;
+
 inline constexpr int64_t no_limit = std::numeric_limits<int64_t>::max();
+/// For Execution::memory, where 0 sets no limit.
+inline int64_t limit_of(int64_t memory) { return memory > 0 ? memory : no_limit; }
 
 /// Read-only bytes that are mapped or allocated. Copies share them.
 struct Bytes {
@@ -39,10 +43,28 @@ class GrowingBuffer {
   size_t capacity_ = 0;
 };
 
+/// The number that up to 8 bytes stand for.
+inline uint64_t unsigned_from(std::string_view bytes, std::endian order) {
+  uint64_t value = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    value = value << 8 | static_cast<uint8_t>(bytes[order == std::endian::big ? i : bytes.size() - 1 - i]);
+  }
+  return value;
+}
+
 /// Maps a regular file, and reads anything else to its end. "-" is standard input.
 Bytes load_file(const std::string& path, int64_t memory_limit);
+Bytes load_file(const InputFile& file, int64_t memory_limit);
 
 /// Reads a byte of every page, so that later work does not wait for the disk.
 void touch_pages(const Bytes& bytes);
+
+/// Deflate spends at least 2 bits on a run of 258 bytes.
+inline constexpr int64_t max_gzip_ratio = 1032;
+
+bool is_gzip(std::string_view file);
+
+/// Unpacks every member of the file, but stops after `most` bytes. A damaged or truncated stream is an error.
+Bytes gunzip(std::string_view file, size_t most, int64_t memory_limit);
 
 }  // namespace nearkit::io

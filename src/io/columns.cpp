@@ -1,27 +1,26 @@
 #include "io/columns.h"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
+#include "io/naming.h"
 #include "io/table/records.h"
 #include "io/table/text.h"
-#include "nearkit/error.h"
 
 namespace nearkit::io {
 namespace {
 
 [[noreturn]] void throw_unknown(const Source& source, const std::string& item) {
   const std::string numbers = "0 to " + std::to_string(source.width() - 1);
-  throw InvalidInput("has no column " + quote(item) + "; its columns " +
-                     (source.names().empty() ? "have no names, and are numbered " + numbers
-                                             : "are " + quote_list(source.names()) + ", or " + numbers));
+  reject("has no column ", quote(item), "; its columns ",
+         source.names().empty() ? "have no names, and are numbered " + numbers
+                                : "are " + quote_list(source.names()) + ", or " + numbers,
+         source.guessed_names() ? "; if those names are garbled, give --encoding" : "");
 }
 
 std::optional<int64_t> position(const Source& source, std::string_view text) {
   int64_t value = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status != std::errc() || end != text.data() + text.size() || value < 0 || value >= source.width()) return {};
+  if (!read_number(text, value) || value < 0 || value >= source.width()) return {};
   return value;
 }
 
@@ -34,7 +33,7 @@ void append_item(const Source& source, const std::string& item, Columns& columns
     last = item.ends_with('-') ? source.width() - 1 : position(source, item.substr(dash + 1));
   if (!first || !last || *last < *first) throw_unknown(source, item);
   if (std::ssize(columns) + *last - *first >= max_table_columns) {
-    throw InvalidInput("more than " + std::to_string(max_table_columns) + " columns are chosen");
+    reject("more than ", max_table_columns, " columns are chosen");
   }
   for (int64_t column = *first; column <= *last; ++column) columns.push_back(column);
 }
@@ -50,11 +49,21 @@ std::optional<int64_t> find_column(const Source& source, const std::string& name
     if (first == names.end()) continue;
     const auto second = std::find_if(first + 1, names.end(), matches);
     if (second == names.end()) return first - names.begin();
-    throw InvalidInput("columns " + std::to_string(first - names.begin()) + " and " +
-                       std::to_string(second - names.begin()) + " are both named " + quote(name) +
-                       "; choose by number");
+    reject("columns ", first - names.begin(), " and ", second - names.begin(), " are both named ", quote(name),
+           "; choose by number");
   }
+  // The reader takes "# " off the start of a header, where NumPy puts it, but it may belong to the name.
+  const auto differs_by_mark = [&](const std::string& other) { return name == "# " + other || other == "# " + name; };
+  if (const auto marked = std::ranges::find_if(names, differs_by_mark); marked != names.end())
+    return marked - names.begin();
   return {};
+}
+
+Names names_of(const Source& source, const Columns& columns) {
+  if (source.names().empty() || columns.empty()) return source.names();
+  Names names;
+  for (const int64_t column : columns) names.push_back(source.names()[column]);
+  return names;
 }
 
 Columns columns_named(const Source& source, const Names& names) {

@@ -8,8 +8,12 @@
 
 namespace nearkit::io {
 
-/// The column with this name, or failing that with this name in another case. Two such columns are an error.
+/// The column with this name, or failing that with this name in another case, or but for a leading "# ".
+/// Two such columns are an error.
 std::optional<int64_t> find_column(const Source& source, const std::string& name);
+
+/// No columns stands for all of them. None have names if the file has no header.
+Names names_of(const Source& source, const Columns& columns);
 
 /// The columns with these names. One that is missing is an error.
 Columns columns_named(const Source& source, const Names& names);

@@ -6,12 +6,11 @@
 #include <cstring>
 #include <utility>
 
-#include "io/idx.h"
+#include "io/array_reader.h"
+#include "io/layout.h"
 #include "io/naming.h"
 #include "io/npy.h"
-#include "io/npy_text.h"
 #include "io/table/text.h"
-#include "io/vecs.h"
 #include "nearkit/io.h"
 
 namespace nearkit::io {
@@ -19,12 +18,6 @@ namespace {
 
 /// Bytes that need sorting out pass through a buffer that stays in cache.
 constexpr int64_t buffer_bytes = 128 << 10;
-
-int64_t length_at(const char* row) {
-  int32_t length = 0;
-  std::memcpy(&length, row, sizeof length);
-  return length;
-}
 
 /// A copy of a known size needs no call.
 void copy_element(const char* from, int64_t size, char* to) {
@@ -34,13 +27,7 @@ void copy_element(const char* from, int64_t size, char* to) {
   if (size == 8) std::memcpy(to, from, 8);
 }
 
-[[noreturn]] void throw_changed() { throw Error("the file changed while it was being read"); }
-
 }  // namespace
-
-FileRows::FileRows(const std::string& path) : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open") {
-  if (::fstat(file_.get(), &status_) != 0) throw_system_error("read");
-}
 
 std::unique_ptr<FileRows> FileRows::open(const std::string& path) {
   // Even opening a pipe would disturb its writer.
@@ -54,19 +41,19 @@ std::unique_ptr<FileRows> FileRows::open(const std::string& path) {
 }
 
 bool FileRows::parse_header() {
-  const int64_t size = status_.st_size;
+  const int64_t size = file_.size();
   std::string head(std::min<size_t>(size, max_npy_header_bytes), '\0');
   read_bytes(0, std::ssize(head), head.data());
   if (const std::optional<ElementType> type = vecs_type(path_)) {
     length_bytes_ = sizeof(int32_t);
-    if (size < length_bytes_ || same_word(path_.substr(path_.size() - 3), ".gz")) return false;
-    width_ = length_at(head.data());
+    if (size < length_bytes_ || has_extension(path_, ".gz")) return false;
+    width_ = vecs_length(head.data());
     const int64_t stride = length_bytes_ + width_ * element_size(*type);
     if (width_ < 1 || size % stride != 0) return false;
     layout_ = {*type, {size / stride, width_}, std::endian::little};
   } else {
-    if ((!is_npy(head) && !is_idx(head)) || is_npy_of_texts(head)) return false;
-    layout_ = is_npy(head) ? parse_npy_header(head) : parse_idx_header(head);
+    if (!is_array(head) || is_npy_of_texts(head)) return false;
+    layout_ = io::parse_header(head);
     if (file_bytes(layout_) != size || size == layout_.header_bytes) return false;
     if (layout_.column_major && layout_.shape.size() > 2) return false;
     width_ = (size - layout_.header_bytes) / element_size(layout_.type) / layout_.shape[0];
@@ -85,7 +72,7 @@ void FileRows::pick_rows(int64_t first, int64_t count) {
 void FileRows::read_bytes(int64_t at, int64_t size, char* out) const {
   for (int64_t done = 0; done < size;) {
     const ssize_t count = ::pread(file_.get(), out + done, size - done, at + done);
-    if (count == 0) throw_changed();
+    if (count == 0) InputFile::throw_changed();
     if (count < 0 && errno != EINTR) throw_system_error("read");
     done += std::max<ssize_t>(count, 0);
   }
@@ -102,7 +89,7 @@ void FileRows::read_rows(int64_t first, int64_t count, char* out) {
     read_bytes(layout_.header_bytes + first * stride, rows * stride, buffer_.data());
     for (int64_t i = 0; i < rows; ++i) {
       const char* values = &buffer_[i * stride + length_bytes_];
-      if (length_bytes_ > 0) check_vecs_length(first + i, length_at(values - length_bytes_), width_);
+      if (length_bytes_ > 0) check_vecs_length(first + i, vecs_length(values - length_bytes_), width_);
       if (columns_.empty()) out = std::copy_n(values, width_ * size, out);
       for (const int64_t column : columns_) copy_element(values + column * size, size, std::exchange(out, out + size));
     }
@@ -126,8 +113,7 @@ void FileRows::read_columns(int64_t first, int64_t count, char* out) {
 void FileRows::read(int64_t first, int64_t count, void* out) {
   naming_errors(path_, [&] {
     if (first < 0 || count < 0 || count > rows_ - first) {
-      throw InvalidInput(std::to_string(count) + " rows from row " + std::to_string(first) + " on are not among its " +
-                         std::to_string(rows_));
+      reject(count, " rows from row ", first, " on are not among its ", rows_);
     }
     char* values = static_cast<char*>(out);
     layout_.column_major ? read_columns(first_ + first, count, values) : read_rows(first_ + first, count, values);
@@ -135,18 +121,13 @@ void FileRows::read(int64_t first, int64_t count, void* out) {
       swap_byte_order(type(), values, count * cols() * element_size(type()));
 
     // The values were checked on the first pass, and later passes rely on that.
-    struct stat now{};
-    if (::fstat(file_.get(), &now) != 0) throw_system_error("read");
-    if (now.st_size != status_.st_size || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-        now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
-      throw_changed();
-    }
+    file_.check_unchanged();
   });
 }
 
 std::unique_ptr<RowSource> open_rows(const std::string& path) {
   if (std::unique_ptr<RowSource> rows = FileRows::open(path)) return rows;
-  throw InvalidInput(path + ": is not a complete, uncompressed .npy, .fvecs, .bvecs, .ivecs or IDX file with rows");
+  reject(path, ": is not a complete, uncompressed .npy, .fvecs, .bvecs, .ivecs or IDX file with rows");
 }
 
 }  // namespace nearkit::io

@@ -1,8 +1,6 @@
 // Reads chosen rows of a binary file, and no more of it. Errors begin with the file's name.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,7 +27,7 @@ class FileRows final : public RowSource {
   void pick_rows(int64_t first, int64_t count);
 
   /// Only opens the file. Use open().
-  explicit FileRows(const std::string& path);
+  explicit FileRows(const std::string& path) : path_(path), file_(path) {}
 
  private:
   bool parse_header();
@@ -38,8 +36,7 @@ class FileRows final : public RowSource {
   void read_columns(int64_t first, int64_t count, char* out);
 
   std::string path_;
-  Descriptor file_;
-  struct stat status_{};
+  InputFile file_;
   Layout layout_;
   int64_t length_bytes_ = 0;  ///< Before each row of a .fvecs file and its kin.
   int64_t width_ = 0, first_ = 0, rows_ = 0;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "nearkit/matrix.h"
@@ -26,5 +27,9 @@ std::string describe_shape(const Layout& layout);
 
 /// The size of header and values together. A shape with no axes, or too large to count in 62 bits, is an error.
 int64_t file_bytes(const Layout& layout);
+
+/// Whether it starts as a .npy or an IDX file does.
+bool is_array(std::string_view file);
+Layout parse_header(std::string_view file);
 
 }  // namespace nearkit::io

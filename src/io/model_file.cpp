@@ -7,21 +7,15 @@
 #include "io/array_reader.h"
 #include "io/naming.h"
 #include "io/output_set.h"
-#include "models/model_checks.h"
+#include "jobs/models/model_checks.h"
 
 namespace nearkit::io {
 namespace {
 
-constexpr ArchiveFormat kmeans_format{"nearkit.kmeans", 1}, per_label_format{"nearkit.per_label", 1};
+constexpr ArchiveFormat kmeans_format{"nearkit.kmeans", 2}, per_label_format{"nearkit.per_label", 1};
 
-template <class T>
-void add_if_any(NpzWriter& writer, const std::string& name, const std::vector<T>& values) {
-  if (values.empty()) return;
-  if constexpr (std::is_same_v<T, std::string>) {
-    writer.add_texts(name, values);
-  } else {
-    writer.add(name, values);
-  }
+void add_if_any(NpzWriter& writer, const std::string& name, const auto& values) {
+  if (!values.empty()) writer.add(name, values);
 }
 
 template <class AnyModel>
@@ -44,17 +38,19 @@ Model finish_reading(const ArchiveReader& archive, AnyModel model) {
   return model;
 }
 
-template <class AnyModel>
-void save(const std::string& path, const AnyModel& model) {
+void save(const std::string& path, const auto& model) {
   replace_file(path, [&](Sink& sink) { write_model(sink, model); });
 }
 
 }  // namespace
 
 void write_model(Sink& sink, const KMeansModel& model) {
-  NpzWriter writer = start_model(kmeans_format, model);
+  // Release 0.1 reads version 1 alone, and would ignore the scaling.
+  NpzWriter writer = start_model({kmeans_format.name, model.scales.empty() ? 1 : 2}, model);
+  add_if_any(writer, "means", model.means);
+  add_if_any(writer, "scales", model.scales);
   writer.add_text("metric", model.metric == Metric::cosine ? "cosine" : "l2");
-  if (model.score) writer.add_real("score", *model.score);
+  if (model.score) writer.add("score", *model.score);
   writer.write(sink);
 }
 
@@ -75,6 +71,10 @@ Model parse_model(Bytes file, int64_t memory_limit) {
     KMeansModel model;
     model.metric = metric == "l2" ? Metric::l2 : Metric::cosine;
     if (archive.contains("score")) model.score = archive.real("score");
+    if (archive.version() == 2) {
+      model.means = archive.reals("means", 1).values;
+      model.scales = archive.reals("scales", 1).values;
+    }
     return finish_reading(archive, std::move(model));
   }
   PerLabelModel model;

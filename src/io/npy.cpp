@@ -5,7 +5,7 @@
 #include <charconv>
 #include <optional>
 
-#include "nearkit/error.h"
+#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {
@@ -85,47 +85,20 @@ class Scanner {
  private:
   void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
 
-  [[noreturn]] static void fail(const std::string& expected) {
-    throw InvalidInput("damaged .npy header: expected " + expected);
-  }
+  [[noreturn]] static void fail(const std::string& expected) { reject("damaged .npy header: expected ", expected); }
 
   std::string_view rest_;
 };
 
 const char* describe_kind(std::string_view code) {
-  switch (code.empty() ? '\0' : code[0]) {
-    case 'O':
-      return "Python objects";
-    case 'c':
-      return "complex numbers";
-    case 'S':
-    case 'U':
-      return "text";
-    case 'M':
-    case 'm':
-      return "dates or times";
-    case 'V':
-      return "raw records";
-    default:
-      return "an unsupported type";
-  }
+  if (code.starts_with('O')) return "Python objects";
+  if (code.starts_with('c')) return "complex numbers";
+  if (code.find_first_of("SU") == 0) return "text";
+  if (code.find_first_of("Mm") == 0) return "dates or times";
+  return code.starts_with('V') ? "raw records" : "an unsupported type";
 }
 
-void set_type(Layout& layout, std::string_view descr) {
-  std::string_view code = descr;
-  if (code.starts_with('<')) layout.byte_order = std::endian::little;
-  if (code.starts_with('>')) layout.byte_order = std::endian::big;
-  if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
-  for (const TypeCode& known : type_codes) {
-    if (known.code != code) continue;
-    layout.type = known.type;
-    return;
-  }
-  throw InvalidInput(std::string("holds ") + describe_kind(code) + " (dtype '" + std::string(descr.substr(0, 16)) +
-                     "'); save it as bool, integers, float16, float32 or float64");
-}
-
-Layout parse_dictionary(std::string_view text) {
+NpyHeader parse_dictionary(std::string_view text) {
   Layout layout;
   std::optional<std::string_view> descr;
   std::optional<bool> fortran_order;
@@ -136,7 +109,7 @@ Layout parse_dictionary(std::string_view text) {
     const std::string_view key = scanner.string();
     scanner.expect(":");
     if (key == "descr" && !descr) {
-      if (scanner.accept("[")) throw InvalidInput("holds a structured array; save its fields as one array of numbers");
+      if (scanner.accept("[")) reject("holds a structured array; save its fields as one array of numbers");
       descr = scanner.string();
     } else if (key == "fortran_order" && !fortran_order) {
       fortran_order = scanner.boolean();
@@ -145,55 +118,64 @@ Layout parse_dictionary(std::string_view text) {
       scanner.expect("(");
       scanner.list(")", [&] { layout.shape.push_back(scanner.extent()); });
     } else {
-      throw InvalidInput("damaged .npy header: unknown or repeated key '" + std::string(key.substr(0, 16)) + "'");
+      reject("damaged .npy header: unknown or repeated key '", key.substr(0, 16), "'");
     }
   });
   if (!descr || !fortran_order || !has_shape) {
-    throw InvalidInput("damaged .npy header: it needs the keys 'descr', 'fortran_order' and 'shape'");
+    reject("damaged .npy header: it needs the keys 'descr', 'fortran_order' and 'shape'");
   }
   constexpr size_t max_axes = 64;  // NumPy's own limit.
-  if (layout.shape.size() > max_axes) throw InvalidInput("damaged .npy header: more than 64 axes");
-  set_type(layout, *descr);
+  if (layout.shape.size() > max_axes) reject("damaged .npy header: more than 64 axes");
   layout.column_major = *fortran_order;
-  return layout;
+  if (descr->starts_with('<')) layout.byte_order = std::endian::little;
+  if (descr->starts_with('>')) layout.byte_order = std::endian::big;
+  return {layout, *descr, descr->substr(descr->find_first_of("<>|=") == 0 ? 1 : 0)};
 }
 
 }  // namespace
 
 bool is_npy(std::string_view file) { return file.starts_with(magic); }
 
-Layout parse_npy_header(std::string_view file) {
+NpyHeader parse_any_npy_header(std::string_view file) {
   const auto require = [&](size_t bytes) {
-    if (file.size() < bytes) throw InvalidInput("truncated: the file ends inside its .npy header");
+    if (file.size() < bytes) reject("truncated: the file ends inside its .npy header");
   };
   const size_t length_at = magic.size() + 2;
   require(length_at);
   const int version = static_cast<uint8_t>(file[magic.size()]);
-  if (version < 1 || version > 3) {
-    throw InvalidInput("has .npy version " + std::to_string(version) + ", and only 1 to 3 are known");
-  }
+  if (version < 1 || version > 3) reject("has .npy version ", version, ", and only 1 to 3 are known");
   const size_t text_at = length_at + (version == 1 ? 2 : 4);
   require(text_at);
-  size_t length = 0;
-  for (size_t at = text_at; at-- > length_at;) length = length << 8 | static_cast<uint8_t>(file[at]);
+  const size_t length = unsigned_from(file.substr(length_at, text_at - length_at), std::endian::little);
   if (text_at + length > max_npy_header_bytes) {
-    throw InvalidInput("the .npy header claims a length of " + std::to_string(length) + " bytes, and the limit is " +
-                       std::to_string(max_npy_header_bytes));
+    reject("the .npy header claims a length of ", length, " bytes, and the limit is ", max_npy_header_bytes);
   }
   require(text_at + length);
-  Layout layout = parse_dictionary(file.substr(text_at, length));
-  layout.header_bytes = static_cast<int64_t>(text_at + length);
-  return layout;
+  NpyHeader header = parse_dictionary(file.substr(text_at, length));
+  header.layout.header_bytes = static_cast<int64_t>(text_at + length);
+  return header;
+}
+
+Layout parse_npy_header(std::string_view file) {
+  NpyHeader header = parse_any_npy_header(file);
+  const auto* known = std::ranges::find(type_codes, header.code, &TypeCode::code);
+  if (known == type_codes.end()) {
+    reject("holds ", describe_kind(header.code), " (dtype '", header.descr.substr(0, 16),
+           "'); save it as bool, integers, float16, float32 or float64");
+  }
+  header.layout.type = known->type;
+  return header.layout;
 }
 
 std::string format_npy_header(ElementType type, std::span<const int64_t> shape) {
-  const auto* known = std::find_if(type_codes.begin(), type_codes.end(), [&](auto code) { return code.type == type; });
-  if (known == type_codes.end()) throw InvalidInput(".npy has no bfloat16 type");
-  std::string text = "{'descr': '";
-  text += element_size(type) == 1 ? '|' : std::endian::native == std::endian::little ? '<' : '>';
-  text.append(known->code).append("', 'fortran_order': False, 'shape': (");
-  for (size_t axis = 0; axis < shape.size(); ++axis)
-    text.append(axis > 0 ? ", " : "").append(std::to_string(shape[axis]));
+  const auto* known = std::ranges::find(type_codes, type, &TypeCode::type);
+  if (known == type_codes.end()) reject(".npy has no bfloat16 type");
+  return format_npy_header(text(element_size(type) == 1 ? '|' : '<', known->code), shape);
+}
+
+std::string format_npy_header(const std::string& descr, std::span<const int64_t> shape) {
+  static_assert(std::endian::native == std::endian::little);
+  std::string text = "{'descr': '" + descr + "', 'fortran_order': False, 'shape': (" + joined(shape);
   text += shape.size() == 1 ? ",), }" : "), }";
   // The format asks that spaces and a newline bring the values to a multiple of 64 bytes.
   const size_t text_at = magic.size() + 4;

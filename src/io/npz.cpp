@@ -5,14 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <new>
 #include <utility>
 
-#include "io/gzip.h"
+#include "io/bytes.h"
 #include "io/naming.h"
 #include "io/npy.h"
-#include "io/npy_text.h"
+#include "io/table/text.h"
 
 namespace nearkit::io {
 namespace {
@@ -66,7 +65,7 @@ struct Cursor {
   }
 };
 
-[[noreturn]] void throw_damaged(const std::string& cause) { throw InvalidInput("damaged: " + cause); }
+[[noreturn]] void throw_damaged(const auto&... cause) { reject("damaged: ", cause...); }
 
 void read_exactly(const OpenMember& member, char* to, size_t count) {
   const zip_int64_t got = zip_fread(member.get(), to, count);
@@ -76,8 +75,7 @@ void read_exactly(const OpenMember& member, char* to, size_t count) {
 
 Bytes inflate_member(const OpenMember& member, uint64_t size, int64_t memory_limit) {
   if (size > static_cast<uint64_t>(memory_limit)) {
-    throw InvalidInput("is compressed, and its " + std::to_string(size) + " bytes exceed the " +
-                       std::to_string(memory_limit) + " that the memory limit leaves");
+    reject("is compressed, and its ", size, " bytes exceed the ", memory_limit, " that the memory limit leaves");
   }
   GrowingBuffer buffer(memory_limit);
   while (buffer.size() < size) {
@@ -105,12 +103,12 @@ struct NpzReader::State {
   Bytes read(zip_uint64_t index, Checksum checksum) {
     zip_stat_t claim{};
     if (zip_stat_index(archive.get(), index, 0, &claim) != 0) throw_damaged(zip_strerror(archive.get()));
-    if (claim.encryption_method != ZIP_EM_NONE) throw InvalidInput("is encrypted");
+    if (claim.encryption_method != ZIP_EM_NONE) reject("is encrypted");
     const bool stored = claim.comp_method == ZIP_CM_STORE;
-    if (!stored && claim.comp_method != ZIP_CM_DEFLATE) throw InvalidInput("is compressed, but not by deflate");
+    if (!stored && claim.comp_method != ZIP_CM_DEFLATE) reject("is compressed, but not by deflate");
     if (claim.comp_size > file.view.size() ||
         (stored ? claim.size != claim.comp_size : claim.size / max_gzip_ratio > claim.comp_size)) {
-      throw_damaged("it claims " + std::to_string(claim.size) + " bytes, which the archive cannot hold");
+      throw_damaged("it claims ", claim.size, " bytes, which the archive cannot hold");
     }
     const OpenMember member(zip_fopen_index(archive.get(), index, 0), zip_fclose);
     if (!member) throw_damaged(zip_strerror(archive.get()));
@@ -154,7 +152,6 @@ NpzReader::NpzReader(Bytes file, int64_t memory_limit) : state_(std::make_unique
   }
 }
 
-NpzReader::NpzReader(NpzReader&&) noexcept = default;
 NpzReader::~NpzReader() = default;
 
 const std::vector<std::string>& NpzReader::names() const { return state_->names; }
@@ -166,13 +163,8 @@ bool NpzReader::contains(std::string_view name) const {
 
 Bytes NpzReader::member(std::string_view name, Checksum checksum) const {
   const auto found = std::find(names().begin(), names().end(), name);
-  if (found == names().end()) {
-    constexpr size_t most_listed = 20;
-    std::string others;
-    for (size_t at = 0; at < std::min(names().size(), most_listed); ++at) others += (at > 0 ? ", " : "") + names()[at];
-    throw InvalidInput("has no array '" + std::string(name) + "'; it holds " + (others.empty() ? "none" : others) +
-                       (names().size() > most_listed ? " and more" : ""));
-  }
+  if (found == names().end())
+    reject("has no array '", name, "'; it holds ", names().empty() ? "none" : short_list(names()));
   return naming_errors("array '" + *found + "'",
                        [&] { return state_->read(static_cast<zip_uint64_t>(found - names().begin()), checksum); });
 }
@@ -184,23 +176,13 @@ void NpzWriter::add(const std::string& name, ElementType type, const void* value
       {name, format_npy_header(type, shape), {static_cast<const char*>(values), static_cast<size_t>(bytes)}});
 }
 
-void NpzWriter::add_integer(const std::string& name, int64_t value) {
-  add(name, ElementType::int64, &value, {});
-  members_.back().head += std::exchange(members_.back().borrowed, {});
-}
-
-void NpzWriter::add_real(const std::string& name, double value) {
-  add(name, ElementType::float64, &value, {});
-  members_.back().head += std::exchange(members_.back().borrowed, {});
-}
-
 void NpzWriter::add_text(const std::string& name, const std::string& text) {
   members_.push_back({name, naming_errors(name, [&] { return format_npy_texts({&text, 1}, {}); })});
 }
 
-void NpzWriter::add_texts(const std::string& name, std::span<const std::string> texts) {
-  const std::array<int64_t, 1> shape{std::ssize(texts)};
-  members_.push_back({name, naming_errors(name, [&] { return format_npy_texts(texts, shape); })});
+void NpzWriter::add(const std::string& name, std::span<const std::string> texts) {
+  members_.push_back(
+      {name, naming_errors(name, [&] { return format_npy_texts(texts, std::array{std::ssize(texts)}); })});
 }
 
 void NpzWriter::write(Sink& sink) const {

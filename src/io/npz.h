@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.h"
+#include "io/npy.h"
 #include "io/sink.h"
 #include "nearkit/matrix.h"
 
@@ -25,7 +25,6 @@ class NpzReader {
  public:
   /// `memory_limit` bounds what each member may allocate.
   explicit NpzReader(Bytes file, int64_t memory_limit = no_limit);
-  NpzReader(NpzReader&&) noexcept;
   ~NpzReader();
 
   /// In the order of the archive.
@@ -61,11 +60,14 @@ class NpzWriter {
   template <Element T>
   void add(const std::string& name, std::vector<T>&& temporary) = delete;
 
-  /// These copy their values. The first three make arrays without axes.
-  void add_integer(const std::string& name, int64_t value);
-  void add_real(const std::string& name, double value);
+  /// These copy their values. The first two make arrays without axes.
+  template <Element T>
+  void add(const std::string& name, T value) {
+    const std::string_view bytes(reinterpret_cast<const char*>(&value), sizeof value);
+    members_.push_back({name, format_npy_header(element_type_of<T>(), {}).append(bytes)});
+  }
   void add_text(const std::string& name, const std::string& text);
-  void add_texts(const std::string& name, std::span<const std::string> texts);
+  void add(const std::string& name, std::span<const std::string> texts);
 
   void write(Sink& sink) const;
 

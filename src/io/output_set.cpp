@@ -4,16 +4,56 @@
 
 #include <algorithm>
 #include <atomic>
+#include <charconv>
 #include <cstdio>
+#include <filesystem>
 #include <list>
 #include <mutex>
 
 #include "io/naming.h"
 #include "io/posix.h"
-#include "io/signal_deferral.h"
+#include "io/sink.h"
 
 namespace nearkit::io {
 namespace {
+
+namespace fs = std::filesystem;
+
+Destination for_descriptor(int number) {
+  struct stat status{};
+  if (::fstat(number, &status) != 0) throw_system_error("write");
+  if ((::fcntl(number, F_GETFL) & O_ACCMODE) == O_RDONLY) throw_system_error("write", EBADF);
+  return {.path = "/dev/fd/" + std::to_string(number), .status = status, .descriptor = number};
+}
+
+Destination for_path(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) {
+    if (errno != ENOENT) throw_system_error("write");
+    return {.path = path};
+  }
+  if (S_ISDIR(status.st_mode)) throw_system_error("write", EISDIR);
+  if (::access(path.c_str(), W_OK) != 0) throw_system_error("write");
+  return {.path = path, .status = status};
+}
+
+bool same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
+}
+
+/// Whether writing one would spoil the other. Devices such as /dev/null can be shared.
+bool collide(const Destination& a, const Destination& b) {
+  if (a.status && b.status && same_file(*a.status, *b.status)) return true;
+  return a.path == b.path && (!a.status || a.descriptor);
+}
+
+/// Whether writing would spoil the input at `input_path`, where "-" is standard input.
+bool overwrites(const Destination& destination, const std::string& input_path) {
+  struct stat input{};
+  const int failed = input_path == "-" ? ::fstat(STDIN_FILENO, &input) : ::stat(input_path.c_str(), &input);
+  // One socket can be both standard input and standard output.
+  return failed == 0 && destination.status && same_file(*destination.status, input) && !S_ISSOCK(input.st_mode);
+}
 
 /// A free name in the folder of `path`, since a rename is atomic only within one file system.
 std::string temporary_beside(const std::string& path) {
@@ -103,15 +143,44 @@ void write_stream(const Destination& destination, const OutputSet::Writer& write
 
 }  // namespace
 
+Destination find_destination(const std::string& path) {
+  if (path == "-") return for_descriptor(STDOUT_FILENO);
+  std::error_code error;
+  const fs::path descriptors = fs::canonical("/dev/fd", error);
+
+  // Links are followed one at a time, because the last may dangle, and because /dev/stdout must stop at the
+  // descriptor: replacing the file behind it would break a shell's ">>".
+  constexpr int max_links = 40;
+  fs::path current = path;
+  for (int links = 0; links < max_links; ++links) {
+    const fs::path folder = fs::canonical(current.has_parent_path() ? current.parent_path() : ".", error);
+    if (error) throw_system_error("write", error.value());
+    const std::string name = current.filename();
+    if (folder == descriptors) {
+      int number = -1;
+      std::from_chars(name.data(), name.data() + name.size(), number);
+      return for_descriptor(number);
+    }
+    const fs::path target = fs::read_symlink(folder / name, error);
+    if (error) return for_path(folder / name);
+    current = folder / target;
+  }
+  throw_system_error("write", ELOOP);
+}
+
+bool is_stream(const std::string& path) {
+  return naming_errors(path, [&] { return find_destination(path).is_stream(); });
+}
+
 void OutputSet::add(const std::string& path, Writer writer) {
   const std::string name = path == "-" ? "standard output" : path;
   naming_errors(name, [&] {
     Destination destination = find_destination(path);
     for (const std::string& input : input_paths_) {
-      if (overwrites(destination, input)) throw InvalidInput("this output would overwrite the input " + input);
+      if (overwrites(destination, input)) reject("this output would overwrite the input ", input);
     }
     for (const Output& other : outputs_) {
-      if (collide(destination, other.destination)) throw InvalidInput("two outputs go to this one place");
+      if (collide(destination, other.destination)) reject("two outputs go to this one place");
     }
     if (!destination.is_stream()) {
       // Permissions do not tell the whole story, so make a file there and remove it.
@@ -127,7 +196,7 @@ bool OutputSet::uses_standard_output() const {
                      [](const Output& output) { return output.destination.descriptor == STDOUT_FILENO; });
 }
 
-void OutputSet::commit() const {
+void OutputSet::commit(const std::function<void()>& last_step) const {
   const SignalDeferral deferral;
   std::list<Replacement> files;
   for (const Output& output : outputs_) {
@@ -139,6 +208,7 @@ void OutputSet::commit() const {
     naming_errors(output.name, [&] { write_stream(output.destination, output.writer); });
   }
   SignalDeferral::check();
+  if (last_step) last_step();
   for (Replacement& file : files) naming_errors(file.name(), [&] { file.install(); });
   for (Replacement& file : files) file.keep();
 }

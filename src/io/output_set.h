@@ -1,14 +1,32 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "io/destination.h"
 #include "io/sink.h"
 
 namespace nearkit::io {
+
+/// What an output's path leads to.
+struct Destination {
+  std::string path;                     ///< Absolute, with every link followed.
+  std::optional<struct stat> status{};  ///< Of what is there now.
+  std::optional<int> descriptor{};  ///< For "-", /dev/stdout and /dev/fd/N, which name a descriptor of this process.
+
+  /// A descriptor, pipe or device. It is written to, where a file is replaced.
+  [[nodiscard]] bool is_stream() const { return descriptor || (status && !S_ISREG(status->st_mode)); }
+};
+
+/// A missing folder, a folder in place of a file, and a file that may not be written are errors.
+Destination find_destination(const std::string& path);
+
+/// Destination::is_stream, with the path in front of an error.
+bool is_stream(const std::string& path);
 
 /// The outputs of one command: declared and checked before the work, and written together after it.
 /// Errors begin with the output's name.
@@ -26,7 +44,8 @@ class OutputSet {
 
   /// Runs the writers. Either every file is replaced whole, or, after an error or a signal, all are as they were.
   /// Streams cannot be taken back, so they are written only once the files are complete.
-  void commit() const;
+  /// `last_step` runs when all is written, and no file is replaced if it throws.
+  void commit(const std::function<void()>& last_step = {}) const;
 
  private:
   struct Output {

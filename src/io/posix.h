@@ -1,6 +1,8 @@
 // Ownership and errors for system calls.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -31,6 +33,36 @@ class Descriptor {
 
  private:
   int number_;
+};
+
+/// A file that is open for reading, and how it was then. "-" is standard input.
+class InputFile : public Descriptor {
+ public:
+  explicit InputFile(const std::string& path)
+      : Descriptor(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open"),
+        status_(status_now()) {}
+
+  [[nodiscard]] bool is_regular() const { return S_ISREG(status_.st_mode); }
+  [[nodiscard]] int64_t size() const { return status_.st_size; }
+
+  /// Throws if it is a regular file that was written to since. Another file that takes its name does no harm.
+  void check_unchanged() const {
+    const struct stat now = status_now();
+    if (is_regular() && (now.st_size != size() || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
+                         now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec)) {
+      throw_changed();
+    }
+  }
+  [[noreturn]] static void throw_changed() { throw Error("the file changed while it was being read"); }
+
+ private:
+  [[nodiscard]] struct stat status_now() const {
+    struct stat status{};
+    if (::fstat(get(), &status) != 0) throw_system_error("read");
+    return status;
+  }
+
+  struct stat status_;
 };
 
 }  // namespace nearkit::io

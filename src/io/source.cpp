@@ -2,29 +2,144 @@
 
 #include <unistd.h>
 
-#include "io/array_source.h"
-#include "io/gzip.h"
-#include "io/idx.h"
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <optional>
+#include <set>
+
+#include "io/array_reader.h"
+#include "io/bytes.h"
 #include "io/image/image.h"
+#include "io/layout.h"
 #include "io/naming.h"
 #include "io/npy.h"
-#include "io/npy_text.h"
 #include "io/npz.h"
+#include "io/table/records.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
-#include "io/vecs.h"
-#include "nearkit/error.h"
+#include "runtime/with_type.h"
 
 namespace nearkit::io {
 namespace {
 
-bool exists(const std::string& path) { return path == "-" || ::access(path.c_str(), F_OK) == 0; }
+class ArraySource final : public Source {
+ public:
+  ArraySource(Array array, Names names) : array_(std::move(array)), names_(std::move(names)) {}
 
-bool is_array(std::string_view file) { return is_npy(file) || is_idx(file); }
+  [[nodiscard]] int64_t width() const override { return array_.view.cols(); }
+  [[nodiscard]] const Names& names() const override { return names_; }
+  [[nodiscard]] int64_t allocated() const override { return array_.storage.allocated; }
+
+  Columns default_columns(const Columns& taken) override {
+    if (taken.empty()) return {};
+    Columns columns = all_columns(width());
+    std::erase_if(columns, [&](int64_t column) { return std::ranges::count(taken, column) > 0; });
+    if (columns.empty()) reject("has no column besides those that another input takes");
+    return columns;
+  }
+
+  Array numbers(const Columns& columns, Gaps /*gaps*/, int64_t memory_limit) override {
+    const MatrixView& all = array_.view;
+    Array result = array_;
+    result.storage.allocated = 0;
+    if (columns.empty()) return result;
+
+    const int64_t count = std::ssize(columns);
+    const int64_t step = count > 1 ? columns[1] - columns[0] : 1;
+    const auto uneven = [&](int64_t left, int64_t right) { return right - left != step; };
+    result.shape = {all.rows(), count};
+    if (all.rows() == 0 || (step > 0 && std::adjacent_find(columns.begin(), columns.end(), uneven) == columns.end())) {
+      result.view = {all.rows() == 0 ? all.data() : element(0, columns[0]),
+                     all.type(),
+                     all.rows(),
+                     count,
+                     all.row_stride_bytes(),
+                     all.col_stride_bytes() * step};
+      return result;
+    }
+    const int64_t size = element_size(all.type());
+    GrowingBuffer buffer(memory_limit);
+    char* copy = buffer.extend(static_cast<size_t>(all.rows() * count * size));
+    for (int64_t row = 0; row < all.rows(); ++row) {
+      for (const int64_t column : columns) copy = std::copy_n(element(row, column), size, copy);
+    }
+    result.storage = buffer.release();
+    result.view = {result.storage.view.data(), all.type(), all.rows(), count, count * size, size};
+    return result;
+  }
+
+  Labels labels(int64_t column, Gaps gaps, int64_t /*rows*/) override {
+    Labels labels;
+    for (int64_t row = 0; row < array_.view.rows(); ++row) {
+      const std::optional<int64_t> label = label_at(row, column, gaps);
+      labels.values.push_back(label.value_or(0));
+      if (!label) labels.gaps.push_back(row);
+    }
+    return labels;
+  }
+
+ private:
+  [[nodiscard]] const char* element(int64_t row, int64_t column) const {
+    const MatrixView& view = array_.view;
+    return static_cast<const char*>(view.data()) + row * view.row_stride_bytes() + column * view.col_stride_bytes();
+  }
+
+  [[nodiscard]] std::optional<int64_t> label_at(int64_t row, int64_t column, Gaps gaps) const {
+    std::optional<int64_t> label;
+    bool is_gap = false;
+    detail::with_type(array_.view.type(), [&]<class T>(T value) {
+      std::memcpy(&value, element(row, column), sizeof value);
+      const auto real = static_cast<long double>(value);  // Exact for every type.
+      is_gap = std::isnan(real) && gaps == Gaps::allow;
+      if (real == std::trunc(real) && real >= -0x1p63 && real < 0x1p63) label = static_cast<int64_t>(real);
+    });
+    if (label || is_gap) return label;
+    reject(describe_row(row), width() > 1 ? ", " + describe_column(column) : "",
+           " is not a whole number that int64 holds, so it is no label");
+  }
+
+  Array array_;
+  Names names_;
+};
+
+/// One column that serves only as labels.
+class TextsSource final : public Source {
+ public:
+  explicit TextsSource(Names texts) : texts_(std::move(texts)) {}
+
+  [[nodiscard]] int64_t width() const override { return 1; }
+  [[nodiscard]] const Names& names() const override { return no_names_; }
+  [[nodiscard]] int64_t allocated() const override { return std::ssize(texts_) * int64_t{sizeof(std::string)}; }
+  Columns default_columns(const Columns& /*taken*/) override { return {}; }
+
+  Array numbers(const Columns& /*columns*/, Gaps /*gaps*/, int64_t /*memory_limit*/) override {
+    reject("holds text; save it as bool, integers, float16, float32 or float64");
+  }
+
+  Labels labels(int64_t /*column*/, Gaps gaps, int64_t /*rows*/) override {
+    std::set<std::string> distinct(texts_.begin(), texts_.end());
+    distinct.erase("");
+    Labels labels{.texts = Names(distinct.begin(), distinct.end())};
+    for (const std::string& text : texts_) {
+      const int64_t row = std::ssize(labels.values);
+      if (text.empty() && gaps != Gaps::allow) reject(describe_row(row), " is empty");
+      if (text.empty()) labels.gaps.push_back(row);
+      labels.values.push_back(std::lower_bound(labels.texts.begin(), labels.texts.end(), text) - labels.texts.begin());
+    }
+    return labels;
+  }
+
+ private:
+  Names texts_;
+  Names no_names_;
+};
+
+bool exists(const std::string& path) { return path == "-" || ::access(path.c_str(), F_OK) == 0; }
 
 std::unique_ptr<Source> open_array(Bytes bytes, int64_t memory_limit) {
   if (!is_npy_of_texts(bytes.view)) return array_source(decode_array(std::move(bytes), memory_limit));
-  return texts_source(parse_npy_texts(bytes.view, memory_limit - bytes.allocated).values);
+  return std::make_unique<TextsSource>(parse_npy_texts(bytes.view, memory_limit - bytes.allocated).values);
 }
 
 std::unique_ptr<Source> open_member(Bytes bytes, InputPath& path, int64_t memory_limit) {
@@ -60,6 +175,14 @@ std::unique_ptr<Source> open_image(const Bytes& bytes, int64_t memory_limit) {
 
 }  // namespace
 
+std::unique_ptr<Source> array_source(Array array, Names names) {
+  // The file's size bounds the columns of any other array.
+  if (array.view.rows() == 0 && array.view.cols() > max_table_columns) {
+    reject("the header claims ", array.view.cols(), " columns, but there are no rows");
+  }
+  return std::make_unique<ArraySource>(std::move(array), std::move(names));
+}
+
 std::string Source::describe_column(int64_t column) const {
   const std::string number = "column " + std::to_string(column);
   return column >= std::ssize(names()) || names()[column].empty() ? number
@@ -77,11 +200,15 @@ InputPath split_input_path(const std::string& path) {
 std::unique_ptr<Source> open_source(Bytes bytes, InputPath& path, const TableHints& hints, int64_t memory_limit) {
   // A length can begin as any signature does, so the extension comes first.
   const std::optional<ElementType> vecs = vecs_type(path.file);
-  if (is_gzip(bytes.view) && (!vecs || same_word(path.file.substr(path.file.size() - 3), ".gz"))) {
+  if (is_gzip(bytes.view) && (!vecs || has_extension(path.file, ".gz"))) {
+    const Bytes start = gunzip(bytes.view, 4 * (max_cell_bytes + 1), no_limit);
     // An array's header bounds what its stream may unpack to, so decode_array unpacks that itself.
-    constexpr size_t signature_bytes = 8;
-    if (!vecs && is_array(gunzip(bytes.view, signature_bytes, no_limit).view)) {
-      return array_source(decode_array(std::move(bytes), memory_limit));
+    if (!vecs && is_array(start.view)) return array_source(decode_array(std::move(bytes), memory_limit));
+    // Other streams may unpack to a thousand times their size, so what their start rules out is refused now.
+    if (vecs && !start.view.empty()) {
+      first_vecs_length(start.view);
+    } else if (!is_npz(start.view) && !detect_image(start.view)) {
+      check_start_of_text(start.view, hints.encoding);
     }
     bytes = gunzip(bytes.view, no_limit, memory_limit - bytes.allocated);
   }
@@ -90,7 +217,7 @@ std::unique_ptr<Source> open_source(Bytes bytes, InputPath& path, const TableHin
   if (is_npz(bytes.view)) return open_member(std::move(bytes), path, memory_limit);
   if (is_array(bytes.view)) return open_array(std::move(bytes), memory_limit);
   if (detect_image(bytes.view)) return open_image(bytes, memory_limit);
-  return std::make_unique<Table>(decode_text(std::move(bytes), memory_limit), hints);
+  return std::make_unique<Table>(decode_text(std::move(bytes), hints.encoding, memory_limit), hints);
 }
 
 }  // namespace nearkit::io

@@ -23,8 +23,9 @@ inline Columns all_columns(int64_t width) {
   return columns;
 }
 
-/// What an empty cell, or one such as NA, is: an error, or a gap that the caller handles.
-enum class Gaps { refuse, allow };
+/// What an empty cell, or one such as NA, is: an error, an error that names --missing skip, or a gap that the caller
+/// handles.
+enum class Gaps { refuse, offer_skip, allow };
 
 /// A class for each row: integers, or text.
 struct Labels {
@@ -38,10 +39,12 @@ struct TableHints {
   static constexpr int64_t detect = -1;
   static constexpr int64_t no_header = 0;
 
-  int64_t header_line = detect;  ///< From 1.
-  char decimal_mark = '\0';      ///< '.', ',', or 0 to detect it.
-  bool spaces_separate = true;   ///< False where a line such as "class 1" is one cell.
-  bool text_labels = false;      ///< Labels are text, even if all of them spell numbers.
+  int64_t header_line = detect;   ///< From 1.
+  char decimal_mark = '\0';       ///< '.', ',', or 0 to detect it.
+  bool spaces_separate = true;    ///< False where a line such as "class 1" is one cell.
+  bool text_labels = false;       ///< Labels are text, even if all of them spell numbers.
+  bool keeps_empty_rows = false;  ///< A line of separators alone is a row of gaps, unless no other row follows.
+  std::string encoding{};         ///< By iconv's name. Empty for UTF-8, UTF-16, UTF-32 or Windows-1252.
 };
 
 /// Errors and warnings leave out the file's name.
@@ -57,6 +60,9 @@ class Source {
   /// One for each column, in UTF-8, or none if the file has no header.
   [[nodiscard]] virtual const Names& names() const = 0;
 
+  /// Whether the names are not UTF-8, and so were taken for Windows-1252.
+  [[nodiscard]] virtual bool guessed_names() const { return false; }
+
   /// The bytes that the open file takes of a memory limit.
   [[nodiscard]] virtual int64_t allocated() const = 0;
 
@@ -71,7 +77,7 @@ class Source {
   virtual Labels labels(int64_t column, Gaps gaps, int64_t rows) = 0;
 
   /// Where a row is in the file, such as "row 3" or "line 5".
-  [[nodiscard]] virtual std::string describe_row(int64_t row) const = 0;
+  [[nodiscard]] virtual std::string describe_row(int64_t row) const { return "row " + std::to_string(row); }
 
   /// Such as "column 2", or "column 2 ('height')".
   [[nodiscard]] std::string describe_column(int64_t column) const;
@@ -96,5 +102,8 @@ InputPath split_input_path(const std::string& path);
 
 /// `bytes` are those of `path.file`. The content tells the format, save for .fvecs and its kin.
 std::unique_ptr<Source> open_source(Bytes bytes, InputPath& path, const TableHints& hints, int64_t memory_limit);
+
+/// Evenly spaced columns are given in place, and others as a copy. `names` has one for each column, or none.
+std::unique_ptr<Source> array_source(Array array, Names names = {});
 
 }  // namespace nearkit::io

@@ -2,10 +2,9 @@
 
 #include <array>
 
-#include "kmeans/kmeans.h"
-#include "nearkit/error.h"
+#include "jobs/kmeans/kmeans.h"
 #include "nearkit/mpi.h"
-#include "runtime/text.h"
+#include "runtime/fault.h"
 
 namespace nearkit {
 namespace detail {
@@ -27,9 +26,9 @@ Communicator::Communicator(MPI_Comm callers) {
   check(MPI_Finalized(&finished));
   if (started == 0 || finished != 0)
     throw InvalidInput("MPI is not running: call this between MPI_Init and MPI_Finalize");
-  if (callers == MPI_COMM_NULL) throw InvalidInput("communicator: it is MPI_COMM_NULL");
+  if (callers == MPI_COMM_NULL) refuse("communicator", "it is MPI_COMM_NULL");
   check(MPI_Comm_test_inter(callers, &between_groups));
-  if (between_groups != 0) throw InvalidInput("communicator: it must be an intracommunicator");
+  if (between_groups != 0) refuse("communicator", "it must be an intracommunicator");
 
   int rank = 0, size = 0, on_machine = 0;
   MPI_Comm machine = MPI_COMM_NULL;

@@ -3,7 +3,7 @@
 
 #include <mpi.h>
 
-#include "kmeans/ranks.h"
+#include "data/ranks.h"
 
 namespace nearkit::detail {
 

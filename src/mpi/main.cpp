@@ -1,7 +1,7 @@
-// nearkit-mpi: the tool's kmeans command, with each rank on its share of the rows.
+// nearkit-mpi: the tool's kmeans command, with each rank on its shard of the rows.
 #include <cstdio>
 
-#include "cli/run.h"
+#include "cli/command.h"
 #include "mpi/communicator.h"
 
 int main(int argc, char** argv) {

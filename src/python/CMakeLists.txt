@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${PROJECT_BINARY_DIR}/python/nearkit)
 nanobind_add_module(nearkit_python NB_SUPPRESS_WARNINGS NOSTRIP module.cpp)
 set_target_properties(nearkit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-target_include_directories(nearkit_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(nearkit_python PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(nearkit_python PRIVATE nearkit::nearkit)
 # Our Halide runtime must not meet that of another module in the process.
 target_link_options(nearkit_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -1,6 +1,7 @@
 // One call from Python into the library: its keyword arguments, the GIL, signals and warnings.
 #pragma once
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 
 #include "nearkit/execution.h"
 #include "python/arrays.h"
+#include "runtime/warning.h"
 
 namespace nearkit::python {
 
@@ -82,10 +84,12 @@ class Call : public Arguments {
   explicit Call(const nb::kwargs& keywords) : Arguments(keywords), verbose_(given("progress")) {}
 
   Execution execution() {
+    const std::string profile = text("profile");
     return {.threads = integer<int>("threads"),
             .target = text("target"),
             .memory = integer<int64_t>("memory"),
-            .progress = [this](const Progress& progress) { return report(progress); }};
+            .progress = [this](const Progress& progress) { return report(progress); },
+            .profile = profile.empty() ? Profile() : Profile(profile)};
   }
 
   /// Calls the library without the GIL, and passes on the warnings in its result.
@@ -93,6 +97,7 @@ class Call : public Arguments {
   auto run(const Job& job) {
     std::optional<decltype(job())> result;
     std::exception_ptr fault;
+    const detail::WarningLog log;
     release();
     try {
       result.emplace(job());
@@ -102,7 +107,7 @@ class Call : public Arguments {
     acquire();
     if (callback_fault_ || fault) std::rethrow_exception(callback_fault_ ? callback_fault_ : fault);
     if constexpr (requires { result->warnings; }) {
-      for (const std::string& warning : result->warnings) (*this)["warn"](warning);
+      for (const std::string& warning : result->warnings) warn(warning);
     }
     return std::move(result).value();  // NOLINT(bugprone-unchecked-optional-access): a fault was thrown above.
   }
@@ -124,6 +129,11 @@ class Call : public Arguments {
   using Clock = std::chrono::steady_clock;
   /// Taking the GIL from a busy thread costs 5 ms, so signals are not checked at every step.
   static constexpr std::chrono::milliseconds kSignalInterval{100};
+
+  void warn(const std::string& message) {
+    const auto [place, cause, kind] = detail::WarningLog::fields(message);
+    (*this)["warn"](message, kind == detail::WarningKind::few_clusters, place.label, cause);
+  }
 
   bool report(const Progress& progress) {
     if (!verbose_ && Clock::now() - checked_ < kSignalInterval) return true;

@@ -2,8 +2,9 @@
 // files beside it give them their defaults and documentation.
 #include <nanobind/stl/vector.h>
 
-#include "models/model_checks.h"
+#include "jobs/models/model_checks.h"
 #include "nearkit/nearkit.h"
+#include "python/assigner.h"
 #include "python/call.h"
 
 namespace nearkit::python {
@@ -102,7 +103,10 @@ void check_model(const nb::kwargs& keywords) {
   };
   if (!keywords.contains("offsets")) {
     const double score = keywords.contains("score") ? arguments.real("score") : 0;
-    return check(KMeansModel{.centers = copy_centers(arguments), .metric = center_metric(arguments), .score = score});
+    KMeansModel model{.centers = copy_centers(arguments), .metric = center_metric(arguments), .score = score};
+    if (keywords.contains("means")) model.means = arguments.array("means").values<double>();
+    if (keywords.contains("scales")) model.scales = arguments.array("scales").values<double>();
+    return check(std::move(model));
   }
   PerLabelModel model = copy_classifier(arguments);
   if (keywords.contains("scores")) model.scores = arguments.array("scores").values<double>();
@@ -151,6 +155,15 @@ nb::object call_pairwise_distances(const nb::kwargs& keywords) {
   return to_numpy(call.run([&] { return pairwise_distances(a, b, options); }).distances);
 }
 
+double call_silhouette_score(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("X");
+  const VectorView labels = call.vector("labels");
+  const SilhouetteOptions options{center_metric(call), call.integer<int64_t>("sample_size"),
+                                  call.integer<uint64_t>("seed"), call.execution()};
+  return call.run([&] { return silhouette_score(data, labels, options); }).score;
+}
+
 /// The image is uint8 with three axes, and has no gaps within a line.
 nb::object call_quantize(const nb::kwargs& keywords) {
   Call call(keywords);
@@ -164,7 +177,10 @@ nb::object call_quantize(const nb::kwargs& keywords) {
                                 .max_iter = call.integer<int>("max_iter"),
                                 .seed = call.integer<uint64_t>("seed"),
                                 .execution = call.execution()};
-  QuantizeResult result = call.run([&] { return quantize(image, k, options); });
+  const MatrixView palette = call.matrix("palette");
+  const bool given = call.given("palette");
+  QuantizeResult result =
+      call.run([&] { return given ? apply_palette(image, palette, options) : quantize(image, k, options); });
   return record("palette"_a = to_numpy(std::move(result.palette)), "indices"_a = to_numpy(std::move(result.indices)),
                 "counts"_a = to_numpy(std::move(result.counts)), "scores"_a = to_numpy(std::move(result.scores)),
                 "iterations"_a = result.iterations, "psnr"_a = result.psnr);
@@ -270,11 +286,13 @@ void define(nb::module_& module) {
   module.def("check_model", check_model);
   module.def("nearest", call_nearest);
   module.def("pairwise_distances", call_pairwise_distances);
+  module.def("silhouette_score", call_silhouette_score);
   module.def("quantize", call_quantize);
   module.def("interpolate", call_interpolate);
   module.def("kl_divergence", call_kl_divergence);
   nb::class_<SearchIndex>(module, "Index").def("search", search_index).def("base", index_base);
   module.def("make_index", make_index);
+  BoundAssigner::define(module);
 }
 
 }  // namespace

@@ -1,9 +1,7 @@
 #include "search/bounds.h"
 
-#include <bit>
+#include <cmath>
 #include <utility>
-
-#include "kernels/bounds.h"
 
 namespace nearkit::detail {
 
@@ -25,26 +23,28 @@ double cost_of_picking(const Costs& costs, int64_t k, double share) {
 bool CarriedBounds::may_pay(const Costs& costs, int64_t k) { return cost_of_picking(costs, k, 0.1) < 0.8; }
 
 double CarriedBounds::relative_cost(double doubtful_share) const {
-  const double scanning_all = 1 + cost_of_picking(ladder_.costs(), groups_.centers(), 0);
-  return std::min(cost_of_picking(ladder_.costs(), groups_.centers(), doubtful_share), scanning_all);
+  const double scanning_all = 1 + cost_of_picking(cascade_.costs(), groups_.centers(), 0);
+  return std::min(cost_of_picking(cascade_.costs(), groups_.centers(), doubtful_share), scanning_all);
 }
 
-CarriedBounds::CarriedBounds(Context& context, const Ladder& ladder, const Groups& groups, bool everywhere)
-    : ladder_(ladder),
+CarriedBounds::CarriedBounds(Context& context, const Cascade& cascade, Groups& groups, Kind kind)
+    : context_(context),
+      cascade_(cascade),
       groups_(groups),
-      stride_(bounds_stride(ladder)),
-      sampling_(!everywhere && groups.count() == 1 && relative_cost(1) > 1.08),
+      stride_(bounds_stride(cascade)),
+      sampling_(kind == Kind::on_trial && relative_cost(1) > 1.08),
       everywhere_(!sampling_),
       recent_cost_(relative_cost(1)),
-      valid_(ladder.blocks()),
-      loosen_(table::loosen_bounds, context.target(), ElementType::float32),
-      bounds_(bytes(ladder, groups.count()) / int64_t{sizeof(float)}),
+      valid_(cascade.blocks()),
+      loosen_(context.target(), ElementType::float32),
+      bounds_(bytes(cascade, groups.count()) / int64_t{sizeof(float)}),
       center_shifts_(groups.centers()),
       group_shifts_(groups.count()),
+      prefixes_(kind == Kind::prefixes ? groups.count() : 0),
       workers_(context) {}
 
-int64_t CarriedBounds::bytes(const Ladder& ladder, int groups) {
-  return ladder.blocks() * (groups + 1) * bounds_stride(ladder) * int64_t{sizeof(float)};
+int64_t CarriedBounds::bytes(const Cascade& cascade, int groups) {
+  return cascade.blocks() * (groups + 1) * bounds_stride(cascade) * int64_t{sizeof(float)};
 }
 
 bool CarriedBounds::keeps(const Block& block) const { return everywhere_ || block.index % kSampleStep == 0; }
@@ -73,42 +73,47 @@ void CarriedBounds::begin_pass(std::span<const double> squared_shifts) {
 
   std::ranges::fill(group_shifts_, 0.0F);
   for (int32_t label = 0; label < groups_.centers(); ++label) {
-    center_shifts_[label] = squared_shifts[label] > 0 ? ladder_.frame().upper(squared_shifts[label]) : 0;
+    center_shifts_[label] = squared_shifts[label] > 0 ? cascade_.frame().upper(squared_shifts[label]) : 0;
     float& largest = group_shifts_[groups_.group_of(label)];
     largest = std::max(largest, center_shifts_[label]);
+  }
+  if (!prefixes_.empty()) find_prefixes();
+}
+
+void CarriedBounds::find_prefixes() {
+  groups_.sort_by_shift(context_, center_shifts_);
+  for (int group = 0; group < groups_.count(); ++group) {
+    const Indices labels = groups_.labels(group);
+    auto& [step, regained] = prefixes_[group];
+    step = static_cast<int32_t>(round_up(ceil_div(std::ssize(labels), Prefixes::kMost), kGroupMultiple));
+    // A little less than was taken off, for the rounding of both steps.
+    const float taken = group_shifts_[group] * (1 - 0x1p-21F);
+    for (size_t prefix = 0; prefix < regained.size(); ++prefix) {
+      const size_t next = prefix * step;
+      regained[prefix] = next < labels.size() ? std::max(taken - center_shifts_[labels[next]], 0.0F) : HUGE_VALF;
+    }
   }
 }
 
 Scans CarriedBounds::scans(const Block& block, const int32_t* labels, int worker) {
   const std::optional<BlockBounds> kept = of(block);
   const bool valid = std::exchange(valid_[block.index], kept ? 1 : 0) != 0;
-  if (!kept || !valid) return Scans::all(block);
+  if (!kept || !valid) return {all_rows(block.size)};
   const BlockBounds& bounds = *kept;
   const int groups = groups_.count();
   uint32_t* doubts = workers_[worker].doubts.reserve(stride_);
-  loosen_(Array::vector(labels, block.size), center_shifts_, group_shifts_, Array::vector(bounds.upper, block.size),
-          Array::matrix(bounds.lower, groups, block.size, stride_), Array::vector(doubts, block.size));
+  loosen_({Indices(labels, block.size), center_shifts_, group_shifts_, std::span(bounds.upper, block.size),
+           Array::matrix(bounds.lower, groups, block.size, stride_), std::span(doubts, block.size)});
 
-  int32_t* rows = workers_[worker].lists.reserve((groups + 1) * stride_);
-  Scans scans{.rows = list_rows(block.size, rows, [=](int row) { return doubts[row] != 0; }), .by_group = {}};
-  if (groups == 1) {
-    workers_[worker].rows += block.size;
-    workers_[worker].doubtful_rows += std::ssize(scans.rows);
-    // Picking out most of the rows costs more than scanning the rest too, which also renews their bounds.
-    const double share = static_cast<double>(scans.rows.size()) / block.size;
-    return relative_cost(share) < relative_cost(1) ? scans : Scans::all(block);
-  }
+  const Indices rows =
+      list_rows(block.size, workers_[worker].lists.reserve(stride_), [=](int row) { return doubts[row] != 0; });
+  if (!prefixes_.empty()) return {rows, prefixes_};
 
-  std::array<int32_t*, kMaxGroups> ends{};
-  for (int group = 0; group < groups; ++group) ends[group] = rows + (group + 1) * stride_;
-  for (const int32_t row : scans.rows) {
-    // The row's own group too, so that its own center is among the candidates.
-    for (uint32_t mask = doubts[row] | 1U << groups_.group_of(labels[row]); mask != 0; mask &= mask - 1) {
-      *ends[std::countr_zero(mask)]++ = row;
-    }
-  }
-  for (int group = 0; group < groups; ++group) scans.by_group[group] = {rows + (group + 1) * stride_, ends[group]};
-  return scans;
+  workers_[worker].rows += block.size;
+  workers_[worker].doubtful_rows += std::ssize(rows);
+  // Picking out most of the rows costs more than scanning the rest too, which also renews their bounds.
+  const double share = static_cast<double>(rows.size()) / block.size;
+  return {relative_cost(share) < relative_cost(1) ? rows : all_rows(block.size)};
 }
 
 }  // namespace nearkit::detail

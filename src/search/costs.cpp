@@ -1,41 +1,62 @@
 #include "search/costs.h"
 
-#include "kernels/wide.h"
+#include "data/distances.h"
+#include "runtime/tuning.h"
 
 namespace nearkit::detail {
 
-// Measured on Zen 5, and scaled by the vector width.
+// What the kernels take comes from the target. The numbers here are the driver's own scalar work, and waits for memory.
 Costs::Costs(Target target, const Dataset& dataset, ScreenKind kind, bool stored) {
+  if (target.device != nullptr) {
+    // In scans of a row. The tightest screen takes two, and a row that goes back to the host as long as 32.
+    scan = kind == ScreenKind::differences ? 2 : 1;
+    confirm = 32;
+    return;
+  }
   const auto cols = static_cast<double>(dataset.cols());
   const double row_bytes = cols * static_cast<double>(element_size(dataset.points.type()));
-  const int lanes = Kernel(table::nearest_wide, {target.index}, ElementType::float32).parameter("panel") / 2;
-  confirm = 70 + cols / 4 + row_bytes / 8;
+  const auto cycles = [&](int64_t Tuning::* cost) { return static_cast<double>(target.tuning().*cost) / 1000; };
+  // What the screens without a copy of their own spend on converting a row, and picking one out of columns.
+  const double convert = dataset.points.in_place() ? 0 : cols / 4, gather = dataset.raw.column_major() ? 2 * cols : 0;
+  confirm = 70 + cols * cycles(&Tuning::cost_exact_column) + row_bytes / 8 + gather;
   if (kind == ScreenKind::products || kind == ScreenKind::differences) {
-    // Every scan transposes its rows anew.
-    scan = 3 + row_bytes / 8 + (dataset.cols() > lanes ? cols : 0);
-    pick = 8 + row_bytes / (row_bytes > 64 ? 2 : 8);
-    pair = (cols * (kind == ScreenKind::products ? 0.5 : 0.75) + 2.5) / lanes;
+    // Every scan transposes its rows anew, which is cheap where the kernel is unrolled for their width.
+    const int unrolled = Kernel<kernels::ToColumns>(target, ElementType::float32, "float32").parameter("unrolled");
+    scan = 3 + convert + row_bytes / 8 + (dataset.cols() > unrolled ? cols * cycles(&Tuning::cost_float_transpose) : 0);
+    pick = 8 + gather + row_bytes / (row_bytes > 64 ? 2 : 8);
+    pair =
+        cols * cycles(kind == ScreenKind::products ? &Tuning::cost_product_column : &Tuning::cost_difference_column) +
+        cycles(&Tuning::cost_narrow_pair);
+    panel = 4;
+    return;
+  }
+  if (kind == ScreenKind::int16) {
+    // Wide rows are transposed for every scan, and narrow ones only when they are picked.
+    const bool narrow = dataset.cols() <= kNarrowCols;
+    scan = 2 + cols * (narrow ? 0.125 : cycles(&Tuning::cost_int16_transpose));
+    pick = narrow ? 6 + cols * 0.75 : 6;
+    pair = cols * cycles(&Tuning::cost_int16_column) + cycles(&Tuning::cost_int16_pair);
     panel = 4;
     return;
   }
   const bool bytes = kind == ScreenKind::bytes;
-  const int depth = bytes ? Kernel(table::nearest_wide, target, ElementType::uint8).parameter("depth") : 1;
-  row = bytes && stored ? cols / 8 : (bytes ? 60 + cols : 15) + row_bytes / 8;
-  pick = 6;
+  row = bytes && stored ? cols / 8 : (bytes ? 60 + cols : 15) + convert + row_bytes / 8;
+  pick = bytes && stored ? 6 : 6 + gather;
   scan = 25;
-  pair = (cols / (depth == 4 ? 8 : depth == 2 ? 3.3 : 2) + 3.5) / lanes;
+  pair =
+      cols * cycles(bytes ? &Tuning::cost_byte_column : &Tuning::cost_float_column) + cycles(&Tuning::cost_wide_pair);
   panel = 16;
 }
 
-double Costs::scanning(const Effort& effort, int64_t group_size) const {
-  const double scans = static_cast<double>(effort.scanned) / static_cast<double>(group_size);
-  return static_cast<double>(effort.rows) * row + scans * (full_scan(group_size) - row);
+double Costs::scanning(const WorkCounts& counts, int64_t group_size) const {
+  const double scans = static_cast<double>(counts.scanned) / static_cast<double>(group_size);
+  return static_cast<double>(counts.rows) * row + scans * (full_scan(group_size) - row);
 }
 
-double Costs::total(const Effort& effort, int64_t group_size) const {
+double Costs::total(const WorkCounts& counts, int64_t group_size) const {
   // A rescan also writes its bounds out and reads them back.
-  return scanning(effort, group_size) + scanning({.scanned = effort.rescanned}, group_size) +
-         1.5 * static_cast<double>(effort.rescanned) + static_cast<double>(effort.confirmed) * confirm;
+  return scanning(counts, group_size) + scanning({.scanned = counts.rescanned}, group_size) +
+         1.5 * static_cast<double>(counts.rescanned) + static_cast<double>(counts.confirmed) * confirm;
 }
 
 }  // namespace nearkit::detail

@@ -22,9 +22,9 @@ struct Costs {
     return row + scan + pair * static_cast<double>(round_up(k, panel));
   }
 
-  /// The scans of an effort alone, and with what they left to do. A group has `group_size` centers.
-  [[nodiscard]] double scanning(const Effort& effort, int64_t group_size) const;
-  [[nodiscard]] double total(const Effort& effort, int64_t group_size) const;
+  /// The scans of some work alone, and with what they left to do. A group has `group_size` centers.
+  [[nodiscard]] double scanning(const WorkCounts& counts, int64_t group_size) const;
+  [[nodiscard]] double total(const WorkCounts& counts, int64_t group_size) const;
 };
 
 }  // namespace nearkit::detail

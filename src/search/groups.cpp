@@ -62,10 +62,13 @@ void Groups::index_groups() {
   }
 }
 
-void Groups::gather_by_shift(std::span<const double> squared_shifts) {
-  if (count() == 1) return;
-  std::ranges::stable_sort(order_, {}, [&](int32_t label) { return squared_shifts[label]; });
-  index_groups();
+void Groups::sort_by_shift(Context& context, std::span<const float> shifts) {
+  sorted_ = true;
+  context.parallel(count(), [&](int64_t group, int) {
+    const auto [first, size] = range(static_cast<int>(group));
+    std::ranges::sort(std::span(order_).subspan(first, size), std::greater(),
+                      [&](int32_t label) { return shifts[label]; });
+  });
 }
 
 void Groups::gather_neighbors(Context& context, const Matrix<double>& centers) {

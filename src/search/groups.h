@@ -8,8 +8,15 @@
 
 namespace nearkit::detail {
 
-/// One bit for each group fits in 32, and a group is a whole number of any kernel's panels.
-constexpr int kMaxGroups = 32, kGroupMultiple = 32;
+/// One bit for each group fits in 32.
+constexpr int kMaxGroups = 32;
+
+/// Consecutive centers in the order of the groups. It starts where a group does.
+struct CenterRange {
+  int32_t first = 0, count = 0;
+
+  bool operator==(const CenterRange&) const = default;
+};
 
 class Groups {
  public:
@@ -20,25 +27,29 @@ class Groups {
   /// Reorders the centers so that those in a group lie near each other. One group keeps its order.
   void gather_neighbors(Context& context, const Matrix<double>& centers);
 
-  /// Reorders the centers so that those in a group moved about as far. Then a few restless centers no longer wear
-  /// down the bounds of every group.
-  void gather_by_shift(std::span<const double> squared_shifts);
+  /// Within each group, puts the centers that moved furthest first.
+  void sort_by_shift(Context& context, std::span<const float> shifts);
+
+  /// Whether there is one group in the centers' own order, so that a position is a label.
+  [[nodiscard]] bool plain() const { return count() == 1 && !sorted_; }
 
   [[nodiscard]] int count() const { return static_cast<int>((std::ssize(order_) + size_ - 1) / size_); }
   [[nodiscard]] int64_t size() const { return size_; }
   [[nodiscard]] int64_t centers() const { return std::ssize(order_); }
 
   /// All the labels, group after group.
-  [[nodiscard]] Picks order() const { return order_; }
-  [[nodiscard]] Picks labels(int group) const {
-    return order().subspan(group * size_, std::min(size_, centers() - group * size_));
+  [[nodiscard]] Indices order() const { return order_; }
+  [[nodiscard]] CenterRange range(int group) const {
+    return {static_cast<int32_t>(group * size_), static_cast<int32_t>(std::min(size_, centers() - group * size_))};
   }
+  [[nodiscard]] Indices labels(int group) const { return order().subspan(group * size_, range(group).count); }
   [[nodiscard]] int group_of(int32_t label) const { return group_of_[label]; }
 
  private:
   void index_groups();
 
   int64_t size_;
+  bool sorted_ = false;
   std::vector<int32_t> order_;
   std::vector<uint8_t> group_of_;
 };

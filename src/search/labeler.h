@@ -10,7 +10,7 @@ namespace nearkit::detail {
 class Labeler {
  public:
   /// `centers` are the first ones, which decide the groups. Bounds are kept only for `repeated` labelling.
-  Labeler(Context& context, const Dataset& dataset, Ladder& ladder, const Methods& methods,
+  Labeler(Context& context, const Dataset& dataset, Cascade& cascade, const Methods& methods,
           const Matrix<double>& centers, bool repeated);
   Labeler(const Labeler&) = delete;
   Labeler& operator=(const Labeler&) = delete;
@@ -18,8 +18,8 @@ class Labeler {
 
   /// Takes the centers' squared movements since the last call, and nothing on the first. `labelled` is called for
   /// each block as soon as its labels are final.
-  Effort relabel(const Matrix<double>& centers, std::span<const double> squared_shifts,
-                 const std::function<void(const Block&, int worker)>& labelled = {});
+  WorkCounts relabel(const Matrix<double>& centers, std::span<const double> squared_shifts,
+                     const std::function<void(const Block&, int worker)>& labelled = {});
 
   [[nodiscard]] const int32_t* labels() const { return labels_.data(); }
   std::vector<int32_t> take_labels();
@@ -34,11 +34,11 @@ class Labeler {
 
   Context& context_;
   const Dataset& dataset_;
-  Ladder& ladder_;
+  Cascade& cascade_;
   Distances distances_;
   Groups groups_;
   std::optional<CarriedBounds> bounds_;
-  bool bounds_forced_;
+  bool bounds_forced_, by_prefix_ = false;
   int idle_passes_ = 0;
   std::vector<int32_t> labels_;
   PerWorker<Worker> workers_;

@@ -1,8 +1,9 @@
 #include "search/methods.h"
 
-#include "nearkit/error.h"
+#include <map>
+
 #include "runtime/environment.h"
-#include "runtime/text.h"
+#include "runtime/fault.h"
 
 namespace nearkit::detail {
 
@@ -10,7 +11,20 @@ Methods Methods::from_environment() {
   const std::string_view name = environment("NEARKIT_METHOD");
   if (name.empty() || name == "auto") return {};
   if (name == "plain") return plain();
-  throw InvalidInput(text("NEARKIT_METHOD is '", name, "'; the choices are auto and plain"));
+  const std::map<std::string_view, std::optional<bool> Methods::*> switches{{"bytes", &Methods::bytes},
+                                                                            {"int16", &Methods::int16},
+                                                                            {"bounds", &Methods::bounds},
+                                                                            {"collapse", &Methods::collapse},
+                                                                            {"boxes", &Methods::boxes}};
+  Methods forced;
+  for (std::string_view list = name; !list.empty();) {
+    const std::string_view word = take_word(list, ',');
+    const auto found = switches.find(word.substr(word.starts_with("no-") ? 3 : 0));
+    if (found == switches.end())
+      Fault{.place = "NEARKIT_METHOD"}.raise(text("NEARKIT_METHOD is '", name, "'; the choices are auto and plain"));
+    forced.*found->second = !word.starts_with("no-");
+  }
+  return forced;
 }
 
 }  // namespace nearkit::detail

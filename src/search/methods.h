@@ -10,14 +10,28 @@ namespace nearkit::detail {
 struct Methods {
   std::optional<ScreenKind> screen{};  // The only screen to use.
   std::optional<bool> bytes{};         // Whether the 8-bit screen may be tried.
+  std::optional<bool> int16{};         // Whether the 16-bit screen is tried in its place.
   std::optional<bool> bounds{};        // Skip the rows and groups that bounds rule out.
   std::optional<bool> collapse{};      // Work on the distinct rows.
+  std::optional<bool> boxes{};         // Sort rows of few columns by place, and label whole boxes of them.
+  std::optional<bool> dense_copy{};    // Copy rows that the kernels cannot read in place.
   std::optional<bool> fused{};         // Label and sum in one kernel at first, where that takes the rows.
 
-  /// float32 screens on every row and center.
-  static Methods plain() { return {.bytes = false, .bounds = false, .collapse = false, .fused = false}; }
+  bool direct = false;  // Find neighbours with no screen at all.
 
-  /// plain() when the environment has NEARKIT_METHOD=plain, and otherwise the driver's own choice.
+  /// float32 screens on every row and center.
+  static Methods plain() {
+    return {.bytes = false,
+            .int16 = false,
+            .bounds = false,
+            .collapse = false,
+            .boxes = false,
+            .dense_copy = false,
+            .fused = false};
+  }
+
+  /// plain() when the environment has NEARKIT_METHOD=plain. The benchmarks also force single methods, with a list such
+  /// as bytes,no-bounds.
   static Methods from_environment();
 };
 

@@ -1,7 +1,8 @@
 // The screens with rows in the lanes.
 #pragma once
 
-#include "search/packed_centers.h"
+#include "kernels/panels.h"
+#include "search/screen.h"
 
 namespace nearkit::detail {
 
@@ -10,9 +11,9 @@ class NarrowScreen final : public Screen {
   NarrowScreen(Context& context, const Dataset& dataset, const Frame& frame, ScreenKind kind);
 
   void set_centers(const Matrix<double>& centers, const Groups& groups) override;
-  void load(const Block& block, Picks, int worker) override { workers_[worker].begin = block.begin; }
-  void nearest(Picks rows, int group, const Nearest& out, int worker) override;
-  LowerBounds lower_bounds(Picks rows, int group, int worker) override;
+  void load(const Block& block, Indices, int worker) override { workers_[worker].begin = block.begin; }
+  void nearest(Indices rows, CenterRange centers, const Nearest& out, int worker) override;
+  LowerBounds lower_bounds(Indices rows, CenterRange centers, int worker) override;
 
  private:
   struct Worker {
@@ -23,18 +24,17 @@ class NarrowScreen final : public Screen {
 
   /// Calls f(columns, first, count) on transposed tiles of the rows. `count` is rounded up to the kernel's tile.
   template <class F>
-  void for_each_tile(Picks rows, Worker& worker, const F& f) const;
-  [[nodiscard]] Array group_centers(int group) const;
-  [[nodiscard]] Array group_norms(int group) const;
+  void for_each_tile(Indices rows, Worker& worker, const F& f) const;
 
   const Dataset& dataset_;
   const Frame& frame_;
   Target target_;
   ScreenKind kind_;
-  Kernel to_columns_, nearest_, lower_bounds_;
-  int tile_, panel_;
-  const Groups* groups_ = nullptr;
-  PackedCenters packed_;
+  Kernel<kernels::ToColumns> to_columns_;
+  Kernel<kernels::NearestNarrow> nearest_;
+  Kernel<kernels::LowerBoundsNarrow> lower_bounds_;
+  int tile_;
+  NarrowCenters centers_;
   PerWorker<Worker> workers_;
 };
 

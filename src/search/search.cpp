@@ -1,198 +1,266 @@
 #include "search/search.h"
 
+#include <bit>
 #include <limits>
 
 namespace nearkit::detail {
+
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-/// Candidates are confirmed, and lower bounds listed, in batches of about these sizes.
-constexpr size_t kPairBatch = 4096;
-constexpr int64_t kRescanBounds = 32768;
-
-/// As std::lower_bound, for a value that is near the start.
-Picks::iterator first_not_below(Picks::iterator at, Picks::iterator end, int32_t value) {
-  while (end - at > 16 && at[16] < value) at += 16;
-  return at + std::count_if(at, at + std::min<ptrdiff_t>(end - at, 16), [&](int32_t other) { return other < value; });
-}
+/// So many candidates are confirmed at once, however many more there may come.
+constexpr size_t kMostCandidates = 8192;
 
 }  // namespace
-
-Nearest Search::room_for(int64_t entries) {
-  const int64_t room = round_up(entries, 1024) + kRowPadding;
-  float* bounds = entry_bounds_.reserve(3 * room);
-  return {positions_.reserve(room), bounds, bounds + room, bounds + 2 * room};
-}
-
-/// One group keeps the centers in their own order, so a position is a label.
-void Search::scan_one_group() {
-  const Picks rows = scans_->rows;
-  const int count = static_cast<int>(rows.size());
-  Nearest out = room_for(count);
-  const bool whole = count == block_.size;
-  if (whole) out = {labels_, bounds_.upper, out.lower, bounds_.lower};
-  screen_->nearest(rows, 0, out, worker_);
-  effort_.scanned += count * pass_->groups.size();
-
-  for (int i = 0; !whole && i < count; ++i) {
-    labels_[rows[i]] = out.position[i];
-    bounds_.upper[rows[i]] = out.upper[i];
-    bounds_.lower[rows[i]] = out.second[i];
-  }
-  const Picks doubts =
-      list_rows(count, doubts_.reserve(kMaxBlockRows), [=](int i) { return out.second[i] <= out.upper[i]; });
-  for (const int32_t i : doubts) doubtful_.push_back(rows[i]);
-}
-
-void Search::scan_groups() {
-  const Groups& groups = pass_->groups;
-  int32_t total = 0;
-  for (int group = 0; group < groups.count(); ++group) {
-    first_entry_[group] = total;
-    total += static_cast<int32_t>(scans_->by_group[group].size());
-  }
-  entries_ = room_for(total);
-  Leader* leaders = leaders_.reserve(kMaxBlockRows);
-  for (const int32_t row : scans_->rows) leaders[row] = {kInfinity, kInfinity, 0};
-
-  for (int group = 0; group < groups.count(); ++group) {
-    const Picks rows = scans_->by_group[group];
-    if (rows.empty()) continue;
-    const Nearest out = entries_.from(first_entry_[group]);
-    screen_->nearest(rows, group, out, worker_);
-    effort_.scanned += std::ssize(rows) * std::ssize(groups.labels(group));
-    float* bounds = &bounds_.group(group, 0);
-    int32_t entry = first_entry_[group] * kMaxGroups + group;
-    for (size_t i = 0; i < rows.size(); ++i, entry += kMaxGroups) {
-      Leader& leader = leaders[rows[i]];
-      const float lower = out.lower[i], lowest = leader.lowest;
-      bounds[rows[i]] = lower;
-      // With a mask, since a branch here would be a coin toss.
-      leader.entry ^= (leader.entry ^ entry) & -static_cast<int32_t>(lower < lowest);
-      leader.runner_up = std::min(leader.runner_up, std::max(lowest, lower));
-      leader.lowest = std::min(lowest, lower);
-    }
-  }
-
-  for (const int32_t row : scans_->rows) {
-    const int entry = leaders[row].entry / kMaxGroups, group = leaders[row].entry % kMaxGroups;
-    bounds_.upper[row] = entries_.upper[entry];
-    if (std::min(leaders[row].runner_up, entries_.second[entry]) <= entries_.upper[entry]) {
-      doubtful_.push_back(row);
-    } else {
-      labels_[row] = groups.order()[group * groups.size() + entries_.position[entry]];
-      bounds_.group(group, row) = entries_.second[entry];
-    }
-  }
-}
-
-/// Finds the doubtful rows for which the group has candidates. One candidate is known already; more need a rescan.
-void Search::list_candidates(int group) {
-  const Picks rows = scans_->by_group[group];
-  const float *lower = &bounds_.group(group, 0), *upper = bounds_.upper;
-  const Picks open = list_rows(static_cast<int>(doubtful_.size()), doubts_.reserve(kMaxBlockRows),
-                               [&](int i) { return lower[doubtful_[i]] <= upper[doubtful_[i]]; });
-  auto at = rows.begin();
-  rescans_.clear();
-  for (const int32_t i : open) {
-    const int32_t row = doubtful_[i];
-    at = std::ssize(rows) == block_.size ? rows.begin() + row : first_not_below(at, rows.end(), row);
-    if (at == rows.end() || *at != row) continue;
-    const int64_t entry = first_entry_[group] + (at - rows.begin());
-    if (entries_.second[entry] <= bounds_.upper[row]) {
-      rescans_.push_back(row);
-    } else {
-      bounds_.group(group, row) = entries_.second[entry];
-      add_candidate(row, pass_->groups.labels(group)[entries_.position[entry]]);
-    }
-  }
-}
-
-void Search::rescan(int group) {
-  const Picks labels = pass_->groups.labels(group);
-  const auto size = static_cast<int>(labels.size());
-  const size_t batch = round_up(ceil_div(kRescanBounds, std::ssize(labels)), 32);
-  for (size_t first = 0; first < rescans_.size(); first += batch) {
-    const Picks rows = Picks(rescans_).subspan(first, std::min(batch, rescans_.size() - first));
-    const LowerBounds found = screen_->lower_bounds(rows, group, worker_);
-    for (int64_t i = 0; i < std::ssize(rows); ++i) {
-      const float upper = bounds_.upper[rows[i]];
-      const float* lower = found.values + i * found.row_stride;
-      if (found.center_stride != 1) {
-        float* dense = gathered_bounds_.reserve(size);
-        for (int c = 0; c < size; ++c) dense[c] = lower[c * found.center_stride];
-        lower = dense;
-      }
-      for (const int32_t c : list_rows(size, doubts_.reserve(size), [=](int at) { return lower[at] <= upper; })) {
-        add_candidate(rows[i], labels[c]);
-      }
-      // The others lie beyond this, and a candidate that loses is about as near.
-      bounds_.group(group, rows[i]) = upper;
-      if (pair_rows_.size() >= kPairBatch) confirm();
-    }
-  }
-  effort_.rescanned += std::ssize(rescans_) * std::ssize(labels);
-}
-
-void Search::add_candidate(int32_t row, int32_t label) {
-  pair_rows_.push_back(row);
-  pair_labels_.push_back(label);
-}
 
 /// Between unit vectors, the squared distance is twice the cosine distance.
 double Search::as_square(double distance) const {
   return pass_->dataset.metric == Metric::cosine ? 2 * distance : distance;
 }
 
-/// Each candidate meets its row's best so far, and the loser's distance joins its group's bound.
-void Search::confirm() {
-  double* distances = pair_distances_.reserve(std::max(std::ssize(pair_rows_), int64_t{2 * kPairBatch}));
-  pass_->distances(block_.begin, pair_rows_, as_array(pass_->centers), pair_labels_.data(), distances, scratch_);
-  for (size_t i = 0; i < pair_rows_.size(); ++i) {
-    Best& best = best_[pair_rows_[i]];
-    Best loser{distances[i], pair_labels_[i]};
-    if (std::pair(loser.distance, loser.label) < std::pair(best.distance, best.label)) std::swap(best, loser);
-    if (loser.label < 0) continue;
-    float& bound = bounds_.group(pass_->groups.group_of(loser.label), pair_rows_[i]);
-    bound = std::min(bound, pass_->frame.lower(as_square(loser.distance)));
-  }
-  effort_.confirmed += std::ssize(pair_rows_);
-  pair_rows_.clear();
-  pair_labels_.clear();
+const double* Search::measure(Indices rows, Indices labels) {
+  double* distances = distances_.reserve(round_up(std::ssize(rows), kMaxBlockRows));
+  pass_->distances(block_.begin, rows, as_array(pass_->centers), labels.data(), distances, scratch_);
+  return distances;
 }
 
-Effort Search::run(const SearchPass& pass, Screen& screen, const Block& block, const Scans& scans, int32_t* labels,
-                   const BlockBounds& bounds, int worker) {
+bool Search::refine(Indices rows, Indices labels) {
+  const int64_t room = round_up(std::ssize(rows), kMaxBlockRows);
+  if (!screen_->refine(rows, labels, refined_lower_.reserve(room), refined_upper_.reserve(room), worker_)) return false;
+  pass_->frame.correct({refined_upper_.data(), rows.size()});
+  return true;
+}
+
+void Search::bound_loser(int32_t row, int32_t label, float lower) const {
+  float& bound = bounds_.group(pass_->groups.group_of(label))[row];
+  bound = std::min(bound, lower);
+}
+
+/// With plain groups the screen's answers are the labels and the bounds, and only doubtful rows need more.
+void Search::scan_plain(Indices rows) {
+  const int count = static_cast<int>(rows.size());
+  const CenterRange centers = pass_->groups.range(0);
+  Nearest out = found_.reserve(count);
+  const bool whole = count == block_.size;
+  if (whole) out = {labels_, bounds_.upper, out.lower, bounds_.lower};
+  screen_->nearest(rows, centers, out, worker_);
+  pass_->frame.correct({out.upper, rows.size()});
+  counts_.scanned += int64_t{count} * centers.count;
+  for (int i = 0; !whole && i < count; ++i) {
+    labels_[rows[i]] = out.position[i];
+    bounds_.upper[rows[i]] = out.upper[i];
+    bounds_.lower[rows[i]] = out.second[i];
+  }
+  for (const int32_t i : list_rows(
+           count, list_.data(), [second = out.second, upper = out.upper](int at) { return second[at] <= upper[at]; })) {
+    leads_[lead_count_++] = {rows[i], kNoLabel, out.lower[i], out.second[i], centers};
+    labels_[rows[i]] = kNoLabel;
+    bounds_.lower[rows[i]] = kInfinity;
+  }
+}
+
+/// The rows' bounds for this group hold for its centers behind the range.
+void Search::scan(Indices rows, CenterRange centers) {
+  if (rows.empty()) return;
+  const Nearest out = found_.reserve(std::ssize(rows));
+  screen_->nearest(rows, centers, out, worker_);
+  pass_->frame.correct({out.upper, rows.size()});
+  counts_.scanned += std::ssize(rows) * centers.count;
+
+  const int32_t *order = &pass_->groups.order()[centers.first], *labels = labels_;
+  float *lower = bounds_.group(pass_->groups.group_of(order[0])), *upper = bounds_.upper;
+  Lead* next = &leads_[lead_count_];
+  // Masks stand in for branches, each of which would be a coin toss.
+  const auto either = [](int32_t mask, float a, float b) {
+    return std::bit_cast<float>((std::bit_cast<int32_t>(a) & mask) | (std::bit_cast<int32_t>(b) & ~mask));
+  };
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const int32_t row = rows[i], label = order[out.position[i]], own = -static_cast<int32_t>(label == labels[row]);
+    const float second = out.second[i], rival = either(own, second, out.lower[i]);
+    const float before = lower[row], limit = std::min(upper[row], out.upper[i]);
+    const int32_t open = -static_cast<int32_t>(rival <= limit);
+    upper[row] = limit;
+    lower[row] = either(open, before, before < rival ? before : rival);
+    *next = {row, label | own, rival, second, centers};
+    next -= open;
+  }
+  lead_count_ = next - leads_.data();
+}
+
+void Search::scan_all(Indices rows) {
+  for (const int32_t row : rows) {
+    labels_[row] = kNoLabel;
+    bounds_.upper[row] = kInfinity;
+  }
+  for (int group = 0; group < pass_->groups.count(); ++group) {
+    for (const int32_t row : rows) bounds_.group(group)[row] = kInfinity;
+    scan(rows, pass_->groups.range(group));
+  }
+}
+
+/// Adding up a center's shifts soon makes an upper bound loose, and every group's scan would pay for that.
+void Search::measure_own_centers(Indices rows) {
+  const std::span labels(list_.data(), rows.size());
+  std::ranges::transform(rows, labels.begin(), [&](int32_t row) { return labels_[row]; });
+  const double* exact = refine(rows, labels) ? nullptr : measure(rows, labels);
+  const Frame& frame = pass_->frame;
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    float& upper = bounds_.upper[rows[i]];
+    upper = std::min(upper, exact != nullptr ? frame.upper(as_square(exact[i])) : refined_upper_[i]);
+    own_lower_[rows[i]] = exact != nullptr ? frame.lower(as_square(exact[i])) : refined_lower_[i];
+  }
+}
+
+/// In each group, a row meets the shortest prefix behind which its bound rules out every center.
+void Search::scan_prefixes(const Scans& scans) {
+  measure_own_centers(scans.rows);
+  int32_t* lists = by_prefix_.reserve(Prefixes::kMost * bounds_.stride);
+  for (int group = 0; group < pass_->groups.count(); ++group) {
+    const Prefixes prefixes = scans.prefixes[group];
+    float* lower = bounds_.group(group);
+    const float* upper = bounds_.upper;
+    std::array<int32_t, Prefixes::kMost> sizes{};
+    for (const int32_t row : list_rows(block_.size, list_.data(), [=](int at) { return lower[at] <= upper[at]; })) {
+      const float bound = lower[row], limit = upper[row];
+      int prefix = 0;
+      for (const float regained : prefixes.regained) prefix += bound + regained <= limit ? 1 : 0;
+      lower[row] = prefix < Prefixes::kMost ? bound + prefixes.regained[prefix] : kInfinity;
+      lists[(prefix - 1) * bounds_.stride + sizes[prefix - 1]++] = row;
+    }
+    const auto [first, count] = pass_->groups.range(group);
+    for (int i = 0; i < Prefixes::kMost; ++i) {
+      scan(Indices(lists + i * bounds_.stride, sizes[i]), {first, std::min((i + 1) * prefixes.step, count)});
+    }
+  }
+}
+
+void Search::nominate(int32_t row, int32_t label, float lower) {
+  const auto add = [&](int32_t center, float bound) {
+    candidate_rows_.push_back(row);
+    candidate_labels_.push_back(center);
+    candidate_lower_.push_back(bound);
+  };
+  if (label == labels_[row]) return;
+  if (contests_[row].left < 0) {
+    contests_[row] = {std::numeric_limits<double>::infinity(), kNoLabel, 0};
+    contested_.push_back(row);
+    if (labels_[row] != kNoLabel) add(labels_[row], own_lower_[row]);
+  }
+  add(label, lower);
+  if (candidate_rows_.size() >= kMostCandidates) confirm();
+}
+
+/// Turns the leads into candidates, and lowers the groups' bounds to cover the other centers.
+void Search::follow_leads() {
+  const Groups& groups = pass_->groups;
+  for (int64_t i = 0; i < lead_count_; ++i) {
+    const Lead& lead = leads_[i];
+    const float limit = bounds_.upper[lead.row];
+    float others = lead.lower;
+    if (lead.lower <= limit) {
+      const bool alone = lead.label != kNoLabel && lead.second > limit;
+      alone ? nominate(lead.row, lead.label, lead.lower) : lister_.defer(lead.row);
+      others = alone ? lead.second : limit;
+    }
+    bound_loser(lead.row, groups.order()[lead.centers.first], others);
+    if (i + 1 < lead_count_ && leads_[i + 1].centers == lead.centers) continue;
+    counts_.rescanned += lister_.rescan(*screen_, groups, lead.centers, bounds_.upper, worker_,
+                                        [&](int32_t row, int32_t label, float lower) { nominate(row, label, lower); });
+  }
+}
+
+/// Takes out the candidates that lie beyond their row's upper bound, and those that are then left without a rival.
+void Search::eliminate() {
+  const size_t count = candidate_rows_.size();
+  for (const int32_t row : contested_) contests_[row].left = contests_[row].label != kNoLabel ? 1 : 0;
+  for (size_t i = 0; i < count; ++i) {
+    contests_[candidate_rows_[i]].left += candidate_lower_[i] <= bounds_.upper[candidate_rows_[i]] ? 1 : 0;
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const int32_t row = candidate_rows_[i], label = candidate_labels_[i];
+    const float lower = candidate_lower_[i];
+    if (lower > bounds_.upper[row]) {
+      bound_loser(row, label, lower);
+    } else if (contests_[row].left == 1) {
+      labels_[row] = label;
+    } else {
+      candidate_rows_[kept] = row;
+      candidate_labels_[kept] = label;
+      candidate_lower_[kept++] = lower;
+    }
+  }
+  candidate_rows_.resize(kept);
+  candidate_labels_.resize(kept);
+  candidate_lower_.resize(kept);
+}
+
+/// Each candidate meets its row's best so far, and the loser's distance joins its group's bound.
+void Search::confirm() {
+  const double* distances = measure(candidate_rows_, candidate_labels_);
+  for (size_t i = 0; i < candidate_rows_.size(); ++i) {
+    Contest& best = contests_[candidate_rows_[i]];
+    double distance = distances[i];
+    int32_t label = candidate_labels_[i];
+    if (std::pair(distance, label) < std::pair(best.distance, best.label)) {
+      std::swap(best.distance, distance);
+      std::swap(best.label, label);
+    }
+    if (label != kNoLabel) bound_loser(candidate_rows_[i], label, pass_->frame.lower(as_square(distance)));
+  }
+  counts_.confirmed += std::ssize(candidate_rows_);
+  candidate_rows_.clear();
+  candidate_labels_.clear();
+  candidate_lower_.clear();
+}
+
+void Search::settle() {
+  eliminate();
+  if (!candidate_rows_.empty() && refine(candidate_rows_, candidate_labels_)) {
+    for (int64_t i = 0; i < std::ssize(candidate_rows_); ++i) {
+      float& upper = bounds_.upper[candidate_rows_[i]];
+      upper = std::min(upper, refined_upper_[i]);
+      candidate_lower_[i] = std::max(candidate_lower_[i], refined_lower_[i]);
+    }
+    eliminate();
+  }
+  confirm();
+  for (const int32_t row : contested_) {
+    Contest& best = contests_[row];
+    best.left = -1;
+    if (best.label == kNoLabel) continue;
+    labels_[row] = best.label;
+    bounds_.upper[row] = pass_->frame.upper(as_square(best.distance));
+  }
+  contested_.clear();
+}
+
+WorkCounts Search::run(const SearchPass& pass, Screen& screen, const Block& block, const Scans& scans, int32_t* labels,
+                       const BlockBounds& bounds, int worker) {
   if (scans.rows.empty()) return {};
   pass_ = &pass;
   screen_ = &screen;
   block_ = block;
-  scans_ = &scans;
   labels_ = labels;
   bounds_ = bounds;
   worker_ = worker;
-  effort_ = {.rows = std::ssize(scans.rows)};
-  doubtful_.clear();
+  counts_ = {.rows = std::ssize(scans.rows)};
+  list_.reserve(bounds.stride);
+  own_lower_.reserve(bounds.stride);
+  contests_.reserve(bounds.stride, {0, kNoLabel, -1});
+  leads_.reserve(pass.groups.count() * bounds.stride);
+  lead_count_ = 0;
 
   screen.load(block, scans.rows, worker);
-  const int groups = pass.groups.count();
-  groups == 1 ? scan_one_group() : scan_groups();
-  if (doubtful_.empty()) return effort_;
-
-  best_.reserve(kMaxBlockRows);
-  for (const int32_t row : doubtful_) best_[row] = {std::numeric_limits<double>::infinity(), -1};
-  if (groups == 1) rescans_ = doubtful_;
-  for (int group = 0; group < groups; ++group) {
-    if (groups > 1) list_candidates(group);
-    rescan(group);
+  if (!scans.prefixes.empty()) {
+    scan_prefixes(scans);
+  } else {
+    pass.groups.plain() ? scan_plain(scans.rows) : scan_all(scans.rows);
   }
-  confirm();
-  for (const int32_t row : doubtful_) {
-    labels[row] = best_[row].label;
-    bounds.upper[row] = pass.frame.upper(as_square(best_[row].distance));
-  }
-  return effort_;
+  follow_leads();
+  settle();
+  return counts_;
 }
 
 }  // namespace nearkit::detail

@@ -6,14 +6,14 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
     : context_(context),
       points_(dataset.points),
       type_(type),
-      padded_(Encoder::padded_cols(dataset.cols())),
+      padded_(EncodedRows::padded_cols(dataset.cols())),
       zero_(padded_, 128),
-      encoder_(context.target(), frame, points_, zero_),
+      encoder_(context.target(), frame, points_),
       workers_(context) {
   if (type != ElementType::uint8) return;
   const int64_t rows = points_.count();
   const int block_rows = points_.tile_rows();
-  if (points_.type() == ElementType::uint8 && claim(rows * 4)) {
+  if (points_.type() == ElementType::uint8 && claim(rows * int64_t{sizeof(float)})) {
     source_ = Source::own_bytes;
     for (int64_t col = 0; col < points_.cols(); ++col) zero_[col] = static_cast<int32_t>(frame.unscaled_origin(col));
     stored_.norms.reserve(rows);
@@ -22,12 +22,12 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
     context.for_blocks(rows, block_rows, [&](const Block& block, int worker) {
       encoder_.to_norms(block.begin, all_rows(block.size), &stored_.norms[block.begin], workers_[worker].scratch);
     });
-  } else if (reused && claim(rows * (padded_ + 12))) {
+  } else if (reused && claim(rows * EncodedRows::row_bytes(points_.cols(), type))) {
     source_ = Source::stored_bytes;
     stored_.values.reserve(rows * padded_);
     stored_.reserve_terms(rows);
     context.for_blocks(rows, std::min(8 * block_rows, kMaxBlockRows), [&](const Block& block, int worker) {
-      encoder_.to_bytes(block.begin, all_rows(block.size), stored_, block.begin, workers_[worker].scratch);
+      encoder_.encode(type, block.begin, all_rows(block.size), stored_, block.begin, workers_[worker].scratch);
     });
   }
 }
@@ -50,30 +50,21 @@ Array WideRows::own_bytes(const Block& block, Worker& worker) const {
   return rows;
 }
 
-WideBlock WideRows::encode(const Block& block, Picks rows, Worker& worker) const {
+WideBlock WideRows::encode(const Block& block, Indices rows, Worker& worker) const {
   const int64_t count = std::ssize(rows);
   EncodedRows& fresh = worker.fresh;
   fresh.reserve(block.size, padded_ * element_size(type_));
-  if (type_ == ElementType::uint8) {
-    encoder_.to_bytes(block.begin, rows, fresh, 0, worker.scratch);
-  } else {
-    encoder_.to_floats(block.begin, rows, reinterpret_cast<float*>(fresh.values.data()), fresh.norms.data(),
-                       worker.scratch);
-  }
+  encoder_.encode(type_, block.begin, rows, fresh, 0, worker.scratch);
   int32_t* slots = count == block.size ? nullptr : worker.slots.reserve(block.size);
   for (int32_t i = 0; slots != nullptr && i < count; ++i) slots[rows[i]] = i;
-  return {Array(fresh.values.data(), type_, {{padded_}, {count, padded_}}), Array::vector(fresh.norms.data(), count),
-          Array::vector(fresh.steps.data(), count), Array::vector(fresh.residuals.data(), count), slots};
+  return {fresh.listed(type_, points_.cols(), 0, count, {}), slots};
 }
 
-WideBlock WideRows::load(const Block& block, Picks rows, int worker) {
+WideBlock WideRows::load(const Block& block, Indices rows, int worker) {
   if (source_ == Source::fresh) return encode(block, rows, workers_[worker]);
-  const bool own = source_ == Source::own_bytes;
-  const int64_t terms = own ? 0 : block.begin;
-  return {own ? own_bytes(block, workers_[worker])
-              : Array(&stored_.values[block.begin * padded_], type_, {{padded_}, {block.size, padded_}}),
-          Array::vector(&stored_.norms[block.begin], block.size), Array::vector(&stored_.steps[terms], block.size),
-          Array::vector(&stored_.residuals[terms], block.size)};
+  if (source_ == Source::stored_bytes) return {stored_.listed(type_, points_.cols(), block.begin, block.size, {})};
+  return {{own_bytes(block, workers_[worker]), Indices(), std::span(&stored_.norms[block.begin], block.size),
+           std::span(stored_.steps.data(), block.size), std::span(stored_.residuals.data(), block.size)}};
 }
 
 }  // namespace nearkit::detail

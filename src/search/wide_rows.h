@@ -9,7 +9,7 @@ namespace nearkit::detail {
 
 /// A block as the kernels take it. Row r of the block is row slots[r] here, or row r when `slots` is null.
 struct WideBlock {
-  Array rows, norms, steps, residuals;
+  kernels::ListedRows rows;
   const int32_t* slots = nullptr;
 };
 
@@ -22,9 +22,9 @@ class WideRows {
   ~WideRows() { context_.release_memory(claimed_); }
 
   /// The 8-bit value of the origin in each padded column.
-  [[nodiscard]] std::span<const int32_t> zero() const { return zero_; }
+  [[nodiscard]] Indices zero() const { return zero_; }
 
-  WideBlock load(const Block& block, Picks rows, int worker);
+  WideBlock load(const Block& block, Indices rows, int worker);
 
  private:
   enum class Source { fresh, own_bytes, stored_bytes };
@@ -36,7 +36,7 @@ class WideRows {
   };
 
   bool claim(int64_t bytes);
-  WideBlock encode(const Block& block, Picks rows, Worker& worker) const;
+  WideBlock encode(const Block& block, Indices rows, Worker& worker) const;
   Array own_bytes(const Block& block, Worker& worker) const;
 
   Context& context_;

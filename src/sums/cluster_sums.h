@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/weights.h"
-#include "sums/grid.h"
+#include "sums/limbs.h"
 
 namespace nearkit::detail {
 
@@ -27,6 +27,10 @@ class ClusterSums {
 
   /// The bytes that the constructor allocates.
   static int64_t bytes(const Summands& summands, int64_t k);
+  static int64_t bytes(int64_t k, int64_t cols, int64_t limbs, int64_t weight_limbs) {
+    constexpr int64_t kCounters = 3;  // Two counts and `touched`.
+    return k * (limbs * cols + weight_limbs + kCounters) * kBytes<int64_t>;
+  }
 
   /// Moves each row from its cluster in `previous` to that in `labels`, and updates `previous`. A null `previous`
   /// adds every row. Returns the number of rows that moved.
@@ -36,7 +40,7 @@ class ClusterSums {
   /// offer for every block of any split or for none, then finish_update. Large sums take no offers, and leave all
   /// the work to finish_update.
   void begin_update(const int32_t* labels, int32_t* previous);
-  void offer(const Block& block, int worker);
+  void offer(Block block, int index);
   int64_t finish_update();
 
   /// For rows that come in parts: set_touched once, and then begin_part in place of each begin_update. The summands
@@ -48,14 +52,14 @@ class ClusterSums {
   /// that some rank touched are exchanged.
   void combine(const ClusterSums& own, const SumOverRanks& sum);
 
-  /// An update that was added up elsewhere, on these grids. Any part that is empty is zero.
+  /// An update that was added up elsewhere, on these limbs. Any part that is empty is zero.
   struct Change {
     std::vector<int64_t> sums, weights;  // [label][limb][col] and [label][limb].
     std::vector<int64_t> joined, left;   // Counts of rows, and those that left are negative.
   };
   void apply(const Change& change, bool first);
-  [[nodiscard]] const Grid& grid() const { return grid_; }
-  [[nodiscard]] const Grid& grid_of_weights() const { return weight_grid_; }
+  [[nodiscard]] const Limbs& limbs() const { return limbs_; }
+  [[nodiscard]] const Limbs& weight_limbs() const { return weight_limbs_; }
 
   /// Whether the last update moved a row into or out of the cluster.
   [[nodiscard]] bool touched(int64_t label) const { return total_.touched[label] != 0; }
@@ -64,56 +68,82 @@ class ClusterSums {
   /// For each listed label, writes its scaled weight, and its sum or its mean as a row of `values`. The mean of a
   /// cluster without weight is 0.
   enum class Read { sums, means };
-  void read(Read what, Picks labels, double* weights, double* values, Storage<double>& scratch) const;
+  void read(Read what, Indices labels, double* weights, double* values, Storage<double>& scratch) const;
 
   /// A sum from read() times 2^sum_exponent() is in the caller's units.
-  [[nodiscard]] int sum_exponent() const { return grid_.shift + in_.weights.exponent(); }
+  [[nodiscard]] int sum_exponent() const { return limbs_.shift + in_.weights.exponent(); }
 
  private:
   struct Accumulators {
     Storage<int64_t> sums, weights, counts, unused_counts;  // sums[label][limb][col] and weights[label][limb].
     Storage<uint8_t> touched;
+    int64_t cols = 0;  // A thread's own sums of narrow rows have spare columns, so that the kernels need no masks.
   };
 
   /// A row that joins a cluster, or leaves it.
   struct Move {
-    int32_t row;  // Twice the row's place in its block, plus 1 for leaving.
-    int32_t label;
+    int32_t row;
+    uint32_t key;  // Twice the label, plus 1 for leaving.
+
+    [[nodiscard]] int32_t label() const { return static_cast<int32_t>(key >> 1); }
+    [[nodiscard]] int32_t sign() const { return 1 - 2 * static_cast<int32_t>(key & 1); }
+  };
+
+  /// Consecutive rows, and their moves.
+  struct Batch {
+    int64_t begin = 0;
+    std::span<Move> moves;
+    Storage<Move> listed, sorted;
+    std::vector<int32_t> starts;
   };
 
   struct Worker {
-    Storage<Move> moves, sorted;
-    std::vector<int32_t> starts;
+    Storage<Move> moves;
     Accumulators own;
     Storage<int32_t> entries;
+    Storage<int64_t> unused_counts;
+    std::vector<int64_t> long_sums;
     Storage<double> weights;
     RowScratch rows;
     int64_t moved = 0;
   };
 
-  void allocate(Accumulators& accumulators) const;
+  void allocate(Accumulators& accumulators, int64_t cols) const;
   void merge(Accumulators& own);
-  void add_rows(int64_t begin, Picks rows, const int32_t* labels, const int32_t* times, Accumulators& into,
+  [[nodiscard]] bool plain() const { return !in_.weights.given() && in_.times == nullptr; }
+  void add_entries(const Kernel<kernels::Aggregate>& kernel, Array rows, Indices index, Indices labels, Indices times,
+                   std::span<const double> weights, Accumulators& into) const;
+  void add_rows(int64_t begin, Indices rows, const int32_t* labels, const int32_t* times, Accumulators& into,
                 Worker& worker) const;
-  Picks moved_rows(const Block& block, Worker& worker) const;
+  Indices moved_rows(const Block& block, Worker& worker) const;
+  std::span<Move> list_moves(const Block& block, int64_t begin, Move* out, Worker& worker) const;
   void add_moves(int64_t begin, std::span<const Move> moves, Accumulators& into, Worker& worker) const;
-  void move_part(const Block& stretch, int32_t first_label, int32_t end_label, Worker& worker);
-  void move_by_label();
+  int move_run(Block block, Accumulators& into, Worker& worker);
+  void add_sorted_moves(int64_t begin, std::span<const Move> moves, Worker& worker);
+  void add_columns(const Batch& batch, const Block& columns, Worker& worker);
+  void fill(Batch& batch, const Block& rows, bool sorted, Worker& worker);
+  void move_in_batches();
 
-  [[nodiscard]] Array sums_array(const Accumulators& accumulators) const;
-  [[nodiscard]] Array weights_array(const Accumulators& accumulators) const;
+  [[nodiscard]] Array sums_of(const Accumulators& all) const {
+    return limbs_.shape({all.sums.data(), {}}, all.cols, k_);
+  }
+  [[nodiscard]] Array weights_of(const Accumulators& all) const {
+    return weight_limbs_.shape({all.weights.data(), {}}, 1, k_);
+  }
 
   Context& context_;
   Summands in_;
   int64_t k_;
-  Grid grid_, weight_grid_;
-  Kernel add_rows_, add_weights_, quotients_;
+  Limbs limbs_, weight_limbs_;
+  Kernel<kernels::Aggregate> add_rows_, add_weights_, add_once_, move_rows_, add_bundles_;
+  Kernel<kernels::Quotients> quotients_;
   bool private_copies_;
   const int32_t* labels_ = nullptr;
   int32_t* previous_ = nullptr;
   std::atomic<bool> offered_ = false;
   Accumulators total_;
   PerWorker<Worker> workers_;
+  PerWorker<Batch> batches_;
 };
 
 }  // namespace nearkit::detail

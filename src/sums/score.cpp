@@ -1,33 +1,28 @@
 #include "sums/score.h"
 
+#include <bit>
+
 #include "data/distances.h"
-#include "kernels/sums.h"
-#include "nearkit/error.h"
+#include "runtime/fault.h"
 
 namespace nearkit::detail {
 namespace {
 
-/// One shift for the whole dataset, so that blocks can be cut anywhere. A distance is below cols * (2 * reach)^2.
+/// One shift for the whole dataset, so that blocks can be cut anywhere. A distance is below cols * (2 *
+/// coordinate_bound)^2.
 int distance_shift(const Dataset& dataset) {
-  return overflow_shift(Range{4 * static_cast<double>(dataset.cols()) * dataset.reach * dataset.reach}.top());
+  return overflow_shift(
+      Range{4 * static_cast<double>(dataset.cols()) * dataset.coordinate_bound * dataset.coordinate_bound}.top());
 }
 
-struct Worker {
-  ExactSum sum;
-  Storage<double> weights;
-};
-
-ExactSum merged(PerWorker<Worker>& workers) {
-  for (int worker = 1; worker < workers.size(); ++worker) workers[0].sum.merge(workers[worker].sum);
-  return workers[0].sum;
-}
+int distance_block_rows(const Dataset& dataset) { return std::min(4 * dataset.raw.tile_rows(), kMaxBlockRows); }
 
 }  // namespace
 
 void ExactSum::add(Target target, const Dataset& dataset, const Block& block, const double* values,
                    Storage<double>& weight_scratch) {
   add(target, dataset, Array::vector(values, block.size),
-      dataset.times == nullptr ? ones(block.size) : Picks(dataset.times + block.begin, block.size),
+      dataset.times == nullptr ? ones(block.size) : Indices(dataset.times + block.begin, block.size),
       dataset.weights.gather(block.begin, all_rows(block.size), weight_scratch));
 }
 
@@ -36,17 +31,27 @@ void ExactSum::add(Target target, const Dataset& dataset, const Array& values, c
   const Range range = range_of(target, values);
   if (range.largest == 0) return;
   const int shift = distance_shift(dataset);
-  const auto limb_of = [&](int exponent) { return std::max(exponent - shift - kFinestExponent, 0) / kLimbBits; };
-  const int first = limb_of(range.finest + dataset.weights.range().finest);
-  const int count = limb_of(range.top() + kHeadroomBits) + 1 - first;
-
+  const bool repeats = dataset.times != nullptr, weighted = dataset.weights.given();
+  // The kernel's limbs are as wide as these terms leave room for, which is more than our own. A weighted one is four.
+  const auto terms = static_cast<uint64_t>((repeats ? dataset.total_rows : values.cols()) * (weighted ? 4 : 1));
+  const int bits = std::clamp(62 - static_cast<int>(std::bit_width(terms)), kLimbBits, 50);
+  const auto place_of = [&](int exponent) { return std::max(exponent - shift - kFinestExponent, 0); };
+  const int first = place_of(range.finest + dataset.weights.range().finest);
+  const int count = (place_of(range.top() + kHeadroomBits) - first) / bits + 1;
   std::array<double, kLimbs + 1> units;
   std::array<int64_t, kLimbs> total{};
-  for (int i = 0; i <= count; ++i) units[i] = std::ldexp(1.0, kFinestExponent + (first + i) * kLimbBits);
-  const Kernel score(table::score, target, ElementType::float64, dataset.weights.given() ? "weighted" : "");
-  score(values, times, weights, Array::vector(units.data(), count + 1), std::ldexp(1.0, -shift),
-        Array::vector(total.data(), count));
-  for (int i = 0; i < count; ++i) limbs_[first + i] += total[i];
+  for (int i = 0; i <= count; ++i) units[i] = std::ldexp(1.0, kFinestExponent + first + i * bits);
+  const Kernel<kernels::Score> score(target, ElementType::float64,
+                                     weighted                              ? "weighted"
+                                     : repeats || target.device != nullptr ? ""
+                                                                           : "single");
+  score({values,
+         {times, weights, std::span(units).first(count + 1), std::ldexp(1.0, -shift)},
+         std::span(total).first(count)});
+  for (int i = 0; i < count; ++i) {
+    const int place = first + i * bits;
+    limbs_[place / kLimbBits] += Wide{total[i]} << place % kLimbBits;
+  }
 }
 
 void ExactSum::merge(const ExactSum& other) {
@@ -85,6 +90,21 @@ double ExactSum::value(const Dataset& dataset) const {
                     kFinestExponent + (top - 2) * kLimbBits + distance_shift(dataset));
 }
 
+std::span<const double> InertiaSum::add(const Block& block, const Matrix<double>& centers, const int32_t* labels,
+                                        int index) {
+  Worker& worker = workers_[index];
+  const std::span found(worker.distances.reserve(block.size), block.size);
+  distances_(block.begin, all_rows(block.size), as_array(centers), labels + block.begin, found.data(), worker.rows);
+  add(block, found.data(), index);
+  return found;
+}
+
+ExactSum InertiaSum::total() {
+  ExactSum sum;
+  for (int worker = 0; worker < workers_.size(); ++worker) sum.merge(workers_[worker].sum);
+  return sum;
+}
+
 void for_each_distance(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
                        const DistanceVisitor& visit) {
   struct Scratch {
@@ -93,8 +113,7 @@ void for_each_distance(Context& context, const Dataset& dataset, const Matrix<do
   };
   PerWorker<Scratch> scratch(context);
   const Distances distances(context.target(), dataset.raw, dataset.metric);
-  const int block_rows = std::min(4 * dataset.raw.tile_rows(), kMaxBlockRows);
-  context.for_blocks(dataset.rows(), block_rows, [&](const Block& block, int worker) {
+  context.for_blocks(dataset.rows(), distance_block_rows(dataset), [&](const Block& block, int worker) {
     const std::span out(scratch[worker].distances.reserve(block.size), block.size);
     distances(block.begin, all_rows(block.size), as_array(centers), labels + block.begin, out.data(),
               scratch[worker].rows);
@@ -104,14 +123,13 @@ void for_each_distance(Context& context, const Dataset& dataset, const Matrix<do
 
 ExactSum sum_of_distances(Context& context, const Dataset& dataset, const Matrix<double>& centers,
                           const int32_t* labels, double* distances) {
-  PerWorker<Worker> workers(context);
-  for_each_distance(
-      context, dataset, centers, labels, [&](const Block& block, std::span<const double> found, int worker) {
-        workers[worker].sum.add(context.target(), dataset, block, found.data(), workers[worker].weights);
-        if (distances == nullptr) return;
-        std::ranges::transform(found, distances + block.begin, [](double distance) { return std::max(distance, 0.0); });
-      });
-  return merged(workers);
+  InertiaSum sum(context, dataset);
+  context.for_blocks(dataset.rows(), distance_block_rows(dataset), [&](const Block& block, int worker) {
+    const std::span<const double> found = sum.add(block, centers, labels, worker);
+    if (distances == nullptr) return;
+    std::ranges::transform(found, distances + block.begin, [](double distance) { return std::max(distance, 0.0); });
+  });
+  return sum.total();
 }
 
 double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
@@ -121,17 +139,19 @@ double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<dou
 
 double unscale_inertia(const Dataset& dataset, double scaled) {
   const double inertia = std::ldexp(scaled, dataset.weights.exponent());
-  if (!std::isfinite(inertia)) throw InvalidInput("data: the sum of the squared distances overflows float64");
+  if (!std::isfinite(inertia)) refuse("data", "the sum of the squared distances overflows float64");
   return inertia;
 }
 
 double total_weight(Context& context, const Dataset& dataset, const SumOverRanks& sum) {
   if (!dataset.weights.given()) return static_cast<double>(dataset.total_rows);
-  PerWorker<Worker> workers(context);
+  PerWorker<std::pair<ExactSum, Storage<double>>> workers(context);
   context.for_blocks(dataset.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
-    workers[worker].sum.add(context.target(), dataset, block, unit_weights(block.size).data(), workers[worker].weights);
+    workers[worker].first.add(context.target(), dataset, block, unit_weights(block.size).data(),
+                              workers[worker].second);
   });
-  return merged(workers).combined(sum).value(dataset);
+  for (int worker = 1; worker < workers.size(); ++worker) workers[0].first.merge(workers[worker].first);
+  return workers[0].first.combined(sum).value(dataset);
 }
 
 }  // namespace nearkit::detail

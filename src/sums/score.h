@@ -6,7 +6,8 @@
 #include <span>
 
 #include "data/dataset.h"
-#include "sums/grid.h"
+#include "data/distances.h"
+#include "sums/limbs.h"
 
 namespace nearkit::detail {
 
@@ -29,6 +30,35 @@ class ExactSum {
   static constexpr int kLimbBits = 32, kLimbs = 66;
   __extension__ using Wide = __int128;
   std::array<Wide, kLimbs> limbs_{};
+};
+
+/// The sum of scaled weight * distance, gathered block by block while the rows are in cache.
+class InertiaSum {
+ public:
+  InertiaSum(Context& context, const Dataset& dataset)
+      : target_(context.target()),
+        dataset_(dataset),
+        distances_(target_, dataset.raw, dataset.metric),
+        workers_(context) {}
+
+  /// Takes the labels of all the rows. Returns the block's distances, which last until the worker's next call.
+  std::span<const double> add(const Block& block, const Matrix<double>& centers, const int32_t* labels, int index);
+  void add(const Block& block, const double* distances, int index) {
+    workers_[index].sum.add(target_, dataset_, block, distances, workers_[index].weights);
+  }
+  ExactSum total();
+
+ private:
+  struct Worker {
+    ExactSum sum;
+    RowScratch rows;
+    Storage<double> distances, weights;
+  };
+
+  Target target_;
+  const Dataset& dataset_;
+  Distances distances_;
+  PerWorker<Worker> workers_;
 };
 
 using DistanceVisitor = std::function<void(const Block&, std::span<const double> distances, int worker)>;

@@ -25,15 +25,17 @@ Batch<D>::Batch(const TreeJob<D>& job, int worker)
       worker_(worker),
       panel_(job.kernel.parameter("panel")),
       kernel_slots_(job.kernel.parameter("slots")),
-      listed_stride_(job.tiling.batch_points + Tiling::kLongestList) {}
+      listed_stride_(job.tiling.batch_points + kLongestList) {}
 
 template <int D>
 int64_t Batch<D>::bytes(const TreeJob<D>& job, int64_t queries) {
   const Tiling& tiling = job.tiling;
-  const int64_t k = job.reach.k, point_bytes = 8 * D + 4;
-  const int64_t singles = (tiling.single_rows + 3 * kGroupRows) * (32 * k + 64);
+  const int64_t k = job.neighborhood.k, point_bytes = D * kBytes<double> + kBytes<int32_t>;
+  constexpr int64_t kQueryBytes = 64, kHitBytes = kBytes<Hit, Hit>, kSlotBytes = kBytes<double, int32_t>;
+  const int64_t singles = (tiling.single_rows + 3 * kGroupRows) * (kHitBytes * k + kQueryBytes);
   if (queries < kGroupRows) return singles;
-  const int64_t tiles = 2 * tiling.batch_rows * (12 * (std::min<int64_t>(k, Tiling::kLongestList) + 12) + 64);
+  const int64_t tiles =
+      2 * tiling.batch_rows * (kSlotBytes * (std::min<int64_t>(k, kLongestList) + kMostSlots) + kQueryBytes);
   return singles + tiles + (tiling.batch_points + 4 * tiling.gather_points) * point_bytes;
 }
 
@@ -71,19 +73,21 @@ Neighbors Batch<D>::room_for(const Queries& queries, int slots) {
 template <int D>
 void Batch<D>::flush_tiles() {
   if (tiles_.count == 0) return;
-  const int slots = std::clamp(longest_, 1, job_.reach.k);
+  const int slots = std::clamp(longest_, 1, job_.neighborhood.k);
   Neighbors near = room_for(tiles_, static_cast<int>(round_up(slots, kernel_slots_)));
   near.slots = slots;
   const int64_t rows = near.rows, stride = near.stride;
   for (int slot = 0; slot < slots; slot += kernel_slots_) {
     const int64_t last = std::max(slot - 1, 0) * stride;
-    job_.kernel(Array::matrix(near.at, D, rows, stride),
-                Array::matrix(listed_.data(), D, std::ssize(points_), listed_stride_),
-                Array::matrix(&groups_[0].first, std::ssize(groups_), sizeof(Group) / sizeof(int64_t)),
-                static_cast<int32_t>(ceil_div(longest_, panel_)), Array::vector(near.distances + last, rows),
-                Array::vector(near.positions + last, rows), int32_t{slot > 0},
-                Array::matrix(near.distances + slot * stride, kernel_slots_, rows, stride),
-                Array::matrix(near.positions + slot * stride, kernel_slots_, rows, stride));
+    job_.kernel({.queries = Array::matrix(near.at, D, rows, stride),
+                 .candidates = Array::matrix(listed_.data(), D, std::ssize(points_), listed_stride_),
+                 .groups = Array::matrix(&groups_[0].first, std::ssize(groups_), sizeof(Group) / sizeof(int64_t)),
+                 .most_panels = static_cast<int32_t>(ceil_div(longest_, panel_)),
+                 .last_distances = std::span(near.distances + last, rows),
+                 .last_positions = std::span(near.positions + last, rows),
+                 .resume = int32_t{slot > 0},
+                 .distances = Array::matrix(near.distances + slot * stride, kernel_slots_, rows, stride),
+                 .positions = Array::matrix(near.positions + slot * stride, kernel_slots_, rows, stride)});
   }
   for (int64_t row = 0; row < rows; ++row) {
     const auto floor = std::bit_cast<double>(groups_[row / kGroupRows].window_low);
@@ -145,9 +149,9 @@ void Batch<D>::flush_singles() {
       runs[row] = runs[row - 1];
       continue;
     }
-    job_.tree.search(singles_.point(row), job_.reach, hits_);
-    runs[row] = {static_cast<int32_t>(single_hits_.size()), static_cast<int32_t>(hits_.size())};
-    single_hits_.insert(single_hits_.end(), hits_.begin(), hits_.end());
+    const std::span<const Hit> hits = job_.tree.search(singles_.point(row), job_.neighborhood, nearest_);
+    runs[row] = {static_cast<int32_t>(single_hits_.size()), static_cast<int32_t>(hits.size())};
+    single_hits_.insert(single_hits_.end(), hits.begin(), hits.end());
     slots = std::max(slots, runs[row].second);
   }
 

@@ -52,15 +52,15 @@ void CandidateStack<D>::sort_found() {
 
 template <int D>
 bool CandidateStack<D>::gather(const Box<D>& box, int most, Candidates& list) {
-  tree_.search(box.center(), reach_, hits_);
+  const std::span<const Hit> hits = tree_.search(box.center(), neighborhood_, nearest_);
   Corners<D> corners{box};
-  for (const Hit& hit : hits_) corners.hold(tree_.record(hit.position).at);
-  const bool bounded = std::ssize(hits_) == reach_.k;
+  for (const Hit& hit : hits) corners.hold(tree_.record(hit.position).at);
+  const bool bounded = std::ssize(hits) == neighborhood_.k;
   if (!bounded) corners.radii.fill(kAbsent / 2);
-  const double farthest = std::min(corners.widen(), reach_.limit);
-  if (!tree_.gather(corners, reach_, most, found_)) return false;
+  const double farthest = std::min(corners.widen(), neighborhood_.limit);
+  if (!tree_.gather(corners, neighborhood_, most, found_)) return false;
 
-  list = {0, static_cast<int>(found_.size()), farthest, bounded ? hits_.back().distance : farthest};
+  list = {0, static_cast<int>(found_.size()), farthest, bounded ? hits.back().distance : farthest};
   sort_found();
   make_room(list.count);
   for (int i = 0; i < list.count; ++i) {
@@ -80,7 +80,7 @@ bool CandidateStack<D>::gather(const Box<D>& box, int most, Candidates& list) {
 /// mostly find it: each next guess takes the count to grow evenly between the closest guesses on either side.
 template <int D>
 float CandidateStack<D>::near_threshold(int count, float guess) {
-  const int k = reach_.k;
+  const int k = neighborhood_.k;
   const float* near = near_.data();
   float low = 0, high = HUGE_VALF;
   int within_low = 0, within_high = INT32_MAX;
@@ -123,7 +123,7 @@ Candidates CandidateStack<D>::narrow(const Candidates& outer, const Box<D>& box)
   // Any k points give a valid bound, so float32 can choose them. Distances count from that of one of the points,
   // where the box is so far off that float32 would not tell them apart.
   Corners<D> corners{box};
-  if (count > reach_.k) {
+  if (count > neighborhood_.k) {
     const Point<D> center = box.center();
     const double first = squared_distance(center, point_at<D>(columns, 0));
     const double origin = first > 0.999 * outer.typical && first < 1.001 * outer.typical ? first : 0;
@@ -141,7 +141,7 @@ Candidates CandidateStack<D>::narrow(const Candidates& outer, const Box<D>& box)
   } else {
     for (int i = 0; i < count; ++i) corners.hold(point_at<D>(columns, i));
   }
-  const double farthest = corners.widen(), limit = reach_.limit;
+  const double farthest = corners.widen(), limit = neighborhood_.limit;
   list.farthest = std::min(farthest, outer.farthest);
 
   if (limit < farthest) {

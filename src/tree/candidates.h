@@ -16,7 +16,7 @@ struct Candidates {
 template <int D>
 class CandidateStack {
  public:
-  CandidateStack(const KdTree<D>& tree, const Reach& reach) : tree_(tree), reach_(reach) {}
+  CandidateStack(const KdTree<D>& tree, const Neighborhood& neighborhood) : tree_(tree), neighborhood_(neighborhood) {}
 
   /// Starts the stack anew. Returns false where the list would be longer than `most`.
   bool gather(const Box<D>& box, int most, Candidates& list);
@@ -33,11 +33,11 @@ class CandidateStack {
   float near_threshold(int count, float guess);
 
   const KdTree<D>& tree_;
-  Reach reach_;
+  Neighborhood neighborhood_;
   std::array<std::vector<double>, D> at_;
   std::vector<int32_t> indices_;
 
-  std::vector<Hit> hits_;
+  TopK<Hit> nearest_;
   std::vector<uint64_t> found_, sorted_;
   std::vector<float> near_, ranked_;
   std::vector<double> excess_;

@@ -5,7 +5,6 @@ namespace {
 
 constexpr int kLeafSize = 32;
 constexpr int kSubtreeSize = 1 << 14;  // What one thread builds at a time.
-constexpr int kMostInserted = 64;      // More neighbours than this are collected unsorted, and thinned now and then.
 
 }  // namespace
 
@@ -61,124 +60,90 @@ void KdTree<D>::join(std::vector<Node>& nodes, int32_t at) {
   nodes[at].first_index = std::min(left.first_index, right.first_index);
 }
 
+/// The indices take part, or a query so far off that its distances all round alike would visit every leaf.
 template <int D>
-class KdTree<D>::Search {
- public:
-  Search(const KdTree& tree, const Point<D>& at, const Reach& reach, std::vector<Hit>& hits)
-      : tree_(tree), at_(at), k_(reach.k), worst_{reach.limit, INT32_MAX, 0}, hits_(hits) {
-    hits_.clear();
-    visit(tree.nodes_[0]);
-    if (k_ <= kMostInserted) return;
-    if (hits_.size() > k_) thin();
-    std::sort(hits_.begin(), hits_.end());
-  }
-
- private:
-  /// The indices take part, or a query so far off that its distances all round alike would visit every leaf.
-  void visit(const Node& node) {
-    if (node.children == 0) return scan(node);
+void KdTree<D>::visit(const Node& node, const Point<D>& at, TopK<Hit>& hits) const {
+  if (node.children != 0) {
     const auto bound = [&](int32_t child) {
-      return Hit{tree_.nodes_[child].box.distance(at_), tree_.nodes_[child].first_index, child};
+      return Hit{nodes_[child].box.distance(at), nodes_[child].first_index, child};
     };
     Hit nearer = bound(node.children), farther = bound(node.children + 1);
     if (farther < nearer) std::swap(nearer, farther);
-    if (nearer < worst_) visit(tree_.nodes_[nearer.position]);
-    if (farther < worst_) visit(tree_.nodes_[farther.position]);
+    if (nearer < hits.cutoff()) visit(nodes_[nearer.position], at, hits);
+    if (farther < hits.cutoff()) visit(nodes_[farther.position], at, hits);
+    return;
   }
-
-  void scan(const Node& leaf) {
-    const bool equal = leaf.end - leaf.begin > kLeafSize;
-    for (int32_t position = leaf.begin; position < leaf.end; ++position) {
-      const Record<D>& record = tree_.records_[position];
-      const Hit hit{squared_distance(record.at, at_), static_cast<int32_t>(record.index), position};
-      if (hit.distance <= worst_.distance && hit < worst_) {
-        k_ <= kMostInserted ? insert(hit) : collect(hit);
-      } else if (equal) {
-        return;
-      }
+  const bool all_equal = node.end - node.begin > kLeafSize;
+  for (int32_t position = node.begin; position < node.end; ++position) {
+    const Record<D>& record = records_[position];
+    const Hit hit{squared_distance(record.at, at), static_cast<int32_t>(record.index), position};
+    if (hit.distance <= hits.cutoff().distance && hit < hits.cutoff()) {
+      hits.add(hit);
+    } else if (all_equal) {
+      return;
     }
   }
-
-  void insert(const Hit& hit) {
-    if (hits_.size() < k_) hits_.push_back(hit);
-    Hit* place = &hits_.back();
-    for (; place != hits_.data() && hit < place[-1]; --place) *place = place[-1];
-    *place = hit;
-    if (hits_.size() == k_) worst_ = hits_.back();
-  }
-
-  void collect(const Hit& hit) {
-    hits_.push_back(hit);
-    if (hits_.size() >= k_ + k_ / 2) thin();
-  }
-
-  void thin() {
-    std::nth_element(hits_.data(), hits_.data() + k_ - 1, hits_.data() + hits_.size());
-    hits_.resize(k_);
-    worst_ = hits_.back();
-  }
-
-  const KdTree& tree_;
-  Point<D> at_;
-  size_t k_;
-  Hit worst_;
-  std::vector<Hit>& hits_;
-};
-
-template <int D>
-void KdTree<D>::search(const Point<D>& at, const Reach& reach, std::vector<Hit>& hits) const {
-  const Search search(*this, at, reach, hits);
 }
 
 template <int D>
-void KdTree<D>::add_within(const Node& node, const Point<D>& at, const Reach& reach, std::vector<Hit>& hits) const {
-  if (node.box.distance(at) > reach.limit) return;
+std::span<const Hit> KdTree<D>::search(const Point<D>& at, const Neighborhood& neighborhood, TopK<Hit>& hits) const {
+  hits.reset(neighborhood.k, {neighborhood.limit, INT32_MAX, 0});
+  visit(nodes_[0], at, hits);
+  return hits.sorted();
+}
+
+template <int D>
+void KdTree<D>::add_within(const Node& node, const Point<D>& at, const Neighborhood& neighborhood,
+                           std::vector<Hit>& hits) const {
+  if (node.box.distance(at) > neighborhood.limit) return;
   if (node.children != 0) {
-    add_within(nodes_[node.children], at, reach, hits);
-    return add_within(nodes_[node.children + 1], at, reach, hits);
+    add_within(nodes_[node.children], at, neighborhood, hits);
+    return add_within(nodes_[node.children + 1], at, neighborhood, hits);
   }
-  for (int32_t position = node.begin, end = position + node.useful(reach.k); position < end; ++position) {
+  for (int32_t position = node.begin, end = position + node.useful(neighborhood.k); position < end; ++position) {
     const double distance = squared_distance(records_[position].at, at);
-    if (distance <= reach.limit) hits.push_back({distance, static_cast<int32_t>(records_[position].index), position});
+    if (distance <= neighborhood.limit)
+      hits.push_back({distance, static_cast<int32_t>(records_[position].index), position});
   }
 }
 
 template <int D>
-void KdTree<D>::within(const Point<D>& at, const Reach& reach, std::vector<Hit>& hits) const {
+void KdTree<D>::within(const Point<D>& at, const Neighborhood& neighborhood, std::vector<Hit>& hits) const {
   hits.clear();
-  add_within(nodes_[0], at, reach, hits);
+  add_within(nodes_[0], at, neighborhood, hits);
 }
 
 /// Each leaf as (begin << 32) + count.
 template <int D>
-bool KdTree<D>::list_leaves(const Node& node, const Corners<D>& corners, const Reach& reach, int& room,
+bool KdTree<D>::list_leaves(const Node& node, const Corners<D>& corners, const Neighborhood& neighborhood, int& room,
                             std::vector<uint64_t>& leaves) const {
-  if (!corners.touches(node.box) || node.box.distance(corners.box) > reach.limit) return true;
+  if (!corners.touches(node.box) || node.box.distance(corners.box) > neighborhood.limit) return true;
   if (node.children != 0) {
-    return list_leaves(nodes_[node.children], corners, reach, room, leaves) &&
-           list_leaves(nodes_[node.children + 1], corners, reach, room, leaves);
+    return list_leaves(nodes_[node.children], corners, neighborhood, room, leaves) &&
+           list_leaves(nodes_[node.children + 1], corners, neighborhood, room, leaves);
   }
-  const int count = node.useful(reach.k);
+  const int count = node.useful(neighborhood.k);
   leaves.push_back((static_cast<uint64_t>(node.begin) << 32) + count);
   room -= count;
   return room >= 0;
 }
 
 template <int D>
-bool KdTree<D>::gather(const Corners<D>& corners, const Reach& reach, int most, std::vector<uint64_t>& found) const {
+bool KdTree<D>::gather(const Corners<D>& corners, const Neighborhood& neighborhood, int most,
+                       std::vector<uint64_t>& found) const {
   const int whole_room = 2 * most + 4 * kLeafSize;
   int room = whole_room;
   found.clear();
-  if (!list_leaves(nodes_[0], corners, reach, room, found)) return false;
+  if (!list_leaves(nodes_[0], corners, neighborhood, room, found)) return false;
 
   const size_t leaves = found.size();
   found.resize(leaves + whole_room - room);
   uint64_t* out = found.data() + leaves;
-  const bool limited = reach.limit < *std::max_element(corners.radii.begin(), corners.radii.end());
+  const bool limited = neighborhood.limit < *std::max_element(corners.radii.begin(), corners.radii.end());
   for (const uint64_t leaf : std::span(found.data(), leaves)) {
     for (uint32_t position = leaf >> 32, end = position + static_cast<uint32_t>(leaf); position < end; ++position) {
       const Record<D>& record = records_[position];
-      if (limited && corners.box.distance(record.at) > reach.limit) continue;
+      if (limited && corners.box.distance(record.at) > neighborhood.limit) continue;
       *out = (static_cast<uint64_t>(record.index) << 32) + position;
       out += corners.excess(record.at) <= 0 ? 1 : 0;
     }

@@ -7,13 +7,15 @@
 #include <span>
 #include <string_view>
 
+#include "kernel_limits.h"
+
 namespace nearkit::detail {
 
 /// The distance in a slot that holds no neighbour.
 constexpr double kAbsent = std::numeric_limits<double>::max();
 
 /// The k nearest points, of those whose squared distance is at most `limit`. k is at most the number of points.
-struct Reach {
+struct Neighborhood {
   int k = 1;
   double limit = kAbsent / 2;
   std::string_view stage = "interpolate";  // What reports of progress call the search.
@@ -29,9 +31,6 @@ struct Hit {
     return distance < other.distance || (distance == other.distance && index < other.index);
   }
 };
-
-/// The rows of a batch of neighbours are a multiple of this.
-constexpr int kGroupRows = 8;
 
 /// The exact neighbours of some queries, in rows that follow no order. A query may have several equal rows.
 struct Neighbors {

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "data/convert.h"
-#include "kernels/shortest.h"
 #include "tree/batch.h"
 
 namespace nearkit::detail {
@@ -50,7 +49,7 @@ struct CellRegion {
 template <int D>
 class Tiler {
  public:
-  Tiler(const TreeJob<D>& job, int worker) : job_(job), stack_(job.tree, job.reach), batch_(job, worker) {}
+  Tiler(const TreeJob<D>& job, int worker) : job_(job), stack_(job.tree, job.neighborhood), batch_(job, worker) {}
 
   template <class Region>
   void take(const Region& region) {
@@ -58,7 +57,7 @@ class Tiler {
     const Tiling& tiling = job_.tiling;
     Candidates list;
     if (region.size() <= tiling.gather_queries &&
-        stack_.gather(region.box(), tiling.most_points(region.size(), job_.reach.k), list)) {
+        stack_.gather(region.box(), tiling.most_points(region.size(), job_.neighborhood.k), list)) {
       return take(region, list);
     }
     for (const Region& half : region.halves()) take(half);
@@ -70,10 +69,10 @@ class Tiler {
   template <class Region>
   void take(const Region& region, const Candidates& list) {
     const Tiling& tiling = job_.tiling;
-    const bool fits = list.count <= Tiling::kLongestList && region.size() <= tiling.batch_rows &&
-                      !Tiling::is_too_coarse(list, job_.reach.k);
+    const bool fits = list.count <= kLongestList && region.size() <= tiling.batch_rows &&
+                      !Tiling::is_too_coarse(list, job_.neighborhood.k);
     const bool smallest = region.size() <= kGroupRows;
-    if (fits && (smallest || !tiling.worth_halving(region.size(), list.count, job_.reach.k))) {
+    if (fits && (smallest || !tiling.worth_halving(region.size(), list.count, job_.neighborhood.k))) {
       return batch_.add_tile(region, stack_, list);
     }
     if (smallest) return take_singly(region);
@@ -94,8 +93,12 @@ class Tiler {
 template <int D>
 class Tilers {
  public:
-  Tilers(Context& context, const KdTree<D>& tree, int64_t queries, const Reach& reach, const UseNeighbors& use)
-      : context_(context), job_(make_job(context, tree, queries, reach, use)), tilers_(context), queries_(queries) {
+  Tilers(Context& context, const KdTree<D>& tree, int64_t queries, const Neighborhood& neighborhood,
+         const UseNeighbors& use)
+      : context_(context),
+        job_(make_job(context, tree, queries, neighborhood, use)),
+        tilers_(context),
+        queries_(queries) {
     report(0);
     const int64_t busy = std::min<int64_t>(context.workers(), ceil_div(2 * queries, job_.tiling.block_queries));
     hold(busy * Batch<D>::bytes(job_, queries));
@@ -128,12 +131,12 @@ class Tilers {
   }
 
  private:
-  void report(int64_t done) { context_.report({job_.reach.stage, done, queries_}); }
+  void report(int64_t done) { context_.report({job_.neighborhood.stage, done, queries_}); }
 
-  static TreeJob<D> make_job(const Context& context, const KdTree<D>& tree, int64_t queries, const Reach& reach,
-                             const UseNeighbors& use) {
-    const Kernel kernel(table::shortest_distances, context.kernel_target(), ElementType::float64);
-    return {tree, reach, kernel, Tiling(context, queries, reach.k, kernel.parameter("slots")), use};
+  static TreeJob<D> make_job(const Context& context, const KdTree<D>& tree, int64_t queries,
+                             const Neighborhood& neighborhood, const UseNeighbors& use) {
+    const Kernel<kernels::ShortestDistances> kernel(context.kernel_target(), ElementType::float64);
+    return {tree, neighborhood, kernel, Tiling(context, queries, neighborhood.k, kernel.parameter("slots")), use};
   }
 
   Context& context_;
@@ -175,8 +178,8 @@ std::shared_ptr<const KdTree<D>> build(Context& context, int64_t rows, int cols,
 
 template <int D>
 void search_list(Context& context, const KdTree<D>& tree, int cols, int64_t count, const ReadRows& read,
-                 const Reach& reach, const UseNeighbors& use, int64_t chunk) {
-  Tilers<D> tilers(context, tree, count, reach, use);
+                 const Neighborhood& neighborhood, const UseNeighbors& use, int64_t chunk) {
+  Tilers<D> tilers(context, tree, count, neighborhood, use);
   constexpr int64_t kBytes = sizeof(Record<D>);
   chunk = std::min(chunk, count);
   while (chunk > tilers.block_queries() && !context.fits(chunk * kBytes)) chunk = ceil_div(chunk, 2);
@@ -214,7 +217,8 @@ int64_t PointTree::building_bytes(int64_t rows, int64_t cols) {
 }
 
 int64_t PointTree::searching_bytes(const Context& context, int64_t k) {
-  return context.workers() * ((4 << 20) + 1024 * k);
+  constexpr int64_t kBatchBytes = 4 << 20, kBytesOfNeighbor = 1024;
+  return context.workers() * (kBatchBytes + kBytesOfNeighbor * k);
 }
 
 int64_t PointTree::bytes() const { return plane_ ? plane_->bytes() : space_->bytes(); }
@@ -232,14 +236,19 @@ void PointTree::nearest(Context& context, const MatrixView& queries, int64_t k, 
   search(context, queries.rows(), rows_of(queries), {.k = static_cast<int>(k), .stage = "nearest"}, copy);
 }
 
-void PointTree::search(Context& context, int64_t count, const ReadRows& read, const Reach& reach,
-                       const UseNeighbors& use, int64_t chunk) const {
-  plane_ ? search_list(context, *plane_, cols_, count, read, reach, use, chunk)
-         : search_list(context, *space_, cols_, count, read, reach, use, chunk);
+std::span<const Hit> PointTree::nearest(const std::array<double, kMostCols>& query, int k, TopK<Hit>& hits) const {
+  return plane_ ? plane_->search({query[0], query[1]}, {k}, hits) : space_->search(query, {k}, hits);
 }
 
-void PointTree::search(Context& context, const Cells& cells, const Reach& reach, const UseNeighbors& use) const {
-  Tilers<2> tilers(context, *plane_, cells.width * cells.rows, reach, use);
+void PointTree::search(Context& context, int64_t count, const ReadRows& read, const Neighborhood& neighborhood,
+                       const UseNeighbors& use, int64_t chunk) const {
+  plane_ ? search_list(context, *plane_, cols_, count, read, neighborhood, use, chunk)
+         : search_list(context, *space_, cols_, count, read, neighborhood, use, chunk);
+}
+
+void PointTree::search(Context& context, const Cells& cells, const Neighborhood& neighborhood,
+                       const UseNeighbors& use) const {
+  Tilers<2> tilers(context, *plane_, cells.width * cells.rows, neighborhood, use);
   const int64_t block = tilers.block_queries();
   const int64_t height = std::min(cells.rows, std::max<int64_t>(std::lround(std::sqrt(block)), block / cells.width));
   const auto width = static_cast<int64_t>(std::bit_ceil<uint64_t>(ceil_div(block, height)));
@@ -252,9 +261,11 @@ void PointTree::search(Context& context, const Cells& cells, const Reach& reach,
   tilers.flush();
 }
 
-void PointTree::within(const Neighbors& near, int64_t row, const Reach& reach, std::vector<Hit>& hits) const {
+void PointTree::within(const Neighbors& near, int64_t row, const Neighborhood& neighborhood,
+                       std::vector<Hit>& hits) const {
   const auto at = [&](int col) { return near.at[col * near.stride + row]; };
-  plane_ ? plane_->within({at(0), at(1)}, reach, hits) : space_->within({at(0), at(1), at(2)}, reach, hits);
+  plane_ ? plane_->within({at(0), at(1)}, neighborhood, hits)
+         : space_->within({at(0), at(1), at(2)}, neighborhood, hits);
 }
 
 }  // namespace nearkit::detail

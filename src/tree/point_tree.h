@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "data/top_k.h"
 #include "nearkit/matrix.h"
 #include "runtime/context.h"
 #include "tree/neighbors.h"
@@ -32,14 +33,16 @@ class PointTree {
   /// Fills `k` indices and squared distances for each query, by rising distance and then index. k is from 1 to the
   /// number of points.
   void nearest(Context& context, const MatrixView& queries, int64_t k, int64_t* indices, double* distances) const;
+  /// The same for one query, on this thread. The columns that the points lack are 0.
+  std::span<const Hit> nearest(const std::array<double, kMostCols>& query, int k, TopK<Hit>& hits) const;
 
   /// Hands on the neighbours of `count` queries. It reads at most `chunk` of them at a time, and sorts those by place.
-  void search(Context& context, int64_t count, const ReadRows& read, const Reach& reach, const UseNeighbors& use,
-              int64_t chunk = int64_t{1} << 22) const;
+  void search(Context& context, int64_t count, const ReadRows& read, const Neighborhood& neighborhood,
+              const UseNeighbors& use, int64_t chunk = int64_t{1} << 22) const;
   /// For points of two columns.
-  void search(Context& context, const Cells& cells, const Reach& reach, const UseNeighbors& use) const;
+  void search(Context& context, const Cells& cells, const Neighborhood& neighborhood, const UseNeighbors& use) const;
   /// In no order, all the points within the limit of one row of a batch, but of equal ones only the first k.
-  void within(const Neighbors& near, int64_t row, const Reach& reach, std::vector<Hit>& hits) const;
+  void within(const Neighbors& near, int64_t row, const Neighborhood& neighborhood, std::vector<Hit>& hits) const;
 
  private:
   int cols_;

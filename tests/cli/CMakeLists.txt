@@ -15,8 +15,7 @@ add_dependencies(nearkit_test_tool nearkit_cli)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(nearkit_cli_tests ${sources})
 target_link_libraries(nearkit_cli_tests PRIVATE nearkit::nearkit nearkit::io nearkit_test_tool GTest::gtest_main)
-target_compile_definitions(nearkit_cli_tests PRIVATE NEARKIT_FAULTY_TOOL="$<TARGET_FILE:nearkit_faulty_cli>"
-                                                     NEARKIT_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
+target_compile_definitions(nearkit_cli_tests PRIVATE NEARKIT_FAULTY_TOOL="$<TARGET_FILE:nearkit_faulty_cli>")
 set_source_files_properties(interpolate_test.cpp PROPERTIES
   COMPILE_DEFINITIONS NEARKIT_KEPT_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 # The work happens in the tool, so optimising the tests would only slow the build.

@@ -1,5 +1,5 @@
 // Linked ahead of the kernel table, this replaces two kernels by one that reports success and writes nothing.
-#include "runtime/kernel.h"
+#include "runtime/compiled_kernel.h"
 
 namespace nearkit::detail::table {
 

@@ -142,8 +142,17 @@ TEST_F(InterpolateTool, NamesWhatIsWrong) {
   expect("line.csv --size 2x0 -o o.csv", 2, "--size: ");
   expect("line.csv --size 2x2 --bounds 0,0,0,1 -o o.csv", 2, "--bounds: ");
   expect("line.csv --at at.csv -o o.asc", 2, "o.asc: this format holds a grid");
-  expect("line.csv --size 2x2 -o o.tif", 2, "o.tif: the name must end in");
-  expect("line.csv --size 2x2 -o o.csv --save-case case.csv", 2, "case.csv: the name of a saved case");
+  expect("line.csv --size 2x2 -o o.gif", 2, "o.gif: the name must end in");
+  expect("line.csv --size 2x2 --bounds 1,0,0,1 -o o.csv", 2, "--bounds: XMIN must be below XMAX");
+  expect("line.csv --size 200000000x1 -o o.png", 2, "--size: the limit for a .png");
+  expect("line.csv --size 1000000x1000000 -o o.png", 2, "--size: the limit for a .png");
+  expect("line.csv --size 2x2 --crs EPSG:6326 -o o.tif", 2, "--crs: expected the EPSG code");
+  expect("line.csv --size 2x2 --crs EPSG:28992 -o o.asc", 2, "--crs goes with a .tif");
+  expect("line.csv --size 2x2 --crs EPSG:28992 --lonlat -o o.tif", 2, "--crs: EPSG:28992 is projected");
+  EXPECT_EQ(check_failure("interpolate line.csv --size 200x200 -o o.tif", 1, "o.tif: cannot write: File too large",
+                          "ulimit -f 20;"),
+            "");
+  expect("line.csv --size 2x2 -o o.csv --save-case case.csv", 2, "case.csv: the name must end in .npz");
   expect("nan.csv --size 2x2 -o o.csv --save-case case.npz", 1, "nan.csv: line 3");
   expect("none.csv --columns x,y,z --size 2x2 -o o.csv", 1, "none.csv: ");
   expect("at.csv --size 2x2 -o o.csv", 1, "at.csv: 2 columns are too few");
@@ -175,6 +184,66 @@ TEST_F(InterpolateTool, AgreesWithGdalOnTheMeuseZinc) {
   ASSERT_EQ(placed.size(), theirs.size());
   for (size_t i = 0; i < theirs.size(); ++i) ASSERT_NEAR(placed[i], theirs[i], 1e-3) << i;
   for (size_t i = 0; i < ours.size(); ++i) ASSERT_NEAR(ours[i], theirs[3 * i + 2], 1e-3) << i;
+}
+
+TEST_F(InterpolateTool, GdalPlacesAGeoTiff) {
+  if (run_program("gdalinfo", "--version").status != 0) GTEST_SKIP() << "needs GDAL";
+  const auto info = [](const std::string& arguments) {
+    written(arguments, "out.tif");
+    const Outcome outcome = run_program("gdalinfo", "-json out.tif");
+    EXPECT_EQ(outcome.err, "");
+    return parse_json(outcome.out);
+  };
+  const auto value_at = [](const std::string& lonlat) {
+    return run_program("gdallocationinfo", "-valonly -wgs84 out.tif " + lonlat).out;
+  };
+  // The origin of the Dutch grid, at 155000, 463000, is a tower in Amersfoort.
+  write_file("dutch.csv", "x,y,a,b\n155000,463000,1.25,2\n157000,461000,3,4\n");
+  Json json = info("dutch.csv --size 3x3 --bounds 154500,460500,157500,463500 --radius 10 --crs EPSG:28992");
+  EXPECT_EQ(value_at("5.3872 52.1552"), "1.25\n2\n");
+  EXPECT_EQ(value_at("5.4164 52.1372"), "3\n4\n");
+  EXPECT_EQ(value_at("5.4164 52.1552"), "nan\nnan\n");
+  EXPECT_EQ(json.at("/bands/1/noDataValue"), "NaN");
+
+  write_file("fiji.csv", "lon,lat,cover\n179,-17,reef\n-179,-16,sand\n");
+  json = info("fiji.csv --lonlat --size 4x2 --mode majority");
+  EXPECT_TRUE(json.at("/coordinateSystem/wkt").ends_with("ID[\"EPSG\",4326]]"));
+  EXPECT_EQ(json.at("/bands/0/type"), "Int32");
+  EXPECT_EQ(json.at("/bands/0/noDataValue"), "-9999.0");
+  EXPECT_EQ(value_at("179.1 -16.9") + value_at("180.9 -16.1"), "0\n1\n");
+  EXPECT_NE(run_tool("interpolate line.csv --size 2x2 -o out.tif").err.find("give --crs"), std::string::npos);
+}
+
+TEST_F(InterpolateTool, CrossesTheDateLine) {
+  write_file("fiji.csv", "lon,lat,z\n179,-17,1\n-179,-16,2\n");
+  for (const std::string bounds : {"", " --bounds 179,-17,-179,-16"}) {
+    EXPECT_EQ(written("fiji.csv --lonlat -k 1 --size 4x1" + bounds), "1,1,2,2\n");
+  }
+}
+
+TEST_F(InterpolateTool, ReadsTheCoordinatesNames) {
+  const auto said = [](const std::string& header, const std::string& flags) {
+    write_file("named.csv", header + "\n1,2,3,4\n5,6,7,8\n");
+    return run_tool("interpolate named.csv --size 2x2 -o out.npy " + flags).err;
+  };
+  for (const std::string names :
+       {"centroid_lat,centroid_lon", "decimalLatitude,decimalLongitude", "Lat (N),E", "INTPTLAT,INTPTLONG"}) {
+    EXPECT_NE(said(names + ",a,b", "--lonlat").find("takes the longitude first"), std::string::npos) << names;
+  }
+  EXPECT_EQ(said("plate_lon,plate_lat,a,b", "--lonlat"), "");
+  EXPECT_NE(said("id,x,y,rain", "").find("the coordinates are 'id', 'x'; if 'x' and 'y' are meant"), std::string::npos);
+  EXPECT_NE(said("lat,lon,a,b", "").find("if 'lon' and 'lat' are meant"), std::string::npos);
+  EXPECT_EQ(said("id,x,y,rain", "--columns id,x,rain"), "");
+}
+
+TEST_F(InterpolateTool, TheLegendHasTheClassesOnTheMap) {
+  std::string table = "x,y,kind\n";
+  for (int i = 0; i < 246; ++i) table += std::to_string(i) + ".5,0.5,k" + std::to_string(i) + "\n";
+  write_file("kinds.csv", table);
+  const std::string map = written("kinds.csv --mode majority --size 40x1 --bounds 200,0,240,1", "map.png");
+  // A cell and a swatch for each.
+  for (const int i : {0, 20, 39}) EXPECT_EQ(pixels_of(map, io::categorical_color(i)), 12 * 12 + 16 * 16) << i;
+  EXPECT_EQ(pixels_of(map, io::categorical_color(40)), 0);
 }
 
 TEST_F(InterpolateTool, ASavedCaseIsReplayedOnEveryTarget) {

@@ -108,7 +108,7 @@ TEST_F(KlTool, TypesAndLayouts) {
   write_file("column.csv", "-1\n-2\n");
   EXPECT_NE(run_tool("kl column.csv column.csv").err.find("each row has a single value"), std::string::npos);
   write_file("higher.npy", npy("<f4", "(2,)", raw<float>({3, 4})));
-  EXPECT_NE(run_tool("kl half.npy higher.npy").err.find("give --logits"), std::string::npos);
+  EXPECT_NE(run_tool("kl half.npy higher.npy").err.find("use the logits option"), std::string::npos);
 }
 
 TEST_F(KlTool, FieldsOfABatch) {

@@ -128,7 +128,10 @@ TEST_F(KMeansTool, OutputsAreCheckedBeforeTheDataIsRead) {
   write_file("bad.npy", "not an array");
   const std::string command = "kmeans bad.npy -k 2 --centers c.npy --labels ";
   EXPECT_EQ(check_failure(command + "missing/l.npy", 1, "missing/l.npy: cannot write"), "");
-  EXPECT_EQ(check_failure(command + "l.txt", 2, "l.txt: the extension"), "");
+  EXPECT_EQ(check_failure(command + "l.txt", 2, "l.txt: the name must end in .csv or .npy"), "");
+  EXPECT_EQ(check_failure(command + "npy", 2, "npy: the name must end in"), "");
+  EXPECT_EQ(check_failure(command + "/dev/null", 1, "bad.npy: "), "");
+  EXPECT_EQ(check_failure(command + "L.NPY", 1, "bad.npy: "), "");
   EXPECT_EQ(check_failure(command + "./bad.npy", 2, "./bad.npy: this output would overwrite"), "");
   EXPECT_EQ(check_failure(command + "./c.npy", 2, "./c.npy: two outputs"), "");
   EXPECT_EQ(check_failure(command + "- --json", 2, "--json and"), "");

@@ -85,7 +85,7 @@ TEST_F(ModelTool, KMeansTakesColumnsAndDrawsThem) {
   succeed("kmeans pets.csv -k 2 --columns size,age --init start.csv --centers c.csv --plot p.png");
   EXPECT_EQ(read_file("c.csv"), "0,1\n13.333333333333334,1\n");
   EXPECT_TRUE(read_file("p.png").starts_with("\x89PNG"));
-  EXPECT_EQ(check_failure("kmeans rows.npy -k 2 --plot p.jpg", 2, "p.jpg: the extension"), "");
+  EXPECT_EQ(check_failure("kmeans rows.npy -k 2 --plot p.jpg", 2, "p.jpg: the name must end in .png"), "");
 }
 
 TEST_F(ModelTool, ManyLabelsGetAListOfMistakes) {
@@ -111,7 +111,9 @@ TEST_F(ModelTool, Failures) {
   EXPECT_EQ(check_failure("predict cut.npz rows.npy", 1, "cut.npz: damaged"), "");
   EXPECT_EQ(check_failure("predict rows.npy m.npz", 1, "rows.npy: is not a .npz archive"), "");
   EXPECT_EQ(check_failure("train wide.npy classes.npy --per-label 1 --model n.npz", 1, "classes.npy: there are 4"), "");
-  EXPECT_EQ(check_failure("train rows.npy classes.npy --per-label 1 --model n.csv", 2, "n.csv: a model's name"), "");
+  EXPECT_EQ(
+      check_failure("train rows.npy classes.npy --per-label 1 --model n.csv", 2, "n.csv: the name must end in .npz"),
+      "");
   EXPECT_EQ(check_failure("train rows.npy classes.npy --per-label 0 --model n.npz", 2, "--per-label"), "");
 }
 

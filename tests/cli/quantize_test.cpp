@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "io/image/jpeg_writer.h"
-#include "io/image/png_writer.h"
+#include "io/image/image.h"
 #include "public_data.h"
 #include "test_files.h"
 #include "tool.h"
@@ -132,7 +131,7 @@ TEST_F(QuantizeTool, FailuresLeaveNothing) {
   EXPECT_EQ(failure("icon.png -k 0 -o out.png", 2, "-k: "), "");
   EXPECT_EQ(failure("icon.png -k 2 -o out.gif", 2, "out.gif: the name must end in .png, .jpg or .jpeg"), "");
   EXPECT_EQ(failure("icon.png -k 2 -o icon.png", 2, "icon.png: this output would overwrite the input"), "");
-  EXPECT_EQ(failure("icon.png -k 2 -o - --json", 2, "--json and an output"), "");
+  EXPECT_EQ(failure("icon.png -k 2 -o - --json", 2, "--json and the output"), "");
   EXPECT_EQ(failure("icon.png ramps.png -k 2 -o out.png", 2, "-o: several pictures go to a folder"), "");
   EXPECT_EQ(failure("icon.png ramps.png -k 2 -o small --palette p.csv", 2, "--palette takes a single picture"), "");
   EXPECT_EQ(failure("icon.png ramps.png -k 2 -o small --target none", 2, "--target: unknown"), "");
@@ -147,6 +146,35 @@ TEST_F(QuantizeTool, APhotographComesOutUprightWithItsProfile) {
   const std::string profile = load(photo).appearance.icc_profile;
   EXPECT_FALSE(profile.empty());
   EXPECT_TRUE(load("Bryggen.png").appearance.icc_profile == profile);
+}
+
+TEST_F(QuantizeTool, UsesAGivenPalette) {
+  for (const std::string name : {"p.csv", "p.json", "p.png"}) {
+    ASSERT_EQ(run_tool("quantize ramps.png -k 7 -o fit.png --palette " + name).status, 0);
+    const Outcome outcome = run_tool("quantize ramps.png -o out.png --use-palette " + name);
+    ASSERT_EQ(outcome.err, "");
+    EXPECT_EQ(load("out.png").pixels, load("fit.png").pixels) << name;
+  }
+  const io::Image image = ramps();
+  const Matrix<uint8_t> palette{2, 3, {255, 160, 64, 0, 0, 16}};
+  const QuantizeResult expected = apply_palette({image.pixels.values.data(), 64, 48}, palette, {.dither = true});
+  for (const char* text : {"#FFA040\n#000010\n", "[\"ffa040\", \"000010\"]", "255,160,64\n0,0,16\n",
+                           "Blue,Green,Red\n64,160,255\n16,0,0\n"}) {
+    write_file("given", text);
+    const Json json = parse_json(run_tool("quantize ramps.png -o out.png --dither --json --use-palette given").out);
+    EXPECT_EQ(std::stod(json.at("/psnr")), expected.psnr) << text;
+    EXPECT_EQ(std::stol(json.at("/counts/0")), expected.counts[0]) << text;
+  }
+  for (const auto& [text, cause] : {std::pair{"1,2,300\n", "colour 0 has the level 300"},
+                                    {"0.5,1,1\n", "colour 0 has the level 0.5"},
+                                    {"{\"colors\": [1]}", "is not a palette"},
+                                    {"1,2,3,4,5\n", "has 5 columns"}}) {
+    write_file("given", text);
+    EXPECT_EQ(check_failure("quantize ramps.png -o no.png --use-palette given", 1, std::string("given: ") + cause), "");
+  }
+  EXPECT_EQ(check_failure("quantize ramps.png -o no.png --use-palette p.csv -k 2", 2, "give either -k or"), "");
+  EXPECT_EQ(check_failure("quantize ramps.png -o p.png --use-palette p.png", 2, "p.png: this output would overwrite"),
+            "");
 }
 
 }  // namespace

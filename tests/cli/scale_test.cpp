@@ -95,6 +95,20 @@ TEST_F(LargeFiles, AFileLargerThanTheProcessMayBeIsStreamedUnasked) {
   EXPECT_EQ(json.at("/counts/1"), "1");
 }
 
+TEST_F(LargeFiles, ThreadsLeaveTheJobItsAddresses) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitiser needs more address space";
+#endif
+  write_file("rows.npy", npy("<f4", "(400000, 8)", std::string(400'000 * 8 * 4, '\0')));
+  write_file("labels.npy", npy("|u1", "(400000,)", std::string(400'000, '\0')));
+  for (const std::string job : {"kmeans rows.npy -k 2", "train rows.npy labels.npy --per-label 2 --model m.npz"}) {
+    for (const int megabytes : {130, 200, 400}) {
+      const Outcome outcome = run_tool(job + " --threads 64", "ulimit -v " + std::to_string(megabytes * 1000) + ";");
+      EXPECT_EQ(outcome.status, 0) << job << " in " << megabytes << " MB: " << outcome.err;
+    }
+  }
+}
+
 TEST_F(LargeFiles, ALimitAboveWhatTheProcessMayHaveIsLowered) {
   write_file("long.npy", npy("|u1", "(30000000, 1)", ""));
   const Outcome outcome =

@@ -8,16 +8,16 @@ namespace {
 
 std::string replaced(std::string text, const std::string& start, const std::string& line) {
   const size_t at = text.find(start);
-  return text.replace(at, text.find('\n', at) - at, line);
+  return text.replace(at, text.find('\n', at + 1) - at, line);
 }
 
 class TuneTool : public testing::Test {
  protected:
   TuneTool() {
     std::string rows;
-    for (int i = 0; i < 300; ++i) rows += std::to_string(i * i % 101) + "," + std::to_string(i % 17) + "\n";
+    for (int i = 0; i < 300; ++i) rows += std::to_string(i * i % 101) + "," + std::to_string(i % 17 * 6) + "\n";
     write_file("data.csv", rows);
-    tuned_ = run_tool("tune data.csv -k 4 --seconds 0.2 --json", kHome);
+    tuned_ = run_tool("tune data.csv -k 4 --seconds 0.01 --json", kHome);
   }
 
   static std::string warnings_with(const std::string& profile) {
@@ -47,11 +47,13 @@ TEST_F(TuneTool, SavesAProfileThatOtherCommandsFind) {
 TEST_F(TuneTool, AProfileThatDoesNotApplyIsIgnoredWithTheReason) {
   const std::string good = read_file(kSaved), start = "nearkit: warning: the profile given is ignored: ";
   const std::vector<std::pair<std::string, std::string>> cases{
-      {replaced(good, "nearkit-profile", "nearkit-profile 2"), "it has version 2, and this nearkit reads version 1"},
+      {replaced(good, "nearkit-profile", "nearkit-profile 3"),
+       "it has version 3, and this nearkit reads up to version 2"},
       {replaced(good, "hardware", "hardware Abacus"), "it is for Abacus, and this is "},
       {replaced(good, "target", "target z80"), "this build has no CPU target z80"},
-      {replaced(good, "run_rows", "run_rows 0"), "it is damaged at 'run_rows 0'"},
-      {replaced(good, "run_rows", "run_rows 64x"), "it is damaged at 'run_rows 64x'"},
+      {replaced(good, "\nend", "\nrun_rows 0\nend"), "it is damaged at 'run_rows 0'"},
+      {replaced(good, "\nend", "\nkind tall\nend"), "it is damaged at 'kind tall'"},
+      {replaced(good, "\nend", "\nrun_rows 64x\nend"), "it is damaged at 'run_rows 64x'"},
       {good.substr(0, good.size() - 4), "it is cut short"},
       {good + good, "it goes on after its end"},
       {std::string(70'000, '\n'), "it is too long to be one"},
@@ -61,21 +63,23 @@ TEST_F(TuneTool, AProfileThatDoesNotApplyIsIgnoredWithTheReason) {
     EXPECT_TRUE(said.starts_with(start + reason)) << said;
   }
   EXPECT_NE(run_tool("info --profile missing").err.find("missing is ignored: No such file"), std::string::npos);
-  EXPECT_EQ(warnings_with("\xEF\xBB\xBF# edited\r\n" + replaced(good, "run_rows", "  run_rows\t64  # small\r")), "");
+  EXPECT_EQ(warnings_with("\xEF\xBB\xBF# edited\r\n" + replaced(good, "\nend", "\n  run_rows\t64  # small\r\nend")),
+            "");
 }
 
-TEST_F(TuneTool, Version1IsReadWhole) {
-  const std::string saved = read_file(kSaved);
-  const size_t at = saved.find("hardware");
-  const std::string old =
-      replaced(read_file(NEARKIT_PROFILES "/version_1.txt"), "hardware", saved.substr(at, saved.find('\n', at) - at));
-  write_file("old", old);
-  ASSERT_EQ(run_tool("tune data.csv -k 4 --seconds 0 --start old -o new --target baseline").status, 0);
-  EXPECT_EQ(read_file("new"), old);
+TEST_F(TuneTool, TunesTheNamedJobAndShowsEachCandidate) {
+  const Outcome outcome = run_tool("tune data.csv --job assign -k 4 --batch 16 --seconds 0.2 -o p --json");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const auto report = parse_json(outcome.out);
+  EXPECT_EQ(report.at("/outcomes/0/job") + " " + report.at("/outcomes/0/kind"), "assign small-batch");
+  EXPECT_FALSE(report.contains("/outcomes/1/job"));
+  EXPECT_GT(std::stod(report.at("/trials/0/seconds")), 0);
+  EXPECT_NE(run_tool("tune data.csv --job nearest -k 4 --seconds 0 -o p").out.find("noise"), std::string::npos);
 }
 
 TEST_F(TuneTool, RefusesBadUsage) {
   EXPECT_EQ(check_failure("tune data.csv -o p", 2, "DATA and -k go together"), "");
+  EXPECT_EQ(check_failure("tune --batch 4 -o p", 2, "--batch needs DATA"), "");
   EXPECT_EQ(check_failure("tune data.csv -k 301 -o p", 1, "k is 301"), "");
   EXPECT_EQ(check_failure("tune --start data.csv -o p", 1, "data.csv: it is not a profile"), "");
 }

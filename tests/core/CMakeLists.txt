@@ -10,6 +10,10 @@ target_compile_options(nearkit_core_tests PRIVATE -O0)
 set_source_files_properties(${support} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(checkpoint_test.cpp PROPERTIES
   COMPILE_DEFINITIONS NEARKIT_KEPT_CHECKPOINTS="${CMAKE_CURRENT_SOURCE_DIR}/checkpoints")
+get_property(known GLOBAL PROPERTY nearkit_known_targets)
+list(JOIN known " " known)
+set_source_files_properties(profile_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "NEARKIT_KNOWN_TARGETS=\"${known}\";NEARKIT_PROFILES=\"${CMAKE_CURRENT_SOURCE_DIR}/profiles\"")
 
 set(discovery TEST_PREFIX core. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER -Large.*)

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "fixture.h"
+#include "scale.h"
 
 namespace nearkit::test {
 namespace {
@@ -103,6 +103,69 @@ TEST_P(Guest, TheCallersFloatingPointModesChangeNothingAndAreKept) {
     EXPECT_EQ(after_error, before);
     expect_same_fit(result, expected);
   }
+}
+
+bool upset_modes() {
+  std::fesetround(FE_UPWARD);
+  flush_to_zero();
+  return true;
+}
+
+/// Only one of its calls upsets the modes, so that another's guard cannot stand in for the one under test.
+class UpsettingSource : public ViewSource {
+ public:
+  UpsettingSource(const MatrixView& view, bool in_read) : ViewSource(view), in_read_(in_read) {}
+
+  [[nodiscard]] int64_t rows() const override {
+    if (!in_read_ && !reading_) upset_modes();
+    return ViewSource::rows();
+  }
+  void read(int64_t first, int64_t count, void* out) override {
+    reading_ = true;
+    ViewSource::read(first, count, out);
+    reading_ = false;
+    if (in_read_) upset_modes();
+  }
+
+ private:
+  bool in_read_, reading_ = false;
+};
+
+TEST(Callbacks, ThatChangeTheFloatingPointModesChangeNoBit) {
+  const Table data = make_table(1, Pattern::noise, 20'000, 3), queries = make_table(2, Pattern::noise, 50, 3);
+  const auto scores = [](auto& rows, KMeansOptions options) {
+    options.max_iter = 3;
+    return kmeans(rows, 5, options).scores;
+  };
+  const unsigned before = modes();
+  const std::vector<double> expected = scores(data, {});
+  EXPECT_EQ(scores(data, {.execution = {.progress = [](const Progress&) { return upset_modes(); }}}), expected);
+  EXPECT_EQ(scores(data, {.execution = {.threads = 2, .submit = [](const auto& job) { job(), upset_modes(); }}}),
+            expected);
+  EXPECT_EQ(scores(data, {.checkpoint = {.save = [](std::string_view) { upset_modes(); }, .every_seconds = 0}}),
+            expected);
+
+  const KMeansModel model{.centers = queries};
+  for (const bool in_read : {true, false}) {
+    UpsettingSource source(data, in_read);
+    EXPECT_EQ(scores(source, {}), expected);
+    EXPECT_TRUE(nearest(source, queries).distances == nearest(data, queries).distances);
+    EXPECT_TRUE(predict(model, source, {true}).probabilities == predict(model, data, {true}).probabilities);
+  }
+
+  const Table logp = make_table(3, Pattern::noise, 50, 3);
+  const auto block = [&](int64_t first, int64_t count) {
+    upset_modes();
+    return ArrayView(&queries(first, 0), {count, queries.cols});
+  };
+  const KLOptions each_row{.reduction = KLReduction::none, .logits = true};
+  EXPECT_EQ(kl_divergence(logp, block, each_row).rows, kl_divergence(logp, queries, each_row).rows);
+  EXPECT_EQ(modes(), before);
+}
+
+TEST(Version, IsThatOfTheHeaders) {
+  EXPECT_EQ(version(), std::to_string(NEARKIT_VERSION_MAJOR) + "." + std::to_string(NEARKIT_VERSION_MINOR) + "." +
+                           std::to_string(NEARKIT_VERSION_PATCH));
 }
 
 TEST(Environment, GivesTheDefaultTarget) {

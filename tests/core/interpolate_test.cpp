@@ -4,8 +4,8 @@
 #include "child.h"
 #include "fixture.h"
 #include "interpolation_oracle.h"
-#include "neighbors/nearest.h"
-#include "neighbors/tree_search.h"
+#include "jobs/neighbors/nearest.h"
+#include "jobs/neighbors/tree_search.h"
 #include "runtime/text.h"
 
 namespace nearkit::test {
@@ -374,6 +374,21 @@ TEST(InterpolationLimits, DefaultBoundsEncloseSomethingFarFromZero) {
   const Table points{2, 2, {1e17, 0, 1e17, 1}};
   const Bounds bounds = interpolate(points, column({1, 2}), Grid{2, 2}).bounds;
   EXPECT_LT(bounds.xmin, bounds.xmax);
+}
+
+TEST(InterpolationLimits, LongitudesTakeTheShortWayRound) {
+  const auto span = [](double first, double second, std::optional<Bounds> given = {}, bool lonlat = true) {
+    const Table points{2, 2, {first, -17, second, -16}};
+    const Bounds bounds = interpolate(points, column({1, 2}), Grid{2, 2, given}, {.lonlat = lonlat}).bounds;
+    return std::vector{bounds.xmin, bounds.xmax};
+  };
+  EXPECT_EQ(span(179, -179), (std::vector<double>{179, 181}));
+  EXPECT_EQ(span(359, 1), (std::vector<double>{-1, 1}));
+  EXPECT_EQ(span(170, 200), (std::vector<double>{170, 200}));
+  EXPECT_EQ(span(-90, 90), (std::vector<double>{-90, 90}));
+  EXPECT_EQ(span(179, -179, {}, false), (std::vector<double>{-179, 179}));
+  EXPECT_EQ(span(0, 1, Bounds{179, -17, -179, -16}), (std::vector<double>{179, 181}));
+  EXPECT_THROW(span(0, 1, Bounds{179, -17, -179, -16}, false), InvalidInput);
 }
 
 }  // namespace

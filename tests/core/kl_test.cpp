@@ -72,6 +72,20 @@ KLOptions options_of(int64_t bits) {
           .logits = (bits & 8) != 0};
 }
 
+TEST_P(Kl, WarnsOfRowsThatAreNoLogProbabilities) {
+  const auto warning = [](const KLResult& result) { return result.warnings.empty() ? "" : result.warnings[0]; };
+  const std::vector<double> low{-1, -1}, high{0, 0}, shares{.4, .6}, one{-1};
+  EXPECT_TRUE(warning(kl(low, high)).starts_with("a row is well below 0"));
+  EXPECT_TRUE(warning(kl(shares, low)).starts_with("some values are above 0"));
+  EXPECT_TRUE(warning(kl(low, shares, {.clip = 1})).starts_with("some values are above 0"));
+  EXPECT_TRUE(warning(kl(one, one)).starts_with("logp: each row has a single value"));
+  EXPECT_EQ(warning(kl(shares, low, {.logits = true})), "");
+
+  std::vector<double> wide(1000, 1e-4);
+  wide.back() = 0.9;
+  EXPECT_TRUE(warning(kl(wide, wide)).starts_with("some values are above 0"));
+}
+
 TEST_P(Kl, KnownValues) {
   const std::vector p = logs({.4F, .3F, .3F}), q = logs({.25F, .25F, .5F});
   EXPECT_NEAR(kl(p, q).value, 0.0894502, 2e-7);
@@ -355,6 +369,17 @@ TEST_P(Kl, BadInputIsNamed) {
             "logp: row 0 has terms that overflow float64; if it holds logits, say so");
   EXPECT_TRUE(refusal(x, x, {.execution = {.memory = 100}}).starts_with("the memory limit is 100 bytes"));
   EXPECT_THROW(kl(x, x, {.execution = {.progress = [](const Progress&) { return false; }}}), Cancelled);
+}
+
+TEST(KlWarnings, ClippingCanMakeItNegative) {
+  const std::vector<double> p{std::log(0.1), std::log(0.9)}, q{std::log(1e-6), std::log(1 - 1e-6)};
+  const auto clipped = [&](double clip) {
+    return kl_divergence(ArrayView(p.data(), {1, 2}), ArrayView(q.data(), {1, 2}), {.clip = clip});
+  };
+  EXPECT_NEAR(clipped(0.5).value, -0.045, 1e-3);
+  ASSERT_EQ(clipped(0.5).warnings.size(), 1U);
+  EXPECT_TRUE(clipped(0.5).warnings[0].starts_with("clipping made a row's divergence negative"));
+  EXPECT_TRUE(clipped(5).warnings.empty());
 }
 
 }  // namespace

@@ -1,8 +1,12 @@
 // Every method gives the same bits, and each takes effect where it should.
-#include "blocks/assign.h"
+#include "data/memory.h"
 #include "fixture.h"
-#include "kmeans/distinct_rows.h"
-#include "kmeans/kmeans.h"
+#include "jobs/blocks/assign.h"
+#include "jobs/kmeans/distinct_rows.h"
+#include "jobs/kmeans/kmeans.h"
+#include "jobs/neighbors/nearest.h"
+#include "jobs/neighbors/search.h"
+#include "search/box_labeler.h"
 #include "search/labeler.h"
 
 namespace nearkit::test {
@@ -15,10 +19,15 @@ NEARKIT_CPU_SUITE(ForcedMethods);
 NEARKIT_CPU_SUITE(ChosenMethods);
 
 std::vector<Methods> all_methods() {
-  std::vector<Methods> list{
-      {}, Methods::plain(), {.bytes = true, .collapse = true}, {.bytes = false, .bounds = true, .collapse = false}};
-  list.push_back({.collapse = false, .fused = true});
-  for (const ScreenKind kind : {ScreenKind::bytes, ScreenKind::floats, ScreenKind::products, ScreenKind::differences}) {
+  std::vector<Methods> list{{},
+                            Methods::plain(),
+                            {.bytes = true, .int16 = false, .collapse = true, .boxes = false},
+                            {.bytes = false, .bounds = true, .collapse = false, .boxes = false}};
+  list.push_back({.collapse = false, .boxes = false, .fused = true});
+  list.push_back({.int16 = true, .collapse = false, .boxes = true, .dense_copy = true});
+  list.push_back({.collapse = true, .boxes = true, .dense_copy = false});
+  for (const ScreenKind kind :
+       {ScreenKind::bytes, ScreenKind::int16, ScreenKind::floats, ScreenKind::products, ScreenKind::differences}) {
     list.push_back({.screen = kind, .bounds = true, .collapse = false});
     list.push_back({.screen = kind, .bounds = false, .collapse = true});
   }
@@ -69,10 +78,52 @@ TEST_P(ForcedMethods, FuseTheFirstPassWithTiesAndWithout) {
       const Matrix<float> data{table.rows, cols, {table.values.begin(), table.values.end()}};
       for (const int max_iter : {0, 5}) {
         const KMeansOptions options{.max_iter = max_iter, .execution = execution(3)};
-        expect_same_fit(detail::kmeans(data, k, options, {.collapse = false, .fused = true}),
+        expect_same_fit(detail::kmeans(data, k, options, {.collapse = false, .boxes = false, .fused = true}),
                         detail::kmeans(data, k, options, Methods::plain()));
       }
     }
+  }
+}
+
+TEST_P(ForcedMethods, BoxesSeedAndFitManyRowsAsThePlainPathDoes) {
+  for (int pattern = 0; pattern < kPatterns; ++pattern) {
+    SCOPED_TRACE(pattern);
+    Dice dice(pattern);
+    const Table data = make_table(dice, static_cast<Pattern>(pattern), scaled(40'000), 1 + pattern % 4);
+    const std::vector<double> weights = pattern % 3 == 1 ? make_weights(dice, data.rows) : std::vector<double>();
+    const KMeansOptions options{.max_iter = 8, .min_improvement = 0, .weights = weights, .execution = execution(3)};
+    for (const int64_t k : {2, 70}) {
+      expect_same_fit(detail::kmeans(data, k, options, {.collapse = false, .boxes = true}),
+                      detail::kmeans(data, k, options, Methods::plain()));
+    }
+  }
+}
+
+/// So many find their leaves in a table, and are summed in long runs.
+TEST(OneColumn, AMillionRowsFitAsOnThePlainPath) {
+  for (const Pattern pattern : {Pattern::heavy_tails, Pattern::offset}) {
+    const Table data = make_table(1, pattern, 1'100'003, 1);
+    const KMeansOptions options{.init = Init::random, .max_iter = 4, .min_improvement = 0};
+    const KMeansResult found = detail::kmeans(data, 5, options, {.collapse = false, .boxes = true});
+    const KMeansResult expected = detail::kmeans(data, 5, options, Methods::plain());
+    EXPECT_TRUE(same(found.labels, expected.labels));
+    EXPECT_EQ(found.centers, expected.centers);
+    EXPECT_EQ(found.scores, expected.scores);
+  }
+}
+
+/// So many sums are shared out by label, or for column-major rows by column.
+TEST_P(ForcedMethods, PrefixesAndLargeSumsFitWideRowsInAnyLayout) {
+  const Table data = representable(make_table(1, Pattern::noise, scaled(6000), 96), ElementType::int8);
+  const KMeansOptions options{.init = Init::random, .max_iter = 10, .min_improvement = 0, .execution = execution(3)};
+  const KMeansResult expected = expect_lloyd(data, first_rows(data, 400), {}, options);
+  const Table start = first_rows(data, 400);
+  for (const Layout layout : {Layout::dense, Layout::transposed, Layout::spread}) {
+    KMeansOptions given = options;
+    given.initial_centers = start;
+    const Stored stored(data, ElementType::float32, layout);
+    expect_same_fit(detail::kmeans(stored.view(), 400, given, {.screen = ScreenKind::bytes, .dense_copy = false}),
+                    expected);
   }
 }
 
@@ -82,13 +133,13 @@ struct Workbench {
       : execution(std::move(on_target)),
         context(execution, "test"),
         dataset(detail::make_dataset(context, data, Metric::l2, {})),
-        ladder(context, dataset, methods, centers.rows, true),
-        labeler(context, dataset, ladder, methods, centers, true) {}
+        cascade(context, dataset, methods, centers.rows, true),
+        labeler(context, dataset, cascade, methods, centers, true) {}
 
   Execution execution;
   detail::Context context;
   detail::Dataset dataset;
-  detail::Ladder ladder;
+  detail::Cascade cascade;
   detail::Labeler labeler;
 };
 
@@ -119,19 +170,120 @@ TEST_P(ChosenMethods, BoundsAreNotKeptWhereAScanCostsLessThanTheirUpkeep) {
   EXPECT_LT(scanned_share(execution(), data, centers, 1.0 / 1024, {.bounds = true}), 1);
 }
 
-TEST_P(ChosenMethods, TheLadderStepsDownAsFarAsTheDataNeeds) {
+TEST_P(ChosenMethods, OneRestlessCenterInEachGroupCostsOnlyAPrefix) {
+  const Table data = make_table(1, Pattern::noise, 5000, 192);
+  Table centers = fit(data, 256, {.max_iter = 3}).centers;
+  Workbench bench(execution(), data, centers, {});
+  bench.labeler.relabel(centers, {});
+  std::vector<double> shifts(centers.rows);
+  for (int64_t label = 0; label < centers.rows; label += 32) {
+    centers(label, 0) += 200;
+    shifts[label] = 201 * 201;
+  }
+  EXPECT_LT(bench.labeler.relabel(centers, shifts).scanned, data.rows * centers.rows / 2);
+  EXPECT_TRUE(same(bench.labeler.take_labels(), oracle::assign(data, centers).labels));
+}
+
+TEST_P(ChosenMethods, FewCentersGetSixteenBitsWhereMemoryAllows) {
+  for (const int64_t cols : {13, 128, 768}) {
+    const Table data = make_table(1, Pattern::noise, 2000, cols), centers = first_rows(data, 10);
+    Workbench bench(execution(), data, centers, {});
+    EXPECT_LT(bench.labeler.relabel(centers, {}).confirmed, data.rows / 4);
+    EXPECT_EQ(bench.cascade.current(), ScreenKind::int16);
+    EXPECT_NE(Workbench({.target = GetParam(), .memory = 1000}, data, centers, {}).cascade.current(),
+              ScreenKind::int16);
+  }
+}
+
+TEST_P(ChosenMethods, ModestShapesGetSixteenBitsToo) {
+  const auto screen = [&](int64_t cols, int64_t k) {
+    const Table data = make_table(1, Pattern::noise, 2000, cols);
+    return Workbench(execution(), data, first_rows(data, k), {}).cascade.current();
+  };
+  EXPECT_EQ(screen(33, 256), ScreenKind::int16);
+  EXPECT_NE(screen(33, 1024), ScreenKind::int16);
+  EXPECT_NE(screen(384, 256), ScreenKind::int16);
+}
+
+TEST_P(ChosenMethods, BoxesTakeFewColumnsAndLeaveFewPairs) {
+  const Execution on_target = execution(2);
+  detail::Context context(on_target, "test");
+  const auto pairs_per_row = [&](int64_t cols, int passes) {
+    const Table data = make_table(1, Pattern::noise, 100'000, cols);
+    const auto boxes =
+        detail::Boxes::sort(context, detail::make_dataset(context, data, Metric::l2, {}), 50, passes, false);
+    if (!boxes) return 50.0;
+    const detail::WorkCounts counts =
+        detail::BoxLabeler(context, *boxes).relabel(first_rows(data, 50), [](const detail::Block&, int) {});
+    return static_cast<double>(counts.confirmed) / static_cast<double>(data.rows);
+  };
+  EXPECT_LT(pairs_per_row(1, 20), 0.3);
+  EXPECT_LT(pairs_per_row(2, 20), 1.5);
+  EXPECT_EQ(pairs_per_row(2, 1), 50);
+  EXPECT_EQ(pairs_per_row(5, 20), 50);
+  const Table few = make_table(1, Pattern::noise, 20'000, 2);
+  EXPECT_EQ(detail::Boxes::sort(context, detail::make_dataset(context, few, Metric::l2, {}), 10'000, 20, false),
+            nullptr);
+}
+
+TEST_P(ChosenMethods, AnAbsurdValueOrScaleLeavesNoMoreDoubts) {
+  const Table table = make_table(1, Pattern::noise, 4000, 64);
+  const auto doubts = [&](double factor, float cell) {
+    Matrix<float> data{table.rows, table.cols};
+    for (const double value : table.values) data.values.push_back(static_cast<float>(value * factor));
+    data(300, 5) += cell;
+    const Table all{data.rows, data.cols, {data.values.begin(), data.values.end()}}, centers = first_rows(all, 256);
+    Workbench bench(execution(), data, centers, {});
+    const int64_t confirmed = bench.labeler.relabel(centers, {}).confirmed;
+    EXPECT_TRUE(same(bench.labeler.take_labels(), oracle::assign(all, centers).labels));
+    return confirmed;
+  };
+  const int64_t usual = doubts(1, 0);
+  EXPECT_LT(doubts(1, 9.97e36F), 2 * usual + 256);
+  EXPECT_LT(doubts(0x1p-135, 0), 2 * usual + 256);
+}
+
+/// The sweep that a search takes, with the memory counted as the public call counts it.
+detail::Sweep sweep_for(const Execution& execution, const Table& base, const Table& queries) {
+  detail::Context context(execution, "test");
+  const detail::Base checked(detail::make_dataset(context, base, Metric::l2, {}));
+  const detail::Dataset asked = detail::make_dataset(context, queries, Metric::l2, {});
+  detail::claim_memory(context, checked.dataset, 0, 0);
+  detail::TopLists lists(context, checked, asked, 10);
+  const detail::Sweep sweep = detail::search_base(context, lists, {}, {});
+  EXPECT_EQ(lists.take().indices, detail::nearest(base, queries, {.k = 10}, {.direct = true}).indices);
+  return sweep;
+}
+
+TEST_P(ChosenMethods, NeighboursKeepTheirScreenWithManyThreadsAndAnAbsurdValue) {
+  Table base = make_table(1, Pattern::noise, scaled(20'000), 32);
+  const Table queries = make_table(2, Pattern::noise, scaled(1000), 32);
+  for (const int threads : {16, 20, 128})
+    EXPECT_EQ(sweep_for(execution(threads), base, queries), detail::Sweep::screened);
+  base(7, 7) = 1e20;
+  EXPECT_EQ(sweep_for(execution(), base, queries), detail::Sweep::screened);
+}
+
+TEST_P(ChosenMethods, NeighboursInFarGroupsOrAmongEqualRowsAreScreenedByDifferences) {
+  for (const Pattern pattern : {Pattern::uneven_columns, Pattern::few_rows}) {
+    const Table base = make_table(1, pattern, 10'000, 32);
+    EXPECT_EQ(sweep_for(execution(), base, first_rows(base, 100)), detail::Sweep::crowded);
+  }
+}
+
+TEST_P(ChosenMethods, TheCascadeStepsDownAsFarAsTheDataNeeds) {
   const auto screen_for = [](Pattern pattern, int64_t cols, const Methods& methods = {}) {
     const Table data = make_table(1, pattern, 20'000, cols), centers = first_rows(data, 256);
     Workbench bench(execution(), data, centers, methods);
     bench.labeler.relabel(centers, {});
-    return bench.ladder.current();
+    return bench.cascade.current();
   };
   EXPECT_EQ(screen_for(Pattern::noise, 256), ScreenKind::bytes);
   EXPECT_EQ(screen_for(Pattern::noise, 256, Methods::plain()), ScreenKind::floats);
   // Eight bits cannot tell apart the several centers within each tight blob.
-  EXPECT_EQ(screen_for(Pattern::blobs, 64), ScreenKind::floats);
+  EXPECT_EQ(screen_for(Pattern::blobs, 64, {.int16 = false}), ScreenKind::floats);
   EXPECT_EQ(screen_for(Pattern::uneven_columns, 64), ScreenKind::differences);
-  EXPECT_EQ(screen_for(Pattern::offset, 8), ScreenKind::products);
+  EXPECT_EQ(screen_for(Pattern::offset, 8, {.int16 = false}), ScreenKind::products);
   EXPECT_EQ(screen_for(Pattern::uneven_columns, 8), ScreenKind::differences);
 }
 

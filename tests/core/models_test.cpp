@@ -397,5 +397,17 @@ TEST_P(Gather, ReconstructRoundsAndSaturates) {
   }
 }
 
+TEST(StandardizedModel, ScalesTheRowsFirst) {
+  KMeansModel model{.centers = {2, 2, {-1, -1, 1, 1}}, .means = {1000, 0}, .scales = {100, 0.01}};
+  const Matrix<float> rows{3, 2, {1050, -0.01F, 950, 0.01F, 700, 0.01F}};
+  EXPECT_EQ(predict(model, rows).labels, (std::vector{0, 1, 0}));
+  EXPECT_EQ(message_of([&] { predict(model, column({1})); }), "data: there are 1 columns, but the model has 2");
+  EXPECT_EQ(message_of([&] { predict(model, Table{2, 2, {0, 0, 0, NAN}}); }), "data: row 1, column 1 is NaN");
+  model.scales[1] = 0;
+  EXPECT_THROW(predict(model, rows), InvalidInput);
+  model.scales.clear();
+  EXPECT_EQ(message_of([&] { predict(model, rows); }), "model: there are 2 means for 0 scales");
+}
+
 }  // namespace
 }  // namespace nearkit::test

@@ -1,4 +1,4 @@
-#include "neighbors/nearest.h"
+#include "jobs/neighbors/nearest.h"
 
 #include <atomic>
 #include <thread>
@@ -17,7 +17,7 @@ NEARKIT_SUITE(Pairwise);
 
 constexpr std::array kMetrics{Metric::l2, Metric::cosine, Metric::dot};
 const std::array kMethods{Methods{}, Methods{.screen = ScreenKind::bytes}, Methods{.screen = ScreenKind::floats},
-                          Methods{.screen = ScreenKind::differences}};
+                          Methods{.screen = ScreenKind::differences}, Methods{.direct = true}};
 
 testing::AssertionResult same_hits(const NearestResult& actual, const NearestResult& expected) {
   const testing::AssertionResult indices = same(actual.indices.values, expected.indices.values);

@@ -288,5 +288,56 @@ TEST(QuantizeCall, EveryStageCanBeCancelled) {
   }
 }
 
+NEARKIT_SUITE(GivenPalette);
+
+TEST_P(GivenPalette, EachPixelGetsItsNearestAndTheOrderStays) {
+  Dice dice(4);
+  Picture picture{40, 30, 3, {}};
+  Matrix<uint8_t> palette{20, 3};
+  for (int i = 0; i < 3600; ++i) picture.bytes.push_back(static_cast<uint8_t>(dice.between(0, 255)));
+  for (int i = 0; i < 60; ++i)
+    palette.values.push_back(i < 57 ? static_cast<uint8_t>(dice.between(0, 255)) : palette.values[i - 57]);
+  for (const ColorSpace space : {ColorSpace::rgb, ColorSpace::lab}) {
+    const QuantizeResult result = apply_palette(picture.view(), palette, {.space = space, .execution = execution()});
+    EXPECT_EQ(result.palette, palette);
+    std::vector<int64_t> counts(20);
+    for (int64_t pixel = 0; pixel < 1200; ++pixel) {
+      const auto gap = [&](const Rgba& color) {
+        const Look a = look_of(given(picture, pixel), space), b = look_of(color, space);
+        return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+      };
+      for (int64_t other = 0; other < 20; ++other)
+        ASSERT_LE(gap(shown(result, pixel)), gap(entry(result, other)) + 0.01);
+      ++counts[result.indices.values[pixel]];
+    }
+    EXPECT_EQ(result.counts, counts);
+    EXPECT_EQ(counts[19], 0) << "it repeats the first";
+  }
+}
+
+TEST_P(GivenPalette, DitheringKeepsTheTone) {
+  const Picture gray{64, 64, 1, std::vector<uint8_t>(4096, 100)};
+  const auto whites = [&](const std::vector<uint8_t>& levels, bool dither) {
+    return apply_palette(gray.view(), Matrix<uint8_t>{2, 1, levels}, {.dither = dither, .execution = execution()})
+        .counts[0];
+  };
+  EXPECT_EQ(whites({255, 0}, false), 0);
+  EXPECT_NEAR(static_cast<double>(whites({255, 0}, true)) / 4096, 100.0 / 255, 0.03);
+  EXPECT_EQ(whites({255, 100}, true), 0);
+  EXPECT_EQ(whites({255, 254}, true), 0);
+}
+
+TEST_P(GivenPalette, GainsTheColourOrTheClearEntryThatItNeeds) {
+  const Picture icon{3, 1, 2, {9, 0, 250, 255, 5, 255}};
+  const Matrix<uint8_t> palette{2, 3, {255, 255, 0, 0, 0, 90}};
+  const QuantizeResult result = apply_palette(icon.view(), palette, {.execution = execution()});
+  EXPECT_EQ(result.palette, (Matrix<uint8_t>{3, 4, {255, 255, 0, 255, 0, 0, 90, 255, 0, 0, 0, 0}}));
+  EXPECT_EQ(result.indices.values, (std::vector{2, 0, 1}));
+  EXPECT_TRUE(message_of([&] {
+                apply_palette(icon.view(), Matrix<uint8_t>{1, 2, {9, 9}});
+              }).starts_with("palette: it has no opaque"));
+  EXPECT_EQ(message_of([&] { apply_palette(icon.view(), column({1})); }), "palette: the elements must be uint8");
+}
+
 }  // namespace
 }  // namespace nearkit::test

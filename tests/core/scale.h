@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "fixture.h"
-#include "kmeans/kmeans.h"
+#include "jobs/kmeans/kmeans.h"
 
 namespace nearkit::test {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "fixture.h"
-#include "search/ladder.h"
+#include "search/cascade.h"
 
 namespace nearkit::test {
 namespace {
@@ -37,20 +37,21 @@ long double check_screen(const Execution& execution, ScreenKind kind, const Matr
   detail::Context context(execution, "test");
   detail::Dataset dataset = detail::make_dataset(context, view, Metric::l2, {});
   const Table centers = detail::admit_centers(context, "centers", pairs.centers, dataset);
-  detail::Ladder ladder(context, dataset, {.screen = kind}, kPairs, true);
-  EXPECT_EQ(ladder.frame().unscaled_origin(0), 0);
+  detail::Cascade cascade(context, dataset, {.screen = kind}, kPairs, true);
+  EXPECT_EQ(cascade.frame().unscaled_origin(0), 0);
   const auto truth = [&](int64_t row, int64_t center) {
-    return distances[row * kPairs + center] * ladder.frame().scale();
+    return distances[row * kPairs + center] * cascade.frame().scale();
   };
 
+  const detail::Groups groups(kPairs);
   long double tightest = 0;
   const auto check_block = [&](detail::Screen& screen, const detail::Block& block, int worker) {
-    const detail::Picks rows = detail::all_rows(kPairs + 1);
+    const detail::Indices rows = detail::all_rows(kPairs + 1);
     std::vector<int32_t> position(detail::kMaxBlockRows);
     std::vector<float> upper(position.size()), lower(position.size()), second(position.size());
     screen.load(block, rows, worker);
-    screen.nearest(rows, 0, {position.data(), upper.data(), lower.data(), second.data()}, worker);
-    const detail::LowerBounds each = screen.lower_bounds(rows, 0, worker);
+    screen.nearest(rows, groups.range(0), {position.data(), upper.data(), lower.data(), second.data()}, worker);
+    const detail::LowerBounds each = screen.lower_bounds(rows, groups.range(0), worker);
     for (const int32_t row : rows) {
       ASSERT_LT(position[row], kPairs);
       ASSERT_GE(upper[row], truth(row, position[row])) << "row " << row;
@@ -62,10 +63,9 @@ long double check_screen(const Execution& execution, ScreenKind kind, const Matr
       }
     }
   };
-  const detail::Groups groups(kPairs);
-  ladder.pass(centers, groups, [&](detail::Screen& screen, const detail::Block& block, int worker) {
+  cascade.pass(centers, groups, [&](detail::Screen& screen, const detail::Block& block, int worker) {
     if (block.index == 0) check_block(screen, block, worker);
-    return detail::Effort{};
+    return detail::WorkCounts{};
   });
   return tightest;
 }
@@ -81,7 +81,8 @@ long double check_screens(const Execution& execution, Pairs pairs, ElementType t
   }
   const Stored stored(pairs.rows, type, Layout::dense);
   long double loosest = 1;
-  for (const ScreenKind kind : {ScreenKind::bytes, ScreenKind::floats, ScreenKind::products, ScreenKind::differences}) {
+  for (const ScreenKind kind :
+       {ScreenKind::bytes, ScreenKind::int16, ScreenKind::floats, ScreenKind::products, ScreenKind::differences}) {
     SCOPED_TRACE(testing::Message() << "screen " << static_cast<int>(kind) << ", type " << static_cast<int>(type)
                                     << ", " << pairs.rows.cols << " columns");
     loosest = std::min(loosest, check_screen(execution, kind, stored.view(), pairs, distances));

@@ -1,4 +1,4 @@
-#include "kmeans/seeding.h"
+#include "jobs/kmeans/seeding.h"
 
 #include <cmath>
 #include <map>
@@ -10,7 +10,7 @@ namespace nearkit::test {
 namespace {
 
 NEARKIT_SUITE(Seeding);
-NEARKIT_CPU_SUITE(Lottery);
+NEARKIT_CPU_SUITE(D2Sampler);
 
 using Values = std::vector<double>;
 
@@ -141,7 +141,7 @@ TEST(Candidates, StepUpAtThePowersOfE) {
   }
 }
 
-TEST_P(Lottery, TheExtremeDrawsGiveRowsWithWeightAndDistance) {
+TEST_P(D2Sampler, TheExtremeDrawsGiveRowsWithWeightAndDistance) {
   const Table data = column(Values(5000));
   Values weights(5000, 1);
   std::fill_n(weights.begin(), 100, 0);
@@ -152,14 +152,14 @@ TEST_P(Lottery, TheExtremeDrawsGiveRowsWithWeightAndDistance) {
   const detail::Dataset dataset = detail::make_dataset(context, data, Metric::l2, weights);
   for (const int block_rows : {64, 1024, 2048}) {
     for (const double distance : {1e-300, 1.0, 1e300}) {
-      detail::Lottery lottery(context, alone, dataset, block_rows);
-      lottery.fill(distance);
-      std::fill_n(lottery.distances() + 100, 30, 0);
-      std::fill_n(lottery.distances() + 4900, 30, 0);
-      lottery.recount();
-      EXPECT_EQ(lottery.draw(0), 130);
-      EXPECT_EQ(lottery.draw(uint64_t{1} << 63), 2515);
-      EXPECT_EQ(lottery.draw(UINT64_MAX), 4899);
+      detail::D2Sampler sampler(context, alone, dataset, block_rows);
+      sampler.fill(distance);
+      std::fill_n(sampler.distances() + 100, 30, 0);
+      std::fill_n(sampler.distances() + 4900, 30, 0);
+      sampler.recount();
+      EXPECT_EQ(sampler.draw(0), 130);
+      EXPECT_EQ(sampler.draw(uint64_t{1} << 63), 2515);
+      EXPECT_EQ(sampler.draw(UINT64_MAX), 4899);
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "child.h"
 #include "scale.h"
+#include "sums/cluster_sums.h"
 
 namespace nearkit::test {
 namespace {
@@ -54,7 +55,10 @@ TEST(Streamed, SeedingTakesFewerPassesWithMoreMemoryAndGivesTheSameSeeds) {
       EXPECT_EQ(fit_in_chunks(source, 8000, kSeeds, options).centers, expected.centers) << memory;
       return source.rows_read / kRows;
     };
-    const int64_t least = least_memory(passes), few = passes(0), some = passes(least + 100'000);
+    // The refusal allows for sums of far more limbs than these values need.
+    const int64_t unused =
+        detail::ClusterSums::bytes(kSeeds, cols, 66, 66) - detail::ClusterSums::bytes(kSeeds, cols, 4, 4);
+    const int64_t least = least_memory(passes) - unused, few = passes(0), some = passes(least + 100'000);
     EXPECT_LT(few, kSeeds / 4);
     EXPECT_GT(some, few);
     EXPECT_GT(passes(least), some);
@@ -123,6 +127,17 @@ TEST(Streamed, ALimitTooSmallIsRefusedBeforeAnyReadAndTheStatedNeedIsEnough) {
   EXPECT_GT(least, 12 * data.rows);
   EXPECT_THROW(job(least - 10'000), InvalidInput);
   job(least);
+}
+
+TEST(Streamed, TheStatedNeedIsEnoughForValuesOfAnyRange) {
+  Table data = make_table(1, Pattern::noise, 50'000, 32);
+  data(9, 9) = 1e-300;
+  ViewSource source(data);
+  const auto job = [&](int64_t memory) {
+    return kmeans(source, 64, {.init = Init::random, .max_iter = 1, .execution = {.threads = 2, .memory = memory}});
+  };
+  const int64_t least = least_memory(job);
+  for (const int64_t spare : {0, 2'000'000}) EXPECT_EQ(job(least + spare).iterations, 1);
 }
 
 TEST(Streamed, KeepsAtMost24BytesARowAnd16Megabytes) {

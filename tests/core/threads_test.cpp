@@ -8,7 +8,7 @@
 #include "child.h"
 #include "fixture.h"
 #include "runtime/context.h"
-#include "runtime/cpu_count.h"
+#include "runtime/resources.h"
 
 namespace nearkit::test {
 namespace {
@@ -95,8 +95,10 @@ TEST(ThreadCount, TheEnvironmentGivesTheDefault) {
   EXPECT_EQ(with_variable(3), 3);
 }
 
-/// The quota of a made-up hierarchy of control groups.
-std::optional<int> quota(const std::string& membership, const std::vector<std::pair<std::string, std::string>>& files) {
+using GroupFiles = std::vector<std::pair<std::string, std::string>>;
+
+/// Asks a made-up hierarchy of control groups.
+auto ask_groups(const std::string& membership, const GroupFiles& files, auto question) {
   std::string folder = (fs::temp_directory_path() / "nearkit-XXXXXX").string();
   if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("no temporary folder could be made");
   const fs::path root = folder;
@@ -105,9 +107,46 @@ std::optional<int> quota(const std::string& membership, const std::vector<std::p
     fs::create_directories((root / "mount" / name).parent_path());
     std::ofstream(root / "mount" / name) << content << '\n';
   }
-  const std::optional<int> found = detail::cpu_quota(root / "membership", root / "mount");
+  const auto found = std::invoke(question, detail::ControlGroups{root / "membership", root / "mount"});
   fs::remove_all(root);
   return found;
+}
+
+std::optional<int> quota(const std::string& membership, const GroupFiles& files) {
+  return ask_groups(membership, files, &detail::ControlGroups::cpu_quota);
+}
+
+int64_t room(const std::string& membership, const GroupFiles& files) {
+  return ask_groups(membership, files, &detail::ControlGroups::memory_room);
+}
+
+TEST(MemoryRoom, IsWhatIsLeftBelowTheTightestLimit) {
+  EXPECT_EQ(room("0::/\n", {{"memory.max", "max"}, {"memory.current", "300"}}), INT64_MAX);
+  EXPECT_EQ(room("0::/\n", {{"memory.max", "1000"}, {"memory.current", "300"}}), 700);
+  EXPECT_EQ(room("0::/\n", {{"memory.max", "max"}, {"memory.high", "800"}, {"memory.current", "300"}}), 500);
+  EXPECT_EQ(room("0::/\n", {{"memory.high", "800"}, {"memory.current", "900"}}), 100);
+  EXPECT_EQ(room("0::/a/b\n", {{"a/b/memory.max", "1000"}, {"a/memory.max", "2000"}, {"a/memory.current", "1600"}}),
+            400);
+}
+
+TEST(MemoryRoom, CachedFilesCountAsFree) {
+  EXPECT_EQ(room("0::/\n", {{"memory.max", "1000"},
+                            {"memory.current", "900"},
+                            {"memory.stat", "anon 400\ninactive_file 300\nactive_file 200"}}),
+            600);
+  EXPECT_EQ(
+      room("4:memory:/\n", {{"memory/memory.limit_in_bytes", "1000"},
+                            {"memory/memory.usage_in_bytes", "900"},
+                            {"memory/memory.stat", "active_file 1\ntotal_inactive_file 300\ntotal_active_file 200"}}),
+      600);
+}
+
+TEST(Quota, RanksDivideIt) {
+  EXPECT_EQ((detail::Cpus{64, 64, 4}.share(4)), 1);
+  EXPECT_EQ((detail::Cpus{64, 64, 4}.share(1)), 4);
+  EXPECT_EQ((detail::Cpus{64, 64, 2}.share(4)), 1);
+  EXPECT_EQ((detail::Cpus{64, 64}.share(4)), 16);
+  EXPECT_EQ((detail::Cpus{64, 8}.share(4)), 8) << "a mask is a rank's own";
 }
 
 TEST(Quota, Version2IsRoundedUp) {

@@ -2,9 +2,8 @@
 #include <set>
 
 #include "fixture.h"
-#include "kernels/narrow.h"
-#include "kernels/wide.h"
-#include "runtime/kernel.h"
+#include "kernels/kernel.h"
+#include "kernels/screens.h"
 #include "runtime/profile.h"
 
 namespace nearkit::test {
@@ -44,7 +43,7 @@ TEST_P(Tunings, ChangeNoBit) {
   for_problems(60, 3'000'000, [&](const Problem& p) {
     const Target target = named_target(GetParam());
     Execution tuned = execution(p.threads);
-    tuned.profile = ProfileState::make(target, random_tuning(target, turn++ % 7));
+    tuned.profile = ProfileState::make({target.index, random_tuning(target, turn++ % 7)});
     KMeansOptions options{.max_iter = 4, .weights = p.weights, .metric = p.metric, .execution = tuned};
     const KMeansResult actual = kmeans(p.stored.view(), p.centers.rows, options);
     options.execution = {};
@@ -61,7 +60,7 @@ TEST(Profiles, ChooseTheAlternativeRow) {
     if (row.alternative.empty()) continue;
     Tuning tuning = default_tuning(row.target);
     const auto shape = [&] {
-      const Kernel kernel(table::nearest_wide, {row.target, nullptr, &tuning}, row.type);
+      const CompiledKernel kernel(table::nearest_wide, {row.target, nullptr, &tuning}, row.type);
       return std::to_string(kernel.parameter("tile")) + "x" + std::to_string(kernel.parameter("panel"));
     };
     tuning.schedules[std::string(row.group)] = "one that this build lacks";

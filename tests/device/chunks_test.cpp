@@ -1,5 +1,5 @@
 // Data that does not fit on the device at once.
-#include "device/chunks.h"
+#include "data/chunks.h"
 
 #include "on_device.h"
 #include "runtime/storage.h"

@@ -4,10 +4,10 @@
 
 #include <thread>
 
+#include "kernels/kernel.h"
 #include "kernels/lists.h"
 #include "on_device.h"
 #include "runtime/device_array.h"
-#include "runtime/kernel.h"
 
 namespace nearkit::test {
 namespace {
@@ -66,7 +66,7 @@ TEST_P(DeviceGuest, ACancelledFitFreesItsMemory) {
 TEST_P(DeviceGuest, AFailureIsAnErrorAndTheDeviceGoesOn) {
   using namespace detail;
   EXPECT_THROW(DeviceArray(device(), ElementType::uint8, device().info().largest_allocation + 1), Error);
-  const Kernel sequence(table::sequence, named_target(GetParam()), ElementType::int32);
+  const CompiledKernel sequence(table::sequence, named_target(GetParam()), ElementType::int32);
   EXPECT_THROW(sequence(0.0, 1, std::vector<double>(3)), Error);
   std::vector<int32_t> values(3);
   sequence(4.0, 1, values);

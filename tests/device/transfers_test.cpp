@@ -1,10 +1,10 @@
 // What crosses the bus.
 #include <numeric>
 
+#include "kernels/kernel.h"
 #include "kernels/lists.h"
 #include "on_device.h"
 #include "runtime/device_array.h"
-#include "runtime/kernel.h"
 
 namespace nearkit::test {
 namespace {
@@ -53,7 +53,7 @@ class Steps {
 TEST_P(Transfers, AHostArrayIsCopiedInAndOnlyAnOutputBack) {
   const std::vector<int32_t> list{2, 0}, values{5, 6, 7};
   std::vector<int32_t> out(2);
-  const Kernel gather(table::gather, named_target(GetParam()), ElementType::int32);
+  const CompiledKernel gather(table::gather, named_target(GetParam()), ElementType::int32);
   const DeviceUsage usage = usage_of([&] { gather(list, values, out); });
   EXPECT_EQ(out, (std::vector<int32_t>{7, 5}));
   EXPECT_EQ(usage.uploaded, 7 * 4);
@@ -65,7 +65,7 @@ TEST_P(Transfers, ADeviceArrayStaysWhereItIs) {
   const DeviceArray list(device(), std::vector<int32_t>{2, 0}), values(device(), std::vector<int32_t>{5, 6, 7});
   const DeviceArray out(device(), ElementType::int32, 2);
   const auto gather_on = [&](Target target) {
-    Kernel(table::gather, target, ElementType::int32)(list.all(), values.all(), out.all());
+    CompiledKernel(table::gather, target, ElementType::int32)(list.all(), values.all(), out.all());
   };
   EXPECT_EQ(usage_of([&] { gather_on(named_target(GetParam())); }).transfers, 0);
   EXPECT_EQ(out.download<int32_t>(2), (std::vector<int32_t>{7, 5}));

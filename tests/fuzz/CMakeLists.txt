@@ -1,4 +1,5 @@
-# A project of its own, since libFuzzer needs Clang and the readers need no kernels. `./dev fuzz` builds and runs it.
+# A project of its own, since libFuzzer needs Clang. `./dev fuzz` builds and runs it.
+# The readers are compiled here. The fit that takes a checkpoint or a profile comes from the build in NEARKIT_BUILD.
 cmake_minimum_required(VERSION 3.28)
 project(nearkit_fuzz LANGUAGES C CXX)
 
@@ -10,10 +11,13 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB sources CONFIGURE_DEPENDS ${root}/src/io/*.cpp ${root}/src/io/table/*.cpp ${root}/src/io/image/*.cpp)
-list(FILTER sources EXCLUDE REGEX "(array|png|jpeg)_writer\\.cpp$")
-add_library(readers STATIC targets.cpp ${sources})
-target_include_directories(readers PUBLIC ${root}/src ${root}/include)
-target_link_libraries(readers PUBLIC png jpeg zip deflate z)
+list(FILTER sources EXCLUDE REGEX "(png_writer|geotiff)\\.cpp$")
+list(APPEND sources ${root}/src/jobs/kmeans/checkpoint.cpp ${root}/runtime/profile.cpp)
+add_library(readers OBJECT targets.cpp ${sources})
+target_include_directories(readers PUBLIC ${root} ${root}/src ${root}/include ${NEARKIT_BUILD}/generated)
+file(GLOB kernels ${NEARKIT_BUILD}/generators/libnearkit_*.a)
+set(core ${NEARKIT_BUILD}/src/libnearkit.a ${NEARKIT_BUILD}/runtime/libnearkit_runtime.a ${kernels})
+target_link_libraries(readers PUBLIC "$<LINK_GROUP:RESCAN,${core}>" png jpeg zip deflate z)
 target_precompile_headers(readers PRIVATE <algorithm> <cmath> <functional> <map> <memory> <optional> <string> <vector>)
 
 file(GLOB parsers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/seeds seeds/*)

@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include <sys/mman.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -11,13 +12,17 @@
 #include <string>
 #include <vector>
 
+#include "data/random.h"
 #include "io/columns.h"
-#include "io/image/orientation.h"
+#include "io/image/decoders.h"
 #include "io/model_file.h"
-#include "io/npy_text.h"
+#include "io/npy.h"
 #include "io/npz.h"
+#include "io/posix.h"
 #include "io/source.h"
 #include "nearkit/error.h"
+#include "nearkit/kmeans.h"
+#include "runtime/cpu_features.h"
 
 namespace nearkit::fuzz {
 namespace {
@@ -93,7 +98,9 @@ void table(std::string_view input) {
   const int options = static_cast<uint8_t>(input[0]);
   const io::TableHints hints{.header_line = (options & 3) - 1,
                              .decimal_mark = std::array{'\0', '.', ',', '\0'}[options >> 2 & 3],
-                             .spaces_separate = (options & 64) == 0};
+                             .spaces_separate = (options & 64) == 0,
+                             .keeps_empty_rows = (options & 16) != 0,
+                             .encoding = (options & 48) == 32 ? "windows-1251" : ""};
   input.remove_prefix(1);
   const auto source = open(input, {}, hints);
   compare_paths(input, hints, options >> 7);
@@ -185,15 +192,64 @@ void png(std::string_view input) {
 void exif(std::string_view input) {
   const int orientation = io::exif_orientation(input);
   require(orientation >= 1 && orientation <= 8, "the orientation is out of range");
+  require(io::exif_resolution(input).size() % 9 == 0, "the resolution is no pHYs chunk");
   if (orientation == 1) throw InvalidInput("names no turn");
+}
+
+void jpeg(std::string_view input) {
+  if (io::detect_image(input) != io::ImageFormat::jpeg) throw InvalidInput("is no JPEG");
+  const io::Image image = io::decode_image(input, memory_limit / 16);
+  require(image.pixels.rows == image.width * image.height &&
+              std::ssize(image.pixels.values) == image.pixels.rows * image.pixels.cols,
+          "the pixels do not fill the picture");
+}
+
+/// The fit whose states tests/core/checkpoints keeps.
+KMeansResult small_fit(KMeansOptions options) {
+  Matrix<double> data{400, 2};
+  for (int i = 0; i < 800; ++i) data.values.push_back(i * i * i % 1009 / 7.0);
+  options.n_init = 2;
+  options.seed = 7;
+  options.execution.threads = 1;
+  return kmeans(data, 12, options);
+}
+
+/// The checksum is added here, or it would turn away every change.
+void checkpoint(std::string_view input) {
+  uint64_t hash = input.size();
+  for (size_t at = 0; at < input.size(); at += 8) {
+    hash += detail::mix_bits(io::unsigned_from(input.substr(at, 8), std::endian::little) +
+                             (at / 8 + 1) * 0x9e3779b97f4a7c15U);
+  }
+  hash = detail::mix_bits(hash);
+  const KMeansResult fit =
+      small_fit({.checkpoint = {std::string(input).append(reinterpret_cast<const char*>(&hash), 8)}});
+  require(fit.centers.rows == 12 && std::accumulate(fit.counts.begin(), fit.counts.end(), int64_t{0}) == 400,
+          "the resumed fit lost rows or centers");
+}
+
+/// "@" stands for this processor. A profile is either refused with a warning, or changes no result.
+void profile(std::string_view input) {
+  std::string text(input);
+  if (const size_t at = text.find('@'); at != std::string::npos) text.replace(at, 1, detail::cpu_model());
+  const io::Descriptor file(::memfd_create("profile", 0), "make a file");
+  require(::write(file.get(), text.data(), text.size()) == std::ssize(text), "cannot write the profile");
+  KMeansOptions options{.max_iter = 3};
+  options.execution.target = "baseline";
+  static const KMeansResult plain = small_fit(options);
+  options.execution.profile = Profile("/proc/self/fd/" + std::to_string(file.get()));
+  const KMeansResult tuned = small_fit(options);
+  require(tuned.centers == plain.centers && tuned.labels == plain.labels, "the profile changed the fit");
+  if (!tuned.warnings.empty()) throw InvalidInput(tuned.warnings[0]);
 }
 
 }  // namespace
 
 Target target_named(std::string_view parser) {
-  const std::map<std::string_view, Target> targets{{"table", table}, {"npy", array}, {"npy_text", npy_text},
-                                                   {"idx", array},   {"vecs", vecs}, {"npz", npz},
-                                                   {"model", model}, {"exif", exif}, {"png", png}};
+  const std::map<std::string_view, Target> targets{
+      {"table", table}, {"npy", array}, {"npy_text", npy_text},     {"idx", array},
+      {"vecs", vecs},   {"npz", npz},   {"model", model},           {"exif", exif},
+      {"png", png},     {"jpeg", jpeg}, {"checkpoint", checkpoint}, {"profile", profile}};
   return targets.at(parser);
 }
 

@@ -7,7 +7,8 @@ find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(nearkit_io_tests ${sources} ../fuzz/targets.cpp)
-target_link_libraries(nearkit_io_tests PRIVATE nearkit::io nearkit_test_files PNG::PNG JPEG::JPEG ZLIB::ZLIB GTest::gtest_main)
+target_link_libraries(nearkit_io_tests PRIVATE nearkit::io nearkit_internals nearkit_test_files PNG::PNG JPEG::JPEG ZLIB::ZLIB
+                                               GTest::gtest_main)
 set_source_files_properties(fuzz_seeds_test.cpp PROPERTIES
   COMPILE_DEFINITIONS NEARKIT_FUZZ_SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds")
 set_source_files_properties(model_test.cpp PROPERTIES

@@ -35,7 +35,8 @@ TEST_P(FuzzSeeds, AreAcceptedAndDamageIsNoFault) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, FuzzSeeds,
-                         testing::Values("table", "npy", "npy_text", "idx", "vecs", "npz", "model", "exif", "png"),
+                         testing::Values("table", "npy", "npy_text", "idx", "vecs", "npz", "model", "exif", "png",
+                                         "jpeg", "checkpoint", "profile"),
                          [](const auto& parser) { return parser.param; });
 
 }  // namespace

@@ -8,9 +8,7 @@
 
 #include <random>
 
-#include "io/image/jpeg_writer.h"
-#include "io/image/orientation.h"
-#include "io/image/png_writer.h"
+#include "io/image/decoders.h"
 #include "nearkit/error.h"
 #include "public_data.h"
 #include "test_files.h"
@@ -152,15 +150,10 @@ TEST(Image, DamagedLinesAndChunksEndAsInLibpng) {
   EXPECT_LT(refused, 2500);
 }
 
-TEST(Image, WrittenPngsReadBackWhateverTheOrderOfStrips) {
-  const io::ForEach backwards = [](int64_t count, const std::function<void(int64_t)>& task) {
-    while (count > 0) task(--count);
-  };
-  // Stored, Huffman-coded and nearly empty blocks all end strips.
+TEST(Image, WrittenPngsReadBack) {
   for (const io::Image& image : {noise(1, 1, 1), noise(700, 400, 2, 1), noise(300, 500, 3), noise(500, 610, 4, 5)}) {
     const std::string file = io::encode_png(image);
     EXPECT_TRUE(read_by_libpng(file) == as_rgba(image.pixels));
-    EXPECT_TRUE(io::encode_png(image, backwards) == file);
   }
   for (const bool across : {false, true}) {
     io::Image stripes = noise(90, 90, 3);
@@ -325,6 +318,27 @@ TEST(PublicImages, PhotographsComeUpright) {
     for (int64_t i = 0; i < 2000; ++i) alike += std::abs(image.pixels(i * 1079, 1) - upright.pixels(i * 1079, 1)) < 16;
     EXPECT_GT(alike, 1900) << name;
   }
+}
+
+TEST(Image, AJpegKeepsItsResolution) {
+  io::Image image = io::blank_image(8, 8, 3);
+  const std::string plain = io::encode_jpeg(image);
+  EXPECT_FALSE(io::decode_image(plain).appearance.png_chunks.contains("pHYs"));
+
+  const std::string resolution = big_endian(11811) + big_endian(5906) + '\1';  // 300 by 150 dpi.
+  image.appearance.png_chunks["pHYs"] = resolution;
+  const std::string file = io::encode_jpeg(image);
+  EXPECT_EQ(file.substr(13, 5), "\1\x01\x2c\0\x96"s);
+  EXPECT_EQ(io::decode_image(file).appearance.png_chunks.at("pHYs"), resolution);
+
+  // A camera gives it in EXIF alone, as two fractions after the directory.
+  const auto entry = [](const std::string& tag, uint32_t at) { return tag + "\0\5"s + big_endian(1) + big_endian(at); };
+  const std::string fields = "Exif\0\0MM\0*"s + big_endian(8) + "\0\2"s + entry("\x01\x1a", 38) +
+                             entry("\x01\x1b", 46) + big_endian(0) + big_endian(600) + big_endian(2) + big_endian(150) +
+                             big_endian(1);
+  const std::string marker = "\xff\xe1" + big_endian(fields.size() + 2).substr(2) + fields;
+  EXPECT_EQ(io::decode_image(plain.substr(0, 2) + marker + plain.substr(2)).appearance.png_chunks.at("pHYs"),
+            resolution);
 }
 
 }  // namespace

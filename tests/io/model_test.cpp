@@ -12,10 +12,12 @@
 namespace nearkit::test {
 namespace {
 
-/// Files of version 1, which must load for good: two that nearkit wrote, and one from numpy.savez_compressed.
+/// Files of each version, which must load for good. One is from numpy.savez_compressed, and nearkit wrote the others.
 std::string kept(const std::string& name) { return NEARKIT_KEPT_MODELS "/" + name; }
 
-auto fields(const KMeansModel& m) { return std::tuple(m.centers, m.metric, m.counts, m.score, m.column_names); }
+auto fields(const KMeansModel& m) {
+  return std::tuple(m.centers, m.metric, m.counts, m.score, m.column_names, m.means, m.scales);
+}
 auto fields(const PerLabelModel& m) {
   return std::tuple(m.labels, m.offsets, m.centers, m.counts, m.scores, m.label_names, m.column_names);
 }
@@ -46,6 +48,18 @@ TEST_F(ModelFile, Version1Loads) {
   EXPECT_TRUE(holds(kept("per_label_1.npz"), classifier_));
   EXPECT_TRUE(holds(kept("per_label_1_numpy.npz"), classifier_));
   EXPECT_TRUE(holds(kept("kmeans_1.npz"), clusters_));
+}
+
+TEST_F(ModelFile, OnlyAStandardizedModelHasVersion2) {
+  const KMeansModel standardized{{2, 2, {-1, -1, 1, 1}}, Metric::l2, {1, 1}, 0, {"x", "y"}, {2, 300}, {1, 100}};
+  EXPECT_TRUE(holds(kept("kmeans_2.npz"), standardized));
+  for (const KMeansModel& model : {standardized, clusters_}) {
+    io::save_model("m.npz", model);
+    EXPECT_TRUE(holds("m.npz", model));
+    const std::array formats{io::ArchiveFormat{"nearkit.kmeans", 2}};
+    EXPECT_EQ(io::ArchiveReader(io::load_file("m.npz", io::no_limit), "model", formats).version(),
+              model.scales.empty() ? 1 : 2);
+  }
 }
 
 TEST_F(ModelFile, WhatIsSavedLoads) {

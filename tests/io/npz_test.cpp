@@ -98,8 +98,8 @@ TEST(Npz, WhatIsWrittenIsWhatNumPyWouldWriteAndReadsBack) {
   io::NpzWriter writer = io::start_archive(kSample[0]);
   writer.add("matrix", matrix);
   writer.add("none", none);
-  writer.add_real("real", 0.1);
-  writer.add_texts("texts", texts);
+  writer.add("real", 0.1);
+  writer.add("texts", texts);
   io::OutputSet outputs;
   outputs.add("a.npz", [&](io::Sink& sink) { writer.write(sink); });
   outputs.commit();
@@ -115,7 +115,7 @@ TEST(Npz, WhatIsWrittenIsWhatNumPyWouldWriteAndReadsBack) {
   EXPECT_EQ(archive.texts("texts", 1).values, texts);
   EXPECT_NE(file.find(unicode(U"\u20ac\U0001f600")), std::string::npos);
   for (const char* bad : {"\xe9t\xe9", "\xc0\x80", "\xed\xa0\x80", "\x80", "\xf4\x90\x80\x80"}) {
-    expect_refusal([&] { writer.add_texts("names", Texts{"a", bad}); }, "names: text 1 is not valid UTF-8");
+    expect_refusal([&] { writer.add("names", Texts{"a", bad}); }, "names: text 1 is not valid UTF-8");
   }
 }
 

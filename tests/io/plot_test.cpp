@@ -57,7 +57,7 @@ TEST(Plot, DrawingIsPlacedAndClipped) {
     return small.image().pixels;
   };
   EXPECT_NE(drawn("ab"), drawn("ba"));
-  EXPECT_EQ(drawn("a\xff\n"), drawn("a??"));
+  EXPECT_EQ(drawn("a\xe9"), drawn("a\u00e9"));
 }
 
 TEST(Plot, TheSequentialMapGrowsLighter) {
@@ -106,6 +106,26 @@ TEST(Plot, ClustersStandWhereTheirRowsAre) {
     };
     EXPECT_LT(score_height(1000), score_height(1200));
   }
+}
+
+TEST(Plot, ClassesGetColoursThatDiffer) {
+  for (int64_t i = 0; i < 95; ++i) {
+    for (int64_t j = 0; j < i; ++j) {
+      const io::Color a = io::categorical_color(i), b = io::categorical_color(j);
+      ASSERT_GT(std::hypot(a.red - b.red, a.green - b.green, a.blue - b.blue), 35) << i << " and " << j;
+    }
+  }
+}
+
+TEST(Plot, NoTwoCharactersLookAlike) {
+  // Without a font for them, Pango draws their codes.
+  const auto drawn = [](const std::string& text) {
+    io::Canvas canvas(60, 30);
+    canvas.text(2, 15, text);
+    return canvas.image().pixels.values;
+  };
+  EXPECT_NE(drawn("身高"), drawn("体重"));
+  EXPECT_NE(drawn("身高"), drawn("??"));
 }
 
 }  // namespace

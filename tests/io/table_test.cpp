@@ -8,7 +8,7 @@
 #include <random>
 
 #include "io/columns.h"
-#include "io/image/png_writer.h"
+#include "io/image/image.h"
 #include "io/npz.h"
 #include "io/source.h"
 #include "io/table/csv_writer.h"
@@ -337,9 +337,9 @@ TEST(Table, WrittenTextStaysTextAndReadsBack) {
   const io::Names texts{"=1+1",   "@a",  "+1",   "-x",          "007", "1/2", "1e5",
                         "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é",   "b2"};
   const std::string file = written([&](io::Sink& sink) {
-    io::CsvWriter csv(sink);
-    csv.text("label"), csv.text("-n"), csv.end_row();
-    for (const std::string& text : texts) csv.text(text), csv.number(-1), csv.end_row();
+    io::CsvWriter csv(sink, ',', 2);
+    csv.text("label"), csv.text("-n");
+    for (const std::string& text : texts) csv.text(text), csv.number(-1);
   });
   EXPECT_EQ(file,
             "label,'-n\n'=1+1,-1\n'@a,-1\n'+1,-1\n'-x,-1\n'007,-1\n'1/2,-1\n'1e5,-1\n'MARCH1,-1\n''=a,-1\n'tis,-1\n"
@@ -439,6 +439,81 @@ TEST(Table, AFirstLineThatCountsTheColumnsIsSuspect) {
     const Reading reading = read(file);
     EXPECT_TRUE(!reading.names.empty() || reading.said.find("give --header 1") != std::string::npos) << file;
   }
+}
+
+TEST(Table, AHeaderOfNumbersIsNamed) {
+  const std::string said = "line 1 is read as a row; if it names the columns, give --header 1";
+  expect_read("0,1,label\n10,20,a\n20,30,b\n", {0, 1, 10, 20, 20, 30}, said);
+  expect_read("label,0,1\na,10,20\nb,20,30\n", {0, 1, 10, 20, 20, 30}, said);
+  expect_read("0,1\n10,20\n", {0, 1, 10, 20}, said);
+  expect_read("0,label\n10,a\n", {0, 10}, said);
+  expect_read("0\n1.5\n", {0, 1.5}, said);
+  expect_read("5,kind\n7,a\n3,b\n4,a\n6,b\n", {5, 7, 3, 4, 6}, said);
+  expect_read("0,1,label\n10,20,a\n20,30,b\n", {10, 20, 20, 30}, "", "0,1", {.header_line = 1});
+  expect_read("0\n5\n", {0, 5});
+  expect_read("0,1\n1,2\n", {0, 1, 1, 2});
+  expect_read("0,a\n1,b\n", {0, 1}, "", "0");
+}
+
+TEST(Table, AStrayQuoteSwallowsNoRowsInSilence) {
+  const std::string said = "line 3, column 0 ('word') opens a quote that makes one row of the lines down to 5";
+  expect_read("word\ta\nthe\t1\n\"\t2\nof\t3\n\"\t4\nto\t5\n", {}, said);
+  expect_read("word\ta\r\nthe\t1\r\n\"\t2\r\nof\t3\r\n\"\t4", {}, said);
+  expect_read("word,a\nthe,1\n\",2\nof,3\n\",4\nto,5\n", {1, 4, 5}, said);
+  expect_read("word\ta\n\"\"\"\"\t2\n\"two\nlines\"\t3\n", {2, 3}, "", "a");
+}
+
+TEST(Table, RowNamesAsRWritesThemUnquoted) {
+  const std::string said = "its header is one name short";
+  expect_read("a\tb\nr1\t1\t2\nr2\t3\t4\n", {1, 2, 3, 4}, said);
+  expect_read("a b\n1 5 6\n2 7 8\n", {5, 6, 7, 8}, said);
+  expect_read("a\tb\nr1\t1\t2\nr2\t3\t4\n", {2, 4}, said, "b");
+  expect_read("a\tb\n0.5\t1\t2\n1.5\t3\t4\n", {}, "line 2 has 3 cells");
+}
+
+TEST(Table, ANameMayStartWithAHash) {
+  for (const char* name : {"# of rooms", "of rooms"}) {
+    expect_read("# of rooms,x\n3,1\n", {3}, "", name);
+    expect_read("x,# of rooms\n1,3\n", {3}, "", name);
+    expect_read("# of rooms,x\n3,1\n", {3}, "", name, {.header_line = 1});
+  }
+}
+
+TEST(Table, AnEncodingIsGivenOrWarnedOf) {
+  for (const auto& [encoding, bytes, text] : {std::array<std::string, 3>{"windows-1251", "\xe4\xe0", "да"},
+                                              {"windows-1250", "\xe8\xf8", "čř"},
+                                              {"shift-jis", "\x83\x7c", "ポ"}}) {
+    const std::string file = "x,kind\n1," + bytes + "\n";
+    const auto given = open(file, {.encoding = encoding}), guessed = open(file);
+    EXPECT_EQ(given->labels(1, Gaps::refuse, 0).texts, io::Names{text});
+    EXPECT_TRUE(given->take_warnings().empty());
+    expect_read(file, {1}, "", "x");
+    guessed->labels(1, Gaps::refuse, 0);
+    EXPECT_TRUE(guessed->take_warnings().at(0).ends_with("give --encoding"));
+  }
+  expect_read("\xe4\xe0,x\n1,2\n", {1}, "", "да", {.encoding = "windows-1251"});
+  expect_read("\xe4\xe0,x\n1,2\n", {}, "give --encoding", "да");
+  expect_read("\xe4\xe0,x\n1,2\n", {1, 2}, "give --encoding");
+  expect_read("\xe4\xe0,x\n1,2\n", {}, "is not valid utf-8 text", "", {.encoding = "utf-8"});
+}
+
+TEST(Table, ALabelKeepsTheSpacesInItsQuotes) {
+  for (const std::string label : {"x ", "x\u00a0"}) {
+    const auto source = open("a,kind\n1,\"" + label + "\"\n2, x \n");
+    EXPECT_EQ(source->labels(1, Gaps::refuse, 0).texts, (io::Names{"x", label}));
+    EXPECT_NE(source->take_warnings().at(0).find("has a space at one end"), std::string::npos);
+  }
+}
+
+TEST(Table, AGzipStreamIsRefusedFromItsStart) {
+  // Each breaks off, which reading on to the end would report.
+  const auto refusal = [](char byte, const std::string& name) {
+    const std::string packed = gzip(std::string(6 << 20, byte));
+    return error_of([&] { open(packed.substr(0, packed.size() - 20), {}, {name, ""}); });
+  };
+  EXPECT_TRUE(refusal('\0', "a.gz").starts_with("is in no known format"));
+  EXPECT_TRUE(refusal('7', "a.gz").starts_with("line 1, column 0 is longer than the limit"));
+  EXPECT_EQ(refusal('\0', "a.fvecs.gz"), "damaged: row 0 claims 0 values");
 }
 
 }  // namespace

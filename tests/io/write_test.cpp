@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "io/array_writer.h"
-#include "io/image/png_writer.h"
+#include "io/image/image.h"
 #include "io/output_set.h"
 #include "nearkit/error.h"
 #include "test_files.h"
@@ -30,7 +30,9 @@ void save(const std::string& path, const io::OutputSet::Writer& writer) {
 
 template <class Values>
 std::string saved(const std::string& path, const Values& values) {
-  save(path, [&](io::Sink& sink) { io::write_array(sink, io::array_format(path), values); });
+  save(path, [&](io::Sink& sink) {
+    io::write_array(sink, path.ends_with(".csv") ? io::ArrayFormat::csv : io::ArrayFormat::npy, values);
+  });
   return read_file(path);
 }
 
@@ -61,15 +63,9 @@ TEST_F(Write, CsvLongerThanTheBuffer) {
   EXPECT_TRUE(saved("a.csv", labels) == expected);
 }
 
-TEST_F(Write, OnlyStreamsNeedNoExtension) {
-  EXPECT_THROW(io::array_format("a.txt"), InvalidInput);
-  EXPECT_THROW(io::array_format("npy"), InvalidInput);
-  EXPECT_EQ(io::array_format("/dev/null"), io::ArrayFormat::csv);
-}
-
 TEST_F(Write, GrayPng) {
   const Matrix<uint8_t> pixels{2, 3, {0, 1, 127, 128, 254, 255}};
-  save("a.png", [&](io::Sink& sink) { io::write_gray_png(sink, pixels); });
+  save("a.png", [&](io::Sink& sink) { io::write_png(sink, {3, 2, {6, 1, pixels.values}}); });
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   ASSERT_TRUE(png_image_begin_read_from_file(&image, "a.png"));
@@ -77,7 +73,7 @@ TEST_F(Write, GrayPng) {
   Matrix<uint8_t> decoded{image.height, image.width, std::vector<uint8_t>(PNG_IMAGE_SIZE(image))};
   ASSERT_TRUE(png_image_finish_read(&image, nullptr, decoded.values.data(), 0, nullptr));
   EXPECT_TRUE(decoded == pixels);
-  EXPECT_THROW(save("b.png", [](io::Sink& sink) { io::write_gray_png(sink, {}); }), InvalidInput);
+  EXPECT_THROW(save("b.png", [](io::Sink& sink) { io::write_png(sink, {}); }), InvalidInput);
 }
 
 TEST_F(Write, NothingChangesBeforeTheCommit) {

@@ -11,3 +11,10 @@ foreach(target IN LISTS targets)
   set_tests_properties(kernels.${target} PROPERTIES
     FAIL_REGULAR_EXPRESSION " 0 tests from" SKIP_REGULAR_EXPRESSION "this machine cannot run the target")
 endforeach()
+
+add_executable(nearkit_typed_call_tests typed_calls_test.cpp)
+target_link_libraries(nearkit_typed_call_tests PRIVATE nearkit_check GTest::gtest_main)
+target_include_directories(nearkit_typed_call_tests SYSTEM PRIVATE ${NEARKIT_HALIDE_INCLUDES})
+target_compile_definitions(nearkit_typed_call_tests PRIVATE NEARKIT_KERNEL_HEADERS="${PROJECT_SOURCE_DIR}/src/kernels")
+target_compile_options(nearkit_typed_call_tests PRIVATE -O0)
+gtest_discover_tests(nearkit_typed_call_tests TEST_PREFIX kernels.)

@@ -86,10 +86,12 @@ TEST_P(Kernels, AWriteOutsideAnOutputIsCounted) {
 
 /// Exact kernels cannot be off by the last bit, and bounds cannot be off by a thousandth either way.
 TEST_P(Kernels, ASmallErrorIsCounted) {
-  const std::set<std::string_view> exact{"to_columns",  "squared_distances", "cosine_distances", "unit_rows",
-                                         "seed_update", "scan_totals",       "scan_sums",        "aggregate",
-                                         "score",       "seed_update_rows",  "list_rows",        "gather",
-                                         "scatter",     "sequence"};
+  const std::set<std::string_view> exact{"to_columns",       "squared_distances", "cosine_distances",
+                                         "unit_rows",        "seed_update",       "scan_totals",
+                                         "scan_sums",        "aggregate",         "score",
+                                         "seed_update_rows", "list_rows",         "gather",
+                                         "scatter",          "sequence",          "convert_rows",
+                                         "gather_columns",   "nearest_listed",    "argmin"};
   if (exact.contains(GetParam().kernel())) {
     return expect_noticed(
         [](const Tensor& output, int64_t i, int64_t j, int64_t k) { *output.address(i, j, k) ^= std::byte{1}; });

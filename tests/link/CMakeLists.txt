@@ -13,15 +13,15 @@ gtest_discover_tests(nearkit_halide_tests TEST_PREFIX link.)
 
 # A program of its own, since it replaces operator new.
 add_executable(nearkit_allocation_tests allocation_test.cpp)
-target_link_libraries(nearkit_allocation_tests PRIVATE nearkit::nearkit GTest::gtest_main)
+target_link_libraries(nearkit_allocation_tests PRIVATE nearkit::nearkit GTest::gtest_main -Wl,--wrap=malloc)
 target_compile_options(nearkit_allocation_tests PRIVATE -O0)
 gtest_discover_tests(nearkit_allocation_tests TEST_PREFIX link.)
 add_sanitized_tests(nearkit_allocation_tests)
 
 add_custom_target(nearkit_test_shared ALL)
-add_dependencies(nearkit_test_shared nearkit_shared)
+add_dependencies(nearkit_test_shared nearkit_shared nearkit_c_shared)
 
-foreach(check installed shared kernels old_processors)
+foreach(check installed shared kernels old_processors c_programs rust own_pipeline wasm)
   add_test(NAME link.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check} ${PROJECT_BINARY_DIR} ${CMAKE_COMMAND})
   set_tests_properties(link.${check} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

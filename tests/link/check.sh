@@ -51,6 +51,92 @@ installed() {
   runs_kmeans env LD_LIBRARY_PATH=moved/lib ./by_hand
 }
 
+# Installs the build in prefix/, and copies an example beside it.
+start_example() {
+  need pkg-config
+  "$cmake" --install "$build" --prefix "$work/prefix" >/dev/null
+  cp -r "$source/examples/$1" .
+  PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name nearkit.pc)")
+  export PKG_CONFIG_PATH LD_LIBRARY_PATH=${PKG_CONFIG_PATH%/*}
+}
+
+build_example() {
+  "$cmake" -S "$1" -B built -G Ninja -DCMAKE_MAKE_PROGRAM="$(setting CMAKE_MAKE_PROGRAM)" -DCMAKE_PREFIX_PATH="$work/prefix" \
+    -DHalide_DIR="$(setting Halide_DIR)" -DHalideHelpers_DIR="$(setting HalideHelpers_DIR)" --no-warn-unused-cli "${@:2}"
+  "$cmake" --build built --parallel 1
+}
+
+# compile_c PACKAGE SOURCE [FLAG..] makes a.out with plain gcc.
+compile_c() {
+  local flags
+  read -ra flags <<<"$(pkg-config --cflags --libs "$1")"
+  gcc -std=c99 -Wall -Wextra -pedantic -Werror "${@:2}" "${flags[@]}"
+}
+
+# maps_frames PROGRAM SECOND: two frames of two pixels. The first gets the starting palette.
+maps_frames() {
+  local found
+  found=$(printf '\12\24\36\372\360\144%.0s' 1 2 | "$1" 2 1 | od -An -tu1 | xargs)
+  [[ $found == "0 0 0 255 255 85 $2" ]] || fail "$1 wrote $found"
+}
+
+c_programs() {
+  start_example palette
+  local package three=$source/tests/link/three_kernels.c header=$source/include/nearkit/c.h
+  for package in nearkit nearkit-c; do
+    compile_c $package palette/palette.c
+    maps_frames ./a.out '10 20 30 250 240 100'
+  done
+  [[ $(readelf -d a.out) == *'[libnearkit_c.so.1]'* ]] || fail "the shared library's SONAME has changed"
+  diff <(nm -D --defined-only -j "$LD_LIBRARY_PATH/libnearkit_c.so.1") <(grep -oP 'nearkit_\w+(?=\()' "$header" | LC_ALL=C sort)
+  c++ -std=c++11 -Wall -Wextra -pedantic -Werror -fsyntax-only -I "$source/include" -x c++ "$header"
+  c++ -std=c++17 -fsyntax-only -I "$source/include" -x c++ - <<<'#include <nearkit/nearkit.h>' 2>errors || true
+  [[ $(grep error: errors) == *'serves C and older C++."' ]] || fail "C++17 gets: $(cat errors)"
+
+  build_example palette -DTARGETS=baseline
+  maps_frames built/palette '10 20 30 250 240 100'
+  [[ -f $PKG_CONFIG_PATH/nearkit-avx2.pc ]] || return 0
+  if nm built/palette | grep -E ' T nearkit_.*_(avx2|cuda)$'; then fail "those kernels were to be left out"; fi
+  if "$cmake" built -DTARGETS=avx3 2>errors || ! grep -q "names 'avx3'" errors; then fail "avx3 was not refused"; fi
+
+  compile_c nearkit-baseline "$three"
+  [[ $(./a.out) == 'sums 6 9, ends 3 4, on baseline' ]] || fail "$(./a.out)"
+  [[ $(./a.out avx2) == 'the target avx2 cannot run here: this program was linked without it' ]] || fail "$(./a.out avx2)"
+  compile_c nearkit-avx2 "$three" -s
+  [[ $(./a.out) =~ ^'sums 6 9, ends 3 4, on '(avx2|baseline)$ ]] || fail "$(./a.out)"
+  echo "the three kernels take $(wc -c <a.out) bytes"
+  (($(wc -c <a.out) < 1000000)) || fail "that is not under 1 MB"
+}
+
+rust() {
+  need rustc
+  start_example palette
+  rustc --edition 2021 -D warnings palette/palette.rs -L "$LD_LIBRARY_PATH" -lnearkit_c -o mapped
+  maps_frames ./mapped '0 0 0 255 255 85'
+}
+
+own_pipeline() {
+  start_example own_pipeline
+  build_example own_pipeline
+  built/own_pipeline | grep -x '0 of 33300 labels are wrong'
+  if ldd built/own_pipeline | grep -iE 'halide|nearkit'; then fail "the program needs those libraries"; fi
+}
+
+# Beside the example, one kernel for this machine is called from C.
+wasm() {
+  need node
+  need wasm-ld
+  start_example wasm
+  cat >>wasm/CMakeLists.txt <<END
+nearkit_add_kernel(running_sums KERNEL scan TYPE int64)
+add_executable(no_driver $source/tests/link/no_driver.c)
+target_link_libraries(no_driver PRIVATE running_sums)
+END
+  build_example wasm
+  node wasm/check.mjs built/kernels.wasm | grep -x '364 cases agree with the oracle'
+  [[ $(built/no_driver) == '1 3 6' ]] || fail "no_driver printed $(built/no_driver)"
+}
+
 shared() {
   exports_only_the_api "$build/libnearkit.so"
   c++ -std=c++20 -I "$source/include" consumer/main.cpp -L "$build" -lnearkit -o by_hand
@@ -65,6 +151,7 @@ center (20.50, 2.00) ends at row 3000'
   nm -C "$build/bin/nearkit_own_loop" | sed -n 's/.* nearkit::detail::table::\([a-z_]*\)$/\1/p' >linked
   grep -qx nearest_wide linked || fail "the list of kernels is not right"
   local own='targets|value_range|to_columns|(center|quantize|unit|list)_rows|(nearest|lower_bounds)_(narrow|wide)'
+  own+='|convert_rows|gather_columns|pair_bounds'
   own+='|loosen_bounds|(squared|cosine)_distances|dot_products|gather|scatter|sequence|scan_(totals|sums)|aggregate|score|quotients'
   if grep -vxE "$own" linked; then fail "those are other jobs' kernels"; fi
 }

@@ -4,9 +4,9 @@
 
 #include <atomic>
 
-#include "kernels/range.h"
+#include "kernels/kernel.h"
+#include "kernels/prepare.h"
 #include "nearkit/nearkit.h"
-#include "runtime/kernel.h"
 
 extern "C" int doubled(halide_buffer_t* in, halide_buffer_t* out);
 
@@ -24,7 +24,7 @@ void use_nearkit() {
     EXPECT_EQ(kmeans({values.data(), 3000, 40}, 40, {.max_iter = 2, .execution = execution}).iterations, 2);
   }
   // An argument of the wrong type is a fault inside the kernel.
-  const detail::Kernel kernel(detail::table::value_range, {}, ElementType::float32);
+  const detail::CompiledKernel kernel(detail::table::value_range, {}, ElementType::float32);
   const std::vector<uint8_t> wrong(8);
   try {
     kernel(wrong, wrong, wrong, wrong);

@@ -71,6 +71,13 @@ TEST_F(MpiTool, RanksStreamWithEveryOption) {
               "--memory 8M");
 }
 
+TEST_F(MpiTool, RanksSkipStandardizeAndChooseK) {
+  expect_same(2, "data.npy -k 2-4", "--memory 8M");
+  values_[77] = NAN;
+  write_data();
+  expect_same(3, "data.npy -k 2-4 --missing skip --standardize");
+}
+
 TEST_F(MpiTool, MoreRanksThanRowsAndMoreClustersThanDistinctRows) {
   write_file("few.csv", "x,y\n1,2\n5,6\n1,2\n");
   expect_same(5, "few.csv -k 3");

@@ -120,7 +120,7 @@ def test_the_rows_are_not_copied(layout: str, tmp_path: Path) -> None:
         nearkit.nearest(X, array[:1])
         nearkit.SearchIndex(array[:1]).search(X)
         nearkit.kmeans_plusplus(X, 2)
-        nearkit.kl_divergence(X, X)
+        nearkit.kl_divergence(X, X, logits=True)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

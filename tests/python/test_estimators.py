@@ -239,3 +239,11 @@ def test_a_start_of_the_wrong_shape(rows: Rows) -> None:
             KMeans(init=start).fit(rows)
     with pytest.raises(TypeError, match="each class needs centers of its own"):
         PerLabelKMeans().set_params(init=rows[:8]).fit(rows, np.arange(len(rows)) % 2)
+
+
+def test_empty_weights_are_refused() -> None:
+    rows = np.arange(6.0).reshape(3, 2)
+    model = nearkit.KMeans(2).fit(rows)
+    for call in (model.fit, model.score):
+        with pytest.raises(ValueError, match="0 values for 3 rows"):
+            call(rows, sample_weight=np.empty(0))

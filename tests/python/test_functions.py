@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import NDArray
+from sklearn.metrics import silhouette_score
 
 import nearkit
 
@@ -183,3 +185,44 @@ def test_a_reference_by_key_or_callable(tmp_path: Path) -> None:
 def test_a_bad_reference(reference: Any, batch: Any, error: Any, message: str) -> None:
     with pytest.raises(error, match=message):
         nearkit.kl_divergence(np.zeros((1, 2)), reference, batch=batch)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_silhouette(metric: Any, rows: Rows) -> None:
+    labels = np.array(["low", "middle", "high"])[(rows[:, 0] // 34).astype(int)]
+    score = nearkit.silhouette_score(rows, labels, metric=metric)
+    assert score == pytest.approx(silhouette_score(rows, labels, metric=metric), abs=1e-12)
+    samples = [nearkit.silhouette_score(rows, labels, metric=metric, sample_size=99, random_state=s) for s in (1, 1, 2)]
+    assert samples[0] == samples[1] != samples[2] == pytest.approx(score, abs=0.1)
+
+
+def test_a_given_palette() -> None:
+    gray = np.array([[0, 100, 200]], np.uint8)
+    assert_array_equal(nearkit.quantize(gray, use_palette=[255, 0]).image, [[0, 0, 255]])
+    assert_array_equal(nearkit.quantize(gray, use_palette=[[255, 255, 0], [0, 0, 9]]).image[0, 2], [255, 255, 0])
+    with pytest.raises(ValueError, match="integers from 0 to 255"):
+        nearkit.quantize(gray, use_palette=[256])
+    with pytest.raises(TypeError, match="either k or use_palette"):
+        nearkit.quantize(gray)
+
+
+def test_frames_with_their_columns_in_another_order() -> None:
+    a = pd.DataFrame({"x": [-1.0, -2.0], "y": [-3.0, -0.5]})
+    index = pickle.loads(pickle.dumps(nearkit.SearchIndex(a)))
+    calls: list[Any] = [
+        lambda b: nearkit.nearest(a, b),
+        index.search,
+        lambda b: nearkit.pairwise_distances(a, b),
+        lambda b: nearkit.interpolate(a, [1, 2], b),
+        lambda b: nearkit.kl_divergence(a, b),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match=r"the columns \['y', 'x'\] where .* has \['x', 'y'\]"):
+            call(a[["y", "x"]])
+        for allowed in (a, a.set_axis(["y", "z"], axis=1), a.to_numpy()):
+            call(allowed)
+
+
+def test_kl_warns_of_rows_that_are_not_normalized() -> None:
+    with pytest.warns(UserWarning, match="not normalized"):
+        nearkit.kl_divergence(np.log([[0.5, 0.5]]), [[3.0, 4.0]])

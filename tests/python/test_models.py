@@ -62,6 +62,27 @@ def test_a_classifier_both_ways(classes: list[Any], rows: Rows, tool: Tool) -> N
     assert_array_equal(np.load("p.npy"), fit.predict_proba(rows))
 
 
+def test_a_standardized_model_repeats_the_tools_labels(tool: Tool, rows: Rows) -> None:
+    rows = rows * [1, 1e3, 1e-3, 7, 0] + 5
+    np.save("rows.npy", rows)
+    tool("kmeans", "rows.npy", "-k", 6, "--standardize", "--labels", "labels.npy", "--model", "tool.npz")
+    model = load_model("tool.npz")
+    assert_array_equal(model.predict(rows), np.load("labels.npy"))
+    np.testing.assert_allclose(model.scale_, [*rows.std(axis=0)[:4], 1])
+    save_model("again.npz", model)
+    assert_same_arrays("again.npz", "tool.npz")
+    save_model("refitted.npz", model.fit(rows))
+    assert [np.load(name)["version"] for name in ("again.npz", "refitted.npz")] == [2, 1]
+    assert_array_equal(model.predict(rows), np.asarray(getattr(model, "labels_", None)))
+
+
+def test_a_label_too_long_to_pad_is_named() -> None:
+    model = PerLabelKMeans(1).fit(np.arange(80.0)[:, None], np.arange(80) // 2)
+    model.classes_ = np.array(["w" * 10**6, *map(str, range(39))], object)
+    with pytest.raises(ValueError, match=r"'w{40}'\.\.\. has 1000000 characters"):
+        save_model("long.npz", model)
+
+
 def test_the_kept_files_of_each_version_load_and_save() -> None:
     assert len(KEPT) >= 3
     for path in KEPT:

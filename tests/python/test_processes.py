@@ -73,7 +73,7 @@ def test_joblib() -> None:
     model = nearkit.KMeans(16, max_iter=5, random_state=0)
     with joblib.parallel_config("loky", inner_max_num_threads=3):
         parallel = joblib.Parallel(2, max_nbytes=1000)
-        fit, options = parallel([joblib.delayed(model.fit)(ROWS), joblib.delayed(execution)(None, None, None)])
+        fit, options = parallel([joblib.delayed(model.fit)(ROWS), joblib.delayed(execution)(None, None, None, None)])
     assert_array_equal(fit.cluster_centers_, centers())
     assert options["threads"] == 3
 

@@ -8,9 +8,9 @@ namespace nearkit::cpu {
 
 inline const Var tile("tile"), outer("outer");
 
-/// The elements of a type in one vector register.
+/// The elements of a type in one vector. That is a register, unless the target states another size.
 inline int vector_lanes(const Target& target, const Type& type) {
-  return target.natural_vector_size(Float(32)) * 4 / type.bytes();
+  return (target.vector_bits != 0 ? target.vector_bits / 8 : target.natural_vector_size(Float(32)) * 4) / type.bytes();
 }
 
 /// Gives each lane its own share of a reduction over `r`, and returns the Func that holds the shares.

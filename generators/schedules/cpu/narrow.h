@@ -1,6 +1,9 @@
 // Rows lie in the lanes and centers are broadcast, so nothing is ever compared across lanes.
 #pragma once
 
+#include <concepts>
+
+#include "algorithms/int16.h"
 #include "algorithms/narrow.h"
 #include "schedules/cpu/common.h"
 
@@ -13,7 +16,16 @@ inline void schedule(algorithms::NarrowScores& s, const Func& out, const LoopLev
   s.score.update().reorder(row, center, s.cols).vectorize(row, lanes).unroll(row).unroll(center);
 }
 
-inline void schedule(algorithms::NearestNarrow& s, Func out, int tile_rows, const Target& target) {
+inline void schedule(algorithms::Int16Scores& s, const Func& out, const LoopLevel& level, int lanes) {
+  s.norm.compute_at(out, tile).vectorize(row);
+  s.dot.compute_at(level).vectorize(row, lanes).unroll(row).unroll(center);
+  Stage sum = s.dot.update().reorder(s.cols.x, row, center, s.cols.y).atomic().vectorize(s.cols.x);
+  sum.vectorize(row, lanes).unroll(row).unroll(center);
+}
+
+template <class Nearest>
+  requires std::same_as<Nearest, algorithms::NearestNarrow> || std::same_as<Nearest, algorithms::NearestInt16>
+void schedule(Nearest& s, Func out, int tile_rows, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
   out.split(row, tile, row, tile_rows, TailStrategy::RoundUp).vectorize(row, lanes).unroll(row);
   s.top.compute_at(out, tile).vectorize(row, lanes).unroll(row);
@@ -21,8 +33,8 @@ inline void schedule(algorithms::NearestNarrow& s, Func out, int tile_rows, cons
   schedule(s.scores, out, LoopLevel(s.top, s.centers.y), lanes);
 }
 
-inline void schedule_lower_bounds(algorithms::NarrowScores& s, Func out, int tile_rows, int panel_size,
-                                  const Target& target) {
+template <class Scores>
+void schedule_lower_bounds(Scores& s, Func out, int tile_rows, int panel_size, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
   out.tile(row, center, tile, panel, row, center, tile_rows, panel_size, TailStrategy::RoundUp)
       .reorder(row, center, panel, tile)

@@ -14,6 +14,9 @@ namespace nearkit::io {
 
 inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 
+/// In meters.
+inline constexpr double inch = 0.0254;
+
 /// A picture as its file stores it.
 struct StoredImage {
   Image image;
@@ -54,5 +57,18 @@ class ErrorTrap {
   std::jmp_buf landing_{};
   std::array<char, 320> message_{};
 };
+
+/// The orientation, 1 to 8, in EXIF data that starts at its TIFF header or at the "Exif" mark before it.
+/// Data that is damaged or names none gives 1, which is upright: viewers ignore it too.
+int exif_orientation(std::string_view exif);
+
+/// The contents of a pHYs chunk for so many pixels to a unit of `meters`. Empty if PNG cannot hold that.
+std::string resolution_chunk(double across, double down, double meters);
+
+/// The same for the resolution in EXIF data. Empty if it gives none.
+std::string exif_resolution(std::string_view exif);
+
+/// Mirrors and turns a stored picture as `orientation` asks. The limit covers both copies.
+Image turn_upright(Image stored, int orientation, int64_t memory_limit = no_limit);
 
 }  // namespace nearkit::io

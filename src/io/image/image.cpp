@@ -9,14 +9,12 @@
 #include <utility>
 
 #include "io/image/decoders.h"
-#include "io/image/orientation.h"
+#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {
 
-std::string size_text(int64_t width, int64_t height) {
-  return std::to_string(width) + " x " + std::to_string(height) + " pixels";
-}
+std::string size_text(int64_t width, int64_t height) { return text(width, " x ", height, " pixels"); }
 
 std::string why_not_an_image(std::string_view bytes) {
   if (bytes.empty()) return "is empty";
@@ -37,20 +35,18 @@ std::string why_not_an_image(std::string_view bytes) {
 }  // namespace
 
 void check_image_size(int64_t width, int64_t height, int64_t bytes_per_pixel, int64_t memory_limit) {
-  if (width < 1 || height < 1) throw InvalidInput("a picture of " + size_text(width, height) + " is empty");
+  if (width < 1 || height < 1) reject("a picture of ", size_text(width, height), " is empty");
   if (width > max_image_pixels / height) {
-    throw InvalidInput("a picture of " + size_text(width, height) + " is beyond the limit of " +
-                       std::to_string(max_image_pixels) + " pixels");
+    reject("a picture of ", size_text(width, height), " is beyond the limit of ", max_image_pixels, " pixels");
   }
   if (width * height * bytes_per_pixel > memory_limit) {
-    throw InvalidInput("a picture of " + size_text(width, height) + " needs more than the " +
-                       std::to_string(memory_limit) + " bytes that the memory limit leaves");
+    reject("a picture of ", size_text(width, height), " needs more than the ", memory_limit,
+           " bytes that the memory limit leaves");
   }
 }
 
 void throw_more_than_file_holds(int64_t width, int64_t height, size_t file_size) {
-  throw InvalidInput("the header claims " + size_text(width, height) + ", more than a file of " +
-                     std::to_string(file_size) + " bytes can hold");
+  reject("the header claims ", size_text(width, height), ", more than a file of ", file_size, " bytes can hold");
 }
 
 void add_warning(Image& image, const std::string& warning) {

@@ -1,4 +1,4 @@
-// Pictures in memory, and decoding them from PNG and JPEG.
+// Pictures in memory, and as PNG and JPEG files.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/bytes.h"
+#include "io/sink.h"
 #include "nearkit/matrix.h"
 
 namespace nearkit::io {
@@ -40,6 +41,12 @@ struct Image {
 /// A picture of zeros. A size beyond max_image_pixels or `memory_limit` bytes is InvalidInput.
 Image blank_image(int64_t width, int64_t height, int64_t channels, int64_t memory_limit = no_limit);
 
+/// The low four bytes, the highest first, as PNG stores numbers.
+inline std::string big_endian(uint64_t value) {
+  return {static_cast<char>(value >> 24), static_cast<char>(value >> 16), static_cast<char>(value >> 8),
+          static_cast<char>(value)};
+}
+
 enum class ImageFormat { png, jpeg };
 
 /// Tells by the first bytes. A PNG whose signature is slightly damaged counts, so that decoding can say so.
@@ -47,5 +54,19 @@ std::optional<ImageFormat> detect_image(std::string_view bytes);
 
 /// The upright picture, at 8 bits a channel. CMYK becomes RGB. Anything damaged or unsupported is InvalidInput.
 Image decode_image(std::string_view bytes, int64_t memory_limit = no_limit);
+
+/// A PNG file of 8-bit grey or RGB, with alpha if the picture has it.
+std::string encode_png(const Image& image);
+
+/// An indexed PNG file, at the smallest bit depth for a palette of at most 256 rows. Its columns are as an Image's.
+/// Its colours are stored as RGB, so a profile for grey is left out.
+std::string encode_indexed_png(const Matrix<uint8_t>& palette, const Matrix<int32_t>& indices,
+                               const Appearance& appearance = {});
+
+inline void write_png(Sink& sink, const Image& image) { sink.write(encode_png(image)); }
+
+/// A JPEG file of quality 95 with colour at full resolution, and the picture's profile and resolution. A pixel that is
+/// not opaque is InvalidInput, and so is a side above 65,500.
+std::string encode_jpeg(const Image& image);
 
 }  // namespace nearkit::io

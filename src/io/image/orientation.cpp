@@ -1,5 +1,3 @@
-#include "io/image/orientation.h"
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -29,35 +27,6 @@ void copy_pixels(const uint8_t* corner, int64_t across, int64_t down, Image& upr
 }
 
 }  // namespace
-
-int exif_orientation(std::string_view exif) {
-  constexpr std::string_view mark{"Exif\0\0", 6};
-  if (exif.starts_with(mark)) exif.remove_prefix(mark.size());
-  const bool big_endian = exif.starts_with("MM");
-  if (!big_endian && !exif.starts_with("II")) return 1;
-  // What lies past the end reads as 0.
-  const auto number = [&](uint64_t at, uint64_t size) {
-    uint64_t value = 0;
-    if (at + size > exif.size()) return value;
-    for (uint64_t i = 0; i < size; ++i) {
-      value = value << 8 | static_cast<uint8_t>(exif[at + (big_endian ? i : size - 1 - i)]);
-    }
-    return value;
-  };
-  constexpr uint64_t tiff_magic = 42;
-  constexpr uint64_t orientation_tag = 0x112;
-  constexpr uint64_t long_type = 4;
-  constexpr uint64_t entry_size = 12;
-  if (number(2, 2) != tiff_magic) return 1;
-  const uint64_t directory = number(4, 4);
-  for (uint64_t i = 0, count = number(directory, 2); i < count; ++i) {
-    const uint64_t entry = directory + 2 + i * entry_size;
-    if (number(entry, 2) != orientation_tag) continue;
-    const uint64_t value = number(entry + 8, number(entry + 2, 2) == long_type ? 4 : 2);
-    return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
-  }
-  return 1;
-}
 
 Image turn_upright(Image stored, int orientation, int64_t memory_limit) {
   if (orientation == 1) return stored;

@@ -10,11 +10,7 @@
 namespace nearkit::io {
 namespace {
 
-uint32_t number_at(std::string_view bytes, size_t at) {
-  uint32_t value = 0;
-  for (size_t i = at; i < at + 4; ++i) value = value << 8 | static_cast<uint8_t>(bytes[i]);
-  return value;
-}
+uint64_t number_at(std::string_view bytes, size_t at) { return unsigned_from(bytes.substr(at, 4), std::endian::big); }
 
 /// The contents of the IDAT chunks, or nothing unless all is sound and only text or a time follows them.
 std::string joined_idat(std::string_view chunks) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "io/image/decoders.h"
-#include "io/image/orientation.h"
+#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {
@@ -79,9 +79,8 @@ class PngReader {
     const int64_t height = png_get_image_height(png_, info_);
     const int64_t stored_channels = png_get_channels(png_, info_);
     check_image_size(width, height, 0, memory_limit);
-    constexpr int64_t best_deflate_ratio = 1032;
     const int64_t bits = width * height * stored_channels * png_get_bit_depth(png_, info_);
-    if (bits / 8 / best_deflate_ratio > std::ssize(unread_)) throw_more_than_file_holds(width, height, file_size_);
+    if (bits / 8 / max_gzip_ratio > std::ssize(unread_)) throw_more_than_file_holds(width, height, file_size_);
     const int64_t channels = (indexed ? 3 : stored_channels) + (png_get_valid(png_, info_, PNG_INFO_tRNS) != 0 ? 1 : 0);
     Image& image = stored_.image;
     image.pixels = blank_image(width, height, channels, memory_limit).pixels;
@@ -129,10 +128,7 @@ class PngReader {
     Matrix<uint8_t>& pixels = stored_.image.pixels;
     for (int64_t pixel = pixels.rows - 1; pixel >= 0; --pixel) {
       const int index = pixels.values[static_cast<size_t>(pixel)];
-      if (index >= count) {
-        throw InvalidInput("damaged PNG: a pixel uses colour " + std::to_string(index) + " of a palette of " +
-                           std::to_string(count));
-      }
+      if (index >= count) reject("damaged PNG: a pixel uses colour ", index, " of a palette of ", count);
       uint8_t* out = &pixels(pixel, 0);
       if (pixels.cols == 4) out[3] = index < alpha_count ? alphas[index] : 255;
       std::memcpy(out, &colors[index], 3);
@@ -175,10 +171,9 @@ class PngReader {
 
 StoredImage decode_png(std::string_view bytes, int64_t memory_limit) {
   if (!bytes.starts_with(png_signature)) {
-    if (png_signature.starts_with(bytes)) throw InvalidInput("damaged PNG: the file is cut short");
+    if (png_signature.starts_with(bytes)) reject("damaged PNG: the file is cut short");
     const bool line_ends = bytes.starts_with(png_signature.substr(0, 4));
-    throw InvalidInput(std::string("damaged PNG: its signature is wrong") +
-                       (line_ends ? ", as after a transfer in text mode" : ""));
+    reject("damaged PNG: its signature is wrong", line_ends ? ", as after a transfer in text mode" : "");
   }
   return PngReader(bytes).read(memory_limit);
 }

@@ -1,20 +1,15 @@
 #include "io/plot/axes.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
+#include <iomanip>
+
+#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {
 
 constexpr int64_t tick_length = 6;
 constexpr int64_t label_gap = 12;
-
-std::string format(double value, std::chars_format style, int precision) {
-  std::array<char, 64> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, style, precision).ptr};
-}
 
 int exponent_of(double value) { return static_cast<int>(std::floor(std::log10(value) + 1e-9)); }
 
@@ -25,7 +20,7 @@ int64_t widest(const std::vector<Tick>& ticks) {
 }
 
 std::vector<Tick> upward_ticks(const Axes& axes) {
-  return round_ticks(axes.y.interval, static_cast<int>(std::clamp<int64_t>(axes.box.height / 60, 2, 10)),
+  return round_ticks(axes.y.interval, static_cast<int>(std::clamp<int64_t>(axes.box.height / 45, 2, 10)),
                      axes.y.least_step);
 }
 
@@ -36,7 +31,7 @@ std::vector<Tick> round_ticks(Interval interval, int most, double least_step) {
   const double wanted =
       std::max(interval.high / std::max(most - 1, 2) - interval.low / std::max(most - 1, 2), least_step);
   if (!std::isfinite(largest) || !std::isfinite(wanted)) return {};
-  const Tick lone{interval.low, format(interval.low, std::chars_format::general, 6)};
+  const Tick lone{interval.low, text(interval.low)};
   if (wanted <= largest * 1e-14 || wanted < 1e-300) return {lone};
   const double decade = std::pow(10.0, exponent_of(wanted));
   const double step = decade * (wanted <= decade ? 1 : wanted <= 2 * decade ? 2 : wanted <= 5 * decade ? 5 : 10);
@@ -47,9 +42,8 @@ std::vector<Tick> round_ticks(Interval interval, int most, double least_step) {
   const auto last = static_cast<int64_t>(std::floor(interval.high / step + 1e-9));
   for (auto index = static_cast<int64_t>(std::ceil(interval.low / step - 1e-9)); index <= last; ++index) {
     const double value = static_cast<double>(index) * step;
-    ticks.push_back(
-        {value, plain ? format(value, std::chars_format::fixed, std::max(-last_digit, 0))
-                      : format(value, std::chars_format::general, std::max(exponent_of(largest) - last_digit + 1, 1))});
+    const int digits = plain ? std::max(-last_digit, 0) : std::max(exponent_of(largest) - last_digit + 1, 1);
+    ticks.push_back({value, text(plain ? std::fixed : std::defaultfloat, std::setprecision(digits), value)});
   }
   if (ticks.empty()) return {lone};
   if (std::ssize(ticks) > most) ticks.resize(std::max(most, 1));

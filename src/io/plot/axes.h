@@ -1,6 +1,7 @@
 // Scales with round numbers on them.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,10 @@ namespace nearkit::io {
 struct Interval {
   double low = 0;
   double high = 0;
+
+  /// Starts with nothing in it, and a NaN adds nothing.
+  static Interval empty() { return {HUGE_VAL, -HUGE_VAL}; }
+  void include(double value) { *this = {std::fmin(low, value), std::fmax(high, value)}; }
 
   /// 0 at `low` and 1 at `high`, or 0.5 if they are equal.
   [[nodiscard]] double share(double value) const {

@@ -1,62 +1,44 @@
 #include "io/plot/canvas.h"
 
-#include <iconv.h>
-#include <stb/stb_easy_font.h>
+#include <pango/pangocairo.h>
 
 #include <algorithm>
-#include <array>
-#include <clocale>
 #include <cmath>
-#include <vector>
+
+#include "io/on_demand.h"
+#include "io/table/text.h"
+
+#define PANGO(function) NEARKIT_ON_DEMAND("libpangocairo-1.0.so.0", function)
 
 namespace nearkit::io {
 namespace {
 
-constexpr int64_t font_scale = 2;
-constexpr int64_t capital_height = 7;
-
-std::string to_ascii(std::string text) {
-  const auto is_foreign = [](unsigned char byte) { return byte < ' ' || byte > '~'; };
-  if (std::none_of(text.begin(), text.end(), is_foreign)) return text;
-  // iconv takes its table of look-alikes from the thread's locale.
-  const locale_t locale = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t previous = ::uselocale(locale);
-  iconv_t converter = ::iconv_open("ASCII//TRANSLIT", "UTF-8");
-  if (reinterpret_cast<intptr_t>(converter) != -1) {
-    std::string ascii(4 * text.size(), '\0');
-    char* in = text.data();
-    char* out = ascii.data();
-    size_t in_left = text.size();
-    size_t out_left = ascii.size();
-    ::iconv(converter, &in, &in_left, &out, &out_left);
-    if (in_left == 0) text.assign(ascii.data(), out);
-    ::iconv_close(converter);
-  }
-  ::uselocale(previous);
-  if (locale != nullptr) ::freelocale(locale);
-  std::replace_if(text.begin(), text.end(), is_foreign, '?');
-  return text;
+void use(cairo_t* pen, Color color, double opacity = 1) {
+  PANGO(cairo_set_source_rgba)(pen, color.red / 255.0, color.green / 255.0, color.blue / 255.0, opacity);
 }
 
 }  // namespace
 
-Canvas::Canvas(int64_t width, int64_t height, int64_t memory_limit)
-    : image_(blank_image(width, height, 3, memory_limit)) {
-  fill({0, 0, width, height}, paper);
-}
+Canvas::Canvas(int64_t width, int64_t height) : width_(width), height_(height), pixels_(width * height, 0xffffff) {
+  const auto columns = static_cast<int>(width), rows = static_cast<int>(height);
+  cairo_surface_t* surface = PANGO(cairo_image_surface_create_for_data)(
+      reinterpret_cast<unsigned char*>(pixels_.data()), CAIRO_FORMAT_RGB24, columns, rows, 4 * columns);
+  pen_.reset(PANGO(cairo_create)(surface), PANGO(cairo_destroy));
+  PANGO(cairo_surface_destroy)(surface);
+  if (PANGO(cairo_status)(pen_.get()) != CAIRO_STATUS_SUCCESS) throw Error("cairo cannot draw a picture of this size");
+  PANGO(cairo_set_line_cap)(pen_.get(), CAIRO_LINE_CAP_ROUND);
 
-void Canvas::pixel(int64_t x, int64_t y, Color color, double opacity) {
-  if (x < 0 || y < 0 || x >= image_.width || y >= image_.height) return;
-  uint8_t* level = &image_.pixels(y * image_.width + x, 0);
-  for (const uint8_t over : {color.red, color.green, color.blue}) {
-    *level = opacity == 1 ? over : static_cast<uint8_t>(std::lround(*level + (over - *level) * opacity));
-    ++level;
-  }
+  layout_.reset(PANGO(pango_cairo_create_layout)(pen_.get()), PANGO(g_object_unref));
+  PangoFontDescription* font = PANGO(pango_font_description_from_string)("Sans 15px");
+  PANGO(pango_layout_set_font_description)(layout_.get(), font);
+  PANGO(pango_font_description_free)(font);
+  PANGO(pango_layout_set_single_paragraph_mode)(layout_.get(), TRUE);
 }
 
 void Canvas::fill(const Box& box, Color color) {
-  for (int64_t y = std::max<int64_t>(box.top, 0); y < std::min(box.bottom(), image_.height); ++y) {
-    for (int64_t x = std::max<int64_t>(box.left, 0); x < std::min(box.right(), image_.width); ++x) pixel(x, y, color);
+  const int64_t left = std::max<int64_t>(box.left, 0), count = std::min(box.right(), width_) - left;
+  for (int64_t y = std::max<int64_t>(box.top, 0); count > 0 && y < std::min(box.bottom(), height_); ++y) {
+    std::fill_n(&pixels_[y * width_ + left], count, color.red << 16 | color.green << 8 | color.blue);
   }
 }
 
@@ -66,48 +48,38 @@ void Canvas::frame(const Box& box, Color color) {
 }
 
 void Canvas::line(Point from, Point to, double radius, Color color, double opacity) {
-  const Point step{to.x - from.x, to.y - from.y};
-  const double length_squared = step.x * step.x + step.y * step.y;
-  if (!std::isfinite(length_squared)) return;
-  const auto clip = [](double at, int64_t size) {
-    return static_cast<int64_t>(std::clamp(at, 0.0, static_cast<double>(size)));
-  };
-  const int64_t left = clip(std::min(from.x, to.x) - radius - 1, image_.width);
-  const int64_t right = clip(std::max(from.x, to.x) + radius + 2, image_.width);
-  const int64_t bottom = clip(std::max(from.y, to.y) + radius + 2, image_.height);
-  for (int64_t y = clip(std::min(from.y, to.y) - radius - 1, image_.height); y < bottom; ++y) {
-    for (int64_t x = left; x < right; ++x) {
-      const Point offset{static_cast<double>(x) + 0.5 - from.x, static_cast<double>(y) + 0.5 - from.y};
-      const double along =
-          length_squared > 0 ? std::clamp((offset.x * step.x + offset.y * step.y) / length_squared, 0.0, 1.0) : 0;
-      const Point away{offset.x - along * step.x, offset.y - along * step.y};
-      const double cover = radius + 0.5 - std::sqrt(away.x * away.x + away.y * away.y);
-      if (cover > 0) pixel(x, y, color, opacity * std::min(cover, 1.0));
-    }
-  }
+  // cairo's coordinates have 24 bits before the point.
+  if (!(std::abs(from.x) + std::abs(from.y) + std::abs(to.x) + std::abs(to.y) < 0x1p22)) return;
+  use(pen_.get(), color, opacity);
+  PANGO(cairo_set_line_width)(pen_.get(), 2 * radius);
+  PANGO(cairo_move_to)(pen_.get(), from.x, from.y);
+  PANGO(cairo_line_to)(pen_.get(), to.x, to.y);
+  PANGO(cairo_stroke)(pen_.get());
+}
+
+Box Canvas::lay_out(const std::string& text) const {
+  int width = 0, height = 0;
+  PANGO(pango_layout_set_text)(layout_.get(), to_utf8(text).c_str(), -1);
+  PANGO(pango_layout_get_pixel_size)(layout_.get(), &width, &height);
+  return {0, 0, width, height};
 }
 
 void Canvas::text(int64_t x, int64_t y, const std::string& text, Align align, Color color) {
-  struct Vertex {
-    float x, y, z;
-    uint32_t color;
-  };
-  using Stroke = std::array<Vertex, 4>;
-  constexpr size_t most_letters = 1000;
-  constexpr size_t most_strokes = 16;
-  std::string ascii = to_ascii(text).substr(0, most_letters);
-  if (ascii.empty()) return;
-  std::vector<Stroke> strokes(ascii.size() * most_strokes);
-  strokes.resize(stb_easy_font_print(0, 0, ascii.data(), nullptr, strokes.data(),
-                                     static_cast<int>(strokes.size() * sizeof(Stroke))));
-  if (align != Align::left) x -= text_width(ascii) / (align == Align::center ? 2 : 1);
-  y -= font_scale * capital_height / 2;
-  const auto scaled = [](float units) { return font_scale * static_cast<int64_t>(units); };
-  for (const auto& [first, second, third, fourth] : strokes) {
-    fill({x + scaled(first.x), y + scaled(first.y), scaled(third.x - first.x), scaled(third.y - first.y)}, color);
-  }
+  const Box size = lay_out(text);
+  if (align != Align::left) x -= size.width / (align == Align::center ? 2 : 1);
+  y -= size.height / 2;
+  use(pen_.get(), color);
+  PANGO(cairo_move_to)(pen_.get(), static_cast<double>(x), static_cast<double>(y));
+  PANGO(pango_cairo_show_layout)(pen_.get(), layout_.get());
 }
 
-int64_t Canvas::text_width(const std::string& text) { return font_scale * stb_easy_font_width(to_ascii(text).data()); }
+Image Canvas::image() const {
+  Image image = blank_image(width_, height_, 3);
+  uint8_t* out = image.pixels.values.data();
+  for (const uint32_t pixel : pixels_) {
+    for (const int shift : {16, 8, 0}) *out++ = static_cast<uint8_t>(pixel >> shift);
+  }
+  return image;
+}
 
 }  // namespace nearkit::io

@@ -1,11 +1,14 @@
-// An RGB picture to draw on. Coordinates are pixels from the top left, and whatever lies outside is clipped.
+// A picture to draw on, with cairo. Coordinates are pixels from the top left, and what lies outside is clipped.
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <string>
 
 #include "io/image/image.h"
 #include "io/plot/colors.h"
+
+struct _cairo;
+struct _PangoLayout;
 
 namespace nearkit::io {
 
@@ -31,10 +34,10 @@ class Canvas {
   /// The pitch of lines of text.
   static constexpr int64_t text_height = 22;
 
-  /// All `paper`. A size beyond max_image_pixels or `memory_limit` bytes is InvalidInput.
-  Canvas(int64_t width, int64_t height, int64_t memory_limit = no_limit);
+  /// All `paper`. A side has at most 32,767 pixels.
+  Canvas(int64_t width, int64_t height);
+  Canvas(Canvas&&) = default;
 
-  void pixel(int64_t x, int64_t y, Color color, double opacity = 1);
   void fill(const Box& box, Color color);
 
   /// A line of one pixel just outside the box.
@@ -46,15 +49,19 @@ class Canvas {
   }
   void line(Point from, Point to, double radius, Color color, double opacity = 1);
 
-  /// One line of UTF-8, whose middle is at height `y`. The font is ASCII: é shows as e, and other scripts as ?.
+  /// One line of UTF-8, whose middle is at height `y`. Pango finds a font for each script among the system's.
   void text(int64_t x, int64_t y, const std::string& text, Align align = Align::left, Color color = ink);
-  static int64_t text_width(const std::string& text);
+  static int64_t text_width(const std::string& text) { return Canvas(1, 1).lay_out(text).width; }
 
-  /// For write_png.
-  [[nodiscard]] const Image& image() const { return image_; }
+  [[nodiscard]] Image image() const;
 
  private:
-  Image image_;
+  [[nodiscard]] Box lay_out(const std::string& text) const;
+
+  int64_t width_, height_;
+  std::vector<uint32_t> pixels_;
+  std::shared_ptr<_cairo> pen_;
+  std::shared_ptr<_PangoLayout> layout_;
 };
 
 }  // namespace nearkit::io

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
+#include <vector>
 
 namespace nearkit::io {
 namespace {
@@ -13,6 +13,32 @@ Color from_hex(uint32_t code) {
 }
 
 uint8_t to_byte(double level) { return static_cast<uint8_t>(std::lround(std::clamp(level, 0.0, 255.0))); }
+
+/// The eye is keenest for green.
+int squared_gap(Color a, Color b) {
+  const int red = a.red - b.red, green = a.green - b.green, blue = a.blue - b.blue;
+  return 3 * red * red + 4 * green * green + 2 * blue * blue;
+}
+
+/// After sixteen chosen by hand, each is that point of a lattice which lies furthest from those before it and from
+/// paper.
+std::vector<Color> distinct_colors() {
+  constexpr std::array<uint32_t, 16> first{0x2f6db5, 0xf08a1c, 0x359c48, 0xd1342f, 0x8d5fc0, 0x85553f,
+                                           0xe87cc3, 0x7a7f87, 0xb9ba26, 0x22bccf, 0x1b2a6b, 0x8ee08a,
+                                           0x8c1245, 0xf2d13a, 0x0d6b60, 0x9fc0f5};
+  std::vector<Color> lattice, colors;
+  std::vector<int> gaps;
+  for (int i = 0; i < 1000; ++i) {
+    const auto level = [](int digit) { return static_cast<uint8_t>(15 + digit % 10 * 25); };
+    gaps.push_back(squared_gap(lattice.emplace_back(Color{level(i), level(i / 10), level(i / 100)}), paper));
+  }
+  for (size_t count = 0; count < 512; ++count) {
+    colors.push_back(count < first.size() ? from_hex(first[count])
+                                          : lattice[std::ranges::max_element(gaps) - gaps.begin()]);
+    for (size_t i = 0; i < gaps.size(); ++i) gaps[i] = std::min(gaps[i], squared_gap(lattice[i], colors.back()));
+  }
+  return colors;
+}
 
 }  // namespace
 
@@ -31,17 +57,8 @@ Color sequential_color(double share) {
 }
 
 Color categorical_color(int64_t index) {
-  constexpr std::array<uint32_t, 16> first{0x2f6db5, 0xf08a1c, 0x359c48, 0xd1342f, 0x8d5fc0, 0x85553f,
-                                           0xe87cc3, 0x7a7f87, 0xb9ba26, 0x22bccf, 0x1b2a6b, 0x8ee08a,
-                                           0x8c1245, 0xf2d13a, 0x0d6b60, 0x9fc0f5};
-  if (index < std::ssize(first)) return from_hex(first.at(index));
-  // Steps of the golden angle keep any run of hues far apart.
-  const double hue = 2 * std::numbers::pi * std::fmod(static_cast<double>(index) * std::numbers::phi, 1.0);
-  const double lightness = 90 + 40 * static_cast<double>(index % 3);
-  const auto level = [&](int third) {
-    return to_byte(lightness + 85 * std::cos(hue - third * 2 * std::numbers::pi / 3));
-  };
-  return {level(0), level(1), level(2)};
+  static const std::vector<Color> colors = distinct_colors();
+  return colors[index % colors.size()];
 }
 
 }  // namespace nearkit::io

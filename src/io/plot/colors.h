@@ -18,7 +18,7 @@ inline constexpr Color ink{40, 40, 40};
 /// From dark violet at 0 to yellow at 1, evenly lighter all the way. Anything outside takes the nearer end, and NaN 0.
 Color sequential_color(double share);
 
-/// For classes from 0. The first ten are the easiest to tell apart.
+/// For classes from 0. The first are the easiest to tell apart, and after 512 they repeat.
 Color categorical_color(int64_t index);
 
 }  // namespace nearkit::io

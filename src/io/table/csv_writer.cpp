@@ -30,19 +30,12 @@ bool needs_text_mark(std::string_view text) {
 
 }  // namespace
 
-void CsvWriter::text(std::string_view text) {
+void CsvWriter::text(std::string_view text, bool verbatim) {
   const bool quoted = text.find_first_of("\",;|\t\r\n ") != std::string_view::npos || text.starts_with('#');
   std::string written = quoted ? "\"" : "";
-  if (needs_text_mark(text)) written += '\'';
+  if (!verbatim && needs_text_mark(text)) written += '\'';
   for (const char letter : text) written.append(letter == '"' ? 2 : 1, letter);
   cell(quoted ? written + '"' : written);
-}
-
-void CsvWriter::end_row() {
-  // Readers skip an empty line.
-  sink_.write(row_is_empty_ ? "\"\"\n" : "\n");
-  cells_ = 0;
-  row_is_empty_ = false;
 }
 
 std::string without_text_mark(std::string text) {

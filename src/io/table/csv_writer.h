@@ -5,7 +5,6 @@
 #include <charconv>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "io/sink.h"
 
@@ -13,11 +12,12 @@ namespace nearkit::io {
 
 class CsvWriter {
  public:
-  explicit CsvWriter(Sink& sink) : sink_(sink) {}
+  /// A row ends after `width` cells.
+  CsvWriter(Sink& sink, char separator, int64_t width) : sink_(sink), separator_(separator), width_(width) {}
 
-  /// Quoted where CSV needs it. An apostrophe goes before what a spreadsheet would take for a formula, a number or a
-  /// date. The table reader takes it off again.
-  void text(std::string_view text);
+  /// Quoted where CSV needs it. Unless `verbatim`, an apostrophe goes before what a spreadsheet would take for a
+  /// formula, a number or a date. The table reader takes it off again.
+  void text(std::string_view text, bool verbatim = false);
 
   /// The shortest text that reads back as the same value, whatever the locale.
   template <class T>
@@ -27,18 +27,19 @@ class CsvWriter {
   }
 
   void gap() { cell(""); }
-  void end_row();
 
- private:
+  /// For text that needs neither quotes nor an apostrophe.
   void cell(std::string_view text) {
-    if (cells_++ > 0) sink_.write(",");
-    sink_.write(text);
-    row_is_empty_ = cells_ == 1 && text.empty();
+    // Readers skip an empty line.
+    sink_.write(width_ == 1 && text.empty() ? "\"\"" : text);
+    if (++column_ == width_) column_ = 0;
+    sink_.write({column_ == 0 ? "\n" : &separator_, 1});
   }
 
+ private:
   Sink& sink_;
-  size_t cells_ = 0;
-  bool row_is_empty_ = false;
+  char separator_;
+  int64_t width_, column_ = 0;
 };
 
 /// Undoes the apostrophe of CsvWriter::text.

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "io/naming.h"
 #include "io/table/text.h"
 
 namespace nearkit::io {
@@ -39,9 +39,7 @@ std::string_view take_digits(std::string_view& text) {
 
 std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status != std::errc() || end != text.data() + text.size() || std::isnan(value)) return {};
-  return value;
+  return read_number(text, value) && !std::isnan(value) ? std::optional(value) : std::nullopt;
 }
 
 /// The common cases, without an allocation.

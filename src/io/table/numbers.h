@@ -1,9 +1,13 @@
 // Numbers as people and spreadsheets write them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "io/source.h"
 
 namespace nearkit::io {
 
@@ -19,5 +23,23 @@ bool is_number(std::string_view cell);
 
 /// Empty, or one of the usual marks of a missing value, such as NA.
 bool is_gap(std::string_view cell);
+
+/// The fast way through a table: nearly all rows hold ordinary numbers, and need no splitting before they are parsed.
+class PlainRows {
+ public:
+  PlainRows(char separator, int64_t width, const Columns& chosen);
+
+  /// Reads the first line of `text`, which ends in a line end, into a value for each chosen column.
+  /// Returns the line's length with its end.
+  /// Returns 0 for anything out of the ordinary, which Records and parse_number then read or refuse. Whatever is read
+  /// here, they would read alike. A `decimal_mark` of 0 admits only whole numbers.
+  size_t read(std::string_view text, char decimal_mark, double* values) const;
+
+ private:
+  static constexpr int64_t unused = -1;
+
+  char separator_;
+  std::vector<int64_t> places_;  ///< Each column's place among the values. Empty if one is chosen twice.
+};
 
 }  // namespace nearkit::io

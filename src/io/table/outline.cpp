@@ -1,28 +1,19 @@
-#include "io/table/outline.h"
-
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 
+#include "io/naming.h"
 #include "io/table/csv_writer.h"
 #include "io/table/numbers.h"
 #include "io/table/sample.h"
+#include "io/table/table.h"
 #include "io/table/text.h"
-#include "nearkit/error.h"
 
 namespace nearkit::io {
 namespace {
-
-std::string line_name(int64_t line) { return "line " + std::to_string(line); }
-
-/// Removes a line and its end from the text, and returns the line.
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-  return line;
-}
 
 /// Tells the header and the titles from the rows, by what stands in the columns that hold numbers further down.
 class HeaderSearch {
@@ -157,6 +148,39 @@ bool stands_apart(const Sample& sample, size_t row) {
   return true;
 }
 
+/// Whether the numbers among its cells are 0, 1, 2 and so on, as pandas names columns that have no names, and those
+/// of the next record do not carry on as if these were data.
+bool numbers_its_columns(const SampledRecord& record, const SampledRecord& next) {
+  int64_t count = 0;
+  bool carries_on = true, has_fraction = false;
+  for (size_t column = 0; column < std::min(record.cells.size(), next.cells.size()); ++column) {
+    if (!record.numeric[column]) continue;
+    if (record.cells[column].text != std::to_string(count)) return false;
+    const std::string_view below = next.cells[column].text;
+    carries_on &= below == "0" || below == std::to_string(count) || below == std::to_string(count + 1);
+    has_fraction |= below.find_first_of(".,") != std::string_view::npos;
+    ++count;
+  }
+  // A lone column of whole numbers is often one of labels.
+  return !carries_on && (record.used() > 1 || has_fraction);
+}
+
+/// Whether the record has a text that no other has, in a column whose other texts all recur, as classes do.
+bool heads_a_column_of_classes(const Sample& sample, size_t row) {
+  const SampledRecord& record = sample.records[row];
+  for (size_t column = 0; column < record.cells.size(); ++column) {
+    if (record.numeric[column] || is_gap(record.cells[column].text)) continue;
+    std::map<std::string_view, int64_t> counts;
+    for (const SampledRecord& below : std::span(sample.records).subspan(row + 1)) {
+      if (column < below.cells.size()) ++counts[below.cells[column].text];
+    }
+    const auto recurs = [](const auto& entry) { return entry.second > 1; };
+    if (!counts.empty() && !counts.contains(record.cells[column].text) && std::ranges::all_of(counts, recurs))
+      return true;
+  }
+  return false;
+}
+
 /// Whether the first record of a table that seems to have no header is one after all, with numbers for names.
 bool has_numbered_header(const Sample& sample, size_t row, std::vector<std::string>& warnings) {
   if (row + 1 >= sample.records.size()) return false;
@@ -165,45 +189,49 @@ bool has_numbered_header(const Sample& sample, size_t row, std::vector<std::stri
   const std::optional<double> start = counts_from(record);
   const bool counts = start && !counts_from(next);
   if (counts && *start == 0 && record.cells[0].text.empty()) return true;
-  const auto has_fraction = [](const Cell& cell) { return cell.text.find_first_of(".,") != std::string_view::npos; };
-  const bool from_zero = counts && *start == 0;
-  const bool positions = (from_zero && (record.used() > 2 || std::ranges::all_of(next.cells, has_fraction))) ||
-                         (counts && *start == 1 && !record.numeric[0] && record.used() > 3);
+  const bool positions =
+      (numbers_its_columns(record, next) && !(start && counts_from(next))) ||
+      (counts && (*start == 0 ? record.used() > 2 : *start == 1 && !record.numeric[0] && record.used() > 3));
   const bool years = counts && *start >= 1800 && *start <= 2200;
-  if (positions || years || stands_apart(sample, row)) {
-    warnings.push_back(line_name(record.line) + " is read as a row; if it names the columns, give --header " +
-                       std::to_string(record.line));
+  if (positions || years || stands_apart(sample, row) || heads_a_column_of_classes(sample, row)) {
+    warnings.push_back(
+        text("line ", record.line, " is read as a row; if it names the columns, give --header ", record.line));
   }
   return false;
 }
 
-/// R's write.table quotes a name for each row, and gives those no cell in the header.
+/// R's write.table gives each row a name, and those no cell in the header. It may be told to quote nothing, and then
+/// they are known only by being distinct words or whole numbers, between tabs or spaces.
 bool lacks_name_of_row_names(const Sample& sample, size_t header) {
   const std::vector<Cell>& names = sample.records[header].cells;
+  const bool quoted = names[0].quoted;
+  std::set<std::string_view> seen;
   const auto has_row_name = [&](const SampledRecord& row) {
-    return row.cells.size() == names.size() + 1 && row.cells[0].quoted && !row.cells.back().text.empty();
+    if (row.cells.size() != names.size() + 1 || row.cells.back().text.empty()) return false;
+    const Cell& name = row.cells[0];
+    if (quoted) return name.quoted;
+    const bool is_whole = name.text.find_first_not_of("0123456789") == std::string_view::npos;
+    return (is_whole || !row.numeric[0]) && seen.insert(name.text).second;
   };
   const auto rows = std::span(sample.records).subspan(header + 1);
-  return names[0].quoted && !rows.empty() && std::all_of(rows.begin(), rows.end(), has_row_name);
+  return (quoted || sample.separator == '\t' || sample.separator == ' ') && !rows.empty() &&
+         std::ranges::all_of(rows, has_row_name);
 }
 
 /// Titles may be skipped, but not the rows of another table.
 void check_titles(const Sample& sample, size_t top) {
   for (const SampledRecord& record : std::span(sample.records).first(top)) {
     if (record.numbers < 2 || record.numbers < record.used()) continue;
-    const std::string start = std::to_string(sample.records[top].line);
-    // NOLINTBEGIN(performance-inefficient-string-concatenation): the loop ends here.
-    throw InvalidInput(line_name(record.line) + " holds numbers, but another table seems to start on line " + start +
-                       "; save each in its own file, or give --header " + start);
-    // NOLINTEND(performance-inefficient-string-concatenation)
+    const int64_t start = sample.records[top].line;
+    reject("line ", record.line, " holds numbers, but another table seems to start on line ", start,
+           "; save each in its own file, or give --header ", start);
   }
 }
 
-Names read_names(const std::vector<Cell>& cells) {
-  Names names;
-  for (const Cell& cell : cells) names.emplace_back(without_text_mark(cell_text(cell)));
-  while (names.size() > 1 && names.back().empty()) names.pop_back();
-  return names;
+/// Without the empty ones on the right.
+std::vector<Cell> cells_with_names(std::vector<Cell> cells) {
+  while (cells.size() > 1 && cells.back().text.empty()) cells.pop_back();
+  return cells;
 }
 
 /// What precedes the records that are sampled.
@@ -213,9 +241,11 @@ struct Preface {
   char separator = '\0';       ///< From Excel's "sep=;".
   std::string_view comment{};  ///< The last "# " line, where NumPy puts a header.
   int64_t skipped = 0;         ///< The lines that had something to say.
+  bool commented = false;      ///< "# " was taken off the header that the user named.
 };
 
 Preface read_preface(std::string_view text, const TableHints& hints) {
+  while (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   Preface preface{text};
   for (; !text.empty(); preface.rest = text, ++preface.line) {
     const std::string_view line = take_line(text);
@@ -223,7 +253,8 @@ Preface read_preface(std::string_view text, const TableHints& hints) {
       preface.separator = line[4];
     } else if (hints.header_line > 0) {
       if (preface.line < hints.header_line) continue;
-      if (line.starts_with("# ")) preface.rest.remove_prefix(2);
+      preface.commented = line.starts_with("# ");
+      if (preface.commented) preface.rest.remove_prefix(2);
       break;
     } else if (line.starts_with("# ") || line == "#") {
       preface.comment = line.substr(1);
@@ -235,10 +266,10 @@ Preface read_preface(std::string_view text, const TableHints& hints) {
   return preface;
 }
 
-Names names_in_comment(std::string_view comment, char separator, int64_t width) {
+std::vector<Cell> names_in_comment(std::string_view comment, char separator, int64_t width) {
   if (std::count(comment.begin(), comment.end(), '"') % 2 != 0) return {};
   Records records(comment, separator);
-  return records.next() && std::ssize(records.cells()) == width ? read_names(records.cells()) : Names{};
+  return records.next() && std::ssize(records.cells()) == width ? records.cells() : std::vector<Cell>{};
 }
 
 }  // namespace
@@ -247,10 +278,8 @@ Outline find_outline(std::string_view text, const TableHints& hints) {
   const Preface preface = read_preface(text, hints);
   const Sample sample = preface.separator != '\0' ? take_sample(preface.rest, preface.line, preface.separator)
                                                   : take_best_sample(preface.rest, preface.line, hints);
-  if (sample.records.empty()) {
-    throw InvalidInput(hints.header_line > 0 ? "has nothing from " + line_name(hints.header_line) + " on"
-                                             : "has no rows");
-  }
+  if (sample.records.empty() && hints.header_line > 0) reject("has nothing from line ", hints.header_line, " on");
+  if (sample.records.empty()) reject("has no rows");
   const HeaderSearch search(sample);
   std::vector<std::string> warnings;
   std::optional<size_t> header;
@@ -268,20 +297,28 @@ Outline find_outline(std::string_view text, const TableHints& hints) {
   const Records start({first.start, text.data() + text.size()}, sample.separator, first.line);
   Outline outline{start, start, sample.separator, search.width(), {}, std::move(warnings)};
   int64_t skipped = preface.skipped + static_cast<int64_t>(top);
+  std::vector<Cell>& names = outline.name_cells;
   if (header) {
     outline.rows.next();
-    outline.names = read_names(first.cells);
-    if (lacks_name_of_row_names(sample, top)) outline.names.emplace(outline.names.begin());
+    names = cells_with_names(first.cells);
+    if (lacks_name_of_row_names(sample, top)) {
+      if (!names[0].quoted)
+        outline.warnings.emplace_back("its header is one name short, so column 0 is taken to name the rows");
+      names.emplace(names.begin());
+    }
     // A row with more cells than the header is an error, unless the header ends in empty names.
-    outline.width = std::max(std::ssize(outline.names), std::min(outline.width, std::ssize(first.cells)));
-    outline.names.resize(outline.width);
+    outline.width = std::max(std::ssize(names), std::min(outline.width, std::ssize(first.cells)));
+    names.resize(outline.width);
+    outline.commented = preface.commented;
   } else if (top == 0 && hints.header_line == TableHints::detect) {
-    outline.names = names_in_comment(preface.comment, sample.separator, outline.width);
-    if (!outline.names.empty()) outline.names.resize(outline.width), --skipped;
+    names = names_in_comment(preface.comment, sample.separator, outline.width);
+    outline.commented = !names.empty();
+    if (outline.commented) --skipped;
   }
+  for (const Cell& cell : names) outline.names.push_back(without_text_mark(cell_text(cell)));
   if (skipped > 0) {
     outline.warnings.push_back("skipped " + (skipped == 1 ? "a line" : std::to_string(skipped) + " lines") +
-                               " of text above the table, which starts on " + line_name(first.line));
+                               " of text above the table, which starts on line " + std::to_string(first.line));
   }
   return outline;
 }

@@ -1,4 +1,3 @@
-#include "io/table/plain_rows.h"
 
 #include <algorithm>
 #include <array>

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "io/naming.h"
 #include "io/table/text.h"
-#include "nearkit/error.h"
 
 namespace nearkit::io {
 namespace {
@@ -25,6 +25,14 @@ int64_t count_line_ends(const char* begin, const char* end) {
 
 }  // namespace
 
+Cell untrimmed(Cell cell) {
+  const char* begin = cell.text.data();
+  const char* end = begin + cell.text.size();
+  while (cell.quoted && is_space(begin[-1])) --begin;
+  while (cell.quoted && is_space(*end)) ++end;
+  return {{begin, end}, cell.quoted};
+}
+
 std::string cell_text(const Cell& cell) {
   std::string text;
   for (size_t at = 0; at < cell.text.size(); ++at) {
@@ -35,9 +43,19 @@ std::string cell_text(const Cell& cell) {
 }
 
 Records::Records(std::string_view text, char separator, int64_t line)
-    : start_(text.data()), at_(text.data()), end_(text.data() + text.size()), separator_(separator), next_line_(line) {
+    : start_(text.data()),
+      at_(text.data()),
+      end_(text.data() + text.size()),
+      separator_(separator),
+      next_line_(line),
+      filled_end_(text.data()) {
   stops_['\n'] = stops_['\r'] = stops_[static_cast<uint8_t>(separator)] = true;
   if (separator == ' ') stops_['\t'] = true;
+}
+
+void Records::keep_empty_records(int64_t cells) {
+  least_empty_cells_ = std::max<int64_t>(cells, 2);
+  filled_end_ = at_ + (rest().find_last_not_of(std::string(" \t\r\n\"") + separator_) + 1);
 }
 
 bool Records::next() {
@@ -45,6 +63,7 @@ bool Records::next() {
     read_record();
     // A lone "" is how a table of one column marks a gap.
     if (cells_.size() == 1 && cells_[0].quoted) return true;
+    if (at_ < filled_end_ && std::ssize(cells_) >= least_empty_cells_) return true;
     if (std::any_of(cells_.begin(), cells_.end(), [](const Cell& cell) { return !cell.text.empty(); })) return true;
   }
   return false;
@@ -56,12 +75,8 @@ void Records::read_record() {
   line_ = next_line_;
   while (true) {
     const Cell cell = read_cell();
-    if (std::ssize(cell.text) > max_cell_bytes) {
-      fail("is longer than the limit of " + std::to_string(max_cell_bytes) + " bytes");
-    }
-    if (std::ssize(cells_) == max_table_columns) {
-      fail("is beyond the limit of " + std::to_string(max_table_columns) + " columns");
-    }
+    if (std::ssize(cell.text) > max_cell_bytes) fail(text("is longer than the limit of ", max_cell_bytes, " bytes"));
+    if (std::ssize(cells_) == max_table_columns) fail(text("is beyond the limit of ", max_table_columns, " columns"));
     cells_.emplace_back() = cell;
     if (separator_ == ' ') at_ = skip_padding(at_);
     if (at_ == end_) return;
@@ -102,7 +117,7 @@ inline const char* Records::skip_padding(const char* at) const {
 }
 
 void Records::fail(const std::string& cause) const {
-  throw InvalidInput("line " + std::to_string(next_line_) + ", column " + std::to_string(cells_.size()) + " " + cause);
+  reject("line ", next_line_, ", column ", cells_.size(), " ", cause);
 }
 
 }  // namespace nearkit::io

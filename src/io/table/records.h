@@ -20,6 +20,9 @@ struct Cell {
   bool quoted = false;
 };
 
+/// With the spaces that stand within its quotes.
+Cell untrimmed(Cell cell);
+
 /// What a cell says, in UTF-8.
 std::string cell_text(const Cell& cell);
 
@@ -31,6 +34,9 @@ class Records {
 
   /// Moves to the next record that is not empty. False at the end.
   bool next();
+
+  /// From now on, an empty record of at least `cells` cells counts, if one that is not empty follows.
+  void keep_empty_records(int64_t cells);
 
   /// Passes over a whole line of that many bytes, which the caller has read.
   void skip_line(size_t bytes) {
@@ -65,6 +71,8 @@ class Records {
   int64_t line_ = 0;
   int64_t next_line_;
   std::vector<Cell> cells_;
+  int64_t least_empty_cells_ = 0;
+  const char* filled_end_;  ///< Empty records before this count.
 };
 
 }  // namespace nearkit::io

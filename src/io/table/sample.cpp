@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <tuple>
 
 #include "io/table/numbers.h"
 #include "nearkit/error.h"
@@ -24,12 +23,9 @@ int64_t usual_size(const std::vector<SampledRecord>& records) {
     numbers += record.numbers;
     ++count;
   }
-  int64_t usual = 0;
-  std::pair<int64_t, int64_t> most;
-  for (const auto& [size, vote] : votes) {
-    if (vote >= most) std::tie(usual, most) = std::pair(size, vote);
-  }
-  return usual;
+  // A tie goes to the larger size.
+  const auto most = std::max_element(votes.rbegin(), votes.rend(), [](auto a, auto b) { return a.second < b.second; });
+  return votes.empty() ? 0 : most->first;
 }
 
 /// What the records of the usual size hold.

@@ -1,24 +1,21 @@
 // A table's column as classes.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <unordered_map>
 
+#include "io/naming.h"
 #include "io/table/csv_writer.h"
 #include "io/table/numbers.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
-#include "nearkit/error.h"
 
 namespace nearkit::io {
 namespace {
 
 /// Takes 12, 12.0, 12,0 and 1.2e1.
 std::optional<int64_t> parse_integer(std::string_view cell, char decimal_mark) {
-  int64_t value = 0;
-  const auto [end, status] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (status == std::errc() && end == cell.data() + cell.size()) return value;
+  if (int64_t value = 0; read_number(cell, value)) return value;
   const std::optional<double> number = parse_number(cell, decimal_mark);
   if (!number || *number != std::trunc(*number) || std::abs(*number) >= 0x1p53) return {};
   return static_cast<int64_t>(*number);
@@ -26,6 +23,12 @@ std::optional<int64_t> parse_integer(std::string_view cell, char decimal_mark) {
 
 /// Codes such as 007 would lose their zeros as integers.
 bool is_code(std::string_view cell) { return cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9'; }
+
+bool has_space_at_an_end(std::string_view label) {
+  const auto spaces = {" ", "\t", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"};
+  return std::ranges::any_of(spaces,
+                             [&](const char* space) { return label.starts_with(space) || label.ends_with(space); });
+}
 
 }  // namespace
 
@@ -38,20 +41,20 @@ std::optional<Labels> Table::integer_labels(int64_t column, Gaps gaps) {
   for (Records rows = outline_.rows; next_row(rows);) {
     const std::string_view cell = rows.cells()[column].text;
     if (is_gap(cell)) {
-      if (gaps == Gaps::refuse) reject(rows, column, cell.empty() ? "" : ", which marks a missing label");
+      if (gaps != Gaps::allow) reject_gap(rows, column, cell.empty() ? "" : ", which marks a missing label", gaps);
       labels.gaps.push_back(std::ssize(labels.values));
       labels.values.push_back(0);
       continue;
     }
     if (decimal_mark_ == '\0' && cell.find_first_of(".,") != std::string_view::npos) settle_decimal_mark({column});
     const std::optional<int64_t> value = parse_integer(cell, decimal_mark_ == '\0' ? '.' : decimal_mark_);
-    if (!value) reject(rows, column, ", but labels are text, or whole numbers that int64 holds");
+    if (!value) reject_cell(rows, column, ", but labels are text, or whole numbers that int64 holds");
     labels.values.push_back(*value);
   }
   return labels;
 }
 
-Labels Table::text_labels(Records rows, int64_t column, Gaps gaps) const {
+Labels Table::text_labels(Records rows, int64_t column, Gaps gaps) {
   // Each spelling is decoded once. Its entry in `positions` gets its number when all are known.
   std::map<std::string, int64_t> positions;
   std::array<std::unordered_map<std::string_view, const int64_t*>, 2> spellings;
@@ -60,13 +63,16 @@ Labels Table::text_labels(Records rows, int64_t column, Gaps gaps) const {
   while (next_row(rows)) {
     const Cell& cell = rows.cells()[column];
     if (cell.text.empty()) {
-      if (gaps == Gaps::refuse) reject(rows, column, "");
+      if (gaps != Gaps::allow) reject_gap(rows, column, "", gaps);
       labels.gaps.push_back(std::ssize(found));
       found.push_back(nullptr);
       continue;
     }
-    const int64_t*& position = spellings[cell.quoted ? 1 : 0][cell.text];
-    if (position == nullptr) position = &positions[std::string(without_text_mark(cell_text(cell)))];
+    const int64_t*& position = spellings[cell.quoted ? 1 : 0][untrimmed(cell).text];
+    if (position == nullptr) {
+      note_encoding(cell);
+      position = &positions[without_text_mark(cell_text(untrimmed(cell)))];
+    }
     found.push_back(position);
   }
   for (auto& [text, position] : positions) {
@@ -118,12 +124,16 @@ Labels Table::labels(int64_t column, Gaps gaps, int64_t rows) {
   if (const auto gap = std::ranges::find_if(labels.texts, is_gap); gap != labels.texts.end()) {
     warn(quote(*gap) + " is read as a label, though it may mark a missing one");
   }
+  if (const auto spaced = std::ranges::find_if(labels.texts, has_space_at_an_end); spaced != labels.texts.end()) {
+    warn("the label " + quote(*spaced) + " has a space at one end, which sets it apart from the same text without");
+  }
   if (!header_is_a_guess) return labels;
   const bool recurs = std::binary_search(labels.texts.begin(), labels.texts.end(), names()[0]);
   if (!recurs && std::ssize(labels.values) + 1 != rows) return labels;
   if (!recurs) warn("the first line, " + quote(names()[0]) + ", is read as a label, since the rows need that many");
   outline_.rows = outline_.header;
   outline_.names.clear();
+  outline_.name_cells.clear();
   return text_labels(outline_.rows, column, gaps);
 }
 

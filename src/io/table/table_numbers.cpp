@@ -5,11 +5,10 @@
 #include <cstring>
 #include <limits>
 
+#include "io/naming.h"
 #include "io/table/numbers.h"
-#include "io/table/plain_rows.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
-#include "nearkit/error.h"
 
 namespace nearkit::io {
 namespace {
@@ -17,16 +16,12 @@ namespace {
 /// Whether the cell is a 64-bit integer that `value` only comes near.
 bool is_rounded_integer(std::string_view cell, char decimal_mark, double value) {
   const std::string plain = plain_spelling(cell, decimal_mark).value_or("");
-  const char* end = plain.data() + plain.size();
   uint64_t magnitude = 0;
-  const auto parsed = std::from_chars(plain.data() + (plain.starts_with('-') ? 1 : 0), end, magnitude);
-  if (parsed.ec != std::errc() || parsed.ptr != end) return false;
+  if (!read_number(plain.substr(plain.starts_with('-') ? 1 : 0), magnitude)) return false;
   return std::abs(value) >= 0x1p64 || static_cast<uint64_t>(std::abs(value)) != magnitude;
 }
 
-bool has_mark(std::string_view cell) {
-  return std::any_of(cell.begin(), cell.end(), [](char letter) { return letter == '.' || letter == ','; });
-}
+bool has_mark(std::string_view cell) { return cell.find_first_of(".,") != std::string_view::npos; }
 
 struct Place {
   Records row;
@@ -84,8 +79,8 @@ void Table::settle_decimal_mark(const Columns& chosen) {
   std::optional<Place> place = overruled ? evidence.usual : std::nullopt;
   if (!place && (decimal_mark_ == '\0' || (overruled && decimal_mark_ == ','))) place = evidence.doubt;
   if (place) {
-    reject(place->row, place->column,
-           ", whose mark may set off decimals or thousands; give --decimal point or --decimal comma");
+    reject_cell(place->row, place->column,
+                ", whose mark may set off decimals or thousands; give --decimal point or --decimal comma");
   }
   if (decimal_mark_ == '\0') decimal_mark_ = usual_mark;
   if (decimal_mark_ == ',' && outline_.separator == no_separator) {
@@ -93,39 +88,39 @@ void Table::settle_decimal_mark(const Columns& chosen) {
   }
 }
 
-void Table::reject_number(const Records& row, int64_t column) const {
+void Table::reject_number(const Records& row, int64_t column, Gaps gaps) const {
   const std::string_view cell = row.cells()[column].text;
-  if (cell.empty()) reject(row, column, "");
+  if (is_gap(cell)) reject_gap(row, column, cell.empty() ? "" : ", not a number", gaps);
   if (is_number(cell)) {
-    reject(row, column,
-           std::string(", but the decimal mark ") + (hints_.decimal_mark != '\0' ? "given" : "of other cells") +
-               " is a " + (decimal_mark_ == ',' ? "comma" : "point"));
+    reject_cell(row, column,
+                std::string(", but the decimal mark ") + (hints_.decimal_mark != '\0' ? "given" : "of other cells") +
+                    " is a " + (decimal_mark_ == ',' ? "comma" : "point"));
   }
   double value = 0;
   if (std::from_chars(cell.data(), cell.data() + cell.size(), value).ec == std::errc::result_out_of_range) {
-    reject(row, column, ", outside the range of float64");
+    reject_cell(row, column, ", outside the range of float64");
   }
   Records first = outline_.rows;
   first.next();
   const auto is_numeric = [](const Cell& other) { return is_number(other.text); };
-  const bool may_be_header = first.line() == row.line() && !is_gap(cell) && hints_.header_line == TableHints::detect &&
+  const bool may_be_header = first.line() == row.line() && hints_.header_line == TableHints::detect &&
                              (names().empty() || std::none_of(row.cells().begin(), row.cells().end(), is_numeric));
-  reject(row, column,
-         ", not a number" +
-             (may_be_header ? "; if this line is the header, give --header " + std::to_string(row.line()) : ""));
+  reject_cell(row, column,
+              ", not a number" +
+                  (may_be_header ? "; if this line is the header, give --header " + std::to_string(row.line()) : ""));
 }
 
-double Table::read_number(const Records& row, int64_t column, const Columns& chosen, Gaps gaps) {
+double Table::read_cell(const Records& row, int64_t column, const Columns& chosen, Gaps gaps) {
   const std::string_view cell = row.cells()[column].text;
   if (decimal_mark_ == '\0' && has_mark(cell)) settle_decimal_mark(chosen);
   const char mark = decimal_mark_ == '\0' ? '.' : decimal_mark_;
   const std::optional<double> value = parse_number(cell, mark);
   if (!value) {
-    if (gaps == Gaps::refuse || !is_gap(cell)) reject_number(row, column);
+    if (gaps != Gaps::allow || !is_gap(cell)) reject_number(row, column, gaps);
     return std::numeric_limits<double>::quiet_NaN();
   }
   if (std::abs(*value) >= 0x1p53 && is_rounded_integer(cell, mark, *value)) {
-    reject(row, column, ", which float64 cannot hold exactly");
+    reject_cell(row, column, ", which float64 cannot hold exactly");
   }
   return *value;
 }
@@ -145,7 +140,7 @@ Array Table::numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) {
     if (const size_t length = plain.read({at, std::max(at, whole_lines_end)}, decimal_mark_, values.data())) {
       rows.skip_line(length);
     } else if (next_row(rows)) {
-      for (size_t i = 0; i < chosen.size(); ++i) values[i] = read_number(rows, chosen[i], chosen, gaps);
+      for (size_t i = 0; i < chosen.size(); ++i) values[i] = read_cell(rows, chosen[i], chosen, gaps);
     } else {
       break;
     }
@@ -153,7 +148,7 @@ Array Table::numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) {
     last = rows.start();
     last_line = rows.line();
   }
-  if (count == 0) throw InvalidInput("has a header or a title, but no rows of numbers");
+  if (count == 0) reject("has a header or a title, but no rows of numbers");
   Array array{buffer.release(), {}, {count, std::ssize(chosen)}};
   array.view = {reinterpret_cast<const double*>(array.storage.view.data()), count, std::ssize(chosen)};
   Records last_row({last, text_.view.data() + text_.view.size()}, outline_.separator, last_line);
@@ -179,7 +174,7 @@ void Table::check_for_totals(const Records& last, const Array& array) {
   for (int64_t col = 0; col < cols; ++col) {
     const double total = values[(rows - 1) * cols + col];
     if (total != 0 && std::abs(sums[col] - total) <= 1e-3 * std::abs(total)) {
-      throw InvalidInput(line + " holds the totals of the rows above it; remove it");
+      reject(line, " holds the totals of the rows above it; remove it");
     }
   }
   warn(line + " is read as a row, though it may hold totals");

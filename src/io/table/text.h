@@ -1,7 +1,8 @@
 // Encodings, and text in messages.
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,18 +11,42 @@
 
 namespace nearkit::io {
 
-/// Drops a byte-order mark, and converts UTF-16 and UTF-32 to UTF-8. Other text stays in place, since its digits and
-/// separators are ASCII whatever its encoding. Bytes that are no text are an error.
-Bytes decode_text(Bytes file, int64_t memory_limit);
+/// The encodings have iconv's names. Nothing if the text is not valid in the first.
+std::optional<Bytes> convert_text(std::string_view text, const char* from, const char* to = "UTF-8",
+                                  int64_t memory_limit = no_limit);
+
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// Converts the given encoding to UTF-8, or without one, UTF-16 and UTF-32. Other text stays in place, since its digits
+/// and separators are ASCII whatever its encoding. Bytes that are no text are an error.
+Bytes decode_text(Bytes file, const std::string& encoding, int64_t memory_limit);
+
+/// Throws if these first bytes of a file show that it is no table.
+void check_start_of_text(std::string_view start, const std::string& encoding);
+
+bool is_utf8(std::string_view text);
+
+inline int64_t count_characters(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
 
 /// The text itself if it is UTF-8, or else what it says in Windows-1252.
 std::string to_utf8(std::string_view text);
 
+/// Removes a line and its end from the text, and returns the line.
+std::string_view take_line(std::string_view& text);
+
 /// Whether they differ at most in the case of ASCII letters.
 bool same_word(std::string_view left, std::string_view right);
 
-/// In single quotes, and cut short if it is long.
-std::string quote(std::string_view text);
+/// In either case.
+inline bool has_extension(std::string_view path, std::string_view extension) {
+  return path.size() >= extension.size() && same_word(path.substr(path.size() - extension.size()), extension);
+}
+
+/// As it can go to a terminal: in UTF-8, on one line, and cut short if it is long.
+std::string printable(std::string_view text);
+inline std::string quote(std::string_view text) { return std::string("'").append(printable(text)).append("'"); }
 
 /// The first few with commas between, and how many more there are.
 std::string short_list(const std::vector<std::string>& items);

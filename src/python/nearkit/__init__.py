@@ -3,7 +3,7 @@
 Every label is the one that float64 arithmetic picks, and a seed gives the same bits on any number of threads.
 `KMeans`, `PerLabelKMeans`, `save_model` and `load_model` need scikit-learn. The rest needs only NumPy.
 
-Every call takes three keywords that change no result:
+Every call takes four keywords that change no result:
 
 threads : int, optional
     By default NEARKIT_THREADS, then OMP_NUM_THREADS, then every CPU that the process may use.
@@ -11,12 +11,15 @@ target : str, optional
     "auto", "gpu" or a name from `targets()`. By default NEARKIT_TARGET, then the best CPU target.
 memory : int or str, optional
     The most that the call may allocate for data and state: bytes, or a size such as "512M".
+profile : path, optional
+    A file that `nearkit tune` wrote. One that does not apply is ignored, with a warning.
 """
 
 import importlib
 import importlib.util
 from typing import TYPE_CHECKING
 
+from nearkit._assigner import Assigner
 from nearkit._core import version as __version__
 from nearkit._execution import TargetInfo, targets
 from nearkit._interpolate import interpolate
@@ -24,8 +27,10 @@ from nearkit._kl import KLResult, kl_divergence
 from nearkit._neighbors import SearchIndex, nearest, pairwise_distances
 from nearkit._quantize import QuantizeResult, quantize
 from nearkit._seeding import kmeans_plusplus
+from nearkit._silhouette import silhouette_score
 
 __all__ = [
+    "Assigner",
     "KLResult",
     "KMeans",
     "PerLabelKMeans",
@@ -41,6 +46,7 @@ __all__ = [
     "pairwise_distances",
     "quantize",
     "save_model",
+    "silhouette_score",
     "targets",
 ]
 

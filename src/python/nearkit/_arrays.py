@@ -1,6 +1,7 @@
 """Whatever users pass, as a NumPy array that the compiled module can borrow."""
 
 import sys
+from collections import Counter
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -98,11 +99,26 @@ def as_array(name: str, data: Any) -> Array:
     return refuse_rounded(name, array, converted)
 
 
+def column_names(data: Any) -> list[Any] | None:
+    return list(data.columns) if hasattr(data, "columns") else None
+
+
+def check_column_order(name: str, data: Any, other: str, expected: list[Any] | None) -> None:
+    """Columns are matched by position, which cannot be meant where two frames have the same names in another order."""
+    names = column_names(data)
+    if names is not None and expected is not None and names != expected and Counter(names) == Counter(expected):
+        moved = [pair for pair in zip(names, expected, strict=True) if pair[0] != pair[1]][:20]
+        ours, theirs = map(list, zip(*moved, strict=True))
+        raise ValueError(f"{name}: it has the columns {ours} where {other} has {theirs}; put them in the same order")
+
+
 def as_weights(sample_weight: Data | None, rows: Array) -> Array | None:
     """A single number stands for every row, as in scikit-learn."""
     if sample_weight is None:
         return None
     weights = as_array("sample_weight", sample_weight)
+    if weights.size == 0 < rows.size:  # The library would take that for no weights.
+        raise ValueError(f"sample_weight: there are 0 values for {len(rows)} rows")
     return np.broadcast_to(weights, rows.shape[:1]) if weights.ndim == 0 else weights
 
 

@@ -9,14 +9,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_weights, widened
-from nearkit._execution import Execution, ProgressPrinter, execution, warn
+from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_weights, refuse_rounded, widened
+from nearkit._execution import Execution, ProfilePath, ProgressPrinter, execution, warn
 from nearkit._seeding import RandomState, as_integer, as_seed
 
 
-def warn_of_fit(message: str) -> None:
-    """All of a fit's warnings are about its clusters, but for the one that no GPU is available."""
-    warn(message, UserWarning if message.startswith("no GPU") else ConvergenceWarning)
+def warn_of_fit(message: str, few_clusters: bool, *_: object) -> None:
+    warn(message, ConvergenceWarning if few_clusters else UserWarning)
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -32,10 +31,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     threads: int | None
     target: str | None
     memory: int | str | None
+    profile: ProfilePath = None  # Older pickles have none.
 
     cluster_centers_: Reals
     counts_: Integers
     scores_: Reals
+    mean_: Reals
+    scale_: Reals
     n_features_in_: int
     feature_names_in_: Array
 
@@ -43,7 +45,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "cluster_centers_")
 
     def _execution(self) -> Execution:
-        return execution(self.threads, self.target, self.memory)
+        return execution(self.threads, self.target, self.memory, self.profile)
 
     def _rows(self, X: Data) -> Array:
         """The library checks the values, so scikit-learn sees the array only to word the error of a bad shape."""
@@ -55,11 +57,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _match_columns(self, X: Data, rows: Array, *, reset: bool) -> None:
         """A fit does this last, so that one that fails or is interrupted leaves the estimator as it was."""
         validate_data(self, X if hasattr(X, "columns") else rows, reset=reset, skip_check_array=True)
+        if reset and hasattr(self, "scale_"):
+            del self.mean_, self.scale_
 
     def _new_rows(self, X: Data) -> Array:
         check_is_fitted(self)
         rows = self._rows(X)
         self._match_columns(X, rows, reset=False)
+        if hasattr(self, "scale_"):
+            return (refuse_rounded("X", rows, widened(rows).astype(np.float64)) - self.mean_) / self.scale_
         return rows
 
     def _fit_arguments(self, rows: Array, sample_weight: Data | None) -> "_core.Fit":

@@ -11,6 +11,8 @@ from typing import Literal, TypedDict
 
 from nearkit import _core
 
+ProfilePath = str | os.PathLike[str] | None
+
 
 @dataclass(frozen=True)
 class TargetInfo:
@@ -36,8 +38,10 @@ class Execution(TypedDict):
     threads: int
     target: str
     memory: int
+    profile: str
     progress: Callable[[str, int, int], None] | None
-    warn: Callable[[str], None]
+    warn: Callable[[str, bool, int | None, str], None]
+    """Takes the message, whether it is about too few clusters, and its label, if any, with what it says of that."""
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -62,13 +66,14 @@ def _bytes(size: str) -> int:
     return int(count)
 
 
-def execution(threads: int | None, target: str | None, memory: int | str | None) -> Execution:
+def execution(threads: int | None, target: str | None, memory: int | str | None, profile: ProfilePath) -> Execution:
     return {
         "threads": _default_threads() if threads is None else threads,
         "target": "" if target is None else target,
         "memory": 0 if memory is None else _bytes(memory) if isinstance(memory, str) else memory,
+        "profile": "" if profile is None else os.fspath(profile),
         "progress": None,
-        "warn": warn,
+        "warn": lambda message, *_: warn(message),
     }
 
 

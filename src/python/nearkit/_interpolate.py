@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, as_array
-from nearkit._execution import execution
+from nearkit._arrays import Array, Data, as_array, check_column_order, column_names
+from nearkit._execution import ProfilePath, execution
 
 
 def interpolate(
@@ -25,6 +25,7 @@ def interpolate(
     threads: int | None = None,
     target: str | None = None,
     memory: int | str | None = None,
+    profile: ProfilePath = None,
 ) -> Array:
     """Estimates values from the k nearest points, either at given places or on a grid.
 
@@ -37,7 +38,7 @@ def interpolate(
     size : (width, height), optional
         In place of `at`, the centers of a grid's cells. Row 0 is north, at ymax.
     bounds : (xmin, ymin, xmax, ymax), optional
-        The grid's outer edges. By default the points' extent.
+        The grid's outer edges. By default the points' extent. Under `lonlat`, an xmin above xmax crosses the date line.
     k : int
         With fewer points, all are used.
     power : float
@@ -48,7 +49,7 @@ def interpolate(
         Points at a greater distance do not count.
     lonlat : bool
         Coordinates are longitude and latitude in degrees, and distances are kilometers along a great circle.
-    threads, target, memory
+    threads, target, memory, profile
         See `help(nearkit)`.
 
     Returns
@@ -63,6 +64,7 @@ def interpolate(
         raise ValueError(f"size is {size!r}, but must be (width, height)")
     if bounds is not None and (size is None or np.shape(bounds) != (4,)):
         raise ValueError(f"bounds is {bounds!r}, but must be (xmin, ymin, xmax, ymax), and needs a size")
+    check_column_order("at", at, "points", column_names(points))
     width, height = (0, 0) if size is None else size
     known = as_array("values", values)
     estimates, no_class = _core.interpolate(
@@ -77,7 +79,7 @@ def interpolate(
         mode=mode,
         radius=math.inf if radius is None else radius,
         lonlat=lonlat,
-        **execution(threads, target, memory),
+        **execution(threads, target, memory, profile),
     )
     shape = (len(estimates),) if size is None else (height, width)
     estimates = estimates.reshape(shape + known.shape[1:])

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Reals, as_array
-from nearkit._execution import execution
+from nearkit._arrays import Array, Data, Reals, as_array, check_column_order, column_names
+from nearkit._execution import ProfilePath, execution
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class KLResult:
         return self.value
 
 
-def _resolve(reference: Any, batch: Mapping[Any, Any] | None) -> Array | Callable[[int, int], Array]:
+def _resolve(logp: Data, reference: Any, batch: Mapping[Any, Any] | None) -> Array | Callable[[int, int], Array]:
     if batch is not None:
         if not hasattr(batch, "keys"):
             raise TypeError(f"batch must be a mapping, not {type(batch).__name__}")
@@ -54,6 +54,7 @@ def _resolve(reference: Any, batch: Mapping[Any, Any] | None) -> Array | Callabl
         raise ValueError(f"reference: {reference!r} names a field, but no batch was given")
     if callable(reference):
         return lambda first, count: as_array("reference", reference(first, count))
+    check_column_order("reference", reference, "logp", column_names(logp))
     return as_array("reference", reference)
 
 
@@ -72,6 +73,7 @@ def kl_divergence(
     threads: int | None = None,
     target: str | None = None,
     memory: int | str | None = None,
+    profile: ProfilePath = None,
 ) -> KLResult:
     """Compares log-probabilities along their last axis, in one read of both.
 
@@ -96,14 +98,14 @@ def kl_divergence(
         True for a row that counts, and False for one that is left out.
     gradient : bool
         Also returns the gradient: of the value, or under "none" of each row's own divergence. Autograd sees nothing.
-    threads, target, memory
+    threads, target, memory, profile
         See `help(nearkit)`.
     """
     values = as_array("logp", logp)
     room = np.empty(values.shape, np.float64 if values.dtype == np.float64 else np.float32) if gradient else None
     result = _core.kl_divergence(
         logp=values,
-        reference=_resolve(reference, batch),
+        reference=_resolve(logp, reference, batch),
         reduction=reduction,
         direction=direction,
         symmetric=symmetric,
@@ -111,7 +113,7 @@ def kl_divergence(
         logits=logits,
         mask=None if mask is None else as_array("mask", mask),
         gradient=room,
-        **execution(threads, target, memory),
+        **execution(threads, target, memory, profile),
     )
     rows = result["rows"].reshape(values.shape[:-1]) if reduction == "none" else None
     return KLResult(result["value"], result["min"], result["max"], rows, room, direction, bool(symmetric))

@@ -10,8 +10,9 @@ from sklearn.utils import Tags, check_random_state
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, as_array, as_weights, widened
+from nearkit._assigner import cached_labels
 from nearkit._estimator import Estimator
-from nearkit._execution import warn
+from nearkit._execution import ProfilePath, warn
 from nearkit._seeding import RandomState, check_clusters
 
 
@@ -41,7 +42,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         Also stop when an update lowers the inertia by at most this share of it.
     metric : {"l2", "cosine"}, default="l2"
         Under "cosine", rows count as unit vectors and distances are 1 - cosine similarity.
-    threads, target, memory
+    threads, target, memory, profile
         See `help(nearkit)`.
 
     Attributes
@@ -57,6 +58,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         The number of rows with each label.
     scores_ : float64 array
         The weighted mean squared distance before each update, and last that of `cluster_centers_`.
+    mean_, scale_ : float64 arrays of shape (n_features,)
+        Only in a model loaded from `nearkit kmeans --standardize`. A row then counts as `(row - mean_) / scale_`, and
+        the centers and the distances are in those units.
     n_features_in_, feature_names_in_
         As in scikit-learn.
     """
@@ -80,6 +84,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         threads: int | None = None,
         target: str | None = None,
         memory: int | str | None = None,
+        profile: ProfilePath = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -95,6 +100,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         self.threads = threads
         self.target = target
         self.memory = memory
+        self.profile = profile
 
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Clusters the rows of X. `sample_weight` is at least 0 for each, and `y` is not used."""
@@ -152,11 +158,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def predict(self, X: Data) -> NDArray[np.int32]:
         """Returns each row's nearest center, and the lowest on a tie."""
-        return self._assign(X, None)["labels"]
+        rows = self._new_rows(X)
+        labels = cached_labels(self, rows, self.metric)
+        return self._assign(rows, None)["labels"] if labels is None else labels
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """Returns the opposite of the inertia of X, so that larger is better."""
-        return -self._assign(X, sample_weight)["inertia"]
+        return -self._assign(self._new_rows(X), sample_weight)["inertia"]
 
     def transform(self, X: Data) -> Array:
         """Returns each row's Euclidean or cosine distance to each center: float32 for float32 rows, or else float64."""
@@ -164,11 +172,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         centers = as_array("cluster_centers_", self.cluster_centers_)
         distances = _core.pairwise_distances(a=rows, b=centers, metric=self.metric, **self._execution())
         result = np.empty(distances.shape, np.float32) if rows.dtype == np.float32 else distances
-        (np.sqrt if self.metric == "l2" else np.positive)(distances, out=result)
+        step = 2**22 // distances.shape[1] + 1  # NumPy sees Ctrl-C only between calls.
+        for at in range(0, len(result), step):
+            (np.sqrt if self.metric == "l2" else np.positive)(distances[at : at + step], out=result[at : at + step])
         return result
 
-    def _assign(self, X: Data, sample_weight: Data | None) -> "_core.AssignResult":
-        rows = self._new_rows(X)
+    def _assign(self, rows: Array, sample_weight: Data | None) -> "_core.AssignResult":
         return _core.assign(
             X=rows,
             centers=as_array("cluster_centers_", self.cluster_centers_),

@@ -14,7 +14,7 @@ from nearkit import _core
 from nearkit._arrays import refuse_rounded
 
 KMEANS, PER_LABEL = "nearkit.kmeans", "nearkit.per_label"
-_VERSION = 1
+_NEWEST = {KMEANS: 2, PER_LABEL: 1}
 
 Members: TypeAlias = dict[str, Any]
 
@@ -30,6 +30,8 @@ _LAYOUTS: dict[str, dict[str, tuple[type, int]]] = {
         "label_names": (np.str_, 1),
     },
 }
+# Version 2 has these too. Only a model that needs them is written so, since release 0.1 reads version 1 alone.
+_SCALING: dict[str, tuple[type, int]] = {"means": (np.float64, 1), "scales": (np.float64, 1)}
 _OPTIONAL = {"counts", "column_names", "score", "scores", "label_names"}
 _KINDS: dict[type, tuple[str, str]] = {
     np.float64: ("fiu", "float32 or float64"),
@@ -58,9 +60,10 @@ def _member(source: Mapping[str, Any], name: str, dtype: type, axes: int) -> Any
     return converted if axes else converted.item()
 
 
-def _checked(kind: str, source: Mapping[str, Any]) -> Members:
-    wanted = [name for name in _LAYOUTS[kind] if name in source or name not in _OPTIONAL]
-    members = {name: _member(source, name, *_LAYOUTS[kind][name]) for name in wanted}
+def _checked(kind: str, version: int, source: Mapping[str, Any]) -> Members:
+    layout = _LAYOUTS[kind] | (_SCALING if version == 2 else {})
+    wanted = [name for name in layout if name in source or name not in _OPTIONAL]
+    members = {name: _member(source, name, *layout[name]) for name in wanted}
     _core.check_model(**members)
     return {name: value for name, value in members.items() if np.size(value)}
 
@@ -85,17 +88,17 @@ def _parse(file: BinaryIO) -> tuple[str, Members]:
             _check_archive(file, archive.zip)
             kind = _member(archive, "format", np.str_, 0) if "format" in archive else None
             version = _member(archive, "version", np.int64, 0) if kind in _LAYOUTS else None
-            if kind is not None and version == _VERSION:
-                return kind, _checked(kind, archive)
+            if kind is not None and version is not None and 1 <= version <= _NEWEST[kind]:
+                return kind, _checked(kind, version, archive)
     except _DAMAGE as error:
         raise ValueError(f"damaged: {error}") from error
-    if version is None:
+    if kind is None or version is None:
         cause = "it has no array 'format'" if kind is None else f"its format is {kind[:64]!r}"
         raise ValueError(f"is not a nearkit model: {cause}")
     if version < 1:
         raise ValueError(f"damaged: its version is {version}")
     raise ValueError(
-        f"has version {version} of the format {kind}, and this nearkit reads up to version {_VERSION}: "
+        f"has version {version} of the format {kind}, and this nearkit reads up to version {_NEWEST[kind]}: "
         "it needs a newer nearkit"
     )
 
@@ -109,9 +112,22 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Members]:
             raise ValueError(f"{os.fspath(path)}: {error}") from error.__cause__
 
 
+def _check_padding(texts: list[str]) -> None:
+    """As check_npy_texts in src/io/npy.h."""
+    longest = max(texts, key=len, default="")
+    if len(longest) > 1000 and len(longest) * len(texts) > 2**24:
+        raise ValueError(
+            f"{longest[:40]!r}... has {len(longest)} characters, and .npy pads all {len(texts)} texts to that length; "
+            f"for so many, the limit is {max(1000, 2**24 // len(texts))}"
+        )
+
+
 def write(path: str | os.PathLike[str], kind: str, members: Members) -> None:
     """Replaces the file whole or not at all, and keeps its permissions."""
-    checked = _checked(kind, members)
+    for name in ("label_names", "column_names"):
+        _check_padding(members.get(name, []))
+    version = 2 if "scales" in members else 1
+    checked = _checked(kind, version, members)
     destination = Path(path).resolve()
     if destination.exists() and not destination.is_file():
         raise OSError(f"{os.fspath(path)}: is not a regular file")
@@ -120,7 +136,7 @@ def write(path: str | os.PathLike[str], kind: str, members: Members) -> None:
         with unfinished.open("xb") as file:
             if destination.exists():
                 unfinished.chmod(destination.stat().st_mode)
-            np.savez(file, format=kind, version=np.int64(_VERSION), **checked)
+            np.savez(file, format=kind, version=np.int64(version), **checked)
             file.flush()
             os.fsync(file.fileno())
         unfinished.replace(destination)

@@ -46,6 +46,8 @@ def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans) -> 
         members["column_names"] = model.feature_names_in_.tolist()
     if isinstance(model, KMeans):
         score = {"score": model.scores_[-1]} if hasattr(model, "scores_") else {}
+        if hasattr(model, "scale_"):
+            members |= {"means": model.mean_, "scales": model.scale_}
         _model_file.write(path, KMEANS, {**members, **score, "metric": model.metric})
     else:
         scores = {"scores": model.scores_} if hasattr(model, "scores_") else {}
@@ -66,6 +68,8 @@ def load_model(path: str | os.PathLike[str]) -> KMeans | PerLabelKMeans:
         model = KMeans(len(members["centers"]), metric=members["metric"])
         if "score" in members:
             model.scores_ = np.array([members["score"]])
+        if "scales" in members:
+            model.mean_, model.scale_ = members["means"], members["scales"]
     else:
         if "label_names" in members:
             members = _in_order_of_names(members)

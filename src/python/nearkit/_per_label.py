@@ -1,6 +1,5 @@
 """The per-label classifier."""
 
-import re
 from typing import Literal, Self
 
 import numpy as np
@@ -11,7 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Reals
+from nearkit._assigner import cached_labels
 from nearkit._estimator import Estimator, warn_of_fit
+from nearkit._execution import ProfilePath
 from nearkit._seeding import RandomState, as_integer
 
 
@@ -23,7 +24,7 @@ class PerLabelKMeans(ClassifierMixin, Estimator):  # type: ignore[misc]
     n_per_label : int, default=8
         The centers of each class. One with fewer distinct rows gets fewer, with a warning.
     init : {"k-means++", "random"}, default="k-means++"
-    n_init, max_iter, tol, verbose, random_state, copy_x, algorithm, min_improvement, threads, target, memory
+    n_init, max_iter, tol, verbose, random_state, copy_x, algorithm, min_improvement, threads, target, memory, profile
         As in `KMeans`, for the fit of each class.
 
     Attributes
@@ -61,6 +62,7 @@ class PerLabelKMeans(ClassifierMixin, Estimator):  # type: ignore[misc]
         threads: int | None = None,
         target: str | None = None,
         memory: int | str | None = None,
+        profile: ProfilePath = None,
     ) -> None:
         self.n_per_label = n_per_label
         self.init = init
@@ -75,6 +77,7 @@ class PerLabelKMeans(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.threads = threads
         self.target = target
         self.memory = memory
+        self.profile = profile
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: Data | None = None) -> Self:
         """Fits the centers. `y` holds a whole number or a string for each row, and `sample_weight` is at least 0."""
@@ -88,8 +91,8 @@ class PerLabelKMeans(ClassifierMixin, Estimator):  # type: ignore[misc]
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
 
-        def warn_by_class(message: str) -> None:
-            warn_of_fit(re.sub(r"^labels: label (\d+)", lambda code: f"class {classes[int(code[1])]}", message))
+        def warn_by_class(message: str, few_clusters: bool, label: int | None, cause: str) -> None:
+            warn_of_fit(message if label is None else f"class {classes[label]} {cause}", few_clusters)
 
         arguments = self._fit_arguments(rows, sample_weight)
         arguments["warn"] = warn_by_class
@@ -119,10 +122,16 @@ class PerLabelKMeans(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self._predict(X, probabilities=True)
 
     def _predict(self, X: Data, *, probabilities: bool) -> Array:
+        rows, offsets = self._new_rows(X), np.require(self.offsets_, np.int64, ["C", "A"])
+        fitting = offsets.shape == (len(self.classes_) + 1,) and offsets[0] == 0 and (offsets[:-1] < offsets[1:]).all()
+        if not probabilities and fitting and offsets[-1] == len(self.cluster_centers_):
+            nearest = cached_labels(self, rows, "l2")
+            if nearest is not None:
+                return offsets[1:].searchsorted(nearest, "right")
         return _core.predict(
-            X=self._new_rows(X),
+            X=rows,
             labels=np.arange(len(self.classes_), dtype=np.int64),
-            offsets=np.require(self.offsets_, np.int64, ["C", "A"]),
+            offsets=offsets,
             centers=np.require(self.cluster_centers_, np.float64, ["C", "A"]),
             probabilities=probabilities,
             **self._execution(),

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._arrays import Data, Integers, Reals, as_array
-from nearkit._execution import execution
+from nearkit._arrays import Array, Data, Integers, Reals, as_array
+from nearkit._execution import ProfilePath, execution
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,18 @@ class QuantizeResult:
         return self.palette.take(self.indices, axis=0)
 
 
+def _as_palette(colors: Data) -> Array:
+    array = as_array("use_palette", colors)
+    if array.dtype.kind not in "iu" or np.any((array < 0) | (array > 255)):
+        raise ValueError("use_palette: the elements must be integers from 0 to 255")
+    return (array[:, None] if array.ndim == 1 else array).astype(np.uint8)
+
+
 def quantize(
     image: Data,
-    k: int,
+    k: int | None = None,
     *,
+    use_palette: Data | None = None,
     space: Literal["rgb", "lab"] = "rgb",
     dither: bool = False,
     max_iter: int = 100,
@@ -51,14 +59,17 @@ def quantize(
     threads: int | None = None,
     target: str | None = None,
     memory: int | str | None = None,
+    profile: ProfilePath = None,
 ) -> QuantizeResult:
-    """Reduces a picture to at most k colours by k-means.
+    """Reduces a picture to at most k colours by k-means, or to the colours of a given palette.
 
     Parameters
     ----------
     image : uint8 array of shape (height, width) or (height, width, channels), or a Pillow image
         The channels are grey, grey and alpha, RGB, or RGB and alpha. Colours are not multiplied by alpha.
-    k : int
+    k : int, optional
+    use_palette : integers from 0 to 255 of shape (colours, channels), or (colours,) for greys, optional
+        In place of k. The result's palette is then this one, in its order, and a clear colour if the picture needs one.
     space : {"rgb", "lab"}
         Where distances are measured: "rgb" gives the best PSNR, and "lab" the least perceived error.
     dither : bool
@@ -66,9 +77,11 @@ def quantize(
     max_iter : int
         The most updates in each stage of k-means.
     seed : int
-    threads, target, memory
+    threads, target, memory, profile
         See `help(nearkit)`.
     """
+    if (k is None) == (use_palette is None):
+        raise TypeError("give either k or use_palette")
     if hasattr(image, "getbands") and (mode := getattr(image, "mode", None)) not in ("L", "LA", "RGB", "RGBA"):
         raise ValueError(f"image: its mode is {mode}; convert it to L, LA, RGB or RGBA first")
     array = as_array("image", image)
@@ -81,14 +94,14 @@ def quantize(
         pixels = pixels.copy()  # The library takes a stride only between lines.
     result = _core.quantize(
         image=pixels,
-        k=k,
+        k=0 if k is None else k,
+        palette=None if use_palette is None else _as_palette(use_palette),
         space=space,
         dither=dither,
         max_iter=max_iter,
         seed=seed,
-        **execution(threads, target, memory),
+        **execution(threads, target, memory, profile),
     )
-    palette = result["palette"].reshape(-1, *array.shape[2:])
-    return QuantizeResult(
-        palette, result["indices"], result["counts"], result["scores"], result["iterations"], result["psnr"]
-    )
+    if array.ndim == 2 and result["palette"].shape[1] == 1:
+        result["palette"] = result["palette"].ravel()
+    return QuantizeResult(**result)

@@ -1,0 +1,65 @@
+#include "kernel_generator.h"
+#include "schedules/cpu/copy.h"
+
+namespace nearkit {
+
+/// The listed rows, transposed.
+class GatherColumns : public KernelGenerator<GatherColumns> {
+ public:
+  GeneratorParam<bool> row_major{"row_major", true};
+  Input<Buffer<int32_t, 2>> rows{"rows"};
+  Input<Buffer<int32_t, 1>> index{"index"};
+  Output<Buffer<int32_t, 2>> columns{"columns"};
+
+  void generate() {
+    picked_(row) = pick(index, row, extent(rows, 1));
+    staged_(col, row) = rows(col, unsafe_promise_clamped(picked_(row), 0, extent(rows, 1) - 1));
+    columns(row, col) = staged_(col, row);
+    if (!row_major) rows.dim(0).set_stride(Expr()).dim(1).set_stride(1);
+  }
+
+  void schedule() {
+    cpu::schedule_gathered_columns(staged_, columns, row_major);
+    picked_.compute_at(columns, row_major ? cpu::outer : cpu::tile).vectorize(row);
+    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(staged_.name()));
+  }
+
+ private:
+  Func picked_{"picked"}, staged_{"staged"};
+};
+
+/// Rows of any type and strides, as dense rows of the type that they are computed in: those that `index` lists, or
+/// unless `listed` all of them.
+class ConvertRows : public KernelGenerator<ConvertRows> {
+ public:
+  GeneratorParam<Type> result{"result", Float(32)};
+  Input<Buffer<void, 2>> rows{"rows"};
+  Input<Buffer<int32_t, 1>> index{"index"};
+  Input<int32_t> listed{"listed"};
+  Output<Buffer<void, 2>> values{"values"};
+
+  void configure() {
+    rows.set_type(type);
+    values.set_type(result.value());
+  }
+
+  void generate() {
+    const Expr source = select(listed != 0, pick(index, row, extent(rows, 1)), row);
+    staged_(col, row) = widened(result, rows(col, unsafe_promise_clamped(source, 0, extent(rows, 1) - 1)));
+    values(col, row) = staged_(col, row);
+    rows.dim(0).set_stride(Expr());
+  }
+
+  void schedule() {
+    cpu::schedule_converted_rows(staged_, values, rows, listed != 0, vector_target());
+    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(staged_.name()));
+  }
+
+ private:
+  Func staged_{"staged"};
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::GatherColumns, gather_columns)
+HALIDE_REGISTER_GENERATOR(nearkit::ConvertRows, convert_rows)

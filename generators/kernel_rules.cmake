@@ -1,0 +1,60 @@
+# What the kernels and their callers assume of a schedule's parameters. A row of the table that breaks a rule fails
+# when configuring, and the autotuner does not try it. cmake/Rules.cmake explains the notation.
+
+constant(kRowPadding 64 "Kernels with rows in the lanes read and write whole tiles, so lists are padded to this.")
+constant(kLeastBlockRows 4 "A device's chunk is padded to a multiple of this.")
+constant(kGroupMultiple 32 "A group of centers is a multiple of this.")
+constant(kMaxPanel 64 "A device has room for its centers rounded up to this.")
+constant(kColorPadding 32 "A run of colours is padded to this.")
+constant(kDitherLines 128 "The lines that are dithered side by side.")
+constant(kGroupRows 8 "The queries that share a list of candidates. A batch of neighbours is a multiple of this.")
+constant(kLongestList 1024 "Of candidates. The keys of shortest_distances have no more bits for a position.")
+constant(kMostBoxCols 4 "Rows of up to this many columns may be sorted into boxes.")
+constant(kMostSlots 12 "A batch's memory counts this many spare neighbours for each query.")
+
+set(int16 nearest_int16 lower_bounds_int16)
+set(narrow nearest_narrow lower_bounds_narrow)
+set(wide nearest_wide lower_bounds_wide)
+same_layout(${narrow} tile panel)
+same_layout(${int16} tile panel)
+same_layout(${wide} panel depth)
+list(APPEND narrow ${int16})
+
+rule(${narrow} assign_aggregate diffuse_errors FOR cpu NEEDS "floats divides tile" BECAUSE "Rows fill whole vectors.")
+rule(seed_update nearest_color FOR cpu NEEDS "doubles divides tile" BECAUSE "Rows fill whole vectors.")
+rule(${wide} scores_wide FOR cpu NEEDS "floats divides panel" BECAUSE "Centers fill whole vectors.")
+rule(difference_matrix product_matrix FOR cpu NEEDS "doubles divides panel" BECAUSE "Centers fill whole vectors.")
+
+rule(${narrow} assign_aggregate seed_update NEEDS "tile divides kRowPadding" BECAUSE "Whole tiles are written.")
+rule(${narrow} FOR gpu NEEDS "tile divides kLeastBlockRows" BECAUSE "Whole tiles are written.")
+rule(${int16} NEEDS "8 divides tile" BECAUSE "Rows are transposed in blocks of 8.")
+rule(nearest_color NEEDS "tile divides kColorPadding" BECAUSE "Whole tiles are written.")
+rule(diffuse_errors NEEDS "tile divides kDitherLines" BECAUSE "Whole tiles are written.")
+rule(weighted_means weighted_votes NEEDS "tile divides kGroupRows" BECAUSE "Whole tiles are written.")
+
+rule(${narrow} ${wide} FOR cpu NEEDS "panel divides kGroupMultiple" BECAUSE "Each group of centers starts a panel.")
+rule(${narrow} ${wide} FOR gpu NEEDS "panel divides kMaxPanel" BECAUSE "The last panel is padded.")
+rule(scores_wide NEEDS "panel divides kRowPadding" BECAUSE "Each part of the base starts a panel.")
+rule(scores_wide FOR cpu NEEDS "2 divides tile" BECAUSE "The minima of two rows are taken at once.")
+rule(${wide} scores_wide FOR cpu NEEDS "tile divides block" "8 divides block"
+     BECAUSE "A block's storage is written in whole tiles, and in vectors of 8 rows.")
+rule(${wide} scores_wide FOR gpu NEEDS "4 divides tile" "4 divides panel" BECAUSE "A thread sums 4 rows by 4 centers.")
+rule(${wide} scores_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
+rule(${wide} scores_wide FOR uint8 NEEDS "2 divides depth" "depth divides 4"
+     BECAUSE "A lane of 32 bits holds two int16 or four int8.")
+
+rule(nearest_listed NEEDS "tile divides kRowPadding" "doubles divides tile" BECAUSE "Whole tiles are read.")
+rule(nearest_listed NEEDS "cols equals kMostBoxCols" BECAUSE "It takes rows of any width up to that.")
+
+rule(shortest_distances NEEDS "tile equals kGroupRows" BECAUSE "The driver describes one list for each tile.")
+rule(shortest_distances NEEDS "panel divides kLongestList" BECAUSE "A list is padded to whole panels.")
+rule(shortest_distances NEEDS "slots at_most kMostSlots" BECAUSE "All the slots are written.")
+
+set(ordered squared_distances cosine_distances dot_products difference_matrix product_matrix seed_update_rows
+            label_probabilities)
+rule(${ordered} FOR narrow NEEDS "lanes equals 1" BECAUSE "The order of its sum is part of a distance's definition.")
+rule(${ordered} FOR wide NEEDS "lanes equals 8" BECAUSE "The order of its sum is part of a distance's definition.")
+
+set(kl kl_sums kl_normalizers kl_logit_sums)
+rule(${kl} FOR narrow NEEDS "lanes equals 1" "2 at_most tile" BECAUSE "This variant has rows in the lanes.")
+rule(${kl} FOR plain NEEDS "2 at_most lanes" BECAUSE "This variant has columns in the lanes, and takes even one row.")

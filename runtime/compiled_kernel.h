@@ -1,0 +1,58 @@
+// Finds a compiled kernel in the table and calls it. The driver goes through the typed calls of src/kernels/.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "runtime/array.h"
+#include "runtime/target.h"
+
+namespace nearkit::detail {
+
+/// An array, or with a rank of -1 a scalar.
+struct Argument : Array {
+  uint64_t scalar = 0;
+
+  Argument() = default;
+  Argument(const Array& array) : Array(array) {}
+
+  template <Element T>
+  explicit Argument(T value) {
+    type = element_type_of<T>();
+    rank = -1;
+    std::memcpy(&scalar, &value, sizeof value);
+  }
+};
+
+class CompiledKernel {
+ public:
+  /// Takes the row for the target, or for the nearest target that it extends. Throws when there is none.
+  CompiledKernel(const KernelRows& rows, Target target, ElementType type, std::string_view variant = "");
+  CompiledKernel(std::string_view name, const KernelRow& row, Device* device)
+      : name_(name), row_(&row), device_(device) {}
+
+  static bool exists(const KernelRows& rows, Target target, ElementType type, std::string_view variant = "");
+
+  /// A schedule parameter from the kernel's row in the table.
+  [[nodiscard]] int parameter(std::string_view name) const;
+
+  /// Takes the arguments in the generator's order, and throws when the kernel reports a fault. On a GPU target, arrays
+  /// in host memory are copied to the device and back; with no such output the call may return before the kernel has
+  /// run.
+  void call(std::span<const Argument> arguments) const;
+
+  /// For the checks, which share no code with the driver. Scalars must have the exact type.
+  template <class... Args>
+  void operator()(const Args&... args) const {
+    call(std::array{Argument(args)...});
+  }
+
+ private:
+  std::string_view name_;
+  const KernelRow* row_;
+  Device* device_;
+};
+
+}  // namespace nearkit::detail

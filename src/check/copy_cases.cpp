@@ -1,0 +1,104 @@
+// The kernels that copy rows from one layout or type to another.
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "check/recipes.h"
+
+namespace nearkit::check {
+
+namespace {
+
+using enum ElementType;
+
+/// Any bits but those of infinities and NaNs, and for int64 any that float64 holds. Returns the value.
+double set_random(Setup& s, std::byte* element) {
+  const auto set = [&]<class T>(T value) {
+    std::memcpy(element, &value, sizeof value);
+    return static_cast<double>(value);
+  };
+  const uint64_t bits = s.bits();
+  switch (s.type) {
+    case int8:
+      return set(static_cast<int8_t>(bits));
+    case uint8:
+      return set(static_cast<uint8_t>(bits));
+    case int16:
+      return set(static_cast<int16_t>(bits));
+    case uint16:
+      return set(static_cast<uint16_t>(bits));
+    case int32:
+      return set(static_cast<int32_t>(bits));
+    case int64:
+      return set(static_cast<int64_t>(bits) >> 11);
+    case float32:
+      return set(static_cast<float>(s.value(float32)));
+    case float64:
+      return set(s.value(float64));
+    default:
+      break;
+  }
+  const int digits = s.type == float16 ? 10 : 7, bias = s.type == float16 ? 15 : 127;
+  const int64_t exponent = s.below(2 * bias + 1), fraction = s.below(1 << digits), sign = s.below(2);
+  set(static_cast<uint16_t>(sign << 15 | exponent << digits | fraction));
+  const double magnitude = std::ldexp(static_cast<double>(fraction + (exponent > 0 ? 1 << digits : 0)),
+                                      static_cast<int>(std::max<int64_t>(exponent, 1)) - bias - digits);
+  return sign != 0 ? -magnitude : magnitude;
+}
+
+/// Regular rows are column-major. Irregular ones have any strides, and may be listed.
+Case convert_case(Setup& s) {
+  const int64_t cols = s.shape.cols, listed = s.irregular ? s.below(2) : 0;
+  const int64_t count = listed != 0 ? s.stored_rows() : s.shape.rows, spread = s.irregular ? s.below(4) : 0;
+  const Tensor stored(s.type, {count * cols * std::max<int64_t>(spread, 1)}), index = s.row_list();
+  const bool reversed = spread > 0 && s.below(3) == 0;
+  const int64_t col_stride = spread == 0 ? count : spread,
+                row_stride = spread == 0 ? 1 : (reversed ? -cols : cols) * spread;
+  const int64_t first = reversed ? (1 - count) * row_stride : 0;
+  const Tensor expected = Tensor(float64, {cols, count}).fill([&](int64_t col, int64_t row) {
+    return set_random(s, stored.address(first + col * col_stride + row * row_stride));
+  });
+  const detail::Array rows(stored.address(first), s.type, {{cols, col_stride}, {count, row_stride}});
+  const bool narrow = element_size(s.type) <= 2 || s.type == float32;
+  const Tensor values = s.matrix(s.type == uint8 ? uint8 : narrow ? float32 : float64, cols, s.shape.rows);
+  const auto compare = [=](Tally& tally) {
+    for (int64_t row = 0; row < values.extent(1); ++row) {
+      for (int64_t col = 0; col < cols; ++col) {
+        tally.same_bits(values(col, row), expected(col, listed != 0 ? index.at<int32_t>(row) : row), "values", col,
+                        row);
+      }
+    }
+  };
+  return {[=, kernel = s.kernel, owner = stored] { kernel(rows, index, static_cast<int32_t>(listed), values); },
+          {values},
+          traffic({stored, values}),
+          compare};
+}
+
+/// The last listed row fills up the output.
+Case gather_columns_case(Setup& s) {
+  const bool wide = s.variant == "wide";
+  const int64_t cols = detail::round_up(s.shape.cols, wide ? 8 : 1), count = s.stored_rows();
+  const Tensor stored =
+      (wide ? s.matrix(int32, cols, count) : s.matrix(int32, count, cols)).fill([&](int64_t, int64_t) {
+        return s.below(1 << 30);
+      });
+  detail::Array rows = stored;
+  if (!wide) std::swap(rows.dims[0], rows.dims[1]);
+  const Tensor index = s.row_list(), columns = s.matrix(int32, detail::round_up(s.shape.rows, 8), cols);
+  const auto compare = [=](Tally& tally) {
+    for (int64_t i = 0; i < columns.extent(0); ++i) {
+      const int64_t row = index.at<int32_t>(std::min(i, index.extent(0) - 1));
+      for (int64_t col = 0; col < cols; ++col)
+        tally.same_bits(columns(i, col), wide ? stored(col, row) : stored(row, col), "columns", i, col);
+    }
+  };
+  return {s.call(rows, index, columns), {columns}, traffic({index, columns, columns}), compare};
+}
+
+}  // namespace
+
+Recipe recipes::convert_rows() { return {convert_case, {{{1024, 13}}, {{256, 128}}}}; }
+Recipe recipes::gather_columns() { return {gather_columns_case, {{{256, 7}, "narrow"}, {{32, 64}, "wide"}}}; }
+
+}  // namespace nearkit::check

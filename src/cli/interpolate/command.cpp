@@ -1,0 +1,275 @@
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+
+#include "cli/interpolate/output.h"
+#include "data/rows.h"
+#include "jobs/interpolate/known_points.h"
+
+namespace nearkit::cli {
+namespace {
+
+struct Request {
+  std::string points, queries, output, saved_case;
+  Grid grid;
+  InterpolateOptions options;
+  OutputSettings settings;
+  TableOptions table;
+};
+
+/// Reads exactly as many numbers as there are variables, with a separator between them.
+template <class T>
+bool read_numbers(std::string_view text, char separator, std::initializer_list<T*> variables) {
+  if (text.ends_with(separator)) return false;
+  for (T* variable : variables) {
+    if (!read_number(detail::take_word(text, separator), *variable) || !std::isfinite(*variable)) return false;
+  }
+  return text.empty();
+}
+
+Setter grid_size(Grid& grid) {
+  return [&grid](const std::string& text) {
+    if (!read_numbers(text, 'x', {&grid.width, &grid.height}) || std::min(grid.width, grid.height) < 1 ||
+        std::max(grid.width, grid.height) > INT32_MAX) {
+      reject_value(text, "a width and a height in cells, such as 800x600");
+    }
+  };
+}
+
+Setter grid_bounds(Grid& grid) {
+  return [&grid](const std::string& text) {
+    Bounds& b = grid.bounds.emplace();
+    if (!read_numbers(text, ',', {&b.xmin, &b.ymin, &b.xmax, &b.ymax}) || b.xmin == b.xmax || b.ymin >= b.ymax) {
+      reject_value(text, "XMIN,YMIN,XMAX,YMAX with each minimum below its maximum");
+    }
+  };
+}
+
+Setter epsg_code(std::optional<io::Crs>& crs) {
+  return [&crs](const std::string& text) {
+    uint16_t code = 0;
+    const bool is_code = io::same_word(text.substr(0, 5), "EPSG:") && read_number(text.substr(5), code);
+    crs = is_code ? io::find_crs(code) : std::nullopt;
+    if (!crs) reject_value(text, "the EPSG code of a projected or a geographic system, such as EPSG:28992");
+  };
+}
+
+/// A picture shows a fraction of a larger grid, and all of it would be computed first.
+constexpr int64_t kMostPictureSide = 10'000'000, kMostPictureCells = 10'000'000'000;
+
+/// A strip of a grid holds at most this many values, so that each reuses the pages of the one before.
+constexpr int64_t kStripValues = 1 << 20;
+
+Interpolator build_index(const InterpolationJob& job, const Execution& execution, double& seconds) {
+  InterpolateOptions options = job.options;
+  options.execution = execution;
+  const Stopwatch stopwatch;
+  const Interpolator index(job.points, job.values, options);
+  seconds += stopwatch.seconds();
+  return index;
+}
+
+/// Computes the results a strip at a time, and counts the time that takes.
+class Strips {
+ public:
+  /// Builds the index and the first strip, so that whatever is wrong with the input shows before anything is written.
+  /// For a picture, half of the memory that the index leaves is set aside.
+  Strips(const InterpolationJob& job, const Execution& execution, bool picture)
+      : job_(job),
+        index_(build_index(job, execution, seconds)),
+        options_{execution},
+        rows_(job.grid ? job.grid->height : job.queries.rows()) {
+    // A list is sorted by place, which works the better the more of it there is.
+    int64_t values = job.grid ? kStripValues : INT64_MAX;
+    if (int64_t& memory = options_.execution.memory; memory > 0) {
+      memory = std::max<int64_t>(memory - index_.bytes(), 2);
+      picture_memory = picture ? memory / 2 : 0;
+      memory -= picture_memory;
+      values = std::min(values, memory / 4 / 8);
+    }
+    const int64_t width = job.grid ? job.grid->width : 1;
+    strip_rows_ = std::max<int64_t>(values / (width * job.values.cols()), 1);
+    if (strip_rows_ > 64) strip_rows_ -= strip_rows_ % 64;
+    if (!job.grid && strip_rows_ < rows_) {
+      detail::Context context(execution, "interpolate");
+      detail::check_coordinates(context, "queries", job.queries, job.options.lonlat);
+    }
+    // The strips are computed while the output is written, when a signal waits for its turn.
+    options_.execution.progress = [this, width, shown = execution.progress](const Progress& progress) {
+      io::SignalDeferral::check();
+      return !shown || shown({progress.stage, next_row_ * width + progress.done, width * rows_});
+    };
+    advance();
+  }
+  Strips(const Strips&) = delete;
+  Strips& operator=(const Strips&) = delete;
+
+  /// Returns false after the last.
+  bool advance() {
+    if (next_row_ == rows_) return false;
+    strip = {};
+    const Stopwatch stopwatch;
+    const int64_t rows = std::min(strip_rows_, rows_ - next_row_);
+    strip = job_.grid ? index_.interpolate(Grid{job_.grid->width, rows_, job_.grid->bounds, next_row_, rows}, options_)
+                      : index_.interpolate(detail::row_range(job_.queries, next_row_, rows), options_);
+    seconds += stopwatch.seconds();
+    next_row_ += rows;
+    const auto is_nan = [](double value) { return std::isnan(value); };
+    without_data += std::ranges::count_if(strip.values.values, is_nan) / job_.values.cols() +
+                    std::ranges::count(strip.classes, strip.no_class);
+    return true;
+  }
+
+  [[nodiscard]] int64_t points() const { return index_.size(); }
+
+  InterpolateResult strip;
+  double seconds = 0;
+  int64_t without_data = 0;
+  int64_t picture_memory = 0;  ///< 0 stands for no limit.
+
+ private:
+  const InterpolationJob& job_;
+  Interpolator index_;
+  QueryOptions options_;
+  int64_t rows_;  // Of the grid, or of the list.
+  int64_t strip_rows_ = 0, next_row_ = 0;
+};
+
+void describe(const InterpolationJob& job, const Strips& strips, const Files& files, Report& report) {
+  const Bounds& b = strips.strip.bounds;
+  const int64_t queries = job.grid ? job.grid->width * job.grid->height : job.queries.rows();
+  report.seconds = strips.seconds;
+  report.fields = {{"points", strips.points()}, {"queries", queries}, {"no_data", strips.without_data}};
+  const auto columns = [&](const char* role, const char* before) {
+    const io::Names names = files.column_names(role);
+    return names.empty() ? "" : before + joined(names);
+  };
+  report.say("points", strips.points(), columns("points", " at "), columns("values", ", with "));
+  if (job.grid) {
+    report.fields.emplace_back("bounds", std::vector{b.xmin, b.ymin, b.xmax, b.ymax});
+    report.say("grid", job.grid->width, " x ", job.grid->height, ", bounds ", std::setprecision(12), b.xmin, ",",
+               b.ymin, ",", b.xmax, ",", b.ymax);
+  } else {
+    report.say("queries", queries);
+  }
+  if (job.votes()) report.fields.emplace_back("no_class", strips.strip.no_class);
+  if (!job.texts.empty()) {
+    std::vector<Record> classes;
+    io::Names listed;
+    for (const std::string& name : job.texts) {
+      listed.push_back(text(classes.size(), "=", io::printable(name)));
+      classes.push_back({{"code", std::ssize(classes)}, {"text", name}});
+    }
+    report.say("classes", io::short_list(listed));
+    report.fields.emplace_back("classes", classes);
+  }
+  if (std::isfinite(job.options.radius)) report.say("no data", strips.without_data, " of ", queries);
+  report.say_time();
+}
+
+void check_usage(const Request& request, ResultFormat format) {
+  const bool on_grid = request.grid.width > 0;
+  if (on_grid != request.queries.empty()) throw UsageError("give either --size for a grid, or --at for a list");
+  if (!on_grid && request.grid.bounds) throw UsageError("--bounds go with --size, not with --at");
+  if (!on_grid && format >= ResultFormat::asc) {
+    throw UsageError(request.output + ": this format holds a grid; with --at, write .npy or .csv");
+  }
+  const Grid& grid = request.grid;
+  if (grid.bounds && grid.bounds->xmin > grid.bounds->xmax && !request.options.lonlat) {
+    throw UsageError("--bounds: XMIN must be below XMAX, unless they cross the date line under --lonlat");
+  }
+  if (format == ResultFormat::png &&
+      (std::max(grid.width, grid.height) > kMostPictureSide || grid.width * grid.height > kMostPictureCells)) {
+    throw UsageError(text("--size: the limit for a .png is ", kMostPictureSide, " cells along a side and ",
+                          kMostPictureCells, " in all"));
+  }
+  const std::optional<io::Crs>& crs = request.settings.crs;
+  if (crs && format != ResultFormat::tif) throw UsageError("--crs goes with a .tif, the only format that holds it");
+  if (crs && !crs->geographic && request.options.lonlat) {
+    throw UsageError(text("--crs: EPSG:", crs->epsg, " is projected, but --lonlat takes degrees"));
+  }
+  if (format == ResultFormat::tif && io::is_stream(request.output)) {
+    throw UsageError(request.output + ": a TIFF can go only to a file");
+  }
+  require_extension(request.saved_case, ".npz");
+}
+
+Report run(const Request& request, const CommonOptions& common) {
+  using enum ResultFormat;
+  const auto format = format_of<ResultFormat>(
+      request.output, {{".csv", csv}, {".npy", npy}, {".asc", asc}, {".tif", tif}, {".tiff", tif}, {".png", png}});
+  check_usage(request, format);
+  InterpolationJob job{.options = request.options};
+  if (request.grid.width > 0) job.grid = request.grid;
+
+  Report report;
+  std::optional<ProgressBar> bar;
+  std::optional<Strips> strips;
+  Files files({{"points", request.points}, {"queries", request.queries}}, common, request.table);
+  files.add_writer(request.output, [&](io::Sink& sink) {
+    OutputSettings settings = request.settings;
+    settings.title = joined(files.column_names("values"));
+    settings.picture_memory = strips->picture_memory;
+    ResultWriter writer(sink, format, job, strips->strip, settings);
+    do {
+      writer.add(strips->strip);
+    } while (strips->advance());
+    writer.finish();
+    report.warnings.insert(report.warnings.end(), writer.warnings.begin(), writer.warnings.end());
+  });
+  files.add_writer(request.saved_case, [&](io::Sink& sink) { write_case(sink, job); });
+
+  const bool queries_have_columns = !job.grid && !io::split_input_path(request.queries).part.empty();
+  files.naming_inputs([&] { read_inputs(files, queries_have_columns, job); });
+  if ((format == asc || format == png) && job.values.cols() > 1) {
+    throw InvalidInput(detail::text(request.output, ": this format holds one value in a cell, but there are ",
+                                    job.values.cols(), " columns of values; pick one with --columns X,Y,VALUE"));
+  }
+  Execution execution = files.execution();
+  bar.emplace(execution, common.quiet || request.output == "-");
+  files.naming_inputs([&] { strips.emplace(job, execution, format == ResultFormat::png); });
+  report.target = strips->strip.target;
+  report.warnings = job.warnings;
+  report.warnings.insert(report.warnings.end(), strips->strip.warnings.begin(), strips->strip.warnings.end());
+  files.commit(report, [&] {
+    bar.reset();
+    describe(job, *strips, files, report);
+  });
+  return report;
+}
+
+}  // namespace
+
+Command interpolate_command() {
+  const auto request = std::make_shared<Request>();
+  InterpolateOptions& options = request->options;
+  std::vector<Argument> arguments{
+      {"POINTS", "", "The known points: a table or an array of coordinates and then values", name(request->points),
+       true},
+      {"--size", "WxH", "Estimate the centers of a grid of W by H cells; row 0 is north", grid_size(request->grid)},
+      {"--bounds", "XMIN,YMIN,XMAX,YMAX", "The grid's outer edges (default: the points' extent)",
+       grid_bounds(request->grid)},
+      {"--at", "QUERIES", "Estimate these places instead", name(request->queries)},
+      {"-o", "OUT", "Write the results, as .npy or .csv, or a grid as GeoTIFF .tif, ESRI .asc or a .png map",
+       name(request->output), true},
+      {"-k", "K", "The neighbours of each query (default: 11)", integer(options.k, 1)},
+      {"--power", "P", "A neighbour weighs 1 / distance^P (default: 1)", non_negative(options.power)},
+      {"--mode", "NAME", "mean (default) for numbers, or majority for classes",
+       choice(options.mode, {{"mean", InterpolateMode::mean}, {"majority", InterpolateMode::majority}})},
+      {"--radius", "R", "Use only points within this distance; without any, the result is no-data",
+       non_negative(options.radius)},
+      {"--lonlat", "", "Coordinates are longitude and latitude in degrees, and R is in kilometers",
+       flag(options.lonlat)},
+      {"--crs", "EPSG:N", "The coordinates' system, for a .tif (default: EPSG:4326 under --lonlat, else none)",
+       epsg_code(request->settings.crs)},
+      verbatim_argument(request->settings.verbatim),
+      {"--save-case", "OUT.npz", "Save the inputs and options, for 'nearkit check'", name(request->saved_case)},
+  };
+  add_table_arguments(
+      arguments, request->table,
+      "The coordinates and then the values, by name or by number from 0, such as x,y,zinc (default: all)");
+  return {"interpolate", "Estimate values between scattered points, by inverse distance", std::move(arguments),
+          [request](const CommonOptions& common) { return run(*request, common); }};
+}
+
+}  // namespace nearkit::cli

@@ -1,0 +1,62 @@
+// The k lowest of a stream of values.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "runtime/recycler.h"
+
+namespace nearkit::detail {
+
+/// Up to 64 values are kept sorted. More are collected unsorted, and thinned now and then.
+template <class T>
+class TopK {
+ public:
+  /// Only values below `cutoff` will be kept.
+  void reset(size_t k, const T& cutoff) {
+    k_ = k;
+    cutoff_ = cutoff;
+    values_.clear();
+    if (Recycler::current() != nullptr) values_.reserve(k + k / 4);  // So that no data needs more.
+  }
+
+  /// No value from here up can be among the k. It may lag behind the k-th lowest until thin() is called.
+  [[nodiscard]] const T& cutoff() const { return cutoff_; }
+
+  /// Takes a value below the cutoff.
+  void add(const T& value) {
+    if (k_ > kMostSorted) {
+      values_.push_back(value);
+      if (values_.size() == k_ || values_.size() >= k_ + k_ / 4) thin();
+      return;
+    }
+    if (values_.size() < k_) values_.push_back(value);
+    T* place = &values_.back();
+    for (; place != values_.data() && value < place[-1]; --place) *place = place[-1];
+    *place = value;
+    if (values_.size() == k_) cutoff_ = values_.back();
+  }
+
+  /// Brings the cutoff down to the k-th lowest, if there are so many.
+  void thin() {
+    if (k_ <= kMostSorted || values_.size() < k_) return;
+    std::nth_element(values_.data(), values_.data() + k_ - 1, values_.data() + values_.size());
+    values_.resize(k_);
+    cutoff_ = values_.back();
+  }
+
+  std::span<const T> sorted() {
+    thin();
+    if (k_ > kMostSorted) std::sort(values_.begin(), values_.end());
+    return values_;
+  }
+
+ private:
+  static constexpr size_t kMostSorted = 64;
+
+  size_t k_ = 1;
+  T cutoff_{};
+  Vector<T> values_;
+};
+
+}  // namespace nearkit::detail

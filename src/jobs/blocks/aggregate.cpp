@@ -1,0 +1,99 @@
+#include "jobs/blocks/aggregate.h"
+
+#include <numeric>
+
+#include "data/checks.h"
+#include "data/convert.h"
+#include "data/memory.h"
+#include "jobs/blocks/device_blocks.h"
+#include "runtime/fault.h"
+
+namespace nearkit {
+namespace detail {
+
+const int32_t* checked_labels(Context& context, const MatrixView& view, int64_t k, Storage<int32_t>& copy) {
+  if (!is_integer(view.type())) refuse("labels", "the element type is not an integer type");
+  const bool in_place = Rows(view, ElementType::int32).in_place() && view.row_stride_bytes() == sizeof(int32_t);
+  if (!in_place) {
+    context.require_memory(view.rows() * int64_t{sizeof(int32_t)});
+    copy.reserve(view.rows());
+  }
+
+  const auto check = [&](const auto* labels, const Block& block) {
+    using Unsigned = std::make_unsigned_t<std::remove_cvref_t<decltype(*labels)>>;
+    const auto is_bad = [&](auto label) { return static_cast<Unsigned>(label) >= static_cast<Unsigned>(k); };
+    if (std::count_if(labels, labels + block.size, is_bad) == 0) return;
+    const auto* bad = std::find_if(labels, labels + block.size, is_bad);
+    const std::string value = view.type() == ElementType::uint64 ? text(static_cast<Unsigned>(*bad)) : text(*bad);
+    refuse({"labels", block.begin + (bad - labels)}, "is ", value, ", outside 0 to ", k - 1);
+  };
+  PerWorker<Storage<int64_t>> scratch(context);
+  context.for_blocks(view.rows(), 8 * kMaxBlockRows, [&](const Block& block, int worker) {
+    if (in_place) return check(static_cast<const int32_t*>(view.data()) + block.begin, block);
+    int64_t* labels = scratch[worker].reserve(block.size);
+    convert_rows(view, block.begin, block.size, ElementType::int64, labels);
+    check(labels, block);
+    std::transform(labels, labels + block.size, &copy[block.begin], [](int64_t l) { return static_cast<int32_t>(l); });
+  });
+  return in_place ? static_cast<const int32_t*>(view.data()) : copy.data();
+}
+
+namespace {
+
+void unscale(std::span<double> values, int exponent, int64_t label) {
+  for (double& value : values) {
+    if (exponent != 0) value = std::ldexp(value, exponent);
+    if (!std::isfinite(value)) refuse("data", "a sum for label ", label, " overflows float64");
+  }
+}
+
+}  // namespace
+
+AggregateResult aggregate(Context& context, const Summands& summands, const int32_t* labels, int64_t k) {
+  const int64_t cols = summands.rows.cols();
+  context.require_memory(ClusterSums::bytes(summands, k) + center_bytes(1, k, cols) + k * kBytes<int64_t, double>);
+  ClusterSums sums(context, summands, k);
+  if (context.on_gpu()) {
+    add_on_device(context, summands, labels, sums);
+  } else {
+    sums.update(labels, nullptr);
+  }
+
+  AggregateResult result;
+  result.sums = {k, cols, std::vector<double>(k * cols)};
+  result.weights.resize(k);
+  result.counts.assign(sums.counts().begin(), sums.counts().end());
+  PerWorker<Storage<double>> scratch(context);
+  context.for_blocks(k, Rows(result.sums).tile_rows(), [&](const Block& block, int worker) {
+    std::vector<int32_t> list(block.size);
+    std::iota(list.begin(), list.end(), static_cast<int32_t>(block.begin));
+    sums.read(ClusterSums::Read::sums, list, &result.weights[block.begin], &result.sums(block.begin, 0),
+              scratch[worker]);
+    for (const int32_t label : list) {
+      unscale({&result.sums(label, 0), static_cast<size_t>(cols)}, sums.sum_exponent(), label);
+      unscale({&result.weights[label], 1}, summands.weights.exponent(), label);
+    }
+  });
+  return result;
+}
+
+}  // namespace detail
+
+AggregateResult aggregate(const MatrixView& data, const VectorView& labels, int64_t k,
+                          const AggregateOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "aggregate");
+  check_shape("data", data);
+  check_size("labels", labels, data.rows());
+  if (k < 1 || k > 1 << 30) refuse_value("k", k, "but must be from 1 to 2^30");
+  check_result_size("sums", k, data.cols());
+
+  Storage<int32_t> label_copy;
+  const int32_t* checked = checked_labels(context, labels.column(), k, label_copy);
+  const Weights weights(context, options.weights, data.rows());
+  const Rows rows = Rows(data).on(context.target());
+  const Range range = check_values(context, "data", rows);
+  return context.finish(detail::aggregate(context, {rows, range, weights, nullptr, data.rows()}, checked, k));
+}
+
+}  // namespace nearkit

@@ -1,0 +1,74 @@
+// A partition of rows in host memory that have been sorted into boxes.
+#pragma once
+
+#include "jobs/kmeans/host_partition.h"
+#include "runtime/large_vector.h"
+#include "search/box_labeler.h"
+
+namespace nearkit::detail {
+
+class BoxPartition final : public Partition {
+ public:
+  /// The boxes hold the dataset's rows. `distinct`, unless null, says how those stand for the caller's.
+  BoxPartition(Context& context, const Dataset& dataset, const DistinctRows* distinct, const Boxes& boxes, int64_t k)
+      : context_(context),
+        dataset_(dataset),
+        distinct_(distinct),
+        boxes_(boxes),
+        labeler_(context, boxes),
+        sums_(context, summands_of(boxes.dataset()), k) {
+    resize_large(context, summed_labels_, dataset.rows());
+  }
+
+  void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
+    const bool first = squared_shifts.empty();
+    sums_.begin_update(labeler_.labels(), first ? nullptr : summed_labels_.data());
+    labeler_.relabel(centers, [&](const Block& block, int worker) {
+      sums_.offer(block, worker);
+      if (first) std::copy_n(labeler_.labels() + block.begin, block.size, &summed_labels_[block.begin]);
+    });
+    sums_.finish_update();
+  }
+
+  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
+
+  /// Rows with one label can share vectors.
+  ExactSum inertia(const Matrix<double>& centers) override {
+    InertiaSum sum(context_, boxes_.dataset());
+    PerWorker<std::optional<Shortlists>> shortlists(context_);
+    context_.for_blocks(dataset_.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
+      const Indices labels(labeler_.labels() + block.begin, block.size);
+      if (!all_equal(labels)) return void(sum.add(block, centers, labeler_.labels(), worker));
+      if (!shortlists[worker]) shortlists[worker].emplace(context_.target(), boxes_);
+      shortlists[worker]->add(block, labels.first(1));
+      shortlists[worker]->finish(as_array(centers), [&](const Block&, const int32_t*, const double* distances) {
+        sum.add(block, distances, worker);
+      });
+    });
+    return sum.total();
+  }
+
+  /// Ties go by the rows' first order.
+  FarRows farthest(const Matrix<double>& centers, int64_t count) override {
+    const Storage<int32_t> labels(dataset_.rows());
+    boxes_.unsort(context_, labeler_.labels(), labels.data());
+    return farthest_rows(context_, dataset_, centers, labels.data(), count);
+  }
+
+  std::vector<int32_t> take_labels() override {
+    std::vector<int32_t> labels = std::move(summed_labels_);
+    boxes_.unsort(context_, labeler_.labels(), labels.data());
+    return distinct_ == nullptr ? std::move(labels) : distinct_->expand(context_, labels.data());
+  }
+
+ private:
+  Context& context_;
+  const Dataset& dataset_;
+  const DistinctRows* distinct_;
+  const Boxes& boxes_;
+  BoxLabeler labeler_;
+  ClusterSums sums_;
+  std::vector<int32_t> summed_labels_;  // Their room serves for the result too.
+};
+
+}  // namespace nearkit::detail

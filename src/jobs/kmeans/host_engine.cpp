@@ -1,0 +1,87 @@
+#include "jobs/kmeans/box_partition.h"
+#include "jobs/kmeans/engine.h"
+#include "jobs/kmeans/host_partition.h"
+#include "runtime/tuning.h"
+#include "search/int16_screen.h"
+
+namespace nearkit::detail {
+namespace {
+
+/// Whatever the limit, a fit often ends after this many.
+constexpr int kLikelyIterations = 20;
+
+/// Rows that have to be converted are converted once, if that leaves room for the screen's copy of them.
+Dataset readable(Context& context, const Dataset& dataset, int64_t k, bool wanted, Storage<std::byte>& room) {
+  const int64_t bytes = dense_bytes(dataset);
+  const bool in_bytes = dataset.cols() > kNarrowCols && k > context.target().tuning().transposed_centers;
+  const int64_t screen = Int16Screen::bytes(dataset) / (in_bytes ? 2 : 1);
+  const bool copied =
+      wanted && !dataset.raw.in_place() && context.fits(bytes + screen) && context.optional_memory(bytes);
+  return copied ? dense_copy(context, dataset, room) : dataset;
+}
+
+class HostEngine final : public Engine {
+ public:
+  HostEngine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods, int iterations)
+      : context_(context),
+        dataset_(readable(context, dataset, k, methods.dense_copy.value_or(iterations > 0), copy_)),
+        k_(k),
+        methods_(methods),
+        iterating_(iterations > 0),
+        distinct_(methods.collapse.value_or(iterations > 0)
+                      ? DistinctRows::find(context, dataset_, k, methods.collapse.has_value())
+                      : nullptr),
+        boxes_(methods.boxes.value_or(iterating_ && !methods.screen)
+                   ? Boxes::sort(context, labelled_rows(), k, std::min(iterations, kLikelyIterations) + 1,
+                                 methods.boxes.has_value())
+                   : nullptr) {}
+
+  int sampler_block_rows() override { return seeds_in_boxes() ? kSamplerBlockRows : own_cascade(true).block_rows(); }
+
+  std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) override {
+    if (seeds_in_boxes()) return box_rounds(context_, *boxes_, sampler);
+    // Always on the caller's own rows, whose order decides the draws.
+    Cascade& cascade = own_cascade(true);
+    std::unique_ptr<SeedRounds> early;
+    if (dataset_.cols() <= kNarrowCols && !methods_.screen) {
+      early = dense_rounds(context_, dataset_, sampler, cascade.block_rows());
+    }
+    return screened_rounds(context_, dataset_, sampler, cascade, std::move(early));
+  }
+
+  std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {
+    const Dataset& rows = labelled_rows();
+    if (boxes_) return std::make_unique<BoxPartition>(context_, rows, distinct_.get(), *boxes_, k_);
+    if (distinct_ && !distinct_cascade_) distinct_cascade_.emplace(context_, rows, methods_, k_, iterating_);
+    Cascade& cascade = distinct_ ? *distinct_cascade_ : own_cascade(iterating_);
+    return std::make_unique<HostPartition>(context_, rows, distinct_.get(), cascade, methods_, centers, iterating_);
+  }
+
+ private:
+  [[nodiscard]] bool seeds_in_boxes() const { return boxes_ && !distinct_; }
+  [[nodiscard]] const Dataset& labelled_rows() const { return distinct_ ? distinct_->dataset() : dataset_; }
+
+  Cascade& own_cascade(bool reused) {
+    if (!cascade_) cascade_.emplace(context_, dataset_, methods_, k_, reused);
+    return *cascade_;
+  }
+
+  Context& context_;
+  Storage<std::byte> copy_;
+  Dataset dataset_;
+  int64_t k_;
+  Methods methods_;
+  bool iterating_;
+  std::unique_ptr<DistinctRows> distinct_;
+  std::unique_ptr<Boxes> boxes_;
+  std::optional<Cascade> cascade_, distinct_cascade_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
+                                    int iterations) {
+  return std::make_unique<HostEngine>(context, dataset, k, methods, iterations);
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "data/memory.h"
+#include "data/shard.h"
+#include "nearkit/kmeans.h"
+#include "search/methods.h"
+
+namespace nearkit::detail {
+
+/// A fit holds this many copies of its centers, each with a mass and a shift.
+constexpr int64_t kFitCopies = 5;
+constexpr int64_t fit_center_bytes(int64_t copies, int64_t k, int64_t cols) {
+  return center_bytes(copies, k, cols + 2);
+}
+
+/// nearkit::kmeans, by chosen methods.
+KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& options, const Methods& methods);
+
+/// The same on one of several ranks, within Ranks::together, or on streamed rows.
+KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions& options,
+                    const Methods& methods = Methods::from_environment());
+
+/// For another job. The context and the dataset stand for the options' execution, weights and metric. The fit's
+/// warnings are left in its result.
+KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options);
+
+}  // namespace nearkit::detail

@@ -1,0 +1,89 @@
+// A fit on rows that pass by in chunks. Only their labels stay.
+#include "data/shard.h"
+#include "jobs/kmeans/engine.h"
+#include "jobs/kmeans/host_partition.h"
+
+namespace nearkit::detail {
+namespace {
+
+class StreamedPartition final : public Partition {
+ public:
+  StreamedPartition(Shard& shard, int64_t k, const Methods& methods)
+      : shard_(shard),
+        context_(shard.context()),
+        methods_(methods),
+        window_(shard.dataset()),
+        sums_(context_, summands_of(window_), k),
+        labels_(window_.rows()) {}
+
+  void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
+    const bool first = squared_shifts.empty();
+    sums_.set_touched(first);
+    shard_.for_each([&](const Dataset& chunk, int64_t begin) {
+      window_ = chunk;
+      Cascade cascade(context_, chunk, methods_, centers.rows, false);
+      Labeler labeler(context_, chunk, cascade, methods_, centers, false);
+      sums_.begin_part(labeler.labels(), first ? nullptr : &labels_[begin]);
+      labeler.relabel(centers, {}, [&](const Block& block, int worker) { sums_.offer(block, worker); });
+      sums_.finish_update();
+      if (first) std::copy_n(labeler.labels(), chunk.rows(), &labels_[begin]);
+    });
+  }
+
+  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
+
+  ExactSum inertia(const Matrix<double>& centers) override {
+    ExactSum sum;
+    shard_.for_each([&](const Dataset& chunk, int64_t begin) {
+      sum.merge(sum_of_distances(context_, chunk, centers, &labels_[begin]));
+    });
+    return sum;
+  }
+
+  FarRows farthest(const Matrix<double>& centers, int64_t count) override {
+    FarRows found;
+    shard_.for_each([&](const Dataset& chunk, int64_t begin) {
+      found.merge(farthest_rows(context_, chunk, centers, &labels_[begin], count), count);
+    });
+    return found;
+  }
+
+  std::vector<int32_t> take_labels() override { return std::move(labels_); }
+
+ private:
+  Shard& shard_;
+  Context& context_;
+  const Methods& methods_;
+  Dataset window_;  // The sums read their rows through it.
+  ClusterSums sums_;
+  std::vector<int32_t> labels_;
+};
+
+class StreamedEngine final : public Engine {
+ public:
+  StreamedEngine(Shard& shard, const Methods& methods, int64_t list_row_bytes)
+      : shard_(shard), methods_(methods), list_row_bytes_(list_row_bytes) {}
+
+  int sampler_block_rows() override { return kSamplerBlockRows; }
+
+  std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) override {
+    return streamed_rounds(shard_, sampler, methods_, list_row_bytes_);
+  }
+
+  std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {
+    return std::make_unique<StreamedPartition>(shard_, centers.rows, methods_);
+  }
+
+ private:
+  Shard& shard_;
+  Methods methods_;
+  int64_t list_row_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> streamed_engine(Shard& shard, const Methods& methods, int64_t list_row_bytes) {
+  return std::make_unique<StreamedEngine>(shard, methods, list_row_bytes);
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,282 @@
+// A k-means fit for each label. A label's rows are used in place where they are adjacent, and gathered where a copy
+// fits in half of the input. Only one label can be larger than that: it is fitted on all the rows, and the others
+// get the weight 0.
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+#include "data/checks.h"
+#include "data/convert.h"
+#include "data/memory.h"
+#include "data/rows.h"
+#include "jobs/blocks/gather.h"
+#include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/kmeans.h"
+#include "jobs/kmeans/seeding.h"
+#include "nearkit/models.h"
+#include "runtime/warning.h"
+
+namespace nearkit {
+namespace detail {
+namespace {
+
+struct TrainTuning {
+  /// A label's copy may take half of the input and this much more. That decides how it is fitted, and so its centers.
+  int64_t copy_bytes = 16 << 20;
+  /// What is left of the promised 64 MB for the copy and the fits together.
+  int64_t spare_bytes = 40 << 20;
+  /// A label that gets one thread has at most this many rows x columns x centers, so that it is soon done.
+  double most_lone_work = 0x1p30;
+  size_t most_warnings = 10;
+};
+constexpr TrainTuning kTuning;
+
+/// The centers that some weighted row chose.
+struct LabelFit {
+  std::vector<double> centers;
+  std::vector<int64_t> counts;
+  double score = 0;
+  int iterations = 0;
+  bool cut_short = false;  ///< Centers are missing because max_iter came first, not for want of rows.
+};
+
+class Trainer {
+ public:
+  Trainer(Context& context, const MatrixView& data, const GroupResult& groups, int64_t per_label,
+          const TrainOptions& options)
+      : context_(context),
+        data_(data),
+        groups_(groups),
+        per_label_(per_label),
+        options_(options),
+        dataset_(make_dataset(context, data, Metric::l2, options.weights)),
+        row_bytes_(data.cols() * element_size(data.type())),
+        half_input_(data.rows() * (row_bytes_ / 2 + kBytes<double>)) {}
+
+  std::vector<LabelFit> fit_all() {
+    const int64_t count = std::ssize(groups_.labels), workers = context_.workers();
+    int64_t centers = 0, neediest = 0;
+    for (int64_t label = 0; label < count; ++label) {
+      centers += k_of(label);
+      neediest = std::max(neediest, copy_bytes(label) + least_bytes(label, workers));
+    }
+    // The centers are held twice while the model is put together.
+    constexpr int64_t kHeapBytesOfFit = 64;
+    const int64_t kept = center_bytes(2, centers, data_.cols() + 1) + count * (kBytes<LabelFit> + kHeapBytesOfFit);
+    const int64_t grouping = data_.rows() * kBytes<int64_t> + count * kBytes<int64_t, int64_t>;
+    context_.require_memory(kept + neediest);
+    int64_t room = std::max(
+        neediest, half_input_ + data_.rows() * (kAllowedRowBytes - kBytes<int64_t, double>)+kTuning.spare_bytes);
+    if (const int64_t limit = context_.memory_limit(); limit > 0) room = std::min(room, limit - kept - grouping);
+
+    // Small labels get a thread each, the largest first so that the threads end together. The others take turns on
+    // all the threads.
+    std::vector<LabelFit> fits(count);
+    std::vector<int64_t> small;
+    int64_t done = 0;
+    for (int64_t label = 0; label < count; ++label) {
+      const int64_t rows = std::ssize(rows_of(label));
+      if (!context_.on_gpu() && rows * 2 * workers <= data_.rows() &&
+          copy_bytes(label) + least_bytes(label, 1) <= room / workers &&
+          static_cast<double>(rows * data_.cols()) * static_cast<double>(k_of(label)) <= kTuning.most_lone_work) {
+        small.push_back(label);
+        continue;
+      }
+      context_.report({"train", done++, count});
+      Storage<std::byte> copy;
+      fits[label] = fit(label, workers, room, copy);
+    }
+    std::ranges::stable_sort(small, std::greater(), [&](int64_t label) { return rows_of(label).size(); });
+    fit_side_by_side(small, room / workers, fits);
+    return fits;
+  }
+
+ private:
+  /// Only the calling thread may use the progress callback, so it keeps polling until the others have finished too.
+  void fit_side_by_side(const std::vector<int64_t>& labels, int64_t room, std::vector<LabelFit>& fits) {
+    const int64_t count = std::ssize(labels), total = std::ssize(fits);
+    std::atomic<int64_t> next = 0, unfinished = count;
+    context_.parallel(std::min<int64_t>(count, context_.workers()), [&](int64_t, int worker) {
+      // A thread keeps the room for its copies, or the heap would grow with each new size.
+      Storage<std::byte> copy;
+      try {
+        for (int64_t i = next++; i < count; i = next++) {
+          context_.poll();
+          if (worker == 0) context_.report({"train", total - unfinished, total});
+          fits[labels[i]] = fit(labels[i], 1, room, copy);
+          --unfinished;
+        }
+        for (; worker == 0 && unfinished > 0; context_.poll())
+          std::this_thread::sleep_for(std::chrono::microseconds(50));
+      } catch (...) {
+        // The first fault is the cause, and the others are the fits that it cancelled.
+        if (context_.abandon()) throw;
+      }
+    });
+  }
+
+  [[nodiscard]] std::span<const int64_t> rows_of(int64_t label) const {
+    return {&groups_.order[groups_.offsets[label]],
+            static_cast<size_t>(groups_.offsets[label + 1] - groups_.offsets[label])};
+  }
+  [[nodiscard]] int64_t k_of(int64_t label) const { return std::min(per_label_, std::ssize(rows_of(label))); }
+
+  [[nodiscard]] bool adjacent(int64_t label) const {
+    return rows_of(label).back() - rows_of(label).front() + 1 == std::ssize(rows_of(label));
+  }
+  [[nodiscard]] bool masked(int64_t label) const {
+    return !adjacent(label) && std::ssize(rows_of(label)) * row_bytes_ > half_input_ + kTuning.copy_bytes;
+  }
+  [[nodiscard]] int64_t fitted_rows(int64_t label) const {
+    return masked(label) ? data_.rows() : std::ssize(rows_of(label));
+  }
+
+  /// The label's rows, if they are gathered, and its weights.
+  [[nodiscard]] int64_t copy_bytes(int64_t label) const {
+    return fitted_rows(label) * ((adjacent(label) || masked(label) ? 0 : row_bytes_) +
+                                 (masked(label) || dataset_.weights.given() ? kBytes<double> : 0));
+  }
+
+  /// No less than kmeans will insist on. A part of the data has no more digits than the whole, and its weights may
+  /// cost its sums two more limbs.
+  [[nodiscard]] int64_t least_bytes(int64_t label, int64_t threads) const {
+    const int64_t rows = fitted_rows(label), cols = data_.cols(), k = k_of(label);
+    return rows * (kSeedingRowBytes + kBytes<int32_t>)+ClusterSums::bytes(summands_of(dataset_), k) +
+           fit_center_bytes(kFitCopies + 3, k, cols) + scratch_bytes(threads, rows, cols);
+  }
+
+  [[nodiscard]] std::vector<double> weights_of(int64_t label) const {
+    if (!masked(label) && !dataset_.weights.given()) return {};
+    const std::span<const int64_t> rows = rows_of(label);
+    std::vector<double> weights(fitted_rows(label));
+    const bool in_all = masked(label);
+    for (int64_t i = 0; i < std::ssize(rows); ++i) {
+      double& weight = weights[in_all ? rows[i] : i] = 1;
+      if (dataset_.weights.given()) convert_rows(options_.weights.column(), rows[i], 1, ElementType::float64, &weight);
+    }
+    return weights;
+  }
+
+  [[nodiscard]] Dataset all_rows_with(Context& inner, const VectorView& weights) const {
+    Dataset all = dataset_;
+    all.weights = Weights(inner, weights);
+    return all;
+  }
+
+  /// The variance of the label's rows over that of all the rows, by which `tol` must be scaled for a masked fit.
+  [[nodiscard]] double share_of_variance(int64_t label, const Allowance& allowance) const {
+    std::vector<uint8_t> mask(data_.rows());
+    for (const int64_t row : rows_of(label)) mask[row] = 1;
+    const auto variance = [&](const VectorView& weights) {
+      Context inner(context_, allowance);
+      return kmeans(inner, all_rows_with(inner, weights), 1, {.max_iter = 1}).scores.back();
+    };
+    const double whole = variance({});
+    return whole > 0 ? variance(mask) / whole : 1;
+  }
+
+  LabelFit fit(int64_t label, int64_t threads, int64_t room, Storage<std::byte>& copy) const {
+    const std::span<const int64_t> rows = rows_of(label);
+    const std::vector<double> weights = weights_of(label);
+    if (!weights.empty() && *std::max_element(weights.begin(), weights.end()) == 0) return {};
+    // Labels come largest first, so what an earlier one left of the room is enough for this one.
+    if (!adjacent(label) && !masked(label)) copy.reserve(std::ssize(rows) * row_bytes_);
+    const int64_t taken = copy.capacity() + std::ssize(weights) * 8;
+    // The limit would hold for a device too, where the promise does not apply.
+    const Allowance allowance{.threads = static_cast<int>(threads),
+                              .memory = context_.on_gpu() && context_.memory_limit() == 0 ? 0 : room - taken};
+    Context inner(context_, allowance);
+
+    MatrixView view = row_range(data_, rows.front(), std::ssize(rows));
+    if (!adjacent(label) && !masked(label)) {
+      copy_rows(inner, data_, rows, copy.data());
+      view = {copy.data(), data_.type(), std::ssize(rows), data_.cols(), row_bytes_, element_size(data_.type())};
+    }
+    const Dataset own = masked(label) ? all_rows_with(inner, weights) : valid_dataset(inner, view, weights);
+    const double tol =
+        masked(label) && options_.tol > 0 ? options_.tol * share_of_variance(label, allowance) : options_.tol;
+    const KMeansResult result = kmeans(inner, own, k_of(label),
+                                       {.init = options_.init,
+                                        .candidates = options_.candidates,
+                                        .n_init = options_.n_init,
+                                        .max_iter = options_.max_iter,
+                                        .min_improvement = options_.min_improvement,
+                                        .tol = tol,
+                                        .seed = options_.seed});
+
+    std::vector<int64_t> counts = result.counts;
+    for (size_t row = 0; row < weights.size(); ++row) counts[result.labels[row]] -= weights[row] == 0 ? 1 : 0;
+    LabelFit kept{.centers = {},
+                  .counts = {},
+                  .score = result.scores.back(),
+                  .iterations = result.iterations,
+                  .cut_short = !result.converged && std::ranges::count(counts, 0) > 0};
+    for (int64_t center = 0; center < result.centers.rows; ++center) {
+      if (counts[center] == 0) continue;
+      kept.counts.push_back(counts[center]);
+      kept.centers.insert(kept.centers.end(), &result.centers(center, 0), &result.centers(center, 0) + data_.cols());
+    }
+    return kept;
+  }
+
+  Context& context_;
+  const MatrixView& data_;
+  const GroupResult& groups_;
+  int64_t per_label_;
+  const TrainOptions& options_;
+  Dataset dataset_;
+  int64_t row_bytes_, half_input_;
+};
+
+std::string shortfall(const LabelFit& fit, int64_t per_label, bool weighted) {
+  const size_t count = fit.counts.size();
+  if (count == 0) return "has no weight, so it is left out";
+  const std::string few = text("has only ", counted(count, "distinct row"), weighted ? " with weight" : "");
+  return text(fit.cut_short ? "reached max_iter with empty clusters" : few, ", so it gets ", counted(count, "center"),
+              " in place of ", per_label);
+}
+
+}  // namespace
+}  // namespace detail
+
+TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_label, const TrainOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "train");
+  check_shape("data", data);
+  check_size("labels", labels, data.rows());
+  if (per_label < 1) refuse_value("per_label", per_label, "but must be at least 1");
+  const GroupResult groups = group_rows(context, labels);
+  const std::vector<LabelFit> fits = Trainer(context, data, groups, per_label, options).fit_all();
+
+  TrainResult result;
+  PerLabelModel& model = result.model;
+  model.offsets = {0};
+  model.centers.cols = data.cols();
+  size_t values = 0, short_labels = 0;
+  for (const LabelFit& fit : fits) values += fit.centers.size();
+  if (values == 0) refuse("weights", "all ", data.rows(), " are 0");
+  model.centers.values.reserve(values);
+  for (size_t label = 0; label < fits.size(); ++label) {
+    const LabelFit& fit = fits[label];
+    if (std::ssize(fit.counts) < per_label && ++short_labels <= kTuning.most_warnings) {
+      Place place("labels");
+      place.label = groups.labels[label];
+      context.warn(worded({place, shortfall(fit, per_label, options.weights.size() > 0), WarningKind::few_clusters}));
+    }
+    if (fit.counts.empty()) continue;
+    model.labels.push_back(groups.labels[label]);
+    model.offsets.push_back(model.centers.rows += std::ssize(fit.counts));
+    model.centers.values.insert(model.centers.values.end(), fit.centers.begin(), fit.centers.end());
+    model.counts.insert(model.counts.end(), fit.counts.begin(), fit.counts.end());
+    model.scores.push_back(fit.score);
+    result.iterations.push_back(fit.iterations);
+  }
+  if (short_labels > kTuning.most_warnings) {
+    const std::string cause = text("in all, ", short_labels, " labels get fewer than ", per_label, " centers");
+    context.warn(worded({"labels", cause, WarningKind::few_clusters}));
+  }
+  return context.finish(std::move(result));
+}
+
+}  // namespace nearkit

@@ -1,0 +1,64 @@
+// The rows that are searched, and a range of them packed for the screen.
+#pragma once
+
+#include <optional>
+
+#include "search/encoder.h"
+#include "search/methods.h"
+
+namespace nearkit::detail {
+
+struct Base {
+  /// Takes checked rows.
+  explicit Base(const Dataset& checked);
+
+  Dataset dataset;
+  /// Made from the base alone, with room for queries a good deal larger.
+  Frame frame;
+
+  [[nodiscard]] Metric metric() const { return dataset.metric; }
+  [[nodiscard]] int64_t rows() const { return dataset.rows(); }
+  [[nodiscard]] int64_t cols() const { return dataset.cols(); }
+
+  /// A row's part of a score is this times its squared length. Under dot that is only the slack.
+  [[nodiscard]] float norm_factor() const { return (metric() == Metric::dot ? 0.0F : 1.0F) - frame.slack(); }
+};
+
+/// Consecutive rows of the base. Positions within them fit in 32 bits.
+struct RowRange {
+  static constexpr int64_t kMaxRows = 1 << 30;
+
+  int64_t begin = 0, count = 0;
+};
+
+class PackedBase {
+ public:
+  /// `type` is uint8 or float32. The memory of an earlier packing is used again.
+  void pack(Context& context, const Base& base, RowRange range, ElementType type);
+
+  /// What pack() allocates for each row.
+  static int64_t row_bytes(Target target, int64_t cols, ElementType type);
+
+  [[nodiscard]] RowRange range() const { return range_; }
+  [[nodiscard]] ElementType type() const { return type_; }
+  [[nodiscard]] const Panels& panels() const { return panels_; }
+
+  /// The median length of some of the rows, in the frame.
+  [[nodiscard]] double typical_length() const { return typical_length_; }
+
+  /// Whether trials have shown that even float32 products leave too many doubts.
+  [[nodiscard]] bool crowded() const { return crowded_; }
+  void set_crowded(bool crowded) { crowded_ = crowded; }
+
+  /// Whether the kernel of this target can read the panels.
+  [[nodiscard]] bool suits(Target target) const;
+
+ private:
+  RowRange range_;
+  ElementType type_ = ElementType::uint8;
+  Panels panels_;
+  double typical_length_ = 1;
+  bool crowded_ = false;
+};
+
+}  // namespace nearkit::detail

@@ -1,0 +1,114 @@
+#include <cmath>
+#include <utility>
+
+#include "data/checks.h"
+#include "data/dataset.h"
+#include "data/distances.h"
+#include "data/memory.h"
+#include "kernels/panels.h"
+#include "nearkit/nearest.h"
+#include "runtime/fault.h"
+#include "runtime/large_vector.h"
+
+namespace nearkit {
+namespace detail {
+namespace {
+
+/// A task's rows of `a`, and its rows of `b`, each take about this much in float64.
+constexpr int64_t kSideBytes = 256 << 10, kMostSideRows = 512;
+
+class TileMaker {
+ public:
+  TileMaker(const Context& context, const MatrixView& a, const MatrixView& b, Metric metric)
+      : metric_(metric),
+        on_gpu_(context.on_gpu()),
+        a_(a, ElementType::float64),
+        b_(b, ElementType::float64),
+        differences_(context.kernel_target(), ElementType::float64, order_variant(a.cols())),
+        products_(context.kernel_target(), ElementType::float64, order_variant(a.cols())),
+        norms_(distance_kernel(context.target(), ElementType::float64, a.cols(), Metric::dot)),
+        panel_(metric == Metric::l2 ? differences_.parameter("panel") : products_.parameter("panel")) {}
+
+  struct Scratch {
+    RowScratch rows;
+    Storage<double> packed, a_lengths, b_lengths, tile;
+    Array panels;
+    int64_t packed_block = -1;
+  };
+
+  [[nodiscard]] int a_rows() const {
+    return static_cast<int>(std::clamp<int64_t>(kSideBytes / (8 * a_.cols()), 4, kMostSideRows));
+  }
+  [[nodiscard]] int b_rows() const { return static_cast<int>(round_up(a_rows(), panel_)); }
+
+  void fill(const Block& a, const Block& b, Matrix<double>& out, Scratch& scratch) const {
+    if (std::exchange(scratch.packed_block, b.index) != b.index) {
+      const Array rows = b_.read(b.begin, b.size, scratch.rows);
+      scratch.panels = pack_float64_panels(rows, panel_, scratch.packed);
+      measure(rows, scratch.b_lengths);
+    }
+    const Array rows = a_.read(a.begin, a.size, scratch.rows);
+    // A device copies an output back whole, gaps and all, and a stride has 32 bits.
+    const bool in_place = !on_gpu_ && out.cols <= INT32_MAX;
+    const Array tile = in_place ? Array::matrix(&out(a.begin, b.begin), a.size, b.size, out.cols)
+                                : Array::matrix(scratch.tile.reserve(int64_t{a.size} * b.size), a.size, b.size);
+    if (metric_ == Metric::l2) {
+      differences_({rows, scratch.panels, tile});
+    } else {
+      measure(rows, scratch.a_lengths);
+      products_({rows, scratch.panels, int32_t{metric_ == Metric::cosine}, std::span(scratch.a_lengths.data(), a.size),
+                 std::span(scratch.b_lengths.data(), b.size), tile});
+    }
+    for (int64_t i = 0; !in_place && i < a.size; ++i) {
+      std::copy_n(&scratch.tile[i * b.size], b.size, &out(a.begin + i, b.begin));
+    }
+  }
+
+ private:
+  /// Under dot the kernel takes lengths, and ignores them.
+  void measure(const Array& rows, Storage<double>& lengths) const {
+    const std::span<double> values(lengths.reserve(rows.rows(), 1), rows.rows());
+    if (metric_ != Metric::cosine) return;
+    norms_({rows, all_rows(rows.rows()), rows, all_rows(rows.rows()), values});
+    for (double& value : values) value = std::sqrt(value);
+  }
+
+  Metric metric_;
+  bool on_gpu_;
+  Rows a_, b_;
+  Kernel<kernels::DifferenceMatrix> differences_;
+  Kernel<kernels::ProductMatrix> products_;
+  Kernel<kernels::PairDistances> norms_;
+  int64_t panel_;
+};
+
+}  // namespace
+}  // namespace detail
+
+PairwiseResult pairwise_distances(const MatrixView& a, const MatrixView& b, const PairwiseOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "pairwise_distances");
+  check_result_size("distances", a.rows(), b.rows());
+  named_dataset(context, "a", a, options.metric);
+  named_dataset(context, "b", b, options.metric);
+  if (a.cols() != b.cols()) refuse("b", "there are ", b.cols(), " columns, but a has ", a.cols());
+
+  const TileMaker maker(context, a, b, options.metric);
+  const int64_t a_blocks = ceil_div(a.rows(), maker.a_rows()), tasks = a_blocks * ceil_div(b.rows(), maker.b_rows());
+  const int64_t copies = center_bytes(2, maker.b_rows(), a.cols());  // Converted, and in panels.
+  const int64_t tile = int64_t{maker.b_rows()} * (context.on_gpu() ? maker.a_rows() : 2) * kBytes<double>;
+  context.require_memory(a.rows() * b.rows() * kBytes<double> +
+                         std::min<int64_t>(context.workers(), tasks) * (copies + tile));
+
+  PairwiseResult result;
+  result.distances = {a.rows(), b.rows()};
+  resize_large(context, result.distances.values, a.rows() * b.rows());
+  PerWorker<TileMaker::Scratch> scratch(context);
+  context.parallel(tasks, [&](int64_t task, int worker) {
+    maker.fill(block_at(task % a_blocks, a.rows(), maker.a_rows()), block_at(task / a_blocks, b.rows(), maker.b_rows()),
+               result.distances, scratch[worker]);
+  });
+  return context.finish(std::move(result));
+}
+
+}  // namespace nearkit

@@ -1,0 +1,77 @@
+// The rows that the screen could not rule out as one query's neighbours.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "data/top_k.h"
+#include "jobs/neighbors/query_block.h"
+#include "runtime/storage.h"
+
+namespace nearkit::detail {
+
+class QueryShortlist {
+ public:
+  /// The list is pruned at this length, and confirmed if that leaves more than half.
+  static int64_t capacity(int64_t k) { return 4 * k + 192; }
+  static int64_t bytes(int64_t k) { return capacity(k) * kBytes<Entry> + k * kBytes<double> + kBytes<QueryShortlist>; }
+
+  void reset(int64_t k, const Tolerance& tolerance) {
+    k_ = k;
+    tolerance_ = tolerance;
+    limit_ = std::numeric_limits<float>::infinity();
+    worst_.reset(k, std::numeric_limits<double>::infinity());
+    entries_.clear();
+    if (Recycler::current() != nullptr) entries_.reserve(capacity(k));  // So that no data needs more.
+  }
+
+  /// No row with a higher score can be a neighbour.
+  [[nodiscard]] float limit() const { return limit_; }
+
+  /// Takes a row whose true score is from `score` to `worst`.
+  void add(int32_t position, float score, double worst) {
+    entries_.push_back({score, position});
+    if (worst >= worst_.cutoff()) return;
+    worst_.add(worst);
+    update_limit();
+  }
+
+  /// Whether it is time to take the rows, since many of them are too close to tell apart.
+  [[nodiscard]] bool crowded() {
+    if (std::ssize(entries_) < capacity(k_)) return false;
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.score > limit_; });
+    return 2 * std::ssize(entries_) > capacity(k_);
+  }
+
+  /// Moves the rows that are still within the limit to `positions`. The limit stays.
+  void take(Vector<int32_t>& positions) {
+    worst_.thin();
+    update_limit();
+    positions.clear();
+    positions.reserve(capacity(k_));
+    for (const Entry& entry : entries_) {
+      if (entry.score <= limit_) positions.push_back(entry.position);
+    }
+    entries_.clear();
+  }
+
+ private:
+  struct Entry {
+    float score;
+    int32_t position;
+  };
+
+  void update_limit() {
+    if (std::isinf(worst_.cutoff())) return;
+    // Rounding to nearest never passes a float, so it loses no score that is within the limit.
+    limit_ = static_cast<float>(std::min(tolerance_.limit(worst_.cutoff()), double{std::numeric_limits<float>::max()}));
+  }
+
+  int64_t k_ = 1;
+  Tolerance tolerance_;
+  float limit_ = 0;
+  TopK<double> worst_;
+  Vector<Entry> entries_;
+};
+
+}  // namespace nearkit::detail

@@ -1,0 +1,215 @@
+// The rows are sorted by label and cut into stretches that each lie within one cluster. Each stretch in turn is
+// measured against those after it, so a pair is measured once, and a row keeps three numbers however many clusters
+// there are.
+#include "jobs/neighbors/silhouette.h"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <random>
+#include <set>
+#include <utility>
+
+#include "data/checks.h"
+#include "data/distances.h"
+#include "data/memory.h"
+#include "jobs/blocks/gather.h"
+#include "kernels/panels.h"
+
+namespace nearkit {
+namespace detail {
+namespace {
+
+/// These two decide the order of the sums, so unlike a schedule they may not differ between machines.
+constexpr int64_t kStretchRows = 128, kLanes = 8;
+
+struct Stretch {
+  int64_t begin, size;
+  int64_t cluster_begin, cluster_end;
+
+  [[nodiscard]] int64_t end() const { return begin + size; }
+  [[nodiscard]] bool ends_cluster() const { return end() == cluster_end; }
+  [[nodiscard]] double cluster_size() const { return static_cast<double>(cluster_end - cluster_begin); }
+};
+
+/// Adds each distance to its element of `sums`, and returns their total. The additions hide behind the square roots.
+template <bool takes_roots>
+double add_distances(const double* __restrict squares, int64_t count, double* __restrict sums) {
+  std::array<double, kLanes> lanes{};
+  const auto add = [&](int64_t at, int64_t lane) {
+    const double distance = takes_roots ? std::sqrt(squares[at]) : squares[at];
+    lanes[lane] += distance;
+    sums[at] += distance;
+  };
+  int64_t at = 0;
+  for (; at + kLanes <= count; at += kLanes) {
+    for (int64_t lane = 0; lane < kLanes; ++lane) add(at + lane, lane);
+  }
+  for (; at < count; ++at) add(at, 0);
+  return std::accumulate(lanes.begin(), lanes.end(), 0.0);
+}
+
+class Silhouettes {
+ public:
+  /// Cluster i has the rows order[offsets[i]] up to, and without, order[offsets[i + 1]].
+  Silhouettes(Context& context, const Dataset& data, std::span<const int64_t> order, std::span<const int64_t> offsets)
+      : context_(context),
+        cols_(data.cols()),
+        // Between unit vectors the squared distance is twice the cosine distance, and a factor changes no silhouette.
+        add_(data.metric == Metric::l2 ? add_distances<true> : add_distances<false>),
+        // At any width, the order of narrow rows is the faster one here, and it is as fixed as the other.
+        kernel_(context.target(), ElementType::float64, order_variant(1)),
+        points_(std::ssize(order) * cols_),
+        own_(order.size()),
+        pending_(order.size()),
+        nearest_(order.size(), HUGE_VAL),
+        tiles_(context) {
+    RowScratch scratch;
+    for (int64_t i = 0; i < std::ssize(order); ++i) data.points.fetch(order[i], &points_[i * cols_], scratch);
+    for (size_t cluster = 0; cluster + 1 < offsets.size(); ++cluster) {
+      const int64_t first = offsets[cluster], end = offsets[cluster + 1];
+      for (int64_t begin = first; begin < end; begin += kStretchRows) {
+        stretches_.push_back({begin, std::min(kStretchRows, end - begin), first, end});
+      }
+    }
+    sums_.reserve(std::ssize(stretches_) * kStretchRows);
+  }
+
+  double mean() {
+    double total = 0;
+    for (size_t turn = 0; turn < stretches_.size(); ++turn) {
+      const Stretch& stretch = stretches_[turn];
+      context_.report({"silhouette", stretch.begin, std::ssize(own_)});
+      measure(turn);
+      take_sums(turn);
+      if (stretch.ends_cluster()) total += close_cluster(stretch);
+    }
+    return total / static_cast<double>(own_.size());
+  }
+
+ private:
+  [[nodiscard]] Array rows(int64_t begin, int64_t end) const {
+    return Array::matrix(&points_[begin * cols_], end - begin, cols_);
+  }
+
+  /// Adds to `pending_` for the rows of this stretch and the later ones. Each of those stretches gets a part of
+  /// `sums_`, with the sum of its distances from each row of this one.
+  void measure(size_t turn) {
+    const Stretch& from = stretches_[turn];
+    const Array panels = pack_float64_panels(rows(from.begin, from.end()), kernel_.parameter("panel"), panels_);
+    // Small stretches share a call of the kernel.
+    std::vector<size_t> starts{turn};
+    for (size_t at = turn; at < stretches_.size(); ++at) {
+      if (stretches_[at].end() - stretches_[starts.back()].begin > kStretchRows) starts.push_back(at);
+    }
+    starts.push_back(stretches_.size());
+    context_.parallel(std::ssize(starts) - 1, [&](int64_t task, int worker) {
+      const int64_t begin = stretches_[starts[task]].begin, end = stretches_[starts[task + 1] - 1].end();
+      double* tile = tiles_[worker].reserve(kStretchRows * kStretchRows);
+      kernel_({rows(begin, end), panels, Array::matrix(tile, end - begin, from.size)});
+      for (size_t at = starts[task]; at < starts[task + 1]; ++at) {
+        double* sums = &sums_[static_cast<int64_t>(at) * from.size];
+        std::fill_n(sums, from.size, 0.0);
+        for (int64_t row = stretches_[at].begin; row < stretches_[at].end(); ++row) {
+          pending_[row] += add_(tile + (row - begin) * from.size, from.size, sums);
+        }
+      }
+    });
+  }
+
+  void take_sums(size_t turn) {
+    const Stretch& from = stretches_[turn];
+    std::array<double, kStretchRows> totals{};
+    for (size_t at = turn + 1; at < stretches_.size(); ++at) {
+      const Stretch& to = stretches_[at];
+      for (int64_t i = 0; i < from.size; ++i) totals[i] += sums_[static_cast<int64_t>(at) * from.size + i];
+      if (!to.ends_cluster()) continue;
+      for (int64_t i = 0, row = from.begin; i < from.size; ++i, ++row) {
+        const double total = std::exchange(totals[i], 0);
+        if (to.cluster_begin == from.cluster_begin) {
+          own_[row] = total;
+        } else {
+          nearest_[row] = std::min(nearest_[row], total / to.cluster_size());
+        }
+      }
+    }
+  }
+
+  /// Returns the sum of the cluster's silhouettes.
+  double close_cluster(const Stretch& last) {
+    const double size = last.cluster_size();
+    for (int64_t row = last.cluster_end; row < std::ssize(pending_); ++row) {
+      nearest_[row] = std::min(nearest_[row], std::exchange(pending_[row], 0) / size);
+    }
+    double total = 0;
+    for (int64_t row = last.cluster_begin; size > 1 && row < last.cluster_end; ++row) {
+      const double a = (own_[row] + pending_[row]) / (size - 1), b = nearest_[row];
+      if (a != b) total += (b - a) / std::max(a, b);
+    }
+    return total;
+  }
+
+  Context& context_;
+  int64_t cols_;
+  decltype(&add_distances<true>) add_;
+  Kernel<kernels::DifferenceMatrix> kernel_;
+  std::vector<Stretch> stretches_;
+  Storage<double> points_, panels_, sums_;
+  std::vector<double> own_;      // The sum of the distances to the later stretches of the row's cluster.
+  std::vector<double> pending_;  // The same for the stretches so far of the cluster whose turn it is.
+  std::vector<double> nearest_;  // The least mean distance to another cluster so far.
+  PerWorker<Storage<double>> tiles_;
+};
+
+}  // namespace
+
+std::vector<int64_t> silhouette_sample(int64_t rows, const SilhouetteOptions& options) {
+  if (options.sample_size == 0 || options.sample_size >= rows) {
+    std::vector<int64_t> all(rows);
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
+  // Floyd's algorithm. The standard fixes this generator's numbers, though not those of its distributions.
+  std::mt19937_64 random(options.seed);
+  std::set<int64_t> drawn;
+  for (int64_t last = rows - options.sample_size; last < rows; ++last) {
+    if (!drawn.insert(static_cast<int64_t>(random() % static_cast<uint64_t>(last + 1))).second) drawn.insert(last);
+  }
+  return {drawn.begin(), drawn.end()};
+}
+
+}  // namespace detail
+
+SilhouetteResult silhouette_score(const MatrixView& data, const VectorView& labels, const SilhouetteOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "silhouette");
+  if (options.metric != Metric::l2 && options.metric != Metric::cosine) refuse("metric", "must be l2 or cosine");
+  if (options.sample_size < 0) refuse_value("sample_size", options.sample_size, "but must be at least 0");
+  const Dataset dataset = named_dataset(context, "data", data, options.metric);
+  check_size("labels", labels, data.rows());
+  const GroupResult groups = group_rows(context, labels);
+
+  const std::vector<int64_t> sample = silhouette_sample(data.rows(), options);
+  std::vector<bool> is_drawn(data.rows());
+  for (const int64_t row : sample) is_drawn[row] = true;
+  std::vector<int64_t> order, offsets{0};
+  for (size_t label = 0; label < groups.labels.size(); ++label) {
+    std::copy_if(groups.order.begin() + groups.offsets[label], groups.order.begin() + groups.offsets[label + 1],
+                 std::back_inserter(order), [&](int64_t row) { return is_drawn[row]; });
+    if (std::ssize(order) > offsets.back()) offsets.push_back(std::ssize(order));
+  }
+  const int64_t rows = std::ssize(order), clusters = std::ssize(offsets) - 1;
+  if (clusters < 2 || clusters == rows) {
+    refuse("labels", "the ", counted(rows, "row"), rows < data.rows() ? " drawn have " : " have ",
+           counted(clusters, "label"), ", but a silhouette needs at least 2, and fewer than there are rows");
+  }
+  // The points, six numbers a row, the panels, and the sums of each stretch.
+  const int64_t values = rows * (data.cols() + 6) + kStretchRows * (data.cols() + clusters);
+  context.require_memory((values + context.workers() * kStretchRows * kStretchRows) * kBytes<double>);
+  SilhouetteResult result =
+      context.finish(SilhouetteResult{Silhouettes(context, dataset, order, offsets).mean(), rows, {}, {}});
+  result.target = context.target().name();
+  return result;
+}
+
+}  // namespace nearkit

@@ -1,0 +1,62 @@
+// Each chunk of the base is searched by itself, and its neighbours are merged with those of the chunks before.
+#include "data/chunk_runner.h"
+#include "data/memory.h"
+#include "jobs/neighbors/search.h"
+
+namespace nearkit {
+namespace detail {
+namespace {
+
+/// Each chunk finds k neighbours anew for every query, so larger chunks are cheaper. They take this much for each row
+/// of the base.
+constexpr int64_t kBytesPerBaseRow = 24;
+
+/// About the most that a thread's screening takes.
+constexpr int64_t kSweepBytes = 2 << 20;
+
+/// Both hold keys, since a cosine distance that is reported as 0 is ordered as it was before.
+void merge(Context& context, const NearestResult& part, int64_t begin, NearestResult& all) {
+  const int64_t count = part.indices.cols;
+  context.for_blocks(all.indices.rows, static_cast<int>(ceil_div(16384, count)), [&](const Block& block, int) {
+    std::vector<TopLists::Neighbor> found(count);
+    for (int64_t query = block.begin; query < block.begin + block.size; ++query) {
+      for (int64_t i = 0; i < count; ++i) found[i] = {part.distances(query, i), begin + part.indices(query, i)};
+      TopLists::insert(all, query, found);
+    }
+  });
+}
+
+NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view, const NearestOptions& options) {
+  Context context(options.execution, "nearest");
+  const Methods methods = Methods::from_environment();
+  const MatrixView outline = outline_of(source);
+  check_search(outline, query_view, options.k);
+  check_outline("base", outline);
+  const Dataset queries = named_dataset(context, "queries", query_view, options.metric);
+
+  const int64_t count = queries.rows(), k = options.k, cols = outline.cols(), list_bytes = TopLists::bytes(count, k);
+  ChunkRunner runner(context, source,
+                     {.stage = "nearest",
+                      .kept_bytes = list_bytes,
+                      .fixed_bytes = list_bytes + context.workers() * (TopLists::scratch_bytes(cols, k) + kSweepBytes),
+                      .row_bytes = PackedBase::row_bytes(context.kernel_target(), cols, ElementType::float32),
+                      .chunk_bytes = 2 * kChunkBytes + kBytesPerBaseRow * outline.rows()});
+  NearestResult all = TopLists::empty_lists(context, count, k);
+  runner.run([&](Context& inner, const MatrixView& chunk, int64_t begin) {
+    const Base base(named_dataset(inner, "base", chunk, options.metric));
+    claim_memory(inner, base.dataset, 0, list_bytes);
+    TopLists lists(inner, base, queries, std::min(k, chunk.rows()));
+    search_base(inner, lists, {}, methods);
+    merge(inner, lists.take_keys(), begin, all);
+  });
+  return context.finish(TopLists::finish(std::move(all), options.metric));
+}
+
+}  // namespace
+}  // namespace detail
+
+NearestResult nearest(RowSource& base, const MatrixView& queries, const NearestOptions& options) {
+  return detail::nearest_in_chunks(base, queries, options);
+}
+
+}  // namespace nearkit

@@ -1,0 +1,21 @@
+// One pass of all the queries over a range of the base. A task is a block of queries and a part of the range.
+#pragma once
+
+#include "jobs/neighbors/top_lists.h"
+
+namespace nearkit::detail {
+
+/// What a sweep allocates, for all its threads.
+int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k);
+
+/// Screens the packed range, and confirms what is left. Returns the number of pairs that were confirmed.
+int64_t screen_sweep(Context& context, const PackedBase& packed, TopLists& lists);
+
+/// Confirms every pair.
+void direct_sweep(Context& context, TopLists& lists);
+
+/// The same for a base that leaves a float32 screen by products too many doubts, under l2 or cosine.
+void crowded_sweep(Context& context, TopLists& lists);
+int64_t crowded_sweep_bytes(int64_t queries, int64_t cols);
+
+}  // namespace nearkit::detail

@@ -1,0 +1,233 @@
+#include "data/checks.h"
+#include "data/convert.h"
+#include "jobs/blocks/aggregate.h"
+#include "jobs/prepared/running_sums.h"
+#include "jobs/prepared/workspace.h"
+
+namespace nearkit {
+namespace detail {
+
+namespace table::aggregate_variants {
+extern const KernelRows plain, weighted;
+}
+
+namespace {
+
+using Window = RunningSums::Window;
+
+constexpr Range kAnyFloat64{RunningSums::kLargest, kFinestExponent};
+
+/// What any values of a compute type keep to.
+Range widest_range(ElementType type) {
+  return type == ElementType::uint8 ? Range{255, 0} : type == ElementType::float32 ? Range{0x1p127, -149} : kAnyFloat64;
+}
+
+void check_largest(std::string_view name, const MatrixView& view, const Range& range) {
+  for (int64_t row = 0; range.largest > RunningSums::kLargest && row < view.rows(); ++row) {
+    for (int64_t col = 0; col < view.cols(); ++col) {
+      const auto value = element_at<double>(view, row, col);  // No other type is that large.
+      if (std::abs(value) <= RunningSums::kLargest) continue;
+      refuse(cell_of(name, view, row, col), "is ", value, ", and an Aggregator takes none above 1e130 in magnitude");
+    }
+  }
+}
+
+/// One part's totals. Threads write them side by side.
+struct alignas(64) Totals {
+  Totals(int64_t k, int64_t cols) : sums(k, cols), weights(k, 1), counts(k, 0), unused_counts(k, 0), fresh(k, 0) {
+    weights.reserve({0, 1});
+  }
+
+  void reserve_as(const Totals& other) {
+    sums.reserve_as(other.sums);
+    weights.reserve_as(other.weights);
+  }
+
+  void add(const Totals& other) {
+    sums.add(other.sums);
+    weights.add(other.weights);
+    std::ranges::transform(counts, other.counts, counts.begin(), std::plus());
+    std::ranges::transform(fresh, other.fresh, fresh.begin(), std::plus());
+  }
+
+  /// Gives the fresh rows their weight of 1 each.
+  void settle() {
+    int64_t* ones = weights.ones();
+    for (size_t label = 0; label < fresh.size(); ++label) {
+      ones[label] += fresh[label];
+      counts[label] += std::exchange(fresh[label], 0);
+    }
+  }
+
+  void clear() {
+    sums.clear();
+    weights.clear();
+    std::ranges::fill(counts, 0);
+    std::ranges::fill(fresh, 0);
+  }
+
+  RunningSums sums, weights;
+  Vector<int64_t> counts, unused_counts;
+  Vector<int64_t> fresh;  // Counts of rows without weights, which are not yet in `counts` and `weights`.
+  int64_t uncarried = 0;  // Rows.
+
+  // Of the running call.
+  Range range, weight_range;
+  RowScratch rows, row_weights;
+  Storage<int32_t> labels;
+};
+
+class AggregatorState final : public Workspace {
+ public:
+  AggregatorState(int64_t k, int64_t cols, const Execution& execution)
+      : Workspace(execution, "aggregate"), k_(k), cols_(cols) {
+    if (k < 1) refuse_value("k", k, "but must be at least 1");
+    if (cols < 1) refuse_value("cols", cols, "but must be at least 1");
+    if (k > (1 << 28) / cols) refuse_value("k", k, "and with ", cols, " columns that makes more than 2^28 sums");
+    totals_ = for_each_part<Totals>(k, cols);
+  }
+
+  void add(const MatrixView& data, const VectorView& labels, const VectorView& weights) {
+    if (!check_rows("data", data, cols_, "the sums have") && labels.size() == 0 && weights.size() == 0) return;
+    check_size("labels", labels, data.rows());
+    if (weights.size() != 0) check_size("weights", weights, data.rows());
+    const Batch batch{Rows(data), labels.column(), Rows(weights.column(), ElementType::float64)};
+    for (Totals& totals : totals_) totals.range = totals.weight_range = {};
+
+    // All that can fail comes first, so that a batch is added whole or not at all.
+    const int64_t row_work = 16 * cols_;
+    split(data.rows(), row_work, batch.rows.tile_rows(),
+          [&](Context& context, int part, const Block& block) { check(context, batch, block, totals_[part]); });
+    uninterrupted([&] {
+      split(data.rows(), row_work, batch.rows.tile_rows(),
+            [&](Context& context, int part, const Block& block) { add(context, batch, block, totals_[part]); });
+    });
+  }
+
+  void merge(const AggregatorState& other) {
+    if (other.k_ != k_ || other.cols_ != cols_) {
+      refuse("other", "it has ", other.k_, " by ", other.cols_, " sums, but this has ", k_, " by ", cols_);
+    }
+    alone([&](Context&) {
+      for (const Totals& totals : other.totals_) totals_[0].reserve_as(totals);
+      for (const Totals& totals : other.totals_) totals_[0].add(totals);
+    });
+  }
+
+  void read(std::span<double> sums, std::span<double> weights, std::span<int64_t> counts) {
+    check_room("sums", sums.size(), k_ * cols_, true);
+    check_room("weights", weights.size(), k_, true);
+    check_room("counts", counts.size(), k_, true);
+    alone([&](Context&) {
+      Totals& all = totals_[0];
+      for (int part = 1; part < parts(); ++part) {
+        all.reserve_as(totals_[part]);
+        all.add(totals_[part]);
+        totals_[part].clear();
+      }
+      all.settle();
+      if (!sums.empty()) all.sums.read(target(), sums.data());
+      if (!weights.empty()) all.weights.read(target(), weights.data());
+      if (!counts.empty()) std::ranges::copy(all.counts, counts.begin());
+    });
+  }
+
+  void clear() {
+    for (Totals& totals : totals_) totals.clear();
+  }
+
+ private:
+  struct Batch {
+    Rows rows;
+    MatrixView labels;
+    Rows weights;
+
+    [[nodiscard]] bool weighted() const { return weights.count() > 0; }
+  };
+
+  /// A block as the kernel takes it.
+  struct Tile {
+    Array rows;
+    Indices labels;
+    std::span<const double> weights;
+  };
+
+  Tile load(Context& context, const Batch& batch, const Block& block, Totals& totals) const {
+    const int32_t* labels =
+        checked_labels(context, row_range(batch.labels, block.begin, block.size), k_, totals.labels);
+    const void* weights = batch.weighted() ? batch.weights.copy(block.begin, block.size, totals.row_weights).data
+                                           : unit_weights(0).data();
+    return {batch.rows.read(block.begin, block.size, totals.rows), Indices(labels, block.size),
+            std::span(static_cast<const double*>(weights), block.size)};
+  }
+
+  void check(Context& context, const Batch& batch, const Block& block, Totals& totals) const {
+    context.poll();
+    load(context, batch, block, totals);
+    const Rows rows(row_range(batch.rows.view(), block.begin, block.size));
+    totals.range.include(check_values(context, "data", rows));
+    check_largest("data", rows.view(), totals.range);
+    if (!batch.weighted()) return totals.sums.reserve(Window::of(widest_range(rows.type())));
+
+    const MatrixView view = row_range(batch.weights.view(), block.begin, block.size);
+    const VectorView weights(view.data(), view.type(), view.rows(), view.row_stride_bytes());
+    totals.weight_range.include(Weights(context, weights, block.size).unscaled_range());
+    check_largest("weights", view, totals.weight_range);
+    totals.sums.reserve(Window::of(widest_range(rows.type()), kAnyFloat64));
+    totals.weights.reserve(Window::of(kAnyFloat64));
+  }
+
+  void add(Context& part, const Batch& batch, const Block& block, Totals& totals) const {
+    totals.uncarried += block.size;
+    if (totals.uncarried > RunningSums::kRowsPerCarry) {
+      totals.sums.carry();
+      totals.weights.carry();
+      totals.uncarried = block.size;
+    }
+    const Tile tile = load(part, batch, block, totals);
+    const auto add_to = [&](RunningSums& sums, const Array& rows, bool weighted, Window window,
+                            Vector<int64_t>& counts) {
+      const Kernel<kernels::Aggregate> kernel(
+          target(), rows.type, weighted ? "weighted" : "",
+          weighted ? table::aggregate_variants::weighted : table::aggregate_variants::plain);
+      kernel({.rows = rows,
+              .index = all_rows(block.size),
+              .labels = tile.labels,
+              .how = {ones(block.size), tile.weights, window.units(), 1.0},
+              .label_count = static_cast<int32_t>(k_),
+              .sums = sums.open(window),
+              .counts = counts});
+    };
+    if (!batch.weighted()) return add_to(totals.sums, tile.rows, false, Window::of(totals.range), totals.fresh);
+    add_to(totals.sums, tile.rows, true, Window::of(totals.range, totals.weight_range), totals.counts);
+    add_to(totals.weights, Array::matrix(tile.weights.data(), block.size, 1), false, Window::of(totals.weight_range),
+           totals.unused_counts);
+  }
+
+  int64_t k_, cols_;
+  std::vector<Totals> totals_;  // One for each part.
+};
+
+AggregatorState& state_of(Workspace& workspace) { return static_cast<AggregatorState&>(workspace); }
+
+}  // namespace
+}  // namespace detail
+
+Aggregator::Aggregator(int64_t k, int64_t cols, const AggregatorOptions& options)
+    : PreparedKernel(std::make_unique<detail::AggregatorState>(k, cols, options.execution)) {}
+
+void Aggregator::add(const MatrixView& data, const VectorView& labels, const VectorView& weights) {
+  detail::state_of(workspace()).add(data, labels, weights);
+}
+
+void Aggregator::merge(const Aggregator& other) {
+  detail::state_of(workspace()).merge(detail::state_of(other.workspace()));
+}
+
+void Aggregator::read(std::span<double> sums, std::span<double> weights, std::span<int64_t> counts) {
+  detail::state_of(workspace()).read(sums, weights, counts);
+}
+
+void Aggregator::clear() { detail::state_of(workspace()).clear(); }
+
+}  // namespace nearkit

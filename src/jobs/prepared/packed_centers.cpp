@@ -1,0 +1,168 @@
+#include "jobs/prepared/packed_centers.h"
+
+#include <limits>
+
+namespace nearkit::detail {
+
+namespace table::nearest_narrow_variants {
+extern const KernelRows products;
+}
+namespace table::to_columns_variants {
+extern const KernelRows float32;
+}
+
+namespace {
+
+/// The narrow frame has room for rows this much larger than the centers.
+constexpr double kHeadroom = 0x1p10;
+
+/// The 8-bit screen needs this many centers to repay quantising a row. It is given up where it leaves more than one
+/// center in kCentersPerDoubt for float64.
+constexpr int64_t kLeastByteCenters = 64, kCentersPerDoubt = 32;
+
+/// A block's scores stay in the second cache, but with fewer rows than the fewest it would wait for the centers.
+constexpr int64_t kBlockScores = 1 << 15, kFewestRows = 24, kMostRows = 192;
+
+/// A frame for float32 serves rows of every type.
+Frame float32_frame(Dataset centers, double largest) {
+  const auto* values = static_cast<const double*>(centers.raw.view().data());
+  const Storage<float> rounded(centers.rows() * centers.cols());
+  std::transform(values, values + centers.rows() * centers.cols(), rounded.data(),
+                 [](double value) { return static_cast<float>(std::clamp(value, -0x1p127, 0x1p127)); });
+  centers.points = Rows(MatrixView(rounded.data(), centers.rows(), centers.cols()));
+  centers.range.largest = centers.coordinate_bound = largest;
+  return {centers, false};
+}
+
+}  // namespace
+
+NarrowPacking::NarrowPacking(Target target, const Dataset& centers)
+    : target_(target),
+      largest_(kHeadroom * centers.range.largest),
+      frame_(float32_frame(centers, largest_)),
+      nearest_(target, ElementType::float32, "products", table::nearest_narrow_variants::products),
+      tile_(nearest_.parameter("tile")),
+      centers_(target, as_array(centers), frame_.centering(ElementType::float64), frame_.slack(), true,
+               nearest_.parameter("panel")),
+      run_(centers_.run(0, centers.rows())) {}
+
+void NarrowPacking::reserve(int64_t rows, int64_t cols, Scratch& scratch) const {
+  scratch.columns.reserve(column_stride(rows) * cols, 0.0F);
+  scratch.nearest.reserve(rows);
+  scratch.doubts.reserve(rows);
+}
+
+Indices NarrowPacking::label(const Array& rows, int32_t* labels, Scratch& scratch) const {
+  const int64_t count = rows.rows(), cols = rows.cols(), padded = round_up(count, tile_), stride = column_stride(count);
+  float* columns = scratch.columns.data();
+  const Nearest out = scratch.nearest.reserve(count);
+  Kernel<kernels::ToColumns>(target_, rows.type, "float32", table::to_columns_variants::float32)(
+      {rows, frame_.centering(rows.type), Array::matrix(columns, cols, count, stride)});
+  nearest_({Array::matrix(columns, cols, padded, stride), run_, frame_.rounding(), out.first(padded)});
+  std::copy_n(out.position, count, labels);
+  return list_rows(static_cast<int>(count), scratch.doubts.data(),
+                   [second = out.second, upper = out.upper](int i) { return second[i] <= upper[i]; });
+}
+
+WidePacking::WidePacking(Context& context, const Dataset& centers, Scratch& scratch)
+    : target_(context.target()), base_(centers) {
+  const int64_t k = centers.rows();
+  if (k >= kLeastByteCenters && centers.cols() > kNarrowCols && centers.cols() <= kMaxByteCols) {
+    pack(context, ElementType::uint8);
+    // The centers stand in for the rows, so that what a call allocates does not depend on its values.
+    constexpr int kProbes = 8;
+    const auto* first = static_cast<const double*>(centers.raw.view().data());
+    const Dataset probes = plain_dataset(
+        context, "centers", {first, kProbes, centers.cols(), k / kProbes * centers.cols()}, centers.metric);
+    std::array<int32_t, kProbes> labels{};
+    const int64_t doubts = label(probes, probes.raw.read(0, kProbes, scratch.rows), labels.data(), scratch);
+    if (doubts <= kProbes * k / kCentersPerDoubt) return;
+  }
+  pack(context, ElementType::float32);
+}
+
+void WidePacking::pack(Context& context, ElementType type) {
+  packed_.pack(context, base_, {0, base_.rows()}, type);
+  run_ = packed_.panels().run(0, base_.rows());
+  few_ = many_.emplace(target_, type, "");
+  if (!Kernel<kernels::ScoresWide>::exists(target_, type, "few")) return;
+  const Schedule few(target_, type, "few");
+  if (Panels::Layout::of(few.kernel) == packed_.panels().layout()) few_ = few;
+}
+
+int WidePacking::block_rows() const {
+  const int64_t rows = std::clamp(kBlockScores / std::max(base_.rows(), base_.cols()), kFewestRows, kMostRows);
+  return static_cast<int>(round_up(rows, many_->tile_rows));
+}
+
+void WidePacking::score(int count, Scratch& scratch) const {
+  const Schedule& schedule = count <= few_->tile_rows ? *few_ : *many_;
+  const int64_t size = packed_.panels().layout().panel, stride = round_up(base_.rows(), size);
+  const int64_t padded = round_up(count, schedule.tile_rows);
+  // The slack is in the norms, and the margin plays no part in a score.
+  schedule.kernel(
+      {.rows = scratch.block.listed(0, count),
+       .centers = *run_,
+       .rounding = {0.0F, 0.0F},
+       .scores = Array(scratch.scores.reserve(padded * stride), {{size}, {stride / size, size}, {padded, stride}}),
+       .minima = Array::matrix(scratch.minima.reserve(padded * size), padded, size),
+       .lowest = std::span(scratch.lowest.reserve(padded), padded)});
+}
+
+int64_t WidePacking::label(const Dataset& rows, const Array& tile, int32_t* labels, Scratch& scratch) const {
+  const auto count = static_cast<int>(rows.rows());
+  scratch.block.load(target_, base_, packed_, rows, {0, 0, count});
+  score(count, scratch);
+
+  int32_t *pair_rows = scratch.pair_rows.reserve(kMaxBlockRows),
+          *pair_labels = scratch.pair_labels.reserve(kMaxBlockRows);
+  double *distances = scratch.pair_distances.reserve(kMaxBlockRows), *best = scratch.best.reserve(count);
+  int64_t pairs = 0, confirmed = 0;
+  const auto confirm = [&] {
+    center_distances(target_, tile, base_.metric())({tile, Indices(pair_rows, pairs), as_array(base_.dataset),
+                                                     Indices(pair_labels, pairs), std::span(distances, pairs)});
+    for (int64_t i = 0; i < pairs; ++i) {
+      const int32_t row = pair_rows[i];
+      if (std::pair(distances[i], pair_labels[i]) >= std::pair(best[row], labels[row])) continue;
+      best[row] = distances[i];
+      labels[row] = pair_labels[i];
+    }
+    confirmed += std::exchange(pairs, 0);
+  };
+  const auto list = [&](int32_t row, int64_t center) {
+    pair_rows[pairs] = row;
+    pair_labels[pairs] = static_cast<int32_t>(center);
+    if (++pairs == kMaxBlockRows) confirm();
+  };
+
+  const Panels& panels = packed_.panels();
+  const int64_t k = base_.rows(), size = panels.layout().panel;
+  // The score took the slack off a center's norm, and the worst case adds it.
+  const double norm_gap = 2.0 * base_.frame.slack() / base_.norm_factor();
+  // A center this long may be further than it seems.
+  const double clamped_norm = base_.frame.clamps() ? Frame::kLimit * Frame::kLimit / 4 : HUGE_VAL;
+  for (int row = 0; row < count; ++row) {
+    const float *scores = &scratch.scores[row * round_up(k, size)], *minima = &scratch.minima[row * size];
+    const float lowest = scratch.lowest[row];
+    int64_t leader = std::find(minima, minima + size, lowest) - minima;
+    while (scores[leader] != lowest) leader += size;
+    const double norm = panels.norms()[leader], step_gap = -2 * scratch.block.doubt(row, *run_);
+    const double worst = norm < clamped_norm ? lowest + norm * norm_gap + panels.steps()[leader] * step_gap : HUGE_VAL;
+    const double limit = scratch.block.tolerance(row).limit(worst);
+    labels[row] = static_cast<int32_t>(leader);
+    best[row] = std::numeric_limits<double>::infinity();
+    bool alone = true;
+    for (int64_t lane = 0; lane < size; ++lane) {
+      if (minima[lane] > limit) continue;
+      for (int64_t center = lane; center < k; center += size) {
+        if (scores[center] > limit || center == leader) continue;
+        if (std::exchange(alone, false)) list(row, leader);
+        list(row, center);
+      }
+    }
+  }
+  if (pairs > 0) confirm();
+  return confirmed;
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,73 @@
+// The kernels of float64 distances. Their variant is the order of the sum: narrow or wide.
+#pragma once
+
+#include "kernels/kernel.h"
+
+namespace nearkit::detail::kernels {
+
+/// Also the call of cosine_distances and dot_products.
+struct PairDistances {
+  static constexpr auto& kRows = table::squared_distances;
+  In<RowType, 2> rows;
+  In<int32_t, 1> row_index;
+  In<double, 2> centers;
+  In<int32_t, 1> center_index;
+  Out<double, 1> distances;
+};
+
+struct UnitRows {
+  static constexpr auto& kRows = table::unit_rows;
+  In<RowType, 2> rows;
+  Out<double, 2> unit;
+  Out<double, 1> lengths;
+};
+
+/// For dense rows of up to kMostBoxCols columns. Every tile has to lie within them.
+struct NearestListed {
+  static constexpr auto& kRows = table::nearest_listed;
+  In<RowType, 2> rows;
+  In<int32_t, 2> tiles;  // The first row, the first candidate and the number of candidates.
+  In<int32_t, 1> candidates;
+  In<double, 2> centers;
+  Out<int32_t, 2> labels;  // (row of the tile, tile)
+  Out<double, 2> distances;
+};
+
+/// The centers come from pack_float64_panels.
+struct DifferenceMatrix {
+  static constexpr auto& kRows = table::difference_matrix;
+  In<double, 2> rows;
+  In<double, 3> centers;
+  Out<double, 2> distances;
+};
+
+struct ProductMatrix {
+  static constexpr auto& kRows = table::product_matrix;
+  In<double, 2> rows;
+  In<double, 3> centers;
+  Scalar<int32_t> cosine;
+  In<double, 1> row_lengths, center_lengths;
+  Out<double, 2> distances;
+};
+
+/// Takes whole tiles of rows(row, col). Also the call of seed_update_rows, which takes rows(col, row).
+struct SeedUpdate {
+  static constexpr auto& kRows = table::seed_update;
+  In<RowType, 2> rows;
+  In<double, 2> centers;  // The newest seed, then the candidates.
+  In<double, 1> weights;
+  Scalar<double> scale;
+  Scalar<int32_t> block_rows;
+  Out<double, 1> closest;
+  Out<int64_t, 2> potentials;  // (candidate, block)
+};
+
+struct LabelProbabilities {
+  static constexpr auto& kRows = table::label_probabilities;
+  In<double, 2> rows, centers;
+  In<int32_t, 3> candidates;  // (slot, label, row)
+  Out<double, 2> probabilities;
+  Out<int32_t, 1> best;
+};
+
+}  // namespace nearkit::detail::kernels

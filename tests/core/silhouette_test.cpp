@@ -1,0 +1,108 @@
+#include "jobs/neighbors/silhouette.h"
+
+#include <map>
+#include <numeric>
+
+#include "fixture.h"
+
+namespace nearkit::test {
+namespace {
+
+NEARKIT_SUITE(Silhouette);
+
+double distance(const Table& data, int64_t i, int64_t j, Metric metric) {
+  double squares = 0, product = 0, left = 0, right = 0;
+  for (int64_t col = 0; col < data.cols; ++col) {
+    const double a = data(i, col), b = data(j, col);
+    squares += (a - b) * (a - b);
+    product += a * b;
+    left += a * a;
+    right += b * b;
+  }
+  return metric == Metric::l2 ? std::sqrt(squares) : 1 - product / std::sqrt(left * right);
+}
+
+double by_definition(const Table& data, const std::vector<int64_t>& labels, Metric metric) {
+  double total = 0;
+  for (int64_t i = 0; i < data.rows; ++i) {
+    std::map<int64_t, std::pair<double, double>> sums;
+    for (int64_t j = 0; j < data.rows; ++j) {
+      if (j == i) continue;
+      sums[labels[j]].first += distance(data, i, j, metric);
+      ++sums[labels[j]].second;
+    }
+    if (!sums.contains(labels[i])) continue;
+    double a = 0, b = HUGE_VAL;
+    for (const auto& [label, sum] : sums) {
+      (label == labels[i] ? a : b) = label == labels[i] ? sum.first / sum.second : std::min(b, sum.first / sum.second);
+    }
+    total += (b - a) / std::max(a, b);
+  }
+  return total / static_cast<double>(data.rows);
+}
+
+std::vector<int64_t> some_labels(Dice& dice, int64_t rows, int64_t count) {
+  std::vector<int64_t> labels(rows);
+  for (int64_t& label : labels) label = 7 * std::min(dice.between(0, count - 1), dice.between(0, count - 1)) - 9;
+  return labels;
+}
+
+TEST_P(Silhouette, OfFourPointsOnALine) {
+  const auto score = [](const std::vector<double>& points, const std::vector<int>& labels) {
+    return silhouette_score(column(points), labels, {.execution = execution()}).score;
+  };
+  EXPECT_DOUBLE_EQ(score({0, 1, 10, 11}, {0, 0, 1, 1}), (9.5 / 10.5 + 8.5 / 9.5) / 2);
+  EXPECT_DOUBLE_EQ(score({0, 1, 10}, {0, 0, 1}), (0.9 + 8.0 / 9) / 3);
+  EXPECT_EQ(score({5, 5, 5, 5}, {0, 0, 1, 1}), 0);
+}
+
+TEST_P(Silhouette, IsTheDefinitionAndHasTheSameBitsEverywhere) {
+  // Clusters of several stretches, of one, and many that share a call of the kernel.
+  for (const auto& [rows, cols, count] : {std::array<int64_t, 3>{420, 3, 2}, {257, 21, 5}, {300, 2, 150}, {9, 40, 3}}) {
+    Dice dice(rows);
+    const Table data = make_table(dice, Pattern::noise, rows, cols);
+    const std::vector<int64_t> labels = some_labels(dice, rows, count);
+    for (const Metric metric : {Metric::l2, Metric::cosine}) {
+      const double score = silhouette_score(data, labels, {.metric = metric, .execution = execution(3)}).score;
+      EXPECT_NEAR(score, by_definition(data, labels, metric), 1e-10) << rows;
+      EXPECT_EQ(score, silhouette_score(data, labels, {metric, 0, 0, {.threads = 1, .target = "baseline"}}).score);
+    }
+  }
+}
+
+TEST(SilhouetteSample, IsSeededAndScoredByItself) {
+  Dice dice(1);
+  const Table data = make_table(dice, Pattern::blobs, 1000, 2);
+  const std::vector<int64_t> labels = some_labels(dice, 1000, 4);
+  const SilhouetteOptions options{.sample_size = 100, .seed = 5};
+  const std::vector<int64_t> picks = detail::silhouette_sample(1000, options);
+  EXPECT_EQ(std::ranges::adjacent_find(picks, std::greater_equal()), picks.end());
+  EXPECT_NEAR(std::accumulate(picks.begin(), picks.end(), 0.0) / 100, 500, 100);
+  EXPECT_NE(picks, detail::silhouette_sample(1000, {.sample_size = 100}));
+
+  Table drawn{100, 2};
+  std::vector<int64_t> drawn_labels;
+  for (const int64_t row : picks) {
+    drawn.values.insert(drawn.values.end(), {data(row, 0), data(row, 1)});
+    drawn_labels.push_back(labels[row]);
+  }
+  const SilhouetteResult result = silhouette_score(data, labels, options);
+  EXPECT_EQ(result.rows, 100);
+  EXPECT_EQ(result.score, silhouette_score(drawn, drawn_labels).score);
+}
+
+TEST(SilhouetteErrors, NameTheCause) {
+  const auto refusal = [](const std::vector<double>& points, const std::vector<int>& labels,
+                          const SilhouetteOptions& options = {}) {
+    return message_of([&] { silhouette_score(column(points), labels, options); });
+  };
+  EXPECT_TRUE(refusal({1, 2, 3}, {4, 4, 4}).starts_with("labels: the 3 rows have 1 label, but"));
+  EXPECT_TRUE(refusal({1, 2, 3}, {4, 5, 6}).starts_with("labels: the 3 rows have 3 labels, but"));
+  EXPECT_EQ(refusal({1, 2, 3}, {4, 5}), "labels: there are 2 values for 3 rows");
+  EXPECT_TRUE(refusal({1, NAN, 3}, {4, 4, 5}).starts_with("data: row 1"));
+  EXPECT_EQ(refusal({1, 2, 3}, {4, 4, 5}, {.metric = Metric::dot}), "metric: must be l2 or cosine");
+  EXPECT_TRUE(refusal({1, 2, 3}, {4, 4, 5}, {.sample_size = -1}).starts_with("sample_size is -1"));
+}
+
+}  // namespace
+}  // namespace nearkit::test
