@@ -22,6 +22,7 @@ def _parse() -> argparse.Namespace:
     add("--groups", default="", metavar="NAMES", help="groups of the kernel table, separated by commas (default: all)")
     add("--seconds", type=float, default=600, metavar="S", help="start no new candidate after this long (default: 600)")
     add("--start", type=parse_parameters, default={}, metavar="A=1,B=2", help="start here, and not at the defaults")
+    add("--autoschedulers", action="store_true", help="also time Halide's own schedules for the screens")
     add("--out", type=Path, default=ROOT / "generators" / "tuned.cmake", metavar="PATH", help="the schedule file")
     add("--build", type=Path, default=ROOT / "build", metavar="PATH", help="the build folder")
     add("--cache", type=Path, metavar="PATH", help="where results are kept for resuming (default: BUILD/autotune)")
@@ -47,16 +48,19 @@ def _groups(arguments: argparse.Namespace) -> list[Group]:
 def main() -> None:
     arguments = _parse()
     groups = _groups(arguments)
+    for group in groups:
+        if broken := group.broken_rules(group.defaults | arguments.start):
+            sys.exit(f"autotune: --start: for {group.name} on {group.target}, it breaks the rule '{broken[0]}'")
     workshop = Workshop(arguments.build, arguments.cache or arguments.build / "autotune")
     end = time.monotonic() + arguments.seconds
     lines = [f"{'microseconds':<34}{'default':>9}{'tuned':>9}{'autoscheduler':>15}  best parameters"]
     for done, group in enumerate(groups):
         share = (end - time.monotonic()) / (len(groups) - done)
-        outcome = Search(workshop, group, time.monotonic() + share).run(arguments.start)
+        outcome = Search(workshop, group, time.monotonic() + share).run(arguments.start, arguments.autoschedulers)
         if outcome.wins:
             save_winner(arguments.out, group, outcome.best)
         automatic = "-" if math.isinf(outcome.autoscheduler_time) else f"{outcome.autoscheduler_time:.1f}"
-        best = format_parameters({key: outcome.best[key] for key in group.space()})
+        best = format_parameters(group.searched(outcome.best)) or "as in the table"
         lines.append(
             f"{group.name + ' ' + group.target:<34}{outcome.default_time:>9.1f}{outcome.best_time:>9.1f}{automatic:>15}"
             f"  {best}, {'saved' if outcome.wins else 'default kept'}"
@@ -69,5 +73,5 @@ if __name__ == "__main__":
         main()
     except KeyboardInterrupt:
         sys.exit("autotune: interrupted; the same command goes on from here")
-    except (Rejected, OSError) as error:
+    except (Rejected, OSError, ValueError) as error:
         sys.exit(f"autotune: {error}")

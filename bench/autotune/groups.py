@@ -1,5 +1,6 @@
 """The groups of kernels that the build lists, the values worth trying for each, and the schedule file."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,9 @@ class Row:
     type: str
     target: str
     halide_target: str
+    emit: str  # What Halide writes, for the target's script `assemble`.
+    parameters: Parameters
+    rules: list[str]  # As generators/kernel_rules.cmake has them.
 
     @property
     def name(self) -> str:
@@ -27,18 +31,31 @@ class Row:
 class Group:
     name: str
     target: str
-    rows: list[Row]  # The first is the one that is timed.
+    rows: list[Row]  # The search times the first, and the last race all of them.
     defaults: Parameters
+    space: str  # As generators/kernel_spaces.cmake has it, with "|" between the strings.
 
-    def space(self) -> dict[str, list[int]]:
-        """Panels and narrow tiles have to divide the sizes that the driver pads to, and wide tiles their block."""
-        halide_target = self.rows[0].halide_target
-        lanes = 16 if "avx512" in halide_target else 8 if "avx2" in halide_target else 4
-        if self.rows[0].family == "narrow":
-            return {"tile": [n * lanes for n in (1, 2, 4)], "panel": [1, 2, 4, 8]}
-        widest = 64 if self.name.startswith("neighbor") else 32
-        panels = [n * lanes for n in (1, 2, 4) if n * lanes <= widest]
-        return {"tile": [2, 4, 6, 8, 12], "panel": panels, "block": [48, 96, 192]}
+    def moves(self) -> list[list[Parameters]]:
+        """For each set of parameters that are varied together, all their combinations."""
+        sets = [parse_parameters(words.replace(",", "/")) for words in self.space.split("|")]
+        return [
+            [
+                dict(zip(lists, values, strict=True))
+                for values in itertools.product(*(v.split("/") for v in lists.values()))
+            ]
+            for lists in sets
+        ]
+
+    def searched(self, parameters: Parameters) -> Parameters:
+        return {key: value for key, value in parameters.items() if any(key in move[0] for move in self.moves())}
+
+    def broken_rules(self, parameters: Parameters) -> list[str]:
+        def holds(values: Parameters, left: str, relation: str, right: str) -> bool:
+            a, b = (int(values.get(word, word)) for word in (left, right))
+            return min(a, b) > 0 and {"divides": b % a == 0, "equals": a == b, "at_most": a <= b}[relation]
+
+        changes = self.searched(parameters)
+        return sorted({r for row in self.rows for r in row.rules if not holds(row.parameters | changes, *r.split())})
 
 
 def parse_parameters(text: str) -> Parameters:
@@ -52,9 +69,10 @@ def format_parameters(parameters: Parameters) -> str:
 def read_groups(build: Path) -> list[Group]:
     groups: dict[tuple[str, str], Group] = {}
     for line in (build / "generated" / "groups.tsv").read_text().splitlines():
-        name, target, family, kernel, variant, element_type, halide_target, parameters = line.split("\t")
-        group = groups.setdefault((name, target), Group(name, target, [], parse_parameters(parameters)))
-        group.rows.append(Row(family, kernel, variant, element_type, target, halide_target))
+        name, target, family, kernel, variant, element_type, halide, emit, parameters, space, rules = line.split("\t")
+        values, own_rules = parse_parameters(parameters), [rule.strip() for rule in rules.split(",") if rule]
+        row = Row(family, kernel, variant, element_type, target, halide, emit, values, own_rules)
+        groups.setdefault((name, target), Group(name, target, [], values, space)).rows.append(row)
     return list(groups.values())
 
 
@@ -62,7 +80,7 @@ def save_winner(path: Path, group: Group, parameters: Parameters) -> None:
     """Replaces the group's row, and keeps the others."""
     old = path.read_text() if path.exists() else ""
     rows = {(name, target): rest for name, target, rest in re.findall(r"^tuned\((\S+) (\S+) (.*)\)$", old, re.M)}
-    rows[group.name, group.target] = format_parameters({key: parameters[key] for key in group.space()})
+    rows[group.name, group.target] = format_parameters(group.searched(parameters))
     lines = [f"tuned({name} {target} {rest})\n" for (name, target), rest in sorted(rows.items())]
     unfinished = path.with_suffix(".part")
     unfinished.write_text(_HEADER + "".join(lines))

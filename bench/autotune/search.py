@@ -1,6 +1,7 @@
-"""Walks one group's space, a parameter at a time, and then races the best against the default."""
+"""Walks one group's space, a set of parameters at a time, and then races the best against the default."""
 
 import math
+import statistics
 import sys
 import time
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ _LEAST_GAIN = 1.03
 @dataclass(frozen=True)
 class Outcome:
     best: Parameters
-    # Microseconds, from the race.
+    # Microseconds of the first row. The best's is the default's, less the gain in the race.
     default_time: float
     best_time: float
     autoscheduler_time: float
@@ -30,7 +31,9 @@ class Search:
         self._times: dict[str, float] = {}
 
     def _time(self, parameters: Parameters) -> float:
-        """Infinite for a candidate that fails, or for which no time is left."""
+        """Infinite for a candidate that breaks a rule or fails, or for which no time is left."""
+        if self._group.broken_rules(parameters):
+            return math.inf
         row, name = self._group.rows[0], format_parameters(parameters)
         if name not in self._times:
             if time.monotonic() > self._deadline and not self._workshop.is_known(row, parameters):
@@ -47,28 +50,31 @@ class Search:
     def _descend(self, best: Parameters) -> Parameters:
         while True:
             before = best
-            for key, values in self._group.space().items():
-                best = min([best, *(best | {key: str(value)} for value in values)], key=self._time)
+            for move in self._group.moves():
+                best = min([best, *(best | changes for changes in move)], key=self._time)
             if best == before:
                 return best
 
-    def _others_are_right(self, parameters: Parameters) -> bool:
-        try:
-            for row in self._group.rows[1:]:
-                self._workshop.first_time(row, parameters)
-        except Rejected as error:
-            print(f"{row.name} rejects {format_parameters(parameters)}: {error}", file=sys.stderr)
-            return False
-        return True
+    def _time_all(self, parameters: Parameters) -> float:
+        """The geometric mean over the rows, each with its own values for what is not searched."""
+        changes = self._group.searched(parameters)
+        return statistics.geometric_mean(self._workshop.time(row, row.parameters | changes) for row in self._group.rows)
 
-    def run(self, start: Parameters) -> Outcome:
+    def run(self, start: Parameters, autoschedulers: bool) -> Outcome:
         group = self._group
+        default = self._workshop.first_time(group.rows[0], group.defaults)
+        self._time(group.defaults)
         best = self._descend(group.defaults | start)
-        automatic = min(self._time(group.defaults | {"autoscheduler": name}) for name in AUTOSCHEDULERS)
-        if best == group.defaults or math.isinf(self._time(best)):
-            default = self._workshop.time(group.rows[0], group.defaults)
-            return Outcome(group.defaults, default, default, automatic, wins=False)
-        turns = [[self._workshop.time(group.rows[0], side) for side in (group.defaults, best)] for _ in range(_TURNS)]
-        default, tuned = (min(times) for times in zip(*turns, strict=True))
-        ahead = default > _LEAST_GAIN * tuned and sum(ours < theirs for theirs, ours in turns) >= _TURNS - 1
-        return Outcome(best, default, tuned, automatic, ahead and self._others_are_right(best))
+        names = AUTOSCHEDULERS if autoschedulers and group.rows[0].family in ("narrow", "wide") else ()
+        automatic = min((self._time(group.defaults | {"autoscheduler": name}) for name in names), default=math.inf)
+        kept = Outcome(group.defaults, default, default, automatic, wins=False)
+        if _LEAST_GAIN * self._time(best) > default:
+            return kept
+        try:
+            ratios = [self._time_all(group.defaults) / self._time_all(best) for _ in range(_TURNS)]
+        except Rejected as error:
+            print(f"{group.name} rejects {format_parameters(best)}: {error}", file=sys.stderr)
+            return kept
+        gain = statistics.median(ratios)
+        wins = gain > _LEAST_GAIN and sum(ratio > 1 for ratio in ratios) >= _TURNS - 1
+        return Outcome(best, default, default / gain, automatic, wins) if wins else kept

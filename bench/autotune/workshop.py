@@ -53,12 +53,13 @@ class Workshop:
         if library.exists():
             return library
         command: list[str | Path] = [self._generator(row), "-g", row.kernel, "-f", "candidate", "-n", library.stem]
-        command += ["-o", self._folder, "-e", "object,stmt", f"target={row.halide_target}-no_runtime"]
+        command += ["-o", self._folder, "-e", f"{row.emit},stmt", f"target={row.halide_target}-no_runtime"]
         command += [f"type={row.type}", *format_parameters(parameters).split()]
         if autoscheduler := parameters.get("autoscheduler"):
             # The driver brings the threads.
             command += ["-p", self._plugin(autoscheduler), "autoscheduler.parallelism=1"]
         _run(command, _COMPILE_SECONDS)
+        _run(["sh", self._build / "generators" / row.target / "assemble", library.with_suffix("")], _COMPILE_SECONDS)
         objects = [library.with_suffix(".o"), self._build / "generators" / "halide_runtime.o"]
         unfinished = library.with_suffix(".part")
         _run([os.environ.get("CXX", "c++"), "-shared", "-pthread", "-o", unfinished, *objects], _COMPILE_SECONDS)

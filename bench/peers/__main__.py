@@ -7,13 +7,19 @@ import pkgutil
 import sys
 from pathlib import Path
 
-from peers import chart, jobs, suites
+from peers import chart, cpu, jobs, suites
 from peers.results import BenchError, Results
 from peers.table import print_checks
 from peers.workloads import BUILD
 
 # Each suite, with its default number of repeats.
-_SUITES = {"lloyd": (suites.lloyd, 3), "fit": (suites.fit, 1), "sweep": (suites.sweep, 2)}
+_SUITES = {
+    "lloyd": (suites.lloyd, 3),
+    "fit": (suites.fit, 1),
+    "layouts": (suites.layouts, 3),
+    "regret": (suites.regret, 3),
+    "sweep": (suites.sweep, 2),
+}
 _JOBS = [module.name for module in pkgutil.iter_modules(jobs.__path__) if not module.name.startswith("_")]
 
 
@@ -38,12 +44,21 @@ def _parse() -> argparse.Namespace:
         default="lloyd",
         choices=[*_SUITES, *_JOBS, "chart"],
         help="lloyd (default): 20 iterations from one start; fit: a whole default fit; "
+        "layouts: other layouts and types against row-major float32; "
+        "regret: the chosen methods against forced ones; "
         "sweep: many shapes, scaling and memory; chart: draw saved results; the others: the job of that name",
     )
     add("results", nargs="?", type=Path, help="for chart: a file that --out wrote")
     add("--only", default="", metavar="NAMES", help="these workloads, separated by commas")
-    add("--photo", type=Path, metavar="PATH", help="the picture for 'pixels' (default: a generated one)")
+    add(
+        "--photo",
+        type=Path,
+        metavar="PATH",
+        help="a photograph or a folder of them: SIFT takes all (default: scikit-image's), "
+        "and 'pixels' the first (default: a generated one)",
+    )
     add("--target", default="auto", help="nearkit's target (default: auto)")
+    add("--avx2-peers", action="store_true", help="hold the peers to AVX2, for a comparison with --target avx2")
     add(
         "--threads", type=count, default=len(os.sched_getaffinity(0)), metavar="N", help="for every side (default: all)"
     )
@@ -62,6 +77,8 @@ def _parse() -> argparse.Namespace:
 def main() -> None:
     arguments = _parse()
     sys.path.insert(0, str(BUILD / "python"))  # The peers' processes inherit it.
+    if arguments.avx2_peers:
+        os.environ.update(cpu.AVX2_ONLY)
     if arguments.suite == "chart":
         path = arguments.out or arguments.results.with_suffix(".svg")
         path.write_text(chart.draw(Results.load(arguments.results)))

@@ -28,3 +28,16 @@ def better_openblas_kernel(loaded: str) -> str | None:
     if not any(fallback in loaded for fallback in ("Barcelona", "Katmai", "Prescott")):
         return None
     return "SkylakeX" if _has("avx512vl") else "Haswell" if _has("avx2") else None
+
+
+# What makes each peer, and the BLAS under it, behave as on a processor without AVX-512.
+AVX2_ONLY = {
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "FAISS_OPT_LEVEL": "avx2",
+    "FAISS_SIMD_LEVEL": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "AOCL_DA_ARCH": "zen3",
+    "AOCL_ENABLE_INSTRUCTIONS": "AVX2",
+    "BLIS_ARCH_TYPE": "zen3",
+}

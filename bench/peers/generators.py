@@ -61,3 +61,22 @@ def float64(rows: int, cols: int) -> Rows:
 
 
 HOSTILE: tuple[Callable[[int, int], Rows], ...] = (uniform, scales, tails, lattice, float64)
+
+LAYOUTS = ("column-major", "strided rows", "strided columns", "float16", "bfloat16", "int8", "int16")
+
+
+def lay_out(rows: Rows, layout: str, largest: float) -> Rows:
+    """An integer type is scaled so that its range reaches `largest`."""
+    if layout == "column-major":
+        return np.asfortranarray(rows)
+    if layout == "strided rows":
+        return rows.repeat(2, axis=0)[::2]
+    if layout == "strided columns":
+        return rows.repeat(2, axis=1)[:, ::2]
+    if layout == "bfloat16":
+        import ml_dtypes  # type: ignore[import-not-found, unused-ignore]
+
+        return rows.astype(ml_dtypes.bfloat16)
+    if layout.startswith("int"):
+        rows = np.rint(rows * (np.iinfo(layout).max / largest))
+    return rows.astype(layout)

@@ -11,8 +11,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from peers.generators import Rows, uniform
-from peers.results import DROP_IN, NUMPY, PLAIN, Job, Run
+from peers.generators import Rows, lay_out, uniform
+from peers.results import DROP_IN, FORCED_METHODS, NUMPY, PLAIN, ROW_MAJOR, Job, Run
 
 # Takes the data, the start and the job. Returns the centers and the number of iterations.
 Fit = Callable[[Rows, Rows | None, Job], tuple[Rows, int]]
@@ -20,7 +20,7 @@ Fit = Callable[[Rows, Rows | None, Job], tuple[Rows, int]]
 
 def _estimator(kmeans: Any, data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
     if start is None:
-        model = kmeans(job.k, random_state=job.seed)
+        model = kmeans(job.k, random_state=job.seed, n_init=1, copy_x=False)
     else:
         model = kmeans(job.k, init=start, n_init=1, max_iter=job.iterations, tol=0, algorithm="lloyd", copy_x=False)
     model.fit(data)
@@ -43,11 +43,23 @@ def _faiss(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
     import faiss
 
     faiss.omp_set_num_threads(job.threads)
-    model = faiss.Kmeans(
-        data.shape[1], job.k, niter=job.iterations, min_points_per_centroid=1, max_points_per_centroid=len(data)
-    )
-    model.train(data, init_centroids=start)
+    seeding = {"init_method": faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS, "seed": job.seed}
+    options = seeding if start is None else {"niter": job.iterations}
+    model = faiss.Kmeans(data.shape[1], job.k, min_points_per_centroid=1, max_points_per_centroid=len(data), **options)
+    model.train(data, init_centroids=None if start is None else np.ascontiguousarray(start, np.float32))
     return model.centroids, len(model.obj)
+
+
+def _aoclda(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
+    from aoclda.clustering import kmeans  # type: ignore[import-not-found, unused-ignore]
+
+    if start is None:
+        model = kmeans(job.k, n_init=1, seed=job.seed)
+    else:
+        start = np.asarray(start, order="F" if data.flags.f_contiguous else "C")
+        model = kmeans(job.k, C=start, n_init=1, max_iter=job.iterations, tol=0.0)  # An integer tol refuses float64.
+    model.fit(data)
+    return model.cluster_centres.reshape(job.k, -1), int(model.n_iter)  # It flattens a single column.
 
 
 def _superkmeans(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
@@ -64,12 +76,13 @@ def _superkmeans(data: Rows, start: Rows | None, job: Job) -> tuple[Rows, int]:
         n_threads=job.threads,
         early_termination=False,
     )
-    return model.train(data), len(model.iteration_stats) or job.iterations
+    return model.train(np.ascontiguousarray(data, np.float32)), len(model.iteration_stats) or job.iterations
 
 
 _PEERS: dict[str, tuple[str, Fit]] = {
     "scikit-learn": ("scikit-learn", _sklearn),
     "faiss": ("faiss-cpu", _faiss),
+    "AOCL-DA": ("aoclda", _aoclda),
     "oneDAL": ("scikit-learn-intelex", _onedal),
     "SuperKMeans": ("superkmeans", _superkmeans),
 }
@@ -114,10 +127,14 @@ def _inertia(data: Rows, centers: Rows) -> float:
 
 
 def run(name: str, job: Job, with_inertia: bool) -> Run:
-    data = np.load(job.data).astype(np.float32, copy=False)
-    start = None if job.start is None else np.load(job.start).astype(np.float32)
+    data = np.load(job.data)
+    # No peer computes on integers, and left to themselves some would convert them to the slower float64.
+    dtype = np.float64 if job.as_held and data.dtype == np.float64 else np.float32
+    if not job.as_held:
+        data = data.astype(dtype, copy=False)
+    start = None if job.start is None else np.load(job.start).astype(dtype)
     began = time.perf_counter()
-    centers, iterations = _PEERS[name][1](data, start, job)
+    centers, iterations = _PEERS[name][1](data.astype(dtype, copy=False), start, job)
     seconds = time.perf_counter() - began
     inertia = _inertia(np.load(job.data, mmap_mode="r"), centers) if with_inertia else float("nan")
     return Run(seconds, inertia, iterations)
@@ -135,12 +152,21 @@ def run_ours(name: str, target: str, job: Job) -> Run:
     import nearkit
 
     data = np.load(job.data)
+    start = None if job.start is None else np.load(job.start)
+    if job.layout:
+        largest = float(np.abs(data).max())
+        data = lay_out(data, job.layout, largest)
+        start = None if start is None else lay_out(start, job.layout, largest).astype(np.float32, order="C")
+    if name == ROW_MAJOR:
+        data = data.astype(np.float32, order="C")
     model = nearkit.KMeans(job.k, random_state=job.seed, threads=job.threads, target=target)
-    if job.start is not None:
-        model.set_params(init=np.load(job.start), max_iter=job.iterations, tol=0)
+    if start is not None:
+        model.set_params(init=start, max_iter=job.iterations, tol=0)
     elif name != DROP_IN:
         model.set_params(max_iter=100, min_improvement=1e-4, tol=0)
-    with patch.dict(os.environ, NEARKIT_METHOD="plain" if name == PLAIN else "auto"):
+    with patch.dict(
+        os.environ, NEARKIT_METHOD="plain" if name == PLAIN else name if name in FORCED_METHODS else "auto"
+    ):
         began = time.perf_counter()
         model.fit(data)
         seconds = time.perf_counter() - began

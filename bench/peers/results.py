@@ -6,10 +6,16 @@ from pathlib import Path
 
 OURS = "nearkit"
 PLAIN = "nearkit plain"
+# Values of NEARKIT_METHOD: each screen that can come first, and each other method on and off.
+FORCED_METHODS = (
+    *("int16", "bytes,no-int16", "no-bytes,no-int16"),
+    *("bounds", "no-bounds", "boxes", "no-boxes", "collapse", "no-collapse"),
+)
 DROP_IN = "nearkit.KMeans"  # With scikit-learn's rule for stopping, in place of the library's.
+ROW_MAJOR = "float32 rows"  # nearkit, on the same values as row-major float32.
 NUMPY = "NumPy"
 SKLEARN = "scikit-learn"
-EXACT_PEERS = (SKLEARN, "faiss", "oneDAL")
+EXACT_PEERS = (SKLEARN, "faiss", "AOCL-DA", "oneDAL")
 APPROXIMATE_PEERS = ("SuperKMeans",)
 
 
@@ -26,6 +32,9 @@ class Job:
     start: Path | None = None
     iterations: int = 0
     seed: int = 0
+    # Whether the peers get the array as a user holds it, and pay for any conversion. If not, they get float32 for free.
+    as_held: bool = False
+    layout: str = ""  # One of generators.LAYOUTS, in which nearkit gets the data.
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,14 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)"""
 
 
+def output_of(command: Sequence[object], environment: dict[str, str] | None = None, text: str = "") -> str:
+    """Runs a program on `text`, and returns what it prints."""
+    done = subprocess.run([str(word) for word in command], env=environment, input=text, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise BenchError(done.stderr.strip() or f"{command[0]} ended with status {done.returncode}")
+    return done.stdout
+
+
 class Side(Protocol):
     @property
     def name(self) -> str: ...
@@ -56,10 +64,7 @@ class Nearkit:
     def _call(self, arguments: Sequence[object], launcher: Sequence[str] = ()) -> Any:
         environment = {key: value for key, value in os.environ.items() if key != "NEARKIT_METHOD"}
         command = [*launcher, BUILD / "bin" / "nearkit", *arguments, "--target", self.target, "--json"]
-        done = subprocess.run([str(word) for word in command], env=environment, capture_output=True, text=True)
-        if done.returncode != 0:
-            raise BenchError(done.stderr.strip() or f"nearkit ended with status {done.returncode}")
-        return json.loads(done.stdout)
+        return json.loads(output_of(command, environment))
 
 
 class Peer:
@@ -68,7 +73,7 @@ class Peer:
     def __init__(self, name: str, threads: int) -> None:
         self.name = name
         self._start(threads, {})
-        if kernel := cpu.better_openblas_kernel(self.description):
+        if "OPENBLAS_CORETYPE" not in os.environ and (kernel := cpu.better_openblas_kernel(self.description)):
             self._process.shutdown()
             self._start(threads, {"OPENBLAS_CORETYPE": kernel})
             self.description += " (set by OPENBLAS_CORETYPE, as it did not know this CPU)"
@@ -88,7 +93,8 @@ class Peer:
     def call(self, function: Callable[..., Answer], *arguments: object) -> Answer:
         """Runs a module's function in the peer's process."""
         answer = self._process.submit(function, *arguments).result()
-        time.sleep(0.15)  # Its idle threads spin for a moment, which would slow down the next side.
+        if function is not libraries.run_ours:
+            time.sleep(0.15)  # Its idle threads spin for a moment, which would slow down the next side.
         return answer
 
 

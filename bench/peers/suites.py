@@ -1,18 +1,20 @@
-"""The three comparisons: Lloyd's iterations, a whole default fit, and the sweep over shapes."""
+"""The comparisons of k-means: Lloyd's iterations, a whole default fit, layouts, regret, and the sweep over shapes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
-from peers import cpu, workloads
+from peers import cpu, generators, workloads
 from peers.results import (
     APPROXIMATE_PEERS,
     DROP_IN,
     EXACT_PEERS,
+    FORCED_METHODS,
     OURS,
     PLAIN,
+    ROW_MAJOR,
     SKLEARN,
     BenchError,
     Case,
@@ -27,6 +29,26 @@ from peers.workloads import Workload
 
 LLOYD_ITERATIONS = 20
 SWEEP_ITERATIONS = 10
+
+# The least ratio that Lloyd's iterations must reach, on two threads of a CPU with VNNI.
+_LLOYD_LEADS = {
+    "flights-k8": 3,
+    "flights-k100": 2.5,
+    "flights-float32-k8": 3,
+    "cities-k50": 8,
+    "cities-k1000": 8,
+    "weights-k16": 10,
+    "sift-floats-k20": 3,
+    "sift-k1024": 6,
+    "gpt2-k10": 3,
+    "gpt2-k512": 4.5,
+    "multilingual-k2048": 6,
+    "narrow": 2.5,
+}
+_AVX2_LEAD = 2
+_FIT_LEADS = dict.fromkeys(_LLOYD_LEADS, 5)
+# With few centers, reading the data is the largest share of a fit.
+_LAYOUT_WORKLOADS = ("flights-float32-k8", "sift-floats-k20", "gpt2-k10")
 
 
 @dataclass(frozen=True)
@@ -49,7 +71,7 @@ class Settings:
         return not self.only or name in self.only
 
     def lloyd_job(self, workload: Workload, iterations: int) -> Job:
-        return Job(workload.data(), workload.k, self.threads, workload.start(), iterations)
+        return Job(workload.data(), workload.k, self.threads, workload.start(), iterations, as_held=workload.as_held)
 
 
 def _begin(
@@ -59,12 +81,22 @@ def _begin(
     peers, notes = load_peers(peer_names, settings.threads)
     ours = Package.beside(peers, settings.threads, settings.target)
     setup = {"CPU": cpu.describe(), "threads": str(settings.threads), "timing": f"best of {settings.repeats}, in turns"}
+    if cpu.AVX2_ONLY.items() <= os.environ.items():
+        setup["peers"] = "held to AVX2"
     setup[OURS] = ours.describe()
     if settings.scale != 1:
         setup["scale"] = f"{settings.scale:g} of the rows"
     results = Results(title, setup | notes)
     print_setup(results.title, results.setup)
     return results, [ours, *(replace(ours, name=name) for name in variants), *peers]
+
+
+def _lead_checks(cases: Sequence[Case], leads: Mapping[str, float]) -> list[Check]:
+    return [
+        Check(f"{case.name}, the fastest peer's time over ours", speedup, leads[case.name], at_most=False)
+        for case in cases
+        if case.name in leads and (speedup := case.speedup()) is not None
+    ]
 
 
 def lloyd(settings: Settings) -> Results:
@@ -76,6 +108,8 @@ def lloyd(settings: Settings) -> Results:
         runs = race(sides, settings.lloyd_job(workload, LLOYD_ITERATIONS), settings.repeats)
         results.cases.append(Case(workload.name, workload.describe(), runs))
         table.add(results.cases[-1])
+    leads = dict.fromkeys(_LLOYD_LEADS, _AVX2_LEAD) if "peers" in results.setup else _LLOYD_LEADS
+    results.checks += _lead_checks(results.cases, leads)
     print("\nThe ratio is the fastest exact peer's time over ours. SuperKMeans is approximate and picks its own start.")
     return results
 
@@ -87,11 +121,11 @@ def _mean(runs: Sequence[Run]) -> Run:
 def fit(settings: Settings) -> Results:
     chosen = settings.select(workloads.standard(settings.photo))
     seeds = "one seed" if settings.seeds == 1 else f"the mean of {settings.seeds} seeds"
-    results, sides = _begin(f"A whole default fit, seeding included: {seeds}", settings, [SKLEARN], [DROP_IN])
+    results, sides = _begin(f"A whole default fit, seeding included: {seeds}", settings, EXACT_PEERS, [DROP_IN])
     table = Table([side.name for side in sides], None, with_inertia=True)
     for workload in chosen:
-        jobs = [Job(workload.data(), workload.k, settings.threads, seed=seed) for seed in range(settings.seeds)]
-        races = [race(sides, job, settings.repeats) for job in jobs]
+        job = Job(workload.data(), workload.k, settings.threads, as_held=workload.as_held)
+        races = [race(sides, replace(job, seed=seed), settings.repeats) for seed in range(settings.seeds)]
         runs = {name: _mean([each[name] for each in races]) for name in races[0] if all(name in each for each in races)}
         results.cases.append(Case(workload.name, workload.describe(), runs))
         table.add(results.cases[-1])
@@ -100,7 +134,45 @@ def fit(settings: Settings) -> Results:
             results.checks.append(
                 Check(f"{workload.name}, mean inertia over scikit-learn's", share, 1.005, at_most=True)
             )
+    results.checks += _lead_checks(results.cases, _FIT_LEADS)
     print(f"\n{OURS} stops by the library's default rule, and {DROP_IN} by its own defaults, which are scikit-learn's.")
+    print("Each peer seeds by k-means++, makes one start, uses every row and stops by its own default rule.")
+    return results
+
+
+def layouts(settings: Settings) -> Results:
+    chosen = settings.select([each for each in workloads.standard(settings.photo) if each.name in _LAYOUT_WORKLOADS])
+    title = f"Layouts and types: {LLOYD_ITERATIONS} iterations from the same k distinct rows"
+    results, sides = _begin(title, settings, [], [ROW_MAJOR])
+    table = Table([side.name for side in sides], LLOYD_ITERATIONS, with_inertia=False)
+    for workload in chosen:
+        for layout in generators.LAYOUTS:
+            runs = race(sides, replace(settings.lloyd_job(workload, LLOYD_ITERATIONS), layout=layout), settings.repeats)
+            if runs[OURS].inertia != runs[ROW_MAJOR].inertia:
+                raise BenchError(f"{workload.name}: the fits of {layout} and of row-major float32 differ")
+            results.cases.append(Case(layout, f"from {workload.describe()}", runs))
+            table.add(results.cases[-1])
+            share = runs[OURS].seconds / runs[ROW_MAJOR].seconds
+            results.checks.append(Check(f"{workload.name}, {layout} over row-major float32", share, 1.25, at_most=True))
+    print(f"\n'{ROW_MAJOR}' is {OURS} on the same values, rounded as the type rounds them, as row-major float32.")
+    return results
+
+
+def regret(settings: Settings) -> Results:
+    chosen = settings.select(workloads.standard(settings.photo) + workloads.sweep())
+    results, sides = _begin("Regret: the chosen methods against each forced one", settings, [], FORCED_METHODS)
+    for workload in chosen:
+        job = settings.lloyd_job(workload, SWEEP_ITERATIONS)
+        first = race(sides, job, 1)
+        # The best of many noisy times flatters, so the two that lead are timed afresh.
+        leaders = sorted(sides[1:], key=lambda side: first[side.name].seconds)[:2]
+        runs = race([sides[0], *leaders], job, settings.repeats)
+        best = min((side.name for side in leaders), key=lambda name: runs[name].seconds)
+        results.cases.append(Case(workload.name, workload.describe(), runs))
+        share = runs[OURS].seconds / runs[best].seconds
+        print(f"{workload.name:<22}{1000 * runs[OURS].seconds:>9.2f} ms, {share:.2f} times {best}", flush=True)
+        results.checks.append(Check(f"{workload.name}, our time over that with {best}", share, 1.15, at_most=True))
+    results.checks = _worst(results.checks)
     return results
 
 

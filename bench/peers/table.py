@@ -28,9 +28,9 @@ class Table:
             "", {side: side for side in self._exact} | {side: f"({side})" for side in self._approximate}, "ratio"
         )
 
-    def add(self, case: Case) -> None:
+    def add(self, case: Case, speedup: float | None = None) -> None:
         runs = case.runs.items()
-        speedup = case.speedup()
+        speedup = speedup or case.speedup()
         ratio = "-" if speedup is None else f"{speedup:.2f}x"
         self._line(case.name, {side: _duration(run.seconds) for side, run in runs}, ratio, case.description)
         if any(run.iterations != self._iterations for _, run in runs):

@@ -3,14 +3,14 @@
 import gzip
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from peers import generators
+from peers import datasets, generators
 from peers.generators import Rows
 from peers.results import BenchError
 
@@ -25,11 +25,12 @@ class Workload:
     rows: int
     k: int
     make: Callable[[int], Rows]
+    as_held: bool = False  # See Job.
 
     def scaled(self, share: float) -> "Workload":
         rows = min(self.rows, max(100, round(self.rows * share)))
         k = self.k if rows == self.rows else min(self.k, rows // 4)
-        return Workload(self.name, self.source, rows, k, self.make)
+        return replace(self, rows=rows, k=k)
 
     def data(self) -> Path:
         return cached(f"{self.source}-{self.rows}", lambda: self.make(self.rows))
@@ -43,7 +44,8 @@ class Workload:
 
     def describe(self) -> str:
         data = self.load()
-        return f"{self.source}, {data.shape[0]:,} x {data.shape[1]:,} {data.dtype}, k={self.k:,}"
+        order = "" if data.flags.c_contiguous else " column-major"
+        return f"{self.source}, {data.shape[0]:,} x {data.shape[1]:,}{order} {data.dtype}, k={self.k:,}"
 
 
 def cached(name: str, make: Callable[[], Rows]) -> Path:
@@ -63,6 +65,15 @@ def _distinct_rows(data: Rows, k: int) -> Rows:
         if len(chosen) == k:
             return np.asarray(data[list(chosen.values())])
     raise BenchError(f"the data has {len(chosen)} distinct rows, fewer than k={k}")
+
+
+def pictures(place: Path) -> list[Path]:
+    """The one picture, or those in the folder."""
+    if not place.is_dir():
+        return [place]
+    if found := [path for path in sorted(place.iterdir()) if path.suffix.lower() in (".png", ".jpg", ".jpeg")]:
+        return found
+    raise BenchError(f"there are no pictures in {place}")
 
 
 def _pixels(photo: Path | None) -> Workload:
@@ -89,9 +100,40 @@ def blobs(name: str, rows: int, cols: int, k: int, means: int = 100) -> Workload
     return Workload(name, f"blobs-{cols}-{means}", rows, k, partial(generators.blobs, cols=cols, means=means))
 
 
-def standard(photo: Path | None) -> list[Workload]:
+def _real(photos: list[Path]) -> list[Workload]:
+    digest = hashlib.sha256(b"".join(photo.read_bytes() for photo in photos)).hexdigest()[:8]
+    sift_source = f"SIFT-{digest if photos else 'scikit-image'}"
+
+    def sift(rows: int) -> Rows:
+        """Evenly spread over the photographs, which may give fewer."""
+        found = np.load(cached(sift_source, partial(datasets.sift, photos)))
+        return np.asarray(found[np.linspace(0, len(found) - 1, min(rows, len(found)), dtype=int)])
+
+    def flights_float32(rows: int) -> Rows:
+        return np.ascontiguousarray(datasets.flights(rows), np.float32)
+
+    kinds: list[tuple[str, str, int, list[int], Callable[[int], Rows]]] = [
+        ("flights", "flights", 327_346, [8, 100], datasets.flights),
+        ("flights-float32", "flights-float32", 327_346, [8], flights_float32),
+        ("cities", "cities", 234_908, [50, 1000], datasets.cities),
+        ("weights", "distilgpt2-weights", 2_359_296, [16], datasets.weights),
+        ("sift-floats", f"{sift_source}-floats", 200_545, [20], lambda rows: sift(rows) / np.float32(512)),
+        ("sift", sift_source, 200_545, [1024], sift),
+        ("gpt2", "distilgpt2-tokens", 50_257, [10, 512], datasets.gpt2),
+        ("multilingual", "multilingual-MiniLM", 80_000, [2048], datasets.multilingual),
+    ]
     return [
-        _pixels(photo),
+        Workload(f"{name}-k{k}", source, rows, k, make, as_held=True)
+        for name, source, rows, ks, make in kinds
+        for k in ks
+    ]
+
+
+def standard(place: Path | None) -> list[Workload]:
+    photos = pictures(place) if place else []
+    return [
+        *_real(photos),
+        _pixels(photos[0] if photos else None),
         blobs("narrow", 1_000_000, 8, 64),
         blobs("medium", 200_000, 128, 1024, means=2000),
         _bytes(),

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import os
-import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peers.results import BenchError
+from peers.sides import output_of
 
 Array = NDArray[Any]
 Bounds = tuple[float, float, float, float]
@@ -139,11 +138,7 @@ def by_tree(name: str, survey: Survey, threads: int, exact: bool = False) -> tup
 
 
 def gdal(*command: object, threads: int = 1, text: str = "") -> str:
-    environment = os.environ | {"GDAL_NUM_THREADS": str(threads)}
-    done = subprocess.run([str(word) for word in command], env=environment, input=text, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise BenchError(f"{command[0]}: {done.stderr.strip()}")
-    return done.stdout
+    return output_of(command, os.environ | {"GDAL_NUM_THREADS": str(threads)}, text)
 
 
 def by_gdal(survey: Survey, radius: float, threads: int, folder: Path) -> tuple[float, Array]:

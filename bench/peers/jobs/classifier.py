@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from peers import cpu, workloads
+from peers import workloads
 from peers.generators import Rows
+from peers.jobs import begin
 from peers.results import OURS, SKLEARN, BenchError, Case, Check, Results, Run
 from peers.sides import Nearkit, Peer
 from peers.suites import Settings
-from peers.table import Table, print_setup
+from peers.table import Table
 
 PER_LABEL = 100
 LEAST_ACCURACY = 0.825
@@ -83,11 +84,9 @@ def run(settings: Settings) -> Results:
     peer = Peer(SKLEARN, settings.threads)
     with tempfile.TemporaryDirectory() as name:
         folder, rows = Path(name), max(2000, round(60_000 * settings.scale))
-        setup = {"CPU": cpu.describe(), "threads": str(settings.threads), OURS: ours.describe()}
-        setup[SKLEARN] = peer.description
-        setup["timing"] = f"training once, prediction the best of {settings.repeats}, in turns"
-        results = Results(f"The classifier on Fashion-MNIST, with {PER_LABEL} centers for each label", setup)
-        print_setup(results.title, results.setup)
+        timing = f"training once, prediction the best of {settings.repeats}, in turns"
+        title = f"The classifier on Fashion-MNIST, with {PER_LABEL} centers for each label"
+        results = begin(title, settings, {"timing": timing, SKLEARN: peer.description})
         table = Table([OURS, SKLEARN], 0, with_inertia=False)
 
         def add(name: str, description: str, our_seconds: float, peer_seconds: float) -> None:

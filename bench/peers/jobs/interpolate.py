@@ -1,22 +1,20 @@
 """`nearkit interpolate` against pykdtree, SciPy and GDAL, building the index included."""
 
-import json
 import math
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from peers import cpu
 from peers.jobs import _scattered as scattered
+from peers.jobs import begin
 from peers.jobs._scattered import Array, K, Survey
-from peers.results import OURS, BenchError, Case, Check, Results, Run
+from peers.results import OURS, Case, Check, Results, Run
 from peers.sides import Nearkit
 from peers.suites import Settings
-from peers.table import print_setup
+from peers.table import Table
 from peers.workloads import BUILD
 
 GDAL = "GDAL"
@@ -30,18 +28,14 @@ SAMPLE = 200
 def _ours(survey: Survey, settings: Settings, output: Path) -> float:
     points, queries = output.with_name("points.npy"), output.with_name("queries.npy")
     np.save(points, np.c_[survey.points, survey.values])
-    command: list[object] = [BUILD / "bin" / "nearkit", "interpolate", points, "-o", output, "-k", K, "--json"]
+    command: list[object] = ["interpolate", points, "-o", output, "-k", K]
     command += ["--mode", "majority" if survey.votes else "mean", "--threads", settings.threads]
-    command += ["--target", settings.target]
     if survey.listed is None:
         command += ["--size", "x".join(map(str, survey.size)), f"--bounds={','.join(map(str, survey.bounds))}"]
     else:
         np.save(queries, survey.listed)
         command += ["--at", queries]
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    if done.returncode != 0:
-        raise BenchError(done.stderr.strip() or f"nearkit ended with status {done.returncode}")
-    return float(json.loads(done.stdout)["seconds"])
+    return float(Nearkit(settings.target).report(*command)["seconds"])
 
 
 def _errors(survey: Survey, found: Array, expected: Array) -> Array:
@@ -117,19 +111,13 @@ def run(settings: Settings) -> Results:
     trees = [tree for tree, version in versions.items() if version]
     with_gdal = shutil.which("gdal_grid") is not None
     versions[GDAL] = scattered.gdal("gdalinfo", "--version").strip() if with_gdal else None
-    setup = {"CPU": cpu.describe(), "threads": str(settings.threads), "timing": f"best of {settings.repeats}, in turns"}
-    setup[OURS] = Nearkit(settings.target).describe()
-    setup |= {name: version or "missing" for name, version in versions.items()}
-    results = Results(f"Interpolate: k={K}, power 1, building the index included", setup)
-    print_setup(results.title, results.setup)
-    sides = [OURS, *trees, GDAL]
-    print(f"{'':<12}{''.join(f'{side:>12}' for side in sides)}{'ratio':>9}")
+    notes = {name: version or "missing" for name, version in versions.items()}
+    results = begin(f"Interpolate: k={K}, power 1, building the index included", settings, notes)
+    table = Table([OURS, *trees, GDAL], 0, with_inertia=False)
 
     def add(case: Case) -> None:
         results.cases.append(case)
-        cells = "".join(f"{f'{case.runs[side].seconds:.3f} s' if side in case.runs else '-':>12}" for side in sides)
-        ratio = _ratio(case)
-        print(f"{case.name:<12}{cells}{f'{ratio:.1f}x' if ratio else '-':>9}  {case.description}", flush=True)
+        table.add(case, _ratio(case))
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

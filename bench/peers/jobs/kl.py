@@ -3,7 +3,7 @@
 import importlib.util
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from peers import cpu
 from peers.generators import Rows
+from peers.jobs import begin
 from peers.results import OURS, Case, Check, Results, Run
 from peers.sides import Nearkit
 from peers.suites import Settings
-from peers.table import print_setup
+from peers.table import Table
 from peers.workloads import Workload
 
 EAGER = "PyTorch"
@@ -90,25 +90,14 @@ def _torch_sides(problem: Problem, threads: int) -> dict[str, Side]:
     return {EAGER: partial(timed, divergence), COMPILED: partial(timed, torch.compile(divergence, dynamic=False))}
 
 
-def _line(name: str, cells: Sequence[str]) -> None:
-    print(f"{name:<20}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
-
-
 def run(settings: Settings) -> Results:
     chosen = settings.select([Workload(name, "", each.rows, 0, np.empty) for name, each in PROBLEMS.items()])
     has_torch = importlib.util.find_spec("torch") is not None
-    setup = {
-        "CPU": cpu.describe(),
-        "threads": str(settings.threads),
-        "timing": f"best of {settings.repeats}, in turns, after one run to compile and warm up",
-        OURS: Nearkit(settings.target).describe(),
-        EAGER: importlib.import_module("torch").__version__
-        if has_torch
-        else "missing (build/peers-venv/bin/pip install -r requirements/peers-torch.txt)",
-    }
-    results = Results("KL divergence of float32 rows, as their mean", setup)
-    print_setup(results.title, results.setup)
-    _line("", [OURS, EAGER, COMPILED, "ratio"] if has_torch else [OURS])
+    missing = "missing (build/peers-venv/bin/pip install -r requirements/peers-torch.txt)"
+    version = importlib.import_module("torch").__version__ if has_torch else missing
+    timing = f"best of {settings.repeats}, in turns, after one run to compile and warm up"
+    results = begin("KL divergence of float32 rows, as their mean", settings, {"timing": timing, EAGER: version})
+    table = Table([OURS, EAGER, COMPILED], 0, with_inertia=False)
     for workload in chosen:
         name, problem = workload.name, replace(PROBLEMS[workload.name], rows=workload.rows)
         sides: dict[str, Side] = {OURS: partial(_ours, problem, settings)}
@@ -119,15 +108,12 @@ def run(settings: Settings) -> Results:
         for _ in range(settings.repeats):
             best = {side: min(best[side], call()[0]) for side, call in sides.items()}
 
-        cells = [f"{1000 * seconds:.1f} ms" for seconds in best.values()]
-        if has_torch:
-            ratio = min(best[EAGER], best[COMPILED]) / best[OURS]
-            cells.append(f"{ratio:.2f}x")
-            if name == "kl":
-                results.checks.append(Check("kl, the faster PyTorch's time over ours", ratio, 3, at_most=False))
-        _line(name, cells)
-        _line("  relative error", [f"{error:.1e}" for error in errors.values()])
+        ratio = min(best[EAGER], best[COMPILED]) / best[OURS] if has_torch else None
+        if ratio and name == "kl":
+            results.checks.append(Check("kl, the faster PyTorch's time over ours", ratio, 3, at_most=False))
         results.checks.append(Check(f"{name}, our relative error", errors[OURS], 1e-6, at_most=True))
+        listed = ", ".join(f"{error:.1e}" for error in errors.values())
         runs = {side: Run(seconds, 0, 0) for side, seconds in best.items()}
-        results.cases.append(Case(name, f"{problem.rows:,} x {problem.cols:,}", runs))
+        results.cases.append(Case(name, f"{problem.rows:,} x {problem.cols:,}, relative errors {listed}", runs))
+        table.add(results.cases[-1], ratio)
     return results

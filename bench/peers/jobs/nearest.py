@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from peers import cpu, generators, workloads
+from peers import generators, workloads
 from peers.generators import Rows
+from peers.jobs import begin
 from peers.results import NUMPY, OURS, SKLEARN, BenchError, Case, Check, Results, Run
 from peers.sides import Package, load_peers
 from peers.suites import Settings
-from peers.table import Table, print_setup
+from peers.table import Table
 
 FAISS = "faiss"
 _CHECKED_QUERIES = 16
@@ -184,11 +185,9 @@ def run(settings: Settings) -> Results:
     problems = _problems(settings)
     peers, notes = load_peers([FAISS, SKLEARN, NUMPY], settings.threads)
     ours = Package.beside(peers, settings.threads, settings.target)
-    setup = {"CPU": cpu.describe(), "threads": str(settings.threads), "timing": f"best of {settings.repeats}, in turns"}
     if settings.scale != 1:
-        setup["scale"] = f"{settings.scale:g} of the rows"
-    results = Results("Exact nearest neighbours by l2", setup | {OURS: ours.describe()} | notes)
-    print_setup(results.title, results.setup)
+        notes["scale"] = f"{settings.scale:g} of the rows"
+    results = begin("Exact nearest neighbours by l2", settings, {OURS: ours.describe()} | notes)
 
     hosts = {OURS: ours.host} | {peer.name: peer for peer in peers}
     table = Table(list(hosts), 0, with_inertia=False)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -12,12 +11,11 @@ from statistics import geometric_mean
 import numpy as np
 from PIL import Image
 
-from peers import cpu
+from peers.jobs import begin
 from peers.jobs._color import Pixels, mean_ciede2000, psnr
 from peers.results import OURS, BenchError, Case, Check, Results, Run
-from peers.sides import Nearkit
+from peers.sides import output_of
 from peers.suites import Settings
-from peers.table import print_setup
 from peers.workloads import BUILD
 
 PNGQUANT = "pngquant"
@@ -62,10 +60,8 @@ def _race(source: Path, dither: bool, settings: Settings) -> dict[str, Outcome]:
         for side, command in commands.items():
             outputs[side].unlink(missing_ok=True)
             start = time.perf_counter()
-            done = subprocess.run([str(word) for word in command], env=environment, capture_output=True, text=True)
+            output_of(command, environment)
             times[side].append(time.perf_counter() - start)
-            if done.returncode != 0:
-                raise BenchError(done.stderr.strip() or f"{command[0]} ended with status {done.returncode}")
     before = _pixels(source)
     outcomes = {}
     for side, path in outputs.items():
@@ -97,11 +93,8 @@ def run(settings: Settings) -> Results:
     if shutil.which(PNGQUANT) is None:
         raise BenchError("pngquant is not installed")
     photos = _photos(settings)
-    setup = {"CPU": cpu.describe(), "threads": str(settings.threads), "timing": f"best of {settings.repeats}, in turns"}
-    setup[OURS] = Nearkit(settings.target).describe()
-    setup[PNGQUANT] = subprocess.run([PNGQUANT, "--version"], capture_output=True, text=True).stdout.strip()
-    results = Results("Quantize: 256 colours, PNG in and out, the whole process", setup)
-    print_setup(results.title, results.setup)
+    version = output_of([PNGQUANT, "--version"]).strip()
+    results = begin("Quantize: 256 colours, PNG in and out, the whole process", settings, {PNGQUANT: version})
     print(f"{'':<22}{'':<13}{'time':>10}{'ratio':>9}{'PSNR':>8}{'CIEDE2000':>11}{'bytes':>11}")
     races: dict[str, list[dict[str, Outcome]]] = {"plain": [], "dithered": []}
     with tempfile.TemporaryDirectory() as folder:

@@ -2,19 +2,18 @@
 
 import json
 import os
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from peers import cpu
 from peers.generators import Rows, blobs, byte_blobs
+from peers.jobs import begin
 from peers.results import OURS, PLAIN, BenchError, Case, Check, Results, Run
-from peers.sides import Nearkit
+from peers.sides import output_of
 from peers.suites import Settings
-from peers.table import Table, print_setup
+from peers.table import Table
 from peers.workloads import BUILD
 
 STREAMED, RANKS = "streamed", "ranks"
@@ -23,10 +22,7 @@ LEAST_LIMIT = 64 << 20
 
 
 def _run(command: Sequence[object], streamed: bool = False) -> Run:
-    done = subprocess.run([*map(str, command), "--json"], capture_output=True, text=True)
-    if done.returncode != 0:
-        raise BenchError(done.stderr.strip() or f"{command[0]} ended with status {done.returncode}")
-    report = json.loads(done.stdout)
+    report = json.loads(output_of([*command, "--json"]))
     if report["streamed"] != streamed:
         raise BenchError(f"the rows were {'not ' if streamed else ''}streamed")
     return Run(report["seconds"], report["inertia"], report["iterations"])
@@ -42,15 +38,9 @@ def _race(name: str, description: str, commands: dict[str, list[object]], repeat
 
 def run(settings: Settings) -> Results:
     threads, tool = settings.threads, BUILD / "bin" / "nearkit"
-    setup = {"CPU": cpu.describe(), "threads": str(threads), OURS: Nearkit(settings.target).describe()}
-    setup["timing"] = f"the best of {settings.repeats}, in turns"
-    results = Results("k-means beyond memory and across ranks", setup)
-    print_setup(results.title, results.setup)
+    results = begin("k-means beyond memory and across ranks", settings, {})
     table = Table([OURS, PLAIN, STREAMED, RANKS], ITERATIONS, with_inertia=False)
     lloyd: list[object] = ["--init", "random", "--min-improvement", 0]
-
-    def wanted(name: str) -> bool:
-        return not settings.only or name in settings.only
 
     def add(case: Case, side: str, against: str, least: float) -> None:
         results.cases.append(case)
@@ -63,9 +53,9 @@ def run(settings: Settings) -> Results:
         fit: list[object] = ["kmeans", path, "--target", settings.target, "--max-iter", ITERATIONS]
 
         streams = {f"stream-{k}": ["-k", k, *lloyd] for k in (16, 64, 256)} | {"stream-seeded": ["-k", 64]}
-        if any(map(wanted, streams)):
+        if any(map(settings.wants, streams)):
             np.save(path, blobs(round(LARGE_ROWS * settings.scale), 128, 2000))
-        for name in filter(wanted, streams):
+        for name in filter(settings.wants, streams):
             # The cap is on the whole address space, so the file could not even be mapped.
             limit = max(path.stat().st_size // 10, LEAST_LIMIT)
             alone = [tool, *fit, *streams[name], "--threads", threads]
@@ -79,7 +69,7 @@ def run(settings: Settings) -> Results:
 
         shapes = {"narrow": (4_000_000, 8, 64), "medium": (200_000, 128, 1024), "bytes": (120_000, 784, 256)}
         for shape, (rows, cols, k) in shapes.items():
-            if not wanted(f"ranks-{shape}"):
+            if not settings.wants(f"ranks-{shape}"):
                 continue
             rows = round(rows * settings.scale)
             data: Rows = byte_blobs(rows, cols) if shape == "bytes" else blobs(rows, cols, 2 * k)
