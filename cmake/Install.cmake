@@ -21,7 +21,7 @@ function(add_shared_library static export_name public)
 endfunction()
 
 set(libraries nearkit)
-add_shared_library(nearkit nearkit ".")
+add_shared_library(nearkit nearkit "[^2]|2[^i]")  # All but nearkit::io, whose parts in the core are private.
 if(TARGET nearkit_io)
   list(APPEND libraries nearkit_io)
   add_shared_library(nearkit_io io "2io(10save_model|10load_model|9open_rows|15checkpoint_file)")

@@ -13,9 +13,9 @@
 #include <string>
 #include <vector>
 
+#include "files/output_set.h"
 #include "io/array_reader.h"
 #include "io/image/image.h"
-#include "io/output_set.h"
 
 namespace {
 

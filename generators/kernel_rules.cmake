@@ -10,6 +10,7 @@ constant(kDitherLines 128 "The lines that are dithered side by side.")
 constant(kGroupRows 8 "The queries that share a list of candidates. A batch of neighbours is a multiple of this.")
 constant(kLongestList 1024 "Of candidates. The keys of shortest_distances have no more bits for a position.")
 constant(kMostBoxCols 4 "Rows of up to this many columns may be sorted into boxes.")
+constant(kFanout 16 "The children of a node of the R-tree.")
 constant(kMostSlots 12 "A batch's memory counts this many spare neighbours for each query.")
 
 set(int16 nearest_int16 lower_bounds_int16)
@@ -49,6 +50,8 @@ rule(nearest_listed NEEDS "cols equals kMostBoxCols" BECAUSE "It takes rows of a
 rule(shortest_distances NEEDS "tile equals kGroupRows" BECAUSE "The driver describes one list for each tile.")
 rule(shortest_distances NEEDS "panel divides kLongestList" BECAUSE "A list is padded to whole panels.")
 rule(shortest_distances NEEDS "slots at_most kMostSlots" BECAUSE "All the slots are written.")
+
+rule(node_distances NEEDS "fanout equals kFanout" BECAUSE "A tree serves every target.")
 
 set(ordered squared_distances cosine_distances dot_products difference_matrix product_matrix seed_update_rows
             label_probabilities)

@@ -214,6 +214,12 @@ set(shape tile=8 panel=4 slots=12)
 kernel(shortest_distances TYPES float64 ON baseline avx2 SET ${shape} key=float64)
 kernel(shortest_distances TYPES float64 ON avx512 ${gpu} SET ${shape} key=int64)
 
+# The host walks the R-tree, and reads the scores of a base against itself.
+generator(neighbors node_distances column_minima)
+kernel(node_distances VARIANT leaves TYPES float32 float64 ON ${cpu} SET boxes=false fanout=16)
+kernel(node_distances VARIANT boxes TYPES float32 float64 ON ${cpu} SET boxes=true fanout=16)
+kernel(column_minima TYPES float32 ON ${cpu})
+
 generator(weigh weighted_means weighted_votes)
 kernel(weighted_means TYPES float64 ON ${all} SET tile=8)
 kernel(weighted_votes TYPES float64 ON ${all} SET tile=8)

@@ -90,7 +90,10 @@ class Context {
   void require_memory(int64_t bytes);
   /// Caps what optional_memory can add, whatever the caller's limit.
   void cap_memory(int64_t bytes) { cap_ = bytes; }
-  [[nodiscard]] bool fits(int64_t bytes) const;
+  /// What optional_memory can still add, and a lower cap on that.
+  [[nodiscard]] int64_t optional_room() const { return (limit_ > 0 ? std::min(limit_, cap_) : cap_) - used_; }
+  void cap_optional_memory(int64_t bytes) { cap_ = std::min(cap_, used_ + bytes); }
+  [[nodiscard]] bool fits(int64_t bytes) const { return bytes <= optional_room(); }
   /// Counts memory that only buys speed, if it fits. `release_memory` takes it off again.
   [[nodiscard]] bool optional_memory(int64_t bytes);
   void release_memory(int64_t bytes) { used_ -= bytes; }

@@ -21,6 +21,9 @@ else()
   add_sanitized_libraries(nearkit_runtime nearkit_drivers nearkit)
 endif()
 
+add_library(nearkit_test_files STATIC test_files.cpp)
+target_include_directories(nearkit_test_files PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
 add_subdirectory(build)
 add_subdirectory(core)
 add_subdirectory(kernels)

@@ -122,4 +122,18 @@ inline RankedScores ranked_scores(const WideInputs& in) {
   return s;
 }
 
+/// minima(col) is the lowest of scores(col, row) + offsets(row) over the rows.
+struct ColumnMinima {
+  Func running{"running"}, minima{"minima"};
+  RDom rows;
+};
+
+inline ColumnMinima column_minima(const ImageParam& scores, const ImageParam& offsets) {
+  ColumnMinima s{.rows = RDom(0, extent(offsets))};
+  s.running(col) = far();
+  s.running(col) = min(s.running(col), scores(col, s.rows) + offsets(s.rows));
+  s.minima(col) = s.running(col);
+  return s;
+}
+
 }  // namespace nearkit::algorithms

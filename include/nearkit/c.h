@@ -143,15 +143,31 @@ void nearkit_scanner_destroy(nearkit_scanner* scanner);
 
 /* Neighbours ------------------------------------------------------------------------------------------------------ */
 
+/* Where queries are NULL, the base is searched for its own rows, and each leaves itself out. */
+
 typedef struct nearkit_nearest_options {
   size_t size;
   const nearkit_execution* execution;
   nearkit_metric metric;
+  const uint8_t* allowed; /* For each row of the base, 1 if it may be found and 0 if not. */
 } nearkit_nearest_options;
 
 /* indices: k for each query. distances: the same, or NULL. */
-nearkit_status nearkit_nearest(nearkit_matrix base, nearkit_matrix queries, int64_t k,
+nearkit_status nearkit_nearest(nearkit_matrix base, const nearkit_matrix* queries, int64_t k,
                                const nearkit_nearest_options* options, int64_t* indices, double* distances);
+
+/* The library makes these, since only a search can tell their size. The neighbours of query i are at offsets[i] up to
+ * offsets[i + 1]. */
+typedef struct nearkit_pairs {
+  int64_t queries;
+  const int64_t* offsets;
+  const int64_t* indices;
+  const double* distances;
+} nearkit_pairs;
+
+nearkit_status nearkit_within(nearkit_matrix base, const nearkit_matrix* queries, double radius,
+                              const nearkit_nearest_options* options, nearkit_pairs** out);
+void nearkit_pairs_destroy(nearkit_pairs* pairs);
 
 /* A packed copy of a base. It never changes, and its searchers keep what they need of it when it is destroyed. */
 typedef struct nearkit_index nearkit_index;
@@ -163,7 +179,23 @@ typedef struct nearkit_index_options {
 } nearkit_index_options;
 
 nearkit_status nearkit_index_create(nearkit_matrix base, const nearkit_index_options* options, nearkit_index** out);
+nearkit_status nearkit_index_load(const char* path, const nearkit_execution* execution, nearkit_index** out);
+nearkit_status nearkit_index_save(const nearkit_index* index, const char* path);
+/* Its rows and its metric. Each may be NULL. */
+nearkit_status nearkit_index_base(const nearkit_index* index, nearkit_matrix* base, nearkit_metric* metric);
 void nearkit_index_destroy(nearkit_index* index);
+
+typedef struct nearkit_search_options {
+  size_t size;
+  const nearkit_execution* execution;
+  const uint8_t* allowed;
+} nearkit_search_options;
+
+/* As nearkit_nearest and nearkit_within, from any number of threads at once. */
+nearkit_status nearkit_index_search(const nearkit_index* index, const nearkit_matrix* queries, int64_t k,
+                                    const nearkit_search_options* options, int64_t* indices, double* distances);
+nearkit_status nearkit_index_within(const nearkit_index* index, const nearkit_matrix* queries, double radius,
+                                    const nearkit_search_options* options, nearkit_pairs** out);
 
 /* A prepared kernel. Each thread that searches an index needs its own. */
 typedef struct nearkit_searcher nearkit_searcher;
@@ -183,7 +215,7 @@ void nearkit_searcher_destroy(nearkit_searcher* searcher);
 /* k-means ------------------------------------------------------------------------------------------------------------
  * Here and below, a summary may be NULL, and otherwise the caller sets its size. */
 
-enum { NEARKIT_INIT_KMEANS_PLUSPLUS, NEARKIT_INIT_RANDOM };
+enum { NEARKIT_INIT_KMEANS_PLUSPLUS, NEARKIT_INIT_RANDOM, NEARKIT_INIT_HIERARCHICAL };
 
 typedef struct nearkit_kmeans_options {
   size_t size;
@@ -209,6 +241,36 @@ typedef struct nearkit_kmeans_summary {
 /* centers: k * cols. labels: one for each row, or NULL. counts: k, or NULL. */
 nearkit_status nearkit_kmeans(nearkit_matrix data, int64_t k, const nearkit_kmeans_options* options, double* centers,
                               int32_t* labels, int64_t* counts, nearkit_kmeans_summary* summary);
+
+/* Codebooks ------------------------------------------------------------------------------------------------------- */
+
+typedef struct nearkit_codebook_options {
+  size_t size;
+  const nearkit_execution* execution;
+  int32_t init;          /* NEARKIT_INIT_RANDOM, or NEARKIT_ZERO for k-means++ */
+  const double* weights; /* One for each row. */
+  uint64_t seed;
+  int32_t candidates;
+  int32_t n_init;         /* 1 */
+  int32_t max_iter;       /* 25, or NEARKIT_ZERO */
+  double min_improvement; /* 1e-4, or NEARKIT_ZERO */
+  double tol;
+} nearkit_codebook_options;
+
+/* centers: k * cols, as subspaces * k rows. inertias: one for each subspace, or NULL. */
+nearkit_status nearkit_train_codebooks(nearkit_matrix data, int64_t subspaces, int64_t k,
+                                       const nearkit_codebook_options* options, double* centers, double* inertias);
+
+typedef struct nearkit_encode_options {
+  size_t size;
+  const nearkit_execution* execution;
+} nearkit_encode_options;
+
+/* codes: one for each row and subspace. */
+nearkit_status nearkit_encode_uint8(nearkit_matrix data, nearkit_matrix centers, int64_t subspaces,
+                                    const nearkit_encode_options* options, uint8_t* codes);
+nearkit_status nearkit_encode_uint16(nearkit_matrix data, nearkit_matrix centers, int64_t subspaces,
+                                     const nearkit_encode_options* options, uint16_t* codes);
 
 /* Colours --------------------------------------------------------------------------------------------------------- */
 

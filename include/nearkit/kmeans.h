@@ -14,7 +14,10 @@ namespace nearkit {
 
 enum class Init {
   kmeans_plusplus,  ///< Greedy k-means++.
-  random            ///< Distinct rows, drawn in proportion to their weights.
+  random,           ///< Distinct rows, drawn in proportion to their weights.
+  /// For thousands of centers: sqrt(k) coarse clusters, each of which is split in proportion to its rows. The rows have
+  /// to be in memory, on one rank.
+  hierarchical
 };
 
 /// Lets a fit that was cut off go on, to the same bits. io::checkpoint_file makes one that keeps the state in a file.

@@ -1,8 +1,11 @@
-// Exact nearest neighbours, and the full matrix of distances.
+// Exact nearest neighbours, the rows within a radius, and the full matrix of distances.
+//
+// In place of queries, std::nullopt searches the base for its own rows. Each leaves out itself, but not its copies.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,10 +16,12 @@
 namespace nearkit {
 
 struct NearestOptions {
-  /// The neighbours of each query, from 1 to the number of rows in the base.
+  /// The neighbours of each query, from 1 to the number of rows that it can find.
   int64_t k = 1;
   Metric metric = Metric::l2;
   Execution execution{};
+  /// For each row of the base, 1 if it may be found and 0 if not. None allows all.
+  VectorView allowed{};
 };
 
 /// A row for each query, with its nearest neighbour first. The lowest index comes first on a tie.
@@ -30,17 +35,53 @@ struct NearestResult {
 /// Finds the k rows of the base that float64 arithmetic puts nearest to each query. The result has the same bits on
 /// every target, for any number of threads, and whichever other queries come with a query.
 NearestResult nearest(const MatrixView& base, const MatrixView& queries, const NearestOptions& options = {});
+NearestResult nearest(const MatrixView& base, std::nullopt_t queries, const NearestOptions& options = {});
+
+struct WithinOptions {
+  Metric metric = Metric::l2;
+  /// The pairs count towards `memory`, or without that limit towards what the system has available.
+  Execution execution{};
+  VectorView allowed{};  ///< As in NearestOptions.
+};
+
+/// The neighbours of query i are at offsets[i] up to offsets[i + 1], in the order of a NearestResult.
+struct WithinResult {
+  std::vector<int64_t> offsets;
+  std::vector<int64_t> indices;
+  std::vector<double> distances;
+  std::string target;  ///< The target that ran.
+  std::vector<std::string> warnings;
+};
+
+/// Finds every row of the base whose distance to a query, with the bits of nearest(), is at most `radius`. So under l2
+/// the radius is squared. Under dot it is the least product. Too many pairs are an error of the kind memory_limit.
+WithinResult within(const MatrixView& base, const MatrixView& queries, double radius,
+                    const WithinOptions& options = {});
+WithinResult within(const MatrixView& base, std::nullopt_t queries, double radius, const WithinOptions& options = {});
 
 struct SearchIndexOptions {
   Metric metric = Metric::l2;
   Execution execution{};
+  /// None, or one for each column. They are saved with the index, and the tool and Python hold queries to them.
+  std::vector<std::string> column_names{};
 };
 
 struct SearchOptions {
   int64_t k = 1;
   /// An empty target or profile is the one that the index was prepared with. Another may make each call pack the base.
   Execution execution{};
+  VectorView allowed{};  ///< As in NearestOptions.
 };
+
+/// SearchOptions without k.
+struct SearchWithinOptions {
+  Execution execution{};
+  VectorView allowed{};
+};
+
+namespace detail {
+struct IndexState;
+}
 
 /// A base that is checked and packed once, and searched many times. It holds its own copy of the rows.
 /// It never changes, so any number of threads may search it at once, and its copies share their memory.
@@ -51,17 +92,31 @@ class SearchIndex {
   SearchIndex& operator=(const SearchIndex&) = default;
   ~SearchIndex() = default;
 
-  /// Gives the bits that nearest() gives.
+  /// These give the bits that nearest() and within() give.
   [[nodiscard]] NearestResult search(const MatrixView& queries, const SearchOptions& options = {}) const;
+  [[nodiscard]] NearestResult search(std::nullopt_t queries, const SearchOptions& options = {}) const;
+  [[nodiscard]] WithinResult within(const MatrixView& queries, double radius,
+                                    const SearchWithinOptions& options = {}) const;
+  [[nodiscard]] WithinResult within(std::nullopt_t queries, double radius,
+                                    const SearchWithinOptions& options = {}) const;
+
+  /// Replaces the file whole or not at all. Meanwhile, a signal that would end the process waits.
+  void save(const std::string& path) const;
+
+  /// Maps a saved index, for any target. While the index lives, the file may be replaced or deleted, but not written
+  /// to. Throws InvalidInput for a file that is damaged, is not an index or has a newer version, and says which.
+  [[nodiscard]] static SearchIndex load(const std::string& path, const Execution& execution = {});
 
   /// The index's copy of the rows, in uint8, float32 or float64. It is valid while the index lives.
   [[nodiscard]] MatrixView base() const;
   [[nodiscard]] Metric metric() const;
+  [[nodiscard]] const std::vector<std::string>& column_names() const;
 
  private:
-  friend class Searcher;
-  struct State;
-  std::shared_ptr<const State> state_;
+  friend struct detail::IndexState;
+  explicit SearchIndex(std::shared_ptr<const detail::IndexState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::IndexState> state_;
 };
 
 struct PairwiseOptions {

@@ -8,6 +8,7 @@
 #include "nearkit/aggregate.h"
 #include "nearkit/array_view.h"
 #include "nearkit/assign.h"
+#include "nearkit/codebooks.h"
 #include "nearkit/error.h"
 #include "nearkit/execution.h"
 #include "nearkit/gather.h"

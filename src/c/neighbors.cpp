@@ -3,19 +3,60 @@
 using namespace nearkit;
 using namespace nearkit::c;
 
-nearkit_status nearkit_nearest(nearkit_matrix base, nearkit_matrix queries, int64_t k,
+namespace {
+
+/// Calls search(the view), or without queries search(std::nullopt).
+auto with_queries(const nearkit_matrix* queries, const auto& search) {
+  return queries != nullptr ? search(view_of(*queries)) : search(std::nullopt);
+}
+
+void deliver(const NearestResult& result, const Caller& caller, int64_t* indices, double* distances) {
+  c::deliver(result.indices.values, indices);
+  c::deliver(result.distances.values, distances);
+  caller.warn(result.warnings);
+}
+
+struct OwnedPairs : nearkit_pairs {
+  explicit OwnedPairs(WithinResult found) : nearkit_pairs{}, result(std::move(found)) {
+    static_cast<nearkit_pairs&>(*this) = {std::ssize(result.offsets) - 1, result.offsets.data(), result.indices.data(),
+                                          result.distances.data()};
+  }
+
+  WithinResult result;
+};
+
+nearkit_pairs* to_pairs(WithinResult result, const Caller& caller) {
+  caller.warn(result.warnings);
+  return new OwnedPairs(std::move(result));
+}
+
+}  // namespace
+
+nearkit_status nearkit_nearest(nearkit_matrix base, const nearkit_matrix* queries, int64_t k,
                                const nearkit_nearest_options* options, int64_t* indices, double* distances) {
   return guarded([&] {
     const Options given(options);
     required("indices", indices);
-    const NearestResult result =
-        nearest(view_of(base), view_of(queries),
-                {.k = k, .metric = static_cast<Metric>(given.metric), .execution = given.caller.execution()});
-    deliver(result.indices.values, indices);
-    deliver(result.distances.values, distances);
-    given.caller.warn(result.warnings);
+    const NearestOptions all{k, static_cast<Metric>(given.metric), given.caller.execution(),
+                             buffer(given.allowed, base.rows)};
+    deliver(with_queries(queries, [&](auto rows) { return nearest(view_of(base), rows, all); }), given.caller, indices,
+            distances);
   });
 }
+
+nearkit_status nearkit_within(nearkit_matrix base, const nearkit_matrix* queries, double radius,
+                              const nearkit_nearest_options* options, nearkit_pairs** out) {
+  return guarded([&] {
+    *required("out", out) = nullptr;
+    const Options given(options);
+    const WithinOptions all{static_cast<Metric>(given.metric), given.caller.execution(),
+                            buffer(given.allowed, base.rows)};
+    *out = to_pairs(with_queries(queries, [&](auto rows) { return within(view_of(base), rows, radius, all); }),
+                    given.caller);
+  });
+}
+
+void nearkit_pairs_destroy(nearkit_pairs* pairs) { delete static_cast<OwnedPairs*>(pairs); }
 
 struct nearkit_index {
   SearchIndex index;
@@ -27,7 +68,49 @@ nearkit_status nearkit_index_create(nearkit_matrix base, const nearkit_index_opt
   });
 }
 
+nearkit_status nearkit_index_load(const char* path, const nearkit_execution* execution, nearkit_index** out) {
+  const nearkit_index_options options{sizeof options, execution, NEARKIT_L2};
+  return create(&options, out, [&](const auto& given) {
+    return nearkit_index{SearchIndex::load(required("path", path), given.caller.execution())};
+  });
+}
+
+nearkit_status nearkit_index_save(const nearkit_index* index, const char* path) {
+  return guarded([&] { required("index", index)->index.save(required("path", path)); });
+}
+
+nearkit_status nearkit_index_base(const nearkit_index* index, nearkit_matrix* base, nearkit_metric* metric) {
+  return guarded([&] {
+    const MatrixView rows = required("index", index)->index.base();
+    if (base != nullptr)
+      *base = nearkit_matrix_of(rows.data(), static_cast<nearkit_type>(rows.type()), rows.rows(), rows.cols());
+    if (metric != nullptr) *metric = static_cast<nearkit_metric>(index->index.metric());
+  });
+}
+
 void nearkit_index_destroy(nearkit_index* index) { delete index; }
+
+nearkit_status nearkit_index_search(const nearkit_index* index, const nearkit_matrix* queries, int64_t k,
+                                    const nearkit_search_options* options, int64_t* indices, double* distances) {
+  return guarded([&] {
+    const Options given(options);
+    const SearchIndex& base = required("index", index)->index;
+    required("indices", indices);
+    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, base.base().rows())};
+    deliver(with_queries(queries, [&](auto rows) { return base.search(rows, all); }), given.caller, indices, distances);
+  });
+}
+
+nearkit_status nearkit_index_within(const nearkit_index* index, const nearkit_matrix* queries, double radius,
+                                    const nearkit_search_options* options, nearkit_pairs** out) {
+  return guarded([&] {
+    *required("out", out) = nullptr;
+    const Options given(options);
+    const SearchIndex& base = required("index", index)->index;
+    const SearchWithinOptions all{given.caller.execution(), buffer(given.allowed, base.base().rows())};
+    *out = to_pairs(with_queries(queries, [&](auto rows) { return base.within(rows, radius, all); }), given.caller);
+  });
+}
 
 struct nearkit_searcher {
   Searcher kernel;

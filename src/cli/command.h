@@ -52,6 +52,7 @@ Command kmeans_command(detail::Ranks& ranks);
 Command train_command();
 Command predict_command();
 Command nearest_command();
+Command codebooks_command();
 Command quantize_command();
 Command interpolate_command();
 Command kl_command();

@@ -63,6 +63,10 @@ class Rows {
     convert(begin, {}, {out, type_, {{cols()}, {count, cols()}}});
   }
 
+  void copy_to(int64_t begin, Indices picks, void* out) const {
+    convert(begin, picks, {out, type_, {{cols()}, {std::ssize(picks), cols()}}});
+  }
+
   /// The rows begin + picks[i], in that order. There is at least one.
   Array gather(int64_t begin, Indices picks, RowScratch& scratch) const;
   /// Starts to bring consecutive rows into cache, so that they arrive while other rows are worked on.

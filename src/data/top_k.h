@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 
 #include "runtime/recycler.h"
@@ -12,9 +13,9 @@ namespace nearkit::detail {
 template <class T>
 class TopK {
  public:
-  /// Only values below `cutoff` will be kept.
+  /// Only values below `cutoff` will be kept. With k = 0, all of those are.
   void reset(size_t k, const T& cutoff) {
-    k_ = k;
+    k_ = k == 0 ? SIZE_MAX / 2 : k;
     cutoff_ = cutoff;
     values_.clear();
     if (Recycler::current() != nullptr) values_.reserve(k + k / 4);  // So that no data needs more.
@@ -44,6 +45,8 @@ class TopK {
     values_.resize(k_);
     cutoff_ = values_.back();
   }
+
+  [[nodiscard]] size_t size() const { return values_.size(); }
 
   std::span<const T> sorted() {
     thin();

@@ -11,10 +11,10 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(PANGO REQUIRED pangocairo)
 find_path(GEOTIFF_INCLUDE_DIR geotiffio.h PATH_SUFFIXES geotiff libgeotiff REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp ${PROJECT_SOURCE_DIR}/src/files/*.cpp)
 add_library(nearkit_io STATIC ${sources})
 add_library(nearkit::io ALIAS nearkit_io)
-# Only the core's headers are used, so this library builds without waiting for the kernels.
+# It has its own copy of src/files, and otherwise uses only the core's headers, so it links without the core.
 target_include_directories(nearkit_io PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/include>")
 target_include_directories(nearkit_io SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR} ${ZIP_INCLUDE_DIR} ${PANGO_INCLUDE_DIRS}

@@ -5,7 +5,7 @@
 #include <bit>
 #include <utility>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/npy.h"
 #include "runtime/with_type.h"
 

@@ -5,10 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "io/bytes.h"
+#include "files/bytes.h"
+#include "files/naming.h"
 #include "io/columns.h"
+#include "io/gzip.h"
 #include "io/layout.h"
-#include "io/naming.h"
 #include "io/npy.h"
 #include "io/source.h"
 #include "io/table/text.h"

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.h"
+#include "files/bytes.h"
 #include "nearkit/matrix.h"
 
 namespace nearkit::io {

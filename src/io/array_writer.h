@@ -27,7 +27,7 @@ void write_values(Sink& sink, ArrayFormat format, const std::vector<T>& values, 
     sink.write(bytes_of(values));
     return;
   }
-  CsvWriter csv(sink, ',', shape.size() > 1 ? shape[1] : 1);
+  CsvWriter csv(sink, ',', shape.size() > 1 ? shape.back() : 1);
   for (const T value : values) csv.number(value);
 }
 

@@ -1,6 +1,6 @@
-#include "io/bytes.h"
-#include "io/naming.h"
-#include "io/output_set.h"
+#include "files/bytes.h"
+#include "files/naming.h"
+#include "files/output_set.h"
 #include "nearkit/io.h"
 
 namespace nearkit::io {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/records.h"
 #include "io/table/text.h"
 

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <utility>
 
+#include "files/naming.h"
 #include "io/array_reader.h"
 #include "io/layout.h"
-#include "io/naming.h"
 #include "io/npy.h"
 #include "io/table/text.h"
 #include "nearkit/io.h"

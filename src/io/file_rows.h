@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "files/posix.h"
 #include "io/layout.h"
-#include "io/posix.h"
 #include "nearkit/row_source.h"
 
 namespace nearkit::io {

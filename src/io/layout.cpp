@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/npy.h"
 
 namespace nearkit::io {

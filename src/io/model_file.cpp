@@ -3,10 +3,10 @@
 #include <array>
 #include <utility>
 
+#include "files/naming.h"
+#include "files/output_set.h"
 #include "io/archive.h"
 #include "io/array_reader.h"
-#include "io/naming.h"
-#include "io/output_set.h"
 #include "jobs/models/model_checks.h"
 
 namespace nearkit::io {

@@ -1,8 +1,8 @@
 // The parts of nearkit/io.h that the tool needs for itself. docs/models.md defines the format.
 #pragma once
 
-#include "io/bytes.h"
-#include "io/sink.h"
+#include "files/bytes.h"
+#include "files/sink.h"
 #include "nearkit/io.h"
 
 namespace nearkit::io {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <optional>
 
-#include "io/naming.h"
+#include "files/naming.h"
 
 namespace nearkit::io {
 namespace {

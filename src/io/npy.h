@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.h"
+#include "files/bytes.h"
 #include "io/layout.h"
 
 namespace nearkit::io {

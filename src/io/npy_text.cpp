@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/npy.h"
 #include "io/table/text.h"
 

@@ -8,8 +8,9 @@
 #include <new>
 #include <utility>
 
-#include "io/bytes.h"
-#include "io/naming.h"
+#include "files/bytes.h"
+#include "files/naming.h"
+#include "io/gzip.h"
 #include "io/npy.h"
 #include "io/table/text.h"
 

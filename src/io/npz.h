@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "files/sink.h"
 #include "io/npy.h"
-#include "io/sink.h"
 #include "nearkit/matrix.h"
 
 namespace nearkit::io {

@@ -8,11 +8,12 @@
 #include <optional>
 #include <set>
 
+#include "files/bytes.h"
+#include "files/naming.h"
 #include "io/array_reader.h"
-#include "io/bytes.h"
+#include "io/gzip.h"
 #include "io/image/image.h"
 #include "io/layout.h"
-#include "io/naming.h"
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/table/records.h"

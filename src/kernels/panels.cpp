@@ -51,18 +51,27 @@ kernels::ListedRows EncodedRows::listed(ElementType type, int64_t cols, int64_t 
           Array::vector(&residuals[first], count)};
 }
 
+int64_t Panels::bytes(Layout layout, int64_t count, int64_t cols) {
+  return ceil_div(count, layout.panel) * (layout.panel * layout.center_bytes(cols) + kBytes<Largest>);
+}
+
 void Panels::reset(Layout layout, int64_t count, int64_t cols, float slack, float norm_factor) {
+  slack_ = slack;
+  norm_factor_ = norm_factor;
+  borrow(layout, count, cols, own_.reserve(bytes(layout, count, cols)));
+}
+
+void Panels::borrow(Layout layout, int64_t count, int64_t cols, const std::byte* copy) {
   layout_ = layout;
   cols_ = cols;
   lanes_ = ceil_div(cols, layout.depth);
-  slack_ = slack;
-  norm_factor_ = norm_factor;
+  bytes_ = {copy, static_cast<size_t>(bytes(layout, count, cols))};
   const int64_t padded = round_up(count, layout.panel);
-  values_.reserve(padded * lanes_);
-  norms_.reserve(padded);
-  steps_.reserve(padded);
-  offsets_.reserve(padded);
-  largest_.resize(padded / layout.panel);
+  values_ = reinterpret_cast<uint32_t*>(const_cast<std::byte*>(copy));
+  norms_ = reinterpret_cast<float*>(values_ + padded * lanes_);
+  steps_ = norms_ + padded;
+  offsets_ = reinterpret_cast<int32_t*>(steps_ + padded);
+  largest_ = reinterpret_cast<Largest*>(offsets_ + padded);
 }
 
 void Panels::pack(const EncodedRows& encoded, int64_t count, int64_t panel) {
@@ -104,7 +113,7 @@ kernels::PanelRun Panels::run(int64_t first, int64_t count) const {
   const int64_t size = layout_.panel, depth = layout_.depth, panels = ceil_div(count, size), step = size * depth;
   const ElementType type = depth == 1 ? ElementType::float32 : depth == 2 ? ElementType::int16 : ElementType::int8;
   Largest all;
-  for (const Largest& one : std::span(largest_).subspan(first / size, panels)) {
+  for (const Largest& one : std::span(largest_ + first / size, panels)) {
     all = {std::max(all.norm, one.norm), std::max(all.residual, one.residual)};
   }
   return {Array(&values_[first * lanes_], type, {{step}, {lanes_, step}, {panels, lanes_ * step}}),

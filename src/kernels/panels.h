@@ -82,6 +82,13 @@ class Panels {
   /// Makes room for `count` centers. The kernels will be given `norm_factor` times each squared length.
   void reset(Layout layout, int64_t count, int64_t cols, float slack, float norm_factor);
 
+  /// All that it holds is one run of bytes. A saved index has a copy, so a change to them needs a new kRevision.
+  static constexpr uint64_t kRevision = 1;
+  static int64_t bytes(Layout layout, int64_t count, int64_t cols);
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+  /// In place of reset() and pack(): reads such a copy where it is.
+  void borrow(Layout layout, int64_t count, int64_t cols, const std::byte* copy);
+
   /// Fills one panel with the first `count` rows. Threads may fill different panels at once.
   void pack(const EncodedRows& encoded, int64_t count, int64_t panel);
 
@@ -89,8 +96,8 @@ class Panels {
   [[nodiscard]] kernels::PanelRun run(int64_t first, int64_t count) const;
 
   [[nodiscard]] Layout layout() const { return layout_; }
-  [[nodiscard]] const float* norms() const { return norms_.data(); }
-  [[nodiscard]] const float* steps() const { return steps_.data(); }
+  [[nodiscard]] const float* norms() const { return norms_; }
+  [[nodiscard]] const float* steps() const { return steps_; }
 
  private:
   /// Among a panel's centers, each counted in its own steps.
@@ -102,10 +109,12 @@ class Panels {
   int64_t cols_ = 0;
   int64_t lanes_ = 0;  // Of 32 bits, for each center.
   float slack_ = 0, norm_factor_ = 0;
-  Storage<uint32_t> values_;
-  Storage<float> norms_, steps_;
-  Storage<int32_t> offsets_;
-  Vector<Largest> largest_;
+  Storage<std::byte> own_;
+  std::span<const std::byte> bytes_;
+  uint32_t* values_ = nullptr;
+  float *norms_ = nullptr, *steps_ = nullptr;
+  int32_t* offsets_ = nullptr;
+  Largest* largest_ = nullptr;
 };
 
 /// For the matrix kernels: float64 rows, interleaved as (lane, col, panel) in `room`.

@@ -11,7 +11,7 @@
 #include <list>
 #include <optional>
 
-#include "nearkit/execution.h"
+#include "nearkit/assign.h"
 #include "python/arrays.h"
 #include "runtime/warning.h"
 
@@ -77,6 +77,16 @@ class Arguments {
   nb::dict keywords_;
   std::list<Borrowed> arrays_;
 };
+
+template <class... Fields>
+nb::object record(Fields&&... fields) {
+  return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(std::forward<Fields>(fields)...);
+}
+
+inline Metric any_metric(const Arguments& arguments) {
+  return arguments.choice<Metric>("metric", {"l2", "cosine", "dot"});
+}
+inline Metric center_metric(const Arguments& arguments) { return arguments.choice<Metric>("metric", {"l2", "cosine"}); }
 
 /// Arguments that include those which execution() in _execution.py returns.
 class Call : public Arguments {

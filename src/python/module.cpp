@@ -6,24 +6,17 @@
 #include "nearkit/nearkit.h"
 #include "python/assigner.h"
 #include "python/call.h"
+#include "python/neighbors.h"
 
 namespace nearkit::python {
 namespace {
 
 using namespace nb::literals;
 
-template <class... Fields>
-nb::object record(Fields&&... fields) {
-  return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(std::forward<Fields>(fields)...);
-}
-
-Metric any_metric(const Arguments& arguments) { return arguments.choice<Metric>("metric", {"l2", "cosine", "dot"}); }
-Metric center_metric(const Arguments& arguments) { return arguments.choice<Metric>("metric", {"l2", "cosine"}); }
-
-/// The fields that KMeansOptions and TrainOptions share.
+/// The fields that the options of all the fits share.
 template <class Options>
 Options fit_options(Call& call) {
-  return {.init = call.choice<Init>("init", {"k-means++", "random"}),
+  return {.init = call.choice<Init>("init", {"k-means++", "random", "hierarchical"}),
           .n_init = call.integer<int>("n_init"),
           .max_iter = call.integer<int>("max_iter"),
           .min_improvement = call.real("min_improvement"),
@@ -36,7 +29,7 @@ Options fit_options(Call& call) {
 nb::object call_kmeans(const nb::kwargs& keywords) {
   Call call(keywords);
   const MatrixView data = call.matrix("X");
-  const auto k = call.integer<int64_t>("n_clusters");
+  const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
   options.initial_centers = call.matrix("centers");
   options.candidates = call.integer<int>("candidates");
@@ -45,6 +38,30 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
   return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
                 "counts"_a = to_numpy(std::move(fit.counts)), "scores"_a = to_numpy(std::move(fit.scores)),
                 "inertia"_a = fit.inertia, "iterations"_a = fit.iterations, "converged"_a = fit.converged);
+}
+
+nb::object call_train_codebooks(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("X");
+  const auto subspaces = call.integer<int64_t>("subspaces"), k = call.integer<int64_t>("k");
+  auto options = fit_options<CodebookOptions>(call);
+  options.candidates = call.integer<int>("candidates");
+  CodebookResult books = call.run([&] { return train_codebooks(data, subspaces, k, options); });
+  return nb::make_tuple(to_numpy(std::move(books.centers)), to_numpy(std::move(books.inertias)),
+                        to_numpy(std::move(books.iterations)));
+}
+
+/// The caller makes the array of codes, without gaps.
+void call_encode(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("X"), centers = call.matrix("centers");
+  const auto subspaces = call.integer<int64_t>("subspaces");
+  const EncodeOptions options{call.execution()};
+  const auto encode_to = [&](auto codes) {
+    call.run([&] { return encode(data, centers, subspaces, codes, options); });
+  };
+  const Borrowed& codes = call.array("codes");
+  codes.type() == ElementType::uint8 ? encode_to(codes.span<uint8_t>()) : encode_to(codes.span<uint16_t>());
 }
 
 nb::object call_assign(const nb::kwargs& keywords) {
@@ -112,47 +129,6 @@ void check_model(const nb::kwargs& keywords) {
   if (keywords.contains("scores")) model.scores = arguments.array("scores").values<double>();
   if (keywords.contains("label_names")) model.label_names = texts("label_names");
   check(std::move(model));
-}
-
-nb::object neighbors(NearestResult result) {
-  return nb::make_tuple(to_numpy(std::move(result.distances)), to_numpy(std::move(result.indices)));
-}
-
-nb::object call_nearest(const nb::kwargs& keywords) {
-  Call call(keywords);
-  const MatrixView base = call.matrix("base"), queries = call.matrix("queries");
-  const NearestOptions options{call.integer<int64_t>("k"), any_metric(call), call.execution()};
-  return neighbors(call.run([&] { return nearest(base, queries, options); }));
-}
-
-SearchIndex make_index(const nb::kwargs& keywords) {
-  Call call(keywords);
-  const MatrixView base = call.matrix("base");
-  const SearchIndexOptions options{any_metric(call), call.execution()};
-  return call.run([&] { return SearchIndex(base, options); });
-}
-
-nb::object search_index(const SearchIndex& index, const nb::kwargs& keywords) {
-  Call call(keywords);
-  const MatrixView queries = call.matrix("queries");
-  const SearchOptions options{call.integer<int64_t>("k"), call.execution()};
-  return neighbors(call.run([&] { return index.search(queries, options); }));
-}
-
-nb::object index_base(const SearchIndex& index) {
-  const MatrixView base = index.base();
-  const nb::dlpack::dtype type = base.type() == ElementType::uint8     ? nb::dtype<uint8_t>()
-                                 : base.type() == ElementType::float32 ? nb::dtype<float>()
-                                                                       : nb::dtype<double>();
-  const std::initializer_list<size_t> shape{static_cast<size_t>(base.rows()), static_cast<size_t>(base.cols())};
-  return nb::ndarray<nb::numpy, nb::ro>(base.data(), shape, nb::find(index), {}, type).cast();
-}
-
-nb::object call_pairwise_distances(const nb::kwargs& keywords) {
-  Call call(keywords);
-  const MatrixView a = call.matrix("a"), b = call.matrix("b");
-  const PairwiseOptions options{any_metric(call), call.execution()};
-  return to_numpy(call.run([&] { return pairwise_distances(a, b, options); }).distances);
 }
 
 double call_silhouette_score(const nb::kwargs& keywords) {
@@ -284,14 +260,13 @@ void define(nb::module_& module) {
   module.def("train", call_train);
   module.def("predict", call_predict);
   module.def("check_model", check_model);
-  module.def("nearest", call_nearest);
-  module.def("pairwise_distances", call_pairwise_distances);
+  module.def("train_codebooks", call_train_codebooks);
+  module.def("encode", call_encode);
   module.def("silhouette_score", call_silhouette_score);
   module.def("quantize", call_quantize);
   module.def("interpolate", call_interpolate);
   module.def("kl_divergence", call_kl_divergence);
-  nb::class_<SearchIndex>(module, "Index").def("search", search_index).def("base", index_base);
-  module.def("make_index", make_index);
+  define_neighbors(module);
   BoundAssigner::define(module);
 }
 

@@ -4,10 +4,11 @@
 
 namespace nearkit::detail {
 
-Encoder::Encoder(Target target, const Frame& frame, const Rows& rows, Indices zero)
+Encoder::Encoder(Target target, const Frame& frame, const Rows& rows, Indices zero, int64_t cols)
     : frame_(frame),
       rows_(rows),
-      padded_(EncodedRows::padded_cols(rows.cols())),
+      cols_(cols > 0 ? cols : rows.cols()),
+      padded_(EncodedRows::padded_cols(cols_)),
       tile_rows_(std::max<int64_t>(target.tuning().encoded_values / padded_, 1)),
       zero_(padded_, 128),
       center_(target, rows.type()),
@@ -19,7 +20,9 @@ template <class F>
 void Encoder::for_each_tile(int64_t begin, Indices picks, Scratch& scratch, const F& f) const {
   for (int64_t first = 0; first < std::ssize(picks); first += tile_rows_) {
     const Indices part = picks.subspan(first, std::min(tile_rows_, std::ssize(picks) - first));
-    f(rows_.gather(begin, part, scratch.rows), first);
+    Array tile = rows_.gather(begin, part, scratch.rows);
+    tile.dims[0].extent = cols_;
+    f(tile, first);
   }
 }
 

@@ -15,8 +15,8 @@ class Encoder {
   };
 
   /// `zero` is the 8-bit value that stands for the origin in each padded column of the rows to be multiplied. None
-  /// means 128.
-  Encoder(Target target, const Frame& frame, const Rows& rows, Indices zero = {});
+  /// means 128. Unless `cols` is 0, only so many of the columns are encoded.
+  Encoder(Target target, const Frame& frame, const Rows& rows, Indices zero = {}, int64_t cols = 0);
 
   /// Centers the rows begin + picks[i], and for uint8 quantises them, into the rows of `out` from `at` on. The padding
   /// of float32 rows is left as it is. Lengths and offsets are kept if `out` has room.
@@ -35,7 +35,7 @@ class Encoder {
 
   const Frame& frame_;
   const Rows& rows_;
-  int64_t padded_, tile_rows_;
+  int64_t cols_, padded_, tile_rows_;
   Vector<int32_t> zero_;
   Kernel<kernels::CenterRows> center_;
   Kernel<kernels::QuantizeRows> quantize_;

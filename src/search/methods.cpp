@@ -11,11 +11,10 @@ Methods Methods::from_environment() {
   const std::string_view name = environment("NEARKIT_METHOD");
   if (name.empty() || name == "auto") return {};
   if (name == "plain") return plain();
-  const std::map<std::string_view, std::optional<bool> Methods::*> switches{{"bytes", &Methods::bytes},
-                                                                            {"int16", &Methods::int16},
-                                                                            {"bounds", &Methods::bounds},
-                                                                            {"collapse", &Methods::collapse},
-                                                                            {"boxes", &Methods::boxes}};
+  const std::map<std::string_view, std::optional<bool> Methods::*> switches{
+      {"bytes", &Methods::bytes},       {"int16", &Methods::int16}, {"bounds", &Methods::bounds},
+      {"collapse", &Methods::collapse}, {"boxes", &Methods::boxes}, {"tree", &Methods::tree},
+      {"symmetry", &Methods::symmetry}};
   Methods forced;
   for (std::string_view list = name; !list.empty();) {
     const std::string_view word = take_word(list, ',');

@@ -16,6 +16,8 @@ struct Methods {
   std::optional<bool> boxes{};         // Sort rows of few columns by place, and label whole boxes of them.
   std::optional<bool> dense_copy{};    // Copy rows that the kernels cannot read in place.
   std::optional<bool> fused{};         // Label and sum in one kernel at first, where that takes the rows.
+  std::optional<bool> tree{};          // Find the neighbours of narrow rows in a tree.
+  std::optional<bool> symmetry{};      // Screen each pair of a base's own rows once.
 
   bool direct = false;  // Find neighbours with no screen at all.
 
@@ -27,7 +29,9 @@ struct Methods {
             .collapse = false,
             .boxes = false,
             .dense_copy = false,
-            .fused = false};
+            .fused = false,
+            .tree = false,
+            .symmetry = false};
   }
 
   /// plain() when the environment has NEARKIT_METHOD=plain. The benchmarks also force single methods, with a list such

@@ -223,21 +223,20 @@ int64_t PointTree::searching_bytes(const Context& context, int64_t k) {
 
 int64_t PointTree::bytes() const { return plane_ ? plane_->bytes() : space_->bytes(); }
 
-void PointTree::nearest(Context& context, const MatrixView& queries, int64_t k, int64_t* indices,
-                        double* distances) const {
+void PointTree::nearest(Context& context, const MatrixView& queries, int64_t k, int64_t* indices, double* distances,
+                        bool own_rows) const {
   const auto copy = [&](const Neighbors& near, int) {
     for (int64_t row = 0; row < near.rows; ++row) {
-      for (int slot = 0; slot < k; ++slot) {
-        indices[near.queries[row] * k + slot] = near.index(row, slot);
-        distances[near.queries[row] * k + slot] = near.distance(row, slot);
+      const int64_t query = near.queries[row];
+      for (int at = 0, slot = 0; at < k; ++at, ++slot) {
+        if (own_rows && near.index(row, slot) == query) ++slot;
+        indices[query * k + at] = near.index(row, slot);
+        distances[query * k + at] = near.distance(row, slot);
       }
     }
   };
-  search(context, queries.rows(), rows_of(queries), {.k = static_cast<int>(k), .stage = "nearest"}, copy);
-}
-
-std::span<const Hit> PointTree::nearest(const std::array<double, kMostCols>& query, int k, TopK<Hit>& hits) const {
-  return plane_ ? plane_->search({query[0], query[1]}, {k}, hits) : space_->search(query, {k}, hits);
+  search(context, queries.rows(), rows_of(queries), {.k = static_cast<int>(k) + (own_rows ? 1 : 0), .stage = "nearest"},
+         copy);
 }
 
 void PointTree::search(Context& context, int64_t count, const ReadRows& read, const Neighborhood& neighborhood,

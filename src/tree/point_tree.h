@@ -1,10 +1,10 @@
-// Exact nearest neighbours among points of one to three columns.
+// Exact nearest neighbours among points of one to three columns, for queries so dense that they can share their
+// candidates. rtree.h serves the others.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "data/top_k.h"
 #include "nearkit/matrix.h"
 #include "runtime/context.h"
 #include "tree/neighbors.h"
@@ -31,10 +31,9 @@ class PointTree {
   [[nodiscard]] int64_t bytes() const;
 
   /// Fills `k` indices and squared distances for each query, by rising distance and then index. k is from 1 to the
-  /// number of points.
-  void nearest(Context& context, const MatrixView& queries, int64_t k, int64_t* indices, double* distances) const;
-  /// The same for one query, on this thread. The columns that the points lack are 0.
-  std::span<const Hit> nearest(const std::array<double, kMostCols>& query, int k, TopK<Hit>& hits) const;
+  /// number of points. With `own_rows`, query i leaves out point i.
+  void nearest(Context& context, const MatrixView& queries, int64_t k, int64_t* indices, double* distances,
+               bool own_rows = false) const;
 
   /// Hands on the neighbours of `count` queries. It reads at most `chunk` of them at a time, and sorts those by place.
   void search(Context& context, int64_t count, const ReadRows& read, const Neighborhood& neighborhood,

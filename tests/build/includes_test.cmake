@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.28)
 
 # Each may include those before it, and itself.
-set(order nearkit runtime kernels data sums tree search jobs io check cli python c mpi)
+set(order nearkit runtime files kernels data sums tree search jobs io check cli python c mpi)
 
 # Sets `faults`.
 function(check_tree root)

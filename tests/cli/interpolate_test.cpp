@@ -5,10 +5,10 @@
 #include <iterator>
 #include <sstream>
 
-#include "../io/public_data.h"
 #include "io/image/image.h"
 #include "io/plot/colors.h"
 #include "nearkit/execution.h"
+#include "public_data.h"
 #include "test_files.h"
 #include "tool.h"
 

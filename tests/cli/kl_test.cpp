@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "files/output_set.h"
 #include "io/npz.h"
-#include "io/output_set.h"
 #include "test_files.h"
 #include "tool.h"
 

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "test_files.h"
 #include "tool.h"
 
@@ -30,6 +32,34 @@ TEST_F(NearestTool, DotGivesTheLargestFirst) {
   EXPECT_EQ(read_file("d.csv"), "6,2,0\n9,6,0\n");
 }
 
+TEST_F(NearestTool, WithoutQueriesSearchesTheBaseForItsOwnRows) {
+  write_file("mask.csv", "keep\n1\n0\n1\n");
+  EXPECT_EQ(run_tool("nearest base.csv --pairs -").out, "query,index,distance\n0,1,5\n1,0,5\n2,1,10\n");
+  EXPECT_EQ(run_tool("nearest base.csv --allowed mask.csv --indices -").out, "2\n0\n0\n");
+  const Json json = parse_json(run_tool("nearest base.csv --radius 10 --pairs p.csv --json").out);
+  EXPECT_EQ(json.at("/pairs"), "4");
+  EXPECT_EQ(read_file("p.csv"), "query,index,distance\n0,1,5\n1,0,5\n1,2,10\n2,1,10\n");
+}
+
+TEST_F(NearestTool, StreamsMorePairsThanFitInMemory) {
+  std::string rows;
+  for (int i = 0; i < 300; ++i) rows += std::to_string(i) + "\n";
+  write_file("line.csv", rows);
+  ASSERT_EQ(run_tool("nearest line.csv --radius 1e9 --pairs all.csv").status, 0);
+  ASSERT_EQ(run_tool("nearest line.csv --radius 1e9 --pairs parts.csv --memory 1M --threads 1").status, 0);
+  EXPECT_EQ(std::ranges::count(read_file("all.csv"), '\n'), 1 + 300 * 299);
+  EXPECT_TRUE(read_file("parts.csv") == read_file("all.csv"));
+}
+
+TEST_F(NearestTool, ASavedIndexKeepsItsMetricAndItsColumnsNames) {
+  ASSERT_EQ(run_tool("nearest base.csv --metric dot --save-index base.index").status, 0);
+  EXPECT_EQ(run_tool("nearest base.index queries.csv -k 3 --distances -").out, "6,2,0\n9,6,0\n");
+  EXPECT_EQ(run_tool("nearest base.index queries.csv --radius 9 --pairs -").out, "query,index,distance\n1,2,9\n");
+  EXPECT_EQ(check_failure("nearest base.index --metric l2", 1, "base.index: the index is for the metric dot"), "");
+  write_file("cut.index", read_file("base.index").substr(0, 200));
+  EXPECT_EQ(check_failure("nearest cut.index", 1, "cut.index: the index is truncated"), "");
+}
+
 TEST_F(NearestTool, NamesTheFileAndThePlace) {
   write_file("zero.csv", "x,y\n1,1\n0,0\n");
   write_file("wide.csv", "1,2,3\n");
@@ -37,6 +67,14 @@ TEST_F(NearestTool, NamesTheFileAndThePlace) {
             "");
   EXPECT_EQ(check_failure("nearest base.csv queries.csv -k 4", 1, "base.csv: k is 4, but must be from 1 to the"), "");
   EXPECT_EQ(check_failure("nearest base.csv wide.csv", 1, "wide.csv: there are 3 columns, but the base has 2"), "");
+  EXPECT_EQ(check_failure("nearest zero.csv --metric cosine --radius 1 --pairs p.csv", 1, "zero.csv: line 3 is zero"),
+            "");
+  EXPECT_EQ(check_failure("nearest zero.csv --metric cosine --save-index i", 1, "zero.csv: line 3 is zero"), "");
+  EXPECT_EQ(check_failure("nearest base.csv --allowed base.csv:x", 1,
+                          "base.csv: line 4, column 0 ('x') is 3, but must be 0 or 1"),
+            "");
+  EXPECT_EQ(check_failure("nearest base.csv --radius 1 -k 2", 2, "give either -k or --radius"), "");
+  EXPECT_EQ(check_failure("nearest base.csv --radius 1 --indices i.csv", 2, "with --radius"), "");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "fixture.h"
+#include "test_files.h"
 
 namespace nearkit::test {
 namespace {
@@ -13,7 +14,9 @@ namespace {
 static_assert(sizeof(nearkit_matrix) == 48 && sizeof(nearkit_image) == 40 && sizeof(nearkit_execution) == 72);
 static_assert(sizeof(nearkit_assigner_options) == 24 && sizeof(nearkit_aggregator_options) == 16 &&
               sizeof(nearkit_scanner_options) == 16 && sizeof(nearkit_searcher_options) == 16 &&
-              sizeof(nearkit_index_options) == 24 && sizeof(nearkit_nearest_options) == 24);
+              sizeof(nearkit_index_options) == 24 && sizeof(nearkit_nearest_options) == 32);
+static_assert(sizeof(nearkit_pairs) == 32 && sizeof(nearkit_search_options) == 24 &&
+              sizeof(nearkit_codebook_options) == 72 && sizeof(nearkit_encode_options) == 16);
 static_assert(sizeof(nearkit_kmeans_options) == 80 && sizeof(nearkit_quantize_options) == 40 &&
               sizeof(nearkit_interpolate_options) == 48 && sizeof(nearkit_kl_options) == 64);
 static_assert(sizeof(nearkit_kmeans_summary) == 24 && sizeof(nearkit_quantize_summary) == 32 &&
@@ -91,7 +94,8 @@ TEST_F(CApi, Neighbors) {
   auto options = sized<nearkit_nearest_options>();
   auto index_options = sized<nearkit_index_options>();
   options.metric = index_options.metric = NEARKIT_DOT;
-  ASSERT_OK(nearkit_nearest(rows_, matrix_of(few_), 2, &options, indices.data(), centers_.data()));
+  const nearkit_matrix queries = matrix_of(few_);
+  ASSERT_OK(nearkit_nearest(rows_, &queries, 2, &options, indices.data(), centers_.data()));
   EXPECT_EQ(std::tie(indices, centers_), std::tie(expected.indices.values, expected.distances.values));
 
   nearkit_index* index = nullptr;
@@ -102,6 +106,63 @@ TEST_F(CApi, Neighbors) {
   ASSERT_OK(nearkit_searcher_run(searcher, matrix_of(few_), again.data(), nullptr));
   nearkit_searcher_destroy(searcher);
   EXPECT_EQ(again, indices);
+}
+
+TEST_F(CApi, PairsMasksAndSavedIndexes) {
+  std::vector<uint8_t> allowed(500, 1);
+  std::fill_n(allowed.begin(), 200, 0);
+  const WithinResult expected = within(data_, std::nullopt, 9, {.allowed = allowed});
+  ASSERT_FALSE(expected.indices.empty());
+  const auto expect_pairs = [&](nearkit_pairs* pairs) {
+    EXPECT_EQ(std::vector(pairs->offsets, pairs->offsets + pairs->queries + 1), expected.offsets);
+    EXPECT_EQ(std::vector(pairs->indices, pairs->indices + pairs->offsets[500]), expected.indices);
+    EXPECT_EQ(std::vector(pairs->distances, pairs->distances + pairs->offsets[500]), expected.distances);
+    nearkit_pairs_destroy(pairs);
+  };
+  auto options = sized<nearkit_nearest_options>();
+  auto search = sized<nearkit_search_options>();
+  options.allowed = search.allowed = allowed.data();
+  nearkit_pairs* pairs = nullptr;
+  ASSERT_OK(nearkit_within(rows_, nullptr, 9, &options, &pairs));
+  expect_pairs(pairs);
+  expect_refusal(nearkit_within(rows_, &rows_, -1, nullptr, &pairs), "radius is -1, but must be at least 0");
+  EXPECT_EQ(pairs, nullptr);
+
+  const ScratchFolder folder;
+  nearkit_index* index = nullptr;
+  ASSERT_OK(nearkit_index_create(rows_, nullptr, &index));
+  ASSERT_OK(nearkit_index_save(index, "index"));
+  nearkit_index_destroy(index);
+  ASSERT_OK(nearkit_index_load("index", nullptr, &index));
+  nearkit_matrix base{};
+  ASSERT_OK(nearkit_index_base(index, &base, nullptr));
+  EXPECT_EQ(std::tuple(base.rows, base.cols, base.type), std::tuple(500, 2, NEARKIT_FLOAT64));
+  ASSERT_OK(nearkit_index_within(index, nullptr, 9, &search, &pairs));
+  expect_pairs(pairs);
+  std::vector<int64_t> indices(1000);
+  ASSERT_OK(nearkit_index_search(index, nullptr, 2, &search, indices.data(), nullptr));
+  EXPECT_EQ(indices, nearest(data_, std::nullopt, {.k = 2, .allowed = allowed}).indices.values);
+  nearkit_index_destroy(index);
+  EXPECT_EQ(nearkit_index_load("none", nullptr, &index), NEARKIT_FAILURE);
+}
+
+TEST_F(CApi, Codebooks) {
+  const CodebookResult books = train_codebooks(data_, 2, 6);
+  ASSERT_OK(nearkit_train_codebooks(rows_, 2, 6, nullptr, centers_.data(), nullptr));
+  EXPECT_EQ(centers_, books.centers.values);
+  auto options = sized<nearkit_codebook_options>();
+  options.init = NEARKIT_ZERO;
+  std::vector<double> inertias(2);
+  ASSERT_OK(nearkit_train_codebooks(rows_, 2, 6, &options, centers_.data(), inertias.data()));
+  EXPECT_EQ(inertias, train_codebooks(data_, 2, 6, {.init = Init::kmeans_plusplus}).inertias);
+
+  std::vector<uint8_t> expected(1000), codes(1000);
+  std::vector<uint16_t> long_codes(1000);
+  encode(data_, books.centers, 2, expected);
+  ASSERT_OK(nearkit_encode_uint8(rows_, matrix_of(books.centers), 2, nullptr, codes.data()));
+  ASSERT_OK(nearkit_encode_uint16(rows_, matrix_of(books.centers), 2, nullptr, long_codes.data()));
+  EXPECT_EQ(codes, expected);
+  EXPECT_TRUE(std::ranges::equal(long_codes, expected));
 }
 
 TEST_F(CApi, KMeans) {

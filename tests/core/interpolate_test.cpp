@@ -7,6 +7,7 @@
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/tree_search.h"
 #include "runtime/text.h"
+#include "tree/point_tree.h"
 
 namespace nearkit::test {
 namespace {
@@ -165,20 +166,21 @@ TEST_P(Interpolation, NearestGivesTheBitsOfASweepWithTheTree) {
   }
 }
 
-TEST(Interpolate, NearestTakesTheTreeWhereItSuits) {
+TEST(Interpolate, NearestTakesTheTilesWhereTheySuit) {
   const auto takes_tree = [](int64_t cols, int64_t queries, Metric metric, int64_t memory) {
     const Table rows = make_table(1, Pattern::noise, 900, cols);
     const Execution execution{.threads = 2, .memory = memory};
     detail::Context context(execution, "test");
     const detail::Base base(detail::named_dataset(context, "base", rows, metric));
-    return detail::search_tree(context, base, {}, first_rows(rows, queries), 40, {}).has_value();
+    return detail::search_in_tiles(context, {base, base.dataset.part(context.target(), 0, queries)}, 40, false, {})
+        .has_value();
   };
-  EXPECT_TRUE(takes_tree(3, 300, Metric::l2, 0));
+  EXPECT_TRUE(takes_tree(2, 300, Metric::l2, 0));
   EXPECT_TRUE(takes_tree(1, 300, Metric::l2, 9 << 20));
-  EXPECT_FALSE(takes_tree(3, 300, Metric::l2, 100'000));
+  EXPECT_FALSE(takes_tree(2, 300, Metric::l2, 100'000));
   EXPECT_FALSE(takes_tree(4, 300, Metric::l2, 0));
-  EXPECT_FALSE(takes_tree(3, 2, Metric::l2, 0));
-  EXPECT_FALSE(takes_tree(3, 300, Metric::dot, 0));
+  EXPECT_FALSE(takes_tree(2, 2, Metric::l2, 0));
+  EXPECT_FALSE(takes_tree(2, 300, Metric::dot, 0));
 }
 
 TEST_P(Interpolation, MeansAtAnyScaleOfPlacesAndValues) {

@@ -5,7 +5,7 @@
 #include "jobs/kmeans/distinct_rows.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/neighbors/nearest.h"
-#include "jobs/neighbors/search.h"
+#include "jobs/neighbors/top_lists.h"
 #include "search/box_labeler.h"
 #include "search/labeler.h"
 
@@ -200,7 +200,7 @@ TEST_P(ChosenMethods, ModestShapesGetSixteenBitsToo) {
     const Table data = make_table(1, Pattern::noise, 2000, cols);
     return Workbench(execution(), data, first_rows(data, k), {}).cascade.current();
   };
-  EXPECT_EQ(screen(33, 256), ScreenKind::int16);
+  EXPECT_EQ(screen(20, 160), ScreenKind::int16);
   EXPECT_NE(screen(33, 1024), ScreenKind::int16);
   EXPECT_NE(screen(384, 256), ScreenKind::int16);
 }
@@ -249,7 +249,7 @@ detail::Sweep sweep_for(const Execution& execution, const Table& base, const Tab
   const detail::Base checked(detail::make_dataset(context, base, Metric::l2, {}));
   const detail::Dataset asked = detail::make_dataset(context, queries, Metric::l2, {});
   detail::claim_memory(context, checked.dataset, 0, 0);
-  detail::TopLists lists(context, checked, asked, 10);
+  detail::TopLists lists(context, {checked, asked}, 10);
   const detail::Sweep sweep = detail::search_base(context, lists, {}, {});
   EXPECT_EQ(lists.take().indices, detail::nearest(base, queries, {.k = 10}, {.direct = true}).indices);
   return sweep;
@@ -269,6 +269,15 @@ TEST_P(ChosenMethods, NeighboursInFarGroupsOrAmongEqualRowsAreScreenedByDifferen
     const Table base = make_table(1, pattern, 10'000, 32);
     EXPECT_EQ(sweep_for(execution(), base, first_rows(base, 100)), detail::Sweep::crowded);
   }
+}
+
+TEST_P(ChosenMethods, NeighboursTakeTheTreeWhereItRulesOutMuch) {
+  const auto sweep = [](int64_t cols) {
+    return sweep_for(execution(), make_table(1, Pattern::noise, 20'000, cols),
+                     make_table(2, Pattern::noise, 1500, cols));
+  };
+  EXPECT_EQ(sweep(4), detail::Sweep::tree);
+  EXPECT_EQ(sweep(16), detail::Sweep::screened);
 }
 
 TEST_P(ChosenMethods, TheCascadeStepsDownAsFarAsTheDataNeeds) {

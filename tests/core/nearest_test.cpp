@@ -16,8 +16,12 @@ NEARKIT_SUITE(Nearest);
 NEARKIT_SUITE(Pairwise);
 
 constexpr std::array kMetrics{Metric::l2, Metric::cosine, Metric::dot};
-const std::array kMethods{Methods{}, Methods{.screen = ScreenKind::bytes}, Methods{.screen = ScreenKind::floats},
-                          Methods{.screen = ScreenKind::differences}, Methods{.direct = true}};
+const std::array kMethods{Methods{},
+                          Methods{.screen = ScreenKind::bytes},
+                          Methods{.screen = ScreenKind::floats},
+                          Methods{.screen = ScreenKind::differences},
+                          Methods{.tree = true},
+                          Methods{.direct = true}};
 
 testing::AssertionResult same_hits(const NearestResult& actual, const NearestResult& expected) {
   const testing::AssertionResult indices = same(actual.indices.values, expected.indices.values);

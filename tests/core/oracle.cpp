@@ -185,20 +185,32 @@ Table pairwise(const Table& a, const Table& b, Metric metric) {
   return out;
 }
 
-NearestResult nearest(const Table& base, const Table& queries, int64_t k, Metric metric) {
-  NearestResult out{{queries.rows, k}, {queries.rows, k}, {}, {}};
+WithinResult neighbors(const Table& base, const Table* queries, int64_t k, double radius, Metric metric,
+                       const std::vector<uint8_t>& allowed) {
+  WithinResult out{{0}, {}, {}, {}, {}};
+  const Table& asking = queries != nullptr ? *queries : base;
   const double sign = metric == Metric::dot ? -1 : 1;
-  std::vector<std::pair<double, int64_t>> all(base.rows);
-  for (int64_t i = 0; i < queries.rows; ++i) {
-    for (int64_t j = 0; j < base.rows; ++j)
-      all[j] = {sign * distance(&base(j, 0), &queries(i, 0), base.cols, metric), j};
-    std::partial_sort(all.begin(), all.begin() + k, all.end());
-    for (int64_t j = 0; j < k; ++j) {
-      out.indices.values.push_back(all[j].second);
-      out.distances.values.push_back(metric == Metric::dot ? -all[j].first : std::max(all[j].first, 0.0));
+  for (int64_t i = 0; i < asking.rows; ++i) {
+    std::vector<std::pair<double, int64_t>> all;
+    for (int64_t j = 0; j < base.rows; ++j) {
+      if ((queries == nullptr && i == j) || (!allowed.empty() && allowed[j] == 0)) continue;
+      const double key = sign * distance(&base(j, 0), &asking(i, 0), base.cols, metric);
+      if (key <= sign * radius) all.emplace_back(key, j);
     }
+    const int64_t count = std::min(k, std::ssize(all));
+    std::partial_sort(all.begin(), all.begin() + count, all.end());
+    for (int64_t j = 0; j < count; ++j) {
+      out.indices.push_back(all[j].second);
+      out.distances.push_back(metric == Metric::dot ? -all[j].first : std::max(all[j].first, 0.0));
+    }
+    out.offsets.push_back(std::ssize(out.indices));
   }
   return out;
+}
+
+NearestResult nearest(const Table& base, const Table& queries, int64_t k, Metric metric) {
+  const WithinResult all = neighbors(base, &queries, k, metric == Metric::dot ? -HUGE_VAL : HUGE_VAL, metric);
+  return {{queries.rows, k, all.indices}, {queries.rows, k, all.distances}, {}, {}};
 }
 
 Sums aggregate(const Table& data, const std::vector<int32_t>& labels, int64_t k, const std::vector<double>& weights) {

@@ -26,6 +26,10 @@ AssignResult assign(const Table& data, const Table& centers, const std::vector<d
 Table pairwise(const Table& a, const Table& b, Metric metric);
 NearestResult nearest(const Table& base, const Table& queries, int64_t k, Metric metric);
 
+/// Each query's rows up to k and the radius. Without queries they are the base's own rows. No mask allows all.
+WithinResult neighbors(const Table& base, const Table* queries, int64_t k, double radius, Metric metric,
+                       const std::vector<uint8_t>& allowed = {});
+
 struct Sums {
   std::vector<Quad> sums, weights;  // sums[label * cols + col].
   std::vector<int64_t> counts;

@@ -49,5 +49,11 @@ TEST(SameBits, OnEveryProcessor) {
   }
 }
 
+TEST(SameBits, FromAHierarchicalStart) {
+  const KMeansResult fit =
+      kmeans(make_table(7, Pattern::blobs, 3000, 9), 50, {.init = Init::hierarchical, .max_iter = 1, .seed = 1});
+  EXPECT_EQ(hash_of({fit.centers.values, fit.scores}), 0xcbde3640c3c7564a);
+}
+
 }  // namespace
 }  // namespace nearkit::test

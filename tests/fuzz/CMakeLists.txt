@@ -10,9 +10,11 @@ add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/src/io/*.cpp ${root}/src/io/table/*.cpp ${root}/src/io/image/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${root}/src/files/*.cpp ${root}/src/io/*.cpp ${root}/src/io/table/*.cpp
+     ${root}/src/io/image/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(png_writer|geotiff)\\.cpp$")
-list(APPEND sources ${root}/src/jobs/kmeans/checkpoint.cpp ${root}/runtime/profile.cpp)
+list(APPEND sources ${root}/src/jobs/kmeans/checkpoint.cpp ${root}/src/jobs/neighbors/index_file.cpp
+     ${root}/runtime/profile.cpp)
 add_library(readers OBJECT targets.cpp ${sources})
 target_include_directories(readers PUBLIC ${root} ${root}/src ${root}/include ${NEARKIT_BUILD}/generated)
 file(GLOB kernels ${NEARKIT_BUILD}/generators/libnearkit_*.a)

@@ -13,13 +13,14 @@
 #include <vector>
 
 #include "data/random.h"
+#include "files/posix.h"
 #include "io/columns.h"
 #include "io/image/decoders.h"
 #include "io/model_file.h"
 #include "io/npy.h"
 #include "io/npz.h"
-#include "io/posix.h"
 #include "io/source.h"
+#include "jobs/neighbors/index.h"
 #include "nearkit/error.h"
 #include "nearkit/kmeans.h"
 #include "runtime/cpu_features.h"
@@ -228,6 +229,14 @@ void checkpoint(std::string_view input) {
           "the resumed fit lost rows or centers");
 }
 
+/// An index that opens can be searched.
+void saved_index(std::string_view input) {
+  const auto copy = std::make_shared<const detail::Storage<char>>(std::ssize(input));
+  input.copy(copy->data(), input.size());
+  const SearchIndex opened = detail::open_index({copy->data(), input.size()}, copy, {.threads = 1});
+  require(opened.search(opened.base()).indices(0, 0) >= 0, "a row of the index has no neighbour");
+}
+
 /// "@" stands for this processor. A profile is either refused with a warning, or changes no result.
 void profile(std::string_view input) {
   std::string text(input);
@@ -247,9 +256,10 @@ void profile(std::string_view input) {
 
 Target target_named(std::string_view parser) {
   const std::map<std::string_view, Target> targets{
-      {"table", table}, {"npy", array}, {"npy_text", npy_text},     {"idx", array},
-      {"vecs", vecs},   {"npz", npz},   {"model", model},           {"exif", exif},
-      {"png", png},     {"jpeg", jpeg}, {"checkpoint", checkpoint}, {"profile", profile}};
+      {"table", table},      {"npy", array}, {"npy_text", npy_text},     {"idx", array},
+      {"vecs", vecs},        {"npz", npz},   {"model", model},           {"exif", exif},
+      {"png", png},          {"jpeg", jpeg}, {"checkpoint", checkpoint}, {"profile", profile},
+      {"index", saved_index}};
   return targets.at(parser);
 }
 

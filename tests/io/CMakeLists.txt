@@ -1,5 +1,4 @@
-add_library(nearkit_test_files STATIC test_files.cpp)
-target_include_directories(nearkit_test_files PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_sources(nearkit_test_files PRIVATE gzip.cpp)
 find_package(ZLIB REQUIRED)
 target_link_libraries(nearkit_test_files PRIVATE ZLIB::ZLIB)
 

@@ -36,7 +36,7 @@ TEST_P(FuzzSeeds, AreAcceptedAndDamageIsNoFault) {
 
 INSTANTIATE_TEST_SUITE_P(, FuzzSeeds,
                          testing::Values("table", "npy", "npy_text", "idx", "vecs", "npz", "model", "exif", "png",
-                                         "jpeg", "checkpoint", "profile"),
+                                         "jpeg", "checkpoint", "profile", "index"),
                          [](const auto& parser) { return parser.param; });
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "files/output_set.h"
 #include "io/archive.h"
-#include "io/output_set.h"
 #include "nearkit/error.h"
 #include "nearkit/io.h"
 #include "test_files.h"

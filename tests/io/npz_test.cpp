@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "files/output_set.h"
 #include "io/archive.h"
-#include "io/output_set.h"
 #include "nearkit/error.h"
 #include "test_files.h"
 

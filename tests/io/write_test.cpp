@@ -9,9 +9,9 @@
 #include <limits>
 #include <thread>
 
+#include "files/output_set.h"
 #include "io/array_writer.h"
 #include "io/image/image.h"
-#include "io/output_set.h"
 #include "nearkit/error.h"
 #include "test_files.h"
 

@@ -158,6 +158,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(CenterRows);
   CHECK(ColorPoints);
   CHECK(ColorSums);
+  CHECK(ColumnMinima);
   CHECK(ConvertRows);
   CHECK(DifferenceMatrix);
   CHECK(DiffuseErrors);
@@ -179,6 +180,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(NearestListed);
   CHECK(NearestNarrow);
   CHECK(NearestWide);
+  CHECK(NodeDistances);
   CHECK(PairBounds);
   CHECK(PairDistances);
   CHECK(ProductMatrix);

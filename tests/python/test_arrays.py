@@ -146,7 +146,7 @@ def test_inputs_are_let_go_and_results_are_owned(rows: Rows) -> None:
     ("queries", "error", "message"),
     [
         ([1.0, 2.0], ValueError, "queries: the array must have 2 axes, rows and columns, but has 1"),
-        (None, ValueError, "queries: the array must have 2 axes"),
+        (7, ValueError, "queries: the array must have 2 axes"),
         (np.empty((0, 2)), ValueError, "0 rows"),
         ([[1, 2, 3]], ValueError, "3 columns"),
         ([[1, np.inf]], ValueError, "row 0, column 1 is infinite"),

@@ -80,4 +80,14 @@ inline void schedule(algorithms::RankedScores& s, WideTiling t, const Target& ta
   s.across.compute_at(s.lowest, row).update().atomic().vectorize(s.lanes);
 }
 
+/// The columns are whole panels, and so whole vectors. Four vectors at a time hide the latency of a minimum.
+inline void schedule(algorithms::ColumnMinima& s, const Target& target) {
+  const int lanes = vector_lanes(target, Float(32));
+  const Expr cols = extent(s.minima.output_buffer());
+  s.minima.specialize(cols >= 4 * lanes).split(col, tile, col, 4 * lanes).vectorize(col, lanes).unroll(col);
+  s.minima.split(col, tile, col, lanes, TailStrategy::RoundUp).vectorize(col);
+  s.running.compute_at(s.minima, tile).vectorize(col, lanes).unroll(col);
+  s.running.update().reorder(col, s.rows).vectorize(col, lanes).unroll(col);
+}
+
 }  // namespace nearkit::cpu

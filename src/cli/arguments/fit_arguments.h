@@ -6,7 +6,7 @@
 
 namespace nearkit::cli {
 
-/// Appends the arguments that KMeansOptions and TrainOptions have in common, but for --init.
+/// Appends the arguments that the options of all the fits have in common, but for --init.
 template <class Options>
 void add_fit_arguments(std::vector<Argument>& arguments, Options& options, std::string& weights) {
   arguments.insert(
@@ -15,7 +15,8 @@ void add_fit_arguments(std::vector<Argument>& arguments, Options& options, std::
           {"--candidates", "N", "Candidates in a round of k-means++ (default: 2 + floor(ln K))",
            integer(options.candidates, 0, 32)},
           {"--n-init", "N", "Keep the best of N starts (default: 1)", integer(options.n_init, 1)},
-          {"--max-iter", "N", "The most updates; 0 only assigns (default: 100)", integer(options.max_iter, 0)},
+          {"--max-iter", "N", text("The most updates; 0 only assigns (default: ", options.max_iter, ")"),
+           integer(options.max_iter, 0)},
           {"--min-improvement", "X", "Stop when the score falls by at most this share; 0 is off (default: 1e-4)",
            non_negative(options.min_improvement)},
           {"--tol", "T", "Stop when the centers move this little, as in scikit-learn (default: 0, off)",

@@ -32,6 +32,12 @@ Setter non_negative(double& variable) {
   };
 }
 
+Setter finite(std::optional<double>& variable) {
+  return [&variable](const std::string& text) {
+    if (!read_number(text, variable.emplace()) || !std::isfinite(*variable)) reject_value(text, "a number");
+  };
+}
+
 Setter above_zero(double& variable) {
   return [&variable](const std::string& text) {
     if (!read_number(text, variable) || !(variable > 0)) reject_value(text, "a number above 0");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <ranges>
 #include <type_traits>
 
@@ -35,6 +36,7 @@ Setter choice(T& variable, std::vector<std::pair<std::string, std::type_identity
 /// Finite and at least 0.
 Setter non_negative(double& variable);
 Setter above_zero(double& variable);
+Setter finite(std::optional<double>& variable);
 
 /// A count of bytes, such as 512M or 1.5G. K, M, G and T are powers of 1024, and B or iB may follow.
 Setter byte_size(int64_t& variable);

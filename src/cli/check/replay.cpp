@@ -5,8 +5,8 @@
 
 #include "check/plain_interpolation.h"
 #include "cli/interpolate/output.h"
+#include "files/naming.h"
 #include "io/image/image.h"
-#include "io/naming.h"
 
 namespace nearkit::cli {
 namespace {

@@ -4,9 +4,17 @@
 #include <filesystem>
 #include <utility>
 
-#include "io/naming.h"
+#include "files/naming.h"
 
 namespace nearkit::cli {
+namespace {
+
+/// Carries an error past the code that would put an output's name in front.
+struct JobFault {
+  std::exception_ptr fault;
+};
+
+}  // namespace
 
 Files::Files(const std::map<std::string, std::string>& inputs, CommonOptions common, TableOptions table)
     : common_(std::move(common)), table_(std::move(table)), memory_left_(io::limit_of(common_.execution.memory)) {
@@ -43,6 +51,16 @@ void Files::add_writer(const std::string& path, io::OutputSet::Writer writer) {
   }
 }
 
+void Files::add_job_writer(const std::string& path, const io::OutputSet::Writer& writer) {
+  add_writer(path, [writer](io::Sink& sink) {
+    try {
+      writer(sink);
+    } catch (const InvalidInput&) {
+      throw JobFault{std::current_exception()};
+    }
+  });
+}
+
 void Files::add_side_file(const std::string& role, const std::string& path) {
   const io::OutputSet outputs = outputs_;
   add_writer(path, {});
@@ -74,6 +92,7 @@ void Files::check_unchanged() const {
 
 void Files::watch_inputs(Execution& execution) const {
   execution.progress = [this, shown = execution.progress, since = Stopwatch()](const Progress& progress) mutable {
+    io::SignalDeferral::check();
     if (since.seconds() > 0.1) {
       check_unchanged();
       since = {};
@@ -97,6 +116,8 @@ void Files::commit(Report& report, const std::function<void()>& complete) const 
   };
   try {
     outputs_.commit(show_report);
+  } catch (const JobFault& job) {
+    std::rethrow_exception(job.fault);
   } catch (const std::exception&) {
     check_unchanged();
     throw;

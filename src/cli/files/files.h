@@ -7,9 +7,9 @@
 
 #include "cli/arguments/shared_options.h"
 #include "cli/files/watched_file.h"
+#include "files/output_set.h"
 #include "io/array_writer.h"
 #include "io/file_rows.h"
-#include "io/output_set.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
 #include "runtime/warning.h"
@@ -59,6 +59,9 @@ class Files {
   /// The same for any format: checks `path` now, and runs `writer` in commit(). For CSV there is io::CsvWriter.
   void add_writer(const std::string& path, io::OutputSet::Writer writer);
 
+  /// The same for a writer that runs a job, whose refusals of input then do not get the output's name.
+  void add_job_writer(const std::string& path, const io::OutputSet::Writer& writer);
+
   /// After the role "data" was read: an output that repeats its table with a further column.
   void add_annotated_copy(const std::string& path, const std::string& column, io::Table::AddCell add_cell);
 
@@ -78,6 +81,9 @@ class Files {
   /// the colon; those of --columns; those named `like`, if the file has a header; all that hold numbers.
   /// For a second input, or a model's, `like` is column_names() of the first. An empty array is an error.
   MatrixView read_data(const std::string& role, const io::Names& like = {});
+
+  /// In place of read_data: the mapped bytes of a regular file, if `wanted` says so of them.
+  std::optional<io::Bytes> map_if(const std::string& role, bool (*wanted)(std::string_view));
 
   /// In place of read_data, where the file can be read in parts and `wanted` says so of its rows. Otherwise null.
   std::unique_ptr<io::FileRows> open_rows(const std::string& role, const std::function<bool(const RowSource&)>& wanted);

@@ -1,10 +1,11 @@
 // The reading half of Files.
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "cli/files/files.h"
+#include "files/naming.h"
 #include "io/columns.h"
-#include "io/naming.h"
 #include "io/source.h"
 
 namespace nearkit::cli {
@@ -142,6 +143,18 @@ MatrixView Files::read_data(const std::string& role, const io::Names& like) {
   const MatrixView view = read_columns(role, columns.empty() ? unchosen_columns(role, like) : columns, table_.gaps);
   data_columns_ = view.cols();
   return view;
+}
+
+std::optional<io::Bytes> Files::map_if(const std::string& role, bool (*wanted)(std::string_view)) {
+  Input& input = inputs_.at(role);
+  if (std::error_code ignored; input.path.file == "-" || !std::filesystem::is_regular_file(input.path.file, ignored))
+    return std::nullopt;
+  const auto file =
+      io::naming_errors(input.name, [&] { return std::make_shared<const WatchedFile>(input.path.file, memory_left_); });
+  if (!wanted(file->bytes().view)) return std::nullopt;
+  if (!input.path.part.empty()) io::reject(input.name, ": has no columns to pick from");
+  input.file = file;
+  return storage_.emplace_back(file->bytes());
 }
 
 std::unique_ptr<io::FileRows> Files::open_rows(const std::string& role,

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <csignal>
 
-#include "io/bytes.h"
-#include "io/posix.h"
+#include "files/bytes.h"
+#include "files/posix.h"
 
 namespace nearkit::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/interpolate/job.h"
+#include "files/naming.h"
 #include "io/archive.h"
-#include "io/naming.h"
 
 namespace nearkit::cli {
 namespace {

@@ -33,8 +33,10 @@ Setter init_method_or_file(Request& request) {
       request.options.init = Init::kmeans_plusplus;
     } else if (text == "random") {
       request.options.init = Init::random;
+    } else if (text == "hierarchical") {
+      request.options.init = Init::hierarchical;
     } else if (text.empty() || text == "kmeans++") {
-      reject_value(text, "k-means++, random or a file");
+      reject_value(text, "k-means++, random, hierarchical or a file");
     } else {
       request.initial_centers = text;
     }
@@ -247,7 +249,8 @@ Command kmeans_command(detail::Ranks& ranks) {
        k_or_range(request->k), true},
       {"--standardize", "", "Scale each column to mean 0 and standard deviation 1 for the fit",
        flag(request->standardize)},
-      {"--init", "HOW", "k-means++ (default), random, or a file of K centers", init_method_or_file(*request)},
+      {"--init", "HOW", "k-means++ (default), random, hierarchical (for a large K), or a file of K centers",
+       init_method_or_file(*request)},
       {"--metric", "NAME", "l2 (default) or cosine",
        choice(options.metric, {{"l2", Metric::l2}, {"cosine", Metric::cosine}})},
       {"--centers", "OUT", "Write the centers, as .npy or .csv", name(request->centers)},

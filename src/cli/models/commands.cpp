@@ -7,7 +7,7 @@
 #include "cli/files/complete_rows.h"
 #include "cli/files/large_input.h"
 #include "cli/models/confusion.h"
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/npy.h"
 #include "io/table/csv_writer.h"
 

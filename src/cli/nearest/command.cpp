@@ -1,71 +1,226 @@
-
 #include <memory>
 
 #include "cli/files/large_input.h"
-#include "nearkit/nearest.h"
+#include "files/naming.h"
+#include "jobs/neighbors/index.h"
 
 namespace nearkit::cli {
 namespace {
 
+const std::vector<std::pair<std::string, std::optional<Metric>>> kMetrics{
+    {"l2", Metric::l2}, {"cosine", Metric::cosine}, {"dot", Metric::dot}};
+
 struct Request {
-  std::string base, queries, indices, distances;
-  NearestOptions options;
+  std::string base, queries, allowed, indices, distances, pairs, index;
+  int64_t k = 0;  ///< Where not given.
+  std::optional<double> radius;
+  std::optional<Metric> metric;
   TableOptions table;
+
+  /// --save-index alone asks for no search.
+  [[nodiscard]] bool searches() const {
+    return index.empty() || k > 0 || radius || !(queries + allowed + indices + distances + pairs).empty();
+  }
+
+  void check() const {
+    if (!radius) return;
+    if (k > 0) throw UsageError("give either -k or --radius");
+    if (!(indices + distances).empty())
+      throw UsageError("with --radius, queries have no fixed number of neighbours; write them with --pairs");
+  }
 };
 
-/// Shows the first few neighbours of the first few queries.
-void describe(const LargeInput& base, const NearestResult& hits, Report& report) {
-  constexpr int64_t kShown = 5;
-  report.say("base", base.describe());
-  report.say("queries", hits.indices.rows, ", k = ", hits.indices.cols);
-  for (int64_t query = 0; query < std::min(hits.indices.rows, kShown); ++query) {
-    std::string list;
-    for (int64_t i = 0; i < std::min(hits.indices.cols, kShown); ++i) {
-      list += text(i > 0 ? ", " : "", hits.indices(query, i), " (", hits.distances(query, i), ")");
-    }
-    report.say(text("query ", query), list, hits.indices.cols > kShown ? ", ..." : "");
+/// Writes a line for each pair, unless there is no file, and keeps the first few for the summary.
+class PairWriter {
+ public:
+  void open(io::Sink& sink) {
+    csv_.emplace(sink, ',', 3);
+    for (const char* name : {"query", "index", "distance"}) csv_->cell(name);
   }
-  report.say_time();
-}
 
-Report run(const Request& request, const CommonOptions& common) {
-  NearestResult hits;
-  Files files({{"base", request.base}, {"queries", request.queries}}, common, request.table);
-  files.add_output(request.indices, hits.indices);
-  files.add_output(request.distances, hits.distances);
-  LargeInput base(files, "base", {}, 0, {});
-  const MatrixView queries = files.read_data("queries", files.column_names("base"));
-  NearestOptions options = request.options;
+  void add(int64_t query, std::span<const int64_t> indices, const double* distances) {
+    count_ += std::ssize(indices);
+    for (size_t i = 0; csv_ && i < indices.size(); ++i) {
+      csv_->number(query);
+      csv_->number(indices[i]);
+      csv_->number(distances[i]);
+    }
+    if (indices.empty() || shown_.size() == kShown) return;
+    std::string list;
+    for (size_t i = 0; i < std::min(indices.size(), kShown); ++i)
+      list += text(i > 0 ? ", " : "", indices[i], " (", distances[i], ")");
+    shown_.emplace_back(text("query ", query), list + (indices.size() > kShown ? ", ..." : ""));
+  }
 
-  Report report;
-  hits = files.run(report, options.execution,
-                   [&] { return base.visit([&](auto& rows) { return nearest(rows, queries, options); }); });
-  report.fields = {{"rows", base.rows()},
-                   {"columns", base.cols()},
-                   {"streamed", base.streamed()},
-                   {"queries", queries.rows()},
-                   {"k", options.k}};
-  describe(base, hits, report);
-  files.commit(report);
-  return report;
-}
+  void add(const NearestResult& hits) {
+    for (int64_t query = 0; query < hits.indices.rows; ++query) {
+      add(query, std::span(&hits.indices(query, 0), hits.indices.cols), &hits.distances(query, 0));
+    }
+  }
+
+  void add(int64_t first_query, const WithinResult& part) {
+    for (int64_t i = 0; i + 1 < std::ssize(part.offsets); ++i) {
+      const int64_t at = part.offsets[i];
+      add(first_query + i, std::span(part.indices).subspan(at, part.offsets[i + 1] - at), part.distances.data() + at);
+    }
+  }
+
+  [[nodiscard]] int64_t count() const { return count_; }
+
+  void describe(Report& report) const {
+    for (const auto& [query, list] : shown_) report.say(query, list);
+  }
+
+ private:
+  static constexpr size_t kShown = 5;
+
+  std::optional<io::CsvWriter> csv_;
+  int64_t count_ = 0;
+  std::vector<std::pair<std::string, std::string>> shown_;
+};
+
+class NearestCommand {
+ public:
+  NearestCommand(const Request& request, const CommonOptions& common)
+      : request_(request),
+        files_({{"base", request.base}, {"queries", request.queries}, {"allowed", request.allowed}}, common,
+               request.table) {}
+
+  Report run() {
+    add_outputs();
+    read_inputs();
+    if (!request_.radius && request_.searches()) find_nearest();
+    if (request_.radius && request_.pairs.empty()) find_within();
+    files_.commit(report_, [&] { describe(); });
+    return report_;
+  }
+
+ private:
+  /// The pairs within a radius go to their file as they are found, and an index is built only to be written.
+  void add_outputs() {
+    files_.add_output(request_.indices, hits_.indices);
+    files_.add_output(request_.distances, hits_.distances);
+    require_extension(request_.pairs, ".csv");
+    files_.add_job_writer(request_.pairs, [&](io::Sink& sink) {
+      pairs_.open(sink);
+      request_.radius ? find_within() : pairs_.add(hits_);
+    });
+    files_.add_job_writer(request_.index, [&](io::Sink& sink) {
+      detail::write_index(saved_ ? *saved_ : build_index(), [&](std::string_view bytes) { sink.write(bytes); });
+    });
+  }
+
+  void read_inputs() {
+    if (const std::optional<io::Bytes> file = files_.map_if("base", detail::is_index_file)) {
+      const SearchIndex& index = saved_.emplace(io::naming_errors(
+          request_.base, [&] { return detail::open_index(file->view, file->owner, files_.execution()); }));
+      if (request_.metric.value_or(index.metric()) != index.metric()) {
+        io::reject(request_.base, ": the index is for the metric ", kMetrics[static_cast<int>(index.metric())].first,
+                   "; leave out --metric");
+      }
+    } else {
+      const bool streams = !request_.queries.empty() && !request_.radius && request_.index.empty();
+      rows_.emplace(files_, "base", io::Names{}, 0, detail::Ranks{}, !streams);
+    }
+    if (!request_.queries.empty()) {
+      queries_ = files_.read_data("queries", saved_ ? saved_->column_names() : files_.column_names("base"));
+    }
+    if (!request_.allowed.empty()) allowed_ = files_.read_vector("allowed");
+  }
+
+  [[nodiscard]] Metric metric() const { return request_.metric.value_or(Metric::l2); }
+  [[nodiscard]] int64_t k() const { return std::max<int64_t>(request_.k, 1); }
+
+  void find_nearest() {
+    NearestOptions options{.k = k(), .metric = metric(), .allowed = allowed_};
+    hits_ = files_.run(report_, options.execution, [&] {
+      if (saved_) return detail::IndexState::of(*saved_)->search(queries_, {k(), options.execution, allowed_});
+      if (!queries_) return nearest(rows_->whole(), std::nullopt, options);
+      return rows_->visit([&](auto& rows) { return nearest(rows, *queries_, options); });
+    });
+    if (request_.pairs.empty()) pairs_.add(hits_);
+  }
+
+  void find_within() {
+    const detail::RadiusSearch search{queries_, *request_.radius, allowed_,
+                                      [&](int64_t first, const WithinResult& part) { pairs_.add(first, part); }};
+    Execution execution;
+    files_.run(report_, execution, [&] {
+      return saved_ ? detail::IndexState::of(*saved_)->within(search, execution)
+                    : detail::within(rows_->whole(), metric(), search, execution);
+    });
+  }
+
+  SearchIndex build_index() {
+    SearchIndexOptions options{.metric = metric(), .column_names = files_.column_names("base")};
+    std::optional<SearchIndex> index;
+    Report building;
+    files_.run(request_.searches() ? building : report_, options.execution, [&] {
+      // The building's own target and warnings come with a search.
+      return index.emplace(rows_->whole(), options)
+          .search(detail::row_range(rows_->whole(), 0, 1), {.execution = options.execution});
+    });
+    return *index;
+  }
+
+  void describe() {
+    const int64_t rows = saved_ ? saved_->base().rows() : rows_->rows(),
+                  cols = saved_ ? saved_->base().cols() : rows_->cols();
+    report_.fields = {{"rows", rows}, {"columns", cols}, {"streamed", rows_ && rows_->streamed()}};
+    report_.say("base", saved_ ? text(rows, " x ", cols, ", a saved index") : rows_->describe());
+    if (request_.searches()) {
+      const int64_t queries = queries_ ? queries_->rows() : rows;
+      report_.fields.emplace_back("queries", queries);
+      report_.say("queries", queries, queries_ ? "" : ", its own rows",
+                  request_.radius ? text(", radius = ", *request_.radius) : text(", k = ", k()));
+      if (request_.radius) {
+        report_.fields.emplace_back("radius", *request_.radius);
+        report_.fields.emplace_back("pairs", pairs_.count());
+        report_.say("pairs", pairs_.count());
+      } else {
+        report_.fields.emplace_back("k", k());
+      }
+      pairs_.describe(report_);
+    }
+    report_.say_time();
+  }
+
+  const Request& request_;
+  Files files_;
+  std::optional<SearchIndex> saved_;  // The base is one of these two.
+  std::optional<LargeInput> rows_;
+  std::optional<MatrixView> queries_;
+  VectorView allowed_;
+  NearestResult hits_;
+  PairWriter pairs_;
+  Report report_;
+};
 
 }  // namespace
 
 Command nearest_command() {
   const auto request = std::make_shared<Request>();
   std::vector<Argument> arguments{
-      {"BASE", "", "The rows to search", name(request->base), true},
-      {"QUERIES", "", "The rows whose neighbours are wanted", name(request->queries), true},
-      {"-k", "K", "The neighbours of each query (default: 1)", integer(request->options.k, 1)},
-      {"--metric", "NAME", "l2 (default; squared), cosine, or dot (largest first)",
-       choice(request->options.metric, {{"l2", Metric::l2}, {"cosine", Metric::cosine}, {"dot", Metric::dot}})},
+      {"BASE", "", "The rows to search, or a saved index", name(request->base), true},
+      {"QUERIES", "", "The rows whose neighbours are wanted (default: those of BASE, each without itself)",
+       name(request->queries)},
+      {"-k", "K", "The neighbours of each query (default: 1)", integer(request->k, 1)},
+      {"--radius", "R", "Find all rows within this distance, which is squared for l2 and the least product for dot",
+       finite(request->radius)},
+      {"--metric", "NAME", "l2 (default; squared), cosine, or dot (largest first)", choice(request->metric, kMetrics)},
+      {"--allowed", "MASK", "For each row of BASE, 1 if it may be found and 0 if not", name(request->allowed)},
       {"--indices", "OUT", "Write the neighbours' rows, counted from 0, as .npy or .csv", name(request->indices)},
       {"--distances", "OUT", "Write their distances, as .npy or .csv", name(request->distances)},
+      {"--pairs", "OUT", "Write a line of query, index and distance for each neighbour, as .csv", name(request->pairs)},
+      {"--save-index", "OUT", "Write BASE as an index, which later searches can take as their BASE",
+       name(request->index)},
   };
   add_table_arguments(arguments, request->table);
-  return {"nearest", "Find each query's K nearest rows", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+  return {"nearest", "Find each query's K nearest rows, or all within a radius", std::move(arguments),
+          [request](const CommonOptions& common) {
+            request->check();
+            return NearestCommand(*request, common).run();
+          }};
 }
 
 }  // namespace nearkit::cli

@@ -5,8 +5,8 @@
 #include "cli/files/watched_file.h"
 #include "cli/quantize/quantize_file.h"
 #include "data/convert.h"
+#include "files/naming.h"
 #include "io/columns.h"
-#include "io/naming.h"
 #include "io/table/text.h"
 
 namespace nearkit::cli {

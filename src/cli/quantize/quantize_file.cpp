@@ -5,9 +5,9 @@
 
 #include "cli/files/watched_file.h"
 #include "cli/report/report.h"
+#include "files/naming.h"
 #include "io/array_reader.h"
 #include "io/image/image.h"
-#include "io/naming.h"
 
 namespace nearkit::cli {
 namespace {

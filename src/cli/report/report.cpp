@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "io/naming.h"
-#include "io/sink.h"
+#include "files/naming.h"
+#include "files/sink.h"
 #include "io/table/text.h"
 
 namespace nearkit::cli {

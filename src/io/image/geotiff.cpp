@@ -4,9 +4,9 @@
 #include <proj.h>
 #include <xtiffio.h>
 
-#include "io/naming.h"
+#include "files/naming.h"
+#include "files/posix.h"
 #include "io/on_demand.h"
-#include "io/posix.h"
 
 #define GEOTIFF(function) NEARKIT_ON_DEMAND("libgeotiff.so.5", function)
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "io/sink.h"
+#include "files/sink.h"
 #include "nearkit/interpolate.h"
 
 struct tiff;

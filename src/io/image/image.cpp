@@ -8,8 +8,8 @@
 #include <numeric>
 #include <utility>
 
+#include "files/naming.h"
 #include "io/image/decoders.h"
-#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.h"
-#include "io/sink.h"
+#include "files/bytes.h"
+#include "files/sink.h"
 #include "nearkit/matrix.h"
 
 namespace nearkit::io {

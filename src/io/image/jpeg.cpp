@@ -10,8 +10,8 @@
 #include <memory>
 #include <utility>
 
+#include "files/naming.h"
 #include "io/image/decoders.h"
-#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {

@@ -5,8 +5,9 @@
 #include <new>
 #include <utility>
 
+#include "files/naming.h"
+#include "io/gzip.h"
 #include "io/image/decoders.h"
-#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {

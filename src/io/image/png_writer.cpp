@@ -4,8 +4,8 @@
 #include <array>
 #include <memory>
 
+#include "files/naming.h"
 #include "io/image/decoders.h"
-#include "io/naming.h"
 
 namespace nearkit::io {
 namespace {

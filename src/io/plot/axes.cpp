@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "io/naming.h"
+#include "files/naming.h"
 
 namespace nearkit::io {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/plot/axes.h"
 #include "io/plot/projection.h"
 #include "io/table/text.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/sink.h"
+#include "files/sink.h"
 
 namespace nearkit::io {
 

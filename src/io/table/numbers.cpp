@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/text.h"
 
 namespace nearkit::io {

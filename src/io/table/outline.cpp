@@ -5,7 +5,7 @@
 #include <set>
 #include <span>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/csv_writer.h"
 #include "io/table/numbers.h"
 #include "io/table/sample.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/text.h"
 
 namespace nearkit::io {

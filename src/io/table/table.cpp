@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/numbers.h"
 #include "io/table/text.h"
 

@@ -1,5 +1,5 @@
 // A table written back with a further column.
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
 

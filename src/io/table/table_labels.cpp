@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/csv_writer.h"
 #include "io/table/numbers.h"
 #include "io/table/table.h"

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/numbers.h"
 #include "io/table/table.h"
 #include "io/table/text.h"

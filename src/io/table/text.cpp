@@ -8,7 +8,7 @@
 #include <memory>
 #include <span>
 
-#include "io/naming.h"
+#include "files/naming.h"
 #include "io/table/records.h"
 
 namespace nearkit::io {

@@ -193,7 +193,7 @@ void KnownPoints::build_index(Context& context, const Dataset& checked, const st
 
 /// A PreparedBase holds the rows and a packed copy.
 int64_t KnownPoints::index_bytes() const {
-  return tree ? tree->bytes() : wide ? count * cols * (element_size(wide->dataset().raw.type()) + kBytes<float>) : 0;
+  return tree ? tree->bytes() : wide ? count * cols * (element_size(wide->base.dataset.raw.type()) + kBytes<float>) : 0;
 }
 
 int64_t KnownPoints::bytes() const {

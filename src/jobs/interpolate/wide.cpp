@@ -1,6 +1,7 @@
 
 #include "data/convert.h"
 #include "jobs/interpolate/weigher.h"
+#include "jobs/neighbors/nearest.h"
 
 namespace nearkit::detail {
 namespace {
@@ -50,7 +51,8 @@ void interpolate_wide(Context& context, const KnownPoints& known, const Dataset&
   const int64_t slots = std::min(known.k + int64_t{1}, known.count);
   const auto search = [&](int64_t begin, int64_t count, int64_t k, const Allowance& allowance) {
     Context inner(context, allowance);
-    return known.wide->search(inner, queries.part(context.target(), begin, count), k);
+    const Dataset some = queries.part(context.target(), begin, count);
+    return nearest(inner, {known.wide->base, some}, known.wide->packing, k, Methods::from_environment());
   };
   NearestResult found;
   int64_t first = 0;

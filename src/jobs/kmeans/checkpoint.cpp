@@ -6,6 +6,7 @@
 
 #include "data/checks.h"
 #include "data/convert.h"
+#include "data/hash.h"
 #include "runtime/fault.h"
 
 namespace nearkit::detail {
@@ -15,21 +16,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "nearkit.progress";
 constexpr int64_t kVersion = 1;
-
-/// Each word is mixed with its place, and by itself, so that the words need not wait for each other.
-uint64_t hash_bytes(const void* bytes, size_t size) {
-  uint64_t hash = size, place = 0;
-  const auto add = [&](size_t at, size_t count) {
-    uint64_t word = 0;
-    std::memcpy(&word, static_cast<const char*>(bytes) + at, count);
-    hash += mix_bits(word + (place += 0x9e3779b97f4a7c15U));
-  };
-  for (size_t at = 0; at + 8 <= size; at += 8) add(at, 8);
-  if (size % 8 != 0) add(size - size % 8, size % 8);
-  return mix_bits(hash);
-}
-
-uint64_t hash_words(std::initializer_list<uint64_t> words) { return hash_bytes(words.begin(), 8 * words.size()); }
 
 /// A sum over the rows, so that chunks and ranks can split them in any way.
 uint64_t hash_data(Shard& shard) {

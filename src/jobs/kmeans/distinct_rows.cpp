@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "data/row_hash.h"
+#include "data/hash.h"
 #include "runtime/large_vector.h"
 #include "runtime/tuning.h"
 #include "search/costs.h"

@@ -1,6 +1,6 @@
 #include "jobs/kmeans/farthest.h"
 
-#include "data/row_hash.h"
+#include "data/hash.h"
 #include "sums/score.h"
 
 namespace nearkit::detail {

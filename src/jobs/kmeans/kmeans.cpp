@@ -1,7 +1,10 @@
 #include "jobs/kmeans/kmeans.h"
 
+#include <map>
+
 #include "data/memory.h"
 #include "jobs/kmeans/checkpoint.h"
+#include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/host_partition.h"
 #include "runtime/environment.h"
 #include "runtime/fault.h"
@@ -26,14 +29,18 @@ constexpr int64_t kLikelyLimbs = 4;
 /// The limbs of values that span all of float64, in up to 2^30 rows.
 constexpr int64_t kMostLimbs = 66;
 
+bool starts_in_two_levels(const KMeansOptions& options) {
+  return options.init == Init::hierarchical && options.initial_centers.rows() == 0;
+}
+
 void check_options(const KMeansOptions& options, int64_t k, int64_t rows) {
   const auto require = [](bool holds, std::string_view name, auto value, std::string_view rule) {
     if (!holds) refuse_value(name, value, "but must be ", rule);
   };
   if (k < 1 || k > rows) refuse_value("k", k, "but must be from 1 to the number of rows, ", rows);
   require(k <= 1 << 30, "k", k, "at most 2^30");
-  require(options.init == Init::kmeans_plusplus || options.init == Init::random, "init", static_cast<int>(options.init),
-          "kmeans_plusplus or random");
+  require(options.init >= Init::kmeans_plusplus && options.init <= Init::hierarchical, "init",
+          static_cast<int>(options.init), "kmeans_plusplus, random or hierarchical");
   require(options.candidates >= 0 && options.candidates <= kMaxCandidates, "candidates", options.candidates,
           "from 0 to 32");
   require(options.n_init >= 1, "n_init", options.n_init, "at least 1");
@@ -171,6 +178,22 @@ Matrix<double> seed_centers(Shard& shard, Engine& engine, int64_t k, const KMean
   return kmeans_plusplus(shard, host ? *host : engine, k, candidates, random, std::move(from), nullptr);
 }
 
+/// The centers of the starts that are still to begin, if they are hierarchical. They come before the engine, which
+/// takes what memory it finds.
+std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KMeansOptions& options,
+                                               const FitState& saved) {
+  std::map<int64_t, Matrix<double>> starts;
+  if (!starts_in_two_levels(options)) return starts;
+  const int64_t first = saved.start + (saved.lloyd.centers.rows > 0 ? 1 : 0);
+  shard.context().require_memory(
+      center_bytes(std::max<int64_t>(options.n_init - first - 1, 0), k, shard.dataset().cols()));
+  for (int64_t start = first; start < options.n_init; ++start) {
+    starts[start] =
+        hierarchical_centers(shard.context(), shard.dataset(), k, options.candidates, Random(options.seed, start));
+  }
+  return starts;
+}
+
 KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options, const Methods& methods) {
   Context& context = shard.context();
   Dataset& dataset = shard.dataset();
@@ -185,6 +208,8 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
 
   StoppingRule rule{options.max_iter, options.min_improvement};
   if (options.tol > 0) rule.squared_movement = options.tol * mean_variance(shard);
+  FitState saved = checkpoints.take_saved();
+  std::map<int64_t, Matrix<double>> early = early_starts(shard, k, options, saved);
   const std::unique_ptr<Engine> engine = !shard.in_memory() ? streamed_engine(shard, methods, needs.list_row_bytes())
                                          : context.on_gpu()
                                              ? device_engine(context, dataset, k, methods)
@@ -194,10 +219,10 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
     return lloyd(context, dataset, weight, *partition, std::move(state), rule, labelled);
   };
 
-  FitState saved = checkpoints.take_saved();
   KMeansResult best = saved.start > 0 ? iterate(std::move(saved.best), {}) : KMeansResult{};
   for (int64_t start = saved.start; start < starts; ++start) {
     LloydState state = std::exchange(saved.lloyd, {});
+    if (early.contains(start)) state = {.centers = std::move(early[start])};
     if (state.centers.rows == 0) {
       state.centers =
           given ? *given
@@ -233,6 +258,10 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   Context context(execution, "checking");
   const Extent extent = agree_on_extent(ranks, input, options.weights, ranks.size() > 1 ? hash_options(k, options) : 0);
   check_options(options, k, extent.total_rows);
+  if (starts_in_two_levels(options) && (ranks.size() > 1 || input.source != nullptr)) {
+    refuse_value("init", "hierarchical", "which needs all the rows in memory, and they are ",
+                 ranks.size() > 1 ? "spread over ranks" : "streamed");
+  }
   context.tune_for(shape_kind(extent.total_rows, extent.own.cols(), k));
   Needs needs(context, ranks, extent.own, k, options);
   if (input.source != nullptr) input.chunk_rows = needs.plan_chunks(input.chunk_rows);

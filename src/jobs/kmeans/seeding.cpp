@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "data/distances.h"
-#include "data/row_hash.h"
+#include "data/hash.h"
 #include "jobs/kmeans/checkpoint.h"
 #include "search/labeler.h"
 

@@ -1,19 +1,15 @@
 // A k-means fit for each label. A label's rows are used in place where they are adjacent, and gathered where a copy
 // fits in half of the input. Only one label can be larger than that: it is fitted on all the rows, and the others
 // get the weight 0.
-#include <atomic>
-#include <chrono>
 #include <cmath>
-#include <thread>
 
 #include "data/checks.h"
 #include "data/convert.h"
 #include "data/memory.h"
 #include "data/rows.h"
 #include "jobs/blocks/gather.h"
-#include "jobs/kmeans/host_partition.h"
 #include "jobs/kmeans/kmeans.h"
-#include "jobs/kmeans/seeding.h"
+#include "jobs/kmeans/many_fits.h"
 #include "nearkit/models.h"
 #include "runtime/warning.h"
 
@@ -88,34 +84,14 @@ class Trainer {
       fits[label] = fit(label, workers, room, copy);
     }
     std::ranges::stable_sort(small, std::greater(), [&](int64_t label) { return rows_of(label).size(); });
-    fit_side_by_side(small, room / workers, fits);
+    // A thread keeps the room for its copies, or the heap would grow with each new size.
+    PerWorker<Storage<std::byte>> copies(context_);
+    fit_side_by_side(context_, std::ssize(small), {"train", done, count},
+                     [&](int64_t i, int worker) { fits[small[i]] = fit(small[i], 1, room / workers, copies[worker]); });
     return fits;
   }
 
  private:
-  /// Only the calling thread may use the progress callback, so it keeps polling until the others have finished too.
-  void fit_side_by_side(const std::vector<int64_t>& labels, int64_t room, std::vector<LabelFit>& fits) {
-    const int64_t count = std::ssize(labels), total = std::ssize(fits);
-    std::atomic<int64_t> next = 0, unfinished = count;
-    context_.parallel(std::min<int64_t>(count, context_.workers()), [&](int64_t, int worker) {
-      // A thread keeps the room for its copies, or the heap would grow with each new size.
-      Storage<std::byte> copy;
-      try {
-        for (int64_t i = next++; i < count; i = next++) {
-          context_.poll();
-          if (worker == 0) context_.report({"train", total - unfinished, total});
-          fits[labels[i]] = fit(labels[i], 1, room, copy);
-          --unfinished;
-        }
-        for (; worker == 0 && unfinished > 0; context_.poll())
-          std::this_thread::sleep_for(std::chrono::microseconds(50));
-      } catch (...) {
-        // The first fault is the cause, and the others are the fits that it cancelled.
-        if (context_.abandon()) throw;
-      }
-    });
-  }
-
   [[nodiscard]] std::span<const int64_t> rows_of(int64_t label) const {
     return {&groups_.order[groups_.offsets[label]],
             static_cast<size_t>(groups_.offsets[label + 1] - groups_.offsets[label])};
@@ -138,12 +114,8 @@ class Trainer {
                                  (masked(label) || dataset_.weights.given() ? kBytes<double> : 0));
   }
 
-  /// No less than kmeans will insist on. A part of the data has no more digits than the whole, and its weights may
-  /// cost its sums two more limbs.
   [[nodiscard]] int64_t least_bytes(int64_t label, int64_t threads) const {
-    const int64_t rows = fitted_rows(label), cols = data_.cols(), k = k_of(label);
-    return rows * (kSeedingRowBytes + kBytes<int32_t>)+ClusterSums::bytes(summands_of(dataset_), k) +
-           fit_center_bytes(kFitCopies + 3, k, cols) + scratch_bytes(threads, rows, cols);
+    return least_fit_bytes(dataset_, fitted_rows(label), k_of(label), threads);
   }
 
   [[nodiscard]] std::vector<double> weights_of(int64_t label) const {
@@ -246,6 +218,7 @@ TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_
   check_shape("data", data);
   check_size("labels", labels, data.rows());
   if (per_label < 1) refuse_value("per_label", per_label, "but must be at least 1");
+  if (options.init == Init::hierarchical) refuse_value("init", "hierarchical", "which train does not take");
   const GroupResult groups = group_rows(context, labels);
   const std::vector<LabelFit> fits = Trainer(context, data, groups, per_label, options).fit_all();
 

@@ -11,31 +11,49 @@ Dataset with_headroom(Dataset dataset) {
   return dataset;
 }
 
-Panels::Layout layout_of(Target target, ElementType type) {
-  return Panels::Layout::of(Kernel<kernels::ScoresWide>(target, type));
-}
-
 }  // namespace
 
 Base::Base(const Dataset& checked) : dataset(with_headroom(checked)), frame(dataset, checked.metric == Metric::l2) {}
 
 int64_t PackedBase::row_bytes(Target target, int64_t cols, ElementType type) {
-  return layout_of(target, type).center_bytes(cols) + 1;
+  return layout(target, type).center_bytes(cols) + kBytes<int32_t> + 1;
 }
 
-bool PackedBase::suits(Target target) const { return layout_of(target, type_) == panels_.layout(); }
+bool PackedBase::suits(Target target) const { return layout(target, type_) == panels_.layout(); }
 
 void PackedBase::pack(Context& context, const Base& base, RowRange range, ElementType type) {
   range_ = range;
+  count_ = range.count;
+  fill(context, base, {}, type);
+}
+
+void PackedBase::pack(Context& context, const Base& base, const Mask& mask, int64_t begin, int64_t count,
+                      ElementType type) {
+  if (mask.is_full()) return pack(context, base, {begin, std::min(count, base.rows() - begin)}, type);
+  range_ = {begin, mask.list(begin, std::min(base.rows(), begin + RowRange::kMaxRows), count, picks_) - begin};
+  count_ = std::ssize(picks_);
+  if (count_ > 0) fill(context, base, picks_, type);
+}
+
+void PackedBase::borrow(const Base& base, Panels::Layout saved, const std::byte* bytes) {
+  range_ = {0, count_ = base.rows()};
+  type_ = saved.depth == 1 ? ElementType::float32 : ElementType::uint8;
+  panels_.borrow(saved, count_, base.cols(), bytes);
+  measure_lengths(base);
+}
+
+void PackedBase::fill(Context& context, const Base& base, Indices picks, ElementType type) {
   type_ = type;
-  const Panels::Layout layout = layout_of(context.kernel_target(), type);
-  panels_.reset(layout, range.count, base.cols(), base.frame.slack(), base.norm_factor());
+  panels_.reset(layout(context.kernel_target(), type), count_, cols(base), base.frame.slack(), base.norm_factor());
+  Encoder(context.target(), base.frame, base.dataset.points, {}, cols(base))
+      .pack(context, range_.begin, count_, picks, panels_);
+  measure_lengths(base);
+}
 
-  Encoder(context.target(), base.frame, base.dataset.points).pack(context, range.begin, range.count, {}, panels_);
-
+void PackedBase::measure_lengths(const Base& base) {
   std::array<float, 15> sample{};
   for (int64_t i = 0; i < std::ssize(sample); ++i) {
-    sample[i] = panels_.norms()[i * range.count / std::ssize(sample)] / base.norm_factor();
+    sample[i] = panels_.norms()[i * count_ / std::ssize(sample)] / base.norm_factor();
   }
   std::ranges::sort(sample);
   typical_length_ = std::max(std::sqrt(double{sample[sample.size() / 2]}), 1.0);

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "jobs/neighbors/mask.h"
 #include "search/encoder.h"
 #include "search/methods.h"
 
@@ -33,13 +34,32 @@ struct RowRange {
 
 class PackedBase {
  public:
+  /// It may leave out all but the first `cols` columns. Its scores then bound a distance only from below.
+  explicit PackedBase(int64_t cols) : leading_cols_(cols) {}
+  PackedBase() = default;
+
   /// `type` is uint8 or float32. The memory of an earlier packing is used again.
   void pack(Context& context, const Base& base, RowRange range, ElementType type);
+  /// The same for the next `count` rows that the mask allows, from `begin` on. It may find fewer, or none.
+  void pack(Context& context, const Base& base, const Mask& mask, int64_t begin, int64_t count, ElementType type);
+  /// In place of packing the whole base: reads what panels().bytes() held, which must outlive this.
+  void borrow(const Base& base, Panels::Layout saved, const std::byte* bytes);
+
+  static Panels::Layout layout(Target target, ElementType type) {
+    return Panels::Layout::of(Kernel<kernels::ScoresWide>(target, type));
+  }
 
   /// What pack() allocates for each row.
   static int64_t row_bytes(Target target, int64_t cols, ElementType type);
 
+  /// The rows that it covers, and how many of those it holds.
   [[nodiscard]] RowRange range() const { return range_; }
+  [[nodiscard]] int64_t count() const { return count_; }
+  /// Where in the range one of the rows that it holds lies.
+  [[nodiscard]] int32_t position(int64_t at) const {
+    return count_ == range_.count ? static_cast<int32_t>(at) : picks_[at];
+  }
+  [[nodiscard]] int64_t cols(const Base& base) const { return leading_cols_ > 0 ? leading_cols_ : base.cols(); }
   [[nodiscard]] ElementType type() const { return type_; }
   [[nodiscard]] const Panels& panels() const { return panels_; }
 
@@ -54,7 +74,13 @@ class PackedBase {
   [[nodiscard]] bool suits(Target target) const;
 
  private:
+  void fill(Context& context, const Base& base, Indices picks, ElementType type);
+  void measure_lengths(const Base& base);
+
+  int64_t leading_cols_ = 0;
   RowRange range_;
+  int64_t count_ = 0;
+  Vector<int32_t> picks_;
   ElementType type_ = ElementType::uint8;
   Panels panels_;
   double typical_length_ = 1;

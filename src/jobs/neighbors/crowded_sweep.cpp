@@ -1,6 +1,6 @@
 // A sweep for a base that dot products cannot tell apart: tight groups that lie far from each other, or many equal
 // rows. It screens by differences, with the queries as the rows and a part of the base as the centers.
-#include "data/row_hash.h"
+#include "data/hash.h"
 #include "jobs/neighbors/sweep.h"
 #include "search/candidates.h"
 #include "search/cascade.h"
@@ -46,7 +46,7 @@ class Copies {
 struct Worker {
   CandidateLister lister;
   std::vector<int32_t> positions;
-  TopLists::Scratch scratch;
+  NeighborLists::Scratch scratch;
 };
 
 }  // namespace
@@ -56,28 +56,34 @@ int64_t crowded_sweep_bytes(int64_t queries, int64_t cols) {
   return queries * kBytes<float> + std::max(kPartValues, cols) * kBytes<double, double, float> + kTableOfCopies;
 }
 
-void crowded_sweep(Context& context, TopLists& lists) {
+void crowded_sweep(Context& context, NeighborLists& lists) {
   const Dataset& base = lists.base().dataset;
   Dataset queries = lists.queries();
   queries.coordinate_bound = std::max(queries.coordinate_bound, base.coordinate_bound);
   Cascade cascade(context, queries, {.screen = ScreenKind::differences}, kGroupSize, false);
-  std::vector<float> limits(queries.rows(), cascade.frame().upper(HUGE_VAL));
   // Between unit vectors, the squared distance is twice the cosine distance.
   const double to_square = base.metric == Metric::cosine ? 2 : 1;
+  const auto limit_of = [&](int64_t query) { return cascade.frame().upper(to_square * lists.last_key(query)); };
+  std::vector<float> limits(queries.rows());
+  for (int64_t query = 0; query < queries.rows(); ++query) limits[query] = limit_of(query);
 
-  Copies copies(base.raw, lists.k());
+  // A query may leave out one of the copies.
+  Copies copies(base.raw, lists.k() + (lists.input().first_own ? 1 : 0));
   PerWorker<Worker> workers(context);
   Matrix<double> part{0, base.cols()};
   std::vector<int32_t> offsets;
   const int64_t longest = std::clamp<int64_t>(kPartValues / base.cols(), 1, kMaxGroups * kGroupSize);
   for (int64_t begin = 0, end = 0; begin < base.rows(); begin = end) {
     offsets.clear();
+    int64_t allowed = 0;
     const int64_t wanted = std::min(std::max(begin, kFirstPart), longest);
     for (; end < std::min(base.rows(), begin + 16 * longest) && std::ssize(offsets) < wanted; ++end) {
-      if (!copies.is_surplus(end)) offsets.push_back(static_cast<int32_t>(end - begin));
+      if (!lists.input().mask.allows(end)) continue;
+      ++allowed;
+      if (lists.k() == 0 || !copies.is_surplus(end)) offsets.push_back(static_cast<int32_t>(end - begin));
     }
     lists.report(context);
-    lists.count_pairs((end - begin) * queries.rows());
+    lists.count_pairs(allowed * queries.rows());
     if (offsets.empty()) continue;
     part.rows = std::ssize(offsets);
     part.values.resize(part.rows * part.cols);
@@ -90,7 +96,7 @@ void crowded_sweep(Context& context, TopLists& lists) {
       const auto confirm = [&] {
         if (worker.positions.empty()) return;
         lists.confirm(query, begin, worker.positions, worker.scratch);
-        limits[query] = cascade.frame().upper(to_square * lists.last_key(query));
+        limits[query] = limit_of(query);
         worker.positions.clear();
       };
       const WorkCounts counts = worker.lister.list_all(screen, groups, block, &limits[block.begin], index,

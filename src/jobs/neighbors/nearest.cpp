@@ -1,10 +1,8 @@
 #include "jobs/neighbors/nearest.h"
 
-#include "data/checks.h"
-#include "data/convert.h"
 #include "data/memory.h"
 #include "jobs/blocks/assign.h"
-#include "jobs/neighbors/search.h"
+#include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/tree_search.h"
 #include "runtime/large_vector.h"
 #include "sums/score.h"
@@ -15,9 +13,9 @@ namespace {
 
 /// One neighbour in a small base is a label, and labelling keeps no lists. A tree does better on a larger base.
 bool is_labelling(const Context& context, const Base& base, const Dataset& queries, int64_t k, const Methods& methods) {
-  const int64_t most_rows = base.cols() <= PointTree::kMostCols ? 512 : 4096;
+  const int64_t most_rows = base.cols() <= 3 ? 512 : 4096;
   return k == 1 && base.metric() != Metric::dot && base.rows() <= std::min(most_rows, queries.rows() / 4) &&
-         !methods.screen && !methods.bytes && !methods.direct && !context.on_gpu() &&
+         !methods.screen && !methods.bytes && !methods.direct && !methods.tree && !context.on_gpu() &&
          context.fits(queries.rows() * kBytes<int32_t> + center_bytes(kLabelingCopies, base.rows(), base.cols()));
 }
 
@@ -38,47 +36,34 @@ NearestResult label(Context& context, const Base& base, Dataset queries) {
   return result;
 }
 
-NearestResult search(Context& context, const Base& base, std::span<const PackedBase> ranges,
-                     const std::optional<PointTree>& tree, const Dataset& queries, int64_t k, const Methods& methods) {
+}  // namespace
+
+NearestResult nearest(Context& context, const SearchInput& input, const Packing& prepared, int64_t k,
+                      const Methods& methods) {
+  const Base& base = input.base;
+  const Dataset& queries = input.queries;
+  check_allowed(input.mask, input.first_own.has_value(), k);
   // A thread is started for so many pairs.
   const int64_t busy = 4096 * int64_t{context.workers()};
   const int64_t workers = ceil_div(std::min(std::min(queries.rows(), busy) * std::min(base.rows(), busy), busy), 4096);
   claim_memory(context, base.dataset, 0,
                TopLists::bytes(queries.rows(), k) + workers * TopLists::scratch_bytes(base.cols(), k));
-  if (is_labelling(context, base, queries, k, methods)) return label(context, base, queries);
-  if (auto found = search_tree(context, base, tree, queries.raw.view(), k, methods)) return std::move(*found);
-  TopLists lists(context, base, queries, k);
-  search_base(context, lists, ranges, methods);
+  if (!input.first_own && input.mask.is_full() && is_labelling(context, base, queries, k, methods))
+    return label(context, base, queries);
+  if (auto found = search_in_tiles(context, input, k, prepared.tree.has_value(), methods)) return std::move(*found);
+  TopLists lists(context, input, k);
+  search_base(context, lists, prepared, methods);
   return lists.take();
 }
 
-/// The same for any number of queries, since another kind's schedules might not read the packed rows.
-ShapeKind index_kind(const MatrixView& base) { return shape_kind(INT64_MAX, base.cols(), base.rows()); }
-
-Dataset copy_of(Context& context, const Dataset& dataset, Storage<std::byte>& room) {
-  context.require_memory(dense_bytes(dataset));
-  return dense_copy(context, dataset, room);
-}
-
-}  // namespace
-
-NearestResult nearest(const MatrixView& base, const MatrixView& queries, const NearestOptions& options,
+NearestResult nearest(const MatrixView& base, const std::optional<MatrixView>& queries, const NearestOptions& options,
                       const Methods& methods) {
   Context context(options.execution, "nearest");
   check_search(base, queries, options.k);
-  context.tune_for(shape_kind(queries.rows(), base.cols(), base.rows()));
+  context.tune_for(shape_kind(queries.value_or(base).rows(), base.cols(), base.rows()));
   const Base checked(named_dataset(context, "base", base, options.metric));
   return context.finish(
-      search(context, checked, {}, {}, named_dataset(context, "queries", queries, options.metric), options.k, methods));
-}
-
-PreparedBase::PreparedBase(Context& context, const Dataset& checked)
-    : base_(copy_of(context, checked, rows_)), tree_(prepare_tree(context, base_, Methods::from_environment())) {
-  if (!tree_) ranges_ = pack_base(context, base_, Methods::from_environment());
-}
-
-NearestResult PreparedBase::search(Context& context, const Dataset& queries, int64_t k) const {
-  return detail::search(context, base_, ranges_, tree_, queries, k, Methods::from_environment());
+      nearest(context, CheckedInput(context, checked, queries, options.allowed), {}, options.k, methods));
 }
 
 }  // namespace detail
@@ -87,23 +72,8 @@ NearestResult nearest(const MatrixView& base, const MatrixView& queries, const N
   return detail::nearest(base, queries, options, detail::Methods::from_environment());
 }
 
-SearchIndex::SearchIndex(const MatrixView& base, const SearchIndexOptions& options) {
-  detail::Context context(options.execution, "index");
-  context.tune_for(detail::index_kind(base));
-  state_ = std::make_shared<const State>(context, base, options.metric);
+NearestResult nearest(const MatrixView& base, std::nullopt_t queries, const NearestOptions& options) {
+  return detail::nearest(base, queries, options, detail::Methods::from_environment());
 }
-
-NearestResult SearchIndex::search(const MatrixView& queries, const SearchOptions& options) const {
-  return state_->preparation.run(options.execution, "nearest", [&](detail::Context& context) {
-    detail::check_search(base(), queries, options.k);
-    context.tune_for(detail::index_kind(base()));
-    return context.finish(
-        state_->search(context, detail::named_dataset(context, "queries", queries, metric()), options.k));
-  });
-}
-
-MatrixView SearchIndex::base() const { return state_->dataset().raw.view(); }
-
-Metric SearchIndex::metric() const { return state_->dataset().metric; }
 
 }  // namespace nearkit

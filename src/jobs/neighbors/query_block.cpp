@@ -36,13 +36,20 @@ double origin_length(const Base& base) {
   return std::sqrt(sum);
 }
 
+double product_with_origin(const Base& base, std::span<const double> query) {
+  double sum = 0;
+  for (int64_t col = 0; col < base.cols(); ++col)
+    sum += query[col] * (base.frame.unscaled_origin(col) * base.frame.scale());
+  return sum;
+}
+
 }  // namespace
 
 void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, const Dataset& queries,
                       const Block& block) {
   const int64_t cols = base.cols();
   type_ = packed.type();
-  padded_ = EncodedRows::padded_cols(cols);
+  padded_ = EncodedRows::padded_cols(packed.cols(base));
   encoded_.reserve(block.size, padded_ * element_size(type_));
   tolerances_.assign(block.size, {});
   lengths_.resize(block.size);
@@ -55,7 +62,7 @@ void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, c
   const Rows tile(MatrixView(tile_.reserve(tile_rows * cols), tile_rows, cols));
   // Queries of the base's own type and range need no detour through float64.
   const bool as_given = !dot && !may_be_far && queries.points.type() == base.dataset.points.type();
-  const Encoder encoder(host, frame, as_given ? queries.points : tile);
+  const Encoder encoder(host, frame, as_given ? queries.points : tile, {}, packed.cols(base));
   for (int64_t first = 0; first < block.size; first += tile_rows) {
     const Indices picks = all_rows(std::min(tile_rows, block.size - first));
     const int64_t begin = as_given ? block.begin + first : 0;
@@ -67,6 +74,8 @@ void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, c
         // The float64 products that define the result can underflow, and so tie.
         const int exponent = match_length(query, packed.typical_length()) + std::ilogb(base.frame.scale());
         allowance = std::ldexp(static_cast<double>(cols), exponent - 1072);
+        tolerances_[first + i].exponent = exponent + 1;
+        tolerances_[first + i].offset = 2 * product_with_origin(base, query);
       } else if (may_be_far && largest_of(query) * frame.scale() > Frame::kLimit) {
         std::ranges::fill(query, 0);
         allowance = std::numeric_limits<double>::infinity();
@@ -84,7 +93,13 @@ void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, c
     Tolerance& tolerance = tolerances_[i];
     tolerance.shift = dot ? 0 : norm * (1 + slack);
     tolerance.allowance += 2 * slack * norm + 0x1p23 * margin * margin;
-    if (dot) tolerance.allowance += 8 * lengths_[i] * (margin + rounding);
+    if (dot) {
+      tolerance.allowance += 8 * lengths_[i] * (margin + rounding);
+    } else {
+      // Between unit vectors, the squared distance is twice the cosine distance.
+      tolerance.exponent = 2 * std::ilogb(frame.scale()) + (base.metric() == Metric::cosine ? 1 : 0);
+      tolerance.offset = -tolerance.shift;
+    }
   }
 }
 

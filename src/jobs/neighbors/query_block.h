@@ -8,6 +8,14 @@ namespace nearkit::detail {
 /// What rounding can do to one query's scores.
 struct Tolerance {
   double shift = 0, allowance = 0;
+  /// A row's true score is its key times 2^exponent, plus `offset`.
+  int exponent = 0;
+  double offset = 0;
+
+  /// The true score of a row with this key. It is kept finite, and beyond any float where it had to be.
+  [[nodiscard]] double score_of(double key) const {
+    return std::clamp(std::ldexp(key, exponent) + offset, -1e200, 1e200);
+  }
 
   /// Given that some row's true score is at most `worst`, no row that is as near has a score above this.
   [[nodiscard]] double limit(double worst) const { return worst + 0x1p-17 * std::abs(worst + shift) + allowance; }
@@ -24,6 +32,9 @@ class QueryBlock {
   }
 
   [[nodiscard]] const Tolerance& tolerance(int query) const { return tolerances_[query]; }
+
+  /// The squared length of a query in the frame.
+  [[nodiscard]] float norm(int query) const { return encoded_.norms[query]; }
 
   /// The bound on the error of an 8-bit product with any of these rows of the base, in that row's steps.
   [[nodiscard]] double doubt(int query, const kernels::PanelRun& run) const {

@@ -12,7 +12,8 @@ namespace nearkit::detail {
 class ScoreTile {
  public:
   /// The most queries, and the most pairs, in one call of the kernel. A CPU's tile stays in its cache.
-  static int most_queries(Target target) { return target.device == nullptr ? 96 : 1024; }
+  static constexpr int kMostHostQueries = 96;
+  static int most_queries(Target target) { return target.device == nullptr ? kMostHostQueries : 1024; }
   static int64_t most_pairs(Target target) {
     return target.device == nullptr ? 96 * target.tuning().run_rows : 1 << 22;
   }
@@ -23,6 +24,9 @@ class ScoreTile {
   [[nodiscard]] int tile_rows() const { return tile_rows_; }
 
   void compute(const kernels::ListedRows& queries, const kernels::PanelRun& run);
+
+  /// On the host: all of them, as (row of the run, query).
+  [[nodiscard]] Array scores() const { return Array::matrix(scores_.data(), count_, panels_ * size_); }
 
   /// One lane of one query: a row from each panel.
   struct Lane {

@@ -5,9 +5,11 @@
 #include "data/checks.h"
 #include "data/memory.h"
 #include "jobs/neighbors/sweep.h"
+#include "jobs/neighbors/tree_search.h"
+#include "jobs/neighbors/trials.h"
 #include "runtime/fault.h"
 #include "runtime/tuning.h"
-#include "search/screen_choice.h"
+#include "search/costs.h"
 
 namespace nearkit::detail {
 namespace {
@@ -17,51 +19,32 @@ constexpr int64_t kFewQueries = 128, kSmallRangeBytes = 4 << 20;
 
 constexpr int64_t kMostProbes = 8, kIndexProbeNeighbors = 10;
 
-/// Evenly spread rows of a dataset.
-Dataset sample_of(Target host, const Dataset& dataset, int64_t count) {
-  const MatrixView& view = dataset.raw.view();
-  return dataset.collapsed(host,
-                           {view.data(), view.type(), count, view.cols(),
-                            view.row_stride_bytes() * (view.rows() / count), view.col_stride_bytes()},
-                           nullptr);
-}
-
 /// Fewer queries would leave the lanes of a crowded sweep empty.
 constexpr int64_t kLeastCrowdedQueries = 16;
 
-/// Tries a packed range on a few queries, and tells whether its doubts cost less than the next screen would.
-bool screen_pays(Context& context, const Base& base, const PackedBase& packed, const Dataset& probes, int64_t k) {
-  const bool bytes = packed.type() == ElementType::uint8;
-  TopLists lists(context, base, probes, k);
-  const int64_t doubts = screen_sweep(context, packed, lists) - k * probes.rows(), rows = packed.range().count;
-  // A doubtful row counts twice, as it is also listed and comes from memory. The next screen would leave a few as well.
-  constexpr int64_t kFewDoubts = 4;
-  return ScreenChoice(
-             context.target(), base.dataset,
-             {bytes ? ScreenKind::bytes : ScreenKind::floats, bytes ? ScreenKind::floats : ScreenKind::differences},
-             true)
-      .pays({.scanned = rows * probes.rows(), .confirmed = 2 * (doubts - kFewDoubts * probes.rows())}, rows);
-}
-
 /// Packs the first packed range, of up to rows_of(type) rows, and so settles the type of all.
 template <class RowsOf>
-void pack_first(Context& context, const Base& base, const Methods& methods, const Dataset& probes, int64_t k,
-                const RowsOf& rows_of, PackedBase& packed) {
+void pack_first(Context& context, const Methods& methods, const Probes& probes, const RowsOf& rows_of,
+                PackedBase& packed) {
+  const Base& base = probes.input.base;
+  const auto pack = [&](ElementType type) { packed.pack(context, base, probes.input.mask, 0, rows_of(type), type); };
   const bool forced = methods.screen == ScreenKind::bytes;
   if (base.cols() <= kMaxByteCols && (forced || (!methods.screen && methods.bytes.value_or(true)))) {
-    packed.pack(context, base, {0, rows_of(ElementType::uint8)}, ElementType::uint8);
-    if (forced || screen_pays(context, base, packed, probes, std::min(k, packed.range().count))) return;
+    pack(ElementType::uint8);
+    if (forced || packed.count() == 0 || screen_pays(context, packed, probes)) return;
   }
-  packed.pack(context, base, {0, rows_of(ElementType::float32)}, ElementType::float32);
-  if (methods.screen || base.metric() == Metric::dot || base.cols() > kMaxTransposedCols) return;
-  packed.set_crowded(!screen_pays(context, base, packed, probes, std::min(k, packed.range().count)));
+  pack(ElementType::float32);
+  if (methods.screen || packed.count() == 0 || base.metric() == Metric::dot || base.cols() > kMaxTransposedCols) return;
+  packed.set_crowded(!screen_pays(context, packed, probes));
 }
 
 /// Takes the most memory that is to be had for one packed range, up to what all the rows need in float32.
-int64_t claim_packed_bytes(Context& context, const Base& base, int64_t queries, int64_t k) {
-  const int64_t row_bytes = PackedBase::row_bytes(context.kernel_target(), base.cols(), ElementType::float32);
-  int64_t bytes = round_up(std::min(base.rows(), RowRange::kMaxRows), kRowPadding) * row_bytes;
-  if (queries <= kFewQueries) bytes = std::min(bytes, std::max(kSmallRangeBytes, (256 * k) * row_bytes));
+int64_t claim_packed_bytes(Context& context, const NeighborLists& lists) {
+  const int64_t row_bytes = PackedBase::row_bytes(context.kernel_target(), lists.base().cols(), ElementType::float32);
+  int64_t bytes = round_up(std::min(lists.input().mask.count(), RowRange::kMaxRows), kRowPadding) * row_bytes;
+  if (lists.queries().rows() <= kFewQueries) {
+    bytes = std::min(bytes, std::max(kSmallRangeBytes, 256 * lists.k() * row_bytes));
+  }
   while (bytes >= kRowPadding * row_bytes) {
     if (context.optional_memory(bytes)) return bytes;
     bytes = bytes / 8 * 7;
@@ -69,67 +52,129 @@ int64_t claim_packed_bytes(Context& context, const Base& base, int64_t queries, 
   return 0;
 }
 
-bool suits_crowded_sweep(const Context& context, const TopLists& lists, const PackedBase& packed) {
+bool suits_crowded_sweep(const Context& context, const NeighborLists& lists, const PackedBase& packed) {
   const int64_t queries = lists.queries().rows();
   return packed.crowded() && queries >= kLeastCrowdedQueries &&
          context.fits(crowded_sweep_bytes(queries, lists.base().cols()));
 }
 
-/// Does the sweep only if it is the screened one, and otherwise says which is to be done.
-Sweep pack_and_search(Context& context, TopLists& lists, const Methods& methods) {
+/// What the screen is expected to take for a pair, in cycles.
+double pair_cycles(const Context& context, const Base& base) {
+  return Costs(context.target(), base.dataset, ScreenKind::bytes, true).pair;
+}
+
+/// The rows that a symmetric sweep can serve at a time, with their memory claimed, or 0 where it cannot or does not
+/// pay.
+int64_t claim_symmetric_rows(Context& context, const NeighborLists& lists, const Methods& methods) {
   const Base& base = lists.base();
-  const int64_t queries = lists.queries().rows(), bytes = claim_packed_bytes(context, base, queries, lists.k());
+  if (!lists.input().is_symmetric() || methods.symmetry == false) return 0;
+  if (lists.k() == 0) return base.rows();
+  // Under dot, and for a row that is clamped, a score says nothing about the other direction.
+  if (base.metric() == Metric::dot || base.frame.clamps() || context.on_gpu() || base.rows() > RowRange::kMaxRows)
+    return 0;
+  constexpr double kCyclesForNeighbor = 3000;
+  const double saved = static_cast<double>(base.rows()) / 2 * pair_cycles(context, base);
+  if (!methods.symmetry.value_or(saved > kCyclesForNeighbor * static_cast<double>(lists.k()))) return 0;
+  // Each turn encodes the queries anew and confirms some of their rows, so short ones would cost more than they save.
+  const int64_t row_bytes = symmetric_row_bytes(lists.k()),
+                least = methods.symmetry ? 1 : std::min<int64_t>(base.rows(), 2048);
+  for (int64_t rows = base.rows(); rows >= least; rows = rows * 7 / 8) {
+    const int64_t bytes = round_up(rows, kRowPadding) * row_bytes;
+    // The packed range needs its share.
+    if (context.fits(2 * bytes) && context.optional_memory(bytes)) return rows;
+  }
+  return 0;
+}
+
+/// Packs and screens a range at a time. It does neither where another sweep is to be done, and says which.
+template <class Screen>
+Sweep pack_and_screen(Context& context, NeighborLists& lists, int64_t leading_cols, const Methods& methods,
+                      const Screen& screen) {
+  const Base& base = lists.base();
+  const Mask& mask = lists.input().mask;
+  const int64_t queries = lists.queries().rows(), bytes = claim_packed_bytes(context, lists);
   if (bytes == 0) return Sweep::direct;
 
+  PackedBase packed(leading_cols);
   // Equal packed ranges, so that the last is not too short to set tight limits.
   const auto rows_of = [&](ElementType type) {
-    const int64_t fit = bytes / PackedBase::row_bytes(context.kernel_target(), base.cols(), type);
+    const int64_t fit = bytes / PackedBase::row_bytes(context.kernel_target(), packed.cols(base), type);
     const int64_t most = std::clamp<int64_t>(fit / kRowPadding * kRowPadding, kRowPadding, RowRange::kMaxRows);
-    return ceil_div(base.rows(), ceil_div(base.rows(), most));
+    return ceil_div(mask.count(), ceil_div(mask.count(), most));
   };
-  PackedBase packed;
-  const Dataset probes =
-      sample_of(context.target(), lists.queries(), std::clamp<int64_t>(queries / 16, 1, kMostProbes));
-  pack_first(context, base, methods, probes, lists.k(), rows_of, packed);
+  const Dataset some = sample_of(context.target(), lists.queries(), std::clamp<int64_t>(queries / 16, 1, kMostProbes));
+  pack_first(context, leading_cols > 0 ? Methods{.screen = ScreenKind::bytes} : methods,
+             {{base, some, mask}, lists.k(), lists.last_key(0)}, rows_of, packed);
   // A crowded sweep has no use for the packed range, and may need its room.
   context.release_memory(bytes);
   if (suits_crowded_sweep(context, lists, packed)) return Sweep::crowded;
-  for (int64_t begin = 0, rows = packed.range().count; begin < base.rows(); begin += rows) {
-    if (begin > 0) packed.pack(context, base, {begin, std::min(rows, base.rows() - begin)}, packed.type());
-    screen_sweep(context, packed, lists);
+  for (;;) {
+    if (packed.count() > 0) screen(packed);
+    const int64_t next = packed.range().begin + packed.range().count;
+    if (next == base.rows()) return Sweep::screened;
+    packed.pack(context, base, mask, next, rows_of(packed.type()), packed.type());
   }
-  return Sweep::screened;
 }
 
-/// The same for any base.
-Sweep try_screened_sweep(Context& context, TopLists& lists, std::span<const PackedBase> prepared,
+/// Whether screening all the prepared rows costs less than packing those that are allowed.
+bool suits_prepared(const Context& context, const NeighborLists& lists, std::span<const PackedBase> prepared) {
+  if (prepared.empty() || !prepared[0].suits(context.kernel_target())) return false;
+  // In pairs of the screen: packing a row, and reading a packed one from memory.
+  constexpr int64_t kPacking = 128, kReading = 4;
+  const int64_t allowed = lists.input().mask.count(), others = lists.base().rows() - allowed;
+  return static_cast<double>(others) * static_cast<double>(lists.queries().rows() + kReading) <=
+         static_cast<double>(allowed * kPacking);
+}
+
+/// Does the sweep only if it is a screened one, and otherwise says which is to be done.
+Sweep try_screened_sweep(Context& context, NeighborLists& lists, std::span<const PackedBase> prepared,
                          const Methods& methods) {
   const Base& base = lists.base();
   const int64_t queries = lists.queries().rows();
   if (methods.screen == ScreenKind::differences) return base.metric() == Metric::dot ? Sweep::direct : Sweep::crowded;
-  const bool suits = !prepared.empty() && prepared[0].suits(context.kernel_target());
-  const bool worth_it = lists.k() <= base.rows() / 8 && (suits || queries > context.target().tuning().direct_queries);
+  const bool suits = suits_prepared(context, lists, prepared);
+  const bool worth_it =
+      lists.k() <= lists.input().mask.count() / 8 && (suits || queries > context.target().tuning().direct_queries);
   // The threads' scratch is counted already.
   const int64_t bytes =
       sweep_bytes(context, base, queries, lists.k()) - scratch_bytes(context.workers(), base.rows(), base.cols());
   if (methods.direct || !(methods.screen || worth_it) || !context.optional_memory(std::max<int64_t>(bytes, 0)))
     return Sweep::direct;
-  if (!suits) return pack_and_search(context, lists, methods);
-  if (suits_crowded_sweep(context, lists, prepared[0])) return Sweep::crowded;
-  for (const PackedBase& packed : prepared) screen_sweep(context, packed, lists);
-  return Sweep::screened;
+  const int64_t leading_cols = methods.screen || methods.bytes == false ? 0 : choose_leading_cols(context, lists);
+  const bool as_prepared = suits && (leading_cols == 0 || !context.fits(kSmallRangeBytes));
+  if (as_prepared && suits_crowded_sweep(context, lists, prepared[0])) return Sweep::crowded;
+
+  const int64_t symmetric_rows = claim_symmetric_rows(context, lists, methods);
+  const auto screen = [&](const PackedBase& packed) {
+    if (symmetric_rows > 0) return symmetric_sweep(context, packed, lists, symmetric_rows);
+    screen_sweep(context, packed, lists);
+  };
+  if (as_prepared) std::ranges::for_each(prepared, screen);
+  const Sweep sweep = as_prepared ? Sweep::screened : pack_and_screen(context, lists, leading_cols, methods, screen);
+  return sweep == Sweep::screened && symmetric_rows > 0 ? Sweep::symmetric : sweep;
 }
 
 }  // namespace
 
-void check_search(const MatrixView& base, const MatrixView& queries, int64_t k) {
-  if (k < 1 || k > base.rows()) {
-    refuse("base", "k is ", k, ", but must be from 1 to the number of rows, which is ", base.rows());
+void check_search(const MatrixView& base, const std::optional<MatrixView>& queries, int64_t k) {
+  if (k < 1 || k > base.rows() - (queries ? 0 : 1)) {
+    refuse("base", "k is ", k, ", but must be from 1 to the number of ", queries ? "" : "other ", "rows, which is ",
+           std::max<int64_t>(base.rows() - (queries ? 0 : 1), 0));
   }
+  if (queries) check_query_width(base, *queries);
+  check_result_size("neighbours", queries.value_or(base).rows(), k);
+}
+
+void check_query_width(const MatrixView& base, const MatrixView& queries) {
   if (queries.cols() != base.cols()) {
     refuse("queries", "there are ", queries.cols(), " columns, but the base has ", base.cols());
   }
-  check_result_size("neighbours", queries.rows(), k);
+}
+
+void check_allowed(const Mask& mask, bool own_rows, int64_t k) {
+  if (k + (own_rows ? 1 : 0) <= mask.count()) return;
+  refuse("allowed", "k is ", k, ", but only ", counted(mask.count(), "row"), mask.count() == 1 ? " is" : " are",
+         " allowed", own_rows ? ", and each leaves itself out" : "");
 }
 
 std::vector<PackedBase> pack_base(Context& context, const Base& base, const Methods& methods) {
@@ -141,16 +186,17 @@ std::vector<PackedBase> pack_base(Context& context, const Base& base, const Meth
     context.require_memory(bytes - std::exchange(claimed, bytes));
     return rows;
   };
-  const Dataset probes = sample_of(context.target(), base.dataset, std::min(base.rows(), kMostProbes));
-  pack_first(context, base, methods, probes, kIndexProbeNeighbors, rows_of, ranges[0]);
+  const Dataset some = sample_of(context.target(), base.dataset, std::min(base.rows(), kMostProbes));
+  pack_first(context, methods, {{base, some}, kIndexProbeNeighbors}, rows_of, ranges[0]);
   for (int64_t i = 1; i < std::ssize(ranges); ++i) {
     ranges[i].pack(context, base, {i * rows, std::min(rows, base.rows() - i * rows)}, ranges[0].type());
   }
   return ranges;
 }
 
-Sweep search_base(Context& context, TopLists& lists, std::span<const PackedBase> prepared, const Methods& methods) {
-  const Sweep sweep = try_screened_sweep(context, lists, prepared, methods);
+Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepared, const Methods& methods) {
+  if (search_tree(context, lists, prepared.tree, methods)) return Sweep::tree;
+  const Sweep sweep = try_screened_sweep(context, lists, prepared.ranges, methods);
   if (sweep == Sweep::direct) direct_sweep(context, lists);
   if (sweep == Sweep::crowded) crowded_sweep(context, lists);
   return sweep;

@@ -1,22 +1,48 @@
-// Chooses how to search a base: with which screen, and how much of it at a time.
+// Chooses how to search a base: in a tree or with which screen, and how much of it at a time.
 #pragma once
 
 #include <vector>
 
-#include "jobs/neighbors/top_lists.h"
+#include "jobs/neighbors/neighbor_lists.h"
+#include "tree/rtree.h"
 
 namespace nearkit::detail {
 
-/// Throws unless the base can give k neighbours to these queries. Looks at shapes only.
-void check_search(const MatrixView& base, const MatrixView& queries, int64_t k);
+/// Throws unless the base can give k neighbours to these queries, or without any to its own rows. Looks at shapes only.
+void check_search(const MatrixView& base, const std::optional<MatrixView>& queries, int64_t k);
+void check_query_width(const MatrixView& base, const MatrixView& queries);
+/// The same for the rows that are allowed.
+void check_allowed(const Mask& mask, bool own_rows, int64_t k);
+
+/// Checks a caller's queries and mask. Without queries, they are the base's own rows.
+class CheckedInput {
+ public:
+  CheckedInput(Context& context, const Base& base, const std::optional<MatrixView>& queries, const VectorView& allowed)
+      : queries_(queries ? named_dataset(context, "queries", *queries, base.metric()) : base.dataset),
+        input_{base, queries_, Mask(context, allowed, base.rows()),
+               queries ? std::nullopt : std::optional<int64_t>(0)} {}
+  CheckedInput(const CheckedInput&) = delete;
+  CheckedInput& operator=(const CheckedInput&) = delete;
+
+  operator const SearchInput&() const { return input_; }
+
+ private:
+  Dataset queries_;
+  SearchInput input_;
+};
+
+/// What an index keeps besides its rows: a tree, or else packed ranges. A plain call has neither.
+struct Packing {
+  std::optional<RTree> tree{};
+  std::vector<PackedBase> ranges{};
+};
 
 /// Packs the whole base, with the screen that suits queries like its own rows.
 std::vector<PackedBase> pack_base(Context& context, const Base& base, const Methods& methods);
 
-enum class Sweep { direct, screened, crowded };
+enum class Sweep { direct, screened, symmetric, crowded, tree };
 
-/// Offers the base to the lists. Packed ranges that suit the context's target are used, and otherwise the base is
-/// packed.
-Sweep search_base(Context& context, TopLists& lists, std::span<const PackedBase> prepared, const Methods& methods);
+/// Offers the base to the lists. What is prepared is used if it suits the search and the context's target.
+Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepared, const Methods& methods);
 
 }  // namespace nearkit::detail

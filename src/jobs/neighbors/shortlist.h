@@ -12,18 +12,25 @@ namespace nearkit::detail {
 
 class QueryShortlist {
  public:
-  /// The list is pruned at this length, and confirmed if that leaves more than half.
-  static int64_t capacity(int64_t k) { return 4 * k + 192; }
-  static int64_t bytes(int64_t k) { return capacity(k) * kBytes<Entry> + k * kBytes<double> + kBytes<QueryShortlist>; }
-
-  void reset(int64_t k, const Tolerance& tolerance) {
-    k_ = k;
-    tolerance_ = tolerance;
-    limit_ = std::numeric_limits<float>::infinity();
-    worst_.reset(k, std::numeric_limits<double>::infinity());
-    entries_.clear();
-    if (Recycler::current() != nullptr) entries_.reserve(capacity(k));  // So that no data needs more.
+  /// The list is pruned at its capacity, and confirmed if that leaves more than half.
+  static int64_t usual_capacity(int64_t k) { return 4 * k + 192; }
+  static int64_t bytes(int64_t k, int64_t capacity) {
+    return capacity * kBytes<Entry> + k * kBytes<double> + kBytes<QueryShortlist>;
   }
+
+  /// No row with a true score above `known` is wanted. With k = 0, all the others are.
+  void reset(int64_t k, int64_t capacity, const Tolerance& tolerance, double known) {
+    k_ = k;
+    capacity_ = capacity;
+    tolerance_ = tolerance;
+    worst_.reset(std::max<int64_t>(k, 1), known);
+    update_limit();
+    entries_.clear();
+    if (Recycler::current() != nullptr) entries_.reserve(capacity);  // So that no data needs more.
+  }
+
+  /// No row with a higher true score is wanted.
+  [[nodiscard]] double known() const { return worst_.cutoff(); }
 
   /// No row with a higher score can be a neighbour.
   [[nodiscard]] float limit() const { return limit_; }
@@ -31,16 +38,16 @@ class QueryShortlist {
   /// Takes a row whose true score is from `score` to `worst`.
   void add(int32_t position, float score, double worst) {
     entries_.push_back({score, position});
-    if (worst >= worst_.cutoff()) return;
+    if (k_ == 0 || worst >= worst_.cutoff()) return;
     worst_.add(worst);
     update_limit();
   }
 
   /// Whether it is time to take the rows, since many of them are too close to tell apart.
   [[nodiscard]] bool crowded() {
-    if (std::ssize(entries_) < capacity(k_)) return false;
+    if (std::ssize(entries_) < capacity_) return false;
     std::erase_if(entries_, [&](const Entry& entry) { return entry.score > limit_; });
-    return 2 * std::ssize(entries_) > capacity(k_);
+    return 2 * std::ssize(entries_) > capacity_;
   }
 
   /// Moves the rows that are still within the limit to `positions`. The limit stays.
@@ -48,7 +55,7 @@ class QueryShortlist {
     worst_.thin();
     update_limit();
     positions.clear();
-    positions.reserve(capacity(k_));
+    positions.reserve(capacity_);
     for (const Entry& entry : entries_) {
       if (entry.score <= limit_) positions.push_back(entry.position);
     }
@@ -62,12 +69,12 @@ class QueryShortlist {
   };
 
   void update_limit() {
-    if (std::isinf(worst_.cutoff())) return;
     // Rounding to nearest never passes a float, so it loses no score that is within the limit.
-    limit_ = static_cast<float>(std::min(tolerance_.limit(worst_.cutoff()), double{std::numeric_limits<float>::max()}));
+    constexpr double kLargest = std::numeric_limits<float>::max();
+    limit_ = static_cast<float>(std::clamp(tolerance_.limit(worst_.cutoff()), -kLargest, kLargest));
   }
 
-  int64_t k_ = 1;
+  int64_t k_ = 1, capacity_ = 0;
   Tolerance tolerance_;
   float limit_ = 0;
   TopK<double> worst_;

@@ -2,6 +2,7 @@
 #include "data/chunk_runner.h"
 #include "data/memory.h"
 #include "jobs/neighbors/search.h"
+#include "jobs/neighbors/top_lists.h"
 
 namespace nearkit {
 namespace detail {
@@ -18,7 +19,7 @@ constexpr int64_t kSweepBytes = 2 << 20;
 void merge(Context& context, const NearestResult& part, int64_t begin, NearestResult& all) {
   const int64_t count = part.indices.cols;
   context.for_blocks(all.indices.rows, static_cast<int>(ceil_div(16384, count)), [&](const Block& block, int) {
-    std::vector<TopLists::Neighbor> found(count);
+    std::vector<Neighbor> found(count);
     for (int64_t query = block.begin; query < block.begin + block.size; ++query) {
       for (int64_t i = 0; i < count; ++i) found[i] = {part.distances(query, i), begin + part.indices(query, i)};
       TopLists::insert(all, query, found);
@@ -33,6 +34,8 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
   check_search(outline, query_view, options.k);
   check_outline("base", outline);
   const Dataset queries = named_dataset(context, "queries", query_view, options.metric);
+  const Mask mask(context, options.allowed, outline.rows());
+  check_allowed(mask, false, options.k);
 
   const int64_t count = queries.rows(), k = options.k, cols = outline.cols(), list_bytes = TopLists::bytes(count, k);
   ChunkRunner runner(context, source,
@@ -44,8 +47,10 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
   NearestResult all = TopLists::empty_lists(context, count, k);
   runner.run([&](Context& inner, const MatrixView& chunk, int64_t begin) {
     const Base base(named_dataset(inner, "base", chunk, options.metric));
+    const SearchInput input{base, queries, mask.part(begin, chunk.rows())};
+    if (input.mask.count() == 0) return;
     claim_memory(inner, base.dataset, 0, list_bytes);
-    TopLists lists(inner, base, queries, std::min(k, chunk.rows()));
+    TopLists lists(inner, input, std::min(k, input.mask.count()));
     search_base(inner, lists, {}, methods);
     merge(inner, lists.take_keys(), begin, all);
   });

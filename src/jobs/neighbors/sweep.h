@@ -1,7 +1,7 @@
 // One pass of all the queries over a range of the base. A task is a block of queries and a part of the range.
 #pragma once
 
-#include "jobs/neighbors/top_lists.h"
+#include "jobs/neighbors/neighbor_lists.h"
 
 namespace nearkit::detail {
 
@@ -9,13 +9,18 @@ namespace nearkit::detail {
 int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k);
 
 /// Screens the packed range, and confirms what is left. Returns the number of pairs that were confirmed.
-int64_t screen_sweep(Context& context, const PackedBase& packed, TopLists& lists);
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists);
+
+/// The same for a base against itself, where each pair of rows is screened once. The packed ranges have to come in
+/// order. It serves up to `most_rows` of a range at a time, and allocates symmetric_row_bytes() more for each.
+void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, int64_t most_rows);
+int64_t symmetric_row_bytes(int64_t k);
 
 /// Confirms every pair.
-void direct_sweep(Context& context, TopLists& lists);
+void direct_sweep(Context& context, NeighborLists& lists);
 
 /// The same for a base that leaves a float32 screen by products too many doubts, under l2 or cosine.
-void crowded_sweep(Context& context, TopLists& lists);
+void crowded_sweep(Context& context, NeighborLists& lists);
 int64_t crowded_sweep_bytes(int64_t queries, int64_t cols);
 
 }  // namespace nearkit::detail

@@ -1,40 +1,179 @@
 #include "jobs/neighbors/tree_search.h"
 
+#include "data/convert.h"
+#include "data/memory.h"
 #include "jobs/neighbors/top_lists.h"
+#include "runtime/tuning.h"
+#include "search/costs.h"
+#include "tree/point_tree.h"
+#include "tree/tree_walk.h"
 
 namespace nearkit::detail {
 namespace {
 
-/// Building a tree takes about as long as sweeping the base for so many queries.
-constexpr int64_t kLeastQueries = 256;
+constexpr int kBlockQueries = 1024, kProbes = 16, kIndexProbeNeighbors = 10;
+
 /// Where more of the base is asked for than one row in so many, a tree rules out too little.
 constexpr int64_t kLeastRowsPerNeighbor = 4;
 
-bool is_automatic(const Methods& methods) { return !methods.screen && !methods.bytes && !methods.direct; }
+/// In cycles: putting a row in a tree, the host's part in measuring a node, and its part in a sweep, for each query
+/// and each of its neighbours.
+constexpr double kBuildCycles = 450, kNodeCycles = 60, kSweepQueryCycles = 2000, kSweepNeighborCycles = 1000;
 
-bool can_build(Context& context, const Base& base, int64_t further_bytes) {
-  return base.metric() == Metric::l2 && base.cols() <= PointTree::kMostCols && base.rows() <= PointTree::kMostRows &&
-         context.fits(PointTree::building_bytes(base.rows(), base.cols()) + further_bytes);
+bool can_have_tree(const Context& context, const Base& base, const Methods& methods) {
+  // A device's sweep has costs of its own, and only the narrowest trees are sure to beat it.
+  const int64_t most_cols = context.on_gpu() && !methods.tree ? 3 : kNarrowCols;
+  return methods.tree.value_or(!methods.screen && !methods.bytes && !methods.direct) && base.metric() == Metric::l2 &&
+         base.cols() <= most_cols && base.rows() <= RTree::kMostRows;
+}
+
+/// What a sweep is expected to take for one query.
+double sweep_cycles(const Context& context, const SearchInput& input, int64_t k) {
+  const auto cost = [&](ScreenKind kind) { return Costs(context.target(), input.base.dataset, kind, true).pair; };
+  const double pair = std::min(cost(ScreenKind::bytes), cost(ScreenKind::floats));
+  return static_cast<double>(input.mask.count()) * pair + kSweepQueryCycles +
+         kSweepNeighborCycles * static_cast<double>(k);
+}
+
+/// Walks the tree for some of the queries.
+class Walks {
+ public:
+  Walks(Context& context, const RTree& tree, const SearchInput& input, int64_t k, double limit)
+      : context_(context), input_(input), walk_(context.target(), tree, {k, limit, input.mask.flags()}) {}
+
+  /// Takes the queries begin + picks[i]. Returns the nodes that it measured.
+  int64_t run(int64_t begin, Indices picks, const TreeWalk::Deliver& deliver) {
+    const int64_t count = std::ssize(picks), cols = input_.base.cols();
+    convert_rows(input_.queries.raw.view(), begin, picks, ElementType::float64, at_.reserve(count * cols));
+    own_.clear();
+    for (const int32_t pick : input_.first_own ? picks : Indices()) {
+      own_.push_back(static_cast<int32_t>(input_.own_row(begin + pick)));
+    }
+    return walk_.run(context_, Array::matrix(at_.data(), count, cols), own_, deliver);
+  }
+
+ private:
+  Context& context_;
+  const SearchInput& input_;
+  TreeWalk walk_;
+  Storage<double> at_;
+  Vector<int32_t> own_;
+};
+
+bool tree_pays(Context& context, const RTree& tree, const SearchInput& input, int64_t k, double limit) {
+  Walks walks(context, tree, input, k, limit);
+  const int64_t queries = input.queries.rows(), probes = std::min<int64_t>(queries, kProbes);
+  const auto cols = static_cast<double>(input.base.cols());
+  // A node's children take four operations for each column, where a distance takes three.
+  const double node =
+      kNodeCycles + cols * kFanout * static_cast<double>(context.target().tuning().cost_exact_column) / 1000;
+  double allowed = static_cast<double>(probes) * sweep_cycles(context, input, k) / (input.is_symmetric() ? 2 : 1);
+  for (int64_t i = 0; i < probes && allowed > 0; ++i) {
+    const int64_t nodes =
+        walks.run((2 * i + 1) * queries / (2 * probes), zeros(1), [&](int, std::span<const Hit> hits) {
+          // A sweep would have to confirm these as well.
+          allowed += k == 0 ? kNodeCycles * static_cast<double>(hits.size()) : 0;
+        });
+    allowed -= node * static_cast<double>(nodes);
+  }
+  return allowed > 0;
+}
+
+/// A tree of the allowed rows, if the memory allows that and `further_bytes`. None of it stays counted.
+std::optional<RTree> build_tree(Context& context, const Base& base, const Mask& mask, int64_t further_bytes) {
+  const MatrixView& rows = base.dataset.raw.view();
+  const int64_t building = RTree::building_bytes(mask.count()) + (mask.is_full() ? 0 : mask.count() * kBytes<int32_t>);
+  if (!context.fits(RTree::bytes(rows, mask.count()) + std::max(building, further_bytes))) return std::nullopt;
+  Vector<int32_t> picks;
+  if (!mask.is_full()) mask.list(0, base.rows(), mask.count(), picks);
+  return RTree(context, rows, picks);
 }
 
 }  // namespace
 
-std::optional<PointTree> prepare_tree(Context& context, const Base& base, const Methods& methods) {
-  if (!is_automatic(methods) || !can_build(context, base, 0)) return std::nullopt;
-  return PointTree(context, base.dataset.raw.view());
+std::optional<RTree> prepare_tree(Context& context, const Base& base, const Methods& methods) {
+  if (!can_have_tree(context, base, methods)) return std::nullopt;
+  const SearchInput own_rows{base, base.dataset};
+  std::optional<RTree> tree = build_tree(context, base, own_rows.mask, 0);
+  if (tree && !methods.tree && !tree_pays(context, *tree, own_rows, kIndexProbeNeighbors, HUGE_VAL))
+    return std::nullopt;
+  if (tree) context.require_memory(RTree::bytes(base.dataset.raw.view(), base.rows()));
+  return tree;
 }
 
-std::optional<NearestResult> search_tree(Context& context, const Base& base, const std::optional<PointTree>& prepared,
-                                         const MatrixView& queries, int64_t k, const Methods& methods) {
-  if (!is_automatic(methods) || k > base.rows() / kLeastRowsPerNeighbor) return std::nullopt;
-  // The cap on optional memory does not grow with the threads, so only a caller's limit counts against theirs.
-  const int64_t count = queries.rows(), bytes = context.memory_limit() > 0 ? PointTree::searching_bytes(context, k) : 0;
-  if (prepared ? !context.fits(bytes) : count < kLeastQueries || !can_build(context, base, bytes)) return std::nullopt;
+bool search_tree(Context& context, NeighborLists& lists, const std::optional<RTree>& prepared, const Methods& methods) {
+  const SearchInput& input = lists.input();
+  const int64_t k = lists.k(), allowed = input.mask.count(), queries = input.queries.rows();
+  const bool forced = methods.tree.has_value();
+  if (!can_have_tree(context, input.base, methods) || (!forced && k > allowed / kLeastRowsPerNeighbor)) return false;
+  // The threads' scratch is counted already.
+  const int64_t busy = std::min<int64_t>(context.workers(), ceil_div(queries, kBlockQueries));
+  const int64_t bytes = std::max<int64_t>(busy * (TreeWalk::bytes(k) + k * kBytes<Neighbor>)-scratch_bytes(
+                                                     context.workers(), input.base.rows(), input.base.cols()),
+                                          0);
 
-  const PointTree tree = prepared ? *prepared : PointTree(context, base.dataset.raw.view());
-  NearestResult result = TopLists::empty_lists(context, count, k);
-  tree.nearest(context, queries, k, result.indices.values.data(), result.distances.values.data());
+  // The more rows a walk has to pass over, the sooner a tree of the allowed ones pays.
+  constexpr double kWalkCycles = 2000;
+  const auto count = [](int64_t number) { return static_cast<double>(number); };
+  const double building = kBuildCycles * count(allowed), sweeping = count(queries) * sweep_cycles(context, input, k);
+  const double passing = count(queries) * kWalkCycles * (count(input.base.rows()) / count(allowed) - 1);
+  const bool as_prepared = prepared && passing <= std::min(building, sweeping);
+  // A tree that turns out not to pay should have cost little beside the sweep.
+  const bool worth_building = forced || building * (input.base.cols() <= 8 ? 1.5 : 4) < sweeping;
+  const std::optional<RTree> built =
+      !as_prepared && worth_building ? build_tree(context, input.base, input.mask, bytes) : std::nullopt;
+  const std::optional<RTree>& tree = as_prepared ? prepared : built;
+  if (!tree || (as_prepared && bytes > 0 && !context.fits(bytes))) return false;
+  if (!forced && queries >= 8 * int64_t{kProbes} && !tree_pays(context, *tree, input, k, lists.last_key(0)))
+    return false;
+  walk_tree(context, *tree, lists);
+  return true;
+}
+
+std::optional<NearestResult> search_in_tiles(Context& context, const SearchInput& input, int64_t k, bool prepared,
+                                             const Methods& methods) {
+  const Base& base = input.base;
+  const int64_t rows = base.rows(), cols = base.cols(), queries = input.queries.rows();
+  if (methods.tree || !can_have_tree(context, base, methods) || cols > PointTree::kMostCols || !input.mask.is_full() ||
+      k > rows / kLeastRowsPerNeighbor) {
+    return std::nullopt;
+  }
+  // Its tree is built sooner than an R-tree. In three columns, only very dense queries share much.
+  constexpr int64_t kLeastQueries = 256;
+  const int64_t dense = cols == 3 ? 4 * rows : prepared ? rows / 4 : 0;
+  // The cap on optional memory does not grow with the threads, so only a caller's limit counts against theirs.
+  const int64_t bytes = PointTree::building_bytes(rows, cols) +
+                        (context.memory_limit() > 0 ? PointTree::searching_bytes(context, k + 1) : 0);
+  if (queries < std::max(dense, kLeastQueries) || !context.fits(bytes)) return std::nullopt;
+  const PointTree tree(context, base.dataset.raw.view());
+  NearestResult result = TopLists::empty_lists(context, queries, k);
+  tree.nearest(context, input.queries.raw.view(), k, result.indices.values.data(), result.distances.values.data(),
+               input.first_own.has_value());
   return result;
+}
+
+void walk_tree(Context& context, const RTree& tree, NeighborLists& lists) {
+  const SearchInput& input = lists.input();
+  const double limit = lists.last_key(0);
+  PerWorker<std::optional<Walks>> walks(context);
+  PerWorker<Vector<Neighbor>> neighbors(context);
+  const auto block_rows =
+      static_cast<int>(std::clamp<int64_t>(64 * int64_t{kBlockQueries} / (lists.k() + 1), 1, kBlockQueries));
+  context.for_blocks(input.queries.rows(), block_rows, [&](const Block& block, int worker) {
+    if (worker == 0) lists.report(context);
+    // In the tree's own order, one query finds the nodes of the last in cache.
+    const int64_t begin = input.is_symmetric() ? 0 : block.begin;
+    const Indices picks = input.is_symmetric() ? tree.order().subspan(block.begin, block.size) : all_rows(block.size);
+    const auto deliver = [&](int query, std::span<const Hit> hits) {
+      Vector<Neighbor>& found = neighbors[worker];
+      found.resize(hits.size());
+      std::ranges::transform(hits, found.begin(), [](const Hit& hit) { return Neighbor{hit.distance, hit.index}; });
+      if (!found.empty()) lists.add_unshared(begin + picks[query], found);
+    };
+    if (!walks[worker]) walks[worker].emplace(context, tree, input, lists.k(), limit);
+    walks[worker]->run(begin, picks, std::ref(deliver));
+    lists.count_pairs(block.size * input.mask.count());
+  });
 }
 
 }  // namespace nearkit::detail

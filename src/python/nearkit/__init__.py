@@ -22,24 +22,29 @@ from typing import TYPE_CHECKING
 from nearkit._assigner import Assigner
 from nearkit._core import version as __version__
 from nearkit._execution import TargetInfo, targets
+from nearkit._fits import CodebookResult, KMeansResult, encode, kmeans, train_codebooks
 from nearkit._interpolate import interpolate
 from nearkit._kl import KLResult, kl_divergence
-from nearkit._neighbors import SearchIndex, nearest, pairwise_distances
+from nearkit._neighbors import SearchIndex, nearest, pairwise_distances, within
 from nearkit._quantize import QuantizeResult, quantize
 from nearkit._seeding import kmeans_plusplus
 from nearkit._silhouette import silhouette_score
 
 __all__ = [
     "Assigner",
+    "CodebookResult",
     "KLResult",
     "KMeans",
+    "KMeansResult",
     "PerLabelKMeans",
     "QuantizeResult",
     "SearchIndex",
     "TargetInfo",
     "__version__",
+    "encode",
     "interpolate",
     "kl_divergence",
+    "kmeans",
     "kmeans_plusplus",
     "load_model",
     "nearest",
@@ -48,6 +53,8 @@ __all__ = [
     "save_model",
     "silhouette_score",
     "targets",
+    "train_codebooks",
+    "within",
 ]
 
 if TYPE_CHECKING:

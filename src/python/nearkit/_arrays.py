@@ -99,6 +99,13 @@ def as_array(name: str, data: Any) -> Array:
     return refuse_rounded(name, array, converted)
 
 
+def as_matrix(name: str, data: Any) -> Array:
+    array = as_array(name, data)
+    if array.ndim != 2:
+        raise ValueError(f"{name}: the array must have 2 axes, rows and columns, but has {array.ndim}")
+    return array
+
+
 def column_names(data: Any) -> list[Any] | None:
     return list(data.columns) if hasattr(data, "columns") else None
 
@@ -112,13 +119,15 @@ def check_column_order(name: str, data: Any, other: str, expected: list[Any] | N
         raise ValueError(f"{name}: it has the columns {ours} where {other} has {theirs}; put them in the same order")
 
 
-def as_weights(sample_weight: Data | None, rows: Array) -> Array | None:
+def as_weights(sample_weight: Data | None, rows: Array, name: str = "sample_weight") -> Array | None:
     """A single number stands for every row, as in scikit-learn."""
     if sample_weight is None:
         return None
-    weights = as_array("sample_weight", sample_weight)
+    weights = as_array(name, sample_weight)
     if weights.size == 0 < rows.size:  # The library would take that for no weights.
-        raise ValueError(f"sample_weight: there are 0 values for {len(rows)} rows")
+        raise ValueError(f"{name}: there are 0 values for {len(rows)} rows")
+    if weights.ndim > 1:
+        raise ValueError(f"{name}: the array must have 1 axis, but has {weights.ndim}")
     return np.broadcast_to(weights, rows.shape[:1]) if weights.ndim == 0 else weights
 
 

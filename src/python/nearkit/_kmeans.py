@@ -22,7 +22,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     Parameters
     ----------
     n_clusters : int, default=8
-    init : "k-means++", "random", an array of shape (n_clusters, n_features) or a callable, default="k-means++"
+    init : "k-means++", "random", "hierarchical", an array of n_clusters rows or a callable, default="k-means++"
+        "hierarchical" is a cheap start for thousands of clusters, as in `nearkit.kmeans`.
         A callable gets `(X, n_clusters, random_state=...)` and returns the centers of one start.
     n_init : int or "auto", default="auto"
         The number of starts, of which the lowest inertia is kept. "auto" is 10 for "random" or a callable, or else 1.
@@ -111,7 +112,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         if not isinstance(self.init, str):
             arguments["n_init"] = 1
         fits = (
-            _core.kmeans(n_clusters=self.n_clusters, centers=start, candidates=0, metric=self.metric, **arguments)
+            _core.kmeans(k=self.n_clusters, centers=start, candidates=0, metric=self.metric, **arguments)
             for start in starts
         )
         best = min(fits, key=lambda fit: fit["inertia"])

@@ -1,20 +1,33 @@
-"""Exact nearest neighbours, and the full matrix of distances."""
+"""Exact nearest neighbours, the rows within a radius, and the full matrix of distances."""
 
-from typing import Any, Literal, TypeAlias
+import os
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
-from nearkit._execution import ProfilePath, execution
+from nearkit._execution import Execution, ProfilePath, execution
 
 Metric: TypeAlias = Literal["l2", "cosine", "dot"]
 
 
+def _search(
+    queries: Data | None, allowed: Data | None, columns: list[Any] | None, options: Execution
+) -> "_core.Search":
+    check_column_order("queries", queries, "the base", columns)
+    return {
+        "queries": None if queries is None else as_array("queries", queries),
+        "allowed": None if allowed is None else as_array("allowed", allowed),
+        **options,
+    }
+
+
 def nearest(
     base: Data,
-    queries: Data,
+    queries: Data | None,
     k: int = 1,
     *,
     metric: Metric = "l2",
+    allowed: Data | None = None,
     threads: int | None = None,
     target: str | None = None,
     memory: int | str | None = None,
@@ -25,10 +38,13 @@ def nearest(
     Parameters
     ----------
     base, queries : arrays of shape (rows, columns)
+        With None for the queries, the base is searched for its own rows. Each leaves out itself, but not its copies.
     k : int
-        From 1 to the number of rows in the base.
+        From 1 to the number of rows that a query can find.
     metric : {"l2", "cosine", "dot"}
         The squared Euclidean distance, 1 - cosine similarity, or the dot product, for which larger is nearer.
+    allowed : array of booleans, optional
+        For each row of the base, whether it may be found.
     threads, target, memory, profile
         See `help(nearkit)`.
 
@@ -37,14 +53,35 @@ def nearest(
     distances, indices : float64 and int64 arrays of shape (len(queries), k)
         The nearest comes first, and the lowest index on a tie.
     """
-    check_column_order("queries", queries, "the base", column_names(base))
-    return _core.nearest(
-        base=as_array("base", base),
-        queries=as_array("queries", queries),
-        k=k,
-        metric=metric,
-        **execution(threads, target, memory, profile),
-    )
+    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile))
+    return _core.nearest(base=as_array("base", base), k=k, metric=metric, **search)
+
+
+def within(
+    base: Data,
+    queries: Data | None,
+    radius: float,
+    *,
+    metric: Metric = "l2",
+    allowed: Data | None = None,
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+    profile: ProfilePath = None,
+) -> tuple[Integers, Reals, Integers]:
+    """Finds every row of `base` whose distance to a query is at most `radius`.
+
+    The distances are those of `nearest`, so under "l2" the radius is squared. Under "dot" it is the least product.
+    The other arguments are as there. More pairs than fit in `memory`, or in the system's, are a ValueError.
+
+    Returns
+    -------
+    offsets, distances, indices : int64, float64 and int64 arrays
+        The neighbours of query i are `indices[offsets[i] : offsets[i + 1]]`, the nearest first. As a sparse matrix
+        they are `scipy.sparse.csr_array((distances, indices, offsets))`.
+    """
+    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile))
+    return _core.within(base=as_array("base", base), radius=radius, metric=metric, **search)
 
 
 class SearchIndex:
@@ -66,27 +103,66 @@ class SearchIndex:
         memory: int | str | None = None,
         profile: ProfilePath = None,
     ) -> None:
-        self._index = _core.make_index(
-            base=as_array("base", base), metric=metric, **execution(threads, target, memory, profile)
-        )
-        self._metric = metric
-        self._columns = column_names(base)
+        self._build(base, metric, column_names(base), execution(threads, target, memory, profile))
+
+    def _build(self, base: Data, metric: Metric, columns: list[Any] | None, options: Execution) -> None:
+        names = columns if columns and all(isinstance(name, str) for name in columns) else []
+        self._index = _core.make_index(base=as_array("base", base), metric=metric, column_names=names, **options)
+        self._columns = columns
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        threads: int | None = None,
+        target: str | None = None,
+        memory: int | str | None = None,
+        profile: ProfilePath = None,
+    ) -> Self:
+        """Maps a file that `save` or `nearkit nearest --save-index` wrote.
+
+        While the index lives, the file may be replaced or deleted, but not written to.
+        """
+        os.stat(path)  # For FileNotFoundError.
+        index = cls.__new__(cls)
+        index._index = _core.load_index(path=os.fsencode(path), **execution(threads, target, memory, profile))
+        index._columns = index._index.column_names() or None
+        return index
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Replaces the file whole or not at all."""
+        self._index.save(path=os.fsencode(path), **execution(None, None, None, None))
 
     def search(
         self,
-        queries: Data,
+        queries: Data | None,
         k: int = 1,
         *,
+        allowed: Data | None = None,
         threads: int | None = None,
         target: str | None = None,
         memory: int | str | None = None,
         profile: ProfilePath = None,
     ) -> tuple[Reals, Integers]:
         """Returns the `(distances, indices)` that `nearest` gives. The default target is the one packed for."""
-        check_column_order("queries", queries, "the base", self._columns)
-        return self._index.search(
-            queries=as_array("queries", queries), k=k, **execution(threads, target, memory, profile)
-        )
+        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile))
+        return self._index.search(k=k, **search)
+
+    def within(
+        self,
+        queries: Data | None,
+        radius: float,
+        *,
+        allowed: Data | None = None,
+        threads: int | None = None,
+        target: str | None = None,
+        memory: int | str | None = None,
+        profile: ProfilePath = None,
+    ) -> tuple[Integers, Reals, Integers]:
+        """Returns the `(offsets, distances, indices)` that `within` gives."""
+        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile))
+        return self._index.within(radius=radius, **search)
 
     @property
     def base(self) -> Array:
@@ -96,7 +172,8 @@ class SearchIndex:
     @property
     def metric(self) -> Metric:
         """The metric that the index was packed for."""
-        return self._metric
+        metrics: tuple[Metric, ...] = get_args(Metric)
+        return metrics[self._index.metric()]
 
     def __len__(self) -> int:
         return len(self.base)
@@ -109,8 +186,7 @@ class SearchIndex:
         return {"base": self.base, "metric": self.metric, "columns": self._columns}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        SearchIndex.__init__(self, state["base"], metric=state["metric"])
-        self._columns = state.get("columns")
+        self._build(state["base"], state["metric"], state.get("columns"), execution(None, None, None, None))
 
 
 def pairwise_distances(

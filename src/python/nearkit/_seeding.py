@@ -79,7 +79,7 @@ def kmeans_plusplus(
         check_clusters(n_clusters, rows)
     centers = _core.kmeans(
         X=rows,
-        n_clusters=n_clusters,
+        k=n_clusters,
         centers=None,
         candidates=0 if n_local_trials is None else as_integer("n_local_trials", n_local_trials, 1, 32),
         metric="l2",

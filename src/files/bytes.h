@@ -59,12 +59,4 @@ Bytes load_file(const InputFile& file, int64_t memory_limit);
 /// Reads a byte of every page, so that later work does not wait for the disk.
 void touch_pages(const Bytes& bytes);
 
-/// Deflate spends at least 2 bits on a run of 258 bytes.
-inline constexpr int64_t max_gzip_ratio = 1032;
-
-bool is_gzip(std::string_view file);
-
-/// Unpacks every member of the file, but stops after `most` bytes. A damaged or truncated stream is an error.
-Bytes gunzip(std::string_view file, size_t most, int64_t memory_limit);
-
 }  // namespace nearkit::io

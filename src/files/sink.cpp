@@ -1,4 +1,4 @@
-#include "io/sink.h"
+#include "files/sink.h"
 
 #include <poll.h>
 
@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstddef>
 
-#include "io/posix.h"
+#include "files/posix.h"
 #include "nearkit/error.h"
 
 namespace nearkit::io {
@@ -29,7 +29,9 @@ SignalDeferral::SignalDeferral() {
 }
 
 SignalDeferral::~SignalDeferral() {
-  for (size_t i = 0; i < signals_.size(); ++i) ::sigaction(signals_[i], &previous_[i], nullptr);
+  for (size_t i = 0; i < signals_.size(); ++i) {
+    if (previous_[i].sa_handler == SIG_DFL) ::sigaction(signals_[i], &previous_[i], nullptr);
+  }
   if (const int number = waiting_signal.exchange(0)) std::raise(number);
 }
 

@@ -1,4 +1,4 @@
-#include "io/output_set.h"
+#include "files/output_set.h"
 
 #include <fcntl.h>
 
@@ -10,9 +10,9 @@
 #include <list>
 #include <mutex>
 
-#include "io/naming.h"
-#include "io/posix.h"
-#include "io/sink.h"
+#include "files/naming.h"
+#include "files/posix.h"
+#include "files/sink.h"
 
 namespace nearkit::io {
 namespace {

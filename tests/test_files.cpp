@@ -1,8 +1,5 @@
 #include "test_files.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -63,20 +60,6 @@ std::string idx(char type_code, const std::vector<unsigned>& shape, const std::s
     for (const int shift : {24, 16, 8, 0}) file += static_cast<char>(extent >> shift);
   }
   return file + values;
-}
-
-std::string gzip(const std::string& contents) {
-  z_stream stream{};
-  deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
-  std::string packed(deflateBound(&stream, contents.size()), '\0');
-  stream.next_in = reinterpret_cast<const Bytef*>(contents.data());
-  stream.avail_in = static_cast<uInt>(contents.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  return packed;
 }
 
 }  // namespace nearkit::test

@@ -41,6 +41,7 @@ std::string npy(const std::string& descr, const std::string& shape, const std::s
 
 std::string idx(char type_code, const std::vector<unsigned>& shape, const std::string& values);
 
+/// Only where nearkit::io is built, since it needs zlib.
 std::string gzip(const std::string& contents);
 
 }  // namespace nearkit::test

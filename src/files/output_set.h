@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/sink.h"
+#include "files/sink.h"
 
 namespace nearkit::io {
 

@@ -1,0 +1,51 @@
+#include "c/boundary.h"
+
+using namespace nearkit;
+using namespace nearkit::c;
+
+namespace {
+
+template <class Code>
+nearkit_status encode_as(const nearkit_matrix& data, const nearkit_matrix& centers, int64_t subspaces,
+                         const nearkit_encode_options* options, Code* codes) {
+  return guarded([&] {
+    const Options given(options);
+    const std::span<Code> room = buffer(required("codes", codes), data.rows, std::max<int64_t>(subspaces, 0));
+    given.caller.warn(encode(view_of(data), view_of(centers), subspaces, room, {given.caller.execution()}).warnings);
+  });
+}
+
+}  // namespace
+
+nearkit_status nearkit_train_codebooks(nearkit_matrix data, int64_t subspaces, int64_t k,
+                                       const nearkit_codebook_options* options, double* centers, double* inertias) {
+  return guarded([&] {
+    const Options given(options);
+    required("centers", centers);
+    const CodebookOptions defaults;
+    const CodebookResult books =
+        train_codebooks(view_of(data), subspaces, k,
+                        {.init = static_cast<Init>(or_default(given.init, static_cast<int32_t>(defaults.init))),
+                         .candidates = given.candidates,
+                         .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,
+                         .max_iter = or_default(given.max_iter, defaults.max_iter),
+                         .min_improvement = or_default(given.min_improvement, defaults.min_improvement),
+                         .tol = given.tol,
+                         .weights = buffer(given.weights, data.rows),
+                         .seed = given.seed,
+                         .execution = given.caller.execution()});
+    deliver(books.centers.values, centers);
+    deliver(books.inertias, inertias);
+    given.caller.warn(books.warnings);
+  });
+}
+
+nearkit_status nearkit_encode_uint8(nearkit_matrix data, nearkit_matrix centers, int64_t subspaces,
+                                    const nearkit_encode_options* options, uint8_t* codes) {
+  return encode_as(data, centers, subspaces, options, codes);
+}
+
+nearkit_status nearkit_encode_uint16(nearkit_matrix data, nearkit_matrix centers, int64_t subspaces,
+                                     const nearkit_encode_options* options, uint16_t* codes) {
+  return encode_as(data, centers, subspaces, options, codes);
+}

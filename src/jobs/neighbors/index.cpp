@@ -1,0 +1,81 @@
+#include "jobs/neighbors/index.h"
+
+#include "jobs/neighbors/nearest.h"
+#include "jobs/neighbors/tree_search.h"
+
+namespace nearkit {
+namespace detail {
+namespace {
+
+/// Leaves the copy's memory with `owner`.
+Dataset copy_of(Context& context, const Dataset& dataset, std::shared_ptr<const void>& owner) {
+  context.require_memory(dense_bytes(dataset));
+  const auto room = std::make_shared<Storage<std::byte>>();
+  owner = room;
+  return dense_copy(context, dataset, *room);
+}
+
+}  // namespace
+
+PreparedBase::PreparedBase(Context& context, const Dataset& checked) : base(copy_of(context, checked, owner)) {
+  prepare(context);
+}
+
+void PreparedBase::prepare(Context& context) {
+  packing.tree = prepare_tree(context, base, Methods::from_environment());
+  if (!packing.tree) packing.ranges = pack_base(context, base, Methods::from_environment());
+}
+
+NearestResult IndexState::search(const std::optional<MatrixView>& queries, const SearchOptions& options) const {
+  return preparation.run(options.execution, "nearest", [&](Context& context) {
+    check_search(base.dataset.raw.view(), queries, options.k);
+    context.tune_for(kind(base.dataset.raw.view()));
+    return context.finish(nearest(context, CheckedInput(context, base, queries, options.allowed), packing, options.k,
+                                  Methods::from_environment()));
+  });
+}
+
+WithinResult IndexState::within(const RadiusSearch& search, const Execution& execution) const {
+  return preparation.run(execution, "nearest", [&](Context& context) {
+    check_search(base.dataset.raw.view(), base.metric(), search);
+    context.tune_for(kind(base.dataset.raw.view()));
+    return context.finish(detail::within(context, base, packing, search));
+  });
+}
+
+}  // namespace detail
+
+SearchIndex::SearchIndex(const MatrixView& base, const SearchIndexOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "index");
+  context.tune_for(IndexState::kind(base));
+  const Dataset checked = named_dataset(context, "base", base, options.metric);
+  if (const int64_t names = std::ssize(options.column_names); names > 0 && names != base.cols()) {
+    refuse("column_names", "there are ", names, " names, but the base has ", base.cols(), " columns");
+  }
+  state_ = std::make_shared<const IndexState>(context, options.column_names, context, checked);
+}
+
+NearestResult SearchIndex::search(const MatrixView& queries, const SearchOptions& options) const {
+  return state_->search(queries, options);
+}
+
+NearestResult SearchIndex::search(std::nullopt_t queries, const SearchOptions& options) const {
+  return state_->search(queries, options);
+}
+
+WithinResult SearchIndex::within(const MatrixView& queries, double radius, const SearchWithinOptions& options) const {
+  return state_->within({queries, radius, options.allowed}, options.execution);
+}
+
+WithinResult SearchIndex::within(std::nullopt_t queries, double radius, const SearchWithinOptions& options) const {
+  return state_->within({queries, radius, options.allowed}, options.execution);
+}
+
+MatrixView SearchIndex::base() const { return state_->base.dataset.raw.view(); }
+
+Metric SearchIndex::metric() const { return state_->base.metric(); }
+
+const std::vector<std::string>& SearchIndex::column_names() const { return state_->column_names; }
+
+}  // namespace nearkit

@@ -1,0 +1,51 @@
+// What a SearchIndex holds: checked rows of its own, ready to be searched.
+#pragma once
+
+#include "jobs/neighbors/within.h"
+#include "runtime/preparation.h"
+
+namespace nearkit::detail {
+
+struct PreparedBase {
+  /// Copies the rows, and prepares them.
+  PreparedBase(Context& context, const Dataset& checked);
+  /// Takes dense rows and what keeps them alive, and leaves them as they are.
+  PreparedBase(std::shared_ptr<const void> rows_owner, const Dataset& rows)
+      : owner(std::move(rows_owner)), base(rows) {}
+
+  /// Builds the tree, or packs the rows.
+  void prepare(Context& context);
+
+  std::shared_ptr<const void> owner;
+  Base base;
+  Packing packing;
+};
+
+struct IndexState : PreparedBase {
+  template <class... Rows>
+  IndexState(const Context& building, std::vector<std::string> names, Rows&&... rows)
+      : PreparedBase(std::forward<Rows>(rows)...), column_names(std::move(names)), preparation(building) {}
+
+  static const std::shared_ptr<const IndexState>& of(const SearchIndex& index) { return index.state_; }
+  static SearchIndex to_index(std::shared_ptr<const IndexState> state) { return SearchIndex(std::move(state)); }
+
+  /// The same for any number of queries, since another kind's schedules might not read the packed rows.
+  static ShapeKind kind(const MatrixView& rows) { return shape_kind(INT64_MAX, rows.cols(), rows.rows()); }
+
+  [[nodiscard]] NearestResult search(const std::optional<MatrixView>& queries, const SearchOptions& options) const;
+  [[nodiscard]] WithinResult within(const RadiusSearch& search, const Execution& execution) const;
+
+  std::vector<std::string> column_names;
+  Preparation preparation;
+};
+
+/// Hands the bytes of the index's file to `write`, in order.
+void write_index(const SearchIndex& index, const std::function<void(std::string_view)>& write);
+
+/// Whether a file that begins with these bytes is meant to be an index.
+bool is_index_file(std::string_view start);
+
+/// Uses the bytes of a file where they are, so `owner` has to keep them alive. Errors do not name the file.
+SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner, const Execution& execution);
+
+}  // namespace nearkit::detail

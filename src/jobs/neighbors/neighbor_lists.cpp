@@ -1,0 +1,28 @@
+#include "jobs/neighbors/neighbor_lists.h"
+
+namespace nearkit::detail {
+
+std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, Indices positions,
+                                                 Scratch& scratch) const {
+  const int64_t cols = base().cols();
+  double *at = scratch.query.reserve(cols), *distances = scratch.distances.reserve(kMaxBlockRows);
+  if (!positions.empty()) queries().raw.fetch(query, at, scratch.rows);
+  scratch.found.reset(k_, {last_key(query), INT64_MAX});
+  const double sign = base().metric() == Metric::dot ? -1 : 1;
+  const int64_t own = input_.own_row(query);
+  for (size_t first = 0; first < positions.size(); first += kMaxBlockRows) {
+    const Indices part = positions.subspan(first, std::min<size_t>(kMaxBlockRows, positions.size() - first));
+    distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), distances, scratch.rows);
+    for (size_t i = 0; i < part.size(); ++i) {
+      const Neighbor neighbor{sign * distances[i], begin + part[i]};
+      if (neighbor < scratch.found.cutoff() && neighbor.index != own) scratch.found.add(neighbor);
+    }
+  }
+  return scratch.found.sorted();
+}
+
+void NeighborLists::report(Context& context) const {
+  context.report({"nearest", std::min(pairs_done_ / input_.mask.count(), queries().rows()), queries().rows()});
+}
+
+}  // namespace nearkit::detail

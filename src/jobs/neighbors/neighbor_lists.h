@@ -1,0 +1,114 @@
+// Where a search keeps the rows that have their float64 distance. The order in which they come, and the threads that
+// bring them, change nothing.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "data/distances.h"
+#include "data/top_k.h"
+#include "jobs/neighbors/base.h"
+
+namespace nearkit::detail {
+
+struct Neighbor {
+  double key;  // The distance, or minus the product.
+  int64_t index;
+
+  bool operator<(const Neighbor& other) const { return key < other.key || (key == other.key && index < other.index); }
+};
+
+/// What a key is reported as. A cosine distance that rounding made negative keeps its place in the order.
+inline double reported(double key, Metric metric) { return metric == Metric::dot ? -key : std::max(key, 0.0); }
+
+/// All that it refers to must outlive the search.
+struct SearchInput {
+  const Base& base;
+  const Dataset& queries;
+  Mask mask{base.rows()};
+  /// Where the queries are rows of the base, the first of those. Each then leaves itself out.
+  std::optional<int64_t> first_own{};
+
+  /// The row that a query leaves out, or -1.
+  [[nodiscard]] int64_t own_row(int64_t query) const { return first_own ? *first_own + query : -1; }
+  [[nodiscard]] bool admits(int64_t query, int64_t row) const { return mask.allows(row) && row != own_row(query); }
+  /// Whether every pair is asked for in both directions.
+  [[nodiscard]] bool is_symmetric() const { return first_own && queries.rows() == base.rows() && mask.is_full(); }
+};
+
+class NeighborLists {
+ public:
+  struct Scratch {
+    RowScratch rows;
+    Storage<double> query, distances;
+    TopK<Neighbor> found;
+  };
+
+  /// The Scratch of a thread: a query, and room for twice k neighbours with a list of k.
+  static int64_t scratch_bytes(int64_t cols, int64_t k) {
+    return cols * kBytes<double> + k * kBytes<Neighbor, Neighbor, int32_t>;
+  }
+
+  NeighborLists(Context& context, SearchInput input, int64_t k)
+      : input_(std::move(input)), k_(k), distances_(context.target(), base().dataset.raw, base().metric()) {}
+  NeighborLists(const NeighborLists&) = delete;
+  NeighborLists& operator=(const NeighborLists&) = delete;
+  virtual ~NeighborLists() = default;
+
+  [[nodiscard]] const SearchInput& input() const { return input_; }
+  [[nodiscard]] const Base& base() const { return input_.base; }
+  [[nodiscard]] const Dataset& queries() const { return input_.queries; }
+  /// The rows that a list keeps, or 0 for all that are within a radius.
+  [[nodiscard]] int64_t k() const { return k_; }
+
+  /// No row with a higher key can join the query's list.
+  [[nodiscard]] double last_key(int64_t query) const {
+    const std::lock_guard lock(lock_of(query));
+    return limit(query);
+  }
+
+  /// Gives a query some rows in order. No row may be given to it twice.
+  void add(int64_t query, std::span<const Neighbor> found) {
+    if (found.empty()) return;
+    const std::lock_guard lock(lock_of(query));
+    store(query, found);
+  }
+
+  /// The same for the one thread that has the query.
+  void add_unshared(int64_t query, std::span<const Neighbor> found) { store(query, found); }
+
+  /// Of the rows begin + positions[i], those that can join a query's list, in order. Valid until the next call.
+  std::span<const Neighbor> measure(int64_t query, int64_t begin, Indices positions, Scratch& scratch) const;
+
+  void confirm(int64_t query, int64_t begin, Indices positions, Scratch& scratch) {
+    add(query, measure(query, begin, positions, scratch));
+  }
+
+  /// A shortlist's rows lie anywhere, and the processor's own prefetcher would start on each only once it is being
+  /// read.
+  void prefetch(int64_t begin, Indices positions) const {
+    for (const int32_t position : positions.first(std::min<size_t>(positions.size(), 16))) {
+      base().dataset.raw.prefetch(begin + position, 1);
+    }
+  }
+
+  /// Progress is the share of all pairs that have been screened or confirmed.
+  void count_pairs(int64_t pairs) { pairs_done_ += pairs; }
+  void report(Context& context) const;
+
+ private:
+  // No other thread is at the query's list.
+  [[nodiscard]] virtual double limit(int64_t query) const = 0;
+  virtual void store(int64_t query, std::span<const Neighbor> found) = 0;
+
+  [[nodiscard]] std::mutex& lock_of(int64_t query) const { return locks_[query % locks_.size()]; }
+
+  SearchInput input_;
+  int64_t k_;
+  Distances distances_;
+  mutable std::array<std::mutex, 64> locks_;
+  std::atomic<int64_t> pairs_done_ = 0;
+};
+
+}  // namespace nearkit::detail

@@ -1,0 +1,25 @@
+// How many doubts a screen leaves depends on the rows, so a few queries try it before all of them use it.
+#pragma once
+
+#include "jobs/neighbors/neighbor_lists.h"
+
+namespace nearkit::detail {
+
+/// Evenly spread rows of a dataset.
+Dataset sample_of(Target host, const Dataset& dataset, int64_t count);
+
+/// A few queries that try out a screen. With k = 0, they want the rows with keys up to `limit`.
+struct Probes {
+  SearchInput input;
+  int64_t k;
+  double limit = HUGE_VAL;
+};
+
+/// Tries a packed range, and tells whether its doubts cost less than the next screen would.
+bool screen_pays(Context& context, const PackedBase& packed, const Probes& probes);
+
+/// Within a small radius, the first few columns alone put most pairs too far apart. Returns how many columns the screen
+/// does best with, or 0 for all.
+int64_t choose_leading_cols(Context& context, const NeighborLists& lists);
+
+}  // namespace nearkit::detail

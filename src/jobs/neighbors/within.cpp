@@ -1,0 +1,165 @@
+#include "jobs/neighbors/within.h"
+
+#include <variant>
+
+#include "data/memory.h"
+#include "data/random.h"
+#include "jobs/neighbors/radius_lists.h"
+#include "runtime/resources.h"
+
+namespace nearkit {
+namespace detail {
+namespace {
+
+/// Pairs that are handed on in parts take this much at a time.
+constexpr int64_t kPartBytes = 256 << 20;
+
+/// Fewer pairs than this are soon found, so there is no need to foresee that they are too many, or to ask the system.
+constexpr int64_t kFewPairs = 1 << 22;
+
+/// The pairs that were found, and those that there are at least.
+struct TooMany {
+  int64_t found, least;
+  int64_t sample = 0;  // The pairs among which they were found, or 0 for a search that was under way.
+};
+
+/// A random sample of the pairs can show at once what filling the memory would take long to.
+std::optional<TooMany> foresee(const RadiusLists& lists, int64_t most_pairs) {
+  const int64_t queries = lists.queries().rows(), rows = lists.base().rows();
+  const double all = static_cast<double>(queries) * static_cast<double>(rows);
+  // A share of the pairs too small for the sample to show cannot be foreseen.
+  const double share = static_cast<double>(most_pairs) / all;
+  if (most_pairs < kFewPairs || share >= 1) return std::nullopt;
+  const auto sample = static_cast<int64_t>(std::clamp(64 / share, 1024.0, 32768.0));
+  Random random(0, 0);
+  NeighborLists::Scratch scratch;
+  int64_t found = 0;
+  for (int64_t i = 0; i < sample; ++i) {
+    const int64_t query = scale_draw(random.next(), queries), row = scale_draw(random.next(), rows);
+    if (lists.input().mask.allows(row)) found += std::ssize(lists.measure(query, row, zeros(1), scratch));
+  }
+  // Seven standard deviations fewer.
+  const double sure = static_cast<double>(found) - 7 * std::sqrt(found),
+               least = sure / static_cast<double>(sample) * all;
+  if (least <= static_cast<double>(most_pairs)) return std::nullopt;
+  return TooMany{found, static_cast<int64_t>(std::min(least, 0x1p56)), sample};
+}
+
+/// Searches for some of the queries, with the memory that the context has left.
+class Attempt {
+ public:
+  Attempt(Context& context, const SearchInput& input, const RadiusSearch& search)
+      : context_(context), input_(input), search_(search) {
+    const Dataset& base = input.base.dataset;
+    const int64_t queries = input.queries.rows(), lists = queries * RadiusLists::kQueryBytes;
+    claim_memory(context, base, 0,
+                 lists + context.workers() * NeighborLists::scratch_bytes(base.cols(), kMaxBlockRows));
+    // The search may use what it could without a limit, but no more than half of what is left.
+    const int64_t left = context.memory_left();
+    const bool few = static_cast<double>(queries) * static_cast<double>(base.rows()) < kFewPairs;
+    room_ = left > 0 ? left - std::min(left / 2, context.optional_room())
+            : few    ? INT64_MAX
+                     : available_memory(1) / 4 * 3;
+    if (search.take) room_ = std::min(room_, std::max(kPartBytes, base.rows() * RadiusLists::kPairBytes));
+    if (left > 0) context.cap_optional_memory(left - room_);
+  }
+
+  [[nodiscard]] int64_t most_pairs() const { return room_ / RadiusLists::kPairBytes; }
+
+  std::variant<WithinResult, TooMany> run(const Packing& prepared) {
+    RadiusLists lists(context_, input_, search_.radius, most_pairs());
+    if (const std::optional<TooMany> foreseen = foresee(lists, most_pairs())) return *foreseen;
+    try {
+      if (input_.mask.count() > 0) search_base(context_, lists, prepared, search_.methods);
+    } catch (const RadiusLists::Overflow& overflow) {
+      return TooMany{overflow.pairs, overflow.pairs};
+    }
+    return lists.take(context_);
+  }
+
+  [[noreturn]] void refuse_pairs(const TooMany& pairs) const {
+    const int64_t limit = context_.memory_limit();
+    const std::string found = pairs.sample > 0 ? text(pairs.found, " of a sample of ", pairs.sample,
+                                                      " pairs were found within it, which makes over ", pairs.least)
+                                               : text(counted(pairs.found, "pair"), " had been found within it");
+    // Half of a higher limit goes to the pairs at least.
+    Fault{ErrorKind::memory_limit, "radius", "", limit, limit + 2 * pairs.least * RadiusLists::kPairBytes}.raise(
+        text("the radius ", search_.radius, " takes in too many pairs: ", found, ", and ",
+             limit > 0 ? "the memory limit" : "the available memory", " leaves room for ", most_pairs()));
+  }
+
+ private:
+  Context& context_;
+  const SearchInput& input_;
+  const RadiusSearch& search_;
+  int64_t room_;
+};
+
+/// All the queries at once if their pairs fit, since only that can use a base's symmetry.
+void search_in_parts(Context& context, const SearchInput& all, const Packing& prepared, const RadiusSearch& search) {
+  const int64_t total = all.queries.rows();
+  // The lists of a part should leave most of the memory to the pairs.
+  int64_t most = context.memory_limit() > 0 ? context.memory_left() / 8 / RadiusLists::kQueryBytes : total;
+  most = std::clamp<int64_t>(most, 1, total);
+  for (int64_t begin = 0, count = most; begin < total;
+       count = std::clamp<int64_t>(count, 1, std::max<int64_t>(std::min(most, total - begin), 1))) {
+    if (count < total) context.report({"nearest", begin, total});
+    Context inner(context, {.threads = context.workers(), .memory = context.memory_left(), .reports = count == total});
+    const Dataset queries = all.queries.part(context.target(), begin, count);
+    const SearchInput input{all.base, queries, all.mask, all.first_own ? std::optional(begin) : std::nullopt};
+    Attempt attempt = within_limit(context.memory_limit(), [&] { return Attempt(inner, input, search); });
+    const std::variant<WithinResult, TooMany> found = attempt.run(prepared);
+    int64_t pairs = 0;
+    if (const auto* part = std::get_if<WithinResult>(&found)) {
+      search.take(begin, *part);
+      begin += count;
+      pairs = part->offsets.back();
+    } else {
+      if (count == 1) attempt.refuse_pairs(std::get<TooMany>(found));
+      pairs = 2 * std::get<TooMany>(found).least;
+    }
+    // The next part aims at half of the room.
+    const double factor = static_cast<double>(attempt.most_pairs()) / 2 / static_cast<double>(pairs + 1);
+    count = static_cast<int64_t>(static_cast<double>(count) * std::min(factor, 4.0) + 0.5);
+  }
+}
+
+}  // namespace
+
+void check_search(const MatrixView& base, Metric metric, const RadiusSearch& search) {
+  if (std::isnan(search.radius) || (search.radius < 0 && metric != Metric::dot)) {
+    refuse_value("radius", search.radius, "but must be ", metric == Metric::dot ? "a number" : "at least 0");
+  }
+  if (search.queries) check_query_width(base, *search.queries);
+}
+
+WithinResult within(Context& context, const Base& base, const Packing& prepared, const RadiusSearch& search) {
+  const CheckedInput input(context, base, search.queries, search.allowed);
+  if (search.take) {
+    search_in_parts(context, input, prepared, search);
+    return {};
+  }
+  Attempt attempt(context, input, search);
+  std::variant<WithinResult, TooMany> found = attempt.run(prepared);
+  if (const auto* pairs = std::get_if<TooMany>(&found)) attempt.refuse_pairs(*pairs);
+  return std::get<WithinResult>(std::move(found));
+}
+
+WithinResult within(const MatrixView& base, Metric metric, const RadiusSearch& search, const Execution& execution) {
+  Context context(execution, "nearest");
+  check_search(base, metric, search);
+  context.tune_for(shape_kind(search.queries.value_or(base).rows(), base.cols(), base.rows()));
+  return context.finish(within(context, Base(named_dataset(context, "base", base, metric)), {}, search));
+}
+
+}  // namespace detail
+
+WithinResult within(const MatrixView& base, const MatrixView& queries, double radius, const WithinOptions& options) {
+  return detail::within(base, options.metric, {queries, radius, options.allowed}, options.execution);
+}
+
+WithinResult within(const MatrixView& base, std::nullopt_t queries, double radius, const WithinOptions& options) {
+  return detail::within(base, options.metric, {queries, radius, options.allowed}, options.execution);
+}
+
+}  // namespace nearkit

@@ -1,0 +1,201 @@
+"""k-means and product quantization as plain functions, with the options and the defaults of the tool."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkit import _core
+from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights
+from nearkit._execution import ProfilePath, execution
+
+
+@dataclass(frozen=True)
+class KMeansResult:
+    """What `kmeans` returns.
+
+    Attributes
+    ----------
+    centers : float64 array of shape (k, columns)
+    labels : int32 array
+        Each row's nearest center, and the lowest on a tie.
+    counts : int64 array
+        The number of rows with each label.
+    inertia : float
+        The weighted sum of the rows' distances to their centers.
+    scores : float64 array
+        The weighted mean distance before each update, and last that of `centers`.
+    iterations : int
+        The number of updates.
+    converged : bool
+        False when only `max_iter` stopped the fit.
+    """
+
+    __module__ = "nearkit"
+
+    centers: Reals
+    labels: NDArray[np.int32]
+    counts: Integers
+    inertia: float
+    scores: Reals
+    iterations: int
+    converged: bool
+
+
+def kmeans(
+    data: Data,
+    k: int,
+    *,
+    init: Literal["k-means++", "random", "hierarchical"] | Data = "k-means++",
+    candidates: int = 0,
+    n_init: int = 1,
+    max_iter: int = 100,
+    min_improvement: float = 1e-4,
+    tol: float = 0.0,
+    weights: Data | None = None,
+    seed: int = 0,
+    metric: Literal["l2", "cosine"] = "l2",
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+    profile: ProfilePath = None,
+) -> KMeansResult:
+    """Clusters the rows around k centers with Lloyd's algorithm. It needs no scikit-learn.
+
+    Parameters
+    ----------
+    data : array of shape (rows, columns)
+    k : int
+    init : "k-means++", "random", "hierarchical" or an array of shape (k, columns)
+        "hierarchical" is for thousands of centers. It fits sqrt(k) coarse clusters, and splits each in proportion to
+        its rows. Only the start is cheaper: the iterations and the labels are exact.
+    candidates : int
+        The candidates in each round of k-means++, at most 32. 0 means 2 + floor(ln k).
+    n_init : int
+        The number of starts, of which the lowest inertia is kept.
+    max_iter : int
+        The most updates of the centers. 0 only assigns the rows to the starting centers.
+    min_improvement : float
+        Stop when an update lowers the inertia by at most this share of it. 0 turns the test off.
+    tol : float
+        Stop when the centers' squared movements add up to at most this times the mean variance of the columns.
+    weights : array of shape (rows,), optional
+        At least 0 for each row.
+    seed : int
+    metric : {"l2", "cosine"}
+        Under "cosine", rows count as unit vectors and the centers are unit vectors.
+    threads, target, memory, profile
+        See `help(nearkit)`.
+    """
+    rows = as_matrix("data", data)
+    start = None if isinstance(init, str) else as_matrix("init", init)
+    if start is not None and start.shape != (k, rows.shape[1]):
+        raise ValueError(f"init has the shape {start.shape}, but k and the columns make {(k, rows.shape[1])}")
+    fit = _core.kmeans(
+        X=rows,
+        k=k,
+        centers=start,
+        init=init if isinstance(init, str) else "k-means++",
+        candidates=candidates,
+        n_init=n_init,
+        max_iter=max_iter,
+        min_improvement=min_improvement,
+        tol=tol,
+        sample_weight=as_weights(weights, rows, "weights"),
+        seed=seed,
+        metric=metric,
+        **execution(threads, target, memory, profile),
+    )
+    return KMeansResult(**fit)
+
+
+@dataclass(frozen=True)
+class CodebookResult:
+    """What `train_codebooks` returns.
+
+    Attributes
+    ----------
+    centers : float64 array of shape (subspaces, k, columns / subspaces)
+    inertias : float64 array of shape (subspaces,)
+        Their sum is the squared error of the rows' codes.
+    iterations : int32 array of shape (subspaces,)
+    """
+
+    __module__ = "nearkit"
+
+    centers: Reals
+    inertias: Reals
+    iterations: NDArray[np.int32]
+
+
+def train_codebooks(
+    data: Data,
+    subspaces: int,
+    k: int = 256,
+    *,
+    init: Literal["k-means++", "random"] = "random",
+    candidates: int = 0,
+    n_init: int = 1,
+    max_iter: int = 25,
+    min_improvement: float = 1e-4,
+    tol: float = 0.0,
+    weights: Data | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+    profile: ProfilePath = None,
+) -> CodebookResult:
+    """Cuts the columns into `subspaces` equal slices, and fits k centers to each, for product quantization.
+
+    A slice gets the bits that `kmeans` gives it with the same options. k is at most 65,536. Every row is used, so
+    pass a sample of a large set: 256 rows for each center are plenty.
+    """
+    rows = as_matrix("data", data)
+    centers, inertias, iterations = _core.train_codebooks(
+        X=rows,
+        subspaces=subspaces,
+        k=k,
+        init=init,
+        candidates=candidates,
+        n_init=n_init,
+        max_iter=max_iter,
+        min_improvement=min_improvement,
+        tol=tol,
+        sample_weight=as_weights(weights, rows, "weights"),
+        seed=seed,
+        **execution(threads, target, memory, profile),
+    )
+    return CodebookResult(centers.reshape(subspaces, k, -1), inertias, iterations)
+
+
+def encode(
+    data: Data,
+    centers: Data,
+    *,
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+    profile: ProfilePath = None,
+) -> Array:
+    """Returns each row's nearest center in each subspace, and the lowest on a tie.
+
+    `centers` has the shape (subspaces, k, columns / subspaces). The codes have the shape (rows, subspaces), and are
+    uint8 up to k = 256 and uint16 beyond.
+    """
+    rows, books = as_matrix("data", data), as_array("centers", centers)
+    if books.ndim != 3:
+        raise ValueError(f"centers: the array must have 3 axes, subspaces, centers and columns, but has {books.ndim}")
+    subspaces, k, width = books.shape
+    if subspaces * width != rows.shape[1]:
+        raise ValueError(f"data: there are {rows.shape[1]} columns, but the centers make {subspaces} x {width}")
+    codes = np.empty((len(rows), subspaces), np.uint8 if k <= 256 else np.uint16)
+    _core.encode(
+        X=rows,
+        centers=books.reshape(subspaces * k, width),
+        subspaces=subspaces,
+        codes=codes,
+        **execution(threads, target, memory, profile),
+    )
+    return codes

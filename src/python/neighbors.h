@@ -1,0 +1,123 @@
+// The calls of nearkit._core that find neighbours.
+#pragma once
+
+#include <nanobind/stl/vector.h>
+
+#include "nearkit/nearest.h"
+#include "python/call.h"
+
+namespace nearkit::python {
+
+inline nb::object to_python(NearestResult result) {
+  return nb::make_tuple(to_numpy(std::move(result.distances)), to_numpy(std::move(result.indices)));
+}
+
+inline nb::object to_python(WithinResult result) {
+  return nb::make_tuple(to_numpy(std::move(result.offsets)), to_numpy(std::move(result.distances)),
+                        to_numpy(std::move(result.indices)));
+}
+
+/// Runs search(the queries), or where they are None search(std::nullopt).
+nb::object run_search(Call& call, const auto& search) {
+  const bool given = call.given("queries");
+  const MatrixView queries = call.matrix("queries");
+  return to_python(call.run([&] { return given ? search(queries) : search(std::nullopt); }));
+}
+
+inline nb::object call_nearest(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView base = call.matrix("base");
+  const NearestOptions options{call.integer<int64_t>("k"), any_metric(call), call.execution(), call.vector("allowed")};
+  return run_search(call, [&](auto queries) { return nearest(base, queries, options); });
+}
+
+inline nb::object call_within(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView base = call.matrix("base");
+  const double radius = call.real("radius");
+  const WithinOptions options{any_metric(call), call.execution(), call.vector("allowed")};
+  return run_search(call, [&](auto queries) { return within(base, queries, radius, options); });
+}
+
+inline SearchIndex make_index(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView base = call.matrix("base");
+  const SearchIndexOptions options{any_metric(call), call.execution(),
+                                   nb::cast<std::vector<std::string>>(call["column_names"])};
+  return call.run([&] { return SearchIndex(base, options); });
+}
+
+/// Paths come as bytes. Failures to read or write are OSError.
+auto run_on_file(Call& call, const auto& job) {
+  const auto bytes = nb::cast<nb::bytes>(call["path"]);
+  const std::string path(bytes.c_str(), bytes.size());
+  if (path.find('\0') != std::string::npos) throw InvalidInput("path: it holds a null byte");
+  try {
+    return call.run([&] { return job(path); });
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::cancelled) throw;
+    const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+    PyErr_SetObject(error.kind() == ErrorKind::failure ? PyExc_OSError : PyExc_ValueError, message.ptr());
+    throw nb::python_error();
+  }
+}
+
+inline SearchIndex load_index(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const Execution execution = call.execution();
+  return run_on_file(call, [&](const std::string& path) { return SearchIndex::load(path, execution); });
+}
+
+inline void save_index(const SearchIndex& index, const nb::kwargs& keywords) {
+  Call call(keywords);
+  run_on_file(call, [&](const std::string& path) {
+    index.save(path);
+    return true;
+  });
+}
+
+inline nb::object search_index(const SearchIndex& index, const nb::kwargs& keywords) {
+  Call call(keywords);
+  const SearchOptions options{call.integer<int64_t>("k"), call.execution(), call.vector("allowed")};
+  return run_search(call, [&](auto queries) { return index.search(queries, options); });
+}
+
+inline nb::object search_index_within(const SearchIndex& index, const nb::kwargs& keywords) {
+  Call call(keywords);
+  const double radius = call.real("radius");
+  const SearchWithinOptions options{call.execution(), call.vector("allowed")};
+  return run_search(call, [&](auto queries) { return index.within(queries, radius, options); });
+}
+
+inline nb::object index_base(const SearchIndex& index) {
+  const MatrixView base = index.base();
+  const nb::dlpack::dtype type = base.type() == ElementType::uint8     ? nb::dtype<uint8_t>()
+                                 : base.type() == ElementType::float32 ? nb::dtype<float>()
+                                                                       : nb::dtype<double>();
+  const std::initializer_list<size_t> shape{static_cast<size_t>(base.rows()), static_cast<size_t>(base.cols())};
+  return nb::ndarray<nb::numpy, nb::ro>(base.data(), shape, nb::find(index), {}, type).cast();
+}
+
+inline nb::object call_pairwise_distances(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView a = call.matrix("a"), b = call.matrix("b");
+  const PairwiseOptions options{any_metric(call), call.execution()};
+  return to_numpy(call.run([&] { return pairwise_distances(a, b, options); }).distances);
+}
+
+inline void define_neighbors(nb::module_& module) {
+  module.def("nearest", call_nearest);
+  module.def("within", call_within);
+  module.def("pairwise_distances", call_pairwise_distances);
+  module.def("make_index", make_index);
+  module.def("load_index", load_index);
+  nb::class_<SearchIndex>(module, "Index")
+      .def("search", search_index)
+      .def("within", search_index_within)
+      .def("save", save_index)
+      .def("base", index_base)
+      .def("metric", [](const SearchIndex& index) { return static_cast<int>(index.metric()); })
+      .def("column_names", &SearchIndex::column_names);
+}
+
+}  // namespace nearkit::python

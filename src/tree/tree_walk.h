@@ -1,0 +1,70 @@
+// One thread's search of an R-tree. Each query goes depth first, and several take their steps together, so that a call
+// of the kernel has many nodes to measure.
+#pragma once
+
+#include <functional>
+
+#include "kernels/neighbors.h"
+#include "tree/best_hits.h"
+#include "tree/rtree.h"
+
+namespace nearkit::detail {
+
+class TreeWalk {
+ public:
+  /// Finds the k nearest rows within a squared distance, or with k = 0 all of them. `allowed` is null, or 0 for each
+  /// row that is not to be found.
+  struct Goal {
+    int64_t k;
+    double limit;
+    const uint8_t* allowed;
+  };
+
+  /// Gets a query's place in the call and its neighbours in order. With k = 0 they may come in several parts.
+  using Deliver = std::function<void(int query, std::span<const Hit>)>;
+
+  TreeWalk(Target target, const RTree& tree, const Goal& goal);
+
+  static int64_t bytes(int64_t k);
+
+  /// Takes dense float64 queries. `own` is empty, or has the row that each leaves out. Returns the nodes that it
+  /// measured.
+  int64_t run(Context& context, const Array& queries, Indices own, const Deliver& deliver);
+
+ private:
+  /// A query under way. Its stack holds nodes, each with the distance and the index that no row below it can beat.
+  struct Walker {
+    int query = 0, end = 0;  // It takes the queries up to `end` in turn.
+    int32_t own = -1;
+    int depth = 0;
+    Storage<Hit> stack;
+    BestHits found;
+  };
+
+  /// The nodes of one kind that the walkers have asked for in this step.
+  struct Visits {
+    Visits(Target target, const Array& all, std::string_view variant, int64_t most);
+    void measure(const Array& queries, std::span<const double> limits);
+
+    Kernel<kernels::NodeDistances> kernel;
+    Array values;
+    int count = 0;
+    Storage<int32_t> walkers, nodes, queries;
+    Storage<double> distances;
+    Storage<uint32_t> near;
+  };
+
+  void start(Walker& walker, Indices own, double limit);
+  [[nodiscard]] double next_limit(const Array& queries, const Walker& walker, std::span<const Hit> found) const;
+  bool ask(int walker);
+  void take_rows(int visit);
+  void take_boxes(int visit);
+
+  const RTree& tree_;
+  Goal goal_;
+  Vector<Walker> walkers_;
+  Visits leaves_, boxes_;
+  Storage<double> limits_;  // For each query.
+};
+
+}  // namespace nearkit::detail
