@@ -44,6 +44,9 @@ rule(${wide} scores_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 3
 rule(${wide} scores_wide FOR uint8 NEEDS "2 divides depth" "depth divides 4"
      BECAUSE "A lane of 32 bits holds two int16 or four int8.")
 
+rule(lower_bounds_sparse NEEDS "floats divides panel" "panel divides kGroupMultiple"
+     BECAUSE "Centers fill whole vectors, and each group of them starts a panel.")
+
 rule(nearest_listed NEEDS "tile divides kRowPadding" "doubles divides tile" BECAUSE "Whole tiles are read.")
 rule(nearest_listed NEEDS "cols equals kMostBoxCols" BECAUSE "It takes rows of any width up to that.")
 

@@ -102,6 +102,10 @@ generator(argmin argmin)
 kernel(argmin TYPES float32 float64 ON ${cpu})
 kernel(argmin TYPES uint8 ON ${cpu} GROUP argmin)
 
+# Sparse rows stay on the host.
+generator(sparse lower_bounds_sparse)
+kernel(lower_bounds_sparse TYPES float32 ON ${cpu} SET panel=32)
+
 generator(bounds loosen_bounds)
 kernel(loosen_bounds TYPES float32 ON ${all})
 

@@ -23,6 +23,7 @@
 #include "nearkit/row_source.h"
 #include "nearkit/scan.h"
 #include "nearkit/silhouette.h"
+#include "nearkit/sparse.h"
 #include "nearkit/tune.h"
 #include "nearkit/version.h"
 

@@ -118,12 +118,15 @@ Range check_values(Context& context, std::string_view name, const Rows& rows, do
   return measure_values(context, rows, std::ref(check));
 }
 
+void refuse_direction(std::string_view name, int64_t row) {
+  refuse({name, row}, "is zero, or too near zero, to have a cosine distance");
+}
+
 Range check_directions(Context& context, std::string_view name, const Rows& unit_rows) {
   return range_of_tiles(context, unit_rows, unit_rows.tile_rows(), [&](const Block& block, RowScratch& scratch) {
     const Array unit = unit_rows.read(block.begin, block.size, scratch);
     for (int i = 0; i < block.size; ++i) {
-      if (scratch.lengths[i] >= kLeastLength) continue;
-      refuse({name, block.begin + i}, "is zero, or too near zero, to have a cosine distance");
+      if (scratch.lengths[i] < kLeastLength) refuse_direction(name, block.begin + i);
     }
     return range_of(context.target(), unit);
   });

@@ -42,6 +42,8 @@ Range measure_values(Context& context, const Rows& rows,
 Range check_values(Context& context, std::string_view name, const Rows& rows,
                    double limit = std::numeric_limits<double>::max());
 
+[[noreturn]] void refuse_direction(std::string_view name, int64_t row);
+
 /// Throws for a row that has no direction. Takes Rows::unit, and returns the range of the unit rows.
 Range check_directions(Context& context, std::string_view name, const Rows& unit_rows);
 

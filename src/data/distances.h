@@ -25,18 +25,28 @@ class Distances {
  public:
   /// The rows must outlive this.
   Distances(Target target, const Rows& rows, Metric metric)
-      : rows_(rows), kernel_(distance_kernel(target, rows.type(), rows.cols(), metric)) {}
+      : rows_(rows), metric_(metric), kernel_(distance_kernel(target, rows.type(), rows.cols(), metric)) {}
 
   /// out[i] is the distance from row begin + picks[i] to center labels[i].
   void operator()(int64_t begin, Indices picks, const Array& centers, const int32_t* labels, double* out,
                   RowScratch& scratch) const {
+    rows_.sparse() != nullptr ? of_sparse_rows(begin, picks, centers, labels, out, scratch)
+                              : of_dense_rows(begin, picks, centers, labels, out, scratch);
+  }
+
+ private:
+  void of_sparse_rows(int64_t begin, Indices picks, const Array& centers, const int32_t* labels, double* out,
+                      RowScratch& scratch) const;
+
+  void of_dense_rows(int64_t begin, Indices picks, const Array& centers, const int32_t* labels, double* out,
+                     RowScratch& scratch) const {
     rows_.visit(begin, picks, scratch, [&](const Array& rows, Indices index, size_t first) {
       kernel_({rows, index, centers, Indices(labels + first, index.size()), std::span(out + first, index.size())});
     });
   }
 
- private:
   const Rows& rows_;
+  Metric metric_;
   Kernel<kernels::PairDistances> kernel_;
 };
 

@@ -26,7 +26,7 @@ inline void claim_memory(Context& context, const Dataset& dataset, int64_t row_b
   constexpr int64_t kCountedSpare = 48'000'000, kFreeThreads = 16, kThreadBytes = 4'000'000;
   const int64_t spare = kCountedSpare + std::max<int64_t>(context.workers() - kFreeThreads, 0) * kThreadBytes;
   const int64_t rows = dataset.rows(), cols = dataset.cols();
-  const int64_t half_row = cols * element_size(dataset.raw.view().type()) / 2;
+  const int64_t half_row = dataset.raw.stored_cols() * element_size(dataset.raw.view().type()) / 2;
   context.require_memory(rows * row_bytes + other_bytes + scratch_bytes(context.workers(), rows, cols));
   context.cap_memory(rows * (half_row + kAllowedRowBytes) + spare + other_bytes);
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "data/convert.h"
+#include "data/sparse_rows.h"
 
 namespace nearkit::detail {
 namespace {
@@ -48,6 +49,14 @@ Rows::Rows(const MatrixView& view, ElementType type)
       in_place_(readable_in_place(view, type)),
       tile_rows_(rows_in_tile(view.cols() * element_size(type))) {}
 
+Rows::Rows(const SparseRows& sparse)
+    : view_(sparse.outline()),
+      type_(sparse.type()),
+      in_place_(false),
+      tile_rows_(rows_in_tile(cols() * element_size(type_))),
+      stored_cols_(sparse.entries() / count() + 1),
+      sparse_(&sparse) {}
+
 Rows Rows::on(Target target) const {
   Rows rows = *this;
   if (!in_place_ && type_ == compute_type(view_.type()) && suits_a_kernel(view_) &&
@@ -59,6 +68,7 @@ Rows Rows::on(Target target) const {
 
 /// Without picks, it takes consecutive rows.
 void Rows::convert(int64_t begin, Indices picks, const Array& out) const {
+  if (sparse_ != nullptr) return sparse_->write_out(begin, picks, out);
   if (!convert_) {
     void* room = const_cast<void*>(out.data);
     return picks.empty() ? convert_rows(view_, begin, out.rows(), type_, room)
@@ -135,6 +145,7 @@ void Rows::prefetch(int64_t begin, int64_t count) const {
 }
 
 void Rows::fetch(int64_t row, double* out, RowScratch& scratch) const {
+  if (sparse_ != nullptr) return sparse_->write_out(row, {}, Array::matrix(out, 1, cols()));
   if (!unit_) return convert_rows(view_, row, 1, ElementType::float64, out);
   std::copy_n(static_cast<const double*>(read(row, 1, scratch).data), cols(), out);
 }

@@ -21,10 +21,14 @@ inline MatrixView row_range(const MatrixView& data, int64_t first, int64_t count
   return {start, data.type(), count, data.cols(), data.row_stride_bytes(), data.col_stride_bytes()};
 }
 
+class SparseRows;
+
 /// One thread's room for a tile. An Array from Rows is valid until its scratch is used again.
 struct RowScratch {
   Storage<std::byte> converted;
   Storage<double> unit, lengths;
+  Storage<std::byte> entries;  // Of a sparse row.
+  Storage<int64_t> columns;
 };
 
 class Rows {
@@ -33,6 +37,8 @@ class Rows {
   explicit Rows(const MatrixView& view);
   /// In a compute type that holds the values, or in int64.
   Rows(const MatrixView& view, ElementType type);
+  /// They must outlive this. A tile is written out with its zeros, and view() has only their shape and type.
+  explicit Rows(const SparseRows& sparse);
 
   /// The same rows, converted by this target's kernel where it has one for them. Otherwise a plain loop does that.
   [[nodiscard]] Rows on(Target target) const;
@@ -41,6 +47,10 @@ class Rows {
   [[nodiscard]] Rows unit(Target target) const;
 
   [[nodiscard]] const MatrixView& view() const { return view_; }
+  /// Null for dense rows.
+  [[nodiscard]] const SparseRows* sparse() const { return sparse_; }
+  /// The values that are stored for a row, on average.
+  [[nodiscard]] int64_t stored_cols() const { return stored_cols_; }
   [[nodiscard]] int64_t count() const { return view_.rows(); }
   [[nodiscard]] int64_t cols() const { return view_.cols(); }
   [[nodiscard]] ElementType type() const { return unit_ ? ElementType::float64 : type_; }
@@ -95,6 +105,8 @@ class Rows {
   ElementType type_;
   bool in_place_;
   int tile_rows_;
+  int64_t stored_cols_ = view_.cols();
+  const SparseRows* sparse_ = nullptr;
   std::optional<Kernel<kernels::ConvertRows>> convert_;
   std::optional<Kernel<kernels::UnitRows>> unit_;
 };

@@ -87,6 +87,7 @@ void Shard::for_each(int64_t begin, int64_t end, const Visitor& visit) {
     visit(chunk, first);
   };
   if (stream_) return stream_->for_each(begin, end, show);
+  if (dataset_.raw.sparse() != nullptr) return visit(dataset_, 0);  // Only streams are asked for a part.
   if (begin < end) show(row_range(dataset_.raw.view(), begin, end - begin), begin);
 }
 

@@ -113,6 +113,20 @@ struct ScoresWide {
   Out<float, 1> lowest;
 };
 
+/// Takes whole panels of centers, as (center, col).
+struct LowerBoundsSparse {
+  static constexpr auto& kRows = table::lower_bounds_sparse;
+  In<int32_t, 1> columns;
+  In<float, 1> values;
+  In<int32_t, 1> starts, counts, index;
+  In<float, 1> row_norms, row_errors;
+  In<float, 2> centers;
+  In<float, 1> center_norms, center_lengths;
+  Scalar<int32_t> most_count;
+  Rounding rounding;
+  Out<float, 2> lower;  // (center, row)
+};
+
 /// From each listed 8-bit row to the 16-bit center of its label.
 struct PairBounds {
   static constexpr auto& kRows = table::pair_bounds;

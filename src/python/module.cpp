@@ -26,15 +26,29 @@ Options fit_options(Call& call) {
           .execution = call.execution()};
 }
 
+/// Runs job(the rows of X). Sparse ones come as the fields of a SparseRows, from _sparse.py.
+auto run_on_rows(Call& call, const auto& job) {
+  const nb::object rows = call["X"];
+  if (!nb::hasattr(rows, "offsets")) {
+    const MatrixView dense = call.matrix("X");
+    return call.run([&] { return job(dense); });
+  }
+  const Borrowed offsets("X", rows.attr("offsets")), columns("X", rows.attr("columns")),
+      values("X", rows.attr("values"));
+  const auto entries = [](const Borrowed& array) { return array.shape().at(0) > 0 ? array.vector() : VectorView(); };
+  const SparseView sparse(offsets.vector(), entries(columns), entries(values),
+                          nb::cast<int64_t>(rows.attr("shape")[1]));
+  return call.run([&] { return job(sparse); });
+}
+
 nb::object call_kmeans(const nb::kwargs& keywords) {
   Call call(keywords);
-  const MatrixView data = call.matrix("X");
   const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
   options.initial_centers = call.matrix("centers");
   options.candidates = call.integer<int>("candidates");
   options.metric = center_metric(call);
-  KMeansResult fit = call.run([&] { return kmeans(data, k, options); });
+  KMeansResult fit = run_on_rows(call, [&](const auto& data) { return kmeans(data, k, options); });
   return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
                 "counts"_a = to_numpy(std::move(fit.counts)), "scores"_a = to_numpy(std::move(fit.scores)),
                 "inertia"_a = fit.inertia, "iterations"_a = fit.iterations, "converged"_a = fit.converged);
@@ -66,9 +80,9 @@ void call_encode(const nb::kwargs& keywords) {
 
 nb::object call_assign(const nb::kwargs& keywords) {
   Call call(keywords);
-  const MatrixView data = call.matrix("X"), centers = call.matrix("centers");
+  const MatrixView centers = call.matrix("centers");
   const AssignOptions options{center_metric(call), call.vector("sample_weight"), call.execution()};
-  AssignResult result = call.run([&] { return assign(data, centers, options); });
+  AssignResult result = run_on_rows(call, [&](const auto& data) { return assign(data, centers, options); });
   return record("labels"_a = to_numpy(std::move(result.labels)), "distances"_a = to_numpy(std::move(result.distances)),
                 "inertia"_a = result.inertia);
 }

@@ -7,6 +7,7 @@
 #include "runtime/tuning.h"
 #include "search/int16_screen.h"
 #include "search/narrow_screen.h"
+#include "search/sparse_screen.h"
 #include "search/wide_screen.h"
 
 namespace nearkit::detail {
@@ -31,6 +32,7 @@ ScreenChoice suitable_screens(const Context& context, const Dataset& dataset, co
                               bool reused) {
   const Target target = context.target();
   const bool stored = reused || dataset.points.type() == ElementType::uint8;
+  if (dataset.points.sparse() != nullptr) return {target, dataset, {ScreenKind::sparse}, stored};
   if (methods.screen) return {target, dataset, {*methods.screen}, stored};
   const int64_t cols = dataset.cols();
   const auto cost = [&](ScreenKind kind) { return Costs(target, dataset, kind, stored).full_scan(k); };
@@ -58,7 +60,7 @@ ScreenChoice suitable_screens(const Context& context, const Dataset& dataset, co
 }
 
 int choose_block_rows(const Context& context, const Dataset& dataset, int64_t k, ScreenKind first) {
-  const int64_t cols = dataset.cols(), work = std::max<int64_t>(k, 16) * (cols + 8);
+  const int64_t cols = dataset.points.stored_cols(), work = std::max<int64_t>(k, 16) * (cols + 8);
   const Tuning& tuning = context.target().tuning();
   const bool bytes = first == ScreenKind::bytes;
   const int64_t in_cache = bytes                        ? std::min(tuning.block_bytes / cols, tuning.byte_block_rows)
@@ -86,7 +88,9 @@ Screen& Cascade::screen() {
   const ScreenKind kind = choice_.current();
   std::unique_ptr<Screen>& screen = screens_[kind];
   if (screen) return *screen;
-  if (kind == ScreenKind::int16) {
+  if (kind == ScreenKind::sparse) {
+    screen = std::make_unique<SparseScreen>(context_, dataset_, frame_);
+  } else if (kind == ScreenKind::int16) {
     screen = std::make_unique<Int16Screen>(context_, dataset_, frame_, blocks());
   } else if (kind == ScreenKind::bytes || kind == ScreenKind::floats) {
     screen = std::make_unique<WideScreen>(context_, dataset_, frame_, kind, reused_);

@@ -24,6 +24,8 @@ struct Sample {
 
 Sample take_sample(const Rows& points) {
   const int64_t cols = points.cols(), rows = points.count();
+  // Moving sparse rows would fill them in.
+  if (points.sparse() != nullptr) return {Vector<double>(cols), 0};
   RowScratch scratch;
   Vector<double> row(cols), largest;
   const auto sample = [&](int64_t count, const auto& visit) {
@@ -75,7 +77,7 @@ Frame::Frame(const Dataset& dataset, bool may_clamp) {
   if (in_float32 && scale_ < 0x1p-126) floor += scale_ * 2 * dataset.range.largest;
   margin_ = floor * std::sqrt(cols);
   if (dataset.metric == Metric::cosine) margin_ += scale_ * std::sqrt((cols + 16) * 0x1p-50);
-  if (dataset.cols() > kMaxScreenedCols) margin_ = 0x1p58;
+  if (dataset.cols() > kMaxScreenedCols && dataset.points.sparse() == nullptr) margin_ = 0x1p58;
 }
 
 Frame Frame::identity() const {

@@ -22,8 +22,9 @@ struct Methods {
   bool direct = false;  // Find neighbours with no screen at all.
 
   /// float32 screens on every row and center.
-  static Methods plain() {
-    return {.bytes = false,
+  static Methods plain(std::optional<ScreenKind> only = {}) {
+    return {.screen = only,
+            .bytes = false,
             .int16 = false,
             .bounds = false,
             .collapse = false,

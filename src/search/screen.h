@@ -12,6 +12,7 @@ enum class ScreenKind {
   floats,       // float32 dot products, with centers in the lanes.
   products,     // float32 dot products, with rows in the lanes.
   differences,  // float32 differences, with rows in the lanes. The tightest bounds.
+  sparse,       // float32 dot products of sparse rows, with centers in the lanes.
 };
 
 /// A transposed tile of wider rows would not fit in cache.

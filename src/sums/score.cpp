@@ -15,7 +15,10 @@ int distance_shift(const Dataset& dataset) {
       Range{4 * static_cast<double>(dataset.cols()) * dataset.coordinate_bound * dataset.coordinate_bound}.top());
 }
 
-int distance_block_rows(const Dataset& dataset) { return std::min(4 * dataset.raw.tile_rows(), kMaxBlockRows); }
+/// Sparse rows are taken center by center, so a block needs many for each.
+int distance_block_rows(const Dataset& dataset) {
+  return dataset.raw.sparse() != nullptr ? kMaxBlockRows / 2 : std::min(4 * dataset.raw.tile_rows(), kMaxBlockRows);
+}
 
 }  // namespace
 

@@ -174,6 +174,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(LoosenBounds);
   CHECK(LowerBoundsInt16);
   CHECK(LowerBoundsNarrow);
+  CHECK(LowerBoundsSparse);
   CHECK(LowerBoundsWide);
   CHECK(NearestColor);
   CHECK(NearestInt16);

@@ -222,7 +222,7 @@ def test_bad_data_is_named_and_leaves_the_last_fit(kind: Any, rows: Rows) -> Non
     model = kind().fit(rows, y)
     expected = model.predict(rows)
     with pytest.raises(TypeError, match="sparse input is not supported"):
-        model.fit(scipy.sparse.csr_array(rows), y)
+        nearkit.PerLabelKMeans().fit(scipy.sparse.csr_array(rows), y)
     for weights in ([], [1, 2], -y):
         with pytest.raises(ValueError, match="weight"):
             model.fit(rows, y, sample_weight=weights)

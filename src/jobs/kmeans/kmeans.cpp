@@ -3,6 +3,7 @@
 #include <map>
 
 #include "data/memory.h"
+#include "data/sparse_rows.h"
 #include "jobs/kmeans/checkpoint.h"
 #include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/host_partition.h"
@@ -250,7 +251,10 @@ KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const K
   check_options(options, k, dataset.rows());
   Ranks alone;
   Shard shard(context, alone, dataset);
-  return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, Methods::from_environment());
+  // The other methods read every column, or take float64 distances to save on the screen.
+  const Methods methods =
+      dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods);
 }
 
 KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions& options, const Methods& methods) {
@@ -286,6 +290,15 @@ KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& opti
 KMeansResult kmeans(RowSource& data, int64_t k, const KMeansOptions& options) {
   detail::Ranks alone;
   return detail::kmeans(alone, data, k, options);
+}
+
+KMeansResult kmeans(const SparseView& data, int64_t k, const KMeansOptions& options) {
+  using namespace detail;
+  Context outer(options.execution, "checking");
+  if (starts_in_two_levels(options)) refuse_value("init", "hierarchical", "which sparse rows do not take");
+  return run_on_host(outer, [&](Context& context) {
+    return kmeans(context, SparseDataset(context, data, options.metric, options.weights).dataset(), k, options);
+  });
 }
 
 KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& options) {

@@ -2,12 +2,15 @@
 
 import sys
 from collections import Counter
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkit import _core
+
+if TYPE_CHECKING:
+    from nearkit._sparse import Rows
 
 
 class Tensor(Protocol):
@@ -60,12 +63,16 @@ def _from_frame(name: str, frame: Any) -> Array:
     return refuse_rounded(name, frame, array) if any(one.kind in "iu" for one in types) else array
 
 
+def is_sparse(data: Any) -> bool:
+    return (sparse := sys.modules.get("scipy.sparse")) is not None and bool(sparse.issparse(data))
+
+
 def as_array(name: str, data: Any) -> Array:
     """Copies only what is not an array of a type that the library reads."""
     if type(data) is np.ndarray:
         array = data
-    elif (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
-        raise TypeError(f"{name}: sparse input is not supported; pass {name}.toarray()")
+    elif is_sparse(data):
+        raise TypeError(f"{name}: sparse input is not supported here; pass {name}.toarray()")
     elif isinstance(data, np.ndarray):
         if np.ma.is_masked(data):
             raise ValueError(f"{name}: masked values are not supported; fill them in or leave out their rows")
@@ -119,7 +126,7 @@ def check_column_order(name: str, data: Any, other: str, expected: list[Any] | N
         raise ValueError(f"{name}: it has the columns {ours} where {other} has {theirs}; put them in the same order")
 
 
-def as_weights(sample_weight: Data | None, rows: Array, name: str = "sample_weight") -> Array | None:
+def as_weights(sample_weight: Data | None, rows: "Rows", name: str = "sample_weight") -> Array | None:
     """A single number stands for every row, as in scikit-learn."""
     if sample_weight is None:
         return None

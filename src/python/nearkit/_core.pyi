@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from nearkit._arrays import Array, Integers, Reals
 from nearkit._execution import Execution
+from nearkit._sparse import Rows
 
 version: str
 
 class Fit(Execution):
-    X: Array
+    X: Rows
     init: str
     n_init: int
     max_iter: int
@@ -82,7 +83,7 @@ def targets() -> list[tuple[str, Literal["cpu", "gpu"], bool, str]]: ...
 def bfloat16_bits(tensor: object, /) -> NDArray[np.uint16] | None: ...
 def kmeans(*, k: int, centers: Array | None, candidates: int, metric: str, **fit: Unpack[Fit]) -> KMeansResult: ...
 def assign(
-    *, X: Array, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
+    *, X: Rows, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
 ) -> AssignResult: ...
 def train(*, y: Array, n_per_label: int, **fit: Unpack[Fit]) -> TrainResult: ...
 def predict(

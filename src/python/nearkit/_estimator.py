@@ -12,6 +12,7 @@ from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_weights, refuse_rounded, widened
 from nearkit._execution import Execution, ProfilePath, ProgressPrinter, execution, warn
 from nearkit._seeding import RandomState, as_integer, as_seed
+from nearkit._sparse import Rows, SparseRows
 
 
 def warn_of_fit(message: str, few_clusters: bool, *_: object) -> None:
@@ -54,9 +55,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             check_array(widened(rows), ensure_all_finite=False, input_name="X", estimator=self)
         return rows
 
-    def _match_columns(self, X: Data, rows: Array, *, reset: bool) -> None:
+    def _match_columns(self, X: Data, rows: Rows, *, reset: bool) -> None:
         """A fit does this last, so that one that fails or is interrupted leaves the estimator as it was."""
-        validate_data(self, X if hasattr(X, "columns") else rows, reset=reset, skip_check_array=True)
+        validate_data(
+            self,
+            X if hasattr(X, "columns") or isinstance(rows, SparseRows) else rows,
+            reset=reset,
+            skip_check_array=True,
+        )
         if reset and hasattr(self, "scale_"):
             del self.mean_, self.scale_
 
@@ -68,7 +74,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return (refuse_rounded("X", rows, widened(rows).astype(np.float64)) - self.mean_) / self.scale_
         return rows
 
-    def _fit_arguments(self, rows: Array, sample_weight: Data | None) -> "_core.Fit":
+    def _fit_arguments(self, rows: Rows, sample_weight: Data | None) -> "_core.Fit":
         if self.algorithm not in ("lloyd", "elkan"):
             raise ValueError(f"algorithm is {self.algorithm!r}, but must be 'lloyd' or 'elkan'")
         weights = as_weights(sample_weight, rows)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights
+from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights, is_sparse
 from nearkit._execution import ProfilePath, execution
+from nearkit._sparse import SparseRows
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def kmeans(
 
     Parameters
     ----------
-    data : array of shape (rows, columns)
+    data : array or SciPy sparse matrix of shape (rows, columns)
     k : int
     init : "k-means++", "random", "hierarchical" or an array of shape (k, columns)
         "hierarchical" is for thousands of centers. It fits sqrt(k) coarse clusters, and splits each in proportion to
@@ -88,7 +89,7 @@ def kmeans(
     threads, target, memory, profile
         See `help(nearkit)`.
     """
-    rows = as_matrix("data", data)
+    rows = SparseRows("data", data) if is_sparse(data) else as_matrix("data", data)
     start = None if isinstance(init, str) else as_matrix("init", init)
     if start is not None and start.shape != (k, rows.shape[1]):
         raise ValueError(f"init has the shape {start.shape}, but k and the columns make {(k, rows.shape[1])}")

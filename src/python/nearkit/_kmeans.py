@@ -7,17 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, as_array, as_weights, widened
+from nearkit._arrays import Array, Data, as_array, as_weights, is_sparse, widened
 from nearkit._assigner import cached_labels
 from nearkit._estimator import Estimator
 from nearkit._execution import ProfilePath, warn
 from nearkit._seeding import RandomState, check_clusters
+from nearkit._sparse import Rows, SparseRows
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
     """Exact k-means, in place of `sklearn.cluster.KMeans`.
+
+    X may be a SciPy sparse matrix, which gives the bits of `X.toarray()` without that copy.
 
     Parameters
     ----------
@@ -105,7 +109,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Clusters the rows of X. `sample_weight` is at least 0 for each, and `y` is not used."""
-        rows = self._rows(X)
+        rows = SparseRows("X", X) if is_sparse(X) else self._rows(X)
         check_clusters(self.n_clusters, rows)
         arguments = self._fit_arguments(rows, sample_weight)
         starts = self._starts(rows, arguments["n_init"])
@@ -129,7 +133,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             print(f"{ending} after {self.n_iter_} iterations, with inertia {self.inertia_}", flush=True)
         return self
 
-    def _starts(self, rows: Array, count: int) -> Iterator[Array | None]:
+    def _starts(self, rows: Rows, count: int) -> Iterator[Array | None]:
         """The centers for each call of the library. None leaves it to make all the starts."""
         if isinstance(self.init, str):
             yield None
@@ -137,13 +141,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             state = self.random_state
             random = state if isinstance(state, np.random.Generator) else check_random_state(state)
             for _ in range(count):
-                yield self._checked_start(self.init(widened(rows), self.n_clusters, random_state=random), rows)
+                yield self._checked_start(
+                    self.init(
+                        rows.matrix if isinstance(rows, SparseRows) else widened(rows),
+                        self.n_clusters,
+                        random_state=random,
+                    ),
+                    rows,
+                )
         else:
             if count != 1:
                 warn(f"n_init is {count}, but given centers make one start", RuntimeWarning)
             yield self._checked_start(self.init, rows)
 
-    def _checked_start(self, init: Data, rows: Array) -> Array:
+    def _checked_start(self, init: Data, rows: Rows) -> Array:
         centers, shape = as_array("init", init), (int(self.n_clusters), rows.shape[1])
         if centers.shape != shape:
             raise ValueError(f"init has the shape {centers.shape}, but n_clusters and the columns of X make {shape}")
@@ -159,17 +170,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def predict(self, X: Data) -> NDArray[np.int32]:
         """Returns each row's nearest center, and the lowest on a tie."""
-        rows = self._new_rows(X)
-        labels = cached_labels(self, rows, self.metric)
+        rows = self._any_new_rows(X)
+        labels = None if isinstance(rows, SparseRows) else cached_labels(self, rows, self.metric)
         return self._assign(rows, None)["labels"] if labels is None else labels
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """Returns the opposite of the inertia of X, so that larger is better."""
-        return -self._assign(self._new_rows(X), sample_weight)["inertia"]
+        return -self._assign(self._any_new_rows(X), sample_weight)["inertia"]
 
     def transform(self, X: Data) -> Array:
         """Returns each row's Euclidean or cosine distance to each center: float32 for float32 rows, or else float64."""
-        rows = self._new_rows(X)
+        rows = self._any_new_rows(X)
+        if not isinstance(rows, SparseRows):
+            return self._distances(rows)
+        self._assign(rows, None)  # So that an error counts the rows of all the parts.
+        step = 2**22 // rows.shape[1] + 1
+        return np.concatenate([self._distances(rows[at : at + step]) for at in range(0, len(rows), step)])
+
+    def _distances(self, rows: Array) -> Array:
         centers = as_array("cluster_centers_", self.cluster_centers_)
         distances = _core.pairwise_distances(a=rows, b=centers, metric=self.metric, **self._execution())
         result = np.empty(distances.shape, np.float32) if rows.dtype == np.float32 else distances
@@ -178,7 +196,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             (np.sqrt if self.metric == "l2" else np.positive)(distances[at : at + step], out=result[at : at + step])
         return result
 
-    def _assign(self, rows: Array, sample_weight: Data | None) -> "_core.AssignResult":
+    def _any_new_rows(self, X: Data) -> Rows:
+        """Standardizing would fill in sparse rows, so a model that does it refuses them."""
+        if not is_sparse(X) or hasattr(self, "scale_"):
+            return self._new_rows(X)
+        check_is_fitted(self)
+        rows = SparseRows("X", X)
+        self._match_columns(X, rows, reset=False)
+        return rows
+
+    def _assign(self, rows: Rows, sample_weight: Data | None) -> "_core.AssignResult":
         return _core.assign(
             X=rows,
             centers=as_array("cluster_centers_", self.cluster_centers_),
@@ -193,5 +220,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Integers, as_array, as_weights, widened
+from nearkit._arrays import Array, Data, Integers, as_weights, widened
 from nearkit._execution import ProfilePath, execution
+from nearkit._sparse import Rows, as_rows
 
 RandomState: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
@@ -32,7 +33,7 @@ def as_seed(random_state: RandomState) -> int:
     return as_integer("random_state", random_state, 0, 2**64 - 1)
 
 
-def check_clusters(n_clusters: int, rows: Array) -> None:
+def check_clusters(n_clusters: int, rows: Rows) -> None:
     if as_integer("n_clusters", n_clusters, 1) > len(rows):
         raise ValueError(f"n_clusters is {n_clusters}, which is more than the number of rows (n_samples={len(rows)})")
 
@@ -54,7 +55,7 @@ def kmeans_plusplus(
 
     Parameters
     ----------
-    X : array of shape (n_samples, n_features)
+    X : array or sparse matrix of shape (n_samples, n_features)
     n_clusters : int
     sample_weight : array of shape (n_samples,), optional
         At least 0. A row of weight 0 is never picked.
@@ -72,7 +73,7 @@ def kmeans_plusplus(
     centers, indices
         `centers` is `X[indices]`: float32 for float32 rows, and otherwise float64.
     """
-    rows = as_array("X", X)
+    rows = as_rows("X", X)
     weights = as_weights(sample_weight, rows)
     options = execution(threads, target, memory, profile)
     if rows.ndim == 2:

@@ -1,0 +1,16 @@
+// A panel of centers lies in the lanes, and its sums stay in registers while a row's entries pass by.
+#pragma once
+
+#include "algorithms/sparse.h"
+#include "schedules/cpu/common.h"
+
+namespace nearkit::cpu {
+
+inline void schedule(algorithms::SparseBounds& s, int panel_size, const Target& target) {
+  const int lanes = vector_lanes(target, Float(32));
+  s.lower.split(center, panel, center, panel_size, TailStrategy::RoundUp).vectorize(center, lanes).unroll(center);
+  s.dot.compute_at(s.lower, panel).vectorize(center, lanes).unroll(center);
+  s.dot.update().reorder(center, s.entries).vectorize(center, lanes).unroll(center);
+}
+
+}  // namespace nearkit::cpu

@@ -1,0 +1,34 @@
+#include "kernel_generator.h"
+#include "schedules/cpu/sparse.h"
+
+namespace nearkit {
+
+class LowerBoundsSparse : public KernelGenerator<LowerBoundsSparse> {
+ public:
+  GeneratorParam<int> panel_size{"panel", 32};
+
+  Input<Buffer<int32_t, 1>> columns{"columns"};
+  Input<Buffer<float, 1>> values{"values"};
+  Input<Buffer<int32_t, 1>> starts{"starts"}, counts{"counts"}, index{"index"};
+  Input<Buffer<float, 1>> row_norms{"row_norms"}, row_errors{"row_errors"};
+  Input<Buffer<float, 2>> centers{"centers"};
+  Input<Buffer<float, 1>> center_norms{"center_norms"}, center_lengths{"center_lengths"};
+  Input<int32_t> most_count{"most_count"};
+  Input<float> slack{"slack"}, margin{"margin"};
+  Output<Buffer<float, 2>> lower{"lower"};
+
+  void generate() {
+    stages_ = algorithms::lower_bounds_sparse({columns, values, starts, counts, index, row_norms, row_errors, centers,
+                                               center_norms, center_lengths, most_count, slack, margin});
+    lower = stages_.lower;
+  }
+
+  void schedule() { cpu::schedule(stages_, panel_size, get_target()); }
+
+ private:
+  algorithms::SparseBounds stages_;
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::LowerBoundsSparse, lower_bounds_sparse)

@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <cmath>
+
+#include "check/recipes.h"
+
+namespace nearkit::check {
+namespace {
+
+using enum ElementType;
+
+Case sparse_case(Setup& s) {
+  const int64_t rows = s.stored_rows(), cols = s.shape.cols, most = std::min<int64_t>(cols, 100);
+  const int64_t k = detail::round_up(s.shape.centers, s.kernel.parameter("panel"));
+  const Tensor counts =
+      Tensor(int32, {rows}).fill([&](int64_t, int64_t) { return s.irregular ? s.below(most + 1) : most; });
+  const Tensor starts = Tensor(int32, {rows}).fill([&](int64_t row, int64_t) { return row * most; });
+  const Tensor columns = Tensor(int32, {rows * most}).fill([&](int64_t entry, int64_t) {
+    return entry % most * (cols / most) + s.below(cols / most);
+  });
+  const Tensor values = Tensor(float32, {rows * most}).fill([&](int64_t, int64_t) { return s.value(float32); });
+  const Tensor index = s.row_list(), centers = s.data(float32, k, cols), lower(float32, {k, s.shape.rows});
+
+  const auto over_entries = [=](int64_t row, const auto& term) {
+    return ordered_sum(counts.at<int32_t>(row), false, [&](int64_t i) { return term(row * most + i); });
+  };
+  const auto row_norm = [=](int64_t row) {
+    return over_entries(row, [&](int64_t entry) { return square(values(entry)); });
+  };
+  std::vector<double> norms(k);
+  for (int64_t i = 0; i < k; ++i)
+    norms[i] = ordered_sum(cols, false, [&](int64_t col) { return square(centers(i, col)); });
+  const Tensor row_norms = Tensor(float32, {rows}).fill([&](int64_t row, int64_t) { return row_norm(row); });
+  const Tensor row_errors = Tensor(float32, {rows}).fill([&](int64_t row, int64_t) {
+    return std::sqrt(row_norm(row)) * (counts(row) + 8) * 0x1p-23;
+  });
+  const Tensor center_norms = Tensor(float32, {k}).fill([&](int64_t i, int64_t) { return norms[i]; });
+  const Tensor center_lengths = Tensor(float32, {k}).fill([&](int64_t i, int64_t) { return std::sqrt(norms[i]); });
+  constexpr float kSlack = 0x1p-21F;
+
+  const auto compare = [=](Tally& tally) {
+    for (int64_t i = 0; i < index.extent(0); ++i) {
+      const int32_t row = index.at<int32_t>(i);
+      for (int64_t center = 0; center < k; ++center) {
+        const double dot = over_entries(
+            row, [&](int64_t entry) { return values(entry) * centers(center, columns.at<int32_t>(entry)); });
+        const double both = row_norms(row) + norms[center],
+                     exact = std::max(row_norm(row) + norms[center] - 2 * dot, 0.0);
+        const double error = row_errors(row) * center_lengths(center) + kSlack * both;
+        tally.within(lower(center, i), std::sqrt(std::max(exact - 2 * error, 0.0)) * (1 - 0x1p-19), std::sqrt(exact),
+                     "lower", center, i);
+      }
+    }
+  };
+  return {s.call(columns, values, starts, counts, index, row_norms, row_errors, centers, center_norms, center_lengths,
+                 static_cast<int32_t>(most), kSlack, 0.0F, lower),
+          {lower},
+          {Unit::float32_operations, 2 * s.shape.rows * most * s.shape.centers},
+          compare};
+}
+
+}  // namespace
+
+Recipe recipes::lower_bounds_sparse() { return {sparse_case, {{{256, 4000, 32}}}}; }
+
+}  // namespace nearkit::check

@@ -1,0 +1,155 @@
+#include "data/sparse_rows.h"
+
+#include <cstring>
+
+#include "data/checks.h"
+#include "data/convert.h"
+#include "data/ordered_sum.h"
+
+namespace nearkit::detail {
+namespace {
+
+constexpr int kBlockRows = 256;
+
+void check_whole_numbers(std::string_view name, const VectorView& vector) {
+  if (vector.size() == 0) return;
+  check_shape(name, vector.column());
+  if (!is_integer(vector.column().type())) refuse(name, "they must be integers");
+}
+
+Rows checked_values(const VectorView& values) {
+  if (values.size() != 0) check_shape("values", values.column());
+  return {values.column(), std::max(compute_type(values.column().type()), ElementType::float32)};
+}
+
+}  // namespace
+
+SparseRows::SparseRows(Context& context, const SparseView& view)
+    : offsets_(view.offsets.column()),
+      columns_(view.columns.column()),
+      values_(checked_values(view.values)),
+      rows_(std::max<int64_t>(view.offsets.size() - 1, 0)),
+      cols_(view.cols) {
+  check_shape("data", {this, ElementType::uint8, rows_, cols_, 0, 0});
+  check_whole_numbers("offsets", view.offsets);
+  check_whole_numbers("columns", view.columns);
+  if (columns_.rows() != entries()) refuse("columns", "there are ", columns_.rows(), " for ", entries(), " values");
+  if (offset(0) != 0 || offset(rows_) != entries()) {
+    refuse("offsets", "they go from ", offset(0), " to ", offset(rows_),
+           ", but must go from 0 to the number of values, ", entries());
+  }
+  PerWorker<Storage<int64_t>> scratch(context);
+  context.for_blocks(rows_, kBlockRows, [&](const Block& block, int worker) {
+    for (int64_t row = block.begin; row < block.begin + block.size; ++row) {
+      const int64_t first = offset(row), end = offset(row + 1);
+      if (first < 0 || end < first || end > entries())
+        refuse({"offsets", row + 1}, "is ", end, ", but they must rise to ", entries());
+      if (end - first > cols_) refuse({"data", row}, "has ", end - first, " entries in ", cols_, " columns");
+      if (end == first) continue;
+      int64_t* columns = scratch[worker].reserve(end - first);
+      convert_rows(columns_, first, end - first, ElementType::int64, columns);
+      for (int64_t i = 0, last = -1; i < end - first; last = columns[i++]) {
+        if (columns[i] < 0 || columns[i] >= cols_)
+          refuse({"data", row}, "has the column ", columns[i], ", but there are ", cols_);
+        if (columns[i] <= last)
+          refuse({"data", row}, "has the column ", columns[i], " after ", last, ", but they must rise");
+      }
+    }
+  });
+}
+
+SparseRows SparseRows::divided_by(const double* lengths) const {
+  SparseRows rows = *this;
+  rows.lengths_ = lengths;
+  return rows;
+}
+
+int64_t SparseRows::offset(int64_t row) const {
+  int64_t value = 0;
+  convert_rows(offsets_, row, 1, ElementType::int64, &value);
+  return value;
+}
+
+std::pair<int64_t, int64_t> SparseRows::place_of(int64_t entry) const {
+  int64_t row = 0, col = 0;
+  while (offset(row + 1) <= entry) ++row;
+  convert_rows(columns_, entry, 1, ElementType::int64, &col);
+  return {row, col};
+}
+
+SparseRows::Row SparseRows::read(int64_t row, ElementType as, RowScratch& scratch) const {
+  std::array<int64_t, 2> ends{};
+  convert_rows(offsets_, row, 2, ElementType::int64, ends.data());
+  const int64_t count = ends[1] - ends[0], room = round_up(count + 1, 256);
+  const std::span columns(scratch.columns.reserve(room), count);
+  void* values = scratch.entries.reserve(room * kBytes<double>);
+  if (count == 0) return {columns, values};
+  convert_rows(columns_, ends[0], count, ElementType::int64, columns.data());
+  convert_rows(values_.view(), ends[0], count, as, values);
+  if (lengths_ != nullptr) {
+    for (double& value : std::span(static_cast<double*>(values), count)) value /= lengths_[row];
+  }
+  return {columns, values};
+}
+
+void SparseRows::write_out(int64_t begin, Indices picks, const Array& out) const {
+  RowScratch scratch;
+  const auto write = [&]<class T>(T* values) {
+    std::memset(values, 0, out.rows() * cols_ * sizeof(T));
+    for (int64_t i = 0; i < out.rows(); ++i, values += cols_) {
+      const Row row = read(begin + (picks.empty() ? i : picks[i]), out.type, scratch);
+      for (size_t j = 0; j < row.columns.size(); ++j) values[row.columns[j]] = static_cast<const T*>(row.values)[j];
+    }
+  };
+  void* room = const_cast<void*>(out.data);
+  out.type == ElementType::float32 ? write(static_cast<float*>(room)) : write(static_cast<double*>(room));
+}
+
+SparseDataset::SparseDataset(Context& context, const SparseView& view, Metric metric, const VectorView& weights)
+    : raw_(context, view),
+      lengths_(metric == Metric::cosine ? raw_.outline().rows() : 0),
+      points_(raw_.divided_by(lengths_.data())),
+      dataset_{metric, Rows(raw_), Rows(points_),         Weights(context, weights, raw_.outline().rows()),
+               {},     1,          raw_.outline().rows(), nullptr} {
+  check_center_metric(metric);
+  context.require_memory(lengths_.capacity() * kBytes<double>);
+  dataset_.range = check_values(context);
+  if (metric == Metric::cosine) dataset_.range = measure_lengths(context);
+  if (metric == Metric::l2) dataset_.coordinate_bound = dataset_.range.largest;
+}
+
+Range SparseDataset::check_values(Context& context) const {
+  try {
+    return raw_.entries() == 0 ? Range{}
+                               : detail::check_values(context, "values", raw_.values(), square_limit(dataset_.cols()));
+  } catch (const InvalidInput& error) {
+    const Fault fault = Fault::of(error);
+    if (!fault.place.row) throw;
+    const auto [row, col] = raw_.place_of(*fault.place.row);
+    refuse({"data", row, col}, fault.cause);
+  }
+}
+
+/// Returns the range of the unit rows.
+Range SparseDataset::measure_lengths(Context& context) {
+  PerWorker<std::pair<RowScratch, Range>> workers(context);
+  context.for_blocks(dataset_.rows(), kBlockRows, [&](const Block& block, int worker) {
+    auto& [scratch, range] = workers[worker];
+    for (int64_t at = block.begin; at < block.begin + block.size; ++at) {
+      const SparseRows::Row row = raw_.read(at, ElementType::float64, scratch);
+      const auto* values = static_cast<const double*>(row.values);
+      OrderedSum squares(true);
+      for (size_t i = 0; i < row.columns.size(); ++i) squares.add(row.columns[i], values[i] * values[i]);
+      lengths_[at] = std::sqrt(squares.total());
+      if (lengths_[at] < kLeastLength) refuse_direction("data", at);
+      const SparseRows::Row unit = points_.read(at, ElementType::float64, scratch);
+      range.include(
+          range_of(context.target(), Array::vector(static_cast<const double*>(unit.values), std::ssize(unit.columns))));
+    }
+  });
+  Range range;
+  for (int worker = 0; worker < workers.size(); ++worker) range.include(workers[worker].second);
+  return range;
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,83 @@
+// A caller's sparse rows, checked. Adding a zero changes no sum, so the work that matters skips them and keeps its
+// bits.
+#pragma once
+
+#include "data/dataset.h"
+#include "nearkit/sparse.h"
+
+namespace nearkit::detail {
+
+class SparseRows {
+ public:
+  /// Throws unless the offsets and the columns describe rows. It does not look at the values.
+  SparseRows(Context& context, const SparseView& view);
+
+  /// The same rows divided by these lengths, which must outlive the result.
+  [[nodiscard]] SparseRows divided_by(const double* lengths) const;
+
+  /// The shape and the caller's type, as a view without a pointer.
+  [[nodiscard]] MatrixView outline() const { return {nullptr, values_.view().type(), rows_, cols_, 0, 0}; }
+  /// float32 or float64.
+  [[nodiscard]] ElementType type() const { return lengths_ != nullptr ? ElementType::float64 : values_.type(); }
+  [[nodiscard]] int64_t entries() const { return values_.count(); }
+  /// The entries of all the rows, as one column.
+  [[nodiscard]] const Rows& values() const { return values_; }
+  /// The row and the column of one of those.
+  [[nodiscard]] std::pair<int64_t, int64_t> place_of(int64_t entry) const;
+
+  struct Row {
+    std::span<const int64_t> columns;
+    const void* values;
+  };
+  /// With its values as float64 or as type(). Valid until the scratch is used again.
+  Row read(int64_t row, ElementType as, RowScratch& scratch) const;
+
+  /// Writes the rows begin + picks[i], or without picks consecutive ones, with their zeros. `out` is dense.
+  // It is virtual so that a program without sparse rows need not link it.
+  virtual void write_out(int64_t begin, Indices picks, const Array& out) const;
+
+  SparseRows(const SparseRows&) = default;
+  SparseRows& operator=(const SparseRows&) = default;
+  virtual ~SparseRows() = default;
+
+ private:
+  [[nodiscard]] int64_t offset(int64_t row) const;
+
+  MatrixView offsets_, columns_;
+  Rows values_;
+  int64_t rows_, cols_;
+  const double* lengths_ = nullptr;
+};
+
+/// As make_dataset(), with what the dataset refers to.
+class SparseDataset {
+ public:
+  SparseDataset(Context& context, const SparseView& view, Metric metric, const VectorView& weights);
+  SparseDataset(const SparseDataset&) = delete;
+  SparseDataset& operator=(const SparseDataset&) = delete;
+
+  [[nodiscard]] Dataset& dataset() { return dataset_; }
+
+ private:
+  Range check_values(Context& context) const;
+  Range measure_lengths(Context& context);
+
+  SparseRows raw_;
+  Storage<double> lengths_;
+  SparseRows points_;
+  Dataset dataset_;
+};
+
+/// Runs job(context), which returns a result, on the host whatever the target, and completes that result.
+auto run_on_host(Context& outer, const auto& job) {
+  Context context(outer,
+                  {.threads = outer.workers(), .memory = outer.memory_limit(), .host_only = true, .reports = true});
+  auto result = job(context);
+  for (std::string& warning : result.warnings) outer.warn(std::move(warning));
+  if (outer.on_gpu()) outer.warn("sparse rows are worked on by the CPU");
+  result = outer.finish(std::move(result));
+  if (outer.on_gpu()) result.target = outer.target().name();
+  return result;
+}
+
+}  // namespace nearkit::detail

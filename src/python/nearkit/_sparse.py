@@ -1,0 +1,39 @@
+"""SciPy's sparse matrices, as the compiled module takes them."""
+
+from typing import Any, TypeAlias
+
+from nearkit._arrays import Array, as_array, is_sparse
+
+
+class SparseRows:
+    """The arrays of a CSR matrix whose columns rise in each row. Any other sparse matrix is copied to one."""
+
+    ndim = 2
+
+    def __init__(self, name: str, matrix: Any) -> None:
+        if matrix.ndim != 2:
+            raise ValueError(f"{name}: the array must have 2 axes, rows and columns, but has {matrix.ndim}")
+        self.matrix = matrix.tocsr()
+        if not self.matrix.has_canonical_format:
+            self.matrix = self.matrix.copy()
+            self.matrix.sum_duplicates()
+        self.offsets: Array = self.matrix.indptr
+        self.columns: Array = self.matrix.indices[: self.matrix.nnz]
+        self.values = as_array(name, self.matrix.data[: self.matrix.nnz])
+        self.shape: tuple[int, int] = self.matrix.shape
+        self.size = self.shape[0] * self.shape[1]
+        self.dtype = self.values.dtype
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        """Some rows, with their zeros."""
+        return as_array("X", self.matrix[rows].toarray())
+
+
+Rows: TypeAlias = Array | SparseRows
+
+
+def as_rows(name: str, data: Any) -> Rows:
+    return SparseRows(name, data) if is_sparse(data) else as_array(name, data)
