@@ -9,14 +9,14 @@ namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
 
-std::align_val_t alignment(size_t bytes) { return std::align_val_t{bytes >= 2 * kHugePage ? kHugePage : 64}; }
+std::align_val_t alignment(size_t bytes) { return std::align_val_t{bytes >= kHugePage ? kHugePage : 64}; }
 
 }  // namespace
 
 void* allocate_bytes(size_t bytes) {
   void* memory = ::operator new(bytes, alignment(bytes));
   // Only advice: it saves most of the page faults where it is taken.
-  if (bytes >= 2 * kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   return memory;
 }
 

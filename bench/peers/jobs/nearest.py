@@ -13,7 +13,7 @@ from peers import generators, workloads
 from peers.generators import Rows
 from peers.jobs import begin
 from peers.results import NUMPY, OURS, SKLEARN, BenchError, Case, Check, Results, Run
-from peers.sides import Package, load_peers
+from peers.sides import Nearkit, Package, load_peers
 from peers.suites import Settings
 from peers.table import Table
 
@@ -181,6 +181,12 @@ def _describe(problem: Problem) -> str:
     return f"{problem.count:,} on {base.shape[0]:,} x {base.shape[1]} {base.dtype}, k={problem.k}, {packing}"
 
 
+def _in_a_fresh_process(problem: Problem, settings: Settings) -> float:
+    """The tool's own time, which includes its first touch of every page and the start of its threads."""
+    arguments = ("nearest", problem.base, problem.queries, "-k", problem.k, "--threads", settings.threads)
+    return float(min(Nearkit(settings.target).report(*arguments)["seconds"] for _ in range(3 * settings.repeats)))
+
+
 def run(settings: Settings) -> Results:
     problems = _problems(settings)
     peers, notes = load_peers([FAISS, SKLEARN, NUMPY], settings.threads)
@@ -210,6 +216,11 @@ def run(settings: Settings) -> Results:
         if rivals := [best[peer.name] for peer in peers if problem.rival in (None, peer.name)]:
             name = f"{problem.name}, {problem.rival or 'the fastest peer'}'s time over ours (the aim is {problem.aim})"
             results.checks.append(Check(name, min(rivals) / best[OURS], problem.must, at_most=False))
+            if problem.name == "argmin":
+                lead = min(rivals) / _in_a_fresh_process(problem, settings)
+                results.checks.append(
+                    Check("argmin, the same for a fresh process of the tool", lead, 2.5, at_most=False)
+                )
     name = f"neighbours that differ from float64's, among the first {_CHECKED_QUERIES} queries of each"
     results.checks.append(Check(name, wrong, 0, at_most=True))
     print("\nThe ratio is the fastest peer's time over ours. The peers get float32 rows, and are not exact.")
