@@ -4,6 +4,7 @@
 #include "jobs/blocks/assign.h"
 #include "jobs/kmeans/distinct_rows.h"
 #include "jobs/kmeans/kmeans.h"
+#include "jobs/neighbors/index.h"
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/top_lists.h"
 #include "search/box_labeler.h"
@@ -269,6 +270,16 @@ TEST_P(ChosenMethods, NeighboursInFarGroupsOrAmongEqualRowsAreScreenedByDifferen
     const Table base = make_table(1, pattern, 10'000, 32);
     EXPECT_EQ(sweep_for(execution(), base, first_rows(base, 100)), detail::Sweep::crowded);
   }
+}
+
+TEST_P(ChosenMethods, OneCrowdedQueryDoesNotCostAnIndexItsEightBits) {
+  Table base = make_table(1, Pattern::noise, 16'000, 64);
+  // The first row has near copies in a place that no other probe is in.
+  for (int64_t row = 1; row < base.rows; row += 2) {
+    for (int64_t col = 0; col < base.cols; ++col) base(row, col) = base(0, col) + base(row, col) / 50;
+  }
+  const SearchIndex index(base, {.execution = execution()});
+  EXPECT_EQ(detail::IndexState::of(index)->packing.ranges.at(0).type(), ElementType::uint8);
 }
 
 TEST_P(ChosenMethods, NeighboursTakeTheTreeWhereItRulesOutMuch) {

@@ -17,7 +17,7 @@ namespace {
 /// Up to this many queries make one block, which meets a small packed range while that is still in cache.
 constexpr int64_t kFewQueries = 128, kSmallRangeBytes = 4 << 20;
 
-constexpr int64_t kMostProbes = 8, kIndexProbeNeighbors = 10;
+constexpr int64_t kMostProbes = 16, kIndexProbeNeighbors = 10;
 
 /// Fewer queries would leave the lanes of a crowded sweep empty.
 constexpr int64_t kLeastCrowdedQueries = 16;
@@ -102,7 +102,7 @@ Sweep pack_and_screen(Context& context, NeighborLists& lists, int64_t leading_co
     const int64_t most = std::clamp<int64_t>(fit / kRowPadding * kRowPadding, kRowPadding, RowRange::kMaxRows);
     return ceil_div(mask.count(), ceil_div(mask.count(), most));
   };
-  const Dataset some = sample_of(context.target(), lists.queries(), std::clamp<int64_t>(queries / 16, 1, kMostProbes));
+  const Dataset some = sample_of(context.target(), lists.queries(), std::clamp<int64_t>(queries / 8, 1, kMostProbes));
   pack_first(context, leading_cols > 0 ? Methods{.screen = ScreenKind::bytes} : methods,
              {{base, some, mask}, lists.k(), lists.last_key(0)}, rows_of, packed);
   // A crowded sweep has no use for the packed range, and may need its room.

@@ -33,6 +33,19 @@ int64_t count_doubts(Context& context, const PackedBase& packed, const Probes& p
   return screen_sweep(context, packed, lists) - lists.k() * probes.input.queries.rows();
 }
 
+bool pays_once(Context& context, const PackedBase& packed, const Probes& probes) {
+  const bool bytes = packed.type() == ElementType::uint8;
+  const int64_t doubts = count_doubts(context, packed, probes), rows = packed.count(),
+                queries = probes.input.queries.rows();
+  // A doubtful row counts twice, as it is also listed and comes from memory. The next screen would leave a few as well.
+  constexpr int64_t kFewDoubts = 4;
+  return ScreenChoice(
+             context.target(), probes.input.base.dataset,
+             {bytes ? ScreenKind::bytes : ScreenKind::floats, bytes ? ScreenKind::floats : ScreenKind::differences},
+             true)
+      .pays({.scanned = rows * queries, .confirmed = 2 * (doubts - kFewDoubts * queries)}, rows);
+}
+
 }  // namespace
 
 Dataset sample_of(Target host, const Dataset& dataset, int64_t count) {
@@ -44,16 +57,13 @@ Dataset sample_of(Target host, const Dataset& dataset, int64_t count) {
 }
 
 bool screen_pays(Context& context, const PackedBase& packed, const Probes& probes) {
-  const bool bytes = packed.type() == ElementType::uint8;
-  const int64_t doubts = count_doubts(context, packed, probes), rows = packed.count(),
-                queries = probes.input.queries.rows();
-  // A doubtful row counts twice, as it is also listed and comes from memory. The next screen would leave a few as well.
-  constexpr int64_t kFewDoubts = 4;
-  return ScreenChoice(
-             context.target(), probes.input.base.dataset,
-             {bytes ? ScreenKind::bytes : ScreenKind::floats, bytes ? ScreenKind::floats : ScreenKind::differences},
-             true)
-      .pays({.scanned = rows * queries, .confirmed = 2 * (doubts - kFewDoubts * queries)}, rows);
+  const SearchInput& all = probes.input;
+  const auto pays_on = [&](int64_t begin, int64_t count) {
+    const Dataset some = all.queries.part(context.target(), begin, count);
+    return count > 0 && pays_once(context, packed, {{all.base, some, all.mask}, probes.k, probes.limit});
+  };
+  const int64_t half = ceil_div(all.queries.rows(), 2);
+  return pays_on(0, half) || pays_on(half, all.queries.rows() - half);
 }
 
 int64_t choose_leading_cols(Context& context, const NeighborLists& lists) {

@@ -15,7 +15,8 @@ struct Probes {
   double limit = HUGE_VAL;
 };
 
-/// Tries a packed range, and tells whether its doubts cost less than the next screen would.
+/// Tries a packed range, and tells whether its doubts cost less than the next screen would. One query in a crowd of
+/// near copies can spoil a trial, so a screen that fails on the first half of the probes gets a chance on the second.
 bool screen_pays(Context& context, const PackedBase& packed, const Probes& probes);
 
 /// Within a small radius, the first few columns alone put most pairs too far apart. Returns how many columns the screen
