@@ -4,7 +4,7 @@
 #        [NEEDS <processor feature>...] [EXTENDS <target>] [LIKE <target>] [ALIASES <name>...]
 #        [SUBSET [LLC <option>...]] [GPU THREADS <in a block>] [SET <parameter>=<value>...])
 #
-# docs/retargeting.md explains each word.
+# docs/internals/retargeting.md explains each word.
 function(target name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "GPU;SUBSET" "RANK;HALIDE;EXTENDS;LIKE;DESCRIPTION;PROCESSOR;THREADS"
                         "NEEDS;SET;ALIASES;LLC")

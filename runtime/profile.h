@@ -1,4 +1,4 @@
-// What a Profile holds. docs/tuning.md gives the format of its text.
+// What a Profile holds. docs/reference/formats.md gives the format of its text.
 #pragma once
 
 #include "nearkit/execution.h"

@@ -1,7 +1,7 @@
 // The 16-bit screen, which is nearly as tight as float32 with half the bytes and half the multiplications.
 //
 // A vector is its step times its integers. The step is its length over kLevels, so no product can overflow int32, and
-// the error is in proportion to the length. A wider slack covers it, as docs/exactness.md shows.
+// the error is in proportion to the length. A wider slack covers it, as docs/internals/proofs.md shows.
 #pragma once
 
 #include "algorithms/screen.h"

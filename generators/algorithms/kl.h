@@ -1,5 +1,5 @@
-// KL divergence of rows x from rows y. docs/kl.md derives the error bounds. A float32 kernel that meets a term too
-// large for it returns a sum that is not finite, and the driver then turns to float64.
+// KL divergence of rows x from rows y. docs/internals/proofs.md derives the error bounds. A float32 kernel that meets a
+// term too large for it returns a sum that is not finite, and the driver then turns to float64.
 #pragma once
 
 #include "algorithms/row_pairs.h"

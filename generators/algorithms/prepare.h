@@ -1,4 +1,4 @@
-// Rows in the forms that the screens read. docs/exactness.md accounts for every rounding here.
+// Rows in the forms that the screens read. docs/internals/proofs.md accounts for every rounding here.
 #pragma once
 
 #include "algorithms/common.h"

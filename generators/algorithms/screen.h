@@ -1,5 +1,5 @@
 // What all screens share: the running argmin, and the step from an approximate squared distance to proven bounds
-// on the true distance. docs/exactness.md has the proofs.
+// on the true distance. docs/internals/proofs.md has the proofs.
 #pragma once
 
 #include "algorithms/common.h"

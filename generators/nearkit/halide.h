@@ -1,5 +1,5 @@
 // nearkit's algorithms and CPU schedules, for an application's own Halide pipelines. Link nearkit::halide.
-// Dimensions go innermost first, so a row-major matrix is rows(col, row). docs/halide.md says what each guarantees.
+// Dimensions go innermost first, so a row-major matrix is rows(col, row). docs/guides/halide.md has the guarantees.
 // What this file declares is public. The headers that it includes are not.
 #pragma once
 

@@ -1,4 +1,4 @@
-/* nearkit for C99, for C++ before C++20, and for any language that can call C. docs/c.md is its manual.
+/* nearkit for C99, for C++ before C++20, and for any language that can call C. docs/reference/api.md is its manual.
  *
  * Each call gives the bits of the C++ call of that name, whose header explains the options. Results go to the caller's
  * buffers, row after row without gaps. A buffer marked "or NULL" is optional. After a failure the buffers' contents are

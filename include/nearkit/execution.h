@@ -1,4 +1,5 @@
-// Where and with what a call runs. None of it changes a result.
+// Where and with what a call runs. None of it changes an exact result. The last bits of interpolated means and of KL
+// divergences may differ between targets.
 #pragma once
 
 #include <cstdint>

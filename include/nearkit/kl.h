@@ -1,4 +1,4 @@
-// KL divergence between rows of log-probabilities. docs/kl.md gives the error bounds and the equivalents in PyTorch.
+// KL divergence between rows of log-probabilities. docs/guides/kl.md has the error bounds and PyTorch's equivalents.
 #pragma once
 
 #include <cstdint>

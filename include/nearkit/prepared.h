@@ -1,5 +1,5 @@
 // Kernels that are set up once and then called many times, as in a real-time loop. They write into the caller's
-// buffers, and give the bits of the plain calls. docs/prepared.md shows them at work.
+// buffers, and give the bits of the plain calls. docs/guides/prepared.md shows them at work.
 #pragma once
 
 #include <cstdint>

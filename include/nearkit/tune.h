@@ -1,4 +1,4 @@
-// Finds the parameters that are fastest on this machine. They never change a result. docs/tuning.md is its manual.
+// Finds the parameters that are fastest on this machine. They never change a result. See docs/guides/tuning.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The parts of nearkit/io.h that the tool needs for itself. docs/models.md defines the format.
+// The parts of nearkit/io.h that the tool needs for itself. docs/reference/formats.md defines the format.
 #pragma once
 
 #include "files/bytes.h"

@@ -1,4 +1,4 @@
-// The kernels that bound the distances from rows to centers. docs/exactness.md has the proofs.
+// The kernels that bound the distances from rows to centers. docs/internals/proofs.md has the proofs.
 #pragma once
 
 #include "kernels/kernel.h"

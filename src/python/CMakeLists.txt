@@ -26,4 +26,7 @@ endforeach()
 
 if(NEARKIT_BUILD_TESTS)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/python ${PROJECT_BINARY_DIR}/tests/python)
+  if(NEARKIT_BUILD_TOOL)
+    add_subdirectory(${PROJECT_SOURCE_DIR}/tests/docs ${PROJECT_BINARY_DIR}/tests/docs)
+  endif()
 endif()

@@ -48,7 +48,7 @@ class BoxLabeler::Descent {
   }
 
   /// Writes the centers that the one nearest to the box's middle does not beat everywhere in it, behind the list. A
-  /// center does best in the corner that lies towards it. docs/exactness.md derives the allowance for rounding.
+  /// center does best in the corner that lies towards it. docs/internals/proofs.md derives the allowance for rounding.
   std::span<int32_t> filter(const Box& box, std::span<int32_t> listed) const {
     Point middle;
     for (int col = 0; col < kCols; ++col) middle[col] = (box.low[col] + box.high[col]) / 2;

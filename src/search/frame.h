@@ -42,7 +42,7 @@ class Frame {
   [[nodiscard]] double unscaled_origin(int64_t col) const { return origin64_[col] / scale_; }
 
   /// The relative rounding error of a float32 screen, and an absolute allowance on every distance for underflow
-  /// and for the cosine formula. docs/exactness.md derives both.
+  /// and for the cosine formula. docs/internals/proofs.md derives both.
   [[nodiscard]] float slack() const { return slack_; }
   [[nodiscard]] float margin() const { return static_cast<float>(margin_); }
   [[nodiscard]] kernels::Rounding rounding() const { return {slack(), margin()}; }

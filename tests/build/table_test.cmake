@@ -44,7 +44,7 @@ function(expect_order row)
 endfunction()
 
 # The dispatcher takes the last target that can run.
-file(STRINGS ${ROOT}/docs/retargeting.md zen3 REGEX "^target\\(zen3")
+file(STRINGS ${ROOT}/docs/internals/retargeting.md zen3 REGEX "^target\\(zen3")
 expect_order("${zen3}\ntarget(slow RANK 5 HALIDE host GPU DESCRIPTION Slow)"
              baseline avx2 zen3 avx2-vnni avx512 avx512-vnni slow opencl cuda)
 

@@ -10,7 +10,7 @@ namespace oracle {
 
 struct Divergences {
   std::vector<double> rows;
-  std::vector<double> bounds;  // The error that docs/kl.md allows each row.
+  std::vector<double> bounds;  // The error that docs/guides/kl.md allows each row.
 };
 
 /// Honours direction, symmetric, clip and logits.

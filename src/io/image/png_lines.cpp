@@ -1,3 +1,5 @@
+// The lines of the commonest kind of PNG, without libpng, which saves 15% to 30% of a whole run of quantize. Anything
+// damaged or unusual is handed back to libpng.
 #include <libdeflate.h>
 
 #include <algorithm>

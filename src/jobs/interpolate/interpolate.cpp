@@ -1,3 +1,13 @@
+// Nearby queries have nearly the same neighbours, so they share the search.
+//
+// 1. A grid is cut into rectangles, and a list of queries is sorted into boxes (tree/point_tree.h).
+// 2. A box gets one list of the points that may be its neighbours (tree/kd_tree.h). It is halved, and its list
+//    narrowed, for as long as that saves more than it costs. A query with no others nearby searches the tree alone.
+// 3. The kernel shortest_distances picks each query's nearest from the list, 12 in a pass.
+// 4. Kernels weigh them, and the host settles in float64 what they leave open (weigher.h).
+//
+// On the sphere the tree holds unit vectors (sphere.h). Above three dimensions, nearest() searches instead (wide.cpp).
+// The tree is our own because nanoflann's is slow on repeated points, as bench/trees.cpp shows.
 #include "nearkit/interpolate.h"
 
 #include "data/checks.h"

@@ -1,3 +1,10 @@
+// The rows are cut into tiles that stay in the second cache between passes, so memory is read once. A long row is cut
+// into pieces that the threads share, and rows of up to 31 values lie across the vector lanes. A tile of another type
+// or layout is converted in the thread's own buffer. Beyond those buffers and the results, a mask takes a byte a row.
+//
+// Log-probabilities take one pass for each direction, which also finds NaN and +infinity. Logits first take one for
+// their maxima and one for their sums, and the gradient takes one more. No pass branches on a value, so -infinity costs
+// nothing. But a tile with an infinite row, or with terms that add up to over about 256, is computed again in float64.
 #include "nearkit/kl.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// A checkpoint is a sequence of little-endian 64-bit words. docs/scale.md lists them.
+// A checkpoint is a sequence of little-endian 64-bit words. docs/reference/formats.md lists them.
 #include "jobs/kmeans/checkpoint.h"
 
 #include <atomic>

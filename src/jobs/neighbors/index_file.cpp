@@ -1,4 +1,4 @@
-// A saved index: a header, the columns' names, the rows, and their packed copy. docs/neighbors.md has the format.
+// A saved index: a header, the columns' names, the rows, and their packed copy. See docs/reference/formats.md.
 #include "data/checks.h"
 #include "data/hash.h"
 #include "files/bytes.h"

@@ -1,4 +1,4 @@
-// Some queries as the screen takes them, with what turns their scores into proofs. docs/exactness.md has those.
+// Some queries as the screen takes them, with what turns their scores into proofs. docs/internals/proofs.md has those.
 #pragma once
 
 #include "jobs/neighbors/base.h"

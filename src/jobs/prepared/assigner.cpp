@@ -1,3 +1,5 @@
+// Labels rows by one of the methods below, which all give the bits of assign(). A run packs the centers for its method
+// unless an earlier one has. The screens are scaled to the centers, since the rows are not known beforehand.
 #include "data/checks.h"
 #include "data/convert.h"
 #include "jobs/prepared/color_cells.h"

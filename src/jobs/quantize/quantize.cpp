@@ -1,3 +1,10 @@
+// k-means on an image's distinct colours, each weighted by its pixels.
+//
+// 1. Count the distinct colours, and sort them along a Z-order curve (distinct_colors.cpp).
+// 2. Cut them into boxes of like colours, and cluster the boxes' means from k-means++ seeds (start.cpp).
+// 3. Go on with all the distinct colours (palette.cpp, lloyd_step.cpp). The entries are rounded to 8 bits after each
+//    update, so the last assignment gives each colour its exactly nearest entry of the final palette.
+// 4. If asked to, diffuse the error in integers (dither.cpp), least of all where texture hides bands anyway.
 #include "nearkit/quantize.h"
 
 #include <cmath>

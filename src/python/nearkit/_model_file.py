@@ -1,4 +1,4 @@
-"""The .npz format of docs/models.md, through NumPy, so that the package needs no zip library of its own."""
+"""The .npz format of docs/reference/formats.md, through NumPy, so that the package needs no zip library of its own."""
 
 import os
 import uuid
