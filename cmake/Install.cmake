@@ -118,7 +118,7 @@ endif()
 
 install(TARGETS ${libraries} nearkit_c nearkit_c_shared EXPORT nearkit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/nearkit TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES LICENSE README.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 foreach(tool nearkit_cli nearkit_mpi_cli)
   if(TARGET ${tool})

@@ -18,11 +18,16 @@ class KLResult:
 
     Attributes
     ----------
-    value : the sum of the rows under reduction="sum", and otherwise their mean
-    min, max : the smallest and the largest row that is not masked
-    rows : under reduction="none", each row's divergence, or 0 where it is masked, in the shape `logp.shape[:-1]`
-    gradient : if asked for, with respect to `logp` and in its shape; float64 if that is, and otherwise float32
-    direction, symmetric : as given
+    value : float
+        The sum of the rows under reduction="sum", and otherwise their mean.
+    min, max : float
+        The smallest and the largest row that is not masked.
+    rows : array or None
+        Under reduction="none", each row's divergence, or 0 where it is masked, in the shape `logp.shape[:-1]`.
+    gradient : array or None
+        If asked for, with respect to `logp` and in its shape. It is float64 if that is, and otherwise float32.
+    direction, symmetric
+        As given.
     """
 
     __module__ = "nearkit"

@@ -17,12 +17,18 @@ class QuantizeResult:
 
     Attributes
     ----------
-    palette : at most k different colours, all in use, of shape (colours, channels), or (colours,) for two axes
-    indices : each pixel's place in the palette, of shape (height, width)
-    counts : the number of pixels with each index
-    scores : the mean squared distance to the nearest colour before each update, and last that of the palette
-    iterations : the number of updates on the distinct colours
-    psnr : of `image` against the original, in decibels; infinite when nothing was lost
+    palette : uint8 array of shape (colours, channels), or (colours,) for two axes
+        At most k different colours, all in use.
+    indices : int32 array of shape (height, width)
+        Each pixel's place in the palette.
+    counts : int64 array
+        The number of pixels with each index.
+    scores : float64 array
+        The mean squared distance to the nearest colour before each update, and last that of the palette.
+    iterations : int
+        The number of updates on the distinct colours.
+    psnr : float
+        Of `image` against the original, in decibels. Infinite when nothing was lost.
     """
 
     __module__ = "nearkit"
