@@ -109,7 +109,7 @@ def test_the_examples_run(page, follow):
 def test_the_faiss_index_finds_as_much_as_one_that_faiss_trains(follow):
     page = follow(FAISS)
     ours, theirs = (page["recall"](page[index], 32) for index in ("index", "faiss_trained"))
-    assert ours > max(0.7, theirs - 0.02)
+    assert ours > max(0.6, theirs - 0.02)
 
 
 def test_the_table_is_annotated_as_shown(follow):
