@@ -16,6 +16,9 @@ set_source_files_properties(profile_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "NEARKIT_KNOWN_TARGETS=\"${known}\";NEARKIT_PROFILES=\"${CMAKE_CURRENT_SOURCE_DIR}/profiles\"")
 
 set(discovery TEST_PREFIX core. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
-gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER -Large.*)
+gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER -Large.*:*/cuda)
+# Millions of rows are too many to interpret.
+gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER */cuda-Large.*:KMeans.CountsAndSumsPassTheLimitOfFloat32/*
+                     PROPERTIES ${on_interpreter})
 gtest_discover_tests(nearkit_core_tests ${discovery} TEST_FILTER Large.* PROPERTIES LABELS large)
 add_sanitized_tests(nearkit_core_tests)

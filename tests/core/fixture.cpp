@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "../required_targets.h"
+
 namespace nearkit::test {
 namespace {
 
@@ -54,7 +56,7 @@ double underflow_allowance(const std::vector<double>& weights) {
 }
 
 void OnTarget::SetUp() {
-  if (!info_of(GetParam()).available) GTEST_SKIP() << info_of(GetParam()).description;
+  if (!info_of(GetParam()).available) skip_or_fail(GetParam(), info_of(GetParam()).description);
 }
 
 bool OnTarget::is_gpu() { return info_of(GetParam()).kind == TargetKind::gpu; }

@@ -2,19 +2,21 @@ add_executable(nearkit_device_tests chunks_test.cpp guest_test.cpp transfers_tes
 target_link_libraries(nearkit_device_tests PRIVATE nearkit_internals GTest::gtest_main)
 # The work happens in the library, so optimising the tests would only slow the build.
 target_compile_options(nearkit_device_tests PRIVATE -O0)
-gtest_discover_tests(nearkit_device_tests TEST_PREFIX device. NO_PRETTY_VALUES)
+gtest_discover_tests(nearkit_device_tests TEST_PREFIX device. NO_PRETTY_VALUES PROPERTIES ${on_interpreter})
 
-if(NEARKIT_BUILD_TOOL)
-  # Only under the name that a machine without the toolkit has.
-  add_library(nearkit_fake_cuda MODULE fake_cuda.cpp)
-  set_target_properties(nearkit_fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+# Without its driver, a required target has to fail.
+add_test(NAME device.a_required_target_is_not_skipped
+         COMMAND ${CMAKE_COMMAND} -E env NEARKIT_REQUIRED_TARGETS=cuda PTX_INIT_STATUS=100 CUDA_VISIBLE_DEVICES=
+                 $<TARGET_FILE:nearkit_device_tests> --gtest_filter=Transfers.ADeviceArrayStaysWhereItIs/cuda)
+set_tests_properties(device.a_required_target_is_not_skipped PROPERTIES PASS_REGULAR_EXPRESSION "cuda is required.*1 FAILED TEST")
 
+if(NEARKIT_BUILD_TOOL AND TARGET nearkit_ptx)
   add_executable(nearkit_driver_tests drivers_test.cpp)
   target_link_libraries(nearkit_driver_tests PRIVATE nearkit::nearkit nearkit_test_tool GTest::gtest_main)
   target_compile_definitions(nearkit_driver_tests PRIVATE
-    NEARKIT_FAKE_CUDA_FOLDER="$<TARGET_FILE_DIR:nearkit_fake_cuda>")
+    NEARKIT_INTERPRETER_FOLDER="$<TARGET_FILE_DIR:nearkit_ptx>")
   target_compile_options(nearkit_driver_tests PRIVATE -O0)
-  add_dependencies(nearkit_driver_tests nearkit_fake_cuda)
+  add_dependencies(nearkit_driver_tests nearkit_ptx)
   gtest_discover_tests(nearkit_driver_tests TEST_PREFIX device.)
 endif()
 

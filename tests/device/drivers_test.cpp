@@ -1,4 +1,4 @@
-// The tool with drivers missing, faked and multiplied, as the environment of a fresh process decides.
+// The tool with drivers missing, failing and multiplied, as the environment of a fresh process decides.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 namespace nearkit::test {
 namespace {
 
-const std::string kFakeCuda = "LD_LIBRARY_PATH='" NEARKIT_FAKE_CUDA_FOLDER "' ";
+const std::string kInterpreter = "LD_LIBRARY_PATH='" NEARKIT_INTERPRETER_FOLDER "' PTX_OLD_DEVICES=1 ";
 const std::string kNoOpenCl = "OCL_ICD_VENDORS=$PWD/vendors ", kNoCuda = "CUDA_VISIBLE_DEVICES= ";
 const std::string kFit = "kmeans rows.idx -k 2 ";
 
@@ -65,7 +65,7 @@ TEST_F(Drivers, ATargetWithoutADeviceIsListedAndIsAnError) {
 
 TEST_F(Drivers, GpuFallsBackWithOneWarning) {
   expect_one_warning_and_the_cpu(kNoOpenCl + kNoCuda);
-  expect_one_warning_and_the_cpu(kNoOpenCl + kFakeCuda + "FAKE_CUDA_INIT=100");
+  expect_one_warning_and_the_cpu(kNoOpenCl + kInterpreter + "PTX_INIT_STATUS=100");
 }
 
 TEST_F(Drivers, AProcessorBehindOpenClIsNoGpu) {
@@ -75,7 +75,7 @@ TEST_F(Drivers, AProcessorBehindOpenClIsNoGpu) {
 
 TEST_F(Drivers, ACpuCallLoadsNoDriver) {
   const auto loads_a_driver = [](const std::string& target) {
-    const std::string log = run_tool(kFit + "--target " + target, kFakeCuda + "LD_DEBUG=files").err;
+    const std::string log = run_tool(kFit + "--target " + target, kInterpreter + "LD_DEBUG=files").err;
     return log.find("libcuda.so") != std::string::npos || log.find("libOpenCL.so") != std::string::npos;
   };
   EXPECT_FALSE(loads_a_driver("auto"));
@@ -97,17 +97,26 @@ TEST_F(Drivers, OneOfSeveralOpenClDevicesCanBePicked) {
 }
 
 TEST_F(Drivers, CudaIsFoundByItsVersionedName) {
-  EXPECT_EQ(available("cuda", kFakeCuda), "true");
-  EXPECT_EQ(available("cuda:0", kFakeCuda), "false");
-  EXPECT_EQ(available("cuda:1", kFakeCuda), "true");
-  EXPECT_EQ(check_failure(kFit + "--target cuda:0", 1, "the target cuda:0 cannot run here: Fake 0 lacks", kFakeCuda),
+  EXPECT_EQ(available("cuda", kInterpreter), "true");
+  EXPECT_EQ(available("cuda:0", kInterpreter), "false");
+  EXPECT_EQ(available("cuda:1", kInterpreter), "true");
+  EXPECT_EQ(check_failure(kFit + "--target cuda:0", 1, "the target cuda:0 cannot run here: PTX interpreter 0 lacks",
+                          kInterpreter),
             "");
+}
+
+TEST_F(Drivers, GpuTakesTheCudaDeviceThatWorks) {
+  const Outcome outcome = run_tool(kFit + "--target gpu --json", kInterpreter);
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(parse_json(outcome.out).at("/target"), "cuda");
+  EXPECT_EQ(parse_json(outcome.out).at("/inertia"), "0.5");
 }
 
 TEST_F(Drivers, AFailedLaunchIsAnErrorOfOneLine) {
   for (const char* target : {"cuda", "cuda:1", "gpu"}) {
     EXPECT_EQ(check_failure(kFit + "--target " + target, 1,
-                            "the kernel sequence failed: CUDA error: CUDA_ERROR_LAUNCH_FAILED", kFakeCuda),
+                            "the kernel sequence failed: CUDA error: CUDA_ERROR_LAUNCH_FAILED",
+                            kInterpreter + "PTX_LAUNCH_STATUS=719"),
               "");
   }
 }

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "../required_targets.h"
 #include "nearkit/nearkit.h"
 #include "runtime/device.h"
 #include "runtime/target.h"
@@ -15,7 +16,7 @@ class OnDevice : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     for (const TargetInfo& target : targets()) {
-      if (target.name == GetParam() && !target.available) GTEST_SKIP() << target.description;
+      if (target.name == GetParam() && !target.available) skip_or_fail(target.name, target.description);
     }
   }
 

@@ -11,6 +11,9 @@ foreach(target IN LISTS targets)
   set_tests_properties(kernels.${target} PROPERTIES
     FAIL_REGULAR_EXPRESSION " 0 tests from" SKIP_REGULAR_EXPRESSION "this machine cannot run the target")
 endforeach()
+if(on_interpreter)
+  set_tests_properties(kernels.cuda PROPERTIES ${on_interpreter})
+endif()
 
 add_executable(nearkit_typed_call_tests typed_calls_test.cpp)
 target_link_libraries(nearkit_typed_call_tests PRIVATE nearkit_check GTest::gtest_main)

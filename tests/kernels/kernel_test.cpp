@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "../required_targets.h"
 #include "check/table_row.h"
 
 namespace nearkit::check {
@@ -16,7 +17,7 @@ namespace {
 class Kernels : public testing::TestWithParam<TableRow> {
  protected:
   void SetUp() override {
-    if (!GetParam().available()) GTEST_SKIP() << "this machine cannot run the target " << GetParam().target();
+    if (!GetParam().available()) test::skip_or_fail(std::string(GetParam().target()), "see nearkit info");
   }
 
   static void expect_right(const Tally& tally) {
