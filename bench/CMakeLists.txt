@@ -35,6 +35,14 @@ set_target_properties(nearkit_bench PROPERTIES OUTPUT_NAME nearkit-bench)
 target_link_libraries(nearkit_bench PRIVATE nearkit_check nearkit_internals nearkit_limit_kernels benchmark::benchmark
                                             $<TARGET_NAME_IF_EXISTS:nearkit_io>)
 
+# A program of its own, since it has the PTX interpreter in place of the machine's driver.
+if(TARGET nearkit_ptx AND NEARKIT_BUILD_TOOL)
+  add_executable(nearkit_counts counts/main.cpp)
+  set_target_properties(nearkit_counts PROPERTIES OUTPUT_NAME nearkit-counts)
+  target_link_libraries(nearkit_counts PRIVATE nearkit::nearkit nearkit_io nearkit_ptx)
+  target_compile_options(nearkit_counts PRIVATE -O0)
+endif()
+
 if(NEARKIT_BUILD_TESTS AND NEARKIT_BUILD_TOOL)
   add_test(NAME bench.autotune COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/autotune_test.sh ${PROJECT_BINARY_DIR} python3)
 endif()
