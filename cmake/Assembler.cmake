@@ -4,11 +4,11 @@
 find_program(NEARKIT_AS NAMES x86_64-linux-gnu-as as DOC "The GNU assembler for x86-64")
 find_program(NEARKIT_LLC NAMES llc-22 DOC "LLVM's compiler, for the targets that Halide has no name for")
 
-# Writes <target>/assemble, a script that makes STEM.o of Halide's STEM.s or STEM.ll, and sets the property
+# Writes <target>/assemble, a script that makes the final STEM.o of what Halide wrote, and sets the property
 # nearkit_EMIT_<target> to what Halide has to write. Where a tool is missing that is the object itself, unless the target
 # is a SUBSET. Then it sets `lacking` to the tool.
 function(prepare_assembler target lacking)
-  foreach(key GPU ALL_NEEDS SUBSET LLC EMIT)
+  foreach(key GPU HALIDE ALL_NEEDS SUBSET LLC EMIT)
     get_property(${key} GLOBAL PROPERTY nearkit_${key}_${target})
   endforeach()
   if(EMIT)
@@ -35,6 +35,15 @@ function(prepare_assembler target lacking)
     list(JOIN LLC " " options)
     string(APPEND script [[sed -E 's/ "(target-cpu|tune-cpu|target-features)"="[^"]*"//g' "$1.ll" |]] "\n"
            "  '${NEARKIT_LLC}' -O3 --relocation-model=pic --function-sections ${options} -o \"$1.s\"\n")
+  endif()
+  if(HALIDE MATCHES "-opencl")
+    # Halide lets a driver fuse products into sums, which no kernel with float64 arithmetic may. The source lies
+    # in the object, so the longer pragma takes the room of the line break before it.
+    string(APPEND script [[if grep -q 'double _[0-9]* = .* [-+*] ' "$1.device_code"; then]] "
+"
+           [[  LC_ALL=C sed -z -i 's|\n\(#pragma OPENCL FP_CONTRACT \)ON|\1OFF|' "$1.o" "$1.device_code"]] "
+fi
+")
   endif()
   if(refused)
     set(emit object)
