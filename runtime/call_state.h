@@ -8,6 +8,7 @@
 namespace nearkit::detail {
 
 class Device;
+class DeviceBuffers;
 
 class CallState {
  public:
@@ -24,13 +25,16 @@ class CallState {
   }
 
  private:
+  friend class DeviceBuffers;
+
   static void* allocate(void* user_context, size_t bytes) noexcept;
   static void release(void* user_context, void* memory) noexcept;
   static void record(void* user_context, const char* message);
   [[noreturn]] void fail(int status, std::string_view what, std::string_view name) const;
 
   Device* device_;
-  std::exception_ptr refusal_;  // Why allocate() failed.
+  DeviceBuffers* buffers_ = nullptr;
+  std::exception_ptr refusal_;  // Why an allocation failed.
   std::array<char, 256> message_;
 };
 

@@ -39,6 +39,7 @@ Context::Context(const Execution& execution, std::string_view stage)
       limit_(execution.memory) {
   choose_target(execution.target.empty() ? environment("NEARKIT_TARGET") : execution.target);
   if (execution.memory < 0) refuse_value("memory", execution.memory, "and cannot be negative");
+  if (on_gpu()) gpu_.device->begin_job(limit_);
 }
 
 Context::Context(Context& parent, const Allowance& allowance)
@@ -71,8 +72,7 @@ void Context::tune_for(ShapeKind kind) {
 }
 
 Context::~Context() {
-  // After an error kernels may still be queued, and a driver can crash if the process exits under them.
-  if (on_gpu()) gpu_.device->settle();
+  if (on_gpu() && parent_ == nullptr) gpu_.device->end_job(limit_);
 }
 
 void Context::run_tasks(int64_t count, const ThreadPool::Task& task) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,12 +20,15 @@ struct DeviceInfo {
   bool is_gpu = false;  // An OpenCL device can also be a processor.
   int64_t memory = 0, largest_allocation = 0;
   std::string lacks{};  // What the kernels need and the device does not have, if anything.
+
+  /// The rest is for the driver and a display.
+  [[nodiscard]] int64_t usable() const { return memory / 4 * 3; }
 };
 
-/// What has crossed the bus since the process began, and what is allocated. Kernels' own temporaries are not counted.
+/// What has crossed the bus since the process began, and what is allocated, with spares and kernels' temporaries.
 struct DeviceUsage {
   int64_t uploaded = 0, downloaded = 0, transfers = 0;
-  int64_t allocated = 0, most_allocated = 0;
+  int64_t allocated = 0, most_allocated = 0, allocations = 0;
 };
 
 /// Work runs in the order of the calls. A kernel may still be running when its call returns, but a transfer is done
@@ -32,6 +36,11 @@ struct DeviceUsage {
 class Device {
  public:
   using Memory = void*;
+
+  struct Allocation {
+    Memory memory;
+    int64_t bytes;  // At least those that were asked for.
+  };
 
   explicit Device(DeviceInfo info);
   Device(const Device&) = delete;
@@ -43,13 +52,16 @@ class Device {
   /// Has the device to this thread for as long as the lock lives, and starts it if it has not been used before.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> enter();
 
-  Memory allocate(int64_t bytes);
-  void release(Memory memory, int64_t bytes) noexcept;
+  /// Allocating and freeing wait for the device. So while a job runs, what is released is kept as a spare for the next
+  /// array of its size, as far as the job's limit allows. A limit of 0 is none. The end waits for the job's kernels.
+  void begin_job(int64_t limit);
+  void end_job(int64_t limit) noexcept;
+
+  Allocation allocate(int64_t bytes);
+  void release(const Allocation& allocation) noexcept;
   void upload(Memory to, int64_t offset, const void* from, int64_t bytes);
   void download(Memory from, int64_t offset, void* to, int64_t bytes);
   void synchronize();
-  /// The same for a destructor: it starts nothing and reports nothing.
-  void settle() noexcept;
 
   [[nodiscard]] DeviceUsage usage();
   void reset_most_allocated();
@@ -68,12 +80,16 @@ class Device {
   virtual void read(Memory from, size_t offset, void* to, size_t bytes) = 0;
 
   void wait();
+  /// The oldest go first, until there are no more than `count` and the device holds no more than `bytes`.
+  void drop_spares(size_t count, int64_t bytes) noexcept;
 
   DeviceInfo info_;
   pid_t process_;
   std::recursive_mutex mutex_;
   bool started_ = false;
   DeviceUsage usage_;
+  std::multiset<int64_t> limits_;  // One for each job that runs.
+  std::vector<Allocation> spares_;
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;

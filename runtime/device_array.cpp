@@ -5,10 +5,10 @@
 
 namespace nearkit::detail {
 
-DeviceArray::DeviceArray(Device& device, ElementType type, int64_t size)
-    : type_(type),
-      size_(size),
-      memory_(device.allocate(size * element_size(type)), Release{&device, size * element_size(type)}) {}
+DeviceArray::DeviceArray(Device& device, ElementType type, int64_t size) : type_(type), size_(size) {
+  const auto [memory, bytes] = device.allocate(size * element_size(type));
+  memory_ = {memory, Release{&device, bytes}};
+}
 
 /// A device would not notice an overrun.
 void DeviceArray::check_room(int64_t count) const {

@@ -45,7 +45,7 @@ class DeviceArray {
   struct Release {
     Device* device;
     int64_t bytes;
-    void operator()(Device::Memory memory) const { device->release(memory, bytes); }
+    void operator()(Device::Memory memory) const { device->release({memory, bytes}); }
   };
 
   void check_room(int64_t count) const;

@@ -52,4 +52,35 @@ void DeviceBuffers::copy_back() const {
   }
 }
 
+int DeviceBuffers::allocate_temporary(CallState& state, halide_buffer_t& buffer) noexcept {
+  if (buffer.device != 0) return 0;
+  try {
+    DeviceArray array(*state.device(), ElementType::uint8, static_cast<int64_t>(buffer.size_in_bytes()));
+    void* memory = const_cast<void*>(array.all().data);
+    state.buffers_->temporaries_.emplace_back(&buffer, std::move(array));
+    return state.device()->attach(&state, buffer, memory);
+  } catch (...) {
+    state.refusal_ = std::current_exception();
+    return halide_error_code_device_malloc_failed;
+  }
+}
+
+int DeviceBuffers::release_temporary(CallState& state, halide_buffer_t& buffer) noexcept {
+  if (buffer.device == 0) return 0;
+  std::erase_if(state.buffers_->temporaries_, [&](const auto& one) { return one.first == &buffer; });
+  buffer.set_device_dirty(false);
+  return state.device()->detach(&state, buffer);
+}
+
 }  // namespace nearkit::detail
+
+// These replace weak functions of Halide's runtime, so that temporaries are counted and used again like any array.
+extern "C" int halide_device_malloc(void* user_context, halide_buffer_t* buffer, const halide_device_interface_t*) {
+  using namespace nearkit::detail;
+  return DeviceBuffers::allocate_temporary(*static_cast<CallState*>(user_context), *buffer);
+}
+
+extern "C" int halide_device_free(void* user_context, halide_buffer_t* buffer) {
+  using namespace nearkit::detail;
+  return DeviceBuffers::release_temporary(*static_cast<CallState*>(user_context), *buffer);
+}

@@ -11,7 +11,7 @@ namespace nearkit::detail {
 /// Has the device to itself for as long as it lives.
 class DeviceBuffers {
  public:
-  explicit DeviceBuffers(CallState& state) : state_(state), lock_(state.device()->enter()) {}
+  explicit DeviceBuffers(CallState& state) : state_(state), lock_(state.device()->enter()) { state.buffers_ = this; }
   DeviceBuffers(const DeviceBuffers&) = delete;
   DeviceBuffers& operator=(const DeviceBuffers&) = delete;
   ~DeviceBuffers();
@@ -23,6 +23,10 @@ class DeviceBuffers {
   /// Copies back the host arrays that the kernel wrote.
   void copy_back() const;
 
+  /// For a kernel's own temporaries. Both return Halide's status.
+  static int allocate_temporary(CallState& state, halide_buffer_t& buffer) noexcept;
+  static int release_temporary(CallState& state, halide_buffer_t& buffer) noexcept;
+
  private:
   struct Binding {
     const Array* array;
@@ -33,6 +37,7 @@ class DeviceBuffers {
   CallState& state_;
   std::unique_lock<std::recursive_mutex> lock_;
   std::vector<Binding> bindings_;
+  std::vector<std::pair<const halide_buffer_t*, DeviceArray>> temporaries_;
 };
 
 }  // namespace nearkit::detail

@@ -32,8 +32,7 @@ ChunkPlan cut(int64_t rows, int64_t most_rows) {
 }  // namespace
 
 ChunkPlan plan_chunks(const DeviceInfo& device, int64_t limit, int64_t rows, const Footprint& needs) {
-  // The rest is for the driver, a display and the kernels' temporaries.
-  const int64_t usable = device.memory / 4 * 3;
+  const int64_t usable = device.usable();
   const bool limited = limit > 0 && limit < usable;
   const int64_t room = (limited ? limit : usable) - needs.fixed, row_bytes = needs.kept + needs.scratch;
   if (room < kLeastBlockRows * row_bytes) {

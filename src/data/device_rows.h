@@ -6,8 +6,8 @@
 
 namespace nearkit::detail {
 
-/// The same rows in a type that a device computes on exactly. CUDA reads a subnormal float32 as zero, so rows
-/// whose range allows one become float64.
+/// The same rows in a type that a device computes on exactly. OpenCL lets a device read a subnormal float32 as
+/// zero, so rows whose range allows one become float64.
 Rows exact_on_device(const Rows& rows, const Range& range);
 
 class DeviceRows {

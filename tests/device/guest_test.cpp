@@ -73,6 +73,18 @@ TEST_P(DeviceGuest, AFailureIsAnErrorAndTheDeviceGoesOn) {
   EXPECT_EQ(values, (std::vector<int32_t>{4, 5, 6}));
 }
 
+TEST_P(DeviceGuest, CudaReadsSubnormalFloatsAsTheyAre) {
+  using namespace detail;
+  const std::vector<float> row{0x1p-140F};
+  const std::vector<double> center{0};
+  const std::vector<int32_t> first{0};
+  std::vector<double> distance(1);
+  CompiledKernel(table::squared_distances, named_target(GetParam()), ElementType::float32, "narrow")(
+      Array::matrix(row.data(), 1, 1), first, Array::matrix(center.data(), 1, 1), first, distance);
+  // OpenCL leaves it to the device.
+  EXPECT_TRUE(distance[0] == 0x1p-280 || (GetParam() == "opencl" && distance[0] == 0)) << distance[0];
+}
+
 TEST_P(DeviceGuest, SubnormalFloatsGoUpAsFloat64) {
   Matrix<float> data = noise(4000, 3);
   for (float& value : data.values) value *= 0x1p-125F;

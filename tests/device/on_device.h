@@ -30,8 +30,9 @@ class OnDevice : public testing::TestWithParam<std::string> {
     call();
     const detail::DeviceUsage after = device().usage();
     EXPECT_EQ(after.allocated, before.allocated);
-    return {after.uploaded - before.uploaded, after.downloaded - before.downloaded, after.transfers - before.transfers,
-            0, after.most_allocated - before.allocated};
+    return {after.uploaded - before.uploaded,        after.downloaded - before.downloaded,
+            after.transfers - before.transfers,      0,
+            after.most_allocated - before.allocated, after.allocations - before.allocations};
   }
 
   /// Fits on the device, and expects the bits of the CPU, which has no memory limit.

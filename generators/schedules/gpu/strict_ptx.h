@@ -30,7 +30,7 @@ class StrictPtx final : public Halide::Internal::IRMutator {
                       {a, subtracts ? negated(b) : b}, Call::PureExtern);
   }
 
-  /// By its sign bit, since a float32 negation would flush a subnormal number.
+  /// By its sign bit, so that no flag of the compiler can make it flush a subnormal number.
   static Halide::Expr negated(const Halide::Expr& x) {
     const Halide::Type bits = Halide::Int(x.type().bits());
     return Halide::reinterpret(x.type(), Halide::reinterpret(bits, x) ^ bits.min());
