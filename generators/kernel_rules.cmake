@@ -5,6 +5,7 @@ constant(kRowPadding 64 "Kernels with rows in the lanes read and write whole til
 constant(kLeastBlockRows 4 "A device's chunk is padded to a multiple of this.")
 constant(kGroupMultiple 32 "A group of centers is a multiple of this.")
 constant(kMaxPanel 64 "A device has room for its centers rounded up to this.")
+constant(kMarkedRows 32 "A word of the marks of gains_wide stands for this many rows.")
 constant(kColorPadding 32 "A run of colours is padded to this.")
 constant(kDitherLines 128 "The lines that are dithered side by side.")
 constant(kGroupRows 8 "The queries that share a list of candidates. A batch of neighbours is a multiple of this.")
@@ -38,8 +39,9 @@ rule(scores_wide NEEDS "panel divides kRowPadding" BECAUSE "Each part of the bas
 rule(scores_wide FOR cpu NEEDS "2 divides tile" BECAUSE "The minima of two rows are taken at once.")
 rule(${wide} scores_wide FOR cpu NEEDS "tile divides block" "8 divides block"
      BECAUSE "A block's storage is written in whole tiles, and in vectors of 8 rows.")
-rule(${wide} scores_wide FOR gpu NEEDS "4 divides tile" "4 divides panel" BECAUSE "A thread sums 4 rows by 4 centers.")
-rule(${wide} scores_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
+rule(${wide} scores_wide gains_wide FOR gpu NEEDS "4 divides tile" "4 divides panel" BECAUSE "A thread sums 4 rows by 4 centers.")
+rule(gains_wide NEEDS "kMarkedRows divides tile" "panel divides kMaxPanel" BECAUSE "Whole words are written, for padded pools.")
+rule(${wide} scores_wide gains_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
 rule(${wide} scores_wide FOR uint8 NEEDS "2 divides depth" "depth divides 4"
      BECAUSE "A lane of 32 bits holds two int16 or four int8.")
 
@@ -50,8 +52,7 @@ rule(shortest_distances NEEDS "tile equals kGroupRows" BECAUSE "The driver descr
 rule(shortest_distances NEEDS "panel divides kLongestList" BECAUSE "A list is padded to whole panels.")
 rule(shortest_distances NEEDS "slots at_most kMostSlots" BECAUSE "All the slots are written.")
 
-set(ordered squared_distances cosine_distances dot_products difference_matrix product_matrix seed_update_rows
-            label_probabilities)
+set(ordered squared_distances cosine_distances dot_products difference_matrix product_matrix label_probabilities)
 rule(${ordered} FOR narrow NEEDS "lanes equals 1" BECAUSE "The order of its sum is part of a distance's definition.")
 rule(${ordered} FOR wide NEEDS "lanes equals 8" BECAUSE "The order of its sum is part of a distance's definition.")
 

@@ -63,7 +63,7 @@ kernel(pair_bounds TYPES uint8 ON ${cpu} ${vnni} GROUP pair_bounds)
 
 # One instruction multiplies `depth` columns. On a CPU, a panel is reused for `block` rows, whose running minima fit
 # in the first cache. The slim variant serves when there are few centers.
-generator(wide nearest_wide lower_bounds_wide scores_wide)
+generator(wide nearest_wide lower_bounds_wide scores_wide gains_wide)
 alternative(center_floats ON avx512 SET tile=12 panel=32)
 alternative(center_bytes ON avx2 SET tile=6 panel=16)
 alternative(center_bytes ON avx2-vnni SET tile=4 panel=16)
@@ -92,6 +92,9 @@ foreach(name nearest_wide lower_bounds_wide)
   kernel(${name} VARIANT slim TYPES uint8 ON avx512 SET tile=8 panel=16 depth=2 block=96)
   kernel(${name} VARIANT slim TYPES uint8 ON avx512-vnni SET tile=8 panel=16 depth=4 block=96)
 endforeach()
+
+# For seeding on a device, whose first pools have few rows.
+kernel(gains_wide TYPES float32 ON baseline ${gpu} SET tile=64 panel=16 depth=1)
 
 # For the prepared kernels, which run on a CPU. One or two rows would leave most of an ordinary tile idle.
 kernel(scores_wide VARIANT few TYPES uint8 ON avx2 SET tile=2 panel=16 depth=2 block=96)
@@ -131,13 +134,12 @@ generator(seeding seed_update seed_update_rows)
 kernel(seed_update TYPES float32 float64 ON baseline GROUP seeding SET tile=8)
 kernel(seed_update TYPES float32 float64 ON avx2 GROUP seeding SET tile=32)
 kernel(seed_update TYPES float32 float64 ON avx512 ${gpu} GROUP seeding SET tile=64)
-kernel(seed_update_rows VARIANT narrow TYPES ${any_type} ON baseline ${gpu} SET lanes=1)
-kernel(seed_update_rows VARIANT wide TYPES ${any_type} ON baseline ${gpu} SET lanes=8)
+kernel(seed_update_rows TYPES ${any_type} ON baseline ${gpu})
 
 # These keep lists of rows on a device. No CPU path is hot enough in them to need more than the baseline.
 generator(lists list_rows gather scatter sequence)
-kernel(list_rows TYPES int32 float32 float64 ON baseline ${gpu})
-kernel(gather TYPES int32 float64 ON baseline ${gpu})
+kernel(list_rows TYPES float32 float64 ON baseline ${gpu})
+kernel(gather TYPES int32 ON baseline ${gpu})
 kernel(scatter TYPES int32 ON baseline ${gpu})
 kernel(sequence TYPES int32 int64 float64 ON baseline ${gpu})
 
@@ -145,13 +147,16 @@ generator(scan scan_totals scan_sums)
 kernel(scan_totals TYPES int64 float64 ON ${all} GROUP scan_totals)
 kernel(scan_sums TYPES int64 float64 ON ${all} GROUP scan_sums)
 
-generator(sums aggregate score quotients)
+generator(sums aggregate move_rows score quotients)
 kernel(aggregate TYPES ${any_type} ON ${all})
 kernel(aggregate VARIANT weighted TYPES ${any_type} ON ${all} SET weighted=true)
 # Faster forms for rows that have no weights and no repeats.
 kernel(aggregate VARIANT single TYPES ${any_type} ON ${cpu} GROUP sums SET entry=single)
 kernel(aggregate VARIANT move TYPES ${any_type} ON ${cpu} GROUP moves SET entry=move)
 kernel(aggregate VARIANT bundle TYPES ${any_type} ON ${cpu} GROUP bundles SET entry=bundle)
+# For a device, where listing the rows that moved would take more launches than moving them.
+kernel(move_rows TYPES ${any_type} ON baseline ${gpu})
+kernel(move_rows VARIANT weighted TYPES ${any_type} ON baseline ${gpu} SET weighted=true)
 kernel(score VARIANT single TYPES float64 ON ${cpu} SET counted=false)
 kernel(score TYPES float64 ON ${all})
 kernel(score VARIANT weighted TYPES float64 ON ${all} SET weighted=true)

@@ -6,9 +6,9 @@ namespace nearkit {
 
 class ListRows : public KernelGenerator<ListRows> {
  public:
+  Input<Buffer<int32_t, 1>> rows{"rows"};
   Input<Buffer<void, 1>> a{"a"}, b{"b"};
   Output<Buffer<int32_t, 1>> list{"list"};
-  Output<Buffer<int32_t, 0>> count{"count"};
 
   void configure() {
     a.set_type(type);
@@ -16,12 +16,11 @@ class ListRows : public KernelGenerator<ListRows> {
   }
 
   void generate() {
-    stages_ = algorithms::list_rows(a, b);
+    stages_ = algorithms::list_rows(rows, a, b);
     list = stages_.list;
-    count() = stages_.count();
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, count) : cpu::schedule(stages_); }
+  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_); }
 
  private:
   algorithms::RowList stages_;

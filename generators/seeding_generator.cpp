@@ -4,8 +4,8 @@
 
 namespace nearkit {
 
-/// One round of k-means++, with either kind of distances.
-template <class Derived, class Distances>
+/// One round of k-means++ on narrow rows.
+template <class Derived>
 class SeedRound : public KernelGenerator<Derived> {
  public:
   GeneratorInput<Buffer<void, 2>> rows{"rows"};
@@ -19,26 +19,24 @@ class SeedRound : public KernelGenerator<Derived> {
   void configure() { rows.set_type(this->type); }
 
  protected:
-  void define(const Expr& rows_in_block) {
+  void define(bool transposed, const Expr& rows_in_block) {
+    to_seed_ = algorithms::narrow_distances(rows, centers, transposed);
+    to_candidates_ = algorithms::narrow_distances(rows, centers, transposed);
     stages_ = algorithms::seed_update(to_seed_.distance, to_candidates_.distance, weights, scale, rows_in_block);
     closest = stages_.closest;
     potentials = stages_.potential;
   }
 
-  Distances to_seed_, to_candidates_;
+  algorithms::NarrowDistances to_seed_, to_candidates_;
   algorithms::SeedUpdate stages_;
 };
 
-/// On narrow rows that come transposed.
-class SeedUpdate : public SeedRound<SeedUpdate, algorithms::ColumnDistances> {
+/// On rows that come transposed.
+class SeedUpdate : public SeedRound<SeedUpdate> {
  public:
   GeneratorParam<int> tile_rows{"tile", 64};
 
-  void generate() {
-    to_seed_ = algorithms::column_distances(rows, centers);
-    to_candidates_ = algorithms::column_distances(rows, centers);
-    define(Expr(block_rows) / tile_rows.value() * tile_rows.value());
-  }
+  void generate() { define(true, Expr(block_rows) / tile_rows.value() * tile_rows.value()); }
 
   void schedule() {
     on_gpu() ? gpu::schedule(stages_, to_seed_.distance, to_candidates_.distance)
@@ -47,18 +45,12 @@ class SeedUpdate : public SeedRound<SeedUpdate, algorithms::ColumnDistances> {
 };
 
 /// On rows as they lie, for a device that holds no transposed copy of them.
-class SeedUpdateRows : public SeedRound<SeedUpdateRows, algorithms::RowDistances> {
+class SeedUpdateRows : public SeedRound<SeedUpdateRows> {
  public:
-  GeneratorParam<int> lanes{"lanes", 8};
-
-  void generate() {
-    to_seed_ = algorithms::row_distances(rows, centers, lanes);
-    to_candidates_ = algorithms::row_distances(rows, centers, lanes);
-    define(block_rows);
-  }
+  void generate() { define(false, block_rows); }
 
   void schedule() {
-    on_gpu() ? gpu::schedule(stages_, to_seed_, to_candidates_) : cpu::schedule(stages_, to_seed_, to_candidates_);
+    if (on_gpu()) gpu::schedule(stages_, to_seed_.distance, to_candidates_.distance);
   }
 };
 

@@ -53,6 +53,32 @@ class Aggregate : public KernelGenerator<Aggregate> {
   algorithms::Aggregate stages_;
 };
 
+class MoveRows : public KernelGenerator<MoveRows> {
+ public:
+  GeneratorParam<bool> weighted{"weighted", false};
+  Input<Buffer<void, 2>> rows{"rows"};
+  Input<Buffer<int32_t, 1>> labels{"labels"}, previous{"previous"};
+  Input<Buffer<double, 1>> weights{"weights"}, units{"units"}, weight_units{"weight_units"};
+  Input<double> factor{"factor"};
+  Input<int32_t> label_count{"label_count"};
+  Output<Buffer<int64_t, 3>> changes{"changes"};
+
+  void configure() { rows.set_type(type); }
+
+  void generate() {
+    const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
+    stages_ = algorithms::move_rows({rows, labels, previous, used_weights, units, weight_units, factor, label_count});
+    changes = stages_.changes;
+  }
+
+  void schedule() {
+    if (on_gpu()) gpu::schedule(stages_);
+  }
+
+ private:
+  algorithms::MovedRows stages_;
+};
+
 class Score : public KernelGenerator<Score> {
  public:
   GeneratorParam<bool> weighted{"weighted", false}, counted{"counted", true};
@@ -96,5 +122,6 @@ class Quotients : public KernelGenerator<Quotients> {
 }  // namespace nearkit
 
 HALIDE_REGISTER_GENERATOR(nearkit::Aggregate, aggregate)
+HALIDE_REGISTER_GENERATOR(nearkit::MoveRows, move_rows)
 HALIDE_REGISTER_GENERATOR(nearkit::Score, score)
 HALIDE_REGISTER_GENERATOR(nearkit::Quotients, quotients)

@@ -1,6 +1,7 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/wide.h"
 #include "schedules/gpu/wide.h"
+#include "schedules/gpu/wide_passes.h"
 
 namespace nearkit {
 
@@ -29,9 +30,24 @@ class WideKernel : public KernelGenerator<Derived> {
   algorithms::WideInputs inputs() {
     const int step = panel_size.value() * depth.value();
     centers.dim(0).set_extent(step).dim(1).set_stride(step);
+    if (this->on_gpu()) align_for_gpu();
     return {rows,         index,        row_norms,      row_steps,    row_residuals,    centers,
             center_norms, center_steps, center_offsets, largest_norm, largest_residual, slack,
             margin,       panel_size,   depth,          same_sign};
+  }
+
+  /// A GPU loads four steps of a row at once.
+  void align_for_gpu() {
+    const int piece = gpu::kPatch * depth.value();
+    const Expr steps = extent(centers, 1) / gpu::kPatch * gpu::kPatch;
+    centers.dim(1).set_extent(steps).dim(2).set_stride(steps * (panel_size.value() * depth.value()));
+    rows.dim(1).set_stride(rows.dim(1).stride() / piece * piece);
+  }
+
+  Pipeline build_pipeline() override {
+    Pipeline built = KernelGenerator<Derived>::build_pipeline();
+    if (this->get_target().has_feature(Target::CUDA)) built.add_custom_lowering_pass(new gpu::BytesAsWords);
+    return built;
   }
 
   cpu::WideTiling tiling() const { return {tile_rows, block_rows}; }
@@ -59,13 +75,15 @@ class NearestWide : public WideKernel<NearestWide> {
 
   void generate() {
     const int lanes = on_gpu() ? gpu::wide_lanes(panel_size) : cpu::vector_lanes(get_target(), Float(32));
-    stages_ = algorithms::nearest_wide(inputs(), lanes);
+    stages_ = algorithms::nearest_wide(inputs(), lanes, on_gpu());
     nearest(row) = stages_.nearest(row);
   }
 
   void schedule() {
     if (using_autoscheduler()) return estimate(nearest, {{0, 384}});
-    on_gpu() ? gpu::schedule(stages_, nearest, tile_rows) : cpu::schedule(stages_, nearest, tiling(), get_target());
+    if (!on_gpu()) return cpu::schedule(stages_, nearest, tiling(), get_target());
+    gpu::schedule(stages_, nearest, tile_rows);
+    get_pipeline().add_custom_lowering_pass(new gpu::SkipEndedBlocks(index, tile_rows));
   }
 
  private:
@@ -121,8 +139,27 @@ class ScoresWide : public WideKernel<ScoresWide> {
   algorithms::RankedScores stages_;
 };
 
+class GainsWide : public WideKernel<GainsWide> {
+ public:
+  Input<Buffer<float, 1>> limits{"limits"};
+  Input<Buffer<double, 1>> weights{"weights"};
+  Output<Func> gains{"gains", {UInt(32), Float(32)}, 3};
+
+  void generate() {
+    stages_ = algorithms::gains(inputs(), limits, weights);
+    gains(lane, panel, block) = stages_.gains(lane, panel, block);
+    Func(gains).output_buffers()[0].dim(0).set_extent(panel_size);
+  }
+
+  void schedule() { on_gpu() ? gpu::schedule(stages_, gains, tile_rows) : cpu::schedule(stages_, gains, get_target()); }
+
+ private:
+  algorithms::Gains stages_;
+};
+
 }  // namespace nearkit
 
 HALIDE_REGISTER_GENERATOR(nearkit::NearestWide, nearest_wide)
 HALIDE_REGISTER_GENERATOR(nearkit::LowerBoundsWide, lower_bounds_wide)
 HALIDE_REGISTER_GENERATOR(nearkit::ScoresWide, scores_wide)
+HALIDE_REGISTER_GENERATOR(nearkit::GainsWide, gains_wide)

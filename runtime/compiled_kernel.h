@@ -35,6 +35,8 @@ class CompiledKernel {
 
   static bool exists(const KernelRows& rows, Target target, ElementType type, std::string_view variant = "");
 
+  [[nodiscard]] bool on_device() const { return device_ != nullptr; }
+
   /// A schedule parameter from the kernel's row in the table.
   [[nodiscard]] int parameter(std::string_view name) const;
 

@@ -60,14 +60,13 @@ double ratio(int64_t part, int64_t whole) {
 class Report {
  public:
   explicit Report(bool by_kernel) : by_kernel_(by_kernel) {
-    std::printf("%-44s %14s %9s %10s %9s %11s %8s %9s %9s\n", "counts, not times", "instructions", "sectors/", "bank",
-                "launches", "allocations", "uploads", "downloads", "KB up");
-    std::printf("%-44s %14s %9s %10s\n", "", "", "access", "conflicts");
+    std::printf("%-42s %12s %9s %9s %9s %8s %11s %7s %9s %6s\n", "counts, not times", "instructions", "accesses",
+                "sectors", "conflicts", "launches", "allocations", "uploads", "downloads", "KB up");
   }
 
   const Counts& add(const std::string& name, const Counts& counts) const {
     print(name, total_of(counts), std::ssize(counts.launches));
-    std::printf(" %11ld %8ld %9ld %9ld\n", counts.allocations, counts.uploads, counts.downloads, counts.uploaded >> 10);
+    std::printf(" %11ld %7ld %9ld %6ld\n", counts.allocations, counts.uploads, counts.downloads, counts.uploaded >> 10);
     std::map<std::string, std::pair<Executed, int64_t>> kernels;
     for (const ptx::LaunchCounts& launch : counts.launches) {
       kernels[launch.kernel].first += launch.whole;
@@ -75,7 +74,7 @@ class Report {
     }
     for (const auto& [kernel, sum] : kernels) {
       if (!by_kernel_) break;
-      print("  " + kernel.substr(std::string_view("_kernel_").size(), 42), sum.first, sum.second);
+      print("  " + kernel.substr(std::string_view("_kernel_").size(), 40), sum.first, sum.second);
       std::printf("\n");
     }
     return counts;
@@ -95,8 +94,8 @@ class Report {
 
  private:
   static void print(const std::string& name, const Executed& done, int64_t launches) {
-    std::printf("%-44s %14ld %9.1f %10ld %9ld", name.c_str(), done.instructions,
-                ratio(done.sectors, done.global_accesses), done.bank_conflicts, launches);
+    std::printf("%-42s %12ld %9ld %9ld %9ld %8ld", name.c_str(), done.instructions, done.global_accesses, done.sectors,
+                done.bank_conflicts, launches);
   }
 
   bool by_kernel_, missed_ = false;

@@ -26,33 +26,18 @@ inline SeedUpdate seed_update(const Func& to_seed, const Func& to_candidates, co
   return s;
 }
 
-/// distance(row, center) for narrow rows that come transposed.
-struct ColumnDistances {
+/// distance(row, center) for narrow rows.
+struct NarrowDistances {
   Func distance{"distance"};
   RDom cols;
 };
 
-inline ColumnDistances column_distances(const ImageParam& columns, const ImageParam& centers) {
-  ColumnDistances s{.cols = RDom(0, extent(centers))};
+/// The rows come `transposed`, or else row after row, and then past their end the last one repeats.
+inline NarrowDistances narrow_distances(const ImageParam& rows, const ImageParam& centers, bool transposed) {
+  NarrowDistances s{.cols = RDom(0, extent(centers))};
+  const Expr x = transposed ? rows(row, s.cols) : rows(s.cols, min(row, extent(rows, 1) - 1));
   s.distance(row, center) = f64(0);
-  s.distance(row, center) =
-      strict_float(s.distance(row, center) + squared_difference(columns(row, s.cols), centers(s.cols, center)));
-  return s;
-}
-
-/// distance(row, center) for rows of any width that lie row after row. Past their end the last row repeats.
-struct RowDistances {
-  Func distance{"distance"};
-  OrderedSums sums;
-};
-
-inline RowDistances row_distances(const ImageParam& rows, const ImageParam& centers, int lanes) {
-  RowDistances s;
-  const auto term = [&](const Expr& j) {
-    return std::vector{squared_difference(rows(j, min(row, extent(rows, 1) - 1)), centers(j, center))};
-  };
-  s.sums = ordered_sums(term, extent(rows), lanes, {row, center});
-  s.distance(row, center) = s.sums.totals[0];
+  s.distance(row, center) = strict_float(s.distance(row, center) + squared_difference(x, centers(s.cols, center)));
   return s;
 }
 

@@ -9,11 +9,11 @@ namespace nearkit::algorithms {
 
 /// The digit of factor * weight * x, or of factor * x. The factor is a power of two.
 inline Expr weighted_digit(const Expr& x, const std::optional<Expr>& weight, const Expr& factor,
-                           const ImageParam& units) {
+                           const ImageParam& units, const Expr& which = limb) {
   // A narrower x keeps its type, so that its product has two terms and not four.
-  if (weight && x.type() != Float(64)) return digit(exact_product(strict_float(*weight * factor), x), units, limb);
+  if (weight && x.type() != Float(64)) return digit(exact_product(strict_float(*weight * factor), x), units, which);
   const Expr scaled = x.type() == Float(64) ? strict_float(x * factor) : x;
-  return digit(weight ? exact_product(*weight, scaled) : std::vector{f64(scaled)}, units, limb);
+  return digit(weight ? exact_product(*weight, scaled) : std::vector{f64(scaled)}, units, which);
 }
 
 /// What entry i of an aggregation does.
@@ -74,6 +74,44 @@ inline Aggregate aggregate(const AggregateInputs& in) {
   s.sums(col, limb, label) += members > 1 ? cast<int64_t>(signed_as(digits, times)) : cast<int64_t>(digits) * times;
   s.counts(center) = undef<int64_t>();
   s.counts(label) += times * members;
+  return s;
+}
+
+/// Moves every row whose label is not the previous one, with no list of them. changes(col, limb, label) is updated in
+/// place, and holds all that an iteration changes: the sums of the rows' columns, and in three more columns the rows
+/// that joined, minus those that left, and the weights. The two counts are in limb 0.
+struct MovedRows {
+  Func changes{"changes"};
+  RDom sides;  // x is 0 for the new label and 1 for the old, and y is the row.
+};
+
+struct MoveInputs {
+  ImageParam rows, labels, previous;
+  std::optional<ImageParam> weights;
+  ImageParam units, weight_units;
+  Expr factor, label_count;
+};
+
+inline MovedRows move_rows(const MoveInputs& in) {
+  MovedRows s{.sides = RDom(0, 2, 0, extent(in.labels))};
+  const Expr side = s.sides.x, i = s.sides.y, cols = extent(in.rows), x = in.rows(min(col, cols - 1), i);
+  const Expr tested = min(i, extent(in.labels) - 1);  // A GPU may test this before it finds that i is past the end.
+  s.sides.where(in.labels(tested) != in.previous(tested));
+  const auto weight = in.weights ? std::optional<Expr>((*in.weights)(i)) : std::nullopt;
+  // The values and the weights need not have the same number of limbs.
+  const auto digit_of = [](const Expr& value, const std::optional<Expr>& times, const Expr& factor,
+                           const ImageParam& units) {
+    const Expr top = extent(units) - 2;
+    return select(limb <= top, weighted_digit(value, times, factor, units, min(limb, top)), 0);
+  };
+  const Expr own = !weight && !in.rows.type().is_float() ? select(limb == 0, cast<int64_t>(x), 0)
+                                                         : digit_of(x, weight, in.factor, in.units);
+  const Expr of_weight = weight ? digit_of(*weight, std::nullopt, f64(1), in.weight_units) : cast<int64_t>(0);
+  const Expr amount =
+      select(col < cols, own, col == cols + 2, of_weight, cast<int64_t>(col == cols + side && limb == 0));
+  const Expr label = unsafe_promise_clamped(select(side == 0, in.labels(i), in.previous(i)), 0, in.label_count - 1);
+  s.changes(col, limb, center) = undef<int64_t>();
+  s.changes(col, limb, label) += amount * (1 - 2 * side);
   return s;
 }
 

@@ -150,8 +150,8 @@ Case seed_case(Setup& s) {
   const Tensor values = kTransposed ? s.data(s.type, rows, cols) : s.data(s.type, cols, last + 1);
   const Tensor centers = s.data(float64, cols, candidates + 1);
   const Tensor weights = s.weights(rows), potentials = s.matrix(int64, candidates, blocks);
-  const auto distance = [=, wide = s.variant == "wide"](int64_t row, int64_t center) {
-    return ordered_sum(cols, wide, [&](int64_t col) {
+  const auto distance = [=](int64_t row, int64_t center) {
+    return ordered_sum(cols, false, [&](int64_t col) {
       return square((kTransposed ? values(row, col) : values(col, std::min(row, last))) - centers(col, center));
     });
   };
@@ -203,6 +203,6 @@ Recipe recipes::product_matrix() { return {matrix_case<Metric::dot>, typical_mat
 Recipe recipes::unit_rows() { return {unit_case, {{{128, 128}}}}; }
 Recipe recipes::nearest_listed() { return {listed_case, {{{128, 2, 4}}}}; }
 Recipe recipes::seed_update() { return {seed_case<true>, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
-Recipe recipes::seed_update_rows() { return {seed_case<false>, {{{2048, 8, 6}, "narrow"}, {{512, 128, 8}, "wide"}}}; }
+Recipe recipes::seed_update_rows() { return {seed_case<false>, {{{2048, 8, 6}}}}; }
 
 }  // namespace nearkit::check

@@ -17,23 +17,26 @@ Tensor small_values(Setup& s, int64_t count, int64_t kinds) {
   return Tensor(s.type, {count}).fill([&](int64_t, int64_t) { return s.below(kinds) - 1; });
 }
 
-/// Wide shapes make long lists, which reach the upper levels of the scan.
+/// Wide shapes make long lists, of many blocks of the scan. An irregular list ends early.
 Case list_case(Setup& s) {
-  const int64_t rows = s.shape.rows * s.shape.cols * (s.shape.cols > 1000 ? 23 : 1);
+  const bool longest = s.shape.cols > 1000 && s.values == Values::spread;
+  const int64_t size = s.shape.rows * s.shape.cols * (longest ? 180 : 1),
+                tested = s.irregular ? s.below(size + 1) : size;
   const int64_t kinds = s.values == Values::ties ? 1 : s.values == Values::ragged ? 50 : 2;
-  const Tensor a = small_values(s, rows, kinds), b = small_values(s, rows, s.irregular ? 2 : kinds);
-  const Tensor list = Tensor(int32, {rows}).fill([](int64_t, int64_t) { return kUntouched; }), count(int32, {});
+  const Tensor a = small_values(s, size, kinds), b = small_values(s, size, s.irregular ? 2 : kinds);
+  const Tensor rows = Tensor(int32, {size}).fill([&](int64_t i, int64_t) { return i < tested ? 3 * i : -9; });
+  const Tensor list(int32, {size + 2});
   const auto compare = [=](Tally& tally) {
-    int64_t size = 0;
-    for (int64_t row = 0; row < rows; ++row) {
-      if (a.type() == int32 ? a(row) == b(row) : a(row) > b(row)) continue;
-      tally.same_integer(list.at<int32_t>(size), row, "list", size);
-      ++size;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < tested; ++i) {
+      if (a(i) > b(i)) continue;
+      tally.same_integer(list.at<int32_t>(kept), rows.at<int32_t>(i), "list", kept);
+      ++kept;
     }
-    tally.same_integer(count.at<int32_t>(), size, "count");
-    for (int64_t i = size; i < rows; ++i) tally.same_bits(list(i), kUntouched, "list", i);
+    for (int64_t i = kept; i <= size; ++i) tally.same_integer(list.at<int32_t>(i), -1 - tested, "list", i);
+    tally.same_integer(list.at<int32_t>(size + 1), kept, "count");
   };
-  return {s.call(a, b, list, count), {list, count}, traffic({a, b}), compare};
+  return {s.call(rows, a, b, list), {list}, traffic({rows, a, b, list}), compare};
 }
 
 Case gather_case(Setup& s) {
@@ -49,11 +52,12 @@ Case scatter_case(Setup& s) {
   std::vector<int32_t> order(size);
   std::iota(order.begin(), order.end(), 0);
   for (int64_t i = 0; i < size; ++i) std::swap(order[i], order[i + s.below(size - i)]);
-  const Tensor list = Tensor(int32, {entries}).fill([&](int64_t i, int64_t) { return order[i]; });
+  const int64_t listed = s.irregular ? s.below(entries + 1) : entries;
+  const Tensor list = Tensor(int32, {entries}).fill([&](int64_t i, int64_t) { return i < listed ? order[i] : -1 - i; });
   const Tensor values = small_values(s, entries, 1 << 30);
   const Tensor out = Tensor(s.type, {size}).fill([](int64_t, int64_t) { return kUntouched; });
   const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < size; ++i) tally.same_bits(out(order[i]), i < entries ? values(i) : kUntouched, "out", i);
+    for (int64_t i = 0; i < size; ++i) tally.same_bits(out(order[i]), i < listed ? values(i) : kUntouched, "out", i);
   };
   return {s.call(list, values, static_cast<int32_t>(size), out), {out}, traffic({list, values, values}), compare};
 }

@@ -93,7 +93,7 @@ Quantized quantize(const Matrix<double>& vectors, const std::vector<double>& zer
 
 struct WideScreen {
   detail::CompiledKernel kernel;
-  int64_t rows, panel, depth, padded;
+  int64_t rows, panel, depth, steps, padded;
   float slack, margin, largest_norm = 0, largest_residual = 0;
   ScreenContract contract;
   Tensor stored, index, row_norms, row_steps, row_residuals;
@@ -105,13 +105,16 @@ struct WideScreen {
         rows(s.shape.rows),
         panel(kernel.parameter("panel")),
         depth(kernel.parameter("depth")),
+        steps(round_up(detail::ceil_div(s.shape.cols, depth), kernel.on_device() ? 4 : 1)),
         padded(round_up(s.shape.centers, panel)),
         slack(slack_of(s.shape)),
         margin(margin_of(s)),
         contract{{rows, s.shape.cols}, float_vectors(s, s.shape.centers), margin, slack},
-        // The bytes that fill up a row stay unset: they meet zeros in the centers.
-        stored(s.matrix(s.type, round_up(s.shape.cols, std::max<int64_t>(depth, 4 / element_size(s.type))),
-                        s.stored_rows())),
+        // The bytes that fill up a row stay unset: they meet zeros in the centers. A device's rows are aligned.
+        stored(kernel.on_device()
+                   ? Tensor(s.type, {steps * depth, s.stored_rows()}, s.irregular ? 16 : 0)
+                   : s.matrix(s.type, round_up(s.shape.cols, std::max<int64_t>(depth, 4 / element_size(s.type))),
+                              s.stored_rows())),
         index(s.row_list()),
         row_norms(float32, {s.stored_rows()}),
         row_steps(float32, {s.stored_rows()}),
@@ -119,7 +122,7 @@ struct WideScreen {
         centers(depth == 1   ? float32
                 : depth == 2 ? int16
                              : int8,
-                {panel * depth, detail::ceil_div(s.shape.cols, depth), padded / panel}),
+                {panel * depth, steps, padded / panel}),
         norms(center_norms(contract, padded)),
         center_steps(float32, {padded}),
         center_offsets(int32, {padded}),
@@ -169,6 +172,7 @@ struct WideScreen {
   void store_rows(const Matrix<double>& listed, const std::vector<double>& zero) const {
     for (int64_t i = 0; i < rows; ++i) {
       for (int64_t col = 0; col < listed.cols; ++col) stored.set(listed(i, col) + zero[col], col, index.at<int32_t>(i));
+      for (int64_t col = listed.cols; depth == 1 && col < steps; ++col) stored.set(0, col, index.at<int32_t>(i));
     }
   }
 
@@ -366,8 +370,51 @@ Case scores_case(Setup& s) {
   return {[=] { (*screen)(scores, minima, lowest); }, {scores, minima, lowest}, screen->work, compare};
 }
 
+/// A mark and a saving are judged by the lower bounds that the contract allows.
+Case gains_case(Setup& s) {
+  constexpr int64_t kWord = 32;
+  const auto screen = std::make_shared<const WideScreen>(s);
+  const int64_t panel = screen->panel, words = detail::ceil_div(screen->rows, kWord);
+  const Tensor limits = Tensor(float32, {screen->rows}).fill([&](int64_t row, int64_t) {
+    // The first center is within the first row's limit, so that there is a saving to get wrong.
+    const double distance = screen->contract.lower_bounds(row)[row == 0 ? 0 : s.below(s.shape.centers)].most;
+    return std::max(distance, kScale / 64) * (row == 0 ? 8 : 0.5 + s.uniform());
+  });
+  const Tensor weights = s.weights(screen->rows);
+  weights.set(1);
+  const Tensor marks(uint32, {panel, screen->padded / panel, words}),
+      savings(float32, {panel, screen->padded / panel, words});
+  const auto compare = [=](Tally& tally) {
+    for (int64_t word = 0; word < words; ++word) {
+      std::vector<Interval> sums(screen->padded);
+      for (int64_t row = word * kWord; row < (word + 1) * kWord; ++row) {
+        const auto bounds = row < screen->rows ? screen->contract.lower_bounds(row) : std::vector<Interval>();
+        for (int64_t center = 0; center < screen->padded; ++center) {
+          const bool marked = (marks.at<uint32_t>(center % panel, center / panel, word) >> row % kWord & 1) != 0;
+          const bool real = center < std::ssize(bounds);
+          tally.expect(
+              marked ? real && bounds[center].least <= limits(row) : !real || bounds[center].most > limits(row),
+              "marks", row, center);
+          if (!marked || !real) continue;
+          const auto saving = [&](double lower) {
+            return std::max(square(limits(row)) - square(std::max(lower, 0.0)), 0.0) * std::max(weights(row), 0x1p-30);
+          };
+          sums[center].least += saving(bounds[center].most) * (1 - 0x1p-17);
+          sums[center].most += saving(bounds[center].least) * (1 + 0x1p-17);
+        }
+      }
+      for (int64_t center = 0; center < screen->padded; ++center) {
+        tally.within(savings(center % panel, center / panel, word), sums[center].least, sums[center].most, "savings",
+                     word, center);
+      }
+    }
+  };
+  return {[=] { (*screen)(limits, weights, marks, savings); }, {marks, savings}, screen->work, compare};
+}
+
 }  // namespace
 
+Recipe recipes::gains_wide() { return {gains_case, {{{512, 128, 128}}}}; }
 Recipe recipes::nearest_narrow() { return {nearest_case<NarrowScreen>, {{{512, 8, 64}}, {{1344, 3, 64}}}}; }
 Recipe recipes::lower_bounds_narrow() { return {narrow_bounds_case<NarrowScreen>, {{{128, 8, 64}}}}; }
 Recipe recipes::nearest_int16() {

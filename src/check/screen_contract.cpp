@@ -8,17 +8,6 @@
 namespace nearkit::check {
 namespace {
 
-/// The values that a bound may take.
-struct Interval {
-  double least, most;
-
-  /// Makes this the interval of the smaller of two bounds.
-  void lower_to(const Interval& other) {
-    least = std::min(least, other.least);
-    most = std::min(most, other.most);
-  }
-};
-
 /// The lower bound for no center at all: finite, and beyond any true distance.
 constexpr Interval kOutOfReach{0x1p60, 0x1p65};
 
@@ -78,6 +67,12 @@ std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
 
 double squared_length(const Matrix<double>& vectors, int64_t row) {
   return ordered_sum(vectors.cols, false, [&](int64_t col) { return square(vectors(row, col)); });
+}
+
+std::vector<Interval> ScreenContract::lower_bounds(int64_t row) const {
+  std::vector<Interval> bounds(centers.rows);
+  std::ranges::transform(pairs_of(*this, row), bounds.begin(), &Pair::lower);
+  return bounds;
 }
 
 void ScreenContract::compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,

@@ -1,6 +1,7 @@
 // What a screen promises: bounds that hold, and that are no looser than its rounding and its stated error explain.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,17 @@ struct ByteInputs {
   double inflation = 0;
 };
 
+/// The values that a bound may take.
+struct Interval {
+  double least, most;
+
+  /// Makes this the interval of the smaller of two bounds.
+  void lower_to(const Interval& other) {
+    least = std::min(least, other.least);
+    most = std::min(most, other.most);
+  }
+};
+
 struct ScreenContract {
   Matrix<double> rows, centers;  // The true vectors, with the rows in the order of the kernel's outputs.
   double margin = 0;             // How far the kernel is told that any distance may be off.
@@ -34,6 +46,9 @@ struct ScreenContract {
   double key_rounding = 0, largest_center = 0;
   /// The least length that it gives a vector. The driver's margin covers that.
   double least_length = 0;
+
+  /// For a row and each center.
+  [[nodiscard]] std::vector<Interval> lower_bounds(int64_t row) const;
 
   /// The outputs of a nearest_* kernel.
   void compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,

@@ -100,6 +100,54 @@ Case aggregate_case(Setup& s) {
           compare};
 }
 
+/// Every sum starts at 5. The weights have limbs of their own, and those beyond a sum's last have to stay as they are.
+Case move_case(Setup& s) {
+  constexpr int64_t kStart = 5;
+  const int64_t count = s.shape.rows, cols = s.shape.cols, k = s.shape.centers;
+  const Tensor rows = s.data(s.type, cols, count, kReach), labels = s.labels(), previous = s.labels();
+  const Terms terms(s, 1);
+  terms.times.fill([](int64_t, int64_t) { return 1; });
+  const Tensor units = terms.units_for(rows, s.irregular ? 50 : 43);
+  const auto [finest, top] = bit_range(terms.weights);
+  const int weight_bits = s.irregular ? 11 : 43;
+  const Tensor weight_units = make_units(finest, weight_bits, detail::ceil_div(top + 3 - finest, weight_bits));
+  const int64_t limbs = std::max(units.extent(0), weight_units.extent(0)) - 1;
+  const Tensor changes(int64, {cols + 3, limbs, k});
+  std::fill_n(&changes.at<int64_t>(), (cols + 3) * limbs * k, kStart);
+
+  const auto compare = [=](Tally& tally) {
+    std::vector<std::vector<std::pair<int64_t, int>>> moves(k);  // A row, and 1 if it joins or -1 if it leaves.
+    for (int64_t i = 0; i < count; ++i) {
+      if (labels(i) == previous(i)) continue;
+      moves[labels.at<int32_t>(i)].emplace_back(i, 1);
+      moves[previous.at<int32_t>(i)].emplace_back(i, -1);
+    }
+    const Tensor ones = make_units(0, 1, 1);
+    for (int64_t label = 0; label < k; ++label) {
+      for (int64_t col = 0; col < cols + 3; ++col) {
+        const Tensor& own = col < cols ? units : col == cols + 2 ? weight_units : ones;
+        ExactNumber error;
+        for (int64_t limb = 0; limb < limbs; ++limb) {
+          const int64_t change = changes.at<int64_t>(col, limb, label) - kStart;
+          limb < own.extent(0) - 1 ? error.add_units(change, own(limb))
+                                   : tally.same_integer(change, 0, "spare limb", col, label);
+        }
+        for (const auto& [i, sign] : moves[label]) {
+          if (col < cols) terms.subtract_from(error, i, rows(col, i), sign);
+          if (col == (sign > 0 ? cols : cols + 1)) error.add_units(-sign, 1);
+          if (col == cols + 2 && terms.weighted) error.add_product(terms.weights(i), 1, -sign);
+        }
+        tally.same_bits(error.approximate(), 0, "error of changes", col, label);
+      }
+    }
+  };
+  return {s.call(rows, labels, previous, terms.weights, units, weight_units, terms.factor, static_cast<int32_t>(k),
+                 changes),
+          {changes},
+          traffic({rows, labels, previous}),
+          compare};
+}
+
 Case score_case(Setup& s) {
   const Tensor distances = Tensor(float64, {s.shape.rows}).fill([&](int64_t, int64_t) {
     const double value = s.value(float64, kReach);
@@ -175,6 +223,7 @@ Case quotients_case(Setup& s) {
 }  // namespace
 
 Recipe recipes::aggregate() { return {aggregate_case, {{{2048, 8, 64}}, {{1024, 128, 1024}}}}; }
+Recipe recipes::move_rows() { return {move_case, {{{512, 128, 64}}}}; }
 Recipe recipes::score() { return {score_case, {{{2048}}}}; }
 Recipe recipes::quotients() { return {quotients_case, {{{128, 128}}, {{64, 8}}}}; }
 

@@ -16,7 +16,7 @@ struct Footprint {
   int64_t fixed = 0;
   int64_t widest = 8;  // The most for one row in any one array.
 
-  Footprint operator+(const Footprint& other) const {
+  constexpr Footprint operator+(const Footprint& other) const {
     return {kept + other.kept, scratch + other.scratch, fixed + other.fixed, std::max(widest, other.widest)};
   }
 };

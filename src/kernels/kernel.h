@@ -53,6 +53,7 @@ class Kernel : CompiledKernel {
     return CompiledKernel::exists(Call::kRows, target, type, variant);
   }
 
+  using CompiledKernel::on_device;
   using CompiledKernel::parameter;
 
   void operator()(const Call& arguments) const {

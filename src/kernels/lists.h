@@ -5,11 +5,12 @@
 
 namespace nearkit::detail::kernels {
 
+/// `list` has two more entries than `rows`. generators/algorithms/lists.h says what they hold.
 struct ListRows {
   static constexpr auto& kRows = table::list_rows;
+  In<int32_t, 1> rows;
   In<RowType, 1> a, b;
   Out<int32_t, 1> list;
-  Out<int32_t, 0> count;
 };
 
 struct Gather {

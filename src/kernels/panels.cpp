@@ -54,7 +54,7 @@ kernels::ListedRows EncodedRows::listed(ElementType type, int64_t cols, int64_t 
 void Panels::reset(Layout layout, int64_t count, int64_t cols, float slack, float norm_factor) {
   layout_ = layout;
   cols_ = cols;
-  lanes_ = ceil_div(cols, layout.depth);
+  lanes_ = layout.lanes(cols);
   slack_ = slack;
   norm_factor_ = norm_factor;
   const int64_t padded = round_up(count, layout.panel);
@@ -66,7 +66,7 @@ void Panels::reset(Layout layout, int64_t count, int64_t cols, float slack, floa
 }
 
 void Panels::pack(const EncodedRows& encoded, int64_t count, int64_t panel) {
-  const auto [size, depth] = layout_;
+  const int size = layout_.panel, depth = layout_.depth;
   const int64_t at = panel * size, stride = EncodedRows::padded_cols(cols_) * (depth > 1 ? 1 : 4);
   const std::byte* values = encoded.values.data();
   // Encoded bytes hold their value plus 128.

@@ -71,7 +71,8 @@ struct LowerBoundsInt16 {
   Out<float, 2> lower;  // (row, center)
 };
 
-/// The encoded rows that `index` lists. Only 8-bit rows have steps and residuals.
+/// The encoded rows that `index` lists. Only 8-bit rows have steps and residuals. A device needs the rows padded with
+/// zeros to a multiple of 16 bytes.
 struct ListedRows {
   In<RowType, 2> rows;
   In<int32_t, 1> index;
@@ -111,6 +112,19 @@ struct ScoresWide {
   Out<float, 3> scores;  // (lane, panel, row)
   Out<float, 2> minima;  // (lane, row)
   Out<float, 1> lowest;
+};
+
+/// For each center and each kMarkedRows of the listed rows: a bit for each row whose limit the center may be within,
+/// and the sum over those of weight * (limit^2 - lower bound^2).
+struct GainsWide {
+  static constexpr auto& kRows = table::gains_wide;
+  ListedRows rows;
+  PanelRun centers;
+  Rounding rounding;
+  In<float, 1> limits;
+  In<double, 1> weights;
+  Out<uint32_t, 3> marks;  // (lane, panel, word)
+  Out<float, 3> savings;
 };
 
 /// From each listed 8-bit row to the 16-bit center of its label.

@@ -16,18 +16,20 @@ std::optional<Rows> separate_raw(Context& context, const Dataset& dataset, bool 
 }  // namespace
 
 DeviceDataset::DeviceDataset(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
-                             const Footprint& job, bool with_raw)
+                             const Footprint& job, Use use)
     : host(dataset),
-      host_raw(separate_raw(context, dataset, with_raw)),
+      host_raw(separate_raw(context, dataset, use == Use::fit)),
+      bytes(device_takes_bytes(dataset.cols(), k, methods, use == Use::fit)),
       chunks(context, dataset.rows(),
              job + DeviceRows::footprint(device_points(dataset)) +
                  (host_raw ? DeviceRows::footprint(*host_raw) : Footprint{}) +
                  DeviceWeights::footprint(dataset.weights) + DeviceLists::kFootprint +
-                 DeviceLabeler::footprint(dataset.cols(), k)),
+                 DeviceScreen::footprint(dataset.cols(), k, bytes) + DeviceLabeler::footprint(bytes)),
       points(chunks, device_points(dataset)),
       weights(chunks, dataset.weights),
       lists(chunks),
-      labeler(chunks, dataset, points, lists, methods) {
+      screen(chunks, dataset, points),
+      labeler(chunks, dataset, screen, lists, methods, bytes) {
   if (host_raw) own_raw.emplace(chunks, *host_raw);
 }
 

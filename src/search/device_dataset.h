@@ -8,20 +8,25 @@
 namespace nearkit::detail {
 
 struct DeviceDataset {
-  /// `job` is what the passes need besides. Under cosine, exact distances need the raw rows as well as the points.
-  DeviceDataset(Context& context, const Dataset& dataset, int64_t k, const Methods& methods, const Footprint& job,
-                bool with_raw);
+  /// A fit makes many passes. Under cosine, its exact distances need the raw rows as well as the points.
+  enum class Use { labels, fit };
 
-  /// As Dataset::raw, if it was asked for.
+  /// `job` is what the passes need besides.
+  DeviceDataset(Context& context, const Dataset& dataset, int64_t k, const Methods& methods, const Footprint& job,
+                Use use);
+
+  /// As Dataset::raw, for a fit.
   DeviceRows& raw() { return own_raw ? *own_raw : points; }
 
   const Dataset& host;
   std::optional<Rows> host_raw;  // Where those are not the points.
+  bool bytes;                    // Whether there is room for the 8-bit screen.
   Chunks chunks;
   DeviceRows points;
   std::optional<DeviceRows> own_raw;
   DeviceWeights weights;
   DeviceLists lists;
+  DeviceScreen screen;
   DeviceLabeler labeler;
 };
 

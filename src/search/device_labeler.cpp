@@ -12,9 +12,19 @@ constexpr int64_t kFewDoubts = 16;
 /// The host gathers about this many bytes of doubtful rows at a time.
 constexpr int64_t kSettleBytes = 1 << 20;
 
+/// For one pass, encoding the rows in bytes pays only with so many centers.
+constexpr int64_t kManyCenters = 256;
+
+/// Narrow rows have no room for the padding of the wide screens.
 std::vector<ScreenKind> suitable_screens(int64_t cols, const Methods& methods) {
-  if (methods.screen) return {*methods.screen == ScreenKind::bytes ? ScreenKind::floats : *methods.screen};
-  return {cols <= kNarrowCols ? ScreenKind::products : ScreenKind::floats, ScreenKind::differences};
+  const ScreenKind first = cols <= kNarrowCols ? ScreenKind::products : ScreenKind::floats;
+  if (!methods.screen) return {first, ScreenKind::differences};
+  return {methods.screen == ScreenKind::bytes || methods.screen == ScreenKind::floats ? first : *methods.screen};
+}
+
+std::vector<ScreenKind> front_screens(const Methods& methods, bool bytes) {
+  if (!bytes) return {ScreenKind::floats};
+  return methods.screen ? std::vector{ScreenKind::bytes} : std::vector{ScreenKind::bytes, ScreenKind::floats};
 }
 
 /// The labels of the rows begin + picks[i], by the host's own search.
@@ -40,38 +50,80 @@ std::vector<int32_t> settle(Context& context, const Dataset& dataset, const Matr
 
 }  // namespace
 
-DeviceLabeler::DeviceLabeler(const Chunks& chunks, const Dataset& dataset, DeviceRows& points, DeviceLists& lists,
-                             const Methods& methods)
+bool device_takes_bytes(int64_t cols, int64_t k, const Methods& methods, bool reused) {
+  if (cols <= kNarrowCols || cols > kMaxByteCols) return false;
+  return methods.screen ? methods.screen == ScreenKind::bytes : methods.bytes.value_or(reused || k >= kManyCenters);
+}
+
+DeviceLabeler::DeviceLabeler(const Chunks& chunks, const Dataset& dataset, DeviceScreen& screen,
+                             const DeviceLists& lists, const Methods& methods, bool bytes)
     : chunks_(chunks),
       dataset_(dataset),
+      screen_(screen),
       lists_(lists),
-      screen_(chunks, dataset, points, lists),
-      choice_(chunks.target(), dataset, suitable_screens(dataset.cols(), methods), true) {}
+      choice_(chunks.target(), dataset, suitable_screens(dataset.cols(), methods), true),
+      front_(chunks.target(), dataset, front_screens(methods, bytes), true),
+      whole_(chunks),
+      settled_(chunks.scratch(ElementType::int32)) {
+  if (bytes) rescreened_.emplace(chunks);
+}
+
+Footprint DeviceLabeler::footprint(bool bytes) {
+  const Footprint stage = DeviceScreen::Found::kFootprint + FoundRows::kFootprint, settled{.scratch = kBytes<int32_t>};
+  return stage + (bytes ? stage : Footprint{}) + settled;
+}
+
+bool DeviceLabeler::in_bytes() const {
+  return front_.current() == ScreenKind::bytes && choice_.current() == ScreenKind::floats;
+}
 
 void DeviceLabeler::pack_centers() {
-  const ScreenKind kind = choice_.current();
-  if (dataset_.metric != Metric::cosine) return screen_.set_centers(*centers_, kind);
-  screen_.set_centers(unit_centers(chunks_.context().target(), *centers_), kind);
+  const bool cosine = dataset_.metric == Metric::cosine;
+  const Matrix<double> units = cosine ? unit_centers(chunks_.context().target(), *centers_) : Matrix<double>{};
+  screen_.set_centers(cosine ? units : *centers_, choice_.current());
+  if (in_bytes()) screen_.set_centers(cosine ? units : *centers_, ScreenKind::bytes);
 }
 
 void DeviceLabeler::set_centers(const Matrix<double>& centers) {
   centers_ = &centers;
   choice_.begin_pass();
+  front_.begin_pass();
   pack_centers();
 }
 
-const DeviceArray& DeviceLabeler::label(const Block& chunk) {
+/// Returns the rows of the list that are still in doubt.
+Array DeviceLabeler::screen(const Block& chunk, ScreenKind kind, const Array& list, Stage& stage) {
+  screen_.nearest(chunk, kind, list, stage.found);
+  return stage.doubts.find(list, stage.found.second.first(chunk.size), stage.found.upper.first(chunk.size));
+}
+
+void DeviceLabeler::set_labels(const Block& chunk, const Array& list, const Array& labels) const {
+  Kernel<kernels::Scatter>(chunks_.target(), ElementType::int32)(
+      {list, labels, int32_t{chunk.size}, whole_.found.position.first(chunk.size)});
+}
+
+DeviceArray& DeviceLabeler::label(const Block& chunk) {
   for (;; choice_.tighten(), pack_centers()) {
-    const DeviceScreen::Found& found = screen_.nearest(chunk);
-    const Array doubtful = lists_.find(found.second.first(chunk.size), found.upper.first(chunk.size));
-    if (!choice_.pays({.scanned = chunk.size, .confirmed = doubtful.cols() - kFewDoubts}, 1)) continue;
-    if (doubtful.cols() > 0) {
-      const std::vector<int32_t> labels =
-          settle(chunks_.context(), dataset_, *centers_, chunk.begin, lists_.download_found());
-      Kernel<kernels::Scatter>(chunks_.target(), ElementType::int32)(
-          {doubtful, Array(labels), int32_t{chunk.size}, found.position.first(chunk.size)});
+    const bool bytes = in_bytes();
+    const Array doubtful =
+        screen(chunk, bytes ? ScreenKind::bytes : choice_.current(), lists_.all_rows(chunk.size), whole_);
+    if (bytes) {
+      screen(chunk, ScreenKind::floats, doubtful, *rescreened_);
+      set_labels(chunk, doubtful, rescreened_->found.position.first(chunk.size));
     }
-    return found.position;
+
+    const FoundRows& doubts = (bytes ? *rescreened_ : whole_).doubts;
+    auto [count, tested, rows] = doubts.summary(expected_doubts_);
+    if (bytes && !front_.pays({.scanned = chunk.size, .confirmed = tested - kFewDoubts}, 1)) front_.tighten();
+    if (!choice_.pays({.scanned = chunk.size, .confirmed = count - kFewDoubts}, 1)) continue;
+    expected_doubts_ = kLeastExpected + 4 * count;
+    if (count > std::ssize(rows)) rows = doubts.download(count);
+    if (count > 0) {
+      const std::vector<int32_t> labels = settle(chunks_.context(), dataset_, *centers_, chunk.begin, rows);
+      settled_.upload(labels.data(), count);
+      set_labels(chunk, doubts.first(count), settled_.first(count));
+    }
+    return whole_.found.position;
   }
 }
 

@@ -54,6 +54,10 @@ int64_t ClusterSums::bytes(const Summands& summands, int64_t k) {
   return bytes(k, summands.rows.cols(), limbs_of_sums(summands).count(), limbs_of_weights(summands).count());
 }
 
+int64_t ClusterSums::most_limbs(const Summands& summands) {
+  return std::max(limbs_of_sums(summands).count(), limbs_of_weights(summands).count());
+}
+
 void ClusterSums::allocate(Accumulators& accumulators, int64_t cols) const {
   accumulators.cols = cols;
   accumulators.sums.reserve(k_ * limbs_.count() * cols, 0);

@@ -32,6 +32,9 @@ class ClusterSums {
     return k * (limbs * cols + weight_limbs + kCounters) * kBytes<int64_t>;
   }
 
+  /// Of the sums or of the weights, whichever has more.
+  static int64_t most_limbs(const Summands& summands);
+
   /// Moves each row from its cluster in `previous` to that in `labels`, and updates `previous`. A null `previous`
   /// adds every row. Returns the number of rows that moved.
   int64_t update(const int32_t* labels, int32_t* previous);
@@ -54,8 +57,8 @@ class ClusterSums {
 
   /// An update that was added up elsewhere, on these limbs. Any part that is empty is zero.
   struct Change {
-    std::vector<int64_t> sums, weights;  // [label][limb][col] and [label][limb].
-    std::vector<int64_t> joined, left;   // Counts of rows, and those that left are negative.
+    std::vector<int64_t> sums{}, weights{};  // [label][limb][col] and [label][limb].
+    std::vector<int64_t> joined{}, left{};   // Counts of rows, and those that left are negative.
   };
   void apply(const Change& change, bool first);
   [[nodiscard]] const Limbs& limbs() const { return limbs_; }

@@ -1,10 +1,11 @@
 #include "sums/device_sums.h"
 
+#include <cstring>
 #include <utility>
 
 namespace nearkit::detail {
 
-DeviceSums::DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& weights, DeviceLists& lists,
+DeviceSums::DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& weights, const DeviceLists& lists,
                        ClusterSums& sums)
     : chunks_(chunks),
       rows_(rows),
@@ -12,65 +13,84 @@ DeviceSums::DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& we
       lists_(lists),
       host_(sums),
       k_(std::ssize(sums.counts())),
-      add_rows_(chunks.target(), rows.type(), weights.given() ? "weighted" : ""),
-      add_weights_(chunks.target(), ElementType::float64),
+      limbs_(std::max(sums.limbs().count(), sums.weight_limbs().count())),
       units_(chunks.device(), sums.limbs().units),
       weight_units_(chunks.device(), sums.weight_limbs().units),
-      sums_(chunks.device(), ElementType::int64, k_ * sums.limbs().count() * rows.cols()),
-      weight_sums_(chunks.device(), ElementType::int64, weights.given() ? k_ * sums.weight_limbs().count() : 0),
-      joined_(chunks.device(), ElementType::int64, k_),
-      left_(chunks.device(), ElementType::int64, k_),
-      unused_counts_(chunks.device(), ElementType::int64, k_) {}
+      changes_(chunks.device(), ElementType::int64, k_ * limbs_ * (rows.cols() + kernels::MoveRows::kMoreCols)),
+      added_weights_(chunks.device(), ElementType::int64, weights.given() ? k_ * sums.weight_limbs().count() : 0),
+      added_counts_(chunks.device(), ElementType::int64, k_) {}
 
-void DeviceSums::accumulate(const Block& chunk, const Entries& entries, const DeviceArray& counts) {
-  if (!std::exchange(changed_, true)) {
-    for (const DeviceArray* array : {&sums_, &weight_sums_, &joined_, &left_}) chunks_.fill(array->all(), 0);
-  }
-  const auto k = static_cast<int32_t>(k_);
-  const auto& [index, labels, times, weights] = entries;
-  add_rows_({rows_.load(chunk),
-             index,
-             labels,
-             {times, weights, units_.all(), host_.limbs().factor()},
-             k,
-             host_.limbs().shape(sums_.all(), rows_.cols(), k_),
-             counts.all()});
-  if (!weights_.given()) return;
-  add_weights_({weights_.load(chunk).matrix(chunk.size, 1),
-                index,
-                labels,
-                {times, weights, weight_units_.all(), 1.0},
-                k,
-                host_.weight_limbs().shape(weight_sums_.all(), 1, k_),
-                unused_counts_.all()});
+Footprint DeviceSums::footprint(const Summands& summands, int64_t k) {
+  const int64_t limbs = ClusterSums::most_limbs(summands), cols = summands.rows.cols() + kernels::MoveRows::kMoreCols;
+  return {.fixed = (k * (limbs * (cols + 1) + 1) + 2 * (limbs + 1)) * kBytes<int64_t>};
+}
+
+Array DeviceSums::changes(int64_t cols, int64_t limbs) const {
+  const int64_t stride = rows_.cols() + kernels::MoveRows::kMoreCols;
+  return changes_.view({{cols}, {limbs, stride}, {k_, limbs_ * stride}});
+}
+
+void DeviceSums::begin_change() {
+  if (!std::exchange(changed_, true)) chunks_.fill(changes_.all(), 0);
 }
 
 void DeviceSums::add(const Block& chunk, const Array& labels) {
-  added_ = true;
-  const int64_t size = chunk.size;
-  accumulate(chunk, {lists_.all_rows(size), labels, lists_.ones(size), weights_.load(chunk).first(size)}, joined_);
+  begin_change();
+  if (!std::exchange(added_, true)) {
+    for (const DeviceArray* array : {&added_weights_, &added_counts_}) chunks_.fill(array->all(), 0);
+  }
+  const auto k = static_cast<int32_t>(k_);
+  const Array index = lists_.all_rows(chunk.size), once = lists_.ones(chunk.size);
+  const DeviceArray& weights = weights_.load(chunk);
+  Kernel<kernels::Aggregate>(chunks_.target(), rows_.type(), weights_.given() ? "weighted" : "")(
+      {rows_.load(chunk),
+       index,
+       labels,
+       {once, weights.first(chunk.size), units_.all(), host_.limbs().factor()},
+       k,
+       changes(rows_.cols(), host_.limbs().count()),
+       added_counts_.all()});
+  if (!weights_.given()) return;
+  // This counts the rows a second time.
+  Kernel<kernels::Aggregate>(chunks_.target(),
+                             ElementType::float64)({weights.matrix(chunk.size, 1),
+                                                    index,
+                                                    labels,
+                                                    {once, weights.first(chunk.size), weight_units_.all(), 1.0},
+                                                    k,
+                                                    host_.weight_limbs().shape(added_weights_.all(), 1, k_),
+                                                    added_counts_.all()});
 }
 
 void DeviceSums::move(const Block& chunk, const Array& labels, const Array& previous) {
-  const Array moved = lists_.find(labels, previous);
-  const int64_t count = moved.cols();
-  if (count == 0) return;
-  if (minus_ones_.size() == 0) {
-    minus_ones_ = chunks_.sequence(ElementType::int32, -1);
-    listed_labels_ = chunks_.scratch(ElementType::int32);
-    if (weights_.given()) listed_weights_ = chunks_.scratch(ElementType::float64);
-  }
-  const DeviceArray& all_weights = weights_.load(chunk);
-  const Array weights = weights_.given() ? lists_.gather(moved, all_weights.first(chunk.size), listed_weights_)
-                                         : all_weights.first(count);
-  accumulate(chunk, {moved, lists_.gather(moved, labels, listed_labels_), lists_.ones(count), weights}, joined_);
-  accumulate(chunk, {moved, lists_.gather(moved, previous, listed_labels_), minus_ones_.first(count), weights}, left_);
+  begin_change();
+  Kernel<kernels::MoveRows>(chunks_.target(), rows_.type(), weights_.given() ? "weighted" : "")(
+      {rows_.load(chunk), labels, previous, weights_.load(chunk).first(chunk.size), units_.all(), weight_units_.all(),
+       host_.limbs().factor(), static_cast<int32_t>(k_), changes(rows_.cols() + kernels::MoveRows::kMoreCols, limbs_)});
 }
 
 void DeviceSums::commit() {
-  const bool changed = std::exchange(changed_, false);
-  const auto fetch = [&](const DeviceArray& array) { return array.download<int64_t>(changed ? array.size() : 0); };
-  host_.apply({fetch(sums_), fetch(weight_sums_), fetch(joined_), fetch(left_)}, std::exchange(added_, false));
+  if (!std::exchange(changed_, false)) return host_.apply({}, false);
+  const int64_t cols = rows_.cols(), stride = cols + kernels::MoveRows::kMoreCols, limbs = host_.limbs().count();
+  const int64_t weight_limbs = weights_.given() ? host_.weight_limbs().count() : 0;
+  ClusterSums::Change change{.sums = changes_.download<int64_t>(changes_.size())};
+  // The sums close up in place, behind what has been read.
+  for (int64_t label = 0; label < k_; ++label) {
+    const int64_t* own = &change.sums[label * limbs_ * stride];
+    change.joined.push_back(own[cols]);
+    change.left.push_back(own[cols + 1]);
+    for (int64_t limb = 0; limb < weight_limbs; ++limb) change.weights.push_back(own[limb * stride + cols + 2]);
+    for (int64_t limb = 0; limb < limbs; ++limb) {
+      std::memmove(&change.sums[(label * limbs + limb) * cols], own + limb * stride, cols * sizeof(int64_t));
+    }
+  }
+  change.sums.resize(k_ * limbs * cols);
+  if (added_) {
+    change.weights = added_weights_.download<int64_t>(added_weights_.size());
+    change.joined = added_counts_.download<int64_t>(k_);
+    for (int64_t& count : change.joined) count /= weights_.given() ? 2 : 1;
+  }
+  host_.apply(change, std::exchange(added_, false));
 }
 
 }  // namespace nearkit::detail

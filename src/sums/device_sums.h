@@ -9,12 +9,10 @@ namespace nearkit::detail {
 
 class DeviceSums {
  public:
-  DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& weights, DeviceLists& lists, ClusterSums& sums);
+  DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& weights, const DeviceLists& lists,
+             ClusterSums& sums);
 
-  static Footprint footprint(const Summands& summands, int64_t k) {
-    constexpr int64_t kUnits = 2 * 128 * kBytes<double>;  // float64's range needs fewer than 128 limbs.
-    return {.scratch = kBytes<int32_t, int32_t, double>, .fixed = ClusterSums::bytes(summands, k) + kUnits};
-  }
+  static Footprint footprint(const Summands& summands, int64_t k);
 
   /// Adds all the chunk's rows to their clusters.
   void add(const Block& chunk, const Array& labels);
@@ -22,25 +20,22 @@ class DeviceSums {
   /// Moves the rows whose label is not the previous one.
   void move(const Block& chunk, const Array& labels, const Array& previous);
 
-  /// Passes the changes since the last call on to the host's sums.
+  /// Passes the changes since the last call, which are all additions or all moves, on to the host's sums.
   void commit();
 
  private:
-  struct Entries {
-    Array index, labels, times, weights;
-  };
-
-  void accumulate(const Block& chunk, const Entries& entries, const DeviceArray& counts);
+  /// `changes_` as move_rows takes it. The other kernels fill only its first columns.
+  [[nodiscard]] Array changes(int64_t cols, int64_t limbs) const;
+  void begin_change();
 
   const Chunks& chunks_;
   DeviceRows& rows_;
   DeviceWeights& weights_;
-  DeviceLists& lists_;
+  const DeviceLists& lists_;
   ClusterSums& host_;
-  int64_t k_;
-  Kernel<kernels::Aggregate> add_rows_, add_weights_;
-  DeviceArray units_, weight_units_, sums_, weight_sums_, joined_, left_, unused_counts_;
-  DeviceArray minus_ones_, listed_labels_, listed_weights_;
+  int64_t k_, limbs_;
+  DeviceArray units_, weight_units_, changes_;
+  DeviceArray added_weights_, added_counts_;  // Of the rows that are added and not moved.
   bool added_ = false, changed_ = false;
 };
 

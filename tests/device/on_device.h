@@ -53,9 +53,11 @@ class OnDevice : public testing::TestWithParam<std::string> {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class.
+#define NEARKIT_ON_DEVICES(Suite) \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("opencl", "cuda"), [](const auto& one) { return one.param; })
 #define NEARKIT_DEVICE_SUITE(Suite) \
   class Suite : public OnDevice {}; \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("opencl", "cuda"), [](const auto& one) { return one.param; })
+  NEARKIT_ON_DEVICES(Suite)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Multiples of 2^-23 from 0 to 1.

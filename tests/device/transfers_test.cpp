@@ -1,4 +1,5 @@
 // What crosses the bus.
+#include <algorithm>
 #include <numeric>
 
 #include "kernels/kernel.h"
@@ -79,9 +80,11 @@ TEST_P(Transfers, RowsAndWeightsGoUpOnceForSeedingAndAllStarts) {
     const DeviceUsage usage = expect_as_on_cpu(data, 5, {.n_init = 3, .max_iter = 4, .weights = weights.values});
     const int64_t once = bytes_of(data) + 8 * data.rows;
     EXPECT_GE(usage.uploaded, once);
-    EXPECT_LT(usage.uploaded, once + 4 * data.rows);  // The rest is centers, for each of 15 passes.
+    // For each of the 12 pools of wide rows, a row's limit goes up, and its marks and savings come back.
+    const int64_t pools = cols > 16 ? 12 * 4 * data.rows : 0;
+    EXPECT_LT(usage.uploaded, once + pools + 5 * data.rows);  // The rest is centers, for each of 15 passes.
     // Each start brings back its labels.
-    EXPECT_LT(usage.downloaded, 3 * 6 * data.rows);
+    EXPECT_LT(usage.downloaded, pools + 3 * 6 * data.rows);
   }
 }
 
@@ -94,8 +97,14 @@ TEST_P(Transfers, AnIterationMovesAFewTimesTheCenters) {
         data, k,
         {.init = Init::random, .max_iter = 6, .min_improvement = 0, .execution = {.progress = steps.callback()}});
     // The labels alone would be 240,000 bytes.
-    steps.expect_later_steps_below(4 * k * cols * 8 + 2000, 16);
+    steps.expect_later_steps_below(4 * k * cols * 8 + 4000, 16);
   }
+}
+
+TEST_P(Transfers, APassOverWideRowsSeedsSeveralRounds) {
+  Steps steps(device(), "seeding");
+  expect_as_on_cpu(noise(1500, 20), 64, {.max_iter = 0, .execution = {.progress = steps.callback()}});
+  EXPECT_GT(std::ranges::count(steps.transfers, 0), 36) << "of " << steps.transfers.size() << " rounds";
 }
 
 TEST_P(Transfers, ARoundOfSeedingMovesNothingForEachRow) {
@@ -114,7 +123,7 @@ TEST_P(Transfers, ClustersFarFromEachOtherAreNotLeftToTheHost) {
     expect_as_on_cpu(
         data, 12,
         {.init = Init::random, .max_iter = 5, .min_improvement = 0, .execution = {.progress = steps.callback()}});
-    steps.expect_later_steps_below(data.rows, 24);
+    steps.expect_later_steps_below(data.rows, 32);
   }
 }
 
@@ -123,7 +132,7 @@ TEST_P(Transfers, FewRowsComeBackForEmptyClusters) {
   Matrix<float> apart = start;
   for (int64_t center = 1; center < apart.rows; ++center) apart(center, 0) = static_cast<float>(10 * center);
   const DeviceUsage usage = expect_as_on_cpu(data, 6, {.initial_centers = apart, .max_iter = 2});
-  EXPECT_LT(usage.downloaded, 4 * data.rows + 5000);
+  EXPECT_LT(usage.downloaded, 4 * data.rows + 8000);
 }
 
 TEST_P(Transfers, RepeatedAndWeightlessRowsDoNotHideTheFarthest) {

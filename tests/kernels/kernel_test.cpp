@@ -92,7 +92,8 @@ TEST_P(Kernels, ASmallErrorIsCounted) {
                                          "scan_sums",        "aggregate",         "score",
                                          "seed_update_rows", "list_rows",         "gather",
                                          "scatter",          "sequence",          "convert_rows",
-                                         "gather_columns",   "nearest_listed",    "argmin"};
+                                         "gather_columns",   "nearest_listed",    "argmin",
+                                         "move_rows"};
   if (exact.contains(GetParam().kernel())) {
     return expect_noticed(
         [](const Tensor& output, int64_t i, int64_t j, int64_t k) { *output.address(i, j, k) ^= std::byte{1}; });

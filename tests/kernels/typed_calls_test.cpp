@@ -161,6 +161,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(ConvertRows);
   CHECK(DifferenceMatrix);
   CHECK(DiffuseErrors);
+  CHECK(GainsWide);
   CHECK(Gather);
   CHECK(GatherColumns);
   CHECK(GatherRows);
@@ -174,6 +175,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(LowerBoundsInt16);
   CHECK(LowerBoundsNarrow);
   CHECK(LowerBoundsWide);
+  CHECK(MoveRows);
   CHECK(NearestColor);
   CHECK(NearestInt16);
   CHECK(NearestListed);

@@ -175,6 +175,10 @@ class Table {
     add_order<T>(type);
     add("setp.eq." + type, [](T a, T b) { return a == b; });
     add("setp.neu." + type, [](T a, T b) { return a != b; });
+    add("setp.ltu." + type, [](T a, T b) { return !(a >= b); });
+    add("setp.leu." + type, [](T a, T b) { return !(a > b); });
+    add("setp.gtu." + type, [](T a, T b) { return !(a <= b); });
+    add("setp.geu." + type, [](T a, T b) { return !(a < b); });
     add("cvt.rni." + type + "." + type, [](T a) { return std::nearbyint(a); });
     add("cvt.rzi.s32." + type, [](T a) { return saturated<int32_t>(a); });
     add("cvt.rzi.s64." + type, [](T a) { return saturated<int64_t>(a); });

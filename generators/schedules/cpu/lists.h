@@ -6,9 +6,9 @@
 namespace nearkit::cpu {
 
 inline void schedule(algorithms::RowList& s) {
-  s.mask.compute_root().update().unroll(s.bits);
-  for (Func& level : s.levels) level.compute_root();
-  s.top.compute_root();
+  s.masks.compute_root();
+  s.word.compute_at(s.masks, block);
+  s.totals.compute_root();
 }
 
 inline void schedule_elements(Func out, const Target& target) {

@@ -69,11 +69,14 @@ inline void reduce_rows(Func f, const RVar& r, const Func& out) {
   f.compute_at(out, thread);
 }
 
-/// Reduces f, of one dimension or none, over a long `r` in any order: by many blocks, one block and one thread.
+/// Reduces f, of one dimension or none, over a long `r` in any order: by many blocks, one block and one thread. The
+/// first has a thread for 64 values or more, which bounds the room for its shares.
 inline void reduce_all(Func f, RVar r) {
   const std::vector<Var> args = f.args();
-  for (const int threads : {128 * kThreads, kThreads}) {
-    const RVar steps("steps" + std::to_string(threads)), inner("inner" + std::to_string(threads));
+  const Expr blocks = clamp(r.extent() / (64 * kThreads), 1, 128);
+  for (const int level : {0, 1}) {
+    const Expr threads = level == 0 ? blocks * kThreads : kThreads;
+    const RVar steps("steps" + std::to_string(level)), inner("inner" + std::to_string(level));
     Func shares = f.update().split(r, steps, inner, threads, kGuard).rfactor(inner, lane);
     Func stored = shares.in().compute_root();
     if (!args.empty()) stored.reorder(lane, args[0]).reorder_storage(lane, args[0]).gpu_blocks(args[0]);

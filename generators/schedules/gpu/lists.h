@@ -11,22 +11,29 @@ inline void schedule_scatter(Stage update, const RVar& entries) {
   update.allow_race_conditions().split(entries, part, slot, kThreads, kGuard).gpu_blocks(part).gpu_threads(slot);
 }
 
-inline void schedule(algorithms::RowList& s, Func count) {
-  // The flags pass through shared memory, so that the loads behind them are coalesced.
-  Func masks = s.mask.in().compute_root();
-  spread(masks, block, algorithms::kRun);
-  s.mask.compute_at(masks, thread);
-  s.flag.compute_at(masks, tile).bound_storage(row, algorithms::kRun * algorithms::kRun);
-  s.flag.split(row, turn, thread, kThreads, kGuard).reorder(turn, thread).gpu_threads(thread);
+/// Two launches, each with a GPU block for each block of the scan.
+inline void schedule(algorithms::RowList& s) {
+  const auto by_lane = [](Stage stage) {
+    stage.split(lane, turn, thread, kThreads, kGuard).reorder(turn, thread).gpu_threads(thread);
+  };
+  // The flags pass through shared memory, so that the loads behind them are coalesced. Padding spreads them over the
+  // banks.
+  by_lane(s.masks.compute_root().gpu_blocks(block));
+  by_lane(s.flag.compute_at(s.masks, block).bound_storage(col, algorithms::kMaskBits + 1).fuse(col, lane, lane));
+  by_lane(s.word.in().compute_at(s.masks, block));
+  s.word.compute_at(s.word.in(), turn).update().unroll(s.bits);
+  s.through.compute_at(s.masks, turn).update().unroll(s.lanes, 8);
 
-  for (Func& level : s.levels) {
-    spread(level.compute_root(), block);
-    spread(level.update(), block);
-  }
-  spread(s.top.compute_root(), block);
-  s.top.update().gpu_single_thread();
-  count.gpu_single_thread();
-  schedule_scatter(in_place(s.list), s.rows);
+  const RVar steps("steps"), slot("slot");
+  in_place(s.list)
+      .allow_race_conditions()
+      .split(s.entries.x, steps, slot, kThreads, kGuard)
+      .gpu_blocks(s.entries.y)
+      .gpu_threads(slot);
+  by_lane(s.shares.in().compute_at(s.list, s.entries.y));
+  s.shares.compute_at(s.shares.in(), turn);
+  s.totals.in().compute_at(s.list, s.entries.y).gpu_threads(block);
+  s.totals.compute_at(s.totals.in(), block).update().unroll(s.lanes, 8);
 }
 
 }  // namespace nearkit::gpu

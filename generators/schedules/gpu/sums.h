@@ -76,10 +76,23 @@ inline void schedule(algorithms::Aggregate& s, const Expr& label_count) {
       .atomic()
       .split(s.entries, part, slot, kSumLanes, kGuard)
       .split(col, turn, thread, kSumCols, kGuard)
-      .reorder(limb, turn, thread, slot, part)
+      .reorder(turn, limb, thread, slot, part)
       .gpu_blocks(part)
       .gpu_threads(thread, slot);
   s.counts.update().atomic().split(s.entries, part, slot, kThreads, kGuard).gpu_blocks(part).gpu_threads(slot);
+}
+
+/// Few rows move, so their atomics seldom meet.
+inline void schedule(algorithms::MovedRows& s) {
+  const RVar part("part"), slot("slot");
+  in_place(s.changes)
+      .atomic()
+      .split(s.sides.y, part, slot, kSumLanes, kGuard)
+      .split(col, turn, thread, kSumCols, kGuard)
+      .reorder(s.sides.x, turn, limb, thread, slot, part)
+      .unroll(s.sides.x)
+      .gpu_blocks(part)
+      .gpu_threads(thread, slot);
 }
 
 inline void schedule(algorithms::Score& s) { reduce_all(s.total, s.rows); }

@@ -1,6 +1,6 @@
 // A block multiplies `tile` rows by one panel of centers at a time. It stages a slab of the columns of both in
 // shared memory, and each thread sums 4 rows by 4 centers over the slab in registers. Only that tile of products
-// and the running minima are ever stored, both in shared memory.
+// and the running minima are ever stored, both in shared memory. Every access to the operands is of 16 bytes.
 #pragma once
 
 #include "algorithms/wide.h"
@@ -8,32 +8,45 @@
 
 namespace nearkit::gpu {
 
-/// The side of a thread's register tile. Its 16 sums and 8 operands leave room under the cap of 64 registers.
+/// The side of a thread's register tile, and the 32-bit words in an access. Its 16 sums and their operands fit under
+/// the cap of 64 registers.
 constexpr int kPatch = 4;
 
-/// Multiply steps in a slab. With 32 rows by 64 centers a block needs 27 KB, and OpenCL guarantees 32.
+/// Multiply steps in a slab. With 32 rows by 64 centers a block needs 30 KB, and OpenCL guarantees 32.
 constexpr int kSlabSteps = 32;
 
 /// The threads across a panel, each of which keeps running minima of its own.
 inline int wide_lanes(int panel_size) { return panel_size / kPatch; }
 
-/// Deals out a stage over two dimensions to the block's threads, with neighbours along the first.
-inline Stage deal_2d(Stage stage, const Var& x, const Var& y, int panel_size, int tile_rows) {
-  return stage.split(x, turn, thread, wide_lanes(panel_size), kGuard)
-      .split(y, turn_y, thread_y, tile_rows / kPatch, kGuard)
-      .reorder(turn, turn_y, thread, thread_y)
+/// Deals out `x` by `y` items to the block's threads, with neighbours along `x`, whose extent is constant.
+inline Stage deal(Stage stage, const Var& x, const Var& y, int panel_size, int tile_rows) {
+  return stage.fuse(x, y, turn)
+      .split(turn, turn, thread, wide_lanes(panel_size) * (tile_rows / kPatch), kGuard)
+      .split(thread, thread_y, thread, wide_lanes(panel_size))
+      .reorder(turn, thread, thread_y)
       .gpu_threads(thread, thread_y);
 }
 
-/// Computes a tile's dot products with one panel at `level`, which is within a block and outside its threads.
-inline void schedule(algorithms::WideScores& s, const LoopLevel& level, int tile_rows) {
-  const int depth = s.in.depth, panel_size = s.in.panel_size;
-  const RVar slab("slab"), step("step");
-  const Var slab_index("slab_index"), byte("byte");
-  Func patch = s.dot.update().split(s.cols.y, slab, step, kSlabSteps, kGuard).rfactor(slab, slab_index);
+/// Gives each row of the tile a thread, in shared memory.
+inline void stage_per_row(Func f, const Func& out, int panel_size, int tile_rows) {
+  f.compute_at(out, tile).bound_extent(row, tile_rows).split(row, turn_y, row, tile_rows, TailStrategy::RoundUp);
+  deal(f, row, turn_y, panel_size, tile_rows);
+}
+
+/// Computes a tile's dot products with one panel at `level`, which is within a block of `out` and outside its threads.
+inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel& level, int tile_rows) {
+  const int depth = s.in.depth, panel_size = s.in.panel_size, piece_size = kPatch * depth;
+  const RVar slab("slab"), quad("quad"), step("step");
+  const Var slab_index("slab_index"), piece("piece"), pieces("pieces");
+  Func patch = s.dot.update()
+                   .split(s.cols.y, quad, step, kPatch)
+                   .split(quad, slab, quad, kSlabSteps / kPatch, kGuard)
+                   .rfactor(slab, slab_index);
   drop_guard(s.dot);
 
+  // Here and below, four words of padding put the rows of neighbouring threads in different banks.
   s.dot.compute_at(level).bound_extent(row, tile_rows).bound_extent(lane, panel_size);
+  s.dot.bound_storage(lane, panel_size + kPatch);
   for (Stage stage : {Stage(s.dot), s.dot.update()}) {
     stage.split(lane, thread, lane, kPatch, TailStrategy::RoundUp)
         .split(row, thread_y, row, kPatch, TailStrategy::RoundUp)
@@ -45,39 +58,53 @@ inline void schedule(algorithms::WideScores& s, const LoopLevel& level, int tile
   s.dot.update().reorder(lane, row, thread, thread_y, slab);
 
   patch.compute_at(s.dot, thread).unroll(lane).unroll(row);
-  Stage sum = patch.update().reorder(s.cols.x, lane, row, step).unroll(lane).unroll(row);
+  Stage sum = patch.update().reorder(s.cols.x, lane, row, step, quad).unroll(lane).unroll(row).unroll(step);
   if (depth > 1) sum.atomic().vectorize(s.cols.x);  // One dp4a instruction on CUDA.
 
-  // One word of padding puts the rows in different banks.
-  s.operand.compute_at(s.dot, slab).bound_storage(col, (kSlabSteps + 1) * depth);
-  deal_2d(s.operand, col, row, panel_size, tile_rows);
-  Func centers = s.in.centers.in().compute_at(s.dot, slab);
+  Func centers = s.in.centers.in();
   const std::vector<Var> at = centers.args();
-  centers.bound_storage(at[1], kSlabSteps).split(at[0], lane, byte, depth, TailStrategy::RoundUp).unroll(byte);
-  deal_2d(centers, lane, at[1], panel_size, tile_rows);
+
+  s.operand.compute_at(s.dot, slab).bound_storage(col, (kSlabSteps + kPatch) * depth);
+  s.operand.split(col, piece, col, piece_size, TailStrategy::RoundUp)
+      .split(piece, pieces, piece, kSlabSteps / kPatch, kGuard)
+      .reorder(col, pieces, piece, row)
+      .vectorize(col);
+  deal(s.operand, piece, row, panel_size, tile_rows).unroll(turn);
+
+  centers.compute_at(s.dot, slab).bound_storage(at[1], kSlabSteps);
+  centers.split(at[0], piece, at[0], piece_size, TailStrategy::RoundUp)
+      .split(at[1], pieces, at[1], kSlabSteps, kGuard)
+      .reorder(at[0], pieces, at[2], piece, at[1])
+      .vectorize(at[0]);
+  deal(centers, piece, at[1], panel_size, tile_rows).unroll(turn);
+
+  stage_per_row(s.picked, out, panel_size, tile_rows);
+  if (s.terms.defined()) stage_per_row(s.terms, out, panel_size, tile_rows);
 }
 
 inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows) {
-  const int panel_size = s.scores.in.panel_size;
+  const int panel_size = s.scores.in.panel_size, lanes = wide_lanes(panel_size);
   out.split(row, tile, row, tile_rows, kGuard)
-      .split(row, thread_y, thread, wide_lanes(panel_size), kGuard)
+      .split(row, thread_y, thread, lanes, kGuard)
       .gpu_blocks(tile)
       .gpu_threads(thread, thread_y);
-  for (Func across : {s.lowest, s.first, s.second}) across.compute_at(out, thread);
+  for (Func across : {s.lowest, s.first, s.second}) across.compute_at(out, thread).update().unroll(s.lanes);
 
-  s.top.compute_at(out, tile).bound_extent(row, tile_rows);
+  s.top.compute_at(out, tile).bound_extent(row, tile_rows).bound_storage(lane, lanes + kPatch);
   for (Stage stage : {Stage(s.top), s.top.update()}) {
-    stage.split(row, thread_y, row, kPatch, TailStrategy::RoundUp).reorder(row, lane, thread_y);
+    stage.split(row, thread_y, row, kPatch, TailStrategy::RoundUp).reorder(row, lane, thread_y).unroll(row);
     stage.gpu_threads(lane, thread_y);
   }
   s.top.update().reorder(s.centers.x, row, lane, thread_y, s.centers.y).unroll(s.centers.x);
-  schedule(s.scores, LoopLevel(s.top, s.centers.y), tile_rows);
+  // A thread's scores all come before its minima, which are then stored once.
+  s.scores.score.compute_at(s.top, lane).unroll(lane).unroll(row);
+  schedule(s.scores, out, LoopLevel(s.top, s.centers.y), tile_rows);
 }
 
 inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_rows) {
   out.split(row, tile, row, tile_rows, kGuard).reorder(lane, row, panel, tile).gpu_blocks(tile);
-  deal_2d(out, lane, row, s.in.panel_size, tile_rows);
-  schedule(s, LoopLevel(out, panel), tile_rows);
+  deal(out, lane, row, s.in.panel_size, tile_rows).unroll(turn, 2);
+  schedule(s, out, LoopLevel(out, panel), tile_rows);
 }
 
 inline void schedule(algorithms::RankedScores& s, int tile_rows) {
@@ -85,6 +112,15 @@ inline void schedule(algorithms::RankedScores& s, int tile_rows) {
   s.minima.gpu_blocks(row).gpu_threads(lane);
   s.running.compute_at(s.minima, lane);
   reduce_rows(s.across, s.lanes, s.lowest);
+}
+
+inline void schedule(algorithms::Gains& s, Func out, int tile_rows) {
+  const int panel_size = s.scores.in.panel_size;
+  out.split(block, tile, block, tile_rows / algorithms::kMarkedRows, kGuard).reorder(lane, block, panel, tile);
+  deal(out.gpu_blocks(tile), lane, block, panel_size, tile_rows);
+  s.gains.compute_at(out, turn).update().unroll(s.rows, 4);
+  stage_per_row(s.stakes, out, panel_size, tile_rows);
+  schedule(s.scores, out, LoopLevel(out, panel), tile_rows);
 }
 
 }  // namespace nearkit::gpu

@@ -7,7 +7,7 @@ namespace nearkit::detail {
 
 std::vector<int32_t> label_on_device(Context& context, const Dataset& dataset, const Matrix<double>& centers,
                                      const Methods& methods) {
-  DeviceDataset data(context, dataset, centers.rows, methods, {}, false);
+  DeviceDataset data(context, dataset, centers.rows, methods, {}, DeviceDataset::Use::labels);
   std::vector<int32_t> labels(dataset.rows());
   data.labeler.set_centers(centers);
   data.chunks.for_each(

@@ -31,12 +31,12 @@ class Divergence {
         plan_{options, context_.kernel_target(), context_.on_gpu() ? kKlDeviceSizes : KlSizes{}, logp_.cols()},
         rooms_(context_) {
     check_options();
-    const int64_t rows = logp_.rows(), tasks = ceil_div(rows, plan_.tile_rows) * plan_.pieces;
-    context_.require_memory(std::min<int64_t>(context_.on_gpu() ? 1 : context_.workers(), tasks) *
-                            KlTiles::bytes(plan_, std::min(rows, plan_.tile_rows)));
     read_mask();
     if (options.reduction == KLReduction::mean) plan_.gradient_weight = 1 / static_cast<double>(kept_);
     std::visit([&](auto gradient) { set_gradient(gradient); }, options.gradient);
+    const int64_t rows = logp_.rows(), tasks = ceil_div(rows, plan_.tile_rows) * plan_.pieces;
+    context_.require_memory(std::min<int64_t>(context_.on_gpu() ? 1 : context_.workers(), tasks) *
+                            KlTiles::bytes(plan_, std::min(rows, plan_.tile_rows)));
     if (options.reduction != KLReduction::none) return;
     context_.require_memory(rows * int64_t{sizeof(double)});
     result_.rows.resize(rows);

@@ -37,6 +37,7 @@ class FarthestInChunks {
         count_(count),
         distances_(data.chunks.context().target(), data.host.raw, data.host.metric),
         thresholds_(data.chunks.scratch(ElementType::float64)),
+        found_(data.chunks),
         listed_labels_(data.chunks.scratch(ElementType::int32)) {}
 
   /// The chunk's farthest rows. Repeated and weightless rows take up places on the device's list, so the list
@@ -52,7 +53,8 @@ class FarthestInChunks {
  private:
   Array list_from(const Array& distances, double threshold) {
     data_.chunks.fill(thresholds_.first(distances.cols()), threshold);
-    return data_.lists.find(thresholds_.first(distances.cols()), distances);
+    found_.find(data_.lists.all_rows(distances.cols()), thresholds_.first(distances.cols()), distances);
+    return found_.first(found_.count());
   }
 
   /// At least `wanted` rows, or all, and a distance that every other row falls short of.
@@ -72,9 +74,8 @@ class FarthestInChunks {
   }
 
   FarthestPoints rank(const Block& chunk, const Array& list, const Array& labels) {
-    const std::vector<int32_t> rows = data_.lists.download_found();
-    const std::vector<int32_t> own =
-        listed_labels_.download<int32_t>(data_.lists.gather(list, labels, listed_labels_).cols());
+    data_.lists.gather(list, labels, listed_labels_);
+    const std::vector<int32_t> rows = found_.download(list.cols()), own = listed_labels_.download<int32_t>(list.cols());
     FarthestPoints found(data_.host.points, count_);
     std::vector<double> exact(kMaxBlockRows);
     for (size_t first = 0; first < rows.size(); first += kMaxBlockRows) {
@@ -89,7 +90,9 @@ class FarthestInChunks {
   const Matrix<double>& centers_;
   int64_t count_;
   Distances distances_;
-  DeviceArray thresholds_, listed_labels_;
+  DeviceArray thresholds_;
+  FoundRows found_;
+  DeviceArray listed_labels_;
   RowScratch scratch_;
 };
 

@@ -9,8 +9,11 @@
 namespace nearkit::detail {
 
 inline Footprint distances_footprint(int64_t cols, int64_t k) {
-  constexpr int64_t kExactSum = 2048;
-  return {.scratch = kBytes<double, double, int32_t>, .fixed = center_bytes(1, k, cols) + kExactSum};
+  // A score's kernel holds its limbs for each thread of two blocks, and for one more thread for every 64 rows.
+  constexpr int64_t kLimbBytes = 67 * kBytes<int64_t>;
+  constexpr Footprint kScore{.scratch = ceil_div(kLimbBytes, 64), .fixed = (2 * 128 + 2) * kLimbBytes};
+  return Footprint{.scratch = kBytes<double, double, int32_t>, .fixed = center_bytes(1, k, cols)} + kScore +
+         FoundRows::kFootprint;
 }
 
 /// As Partition::inertia.

@@ -23,10 +23,10 @@ class DevicePartition final : public Partition {
   void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
     data_.labeler.set_centers(centers);
     data_.chunks.for_each([&](const Block& chunk) {
-      const Array found = data_.labeler.label(chunk).first(chunk.size);
-      const DeviceArray& labels = labels_.load(chunk);
-      squared_shifts.empty() ? changes_.add(chunk, found) : changes_.move(chunk, found, labels.first(chunk.size));
-      data_.lists.copy(found, labels);
+      DeviceArray& found = data_.labeler.label(chunk);
+      const Array now = found.first(chunk.size), before = labels_.load(chunk).first(chunk.size);
+      squared_shifts.empty() ? changes_.add(chunk, now) : changes_.move(chunk, now, before);
+      if (!labels_.swap(chunk, found)) data_.lists.gather(data_.lists.all_rows(chunk.size), now, labels_.load(chunk));
       labels_.save(chunk);
     });
     changes_.commit();
@@ -58,9 +58,9 @@ class DeviceEngine final : public Engine {
   DeviceEngine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods)
       : k_(k),
         data_(context, dataset, k, methods, DevicePartition::footprint(dataset, k) + rounds_footprint(dataset.cols()),
-              true) {}
+              DeviceDataset::Use::fit) {}
 
-  int sampler_block_rows() override { return data_.chunks.plan().block_rows; }
+  int sampler_block_rows() override { return rounds_block_rows(data_); }
 
   std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) override { return device_rounds(data_, sampler); }
 

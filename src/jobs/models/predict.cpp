@@ -69,7 +69,7 @@ void screen_labels(Context& context, const Dataset& rows, const LabelledCenters&
   std::optional<DeviceDataset> device;
   std::optional<Cascade> cascade;
   if (context.on_gpu()) {
-    device.emplace(context, rows, model.most(), methods, Footprint{}, false);
+    device.emplace(context, rows, model.most(), methods, Footprint{}, DeviceDataset::Use::labels);
   } else {
     cascade.emplace(context, rows, methods, model.most(), true);
   }

@@ -88,7 +88,8 @@ ColorMeans weighted_means(QuantizeJob& job, const ColorGroups& groups, int64_t f
   const int64_t count = groups.means.rows - first, cols = groups.means.cols;
   Context inner(job, allowance_for(job, count));
   const Dataset rows = valid_dataset(inner, {&groups.means(first, 0), count, cols}, {&groups.weights[first], count});
-  AggregateResult totals = aggregate(inner, summands_of(rows), &labels[first], k);
+  AggregateResult totals =
+      within_limit(job.memory_limit(), [&] { return aggregate(inner, summands_of(rows), &labels[first], k); });
   for (int64_t i = 0; i < k * cols; ++i) totals.sums.values[i] /= std::max(totals.weights[i / cols], 1.0);
   return {std::move(totals.sums), std::move(totals.weights)};
 }
@@ -148,11 +149,12 @@ std::vector<Color> starting_entries(QuantizeJob& job, const ColorData& data, int
     const auto& [means, weights] = some;
     const Matrix<float> rows{means.rows, means.cols, {means.values.begin(), means.values.end()}};
     Context inner(job, allowance_for(job, rows.rows));
-    return kmeans(inner, valid_dataset(inner, rows, weights), k,
-                  {.initial_centers = start,
-                   .max_iter = max_iter,
-                   .min_improvement = kGroupImprovement,
-                   .seed = job.options().seed});
+    const KMeansOptions options{.initial_centers = start,
+                                .max_iter = max_iter,
+                                .min_improvement = kGroupImprovement,
+                                .seed = job.options().seed};
+    return within_limit(job.memory_limit(),
+                        [&] { return kmeans(inner, valid_dataset(inner, rows, weights), k, options); });
   };
   const KMeansResult seeds = fit_to(merge_groups(job, groups, begins, coarse_begins), {}, 0);
   KMeansResult fit = fit_to(groups, seeds.centers, job.options().max_iter);
