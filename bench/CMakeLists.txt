@@ -50,3 +50,8 @@ if(NEARKIT_BUILD_TESTS)
   add_test(NAME bench.smoke COMMAND nearkit_bench --benchmark_min_time=0.001
            "--benchmark_filter=^call/assign/|^prepared/.*/16x8x8|^nearest_wide/plain/.*/baseline/.*x16/|^score/plain/float64/baseline/")
 endif()
+if(TARGET nearkit_ptx)
+  add_test(NAME bench.card COMMAND nearkit_bench --benchmark_min_time=0.001 "--benchmark_filter=^(card|sweep)/.*/1000x32x10")
+  set_tests_properties(bench.card PROPERTIES ENVIRONMENT NEARKIT_TARGET=cuda
+                       ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:nearkit_ptx>)
+endif()

@@ -5,6 +5,7 @@
 #include <random>
 #include <ranges>
 
+#include "blobs.h"
 #include "check/ordered_sum.h"
 #include "check/setup.h"
 #include "measure.h"
@@ -197,20 +198,6 @@ void add_passes(std::string_view type, int64_t cols, int64_t k) {
 
 constexpr int kIterations = 20, kCheckedRows = 200;
 
-/// Each row is one of 2 k standard normal means plus standard normal noise.
-Matrix<float> blobs(const Shape& shape) {
-  std::mt19937 random(1);
-  std::normal_distribution<float> normal;
-  Matrix<float> means{2 * shape.centers, shape.cols, std::vector<float>(2 * shape.centers * shape.cols)};
-  for (float& value : means.values) value = normal(random);
-  Matrix<float> rows{shape.rows, shape.cols, std::vector<float>(shape.rows * shape.cols)};
-  for (int64_t row = 0; row < shape.rows; ++row) {
-    const auto mean = static_cast<int64_t>(random() % means.rows);
-    for (int64_t col = 0; col < shape.cols; ++col) rows(row, col) = means(mean, col) + normal(random);
-  }
-  return rows;
-}
-
 /// The work is that of comparing every row with every center, whatever is skipped.
 Job fit_job(const Shape& shape, const Execution& execution = {}) {
   const auto rows = std::make_shared<const Matrix<float>>(blobs(shape));
@@ -268,7 +255,6 @@ void add_call_benchmarks() {
   for (const Shape& shape : {Shape{1'000'000, 13, 8}, {100'000, 32, 4096}}) {
     add_benchmark(detail::text("serial/", default_target(), "/", shape.name()), [=] { return serial_job(shape); });
   }
-  // bench/bundle/torch_lloyd.py times the same shapes.
   for (const Shape& shape : {Shape{1'000'000, 8, 64}, {200'000, 128, 1024}, {50'000, 768, 1024}}) {
     add_benchmark(detail::text("fit/", default_target(), "/", shape.name()), [=] { return fit_job(shape); });
   }

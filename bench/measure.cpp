@@ -96,6 +96,7 @@ int main(int argc, char** argv) {
       add_limit_benchmarks();
       add_kernel_benchmarks();
       add_call_benchmarks();
+      add_card_benchmarks();
       add_prepared_benchmarks();
     }
   } catch (const std::exception& error) {

@@ -26,6 +26,7 @@ void add_benchmark(const std::string& name, const std::function<Job()>& prepare)
 void add_limit_benchmarks();
 void add_kernel_benchmarks();
 void add_call_benchmarks();
+void add_card_benchmarks();
 void add_prepared_benchmarks();
 /// Takes "<name of a row of the table>,<parameters>,<shared object>".
 void add_candidate_benchmarks(std::string_view description);

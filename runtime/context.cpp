@@ -64,6 +64,7 @@ void Context::choose_target(std::string_view name) {
   if (const ProfileState* profile = ProfileState::of(execution_.profile)) {
     if (!profile->fault.empty()) warn(text("the profile ", profile->path, " is ignored: ", profile->fault));
     if (profile->target == target_.index) target_.tuned = &profile->tuning;
+    if (on_gpu() && profile->target == gpu_.index) gpu_.tuned = &profile->tuning;  // The benchmarks' sweep makes those.
   }
 }
 

@@ -1,4 +1,4 @@
-add_executable(nearkit_device_tests chunks_test.cpp guest_test.cpp memory_test.cpp transfers_test.cpp)
+add_executable(nearkit_device_tests chunks_test.cpp guest_test.cpp memory_test.cpp methods_test.cpp transfers_test.cpp)
 target_link_libraries(nearkit_device_tests PRIVATE nearkit_internals GTest::gtest_main)
 # The work happens in the library, so optimising the tests would only slow the build.
 target_compile_options(nearkit_device_tests PRIVATE -O0)

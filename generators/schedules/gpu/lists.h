@@ -14,12 +14,13 @@ inline void schedule_scatter(Stage update, const RVar& entries) {
 /// Two launches, each with a GPU block for each block of the scan.
 inline void schedule(algorithms::RowList& s) {
   const auto by_lane = [](Stage stage) {
-    stage.split(lane, turn, thread, kThreads, kGuard).reorder(turn, thread).gpu_threads(thread);
+    return stage.split(lane, turn, thread, kThreads, kGuard).reorder(turn, thread).gpu_threads(thread);
   };
   // The flags pass through shared memory, so that the loads behind them are coalesced. Padding spreads them over the
   // banks.
   by_lane(s.masks.compute_root().gpu_blocks(block));
-  by_lane(s.flag.compute_at(s.masks, block).bound_storage(col, algorithms::kMaskBits + 1).fuse(col, lane, lane));
+  by_lane(s.flag.compute_at(s.masks, block).bound_storage(col, algorithms::kMaskBits + 1).fuse(col, lane, lane))
+      .unroll(turn, 4);
   by_lane(s.word.in().compute_at(s.masks, block));
   s.word.compute_at(s.word.in(), turn).update().unroll(s.bits);
   s.through.compute_at(s.masks, turn).update().unroll(s.lanes, 8);

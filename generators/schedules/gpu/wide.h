@@ -103,7 +103,7 @@ inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows) {
 
 inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_rows) {
   out.split(row, tile, row, tile_rows, kGuard).reorder(lane, row, panel, tile).gpu_blocks(tile);
-  deal(out, lane, row, s.in.panel_size, tile_rows).unroll(turn, 2);
+  deal(out, lane, row, s.in.panel_size, tile_rows).never_partition_all();
   schedule(s, out, LoopLevel(out, panel), tile_rows);
 }
 
