@@ -32,6 +32,7 @@ struct Api {
   DriverCall<uint64_t> release{library, "cuMemFree_v2"};
   DriverCall<uint64_t, const void*, size_t> write{library, "cuMemcpyHtoD_v2"};
   DriverCall<void*, uint64_t, size_t> read{library, "cuMemcpyDtoH_v2"};
+  DriverCall<uint64_t, uint64_t, size_t> copy{library, "cuMemcpyDtoD_v2"};
 };
 
 const Api& api() {
@@ -121,6 +122,9 @@ class CudaDevice final : public Device {
   }
   void read(Memory from, size_t offset, void* to, size_t bytes) override {
     in_context(api_.read, to, address(from) + offset, bytes);
+  }
+  void copy_memory(Memory from, size_t offset, Memory to, size_t bytes) override {
+    in_context(api_.copy, address(to), address(from) + offset, bytes);
   }
 
   const Api& api_ = api();

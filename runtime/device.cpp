@@ -133,6 +133,11 @@ void Device::download(Memory from, int64_t offset, void* to, int64_t bytes) {
   ++usage_.transfers;
 }
 
+void Device::copy(Memory from, int64_t offset, Memory to, int64_t bytes) {
+  const auto lock = enter();
+  copy_memory(from, offset, to, bytes);
+}
+
 DeviceUsage Device::usage() {
   const auto lock = enter();
   return usage_;

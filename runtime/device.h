@@ -61,6 +61,8 @@ class Device {
   void release(const Allocation& allocation) noexcept;
   void upload(Memory to, int64_t offset, const void* from, int64_t bytes);
   void download(Memory from, int64_t offset, void* to, int64_t bytes);
+  /// Within the device. It waits for nothing.
+  void copy(Memory from, int64_t offset, Memory to, int64_t bytes);
   void synchronize();
 
   [[nodiscard]] DeviceUsage usage();
@@ -78,6 +80,7 @@ class Device {
   virtual void release_memory(Memory memory) noexcept = 0;
   virtual void write(Memory to, size_t offset, const void* from, size_t bytes) = 0;
   virtual void read(Memory from, size_t offset, void* to, size_t bytes) = 0;
+  virtual void copy_memory(Memory from, size_t offset, Memory to, size_t bytes) = 0;
 
   void wait();
   /// The oldest go first, until there are no more than `count` and the device holds no more than `bytes`.

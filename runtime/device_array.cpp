@@ -32,6 +32,13 @@ void DeviceArray::download(void* to, int64_t count, int64_t at) const {
   memory_.get_deleter().device->download(memory_.get(), at * element_size(type_), to, count * element_size(type_));
 }
 
+void DeviceArray::copy(const DeviceArray& to, int64_t count, int64_t at) const {
+  const int64_t size = element_size(type_), to_size = element_size(to.type_);
+  check_room(at + count);
+  to.check_room((count * size + to_size - 1) / to_size);
+  memory_.get_deleter().device->copy(memory_.get(), at * size, to.memory_.get(), count * size);
+}
+
 int64_t span_of(const Array& array) {
   int64_t last = 0;
   for (int d = 0; d < array.rank; ++d) {

@@ -33,6 +33,8 @@ class DeviceArray {
   /// Copies the `count` elements from `at` on.
   void upload(const void* from, int64_t count, int64_t at = 0) const;
   void download(void* to, int64_t count, int64_t at = 0) const;
+  /// Copies the `count` elements from `at` on to the start of another array on the same device, of any type.
+  void copy(const DeviceArray& to, int64_t count, int64_t at = 0) const;
 
   template <Element T>
   [[nodiscard]] std::vector<T> download(int64_t count) const {

@@ -29,6 +29,8 @@ struct Api {
       library, "clEnqueueWriteBuffer"};
   DriverCall<Handle, Handle, uint32_t, size_t, size_t, void*, uint32_t, Handle, Handle> read{library,
                                                                                              "clEnqueueReadBuffer"};
+  DriverCall<Handle, Handle, Handle, size_t, size_t, size_t, uint32_t, Handle, Handle> copy{library,
+                                                                                            "clEnqueueCopyBuffer"};
 };
 
 const Api& api() {
@@ -118,6 +120,9 @@ class OpenClDevice final : public Device {
   }
   void read(Memory from, size_t offset, void* to, size_t bytes) override {
     check(api().read(queue_, from, kBlocking, offset, bytes, to, 0, nullptr, nullptr), api().read.name());
+  }
+  void copy_memory(Memory from, size_t offset, Memory to, size_t bytes) override {
+    check(api().copy(queue_, from, to, offset, 0, bytes, 0, nullptr, nullptr), api().copy.name());
   }
 
   const DriverCall<Handle>& release_ = api().release;

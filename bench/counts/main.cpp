@@ -53,10 +53,6 @@ Executed total_of(const Counts& counts) {
   return total;
 }
 
-double ratio(int64_t part, int64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
 class Report {
  public:
   explicit Report(bool by_kernel) : by_kernel_(by_kernel) {
@@ -64,7 +60,7 @@ class Report {
                 "sectors", "conflicts", "launches", "allocations", "uploads", "downloads", "KB up");
   }
 
-  const Counts& add(const std::string& name, const Counts& counts) const {
+  void add(const std::string& name, const Counts& counts) const {
     print(name, total_of(counts), std::ssize(counts.launches));
     std::printf(" %11ld %7ld %9ld %6ld\n", counts.allocations, counts.uploads, counts.downloads, counts.uploaded >> 10);
     std::map<std::string, std::pair<Executed, int64_t>> kernels;
@@ -77,7 +73,6 @@ class Report {
       print("  " + kernel.substr(std::string_view("_kernel_").size(), 40), sum.first, sum.second);
       std::printf("\n");
     }
-    return counts;
   }
 
   void at_most(const std::string& what, int64_t count, int64_t limit) {
@@ -109,13 +104,17 @@ Counts counts_of(const Call& call) {
   return ptx::take_counts();
 }
 
-/// The launch with the most multiplications is taken for the screen.
-void check_screen(Report& report, const std::string& name, const Counts& counts) {
-  const Executed loop =
-      std::ranges::max(counts.launches, {}, [](const auto& launch) { return launch.whole.multiplies; }).inner_loop;
-  report.at_most(name + ", percent of the inner loop that does not multiply",
-                 std::lround(std::ceil(100 - 100 * ratio(loop.multiplies, loop.instructions))), 30);
-  report.at_most(name + ", bank conflicts in the inner loop", loop.bank_conflicts, 0);
+/// Judges the worst of the launches that do a hundredth or more of the multiplications.
+void check_screens(Report& report, const std::string& name, const Counts& counts) {
+  const int64_t all = total_of(counts).multiplies;
+  int64_t percent = all == 0 ? 100 : 0, conflicts = 0;
+  for (const auto& [kernel, whole, loop] : counts.launches) {
+    if (100 * whole.multiplies <= all) continue;
+    percent = std::max(percent, 100 - 100 * loop.multiplies / loop.instructions);
+    conflicts += loop.bank_conflicts;
+  }
+  report.at_most(name + ", percent of the inner loop that does not multiply", percent, 30);
+  report.at_most(name + ", bank conflicts in the inner loop", conflicts, 0);
 }
 
 void count_kmeans(Report& report, const Matrix<float>& rows) {
@@ -131,16 +130,18 @@ void count_kmeans(Report& report, const Matrix<float>& rows) {
   if (fit.labels != expected.labels || fit.scores != expected.scores) throw Error("the fit differs from the CPU's");
   if (passes.size() < 2) throw Error("the fit converged at once");
 
-  const Counts& start = report.add("k-means: seeding and the first labels", passes[0]);
+  const Counts& start = passes[0];
+  report.add("k-means: seeding and the first labels", start);
   report.at_most("seeding, instructions", total_of(start).instructions, 1'194'000'000 / 4);
   report.at_most("seeding, downloads", start.downloads, 248 / 4);
-  check_screen(report, "seeding's screen", start);
+  check_screens(report, "seeding's screens", start);
 
   const std::span iterations = std::span(passes).subspan(1);
   const auto most = [&](const auto& count) { return count(std::ranges::max(iterations, {}, count)); };
   const auto instructions = [](const Counts& counts) { return total_of(counts).instructions; };
-  check_screen(report, "an iteration's screen",
-               report.add("k-means: the costliest iteration", *std::ranges::max_element(iterations, {}, instructions)));
+  const Counts& costliest = *std::ranges::max_element(iterations, {}, instructions);
+  report.add("k-means: the costliest iteration", costliest);
+  check_screens(report, "an iteration's screens", costliest);
   report.at_most("an iteration, instructions", most(instructions), 55'000'000 / 2);
   report.at_most("an iteration, launches", most([](const Counts& counts) { return std::ssize(counts.launches); }), 10);
   report.at_most("an iteration, downloads", most([](const Counts& counts) { return counts.downloads; }), 2);
@@ -153,7 +154,8 @@ void count_search(Report& report, const Matrix<float>& rows) {
   const auto search = [&] { return index.search(queries, {.k = 10, .execution = kOnCuda}); };
   if (search().indices.values != nearest(rows, queries, {.k = 10}).indices.values) throw Error("wrong neighbours");
   const Counts again = counts_of(search);
-  check_screen(report, "the index's screen", report.add("SearchIndex: 32 queries, a later call", again));
+  report.add("SearchIndex: 32 queries, a later call", again);
+  check_screens(report, "the index's screen", again);
   report.at_most("SearchIndex, bytes uploaded by a later call (half the base in 8 bits)", again.uploaded,
                  kRows * kCols / 2);
 }
@@ -163,8 +165,8 @@ template <class Call>
 void count_growth(Report& report, const std::string& name, const Call& call) {
   const Counts less = counts_of([&] { call(2); }), more = counts_of([&] { call(3); });
   if (more.launches.size() <= less.launches.size()) throw Error(name + " made no more launches for more work");
-  report.at_most(name + ", further allocations for more work", report.add(name, more).allocations - less.allocations,
-                 0);
+  report.add(name, more);
+  report.at_most(name + ", further allocations for more work", more.allocations - less.allocations, 0);
 }
 
 void count_streamed_jobs(Report& report, const Matrix<float>& rows) {

@@ -32,14 +32,6 @@ class ChunkedArray {
     return slot.array;
   }
 
-  /// Exchanges a loaded chunk's array for another, if their sizes are the same.
-  [[nodiscard]] bool swap(const Block& chunk, DeviceArray& other) {
-    DeviceArray& own = slots_[std::min(chunk.index, chunks_.plan().resident)].array;
-    if (own.size() != other.size()) return false;
-    std::swap(own, other);
-    return true;
-  }
-
   /// The array of a resident chunk that has been loaded.
   [[nodiscard]] const DeviceArray& resident(int64_t chunk) const { return slots_[chunk].array; }
 
@@ -79,9 +71,6 @@ class ChunkedState {
       array.upload(&on_host_[chunk.begin - resident_rows_], chunk.size);
     });
   }
-
-  /// As ChunkedArray::swap. The padding is then the other array's.
-  [[nodiscard]] bool swap(const Block& chunk, DeviceArray& other) { return on_device_.swap(chunk, other); }
 
   /// Call after changing a chunk's values, before the next chunk is loaded.
   void save(const Block& chunk) {

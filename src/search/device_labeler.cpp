@@ -102,7 +102,7 @@ void DeviceLabeler::set_labels(const Block& chunk, const Array& list, const Arra
       {list, labels, int32_t{chunk.size}, whole_.found.position.first(chunk.size)});
 }
 
-DeviceArray& DeviceLabeler::label(const Block& chunk) {
+const DeviceArray& DeviceLabeler::label(const Block& chunk) {
   for (;; choice_.tighten(), pack_centers()) {
     const bool bytes = in_bytes();
     const Array doubtful =

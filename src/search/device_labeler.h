@@ -20,8 +20,8 @@ class DeviceLabeler {
   /// Begins a pass. The centers must outlive it.
   void set_centers(const Matrix<double>& centers);
 
-  /// The chunk's labels, on the device. Valid until the next call. The caller may swap in another array of its size.
-  DeviceArray& label(const Block& chunk);
+  /// The chunk's labels, on the device. Valid until the next call.
+  const DeviceArray& label(const Block& chunk);
 
  private:
   /// What a screen found, and the rows that it left in doubt.

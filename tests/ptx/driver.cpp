@@ -145,6 +145,11 @@ int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t bytes) {
   });
 }
 
+int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t bytes) {
+  return in_context(
+      [&](Driver& state) { std::memmove(state.memory.at(to, bytes), state.memory.at(from, bytes), bytes); });
+}
+
 int cuModuleLoadDataEx(const std::vector<Kernel>** module, const char* source, unsigned, void*, void**) {
   return in_context([&](Driver& state) { *module = &state.modules.emplace_back(parse(source)); });
 }
@@ -173,7 +178,6 @@ UNUSED(cuCtxGetApiVersion)
 UNUSED(cuCtxGetDevice)
 UNUSED(cuModuleLoadData)
 UNUSED(cuModuleUnload)
-UNUSED(cuMemcpyDtoD_v2)
 UNUSED(cuMemcpyHtoDAsync_v2)
 UNUSED(cuMemcpyDtoHAsync_v2)
 UNUSED(cuMemcpyDtoDAsync_v2)

@@ -26,13 +26,13 @@ struct Executed {
 struct LaunchCounts {
   std::string kernel;
   Executed whole;
-  Executed inner_loop;  // The smallest loop around the multiplication that ran most often.
+  Executed inner_loop;  // The smallest loop with over half of the multiplications, or else the whole.
 };
 
 struct Counts {
   std::vector<LaunchCounts> launches;
   int64_t allocations = 0;
-  int64_t uploads = 0, downloads = 0;  // Every copy blocks.
+  int64_t uploads = 0, downloads = 0;  // These block. Copies within the device do not, and are not counted.
   int64_t uploaded = 0, downloaded = 0;
   int64_t most_allocated = 0;  // In bytes, above what was allocated when these counts began.
 };

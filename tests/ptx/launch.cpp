@@ -80,16 +80,16 @@ class Grid {
                              [](Executed a, auto b) { return a += b; });
     };
     const auto size = static_cast<int>(code_.size());
-    const auto hottest =
-        static_cast<int>(std::ranges::max_element(executed_, {}, &Executed::multiplies) - executed_.begin());
+    const Executed whole = sum(0, size - 1);
     int first = 0, last = size - 1;
-    for (int at = hottest; at < size; ++at) {
+    for (int at = 0; at < size; ++at) {
       const int target = code_[at].target;
-      if (code_[at].kind != Kind::branch || target > hottest || at - target >= last - first) continue;
+      const bool smaller_loop = code_[at].kind == Kind::branch && target <= at && at - target < last - first;
+      if (!smaller_loop || 2 * sum(target, at).multiplies <= whole.multiplies) continue;
       first = target;
       last = at;
     }
-    return {launch_.kernel.name, sum(0, size - 1), sum(first, last)};
+    return {launch_.kernel.name, whole, sum(first, last)};
   }
 
  private:

@@ -81,7 +81,7 @@ inline void schedule(algorithms::RankedScores& s, WideTiling t, const Target& ta
 }
 
 /// The host's own seeding lists candidates in another way, so this one is plain.
-inline void schedule(algorithms::Gains& s, Func out, const Target& target) {
+inline void schedule(algorithms::Gains& s, const Func& out, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
   s.stakes.compute_at(out, block);
   s.gains.compute_at(out, panel).update().reorder(lane, s.rows);

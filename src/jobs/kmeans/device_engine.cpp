@@ -23,10 +23,10 @@ class DevicePartition final : public Partition {
   void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
     data_.labeler.set_centers(centers);
     data_.chunks.for_each([&](const Block& chunk) {
-      DeviceArray& found = data_.labeler.label(chunk);
-      const Array now = found.first(chunk.size), before = labels_.load(chunk).first(chunk.size);
-      squared_shifts.empty() ? changes_.add(chunk, now) : changes_.move(chunk, now, before);
-      if (!labels_.swap(chunk, found)) data_.lists.gather(data_.lists.all_rows(chunk.size), now, labels_.load(chunk));
+      const DeviceArray &found = data_.labeler.label(chunk), &labels = labels_.load(chunk);
+      const Array now = found.first(chunk.size);
+      squared_shifts.empty() ? changes_.add(chunk, now) : changes_.move(chunk, now, labels.first(chunk.size));
+      found.copy(labels, chunk.size);
       labels_.save(chunk);
     });
     changes_.commit();
