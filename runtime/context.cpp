@@ -120,8 +120,6 @@ void Context::require_memory(int64_t bytes) {
   if (limit_ > 0 && used_ > limit_) refuse_memory(limit_, used_);
 }
 
-bool Context::fits(int64_t bytes) const { return bytes <= (limit_ > 0 ? std::min(limit_, cap_) : cap_) - used_; }
-
 bool Context::optional_memory(int64_t bytes) {
   if (!fits(bytes)) return false;
   used_ += bytes;
