@@ -11,28 +11,39 @@ namespace nearkit::detail {
 /// Each upload replaces the one before, and returns the arguments that stand for the host's.
 class DevicePanels {
  public:
+  /// Host memory of which the device has a copy already. Arrays within it need not cross the bus.
+  struct Mirror {
+    const std::byte* host;
+    const DeviceArray* bytes;
+  };
+
   kernels::NarrowRun upload(Device& device, const kernels::NarrowRun& run) {
-    return {copy(device, run.centers, 0), copy(device, run.center_norms, 1)};
+    return {copy(device, run.centers, 0, {}), copy(device, run.center_norms, 1, {})};
   }
 
-  kernels::PanelRun upload(Device& device, kernels::PanelRun run) {
+  kernels::PanelRun upload(Device& device, kernels::PanelRun run, const Mirror& mirror = {}) {
     const bool bytes = run.centers.type != ElementType::float32;
-    run.centers = copy(device, run.centers, 0);
-    run.center_norms = copy(device, run.center_norms, 1);
+    run.centers = copy(device, run.centers, 0, mirror);
+    run.center_norms = copy(device, run.center_norms, 1, mirror);
     // The kernels for float32 read neither of these.
     Array offsets = run.center_norms;
     offsets.type = ElementType::int32;
-    run.center_steps = bytes ? copy(device, run.center_steps, 2) : run.center_norms;
-    run.center_offsets = bytes ? copy(device, run.center_offsets, 3) : offsets;
+    run.center_steps = bytes ? copy(device, run.center_steps, 2, mirror) : run.center_norms;
+    run.center_offsets = bytes ? copy(device, run.center_offsets, 3, mirror) : offsets;
     return run;
   }
 
  private:
-  Array copy(Device& device, Array array, int slot) {
+  Array copy(Device& device, Array array, int slot, const Mirror& mirror) {
     DeviceArray& room = arrays_[slot];
     room = {};  // First, so that its memory can be used again.
     room = {device, array.type, span_of(array)};
-    room.upload(array.data, room.size());
+    if (mirror.bytes == nullptr) {
+      room.upload(array.data, room.size());
+    } else {
+      mirror.bytes->copy(room, room.size() * element_size(array.type),
+                         static_cast<const std::byte*>(array.data) - mirror.host);
+    }
     array.data = room.all().data;
     array.device = &device;
     return array;

@@ -11,12 +11,13 @@ namespace {
 
 class DeviceMemory : public OnDevice {
  protected:
-  /// Runs the job at the least limit that it asks for, and at some larger ones.
+  /// Runs the job at the least limit that it asks for, and at some larger ones. Under a small one it may keep to the
+  /// host.
   static void expect_within_limits(const std::string& name, const std::function<void(const Execution&)>& job) {
     SCOPED_TRACE(name);
     Execution execution{.threads = 1, .target = GetParam(), .memory = 1};
     int64_t most = 0;
-    for (int runs = 0; runs < 3;) {
+    for (int runs = 0; runs < 3 || (most == 0 && runs < 8);) {
       try {
         const int64_t peak = usage_of([&] { job(execution); }).most_allocated;
         EXPECT_LE(peak, execution.memory);
@@ -103,6 +104,7 @@ TEST_P(DeviceMemory, Neighbors) {
   expect_within_limits("index", [&](const Execution& on) {
     static_cast<void>(SearchIndex(base, {.execution = on}).search(queries, {.k = 5, .execution = on}));
   });
+  expect_within_limits("within", [&](const Execution& on) { within(base, queries, 1.5, {.execution = on}); });
   expect_within_limits("tree", [&](const Execution& on) { nearest(places, asked, {.k = 30, .execution = on}); });
   for (const int64_t cols : {1, 40}) {
     const Matrix<float> values = noise(places.rows, cols, 3);
@@ -121,6 +123,25 @@ TEST_P(DeviceMemory, Neighbors) {
   }
 }
 
+TEST_P(DeviceMemory, ASearchCountsTheRunsOfAnIndexThatItSends) {
+  // The index was built under a limit too small for a copy on the device, and with few queries a run is long.
+  const Matrix<float> base = noise(8192, 256), query = noise(1, 256, 2);
+  const SearchIndex index(base, {.execution = {.threads = 1, .target = GetParam(), .memory = 30 << 20}});
+  int64_t most = 0;
+  for (int64_t limit = 1 << 20; limit < 20 << 20; limit += limit / 2) {
+    const Execution execution{.threads = 1, .memory = limit};
+    try {
+      const int64_t peak =
+          usage_of([&] { static_cast<void>(index.search(query, {.k = 3, .execution = execution})); }).most_allocated;
+      EXPECT_LE(peak, limit);
+      most = std::max(most, peak);
+    } catch (const InvalidInput& error) {
+      EXPECT_GT(error.needed_bytes(), limit);
+    }
+  }
+  EXPECT_GT(most, 1 << 20);
+}
+
 TEST_P(DeviceMemory, Models) {
   const Matrix<float> data = noise(2000, 20);
   for (const int32_t kinds : {2, 100}) {
@@ -131,6 +152,15 @@ TEST_P(DeviceMemory, Models) {
   }
   expect_within_limits(
       "train", [&](const Execution& on) { train(data, labels_of(data.rows, 2), 2, {.max_iter = 1, .execution = on}); });
+}
+
+TEST_P(DeviceMemory, Codebooks) {
+  const Matrix<float> data = noise(1000, 8);
+  expect_within_limits("codebooks",
+                       [&](const Execution& on) { train_codebooks(data, 2, 4, {.max_iter = 1, .execution = on}); });
+  expect_within_limits("hierarchical", [&](const Execution& on) {
+    kmeans(data, 9, {.init = Init::hierarchical, .max_iter = 1, .execution = on});
+  });
 }
 
 TEST_P(DeviceMemory, KlDivergence) {

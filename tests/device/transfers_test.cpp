@@ -145,6 +145,26 @@ TEST_P(Transfers, RepeatedAndWeightlessRowsDoNotHideTheFarthest) {
   expect_as_on_cpu(data, 4, {.initial_centers = start, .max_iter = 1, .weights = weights.values});
 }
 
+TEST_P(Transfers, AnIndexKeepsItsBaseOnTheDevice) {
+  const Matrix<float> base = noise(6000, 40), queries = noise(3, 40, 2);
+  const NearestResult expected = nearest(base, queries, {.k = 4});
+  // It frees the copy with the rest.
+  usage_of([&] {
+    const SearchIndex index(base, {.execution = {.target = GetParam()}});
+    for (int call = 0; call < 2; ++call) {
+      const int64_t before = device().usage().uploaded;
+      EXPECT_EQ(index.search(queries, {.k = 4}).indices.values, expected.indices.values);
+      EXPECT_LT(device().usage().uploaded - before, bytes_of(base) / 8);
+    }
+    // Another kind of device gets no copy of its own, and must not be given this one.
+    for (const TargetInfo& other : targets()) {
+      if (other.kind != TargetKind::gpu || !other.available) continue;
+      EXPECT_EQ(index.search(queries, {.k = 4, .execution = {.target = other.name}}).indices.values,
+                expected.indices.values);
+    }
+  });
+}
+
 TEST_P(Transfers, TheBuildingBlocksRunOnTheDevice) {
   const Matrix<float> data = noise(20000, 5), centers = noise(7, 5, 2);
   const Execution execution{.target = GetParam()};

@@ -1,5 +1,7 @@
 #include "jobs/neighbors/base.h"
 
+#include <mutex>
+
 namespace nearkit::detail {
 namespace {
 
@@ -44,10 +46,22 @@ void PackedBase::borrow(const Base& base, Panels::Layout saved, const std::byte*
 
 void PackedBase::fill(Context& context, const Base& base, Indices picks, ElementType type) {
   type_ = type;
+  on_device_ = {};
   panels_.reset(layout(context.kernel_target(), type), count_, cols(base), base.frame.slack(), base.norm_factor());
   Encoder(context.target(), base.frame, base.dataset.points, {}, cols(base))
       .pack(context, range_.begin, count_, picks, panels_);
   measure_lengths(base);
+}
+
+const DeviceArray* PackedBase::on_device(Device& device, int64_t room) const {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (const int64_t size = std::ssize(panels_.bytes()); on_device_.size() == 0 && size <= room) {
+    DeviceArray copy(device, ElementType::uint8, size);
+    copy.upload(panels_.bytes().data(), size);
+    on_device_ = std::move(copy);
+  }
+  return on_device_.size() > 0 && on_device_.all().device == &device ? &on_device_ : nullptr;
 }
 
 void PackedBase::measure_lengths(const Base& base) {

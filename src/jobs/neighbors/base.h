@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "jobs/neighbors/mask.h"
+#include "runtime/device_array.h"
 #include "search/encoder.h"
 #include "search/methods.h"
 
@@ -73,6 +74,10 @@ class PackedBase {
   /// Whether the kernel of this target can read the panels.
   [[nodiscard]] bool suits(Target target) const;
 
+  /// The panels' bytes on the first device that asks and has `room` for them. They stay until the next packing. Null
+  /// for any other device. Threads may call it at once.
+  [[nodiscard]] const DeviceArray* on_device(Device& device, int64_t room) const;
+
  private:
   void fill(Context& context, const Base& base, Indices picks, ElementType type);
   void measure_lengths(const Base& base);
@@ -83,6 +88,7 @@ class PackedBase {
   Vector<int32_t> picks_;
   ElementType type_ = ElementType::uint8;
   Panels panels_;
+  mutable DeviceArray on_device_;
   double typical_length_ = 1;
   bool crowded_ = false;
 };

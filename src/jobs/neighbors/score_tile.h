@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "jobs/neighbors/query_block.h"
-#include "runtime/device_array.h"
+#include "kernels/device_panels.h"
 #include "runtime/tuning.h"
 
 namespace nearkit::detail {
@@ -22,6 +22,9 @@ class ScoreTile {
 
   /// The queries that the kernel takes at a time.
   [[nodiscard]] int tile_rows() const { return tile_rows_; }
+
+  /// A run of the base as compute() should get it. On a device that is a copy, which lasts until the next call.
+  kernels::PanelRun bring(const Context& context, const PackedBase& packed, const kernels::PanelRun& run);
 
   void compute(const kernels::ListedRows& queries, const kernels::PanelRun& run);
 
@@ -66,6 +69,7 @@ class ScoreTile {
   int64_t panels_ = 0;
   Storage<float> scores_, minima_, lowest_;
   DeviceArray device_scores_;
+  DevicePanels device_run_;
   std::vector<Lane> wanted_;
 };
 

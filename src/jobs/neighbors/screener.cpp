@@ -32,7 +32,7 @@ int64_t Screener::run(const Block& block, RowRange part) {
   for (int64_t done = 0; done < part.count;) {
     const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
     const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
-    const kernels::PanelRun panels = packed_.panels().run(rows.begin, rows.count);
+    const kernels::PanelRun panels = tile_.bring(context_, packed_, packed_.panels().run(rows.begin, rows.count));
     for (int first = 0; first < block.size; first += step) {
       if (symmetry_ && block.begin + first >= packed_.range().begin + rows.begin + rows.count) break;
       tile_.compute(queries_.listed(first, std::min(step, block.size - first)), panels);

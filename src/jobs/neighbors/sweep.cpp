@@ -104,7 +104,11 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
   const int64_t scores = pairs * (context.on_gpu() ? kBytes<float, int32_t> : kBytes<float>);
   constexpr int64_t kTilesOfRows = 256 << 10;
   const int64_t encoding = cols * kBytes<double, double, double, double> + kTilesOfRows;
-  const int64_t each = block * query_bytes + shortlists + scores + encoding + NeighborLists::scratch_bytes(cols, k);
+  // A limit also holds for a device, which has a copy of the scores that it gathers, and a run of the base.
+  const int64_t run = pairs / round_up(block, 32) * PackedBase::row_bytes(target, cols, ElementType::float32);
+  const int64_t on_device = context.on_gpu() && context.memory_limit() > 0 ? pairs * kBytes<float> + run : 0;
+  const int64_t each =
+      block * query_bytes + shortlists + scores + on_device + encoding + NeighborLists::scratch_bytes(cols, k);
   return each *
          std::min<int64_t>(screening_workers(context), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
 }
