@@ -64,7 +64,7 @@ void Panels::reset(Layout layout, int64_t count, int64_t cols, float slack, floa
 void Panels::borrow(Layout layout, int64_t count, int64_t cols, const std::byte* copy) {
   layout_ = layout;
   cols_ = cols;
-  lanes_ = ceil_div(cols, layout.depth);
+  lanes_ = layout.lanes(cols);
   bytes_ = {copy, static_cast<size_t>(bytes(layout, count, cols))};
   const int64_t padded = round_up(count, layout.panel);
   values_ = reinterpret_cast<uint32_t*>(const_cast<std::byte*>(copy));
@@ -75,7 +75,7 @@ void Panels::borrow(Layout layout, int64_t count, int64_t cols, const std::byte*
 }
 
 void Panels::pack(const EncodedRows& encoded, int64_t count, int64_t panel) {
-  const auto [size, depth] = layout_;
+  const int size = layout_.panel, depth = layout_.depth;
   const int64_t at = panel * size, stride = EncodedRows::padded_cols(cols_) * (depth > 1 ? 1 : 4);
   const std::byte* values = encoded.values.data();
   // Encoded bytes hold their value plus 128.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "../required_targets.h"
 #include "check/table_row.h"
 
 namespace nearkit::check {
@@ -16,7 +17,7 @@ namespace {
 class Kernels : public testing::TestWithParam<TableRow> {
  protected:
   void SetUp() override {
-    if (!GetParam().available()) GTEST_SKIP() << "this machine cannot run the target " << GetParam().target();
+    if (!GetParam().available()) test::skip_or_fail(std::string(GetParam().target()), "see nearkit info");
   }
 
   static void expect_right(const Tally& tally) {
@@ -91,7 +92,8 @@ TEST_P(Kernels, ASmallErrorIsCounted) {
                                          "scan_sums",        "aggregate",         "score",
                                          "seed_update_rows", "list_rows",         "gather",
                                          "scatter",          "sequence",          "convert_rows",
-                                         "gather_columns",   "nearest_listed",    "argmin"};
+                                         "gather_columns",   "nearest_listed",    "argmin",
+                                         "move_rows"};
   if (exact.contains(GetParam().kernel())) {
     return expect_noticed(
         [](const Tensor& output, int64_t i, int64_t j, int64_t k) { *output.address(i, j, k) ^= std::byte{1}; });
