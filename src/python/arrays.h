@@ -50,11 +50,16 @@ class Borrowed {
     return {data(), type(), buffer_.shape[0], buffer_.shape[1], buffer_.strides[0], buffer_.strides[1]};
   }
 
+  [[nodiscard]] VectorView any_vector() const {
+    require_axes(1, "1 axis");
+    return {data(), type(), buffer_.shape[0], buffer_.strides[0]};
+  }
+
   /// The library takes an empty vector for one that was not given, so that is refused here.
   [[nodiscard]] VectorView vector() const {
-    require_axes(1, "1 axis");
-    if (buffer_.shape[0] == 0) throw InvalidInput(name_ + ": there are no values");
-    return {data(), type(), buffer_.shape[0], buffer_.strides[0]};
+    const VectorView values = any_vector();
+    if (values.size() == 0) throw InvalidInput(name_ + ": there are no values");
+    return values;
   }
 
   /// For arrays that the package made itself. The elements must be T, aligned and without gaps.
@@ -66,7 +71,13 @@ class Borrowed {
     return {static_cast<T*>(data()), static_cast<size_t>(buffer_.len / buffer_.itemsize)};
   }
 
-  /// A copy of those, for the parts of a model.
+  /// Calls use(span<T>()), where T is whichever of the two the elements are.
+  template <class First, class Second>
+  void visit(const auto& use) const {
+    type() == element_type_of<First>() ? use(span<First>()) : use(span<Second>());
+  }
+
+  /// A copy of the elements, for the parts of a model.
   template <class T>
   [[nodiscard]] std::vector<T> values() const {
     const std::span<T> all = span<T>();

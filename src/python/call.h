@@ -10,6 +10,7 @@
 #include <exception>
 #include <list>
 #include <optional>
+#include <type_traits>
 
 #include "nearkit/assign.h"
 #include "python/arrays.h"
@@ -23,6 +24,7 @@ class Arguments {
   explicit Arguments(const nb::kwargs& keywords) : keywords_(keywords) {}
 
   [[nodiscard]] nb::object operator[](const char* name) const { return keywords_[name]; }
+  [[nodiscard]] bool has(const char* name) const { return keywords_.contains(name); }
   [[nodiscard]] bool given(const char* name) const { return !(*this)[name].is_none(); }
 
   template <class T>
@@ -64,6 +66,12 @@ class Arguments {
   MatrixView matrix(const char* name) { return given(name) ? array(name).matrix() : MatrixView(); }
   VectorView vector(const char* name) { return given(name) ? array(name).vector() : VectorView(); }
 
+  /// Room for a result, which is empty where the argument is None.
+  template <class T>
+  std::span<T> output(const char* name) {
+    return given(name) ? array(name).span<T>() : std::span<T>();
+  }
+
  private:
   [[nodiscard]] std::string describe(const char* name) const {
     return std::string(name) + " is " + nb::repr((*this)[name]).c_str();
@@ -104,22 +112,29 @@ class Call : public Arguments {
 
   /// Calls the library without the GIL, and passes on the warnings in its result.
   template <class Job>
+    requires(!std::is_void_v<std::invoke_result_t<Job>>)
   auto run(const Job& job) {
     std::optional<decltype(job())> result;
-    std::exception_ptr fault;
     const detail::WarningLog log;
+    run([&] { result.emplace(job()); });
+    if constexpr (requires { result->warnings; }) {
+      for (const std::string& warning : result->warnings) warn(warning);
+    }
+    return std::move(result).value();  // NOLINT(bugprone-unchecked-optional-access): the job ran, or threw.
+  }
+
+  template <class Job>
+    requires std::is_void_v<std::invoke_result_t<Job>>
+  void run(const Job& job) {
+    std::exception_ptr fault;
     release();
     try {
-      result.emplace(job());
+      job();
     } catch (...) {
       fault = std::current_exception();
     }
     acquire();
     if (callback_fault_ || fault) std::rethrow_exception(callback_fault_ ? callback_fault_ : fault);
-    if constexpr (requires { result->warnings; }) {
-      for (const std::string& warning : result->warnings) warn(warning);
-    }
-    return std::move(result).value();  // NOLINT(bugprone-unchecked-optional-access): a fault was thrown above.
   }
 
   /// Runs Python code from inside run(). If that raises, this throws Cancelled, and run() raises the original.
@@ -135,16 +150,7 @@ class Call : public Arguments {
     if (callback_fault_) throw Cancelled("cancelled from Python");
   }
 
- private:
-  using Clock = std::chrono::steady_clock;
-  /// Taking the GIL from a busy thread costs 5 ms, so signals are not checked at every step.
-  static constexpr std::chrono::milliseconds kSignalInterval{100};
-
-  void warn(const std::string& message) {
-    const auto [place, cause, kind] = detail::WarningLog::fields(message);
-    (*this)["warn"](message, kind == detail::WarningKind::few_clusters, place.label, cause);
-  }
-
+  /// Execution::progress, from inside run(). It also looks for signals.
   bool report(const Progress& progress) {
     if (!verbose_ && Clock::now() - checked_ < kSignalInterval) return true;
     call_back([&] {
@@ -153,6 +159,16 @@ class Call : public Arguments {
     });
     checked_ = Clock::now();
     return true;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  /// Taking the GIL from a busy thread costs 5 ms, so signals are not checked at every step.
+  static constexpr std::chrono::milliseconds kSignalInterval{100};
+
+  void warn(const std::string& message) {
+    const auto [place, cause, kind] = detail::WarningLog::fields(message);
+    (*this)["warn"](message, kind == detail::WarningKind::few_clusters, place.label, cause);
   }
 
   void release() { thread_ = PyEval_SaveThread(); }

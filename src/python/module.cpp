@@ -4,9 +4,12 @@
 
 #include "jobs/models/model_checks.h"
 #include "nearkit/nearkit.h"
-#include "python/assigner.h"
 #include "python/call.h"
+#include "python/files.h"
+#include "python/interpolate.h"
 #include "python/neighbors.h"
+#include "python/prepared.h"
+#include "runtime/context.h"
 
 namespace nearkit::python {
 namespace {
@@ -33,6 +36,7 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
   auto options = fit_options<KMeansOptions>(call);
   options.initial_centers = call.matrix("centers");
   options.candidates = call.integer<int>("candidates");
+  if (call.has("checkpoint") && call.given("checkpoint")) options.checkpoint = checkpoint_of(call);
   options.metric = center_metric(call);
   KMeansResult fit = call.run([&] { return kmeans(data, k, options); });
   return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
@@ -57,11 +61,8 @@ void call_encode(const nb::kwargs& keywords) {
   const MatrixView data = call.matrix("X"), centers = call.matrix("centers");
   const auto subspaces = call.integer<int64_t>("subspaces");
   const EncodeOptions options{call.execution()};
-  const auto encode_to = [&](auto codes) {
-    call.run([&] { return encode(data, centers, subspaces, codes, options); });
-  };
-  const Borrowed& codes = call.array("codes");
-  codes.type() == ElementType::uint8 ? encode_to(codes.span<uint8_t>()) : encode_to(codes.span<uint16_t>());
+  call.array("codes").visit<uint8_t, uint16_t>(
+      [&](auto codes) { call.run([&] { return encode(data, centers, subspaces, codes, options); }); });
 }
 
 nb::object call_assign(const nb::kwargs& keywords) {
@@ -71,6 +72,26 @@ nb::object call_assign(const nb::kwargs& keywords) {
   AssignResult result = call.run([&] { return assign(data, centers, options); });
   return record("labels"_a = to_numpy(std::move(result.labels)), "distances"_a = to_numpy(std::move(result.distances)),
                 "inertia"_a = result.inertia);
+}
+
+nb::object call_aggregate(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("data");
+  const VectorView labels = call.array("labels").any_vector();
+  const auto k = call.integer<int64_t>("k");
+  const AggregateOptions options{call.vector("weights"), call.execution()};
+  AggregateResult result = call.run([&] { return aggregate(data, labels, k, options); });
+  return nb::make_tuple(to_numpy(std::move(result.sums)), to_numpy(std::move(result.weights)),
+                        to_numpy(std::move(result.counts)));
+}
+
+/// The caller makes the array of sums, without gaps.
+void call_inclusive_scan(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const VectorView values = call.array("values").any_vector();
+  const ScanOptions options{call.execution()};
+  call.array("sums").visit<int64_t, double>(
+      [&](auto sums) { call.run([&] { return inclusive_scan(values, sums, options); }); });
 }
 
 nb::object call_train(const nb::kwargs& keywords) {
@@ -114,20 +135,20 @@ void check_model(const nb::kwargs& keywords) {
     return nb::cast<std::vector<std::string>>(arguments[name].attr("tolist")());
   };
   const auto check = [&](auto model) {
-    if (keywords.contains("counts")) model.counts = arguments.array("counts").values<int64_t>();
-    if (keywords.contains("column_names")) model.column_names = texts("column_names");
+    if (arguments.has("counts")) model.counts = arguments.array("counts").values<int64_t>();
+    if (arguments.has("column_names")) model.column_names = texts("column_names");
     detail::ModelChecks("").check(model);
   };
-  if (!keywords.contains("offsets")) {
-    const double score = keywords.contains("score") ? arguments.real("score") : 0;
+  if (!arguments.has("offsets")) {
+    const double score = arguments.has("score") ? arguments.real("score") : 0;
     KMeansModel model{.centers = copy_centers(arguments), .metric = center_metric(arguments), .score = score};
-    if (keywords.contains("means")) model.means = arguments.array("means").values<double>();
-    if (keywords.contains("scales")) model.scales = arguments.array("scales").values<double>();
+    if (arguments.has("means")) model.means = arguments.array("means").values<double>();
+    if (arguments.has("scales")) model.scales = arguments.array("scales").values<double>();
     return check(std::move(model));
   }
   PerLabelModel model = copy_classifier(arguments);
-  if (keywords.contains("scores")) model.scores = arguments.array("scores").values<double>();
-  if (keywords.contains("label_names")) model.label_names = texts("label_names");
+  if (arguments.has("scores")) model.scores = arguments.array("scores").values<double>();
+  if (arguments.has("label_names")) model.label_names = texts("label_names");
   check(std::move(model));
 }
 
@@ -162,32 +183,6 @@ nb::object call_quantize(const nb::kwargs& keywords) {
                 "iterations"_a = result.iterations, "psnr"_a = result.psnr);
 }
 
-/// The queries are `at`, or without those the cells of a grid.
-nb::object call_interpolate(const nb::kwargs& keywords) {
-  Call call(keywords);
-  const MatrixView points = call.matrix("points"), values = call.matrix("values");
-  const InterpolateOptions options{.k = call.integer<int64_t>("k"),
-                                   .power = call.real("power"),
-                                   .mode = call.choice<InterpolateMode>("mode", {"mean", "majority"}),
-                                   .radius = call.real("radius"),
-                                   .lonlat = call.flag("lonlat"),
-                                   .execution = call.execution()};
-  InterpolateResult result;
-  if (call.given("at")) {
-    const MatrixView queries = call.matrix("at");
-    result = call.run([&] { return interpolate(points, values, queries, options); });
-  } else {
-    Grid grid{call.integer<int64_t>("width"), call.integer<int64_t>("height")};
-    if (call.given("bounds")) {
-      const std::vector<double> edges = call.array("bounds").values<double>();
-      grid.bounds = {edges.at(0), edges.at(1), edges.at(2), edges.at(3)};
-    }
-    result = call.run([&] { return interpolate(points, values, grid, options); });
-  }
-  if (options.mode == InterpolateMode::mean) return nb::make_tuple(to_numpy(std::move(result.values)), nb::none());
-  return nb::make_tuple(to_numpy(std::move(result.classes)), result.no_class);
-}
-
 ArrayView any_axes(const Borrowed& array) { return {array.data(), array.type(), array.shape(), array.strides()}; }
 
 /// The caller makes the gradient's array, without gaps. `reference` is an array, or a callable that returns blocks.
@@ -202,12 +197,7 @@ nb::object call_kl_divergence(const nb::kwargs& keywords) {
                     .mask = call.given("mask") ? any_axes(call.array("mask")) : ArrayView(),
                     .execution = call.execution()};
   if (call.given("gradient")) {
-    const Borrowed& room = call.array("gradient");
-    if (room.type() == ElementType::float64) {
-      options.gradient = room.span<double>();
-    } else {
-      options.gradient = room.span<float>();
-    }
+    call.array("gradient").visit<double, float>([&](auto room) { options.gradient = room; });
   }
 
   KLResult result;
@@ -239,6 +229,12 @@ nb::object list_targets() {
   return list;
 }
 
+/// The threads of a call that asks for none. The target is named so that no GPU driver is loaded.
+int default_threads() {
+  const Execution execution{.target = "baseline"};
+  return detail::Context(execution, "threads").workers();
+}
+
 /// nanobind itself makes RuntimeError of the other errors, and MemoryError of std::bad_alloc.
 void translate(const std::exception_ptr& fault, void*) {
   try {
@@ -254,9 +250,12 @@ void define(nb::module_& module) {
   nb::register_exception_translator(translate);
   module.attr("version") = version();
   module.def("targets", list_targets);
+  module.def("default_threads", default_threads);
   module.def("bfloat16_bits", bfloat16_bits);
   module.def("kmeans", call_kmeans);
   module.def("assign", call_assign);
+  module.def("aggregate", call_aggregate);
+  module.def("inclusive_scan", call_inclusive_scan);
   module.def("train", call_train);
   module.def("predict", call_predict);
   module.def("check_model", check_model);
@@ -264,13 +263,16 @@ void define(nb::module_& module) {
   module.def("encode", call_encode);
   module.def("silhouette_score", call_silhouette_score);
   module.def("quantize", call_quantize);
-  module.def("interpolate", call_interpolate);
   module.def("kl_divergence", call_kl_divergence);
   define_neighbors(module);
-  BoundAssigner::define(module);
+  define_interpolation(module);
+  define_prepared(module);
 }
 
 }  // namespace
 }  // namespace nearkit::python
+
+/// threadpoolctl tells this module from others named _core by this symbol.
+extern "C" NB_EXPORT void nearkit_python_module() {}
 
 NB_MODULE(_core, module) { nearkit::python::define(module); }  // NOLINT(performance-unnecessary-value-param)

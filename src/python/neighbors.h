@@ -5,6 +5,7 @@
 
 #include "nearkit/nearest.h"
 #include "python/call.h"
+#include "python/files.h"
 
 namespace nearkit::python {
 
@@ -47,33 +48,15 @@ inline SearchIndex make_index(const nb::kwargs& keywords) {
   return call.run([&] { return SearchIndex(base, options); });
 }
 
-/// Paths come as bytes. Failures to read or write are OSError.
-auto run_on_file(Call& call, const auto& job) {
-  const auto bytes = nb::cast<nb::bytes>(call["path"]);
-  const std::string path(bytes.c_str(), bytes.size());
-  if (path.find('\0') != std::string::npos) throw InvalidInput("path: it holds a null byte");
-  try {
-    return call.run([&] { return job(path); });
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::cancelled) throw;
-    const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(error.what()));
-    PyErr_SetObject(error.kind() == ErrorKind::failure ? PyExc_OSError : PyExc_ValueError, message.ptr());
-    throw nb::python_error();
-  }
-}
-
 inline SearchIndex load_index(const nb::kwargs& keywords) {
   Call call(keywords);
   const Execution execution = call.execution();
-  return run_on_file(call, [&](const std::string& path) { return SearchIndex::load(path, execution); });
+  return run_on_file(call, "path", [&](const std::string& path) { return SearchIndex::load(path, execution); });
 }
 
 inline void save_index(const SearchIndex& index, const nb::kwargs& keywords) {
   Call call(keywords);
-  run_on_file(call, [&](const std::string& path) {
-    index.save(path);
-    return true;
-  });
+  run_on_file(call, "path", [&](const std::string& path) { index.save(path); });
 }
 
 inline nb::object search_index(const SearchIndex& index, const nb::kwargs& keywords) {

@@ -226,3 +226,27 @@ def test_frames_with_their_columns_in_another_order() -> None:
 def test_kl_warns_of_rows_that_are_not_normalized() -> None:
     with pytest.warns(UserWarning, match="not normalized"):
         nearkit.kl_divergence(np.log([[0.5, 0.5]]), [[3.0, 4.0]])
+
+
+@pytest.mark.parametrize("options", [{"k": 3, "power": 2}, {"radius": 4}, {"mode": "majority", "radius": 4}], ids=str)
+def test_an_interpolator_gives_the_bits_of_the_plain_call(options: dict[str, Any], rows: Rows) -> None:
+    points, values = rows[:, :2].copy(), rows[:, 2].astype(int) if "mode" in options else rows[:, 2:].copy()
+    places: list[dict[str, Any]] = [{"at": rows[:, 3:]}, {"size": (7, 5)}, {"size": (2, 3), "bounds": (0, 0, 300, 90)}]
+    expected = [nearkit.interpolate(points, values, **place, **options) for place in places]
+    interpolator = nearkit.Interpolator(points, values, **options)
+    points[:], values[:] = 0, 0
+    for place, estimates in zip(places, expected, strict=True):
+        found = interpolator.interpolate(**place)
+        assert_array_equal(np.ma.getdata(found), np.ma.getdata(estimates), strict=True)
+        assert_array_equal(np.ma.getmaskarray(found), np.ma.getmaskarray(estimates))
+
+
+def test_an_interpolator_skips_missing_values_and_checks_its_queries() -> None:
+    interpolator = nearkit.Interpolator([[0], [1], [4]], [10, np.nan, 20])
+    assert len(interpolator) == 2
+    with pytest.warns(UserWarning, match="skipped"):
+        assert interpolator.interpolate([[2]]).tolist() == [15]
+    with pytest.raises(TypeError, match="either at or size"):
+        interpolator.interpolate()
+    with pytest.raises(ValueError, match="queries"):
+        interpolator.interpolate([[2, 2]])

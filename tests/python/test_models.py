@@ -1,6 +1,8 @@
 """Model files, between Python and the tool."""
 
+import itertools
 import os
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -92,7 +94,51 @@ def test_the_kept_files_of_each_version_load_and_save() -> None:
             assert_array_equal(load_model("again.npz").cluster_centers_, kept["centers"])
 
 
-@pytest.mark.parametrize(
+WHOLE: dict[str, dict[str, Any]] = {
+    "kmeans 1": {"format": "nearkit.kmeans", "version": 1, "metric": "cosine"},
+    "kmeans 2": {"format": "nearkit.kmeans", "version": 2, "metric": "l2", "means": [9.0, 1], "scales": [0.5, 8]},
+    "per_label 1": {"format": "nearkit.per_label", "version": 1, "labels": [0, 1], "offsets": [0, 1, 3]},
+}
+OPTIONAL: dict[str, dict[str, Any]] = {
+    "nearkit.kmeans": {"counts": [1, 2, 3], "column_names": ["x", "ÿ 😀"], "score": 0.5},
+    "nearkit.per_label": {
+        "counts": [1, 2, 3],
+        "column_names": ["x", "ÿ 😀"],
+        "scores": [0.5, 2],
+        "label_names": ["a", "é,"],
+    },
+}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_both_sides_read_every_choice_of_optional_arrays(name: str, rows: Rows, tool: Tool) -> None:
+    """Python writes back each array that it read, and the tool then predicts as Python does."""
+    optional, frame = OPTIONAL[WHOLE[name]["format"]], pd.DataFrame(rows[:, :2] + 1, columns=["x", "ÿ 😀"])
+    frame.to_csv("rows.csv", index=False)
+    for keep in itertools.product([False, True], repeat=len(optional)):
+        members = dict(itertools.compress(optional.items(), keep))
+        np.savez("given.npz", centers=[[1.0, 9], [70, 20], [100, 8]], **WHOLE[name], **members)
+        model = load_model("given.npz")
+        save_model("python.npz", model)
+        assert_same_arrays("python.npz", "given.npz")
+        tool("predict", "python.npz", "rows.csv", "--annotate", "out.csv")
+        expected = model.predict(frame if "column_names" in members else frame.to_numpy())
+        assert len(set(expected)) > 1
+        assert pd.read_csv("out.csv").iloc[:, -1].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("label", ["kind", "code"])
+def test_python_keeps_every_array_of_a_classifier_of_the_tool(label: str, rows: Rows, tool: Tool) -> None:
+    target = {"kind": ["cat", "émeu", "dog"], "code": [-(2**40), 0, 7]}[label] * 100
+    pd.DataFrame({"x": rows[:, 0], "é": rows[:, 1], label: target}).to_csv("rows.csv", index=False)
+    tool("train", "rows.csv:x,é", f"rows.csv:{label}", "--per-label", 2, "--model", "tool.npz")
+    assert ("label_names" in np.load("tool.npz")) == (label == "kind")
+    assert load_model("tool.npz").feature_names_in_.tolist() == ["x", "é"]
+    save_model("again.npz", load_model("tool.npz"))
+    assert_same_arrays("again.npz", "tool.npz")
+
+
+BAD_FILES = pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"format": None}, "is not a nearkit model: it has no array 'format'"),
@@ -112,12 +158,30 @@ def test_the_kept_files_of_each_version_load_and_save() -> None:
         ({"format": "nearkit.kmeans", "metric": "dot"}, "damaged: metric is 'dot'"),
     ],
 )
-def test_a_bad_file_says_why(change: dict[str, Any], message: str) -> None:
+
+
+def write_bad_file(change: dict[str, Any]) -> None:
     good = {"format": "nearkit.per_label", "version": 1, "centers": [[0], [1]], "labels": [0, 1], "offsets": [0, 1, 2]}
     members: dict[str, Any] = {name: value for name, value in (good | change).items() if value is not None}
     np.savez("bad.npz", **members)
+
+
+@BAD_FILES
+def test_a_bad_file_says_why(change: dict[str, Any], message: str) -> None:
+    write_bad_file(change)
     with pytest.raises(ValueError, match=f"^bad.npz: {message}"):
         load_model("bad.npz")
+
+
+@BAD_FILES
+def test_the_tool_refuses_the_same_files(
+    change: dict[str, Any], message: str, tool: Tool, capfd: pytest.CaptureFixture[str]
+) -> None:
+    write_bad_file(change)
+    np.save("rows.npy", [[0.0]])
+    with pytest.raises(subprocess.CalledProcessError):
+        tool("predict", "bad.npz", "rows.npy")
+    assert capfd.readouterr().err.startswith("nearkit: bad.npz: ")
 
 
 def test_damage_to_any_byte_is_an_error_or_harmless() -> None:

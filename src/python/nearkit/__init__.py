@@ -1,18 +1,28 @@
 """Exact k-means, nearest neighbours and the jobs built on them.
 
 Every label is the one that float64 arithmetic picks, and a seed gives the same bits on any number of threads.
-`KMeans`, `PerLabelKMeans`, `save_model` and `load_model` need scikit-learn. The rest needs only NumPy.
+The estimators `KMeans`, `PerLabelKMeans`, `NearestNeighbors` and `KNeighborsTransformer` need scikit-learn, as do
+`save_model` and `load_model`. The rest needs only NumPy.
 
-Every call takes four keywords that change no result:
+Every call takes four keywords that say where and with what it runs. None changes a label, an index or a distance,
+though on another target the values of `kl_divergence` and `interpolate` may differ within their error bounds.
 
 threads : int, optional
-    By default NEARKIT_THREADS, then OMP_NUM_THREADS, then every CPU that the process may use.
+    By default the limit that threadpoolctl has set, then NEARKIT_THREADS, then OMP_NUM_THREADS, then every CPU that
+    the process may use.
 target : str, optional
     "auto", "gpu" or a name from `targets()`. By default NEARKIT_TARGET, then the best CPU target.
 memory : int or str, optional
     The most that the call may allocate for data and state: bytes, or a size such as "512M".
 profile : path, optional
     A file that `nearkit tune` wrote. One that does not apply is ignored, with a warning.
+
+The functions, `SearchIndex` and `Interpolator` take one more. The k-means estimators have `verbose` in its place.
+
+progress : callable, optional
+    Gets `(stage, done, total)` on the calling thread, between steps and during long ones, so a short call may never
+    use it. `stage` is a word for display, and `total` is the most steps that the stage can take. To cancel the call,
+    raise an exception, which comes out of the call as it is.
 """
 
 import importlib
@@ -23,25 +33,38 @@ from nearkit._assigner import Assigner
 from nearkit._core import version as __version__
 from nearkit._execution import TargetInfo, targets
 from nearkit._fits import CodebookResult, KMeansResult, encode, kmeans, train_codebooks
-from nearkit._interpolate import interpolate
+from nearkit._interpolate import Interpolator, interpolate
+from nearkit._kernels import AggregateResult, AssignResult, aggregate, assign, inclusive_scan
 from nearkit._kl import KLResult, kl_divergence
 from nearkit._neighbors import SearchIndex, nearest, pairwise_distances, within
+from nearkit._prepared import Aggregator, Scanner, Searcher
 from nearkit._quantize import QuantizeResult, quantize
 from nearkit._seeding import kmeans_plusplus
 from nearkit._silhouette import silhouette_score
 
 __all__ = [
+    "AggregateResult",
+    "Aggregator",
+    "AssignResult",
     "Assigner",
     "CodebookResult",
+    "Interpolator",
     "KLResult",
     "KMeans",
     "KMeansResult",
+    "KNeighborsTransformer",
+    "NearestNeighbors",
     "PerLabelKMeans",
     "QuantizeResult",
+    "Scanner",
     "SearchIndex",
+    "Searcher",
     "TargetInfo",
     "__version__",
+    "aggregate",
+    "assign",
     "encode",
+    "inclusive_scan",
     "interpolate",
     "kl_divergence",
     "kmeans",
@@ -58,12 +81,20 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from nearkit._graphs import KNeighborsTransformer, NearestNeighbors
     from nearkit._kmeans import KMeans
     from nearkit._models import load_model, save_model
     from nearkit._per_label import PerLabelKMeans
 else:
     # These are loaded on first use, since scikit-learn is optional and takes a second to import.
-    _LAZY = {"KMeans": "_kmeans", "PerLabelKMeans": "_per_label", "load_model": "_models", "save_model": "_models"}
+    _LAZY = {
+        "KMeans": "_kmeans",
+        "KNeighborsTransformer": "_graphs",
+        "NearestNeighbors": "_graphs",
+        "PerLabelKMeans": "_per_label",
+        "load_model": "_models",
+        "save_model": "_models",
+    }
     if importlib.util.find_spec("sklearn") is None:
         __all__ = [name for name in __all__ if name not in _LAZY]
 

@@ -136,3 +136,17 @@ def widened(array: Array) -> Array:
     if array.dtype != BFLOAT16:
         return array
     return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+
+
+def as_output(name: str, array: object, dtype: type[np.generic], shape: tuple[int, ...], *others: Array) -> Array:
+    """The caller's array for a result, or for None a new one. `others` are the call's other arrays."""
+    if array is None:
+        return np.empty(shape, dtype)
+    if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.carray):
+        raise TypeError(f"{name}: it must be a writable array of {np.dtype(dtype)} without gaps")
+    if array.shape != shape:
+        raise ValueError(f"{name}: its shape is {array.shape}, but must be {shape}")
+    for other in others:
+        if np.shares_memory(array, other):
+            raise ValueError(f"{name}: it overlaps another array of the call")
+    return array

@@ -9,15 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Reals, as_array
-from nearkit._execution import ProfilePath, execution
-
-
-def _checked_output(name: str, array: object, dtype: type[np.generic], rows: Array) -> None:
-    if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.carray):
-        raise TypeError(f"{name}: it must be a writable array of {np.dtype(dtype)} without gaps")
-    if array.shape != rows.shape[:1]:
-        raise ValueError(f"{name}: its shape is {array.shape}, but must be {rows.shape[:1]}")
+from nearkit._arrays import Array, Data, Reals, as_array, as_output
+from nearkit._execution import ProfilePath, prepared_execution
 
 
 class Assigner:
@@ -54,7 +47,7 @@ class Assigner:
             "memory": memory,
             "profile": profile,
         }
-        self._execution = execution(1 if threads is None else threads, target, memory, profile)
+        self._execution = prepared_execution(threads, target, memory, profile)
         self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **self._execution)
 
     def run(
@@ -62,16 +55,22 @@ class Assigner:
     ) -> NDArray[np.int32]:
         """Returns each row's nearest center, and the lowest on a tie.
 
-        `labels` (int32) and `distances` (float64, and squared under "l2") are optional arrays to write into, with one
-        value for each row.
+        Parameters
+        ----------
+        X : array of shape (rows, columns)
+        labels : int32 array of shape (rows,), optional
+            An array to write the labels into.
+        distances : float64 array of shape (rows,), optional
+            An array to write each row's distance into, which is squared under "l2".
+
+        Returns
+        -------
+        int32 array of shape (rows,)
         """
         rows = as_array("X", X)
-        if labels is None:
-            labels = np.empty(rows.shape[:1], np.int32)
-        else:
-            _checked_output("labels", labels, np.int32, rows)
+        labels = as_output("labels", labels, np.int32, rows.shape[:1], rows)
         if distances is not None:
-            _checked_output("distances", distances, np.float64, rows)
+            as_output("distances", distances, np.float64, rows.shape[:1], rows, labels)
         self._core.run(X=rows, labels=labels, distances=distances, **self._execution)
         return labels
 

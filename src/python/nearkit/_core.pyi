@@ -1,4 +1,4 @@
-"""The compiled module, from module.cpp. It has no defaults, and takes only arrays that `as_array` returned."""
+"""The compiled module, from module.cpp. Its callers supply the defaults, and only arrays that `as_array` returned."""
 
 from collections.abc import Callable
 from typing import Any, Literal, TypedDict, Unpack
@@ -24,6 +24,24 @@ class Fit(Execution):
 class Search(Execution):
     queries: Array | None
     allowed: Array | None
+
+class Known(TypedDict):
+    points: Array
+    values: Array
+    k: int
+    power: float
+    mode: str
+    radius: float
+    lonlat: bool
+
+class Queries(Execution):
+    at: Array | None
+    width: int
+    height: int
+    bounds: Reals | None
+
+class Interpolation(Known, Queries): ...
+class Indexing(Known, Execution): ...
 
 class KMeansResult(TypedDict):
     centers: Reals
@@ -70,6 +88,25 @@ class Assigner:
     def centers(self) -> Reals: ...
     def holds(self, centers: Reals, /) -> bool: ...
 
+class Aggregator:
+    def __init__(self, *, k: int, cols: int, **execution: Unpack[Execution]) -> None: ...
+    def add(self, *, data: Array, labels: Array, weights: Array | None, **execution: Unpack[Execution]) -> None: ...
+    def merge(self, other: Aggregator, /, **execution: Unpack[Execution]) -> None: ...
+    def read(self, *, sums: Reals, weights: Reals, counts: Integers, **execution: Unpack[Execution]) -> None: ...
+    def clear(self, **execution: Unpack[Execution]) -> None: ...
+
+class Scanner:
+    def __init__(self, **execution: Unpack[Execution]) -> None: ...
+    def run(self, *, values: Array, sums: Array, **execution: Unpack[Execution]) -> None: ...
+
+class Searcher:
+    def __init__(self, index: Index, /, *, k: int, **execution: Unpack[Execution]) -> None: ...
+    def run(self, *, queries: Array, distances: Reals, indices: Integers, **execution: Unpack[Execution]) -> None: ...
+
+class Interpolator:
+    def interpolate(self, **queries: Unpack[Queries]) -> tuple[Reals, Integers, int]: ...
+    def size(self) -> int: ...
+
 class Index:
     def search(self, *, k: int, **search: Unpack[Search]) -> tuple[Reals, Integers]: ...
     def within(self, *, radius: float, **search: Unpack[Search]) -> tuple[Integers, Reals, Integers]: ...
@@ -79,11 +116,25 @@ class Index:
     def column_names(self) -> list[str]: ...
 
 def targets() -> list[tuple[str, Literal["cpu", "gpu"], bool, str]]: ...
+def default_threads() -> int: ...
 def bfloat16_bits(tensor: object, /) -> NDArray[np.uint16] | None: ...
-def kmeans(*, k: int, centers: Array | None, candidates: int, metric: str, **fit: Unpack[Fit]) -> KMeansResult: ...
+def kmeans(
+    *,
+    k: int,
+    centers: Array | None,
+    candidates: int,
+    metric: str,
+    checkpoint: bytes | None = None,
+    checkpoint_every: float = ...,
+    **fit: Unpack[Fit],
+) -> KMeansResult: ...
 def assign(
     *, X: Array, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
 ) -> AssignResult: ...
+def aggregate(
+    *, data: Array, labels: Array, k: int, weights: Array | None, **execution: Unpack[Execution]
+) -> tuple[Reals, Reals, Integers]: ...
+def inclusive_scan(*, values: Array, sums: Array, **execution: Unpack[Execution]) -> None: ...
 def train(*, y: Array, n_per_label: int, **fit: Unpack[Fit]) -> TrainResult: ...
 def predict(
     *,
@@ -120,21 +171,8 @@ def quantize(
     seed: int,
     **execution: Unpack[Execution],
 ) -> QuantizeResult: ...
-def interpolate(
-    *,
-    points: Array,
-    values: Array,
-    at: Array | None,
-    width: int,
-    height: int,
-    bounds: Reals | None,
-    k: int,
-    power: float,
-    mode: str,
-    radius: float,
-    lonlat: bool,
-    **execution: Unpack[Execution],
-) -> tuple[Array, int | None]: ...
+def interpolate(**arguments: Unpack[Interpolation]) -> tuple[Reals, Integers, int]: ...
+def make_interpolator(**arguments: Unpack[Indexing]) -> Interpolator: ...
 def kl_divergence(
     *,
     logp: Array,

@@ -1,4 +1,4 @@
-"""What the two estimators share."""
+"""What the estimators share."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -19,30 +19,17 @@ def warn_of_fit(message: str, few_clusters: bool, *_: object) -> None:
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    init: str | Data | Callable[..., Data]
-    n_init: int | Literal["auto"]
-    max_iter: int
-    tol: float
-    verbose: int
-    random_state: RandomState
-    copy_x: bool
-    algorithm: Literal["lloyd", "elkan"]
-    min_improvement: float
+    """Where an estimator runs, and how it takes rows."""
+
     threads: int | None
     target: str | None
     memory: int | str | None
     profile: ProfilePath = None  # Older pickles have none.
 
-    cluster_centers_: Reals
-    counts_: Integers
-    scores_: Reals
     mean_: Reals
     scale_: Reals
     n_features_in_: int
     feature_names_in_: Array
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "cluster_centers_")
 
     def _execution(self) -> Execution:
         return execution(self.threads, self.target, self.memory, self.profile)
@@ -67,6 +54,27 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if hasattr(self, "scale_"):
             return (refuse_rounded("X", rows, widened(rows).astype(np.float64)) - self.mean_) / self.scale_
         return rows
+
+
+class CenterEstimator(Estimator):
+    """One that fits centers by k-means."""
+
+    init: str | Data | Callable[..., Data]
+    n_init: int | Literal["auto"]
+    max_iter: int
+    tol: float
+    verbose: int
+    random_state: RandomState
+    copy_x: bool
+    algorithm: Literal["lloyd", "elkan"]
+    min_improvement: float
+
+    cluster_centers_: Reals
+    counts_: Integers
+    scores_: Reals
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
 
     def _fit_arguments(self, rows: Array, sample_weight: Data | None) -> "_core.Fit":
         if self.algorithm not in ("lloyd", "elkan"):

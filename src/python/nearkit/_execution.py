@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 from nearkit import _core
+from nearkit._threads import default_threads
 
 ProfilePath = str | os.PathLike[str] | None
+Progress = Callable[[str, int, int], object] | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Execution(TypedDict):
     target: str
     memory: int
     profile: str
-    progress: Callable[[str, int, int], None] | None
+    progress: Progress
     warn: Callable[[str, bool, int | None, str], None]
     """Takes the message, whether it is about too few clusters, and its label, if any, with what it says of that."""
 
@@ -52,10 +54,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def _default_threads() -> int:
-    """joblib shares out the CPUs among its workers through OpenMP's variable. The library reads its own."""
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return int(limit) if limit.isdecimal() and not os.environ.get("NEARKIT_THREADS") else 0
+def _pass_on(message: str, *_: object) -> None:
+    warn(message)
 
 
 def _bytes(size: str) -> int:
@@ -66,15 +66,26 @@ def _bytes(size: str) -> int:
     return int(count)
 
 
-def execution(threads: int | None, target: str | None, memory: int | str | None, profile: ProfilePath) -> Execution:
+def execution(
+    threads: int | None, target: str | None, memory: int | str | None, profile: ProfilePath, progress: Progress = None
+) -> Execution:
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress is {progress!r}, but must be a function of (stage, done, total)")
     return {
-        "threads": _default_threads() if threads is None else threads,
+        "threads": default_threads() if threads is None else threads,
         "target": "" if target is None else target,
         "memory": 0 if memory is None else _bytes(memory) if isinstance(memory, str) else memory,
         "profile": "" if profile is None else os.fspath(profile),
-        "progress": None,
-        "warn": lambda message, *_: warn(message),
+        "progress": progress,
+        "warn": _pass_on,
     }
+
+
+def prepared_execution(
+    threads: int | None, target: str | None, memory: int | str | None, profile: ProfilePath
+) -> Execution:
+    """A prepared kernel keeps its threads, so it has more than one only where it asks for them."""
+    return execution(1 if threads is None else threads, target, memory, profile)
 
 
 class ProgressPrinter:

@@ -1,5 +1,6 @@
 """k-means and product quantization as plain functions, with the options and the defaults of the tool."""
 
+import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights
-from nearkit._execution import ProfilePath, execution
+from nearkit._execution import ProfilePath, Progress, execution
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,13 @@ def kmeans(
     weights: Data | None = None,
     seed: int = 0,
     metric: Literal["l2", "cosine"] = "l2",
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: float = 60,
     threads: int | None = None,
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> KMeansResult:
     """Clusters the rows around k centers with Lloyd's algorithm. It needs no scikit-learn.
 
@@ -85,8 +89,18 @@ def kmeans(
     seed : int
     metric : {"l2", "cosine"}
         Under "cosine", rows count as unit vectors and the centers are unit vectors.
-    threads, target, memory, profile
+    checkpoint : path, optional
+        A file for the state of the fit, which is replaced whole at intervals and at the end. If it exists, the fit goes
+        on from it, to the same bits. A state of other data or options is a ValueError. The tool's `--checkpoint` reads
+        and writes the same file.
+    checkpoint_every : float
+        The least seconds between two saves. They come between rounds of seeding and between iterations.
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
+
+    Returns
+    -------
+    KMeansResult
     """
     rows = as_matrix("data", data)
     start = None if isinstance(init, str) else as_matrix("init", init)
@@ -105,7 +119,9 @@ def kmeans(
         sample_weight=as_weights(weights, rows, "weights"),
         seed=seed,
         metric=metric,
-        **execution(threads, target, memory, profile),
+        checkpoint=None if checkpoint is None else os.fsencode(checkpoint),
+        checkpoint_every=checkpoint_every,
+        **execution(threads, target, memory, profile, progress),
     )
     return KMeansResult(**fit)
 
@@ -146,11 +162,28 @@ def train_codebooks(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> CodebookResult:
     """Cuts the columns into `subspaces` equal slices, and fits k centers to each, for product quantization.
 
     A slice gets the bits that `kmeans` gives it with the same options. k is at most 65,536. Every row is used, so
     pass a sample of a large set: 256 rows for each center are plenty.
+
+    Parameters
+    ----------
+    data : array of shape (rows, columns)
+    subspaces : int
+        It must divide the number of columns.
+    k : int
+        The centers of each slice.
+    init, candidates, n_init, max_iter, min_improvement, tol, weights, seed
+        As in `kmeans`, for the fit of each slice.
+    threads, target, memory, profile, progress
+        See `help(nearkit)`.
+
+    Returns
+    -------
+    CodebookResult
     """
     rows = as_matrix("data", data)
     centers, inertias, iterations = _core.train_codebooks(
@@ -165,7 +198,7 @@ def train_codebooks(
         tol=tol,
         sample_weight=as_weights(weights, rows, "weights"),
         seed=seed,
-        **execution(threads, target, memory, profile),
+        **execution(threads, target, memory, profile, progress),
     )
     return CodebookResult(centers.reshape(subspaces, k, -1), inertias, iterations)
 
@@ -178,11 +211,21 @@ def encode(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> Array:
     """Returns each row's nearest center in each subspace, and the lowest on a tie.
 
-    `centers` has the shape (subspaces, k, columns / subspaces). The codes have the shape (rows, subspaces), and are
-    uint8 up to k = 256 and uint16 beyond.
+    Parameters
+    ----------
+    data : array of shape (rows, columns)
+    centers : array of shape (subspaces, k, columns / subspaces)
+    threads, target, memory, profile, progress
+        See `help(nearkit)`.
+
+    Returns
+    -------
+    array of shape (rows, subspaces)
+        The codes: uint8 up to k = 256, and uint16 beyond.
     """
     rows, books = as_matrix("data", data), as_array("centers", centers)
     if books.ndim != 3:
@@ -196,6 +239,6 @@ def encode(
         centers=books.reshape(subspaces * k, width),
         subspaces=subspaces,
         codes=codes,
-        **execution(threads, target, memory, profile),
+        **execution(threads, target, memory, profile, progress),
     )
     return codes

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Reals, as_array, check_column_order, column_names
-from nearkit._execution import ProfilePath, execution
+from nearkit._execution import ProfilePath, Progress, execution
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +74,7 @@ def kl_divergence(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> KLResult:
     """Compares log-probabilities along their last axis, in one read of both.
 
@@ -98,7 +99,7 @@ def kl_divergence(
         True for a row that counts, and False for one that is left out.
     gradient : bool
         Also returns the gradient: of the value, or under "none" of each row's own divergence. Autograd sees nothing.
-    threads, target, memory, profile
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
     """
     values = as_array("logp", logp)
@@ -113,7 +114,7 @@ def kl_divergence(
         logits=logits,
         mask=None if mask is None else as_array("mask", mask),
         gradient=room,
-        **execution(threads, target, memory, profile),
+        **execution(threads, target, memory, profile, progress),
     )
     rows = result["rows"].reshape(values.shape[:-1]) if reduction == "none" else None
     return KLResult(result["value"], result["min"], result["max"], rows, room, direction, bool(symmetric))

@@ -11,12 +11,12 @@ from sklearn.utils import Tags, check_random_state
 from nearkit import _core
 from nearkit._arrays import Array, Data, as_array, as_weights, widened
 from nearkit._assigner import cached_labels
-from nearkit._estimator import Estimator
+from nearkit._estimator import CenterEstimator
 from nearkit._execution import ProfilePath, warn
 from nearkit._seeding import RandomState, check_clusters
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CenterEstimator):  # type: ignore[misc]
     """Exact k-means, in place of `sklearn.cluster.KMeans`.
 
     Parameters

@@ -1,11 +1,12 @@
 """Exact nearest neighbours, the rows within a radius, and the full matrix of distances."""
 
 import os
+from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
-from nearkit._execution import Execution, ProfilePath, execution
+from nearkit._execution import Execution, ProfilePath, Progress, execution
 
 Metric: TypeAlias = Literal["l2", "cosine", "dot"]
 
@@ -32,6 +33,7 @@ def nearest(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> tuple[Reals, Integers]:
     """Finds the k rows of `base` that float64 arithmetic puts nearest to each row of `queries`.
 
@@ -45,7 +47,7 @@ def nearest(
         The squared Euclidean distance, 1 - cosine similarity, or the dot product, for which larger is nearer.
     allowed : array of booleans, optional
         For each row of the base, whether it may be found.
-    threads, target, memory, profile
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
 
     Returns
@@ -53,7 +55,7 @@ def nearest(
     distances, indices : float64 and int64 arrays of shape (len(queries), k)
         The nearest comes first, and the lowest index on a tie.
     """
-    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile))
+    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile, progress))
     return _core.nearest(base=as_array("base", base), k=k, metric=metric, **search)
 
 
@@ -68,11 +70,21 @@ def within(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> tuple[Integers, Reals, Integers]:
     """Finds every row of `base` whose distance to a query is at most `radius`.
 
     The distances are those of `nearest`, so under "l2" the radius is squared. Under "dot" it is the least product.
-    The other arguments are as there. More pairs than fit in `memory`, or in the system's, are a ValueError.
+    More pairs than fit in `memory`, or in the system's, are a ValueError.
+
+    Parameters
+    ----------
+    base, queries, metric, allowed
+        As in `nearest`.
+    radius : float
+        A row at exactly this distance is within it.
+    threads, target, memory, profile, progress
+        See `help(nearkit)`.
 
     Returns
     -------
@@ -80,15 +92,22 @@ def within(
         The neighbours of query i are `indices[offsets[i] : offsets[i + 1]]`, the nearest first. As a sparse matrix
         they are `scipy.sparse.csr_array((distances, indices, offsets))`.
     """
-    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile))
+    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile, progress))
     return _core.within(base=as_array("base", base), radius=radius, metric=metric, **search)
 
 
 class SearchIndex:
     """A base that is checked and packed once, and searched many times, from any number of threads.
 
-    It holds its own copy of the rows, and pickles. The arguments are those of `nearest`. `threads`, `target`,
-    `memory` and `profile` are for the packing, and a search takes its own.
+    It holds its own copy of the rows, and pickles.
+
+    Parameters
+    ----------
+    base : array of shape (rows, columns)
+    metric : {"l2", "cosine", "dot"}
+        As in `nearest`.
+    threads, target, memory, profile, progress
+        See `help(nearkit)`. These are for the packing, and a search takes its own.
     """
 
     __module__ = "nearkit"
@@ -102,8 +121,9 @@ class SearchIndex:
         target: str | None = None,
         memory: int | str | None = None,
         profile: ProfilePath = None,
+        progress: Progress = None,
     ) -> None:
-        self._build(base, metric, column_names(base), execution(threads, target, memory, profile))
+        self._build(base, metric, column_names(base), execution(threads, target, memory, profile, progress))
 
     def _build(self, base: Data, metric: Metric, columns: list[Any] | None, options: Execution) -> None:
         names = columns if columns and all(isinstance(name, str) for name in columns) else []
@@ -119,14 +139,15 @@ class SearchIndex:
         target: str | None = None,
         memory: int | str | None = None,
         profile: ProfilePath = None,
+        progress: Progress = None,
     ) -> Self:
         """Maps a file that `save` or `nearkit nearest --save-index` wrote.
 
         While the index lives, the file may be replaced or deleted, but not written to.
         """
-        os.stat(path)  # For FileNotFoundError.
+        Path(path).stat()  # For FileNotFoundError.
         index = cls.__new__(cls)
-        index._index = _core.load_index(path=os.fsencode(path), **execution(threads, target, memory, profile))
+        index._index = _core.load_index(path=os.fsencode(path), **execution(threads, target, memory, profile, progress))
         index._columns = index._index.column_names() or None
         return index
 
@@ -144,9 +165,10 @@ class SearchIndex:
         target: str | None = None,
         memory: int | str | None = None,
         profile: ProfilePath = None,
+        progress: Progress = None,
     ) -> tuple[Reals, Integers]:
         """Returns the `(distances, indices)` that `nearest` gives. The default target is the one packed for."""
-        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile))
+        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
         return self._index.search(k=k, **search)
 
     def within(
@@ -159,9 +181,10 @@ class SearchIndex:
         target: str | None = None,
         memory: int | str | None = None,
         profile: ProfilePath = None,
+        progress: Progress = None,
     ) -> tuple[Integers, Reals, Integers]:
         """Returns the `(offsets, distances, indices)` that `within` gives."""
-        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile))
+        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
         return self._index.within(radius=radius, **search)
 
     @property
@@ -198,12 +221,27 @@ def pairwise_distances(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> Reals:
     """Returns the float64 distance between each row of `a` and each row of `b`, which by default is `a`.
 
-    The values have the bits that `nearest` reports, so under "l2" they are squared. The keywords are as there.
+    The values have the bits that `nearest` reports, so under "l2" they are squared.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (rows, columns)
+    metric : {"l2", "cosine", "dot"}
+        As in `nearest`.
+    threads, target, memory, profile, progress
+        See `help(nearkit)`.
+
+    Returns
+    -------
+    float64 array of shape (len(a), len(b))
     """
     check_column_order("b", b, "a", column_names(a))
     rows = as_array("a", a)
     others = rows if b is None else as_array("b", b)
-    return _core.pairwise_distances(a=rows, b=others, metric=metric, **execution(threads, target, memory, profile))
+    return _core.pairwise_distances(
+        a=rows, b=others, metric=metric, **execution(threads, target, memory, profile, progress)
+    )

@@ -11,12 +11,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from nearkit import _core
 from nearkit._arrays import Array, Data, Reals
 from nearkit._assigner import cached_labels
-from nearkit._estimator import Estimator, warn_of_fit
+from nearkit._estimator import CenterEstimator, warn_of_fit
 from nearkit._execution import ProfilePath
 from nearkit._seeding import RandomState, as_integer
 
 
-class PerLabelKMeans(ClassifierMixin, Estimator):  # type: ignore[misc]
+class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
     """A classifier that fits a few k-means centers to each class, and predicts the class of the nearest center.
 
     Parameters

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array
-from nearkit._execution import ProfilePath, execution
+from nearkit._execution import ProfilePath, Progress, execution
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,7 @@ def quantize(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> QuantizeResult:
     """Reduces a picture to at most k colours by k-means, or to the colours of a given palette.
 
@@ -77,7 +78,7 @@ def quantize(
     max_iter : int
         The most updates in each stage of k-means.
     seed : int
-    threads, target, memory, profile
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
     """
     if (k is None) == (use_palette is None):
@@ -100,7 +101,7 @@ def quantize(
         dither=dither,
         max_iter=max_iter,
         seed=seed,
-        **execution(threads, target, memory, profile),
+        **execution(threads, target, memory, profile, progress),
     )
     if array.ndim == 2 and result["palette"].shape[1] == 1:
         result["palette"] = result["palette"].ravel()

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, as_array, as_weights, widened
-from nearkit._execution import ProfilePath, execution
+from nearkit._execution import ProfilePath, Progress, execution
 
 RandomState: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
@@ -49,6 +49,7 @@ def kmeans_plusplus(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> tuple[Array, Integers]:
     """Picks starting centers by greedy k-means++, as `sklearn.cluster.kmeans_plusplus` does, but with other draws.
 
@@ -64,7 +65,7 @@ def kmeans_plusplus(
         An integer gives the centers that `KMeans` starts from with it.
     n_local_trials : int, optional
         The candidates in each round, at most 32. By default 2 + floor(ln n_clusters); 1 is the classic method.
-    threads, target, memory, profile
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
 
     Returns
@@ -74,7 +75,7 @@ def kmeans_plusplus(
     """
     rows = as_array("X", X)
     weights = as_weights(sample_weight, rows)
-    options = execution(threads, target, memory, profile)
+    options = execution(threads, target, memory, profile, progress)
     if rows.ndim == 2:
         check_clusters(n_clusters, rows)
     centers = _core.kmeans(

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Data, as_array
-from nearkit._execution import ProfilePath, execution
+from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._seeding import RandomState, as_integer, as_seed
 
 
@@ -21,6 +21,7 @@ def silhouette_score(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> float:
     """Returns the rows' mean silhouette, from -1 to 1, as `sklearn.metrics.silhouette_score` does.
 
@@ -35,7 +36,7 @@ def silhouette_score(
         Of more rows than this, so many are drawn. None takes all, which is scikit-learn's default.
     random_state : int, RandomState or Generator
         An integer is the tool's `--seed`. It does not reproduce scikit-learn's draws.
-    threads, target, memory, profile
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
     """
     if not hasattr(labels, "__dlpack_device__") or isinstance(labels, np.ndarray):
@@ -48,5 +49,5 @@ def silhouette_score(
         metric="l2" if metric == "euclidean" else metric,
         sample_size=0 if sample_size is None else as_integer("sample_size", sample_size, 1),
         seed=as_seed(random_state),
-        **execution(threads, target, memory, profile),
+        **execution(threads, target, memory, profile, progress),
     )

@@ -1,0 +1,48 @@
+// Paths, which come from Python as bytes, and the errors of files, which return to it as OSError.
+#pragma once
+
+#include "nearkit/io.h"
+#include "python/call.h"
+
+namespace nearkit::python {
+
+inline std::string path_of(const Arguments& arguments, const char* name) {
+  const auto bytes = nb::cast<nb::bytes>(arguments[name]);
+  std::string path(bytes.c_str(), bytes.size());
+  if (path.find('\0') != std::string::npos) throw InvalidInput(std::string(name) + ": it holds a null byte");
+  return path;
+}
+
+/// Raises OSError for a failure to read or write, and ValueError for what a file holds. Needs the GIL.
+[[noreturn]] inline void raise_file_error(const Error& error) {
+  const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+  PyErr_SetObject(error.kind() == ErrorKind::failure ? PyExc_OSError : PyExc_ValueError, message.ptr());
+  throw nb::python_error();
+}
+
+/// Runs job(the path that the argument `name` holds).
+auto run_on_file(Call& call, const char* name, const auto& job) {
+  const std::string path = path_of(call, name);
+  try {
+    return call.run([&] { return job(path); });
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::cancelled) throw;
+    raise_file_error(error);
+  }
+}
+
+/// From the arguments `checkpoint` and `checkpoint_every`, for a fit within call.run().
+inline Checkpoint checkpoint_of(Call& call) {
+  Checkpoint checkpoint = run_on_file(call, "checkpoint", io::checkpoint_file);
+  checkpoint.every_seconds = call.real("checkpoint_every");
+  checkpoint.save = [&call, save = checkpoint.save](std::string_view state) {
+    try {
+      save(state);
+    } catch (const Error& error) {
+      call.call_back([&] { raise_file_error(error); });
+    }
+  };
+  return checkpoint;
+}
+
+}  // namespace nearkit::python

@@ -1,0 +1,358 @@
+"""scikit-learn's NearestNeighbors and KNeighborsTransformer, on a SearchIndex."""
+
+import math
+import numbers
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+import joblib
+import numpy as np
+import scipy.sparse
+import sklearn
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nearkit._arrays import Array, Data, Integers, Reals
+from nearkit._estimator import Estimator
+from nearkit._execution import ProfilePath
+from nearkit._neighbors import SearchIndex
+from nearkit._seeding import as_integer
+
+Algorithm: TypeAlias = Literal["auto", "ball_tree", "kd_tree", "brute"]
+Metric: TypeAlias = Literal["minkowski", "euclidean", "l2", "sqeuclidean", "cosine"]
+Mode: TypeAlias = Literal["connectivity", "distance"]
+Graph: TypeAlias = Any  # A csr_matrix, or a csr_array where scikit-learn is set to return those.
+
+
+def _check_choice(name: str, value: object, choices: Any) -> None:
+    if not isinstance(value, str) or value not in get_args(choices):
+        raise ValueError(f"{name} is {value!r}, but must be one of {', '.join(map(repr, get_args(choices)))}")
+
+
+def _as_radius(radius: Any) -> float:
+    if not isinstance(radius, numbers.Real):
+        raise TypeError(f"radius is {radius!r}, but must be a number")
+    if not float(radius) >= 0:
+        raise ValueError(f"radius is {radius}, but must be at least 0")
+    return float(radius)
+
+
+def _largest_square(radius: float) -> float:
+    """The last float whose root is at most the radius, so that a row is within it just when its reported distance is.
+
+    The radius's own square will not do: that of sqrt(3) is below 3.
+    """
+    square = radius * radius
+    while math.sqrt(square) > radius:
+        square = math.nextafter(square, 0)
+    while square < math.inf and math.sqrt(math.nextafter(square, math.inf)) <= radius:
+        square = math.nextafter(square, math.inf)
+    return square
+
+
+def _split(values: Array, offsets: Integers) -> Array:
+    """An array of arrays, even where they all have one length."""
+    return np.fromiter(np.split(values, offsets[1:-1]), object, len(offsets) - 1)
+
+
+class _Neighbors(Estimator):
+    """What the two share: the index, and the search for a number of neighbours."""
+
+    n_neighbors: int
+    algorithm: Algorithm
+    leaf_size: int
+    metric: Metric
+    p: float
+    metric_params: dict[str, Any] | None
+    n_jobs: int | None
+
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Copies and packs the rows of X. `y` is not used."""
+        metric = self._checked_metric()
+        rows = self._rows(X)
+        index = SearchIndex(rows, metric="cosine" if metric == "cosine" else "l2", **self._keywords())
+        self._match_columns(X, rows, reset=True)
+        self._index = index
+        self.effective_metric_ = metric
+        self.effective_metric_params_: dict[str, Any] = {}
+        self.n_samples_fit_ = len(rows)
+        return self
+
+    def kneighbors(
+        self, X: Data | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[Reals, Integers] | Integers:
+        """Finds each query's nearest rows, the nearest first and the lowest index on a tie.
+
+        Parameters
+        ----------
+        X : array of shape (n_queries, n_features), optional
+            By default the fitted rows, each of which then leaves out itself.
+        n_neighbors : int, optional
+            By default the estimator's.
+        return_distance : bool, default=True
+
+        Returns
+        -------
+        distances : float64 array of shape (n_queries, n_neighbors)
+            Only with `return_distance`.
+        indices : int64 array of shape (n_queries, n_neighbors)
+        """
+        distances, indices = self._nearest(X, n_neighbors)
+        return (distances, indices) if return_distance else indices
+
+    def kneighbors_graph(
+        self, X: Data | None = None, n_neighbors: int | None = None, mode: Mode = "connectivity"
+    ) -> Graph:
+        """Returns what `kneighbors` finds as a graph.
+
+        Parameters
+        ----------
+        X, n_neighbors
+            As in `kneighbors`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds 1 or its distance. A distance of 0 is stored too.
+
+        Returns
+        -------
+        CSR matrix of shape (n_queries, n_samples_fit_)
+            A row's entries are in the order of their distances.
+        """
+        _check_choice("mode", mode, Mode)
+        distances, indices = self._nearest(X, n_neighbors)
+        return self._graph(np.arange(len(indices) + 1) * indices.shape[1], distances.ravel(), indices.ravel(), mode)
+
+    def _checked_metric(self) -> str:
+        """Checks the parameters, and returns the metric's plainest name."""
+        if self.n_neighbors is not None:
+            as_integer("n_neighbors", self.n_neighbors, 1)
+        as_integer("leaf_size", self.leaf_size, 1)
+        _check_choice("algorithm", self.algorithm, Algorithm)
+        _check_choice("metric", self.metric, Metric)
+        if self.metric_params:
+            raise ValueError(f"metric_params is {self.metric_params!r}, but nearkit's metrics take none")
+        if self.metric == "minkowski" and self.p != 2:
+            raise ValueError(f"p is {self.p!r}, but must be 2, which is the Euclidean distance")
+        return "euclidean" if self.metric in ("minkowski", "l2") else self.metric
+
+    def _keywords(self) -> dict[str, Any]:
+        by_jobs = self.threads is None and self.n_jobs is not None
+        threads = joblib.effective_n_jobs(self.n_jobs) if by_jobs else self.threads
+        return {"threads": threads, "target": self.target, "memory": self.memory, "profile": self.profile}
+
+    def _queries(self, X: Data | None) -> Array | None:
+        check_is_fitted(self)
+        return None if X is None else self._new_rows(X)
+
+    def _in_metrics_unit(self, distances: Reals) -> Reals:
+        return np.sqrt(distances, out=distances) if self.effective_metric_ == "euclidean" else distances
+
+    def _nearest(self, X: Data | None, n_neighbors: int | None) -> tuple[Reals, Integers]:
+        queries = self._queries(X)
+        k = as_integer("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors, 1)
+        if k > self.n_samples_fit_ - (queries is None):
+            rule = "at most" if queries is not None else "below"
+            raise ValueError(
+                f"n_neighbors is {k}, but must be {rule} the fitted rows (n_samples = {self.n_samples_fit_})"
+            )
+        distances, indices = self._index.search(queries, k, **self._keywords())
+        return self._in_metrics_unit(distances), indices
+
+    def _graph(self, offsets: Integers, distances: Reals, indices: Integers, mode: Mode) -> Graph:
+        as_array = sklearn.get_config().get("sparse_interface") == "sparray"
+        kind = scipy.sparse.csr_array if as_array else scipy.sparse.csr_matrix
+        values = distances if mode == "distance" else np.ones(len(indices))
+        return kind((values, indices, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
+
+
+class NearestNeighbors(_Neighbors):
+    """Exact neighbours, in place of `sklearn.neighbors.NearestNeighbors`.
+
+    Distances are in scikit-learn's units, so the Euclidean one is not squared. The rows must be dense.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The default of `kneighbors` and `kneighbors_graph`.
+    radius : float, default=1.0
+        The default of `radius_neighbors` and `radius_neighbors_graph`.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Has no effect: all give the same result, and nearkit chooses how to get it.
+    leaf_size : int, default=30
+        Has no effect.
+    metric : {"minkowski", "euclidean", "l2", "sqeuclidean", "cosine"}, default="minkowski"
+        The first three are the Euclidean distance. Under "cosine", a row of zeros is a ValueError.
+    p : float, default=2
+        Under "minkowski" it must be 2.
+    metric_params : None
+        These metrics take none.
+    n_jobs : int, optional
+        The number of threads where `threads` is None, as joblib counts them: -1 is every CPU.
+    threads, target, memory, profile
+        See `help(nearkit)`.
+
+    Attributes
+    ----------
+    effective_metric_ : {"euclidean", "sqeuclidean", "cosine"}
+    effective_metric_params_, n_samples_fit_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import DBSCAN
+    >>> from nearkit import NearestNeighbors
+    >>> X = [[0, 0], [0, 1], [9, 9], [9, 8], [5, 0]]
+    >>> graph = NearestNeighbors(radius=1.5).fit(X).radius_neighbors_graph(X, mode="distance")
+    >>> DBSCAN(eps=1.5, min_samples=2, metric="precomputed").fit_predict(graph).tolist()
+    [0, 0, 1, 1, -1]
+    """
+
+    __module__ = "nearkit"
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: Algorithm = "auto",
+        leaf_size: int = 30,
+        metric: Metric = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        threads: int | None = None,
+        target: str | None = None,
+        memory: int | str | None = None,
+        profile: ProfilePath = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.threads = threads
+        self.target = target
+        self.memory = memory
+        self.profile = profile
+
+    def radius_neighbors(
+        self,
+        X: Data | None = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> tuple[Array, Array] | Array:
+        """Finds the rows whose distance to each query is at most the radius.
+
+        Parameters
+        ----------
+        X : array of shape (n_queries, n_features), optional
+            By default the fitted rows, each of which then leaves out itself.
+        radius : float, optional
+            By default the estimator's.
+        return_distance : bool, default=True
+        sort_results : bool, default=False
+            Has no effect: the nearest always comes first, and the lowest index on a tie.
+
+        Returns
+        -------
+        distances : array of n_queries float64 arrays
+            Only with `return_distance`.
+        indices : array of n_queries int64 arrays
+        """
+        offsets, distances, indices = self._within(X, radius)
+        return (_split(distances, offsets), _split(indices, offsets)) if return_distance else _split(indices, offsets)
+
+    def radius_neighbors_graph(
+        self,
+        X: Data | None = None,
+        radius: float | None = None,
+        mode: Mode = "connectivity",
+        sort_results: bool = False,
+    ) -> Graph:
+        """Returns what `radius_neighbors` finds as a graph.
+
+        Parameters
+        ----------
+        X, radius, sort_results
+            As in `radius_neighbors`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds 1 or its distance. A distance of 0 is stored too.
+
+        Returns
+        -------
+        CSR matrix of shape (n_queries, n_samples_fit_)
+            A row's entries are in the order of their distances.
+        """
+        _check_choice("mode", mode, Mode)
+        return self._graph(*self._within(X, radius), mode)
+
+    def _within(self, X: Data | None, radius: float | None) -> tuple[Integers, Reals, Integers]:
+        queries = self._queries(X)
+        limit = _as_radius(self.radius if radius is None else radius)
+        if self.effective_metric_ == "euclidean":
+            limit = _largest_square(limit)
+        offsets, distances, indices = self._index.within(queries, limit, **self._keywords())
+        return offsets, self._in_metrics_unit(distances), indices
+
+
+class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):  # type: ignore[misc]
+    """Turns rows into the graph of their exact neighbours, in place of `sklearn.neighbors.KNeighborsTransformer`.
+
+    It goes in a pipeline before an estimator with `metric="precomputed"`, such as t-SNE or Isomap.
+
+    Parameters
+    ----------
+    mode : {"distance", "connectivity"}, default="distance"
+        Whether an edge holds its distance or 1.
+    n_neighbors : int, default=5
+        Under "distance" a row of the graph has one more entry, since a fitted row is its own first neighbour.
+    algorithm, leaf_size, metric, p, metric_params, n_jobs, threads, target, memory, profile
+        As in `NearestNeighbors`.
+
+    Attributes
+    ----------
+    effective_metric_, effective_metric_params_, n_samples_fit_, n_features_in_, feature_names_in_
+        As in `NearestNeighbors`.
+    """
+
+    __module__ = "nearkit"
+
+    def __init__(
+        self,
+        *,
+        mode: Mode = "distance",
+        n_neighbors: int = 5,
+        algorithm: Algorithm = "auto",
+        leaf_size: int = 30,
+        metric: Metric = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        threads: int | None = None,
+        target: str | None = None,
+        memory: int | str | None = None,
+        profile: ProfilePath = None,
+    ) -> None:
+        self.mode = mode
+        self.n_neighbors = n_neighbors
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.threads = threads
+        self.target = target
+        self.memory = memory
+        self.profile = profile
+
+    def transform(self, X: Data) -> Graph:
+        """Returns the neighbours of X among the fitted rows, as a CSR matrix of shape (len(X), n_samples_fit_)."""
+        count = as_integer("n_neighbors", self.n_neighbors, 1) + (self.mode == "distance")
+        return self.kneighbors_graph(X, count, self.mode)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_samples_fit_
