@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from nearkit import _core
 from nearkit._arrays import Array, Data, as_array, as_weights, is_sparse, widened
 from nearkit._assigner import cached_labels
-from nearkit._estimator import Estimator
+from nearkit._estimator import CenterEstimator
 from nearkit._execution import ProfilePath, warn
 from nearkit._seeding import RandomState, check_clusters
 from nearkit._sparse import Rows, SparseRows
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CenterEstimator):  # type: ignore[misc]
     """Exact k-means, in place of `sklearn.cluster.KMeans`.
 
     X may be a SciPy sparse matrix, which gives the bits of `X.toarray()` without that copy.
