@@ -6,9 +6,9 @@ include(CMakePackageConfigHelpers)
 function(add_shared_library static export_name public)
   set(name ${static}_shared)
   set(script ${PROJECT_BINARY_DIR}/${static}.exports)
-  add_custom_command(OUTPUT ${script} DEPENDS ${static} VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DARCHIVE=$<TARGET_FILE:${static}> -DPUBLIC=${public} -DOUTPUT=${script}
-            -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/scripts/list_exports.cmake)
+  add_custom_command(OUTPUT ${script} DEPENDS ${static} nearkit_runtime VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DARCHIVES=$<TARGET_FILE:${static}>;$<TARGET_FILE:nearkit_runtime>"
+            -DPUBLIC=${public} -DOUTPUT=${script} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/scripts/list_exports.cmake)
   add_library(${name} SHARED $<TARGET_OBJECTS:${static}> ${script})
   target_link_libraries(${name} PRIVATE ${static} ${ARGN})
   target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -21,7 +21,9 @@ function(add_shared_library static export_name public)
 endfunction()
 
 set(libraries nearkit)
-add_shared_library(nearkit nearkit "[^2]|2[^i]")  # All but nearkit::io, whose parts in the core are private.
+# All but nearkit::c and nearkit::io, whose parts in the core are private. A few public functions are the runtime's.
+add_shared_library(nearkit nearkit "[3-9]|1[0-9]|2[0-9]")
+target_sources(nearkit_shared PRIVATE $<TARGET_OBJECTS:nearkit_runtime>)
 if(TARGET nearkit_io)
   list(APPEND libraries nearkit_io)
   add_shared_library(nearkit_io io "2io(10save_model|10load_model|9open_rows|15checkpoint_file)")

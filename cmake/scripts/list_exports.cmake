@@ -1,6 +1,6 @@
-# Writes OUTPUT, a version script that exports the functions of ARCHIVE whose mangled names match PUBLIC, and the
+# Writes OUTPUT, a version script that exports the functions of ARCHIVES whose mangled names match PUBLIC, and the
 # types of the exceptions.
-execute_process(COMMAND ${NM} --extern-only --format=posix ${ARCHIVE} OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${NM} --extern-only --format=posix ${ARCHIVES} OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "\n[^ \n]+ T" symbols "${listing}")
 list(TRANSFORM symbols REPLACE "\n([^ ]+) T" "\\1")
 list(FILTER symbols INCLUDE REGEX "^_ZNK?7nearkit(${PUBLIC})")

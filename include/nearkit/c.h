@@ -215,13 +215,13 @@ void nearkit_searcher_destroy(nearkit_searcher* searcher);
 /* k-means ------------------------------------------------------------------------------------------------------------
  * Here and below, a summary may be NULL, and otherwise the caller sets its size. */
 
-enum { NEARKIT_INIT_KMEANS_PLUSPLUS, NEARKIT_INIT_RANDOM, NEARKIT_INIT_HIERARCHICAL };
+enum { NEARKIT_INIT_KMEANS_PLUSPLUS = 1, NEARKIT_INIT_RANDOM, NEARKIT_INIT_HIERARCHICAL };
 
 typedef struct nearkit_kmeans_options {
   size_t size;
   const nearkit_execution* execution;
   nearkit_metric metric;
-  int32_t init;
+  int32_t init; /* NEARKIT_INIT_KMEANS_PLUSPLUS */
   const nearkit_matrix* initial_centers;
   const double* weights; /* One for each row. */
   uint64_t seed;
@@ -247,7 +247,7 @@ nearkit_status nearkit_kmeans(nearkit_matrix data, int64_t k, const nearkit_kmea
 typedef struct nearkit_codebook_options {
   size_t size;
   const nearkit_execution* execution;
-  int32_t init;          /* NEARKIT_INIT_RANDOM, or NEARKIT_ZERO for k-means++ */
+  int32_t init;          /* NEARKIT_INIT_RANDOM */
   const double* weights; /* One for each row. */
   uint64_t seed;
   int32_t candidates;
@@ -257,9 +257,10 @@ typedef struct nearkit_codebook_options {
   double tol;
 } nearkit_codebook_options;
 
-/* centers: k * cols, as subspaces * k rows. inertias: one for each subspace, or NULL. */
+/* centers: k * cols, as subspaces * k rows. inertias and iterations: one for each subspace, or NULL. */
 nearkit_status nearkit_train_codebooks(nearkit_matrix data, int64_t subspaces, int64_t k,
-                                       const nearkit_codebook_options* options, double* centers, double* inertias);
+                                       const nearkit_codebook_options* options, double* centers, double* inertias,
+                                       int32_t* iterations);
 
 typedef struct nearkit_encode_options {
   size_t size;

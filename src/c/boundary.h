@@ -53,6 +53,13 @@ T or_default(T value, T fallback) {
   return value == 0 ? fallback : value == static_cast<T>(NEARKIT_ZERO) ? 0 : value;
 }
 
+/// C numbers them from 1, since 0 takes the default.
+inline Init init_of(int32_t given, Init fallback) {
+  if (given < 0 || given > NEARKIT_INIT_HIERARCHICAL)
+    detail::refuse_value("init", given, "which is no NEARKIT_INIT_ constant");
+  return given == 0 ? fallback : static_cast<Init>(given - 1);
+}
+
 /// Throws unless this can be the size of options or of a summary.
 void check_struct_size(const char* name, size_t size);
 

@@ -18,14 +18,15 @@ nearkit_status encode_as(const nearkit_matrix& data, const nearkit_matrix& cente
 }  // namespace
 
 nearkit_status nearkit_train_codebooks(nearkit_matrix data, int64_t subspaces, int64_t k,
-                                       const nearkit_codebook_options* options, double* centers, double* inertias) {
+                                       const nearkit_codebook_options* options, double* centers, double* inertias,
+                                       int32_t* iterations) {
   return guarded([&] {
     const Options given(options);
     required("centers", centers);
     const CodebookOptions defaults;
     const CodebookResult books =
         train_codebooks(view_of(data), subspaces, k,
-                        {.init = static_cast<Init>(or_default(given.init, static_cast<int32_t>(defaults.init))),
+                        {.init = init_of(given.init, defaults.init),
                          .candidates = given.candidates,
                          .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,
                          .max_iter = or_default(given.max_iter, defaults.max_iter),
@@ -36,6 +37,7 @@ nearkit_status nearkit_train_codebooks(nearkit_matrix data, int64_t subspaces, i
                          .execution = given.caller.execution()});
     deliver(books.centers.values, centers);
     deliver(books.inertias, inertias);
+    deliver(books.iterations, iterations);
     given.caller.warn(books.warnings);
   });
 }

@@ -13,7 +13,7 @@ nearkit_status nearkit_kmeans(nearkit_matrix data, int64_t k, const nearkit_kmea
     const KMeansOptions defaults;
     const KMeansResult fit =
         kmeans(view_of(data), k,
-               {.init = static_cast<Init>(given.init),
+               {.init = init_of(given.init, defaults.init),
                 .initial_centers = given.initial_centers != nullptr ? view_of(*given.initial_centers) : MatrixView(),
                 .candidates = given.candidates,
                 .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,

@@ -20,7 +20,8 @@ Methods Methods::from_environment() {
     const std::string_view word = take_word(list, ',');
     const auto found = switches.find(word.substr(word.starts_with("no-") ? 3 : 0));
     if (found == switches.end())
-      Fault{.place = "NEARKIT_METHOD"}.raise(text("NEARKIT_METHOD is '", name, "'; the choices are auto and plain"));
+      Fault{.place = "NEARKIT_METHOD"}.raise(
+          text("NEARKIT_METHOD is '", name, "'; the choices are auto, plain, or a list such as bytes,no-bounds"));
     forced.*found->second = !word.starts_with("no-");
   }
   return forced;

@@ -166,5 +166,14 @@ TEST_F(LargeFiles, AFullDiskLeavesTheLastCheckpointAndTheOldOutputs) {
   EXPECT_TRUE(read_file("c.npy") == centers);
 }
 
+TEST(HierarchicalStart, HoldsTheRowsUnderALimitThatWouldStreamThem) {
+  const ScratchFolder folder;
+  write_file("rows.npy", npy("<f4", "(4, 1)", raw<float>({1, 2, 8, 9})));
+  const std::string fit = "kmeans rows.npy -k 2 --memory 8M --json";
+  EXPECT_EQ(parse_json(run_tool(fit).out).at("/streamed"), "true");
+  EXPECT_EQ(parse_json(run_tool(fit + " --init hierarchical").out).at("/inertia"),
+            parse_json(run_tool(fit).out).at("/inertia"));
+}
+
 }  // namespace
 }  // namespace nearkit::test

@@ -148,12 +148,13 @@ TEST_F(CApi, PairsMasksAndSavedIndexes) {
 
 TEST_F(CApi, Codebooks) {
   const CodebookResult books = train_codebooks(data_, 2, 6);
-  ASSERT_OK(nearkit_train_codebooks(rows_, 2, 6, nullptr, centers_.data(), nullptr));
-  EXPECT_EQ(centers_, books.centers.values);
+  std::vector<int32_t> iterations(2);
+  ASSERT_OK(nearkit_train_codebooks(rows_, 2, 6, nullptr, centers_.data(), nullptr, iterations.data()));
+  EXPECT_EQ(std::tie(centers_, iterations), std::tie(books.centers.values, books.iterations));
   auto options = sized<nearkit_codebook_options>();
-  options.init = NEARKIT_ZERO;
+  options.init = NEARKIT_INIT_KMEANS_PLUSPLUS;
   std::vector<double> inertias(2);
-  ASSERT_OK(nearkit_train_codebooks(rows_, 2, 6, &options, centers_.data(), inertias.data()));
+  ASSERT_OK(nearkit_train_codebooks(rows_, 2, 6, &options, centers_.data(), inertias.data(), nullptr));
   EXPECT_EQ(inertias, train_codebooks(data_, 2, 6, {.init = Init::kmeans_plusplus}).inertias);
 
   std::vector<uint8_t> expected(1000), codes(1000);

@@ -185,7 +185,8 @@ TEST(Environment, BadValuesAreNamed) {
   };
   EXPECT_EQ(refusal("NEARKIT_THREADS", "2x"), "NEARKIT_THREADS is '2x', which is not a number of threads");
   EXPECT_EQ(refusal("NEARKIT_THREADS", "-1"), "NEARKIT_THREADS is '-1', which is not a number of threads");
-  EXPECT_EQ(refusal("NEARKIT_METHOD", "fast"), "NEARKIT_METHOD is 'fast'; the choices are auto and plain");
+  EXPECT_EQ(refusal("NEARKIT_METHOD", "fast"),
+            "NEARKIT_METHOD is 'fast'; the choices are auto, plain, or a list such as bytes,no-bounds");
 }
 
 TEST(Targets, GpuWarnsWhenItMeansTheCpu) {

@@ -31,8 +31,11 @@ consume() {
 
 exports_only_the_api() {
   nm -DC --defined-only "$1" | cut -d ' ' -f 3- >exports
-  grep -q '^nearkit::kmeans(' exports || fail "kmeans is not exported"
-  if grep -vE '^(typeinfo (name )?for )?nearkit::' exports || grep -E '^nearkit::detail' exports; then
+  local name
+  for name in kmeans targets version Profile::Profile; do
+    grep -q "^nearkit::$name(" exports || fail "$name is not exported"
+  done
+  if grep -vE '^(typeinfo (name )?for )?nearkit::' exports || grep -E '^nearkit::(detail|c|io)::' exports; then
     fail "those are exported too"
   fi
 }
@@ -150,7 +153,7 @@ center (20.50, 2.00) ends at row 3000'
   [[ $("$build/bin/nearkit_own_loop") == "$expected" ]] || fail "wrong centers: $("$build/bin/nearkit_own_loop")"
   nm -C "$build/bin/nearkit_own_loop" | sed -n 's/.* nearkit::detail::table::\([a-z_]*\)$/\1/p' >linked
   grep -qx nearest_wide linked || fail "the list of kernels is not right"
-  local own='targets|value_range|to_columns|(center|quantize|unit|list)_rows|(nearest|lower_bounds)_(narrow|wide)'
+  local own='targets|value_range|to_columns|(center|quantize|unit|list)_rows|(nearest|lower_bounds)_(narrow|wide|sparse)'
   own+='|convert_rows|gather_columns|pair_bounds'
   own+='|loosen_bounds|(squared|cosine)_distances|dot_products|gather|scatter|sequence|scan_(totals|sums)|aggregate|score|quotients'
   if grep -vxE "$own" linked; then fail "those are other jobs' kernels"; fi

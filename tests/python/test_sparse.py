@@ -37,6 +37,7 @@ def test_the_functions_take_sparse_rows():
     matrix = scipy.sparse.csr_array(rows)
     dense, sparse = (nearkit.kmeans_plusplus(X, 5, random_state=0) for X in (rows, matrix))
     assert_array_equal(sparse[0], dense[0], strict=True)
+    assert_array_equal(nearkit.assign(matrix, dense[0]).distances, nearkit.assign(rows, dense[0]).distances)
     assert nearkit.kmeans(scipy.sparse.csr_array((4, 3)), 1).inertia == 0
 
 

@@ -20,13 +20,14 @@ FAISS, SUPERKMEANS = "faiss", "SuperKMeans"
 _MULTILINGUAL_ROWS = 250_037
 
 Side = Callable[[Task], Outcome]
+Rivals = dict[str, tuple[str, Side]]  # By name: the process that each runs in, and what it does.
 
 
 @dataclass(frozen=True)
 class Work:
     data: Callable[[], Path]
     ours: Side
-    rivals: dict[str, tuple[str, Side]]  # By name: the process that each runs in, and what it does.
+    rivals: Rivals
     must: float
     k: int = sides.NEIGHBORS
     queries: int = 0
@@ -52,9 +53,9 @@ def _works(settings: Settings) -> dict[str, Work]:
 
     sift = real["sift-k1024"].scaled(settings.scale).data
     all_words = partial(multilingual, _MULTILINGUAL_ROWS)
-    trees = {"pykdtree": (NUMPY, sides.pykdtree_graph), "SciPy": (NUMPY, sides.scipy_graph)}
-    flat = {FAISS: (FAISS, sides.faiss_top), "Panorama": (FAISS, sides.panorama_top)}
-    starts: dict[str, tuple[str, Side]] = {
+    trees: Rivals = {"pykdtree": (NUMPY, sides.pykdtree_graph), "SciPy": (NUMPY, sides.scipy_graph)}
+    flat: Rivals = {FAISS: (FAISS, sides.faiss_top), "Panorama": (FAISS, sides.panorama_top)}
+    starts: Rivals = {
         f"{SUPERKMEANS} {kind}": (SUPERKMEANS, partial(sides.superkmeans_start, quantizer=kind))
         for kind in ("f32", "sq8")
     }

@@ -91,7 +91,8 @@ class Job {
     if (writes) add_outputs();
     // No rank begins a long read if the outputs cannot be written.
     ranks_.sum({});
-    LargeInput data(files_, "data", {}, request_.k.most, ranks_, request_.standardize || !request_.summary.empty());
+    LargeInput data(files_, "data", {}, request_.k.most, ranks_,
+                    request_.standardize || !request_.summary.empty() || request_.options.init == Init::hierarchical);
     data_ = &data;
     if (writes) add_annotated_copy();
     prepare_rows();

@@ -218,7 +218,7 @@ TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_
   check_shape("data", data);
   check_size("labels", labels, data.rows());
   if (per_label < 1) refuse_value("per_label", per_label, "but must be at least 1");
-  if (options.init == Init::hierarchical) refuse_value("init", "hierarchical", "which train does not take");
+  if (options.init == Init::hierarchical) refuse_value("init", "hierarchical", "which a classifier does not take");
   const GroupResult groups = group_rows(context, labels);
   const std::vector<LabelFit> fits = Trainer(context, data, groups, per_label, options).fit_all();
 

@@ -51,13 +51,13 @@ class Assigner:
         self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **self._execution)
 
     def run(
-        self, X: Data, labels: NDArray[np.int32] | None = None, distances: Reals | None = None
+        self, data: Data, labels: NDArray[np.int32] | None = None, distances: Reals | None = None
     ) -> NDArray[np.int32]:
         """Returns each row's nearest center, and the lowest on a tie.
 
         Parameters
         ----------
-        X : array of shape (rows, columns)
+        data : array of shape (rows, columns)
         labels : int32 array of shape (rows,), optional
             An array to write the labels into.
         distances : float64 array of shape (rows,), optional
@@ -67,7 +67,7 @@ class Assigner:
         -------
         int32 array of shape (rows,)
         """
-        rows = as_array("X", X)
+        rows = as_array("data", data)
         labels = as_output("labels", labels, np.int32, rows.shape[:1], rows)
         if distances is not None:
             as_output("distances", distances, np.float64, rows.shape[:1], rows, labels)

@@ -19,6 +19,7 @@ from nearkit._arrays import (
     column_names,
 )
 from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._sparse import as_rows
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def assign(
 
     Parameters
     ----------
-    data : array of shape (rows, columns)
+    data : array or SciPy sparse matrix of shape (rows, columns)
     centers : array of shape (k, columns)
     metric : {"l2", "cosine"}
         The squared Euclidean distance, or 1 - cosine similarity.
@@ -74,7 +75,7 @@ def assign(
     AssignResult
     """
     check_column_order("data", data, "centers", column_names(centers))
-    rows = as_array("data", data)
+    rows = as_rows("data", data)
     found = _core.assign(
         X=rows,
         centers=as_array("centers", centers),
