@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from nearkit import _core
