@@ -82,7 +82,7 @@ class NearestWide : public WideKernel<NearestWide> {
   void schedule() {
     if (using_autoscheduler()) return estimate(nearest, {{0, 384}});
     if (!on_gpu()) return cpu::schedule(stages_, nearest, tiling(), get_target());
-    gpu::schedule(stages_, nearest, tile_rows);
+    gpu::schedule(stages_, nearest, tile_rows, get_target());
     get_pipeline().add_custom_lowering_pass(new gpu::SkipEndedBlocks(index, tile_rows));
   }
 
@@ -101,7 +101,7 @@ class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
   }
 
   void schedule() {
-    on_gpu() ? gpu::schedule_lower_bounds(stages_, lower, tile_rows)
+    on_gpu() ? gpu::schedule_lower_bounds(stages_, lower, tile_rows, get_target())
              : cpu::schedule_lower_bounds(stages_, lower, tiling(), get_target());
   }
 
@@ -132,7 +132,7 @@ class ScoresWide : public WideKernel<ScoresWide> {
       lowest.set_estimates({{0, 96}});
       return estimate(scores, {{0, panel_size}, {0, 256 / panel_size}, {0, 96}});
     }
-    on_gpu() ? gpu::schedule(stages_, tile_rows) : cpu::schedule(stages_, tiling(), get_target());
+    on_gpu() ? gpu::schedule(stages_, tile_rows, get_target()) : cpu::schedule(stages_, tiling(), get_target());
   }
 
  private:
@@ -151,7 +151,9 @@ class GainsWide : public WideKernel<GainsWide> {
     Func(gains).output_buffers()[0].dim(0).set_extent(panel_size);
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, gains, tile_rows) : cpu::schedule(stages_, gains, get_target()); }
+  void schedule() {
+    on_gpu() ? gpu::schedule(stages_, gains, tile_rows, get_target()) : cpu::schedule(stages_, gains, get_target());
+  }
 
  private:
   algorithms::Gains stages_;

@@ -34,7 +34,8 @@ inline void stage_per_row(Func f, const Func& out, int panel_size, int tile_rows
 }
 
 /// Computes a tile's dot products with one panel at `level`, which is within a block of `out` and outside its threads.
-inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel& level, int tile_rows) {
+inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel& level, int tile_rows,
+                     const Target& target) {
   const int depth = s.in.depth, panel_size = s.in.panel_size, piece_size = kPatch * depth;
   const RVar slab("slab"), quad("quad"), step("step");
   const Var slab_index("slab_index"), piece("piece"), pieces("pieces");
@@ -58,7 +59,9 @@ inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel
   s.dot.update().reorder(lane, row, thread, thread_y, slab);
 
   patch.compute_at(s.dot, thread).unroll(lane).unroll(row);
-  Stage sum = patch.update().reorder(s.cols.x, lane, row, step, quad).unroll(lane).unroll(row).unroll(step);
+  Stage sum = patch.update().reorder(s.cols.x, lane, row, step, quad).unroll(lane).unroll(row);
+  // OpenCL has no dp4a. There, unrolling the products of single bytes would only slow the driver's compiler.
+  if (depth == 1 || target.has_feature(Target::CUDA)) sum.unroll(step);
   if (depth > 1) sum.atomic().vectorize(s.cols.x);  // One dp4a instruction on CUDA.
 
   Func centers = s.in.centers.in();
@@ -82,7 +85,7 @@ inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel
   if (s.terms.defined()) stage_per_row(s.terms, out, panel_size, tile_rows);
 }
 
-inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows) {
+inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows, const Target& target) {
   const int panel_size = s.scores.in.panel_size, lanes = wide_lanes(panel_size);
   out.split(row, tile, row, tile_rows, kGuard)
       .split(row, thread_y, thread, lanes, kGuard)
@@ -98,29 +101,29 @@ inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows) {
   s.top.update().reorder(s.centers.x, row, lane, thread_y, s.centers.y).unroll(s.centers.x);
   // A thread's scores all come before its minima, which are then stored once.
   s.scores.score.compute_at(s.top, lane).unroll(lane).unroll(row);
-  schedule(s.scores, out, LoopLevel(s.top, s.centers.y), tile_rows);
+  schedule(s.scores, out, LoopLevel(s.top, s.centers.y), tile_rows, target);
 }
 
-inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_rows) {
+inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_rows, const Target& target) {
   out.split(row, tile, row, tile_rows, kGuard).reorder(lane, row, panel, tile).gpu_blocks(tile);
   deal(out, lane, row, s.in.panel_size, tile_rows).never_partition_all();
-  schedule(s, out, LoopLevel(out, panel), tile_rows);
+  schedule(s, out, LoopLevel(out, panel), tile_rows, target);
 }
 
-inline void schedule(algorithms::RankedScores& s, int tile_rows) {
-  schedule_lower_bounds(s.scores, s.all, tile_rows);
+inline void schedule(algorithms::RankedScores& s, int tile_rows, const Target& target) {
+  schedule_lower_bounds(s.scores, s.all, tile_rows, target);
   s.minima.gpu_blocks(row).gpu_threads(lane);
   s.running.compute_at(s.minima, lane);
   reduce_rows(s.across, s.lanes, s.lowest);
 }
 
-inline void schedule(algorithms::Gains& s, Func out, int tile_rows) {
+inline void schedule(algorithms::Gains& s, Func out, int tile_rows, const Target& target) {
   const int panel_size = s.scores.in.panel_size;
   out.split(block, tile, block, tile_rows / algorithms::kMarkedRows, kGuard).reorder(lane, block, panel, tile);
   deal(out.gpu_blocks(tile), lane, block, panel_size, tile_rows);
   s.gains.compute_at(out, turn).update().unroll(s.rows, 4);
   stage_per_row(s.stakes, out, panel_size, tile_rows);
-  schedule(s.scores, out, LoopLevel(out, panel), tile_rows);
+  schedule(s.scores, out, LoopLevel(out, panel), tile_rows, target);
 }
 
 }  // namespace nearkit::gpu
