@@ -1,4 +1,4 @@
-// The kernels that bound the distances from rows to centers. docs/exactness.md has the proofs.
+// The kernels that bound the distances from rows to centers. docs/internals/proofs.md has the proofs.
 #pragma once
 
 #include "kernels/kernel.h"
@@ -112,6 +112,20 @@ struct ScoresWide {
   Out<float, 3> scores;  // (lane, panel, row)
   Out<float, 2> minima;  // (lane, row)
   Out<float, 1> lowest;
+};
+
+/// Takes whole panels of centers, as (center, col).
+struct LowerBoundsSparse {
+  static constexpr auto& kRows = table::lower_bounds_sparse;
+  In<int32_t, 1> columns;
+  In<float, 1> values;
+  In<int32_t, 1> starts, counts, index;
+  In<float, 1> row_norms, row_errors;
+  In<float, 2> centers;
+  In<float, 1> center_norms, center_lengths;
+  Scalar<int32_t> most_count;
+  Rounding rounding;
+  Out<float, 2> lower;  // (center, row)
 };
 
 /// For each center and each kMarkedRows of the listed rows: a bit for each row whose limit the center may be within,

@@ -175,6 +175,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(LoosenBounds);
   CHECK(LowerBoundsInt16);
   CHECK(LowerBoundsNarrow);
+  CHECK(LowerBoundsSparse);
   CHECK(LowerBoundsWide);
   CHECK(MoveRows);
   CHECK(NearestColor);

@@ -2,12 +2,15 @@
 
 import sys
 from collections import Counter
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkit import _core
+
+if TYPE_CHECKING:
+    from nearkit._sparse import Rows
 
 
 class Tensor(Protocol):
@@ -60,12 +63,16 @@ def _from_frame(name: str, frame: Any) -> Array:
     return refuse_rounded(name, frame, array) if any(one.kind in "iu" for one in types) else array
 
 
+def is_sparse(data: Any) -> bool:
+    return (sparse := sys.modules.get("scipy.sparse")) is not None and bool(sparse.issparse(data))
+
+
 def as_array(name: str, data: Any) -> Array:
     """Copies only what is not an array of a type that the library reads."""
     if type(data) is np.ndarray:
         array = data
-    elif (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
-        raise TypeError(f"{name}: sparse input is not supported; pass {name}.toarray()")
+    elif is_sparse(data):
+        raise TypeError(f"{name}: sparse input is not supported here; pass {name}.toarray()")
     elif isinstance(data, np.ndarray):
         if np.ma.is_masked(data):
             raise ValueError(f"{name}: masked values are not supported; fill them in or leave out their rows")
@@ -119,7 +126,7 @@ def check_column_order(name: str, data: Any, other: str, expected: list[Any] | N
         raise ValueError(f"{name}: it has the columns {ours} where {other} has {theirs}; put them in the same order")
 
 
-def as_weights(sample_weight: Data | None, rows: Array, name: str = "sample_weight") -> Array | None:
+def as_weights(sample_weight: Data | None, rows: "Rows", name: str = "sample_weight") -> Array | None:
     """A single number stands for every row, as in scikit-learn."""
     if sample_weight is None:
         return None
@@ -136,3 +143,17 @@ def widened(array: Array) -> Array:
     if array.dtype != BFLOAT16:
         return array
     return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+
+
+def as_output(name: str, array: object, dtype: type[np.generic], shape: tuple[int, ...], *others: Array) -> Array:
+    """The caller's array for a result, or for None a new one. `others` are the call's other arrays."""
+    if array is None:
+        return np.empty(shape, dtype)
+    if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.carray):
+        raise TypeError(f"{name}: it must be a writable array of {np.dtype(dtype)} without gaps")
+    if array.shape != shape:
+        raise ValueError(f"{name}: its shape is {array.shape}, but must be {shape}")
+    for other in others:
+        if np.shares_memory(array, other):
+            raise ValueError(f"{name}: it overlaps another array of the call")
+    return array

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array
-from nearkit._execution import ProfilePath, execution
+from nearkit._execution import ProfilePath, Progress, execution
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +17,18 @@ class QuantizeResult:
 
     Attributes
     ----------
-    palette : at most k different colours, all in use, of shape (colours, channels), or (colours,) for two axes
-    indices : each pixel's place in the palette, of shape (height, width)
-    counts : the number of pixels with each index
-    scores : the mean squared distance to the nearest colour before each update, and last that of the palette
-    iterations : the number of updates on the distinct colours
-    psnr : of `image` against the original, in decibels; infinite when nothing was lost
+    palette : uint8 array of shape (colours, channels), or (colours,) for two axes
+        At most k different colours, all in use.
+    indices : int32 array of shape (height, width)
+        Each pixel's place in the palette.
+    counts : int64 array
+        The number of pixels with each index.
+    scores : float64 array
+        The mean squared distance to the nearest colour before each update, and last that of the palette.
+    iterations : int
+        The number of updates on the distinct colours.
+    psnr : float
+        Of `image` against the original, in decibels. Infinite when nothing was lost.
     """
 
     __module__ = "nearkit"
@@ -60,6 +66,7 @@ def quantize(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> QuantizeResult:
     """Reduces a picture to at most k colours by k-means, or to the colours of a given palette.
 
@@ -77,7 +84,7 @@ def quantize(
     max_iter : int
         The most updates in each stage of k-means.
     seed : int
-    threads, target, memory, profile
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
     """
     if (k is None) == (use_palette is None):
@@ -100,7 +107,7 @@ def quantize(
         dither=dither,
         max_iter=max_iter,
         seed=seed,
-        **execution(threads, target, memory, profile),
+        **execution(threads, target, memory, profile, progress),
     )
     if array.ndim == 2 and result["palette"].shape[1] == 1:
         result["palette"] = result["palette"].ravel()

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Integers, as_array, as_weights, widened
-from nearkit._execution import ProfilePath, execution
+from nearkit._arrays import Array, Data, Integers, as_weights, widened
+from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._sparse import Rows, as_rows
 
 RandomState: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
@@ -32,7 +33,7 @@ def as_seed(random_state: RandomState) -> int:
     return as_integer("random_state", random_state, 0, 2**64 - 1)
 
 
-def check_clusters(n_clusters: int, rows: Array) -> None:
+def check_clusters(n_clusters: int, rows: Rows) -> None:
     if as_integer("n_clusters", n_clusters, 1) > len(rows):
         raise ValueError(f"n_clusters is {n_clusters}, which is more than the number of rows (n_samples={len(rows)})")
 
@@ -49,12 +50,13 @@ def kmeans_plusplus(
     target: str | None = None,
     memory: int | str | None = None,
     profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> tuple[Array, Integers]:
     """Picks starting centers by greedy k-means++, as `sklearn.cluster.kmeans_plusplus` does, but with other draws.
 
     Parameters
     ----------
-    X : array of shape (n_samples, n_features)
+    X : array or sparse matrix of shape (n_samples, n_features)
     n_clusters : int
     sample_weight : array of shape (n_samples,), optional
         At least 0. A row of weight 0 is never picked.
@@ -64,7 +66,7 @@ def kmeans_plusplus(
         An integer gives the centers that `KMeans` starts from with it.
     n_local_trials : int, optional
         The candidates in each round, at most 32. By default 2 + floor(ln n_clusters); 1 is the classic method.
-    threads, target, memory, profile
+    threads, target, memory, profile, progress
         See `help(nearkit)`.
 
     Returns
@@ -72,9 +74,9 @@ def kmeans_plusplus(
     centers, indices
         `centers` is `X[indices]`: float32 for float32 rows, and otherwise float64.
     """
-    rows = as_array("X", X)
+    rows = as_rows("X", X)
     weights = as_weights(sample_weight, rows)
-    options = execution(threads, target, memory, profile)
+    options = execution(threads, target, memory, profile, progress)
     if rows.ndim == 2:
         check_clusters(n_clusters, rows)
     centers = _core.kmeans(
