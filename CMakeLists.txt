@@ -14,6 +14,9 @@ option(NEARKIT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" ${PROJE
 option(NEARKIT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 set(NEARKIT_TARGETS all CACHE STRING "The targets to compile kernels for: all, or names from generators/targets.cmake")
 set(NEARKIT_NATIVE_BUILD "" CACHE PATH "A finished build for this machine, whose generators this build runs")
+option(NEARKIT_NATIVE_KERNELS "Link the kernels that NEARKIT_NATIVE_BUILD has compiled, and run no generator" OFF)
+set(NEARKIT_CORE_BUILD "" CACHE PATH "A finished build whose library is linked, so that only the Python module is built")
+mark_as_advanced(NEARKIT_NATIVE_KERNELS NEARKIT_CORE_BUILD)
 
 set(NEARKIT_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT NEARKIT_PROCESSOR MATCHES "^(x86_64|aarch64)$")
@@ -37,6 +40,12 @@ add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${NEARKIT_
 include(GNUInstallDirs)
 include(cmake/nearkitLinkTargets.cmake)
 find_package(Threads REQUIRED)
+
+if(NEARKIT_CORE_BUILD)
+  include(${NEARKIT_CORE_BUILD}/nearkitBuiltTargets.cmake)
+  add_subdirectory(src/python)
+  return()
+endif()
 
 # Parsing the standard headers again for each file would take a third of the build.
 function(precompile_standard_headers target)

@@ -66,6 +66,19 @@ function(override_parameters list)
   set(${list} ${${list}} PARENT_SCOPE)
 endfunction()
 
+# generate_object(<variable> <path> <argument of add_custom_command>...)
+#
+# Sets the variable to the object at that path within this folder of the build. A kernel depends on neither the compiler
+# nor the C library, so another build's will do.
+function(generate_object out path)
+  if(NEARKIT_NATIVE_KERNELS)
+    set(${out} ${NEARKIT_NATIVE_BUILD}/generators/${path} PARENT_SCOPE)
+  else()
+    add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${path} ${ARGN} VERBATIM)
+    set(${out} ${CMAKE_CURRENT_BINARY_DIR}/${path} PARENT_SCOPE)
+  endif()
+endfunction()
+
 # One object, and its row in the dispatcher's table. The parameters follow.
 function(compile_row kernel variant type target group alternative)
   check_row(${kernel} "${variant}" ${type} ${target} "${group}" "${alternative}" ${ARGN})
@@ -86,15 +99,13 @@ function(compile_row kernel variant type target group alternative)
     set(program env NEARKIT_BLOCK_THREADS=${threads} ${program})
   endif()
   # The source that a driver compiles is written out too, for the tests and for reading.
-  add_custom_command(
-    OUTPUT ${dir}/${name}.o
+  generate_object(object ${target}/${name}.o
     COMMAND ${program} -g ${kernel} -f ${symbol} -n ${name} -o ${dir} -e ${emit},stmt,device_code
             target=${halide_target}-no_runtime type=${type} ${ARGN}
     COMMAND sh ${assemble} ${dir}/${name}
     DEPENDS ${family}_generator ${assemble}
-    COMMENT "Generating ${name} for ${target}"
-    VERBATIM)
-  set_property(GLOBAL APPEND PROPERTY nearkit_objects_${target} ${dir}/${name}.o)
+    COMMENT "Generating ${name} for ${target}")
+  set_property(GLOBAL APPEND PROPERTY nearkit_objects_${target} ${object})
   set_property(GLOBAL APPEND PROPERTY nearkit_functions_${target} ${symbol}_argv ${symbol}_metadata)
   set_property(GLOBAL APPEND_STRING PROPERTY nearkit_symbols_${kernel}
     "int ${symbol}_argv(void**);\nconst halide_filter_metadata_t* ${symbol}_metadata();\n")
@@ -220,12 +231,10 @@ function(finish_kernel_table cpu_runtime gpu_runtime)
   # The linker takes the second only for what the first lacks. Their symbols are weak, so the two then merge.
   foreach(pair "halide_runtime;${cpu_runtime}" "halide_gpu_runtime;${gpu_runtime}")
     list(POP_FRONT pair name)
-    add_custom_command(
-      OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name}.o
+    generate_object(object ${name}.o
       COMMAND $<TARGET_FILE:${family}_generator> -r ${name} -o ${CMAKE_CURRENT_BINARY_DIR} -e object target=${pair}
-      COMMENT "Generating ${name}"
-      VERBATIM)
-    list(APPEND runtimes ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+      COMMENT "Generating ${name}")
+    list(APPEND runtimes ${object})
   endforeach()
   add_halide_objects(nearkit_halide_runtime ${runtimes})
   target_link_libraries(nearkit_halide_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,16 +1,19 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/nearkit)
-nanobind_add_module(nearkit_python NB_SUPPRESS_WARNINGS NOSTRIP module.cpp)
+# The domain keeps nanobind's state, and so our C++ runtime's exceptions, apart from that of other modules.
+nanobind_add_module(nearkit_python STABLE_ABI NB_DOMAIN nearkit NB_SUPPRESS_WARNINGS NOSTRIP module.cpp)
 set_target_properties(nearkit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_include_directories(nearkit_python PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(nearkit_python PRIVATE nearkit::nearkit)
 # Our Halide runtime must not meet that of another module in the process.
 target_link_options(nearkit_python PRIVATE LINKER:--exclude-libs,ALL)
-target_compile_options(nanobind-static PRIVATE -w -O1)
+get_directory_property(nanobind_library BUILDSYSTEM_TARGETS)  # Its name depends on the ABI.
+list(REMOVE_ITEM nanobind_library nearkit_python)
+target_compile_options(${nanobind_library} PRIVATE -w -O1)
 
 if(SKBUILD)
   install(TARGETS nearkit_python LIBRARY DESTINATION nearkit COMPONENT python)

@@ -105,9 +105,11 @@ def test_interpolate() -> None:
     weights = (distances <= np.sort(distances)[..., 6:7]) / distances**2
     expected = weights @ values / weights.sum(axis=-1, keepdims=True)
     grid = nearkit.interpolate(points, values, size=(5, 4), bounds=(0, 0, 1, 2), k=7, power=2)
-    assert_allclose(grid, expected, atol=1e-6, strict=True)
+    assert_allclose(grid, expected, atol=1e-6)
     listed = nearkit.interpolate(points, values[:, 1], cells.reshape(-1, 2), k=7, power=2)
-    assert_allclose(listed, expected[..., 1].ravel(), atol=1e-6, strict=True)
+    assert_allclose(listed, expected[..., 1].ravel(), atol=1e-6)
+    assert (grid.shape, listed.shape) == (expected.shape, (expected[..., 1].size,))
+    assert grid.dtype == listed.dtype == np.float64
 
 
 def test_interpolate_with_classes_a_radius_and_longitudes() -> None:
