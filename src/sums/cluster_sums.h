@@ -32,6 +32,9 @@ class ClusterSums {
     return k * (limbs * cols + weight_limbs + kCounters) * kBytes<int64_t>;
   }
 
+  /// Of the sums or of the weights, whichever has more.
+  static int64_t most_limbs(const Summands& summands);
+
   /// Moves each row from its cluster in `previous` to that in `labels`, and updates `previous`. A null `previous`
   /// adds every row. Returns the number of rows that moved.
   int64_t update(const int32_t* labels, int32_t* previous);
@@ -54,8 +57,8 @@ class ClusterSums {
 
   /// An update that was added up elsewhere, on these limbs. Any part that is empty is zero.
   struct Change {
-    std::vector<int64_t> sums, weights;  // [label][limb][col] and [label][limb].
-    std::vector<int64_t> joined, left;   // Counts of rows, and those that left are negative.
+    std::vector<int64_t> sums{}, weights{};  // [label][limb][col] and [label][limb].
+    std::vector<int64_t> joined{}, left{};   // Counts of rows, and those that left are negative.
   };
   void apply(const Change& change, bool first);
   [[nodiscard]] const Limbs& limbs() const { return limbs_; }
@@ -115,6 +118,8 @@ class ClusterSums {
                    std::span<const double> weights, Accumulators& into) const;
   void add_rows(int64_t begin, Indices rows, const int32_t* labels, const int32_t* times, Accumulators& into,
                 Worker& worker) const;
+  void add_sparse_row(int64_t row, int32_t label, int32_t times, double weight, Accumulators& into,
+                      Worker& worker) const;
   Indices moved_rows(const Block& block, Worker& worker) const;
   std::span<Move> list_moves(const Block& block, int64_t begin, Move* out, Worker& worker) const;
   void add_moves(int64_t begin, std::span<const Move> moves, Accumulators& into, Worker& worker) const;

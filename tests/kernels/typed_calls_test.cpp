@@ -162,6 +162,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(ConvertRows);
   CHECK(DifferenceMatrix);
   CHECK(DiffuseErrors);
+  CHECK(GainsWide);
   CHECK(Gather);
   CHECK(GatherColumns);
   CHECK(GatherRows);
@@ -174,7 +175,9 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(LoosenBounds);
   CHECK(LowerBoundsInt16);
   CHECK(LowerBoundsNarrow);
+  CHECK(LowerBoundsSparse);
   CHECK(LowerBoundsWide);
+  CHECK(MoveRows);
   CHECK(NearestColor);
   CHECK(NearestInt16);
   CHECK(NearestListed);

@@ -1,3 +1,10 @@
+// The rows are cut into tiles that stay in the second cache between passes, so memory is read once. A long row is cut
+// into pieces that the threads share, and rows of up to 31 values lie across the vector lanes. A tile of another type
+// or layout is converted in the thread's own buffer. Beyond those buffers and the results, a mask takes a byte a row.
+//
+// Log-probabilities take one pass for each direction, which also finds NaN and +infinity. Logits first take one for
+// their maxima and one for their sums, and the gradient takes one more. No pass branches on a value, so -infinity costs
+// nothing. But a tile with an infinite row, or with terms that add up to over about 256, is computed again in float64.
 #include "nearkit/kl.h"
 
 #include <algorithm>
@@ -31,12 +38,12 @@ class Divergence {
         plan_{options, context_.kernel_target(), context_.on_gpu() ? kKlDeviceSizes : KlSizes{}, logp_.cols()},
         rooms_(context_) {
     check_options();
-    const int64_t rows = logp_.rows(), tasks = ceil_div(rows, plan_.tile_rows) * plan_.pieces;
-    context_.require_memory(std::min<int64_t>(context_.on_gpu() ? 1 : context_.workers(), tasks) *
-                            KlTiles::bytes(plan_, std::min(rows, plan_.tile_rows)));
     read_mask();
     if (options.reduction == KLReduction::mean) plan_.gradient_weight = 1 / static_cast<double>(kept_);
     std::visit([&](auto gradient) { set_gradient(gradient); }, options.gradient);
+    const int64_t rows = logp_.rows(), tasks = ceil_div(rows, plan_.tile_rows) * plan_.pieces;
+    context_.require_memory(std::min<int64_t>(context_.on_gpu() ? 1 : context_.workers(), tasks) *
+                            KlTiles::bytes(plan_, std::min(rows, plan_.tile_rows)));
     if (options.reduction != KLReduction::none) return;
     context_.require_memory(rows * int64_t{sizeof(double)});
     result_.rows.resize(rows);

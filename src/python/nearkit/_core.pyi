@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from nearkit._arrays import Array, Integers, Reals
 from nearkit._execution import Execution
+from nearkit._sparse import Rows
 
 version: str
 
 class Fit(Execution):
-    X: Array
+    X: Rows
     init: str
     n_init: int
     max_iter: int
@@ -129,7 +130,7 @@ def kmeans(
     **fit: Unpack[Fit],
 ) -> KMeansResult: ...
 def assign(
-    *, X: Array, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
+    *, X: Rows, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
 ) -> AssignResult: ...
 def aggregate(
     *, data: Array, labels: Array, k: int, weights: Array | None, **execution: Unpack[Execution]
