@@ -18,7 +18,18 @@ Progress = Callable[[str, int, int], object] | None
 
 @dataclass(frozen=True)
 class TargetInfo:
-    """A set of kernels. The description names its instructions or its device, or says why it is not available."""
+    """A set of kernels.
+
+    Attributes
+    ----------
+    name : str
+        The value for `target`.
+    kind : {"cpu", "gpu"}
+    available : bool
+        Whether it can run on this machine.
+    description : str
+        Its instructions or its device, or why it is not available.
+    """
 
     __module__ = "nearkit"
 

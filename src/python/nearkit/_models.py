@@ -35,6 +35,11 @@ def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans) -> 
 
     The file holds the centers, the classes and the columns' names, and no pickle. It does not keep the options of the
     fit or the labels of its rows. An existing file is replaced whole or not at all.
+
+    Parameters
+    ----------
+    path : path
+    model : KMeans or PerLabelKMeans
     """
     if not isinstance(model, KMeans | PerLabelKMeans):
         raise TypeError(f"model must be a KMeans or a PerLabelKMeans of nearkit, not {type(model)}")
@@ -61,6 +66,14 @@ def load_model(path: str | os.PathLike[str]) -> KMeans | PerLabelKMeans:
 
     It has no `labels_`, `inertia_` or `n_iter_`, which belong to the fit. A file that is damaged, is not a model or
     has a newer version raises a ValueError that says which.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    KMeans or PerLabelKMeans
     """
     kind, members = _model_file.read(path)
     model: KMeans | PerLabelKMeans

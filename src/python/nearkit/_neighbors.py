@@ -144,6 +144,12 @@ class SearchIndex:
         """Maps a file that `save` or `nearkit nearest --save-index` wrote.
 
         While the index lives, the file may be replaced or deleted, but not written to.
+
+        Parameters
+        ----------
+        path : path
+        threads, target, memory, profile, progress
+            See `help(nearkit)`.
         """
         Path(path).stat()  # For FileNotFoundError.
         index = cls.__new__(cls)
@@ -167,7 +173,15 @@ class SearchIndex:
         profile: ProfilePath = None,
         progress: Progress = None,
     ) -> tuple[Reals, Integers]:
-        """Returns the `(distances, indices)` that `nearest` gives. The default target is the one packed for."""
+        """Returns the `(distances, indices)` that `nearest` gives.
+
+        Parameters
+        ----------
+        queries, k, allowed
+            As in `nearest`.
+        threads, target, memory, profile, progress
+            See `help(nearkit)`. The default target is the one packed for.
+        """
         search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
         return self._index.search(k=k, **search)
 
@@ -183,7 +197,15 @@ class SearchIndex:
         profile: ProfilePath = None,
         progress: Progress = None,
     ) -> tuple[Integers, Reals, Integers]:
-        """Returns the `(offsets, distances, indices)` that `within` gives."""
+        """Returns the `(offsets, distances, indices)` that `nearkit.within` gives.
+
+        Parameters
+        ----------
+        queries, radius, allowed
+            As in `nearkit.within`.
+        threads, target, memory, profile, progress
+            See `help(nearkit)`. The default target is the one packed for.
+        """
         search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
         return self._index.within(radius=radius, **search)
 
