@@ -155,7 +155,7 @@ center (20.50, 2.00) ends at row 3000'
   grep -qx nearest_wide linked || fail "the list of kernels is not right"
   local own='targets|value_range|to_columns|(center|quantize|unit|list)_rows|(nearest|lower_bounds)_(narrow|wide|sparse)'
   own+='|convert_rows|gather_columns|pair_bounds'
-  own+='|loosen_bounds|(squared|cosine)_distances|dot_products|gather|scatter|sequence|scan_(totals|sums)|aggregate|score|quotients'
+  own+='|loosen_bounds|(squared|cosine)_distances|dot_products|gather|scatter|sequence|scan_(totals|sums)|aggregate|move_rows|score|quotients'
   if grep -vxE "$own" linked; then fail "those are other jobs' kernels"; fi
 }
 
