@@ -17,6 +17,11 @@ target_compile_options(${nanobind_library} PRIVATE -w -O1)
 
 if(SKBUILD)
   install(TARGETS nearkit_python LIBRARY DESTINATION nearkit COMPONENT python)
+  # The module holds Halide's runtime and nanobind, whose licences ask for their notices.
+  file(GLOB nanobind_license ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+  set(licenses ${SKBUILD_METADATA_DIR}/licenses)
+  install(FILES ${nanobind_license} DESTINATION ${licenses}/nanobind COMPONENT python)
+  install(FILES ${Halide_DIR}/../../../share/doc/Halide/LICENSE.txt DESTINATION ${licenses}/Halide COMPONENT python)
   return()
 endif()
 
