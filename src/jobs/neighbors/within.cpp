@@ -1,5 +1,6 @@
 #include "jobs/neighbors/within.h"
 
+#include <cmath>
 #include <variant>
 
 #include "data/memory.h"
@@ -120,7 +121,7 @@ void search_in_parts(Context& context, const SearchInput& all, const Packing& pr
     }
     // The next part aims at half of the room.
     const double factor = static_cast<double>(attempt.most_pairs()) / 2 / static_cast<double>(pairs + 1);
-    count = static_cast<int64_t>(static_cast<double>(count) * std::min(factor, 4.0) + 0.5);
+    count = std::llround(static_cast<double>(count) * std::min(factor, 4.0));
   }
 }
 
