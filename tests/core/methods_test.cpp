@@ -292,16 +292,23 @@ TEST_P(ChosenMethods, NeighboursTakeTheTreeWhereItRulesOutMuch) {
 }
 
 TEST_P(ChosenMethods, TheCascadeStepsDownAsFarAsTheDataNeeds) {
-  const auto screen_for = [](Pattern pattern, int64_t cols, const Methods& methods = {}) {
-    const Table data = make_table(1, pattern, 20'000, cols), centers = first_rows(data, 256);
+  const auto screen_on = [](const Table& data, const Methods& methods) {
+    const Table centers = first_rows(data, 256);
     Workbench bench(execution(), data, centers, methods);
     bench.labeler.relabel(centers, {});
     return bench.cascade.current();
   };
+  const auto screen_for = [&](Pattern pattern, int64_t cols, const Methods& methods = {}) {
+    return screen_on(make_table(1, pattern, 20'000, cols), methods);
+  };
   EXPECT_EQ(screen_for(Pattern::noise, 256), ScreenKind::bytes);
   EXPECT_EQ(screen_for(Pattern::noise, 256, Methods::plain()), ScreenKind::floats);
-  // Eight bits cannot tell apart the several centers within each tight blob.
-  EXPECT_EQ(screen_for(Pattern::blobs, 64, {.int16 = false}), ScreenKind::floats);
+  // Eight bits cannot tell apart the many centers within each of two tight groups.
+  Table groups = make_table(1, Pattern::noise, 20'000, 64);
+  for (int64_t row = 0; row < groups.rows; row += 2) {
+    for (int64_t col = 0; col < groups.cols; ++col) groups(row, col) += 500;
+  }
+  EXPECT_EQ(screen_on(groups, {.int16 = false}), ScreenKind::floats);
   EXPECT_EQ(screen_for(Pattern::uneven_columns, 64), ScreenKind::differences);
   EXPECT_EQ(screen_for(Pattern::offset, 8, {.int16 = false}), ScreenKind::products);
   EXPECT_EQ(screen_for(Pattern::uneven_columns, 8), ScreenKind::differences);

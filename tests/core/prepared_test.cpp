@@ -294,6 +294,7 @@ TEST(PreparedExecution, NeitherNeedsNorChangesTheCallersRounding) {
 }
 
 TEST(PreparedFork, AKernelWithThreadsWorksInTheChild) {
+  if (NEARKIT_EMULATED) GTEST_SKIP() << "qemu-user aborts when the child of a process with threads starts its own";
   const Table data = make_table(1, Pattern::noise, 20'000, 7);
   std::optional<Assigner> assigner(std::in_place, first_rows(data, 30), AssignerOptions{.execution = {.threads = 2}});
   std::vector<int32_t> labels(data.rows), again(data.rows);
