@@ -273,12 +273,12 @@ TEST_P(ChosenMethods, NeighboursInFarGroupsOrAmongEqualRowsAreScreenedByDifferen
 }
 
 TEST_P(ChosenMethods, OneCrowdedQueryDoesNotCostAnIndexItsEightBits) {
-  Table base = make_table(1, Pattern::noise, 16'000, 64);
+  Table base = make_table(1, Pattern::noise, 64'000, 64);
   // The first row has near copies in a place that no other probe is in.
   for (int64_t row = 1; row < base.rows; row += 2) {
     for (int64_t col = 0; col < base.cols; ++col) base(row, col) = base(0, col) + base(row, col) / 50;
   }
-  const SearchIndex index(base, {.execution = execution()});
+  const SearchIndex index(base, {.execution = execution(1)});
   EXPECT_EQ(detail::IndexState::of(index)->packing.ranges.at(0).type(), ElementType::uint8);
 }
 
