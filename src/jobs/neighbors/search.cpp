@@ -17,8 +17,6 @@ namespace {
 /// Up to this many queries make one block, which meets a small packed range while that is still in cache.
 constexpr int64_t kFewQueries = 128, kSmallRangeBytes = 4 << 20;
 
-constexpr int64_t kMostProbes = 16, kIndexProbeNeighbors = 10;
-
 /// Fewer queries would leave the lanes of a crowded sweep empty.
 constexpr int64_t kLeastCrowdedQueries = 16;
 

@@ -3,6 +3,7 @@
 #include "data/convert.h"
 #include "data/memory.h"
 #include "jobs/neighbors/top_lists.h"
+#include "jobs/neighbors/trials.h"
 #include "runtime/tuning.h"
 #include "search/costs.h"
 #include "tree/point_tree.h"
@@ -11,7 +12,7 @@
 namespace nearkit::detail {
 namespace {
 
-constexpr int kBlockQueries = 1024, kProbes = 16, kIndexProbeNeighbors = 10;
+constexpr int kBlockQueries = 1024;
 
 /// Where more of the base is asked for than one row in so many, a tree rules out too little.
 constexpr int64_t kLeastRowsPerNeighbor = 4;
@@ -62,7 +63,7 @@ class Walks {
 
 bool tree_pays(Context& context, const RTree& tree, const SearchInput& input, int64_t k, double limit) {
   Walks walks(context, tree, input, k, limit);
-  const int64_t queries = input.queries.rows(), probes = std::min<int64_t>(queries, kProbes);
+  const int64_t queries = input.queries.rows(), probes = std::min(queries, kMostProbes);
   const auto cols = static_cast<double>(input.base.cols());
   // A node's children take four operations for each column, where a distance takes three.
   const double node =
@@ -124,8 +125,7 @@ bool search_tree(Context& context, NeighborLists& lists, const std::optional<RTr
       !as_prepared && worth_building ? build_tree(context, input.base, input.mask, bytes) : std::nullopt;
   const std::optional<RTree>& tree = as_prepared ? prepared : built;
   if (!tree || (as_prepared && bytes > 0 && !context.fits(bytes))) return false;
-  if (!forced && queries >= 8 * int64_t{kProbes} && !tree_pays(context, *tree, input, k, lists.last_key(0)))
-    return false;
+  if (!forced && queries >= 8 * kMostProbes && !tree_pays(context, *tree, input, k, lists.last_key(0))) return false;
   walk_tree(context, *tree, lists);
   return true;
 }

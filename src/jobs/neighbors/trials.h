@@ -5,6 +5,9 @@
 
 namespace nearkit::detail {
 
+/// The most queries of a trial, and the neighbours that they ask of an index, which does not know its searches yet.
+constexpr int64_t kMostProbes = 16, kIndexProbeNeighbors = 10;
+
 /// Evenly spread rows of a dataset.
 Dataset sample_of(Target host, const Dataset& dataset, int64_t count);
 
