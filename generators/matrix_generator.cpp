@@ -41,11 +41,11 @@ class DifferenceMatrix : public MatrixKernel<DifferenceMatrix> {
 class ProductMatrix : public MatrixKernel<ProductMatrix> {
  public:
   Input<int32_t> cosine{"cosine"};
-  Input<Buffer<double, 1>> row_lengths{"row_lengths"}, center_lengths{"center_lengths"};
+  Input<Buffer<double, 2>> row_norms{"row_norms"}, center_norms{"center_norms"};
   Output<Buffer<double, 2>> distances{"distances"};
 
   void generate() {
-    stages_ = algorithms::product_matrix(inputs(), cosine != 0, row_lengths, center_lengths);
+    stages_ = algorithms::product_matrix(inputs(), cosine != 0, row_norms, center_norms);
     distances = stages_.distance;
   }
 

@@ -89,14 +89,21 @@ inline PairDistances dot_products(const PairInputs& in) {
   return s;
 }
 
-inline Expr cosine_distance(const Expr& product, const Expr& x_length, const Expr& c_length) {
-  return strict_float(1 - product / (x_length * c_length));
+/// A vector's sum of squares, and the root of that.
+struct Norm {
+  Expr square, length;
+};
+
+/// The product of two roots need not give the square back, so equal rows are told by their sums.
+inline Expr cosine_distance(const Expr& product, const Norm& x, const Norm& c) {
+  const Expr distance = max(strict_float(1 - product / (x.length * c.length)), 0);
+  return select(product == x.square && product == c.square, 0, distance);
 }
 
 inline PairDistances cosine_distances(const PairInputs& in) {
   PairDistances s = pair_sums(in, [](const Expr& x, const Expr& c) { return std::vector{x * c, x * x, c * c}; });
   const std::vector<Expr>& sum = s.sums.totals;
-  s.distance(row) = cosine_distance(sum[0], sqrt(sum[1]), sqrt(sum[2]));
+  s.distance(row) = cosine_distance(sum[0], {sum[1], sqrt(sum[1])}, {sum[2], sqrt(sum[2])});
   return s;
 }
 

@@ -37,12 +37,12 @@ inline DistanceMatrix difference_matrix(const MatrixInputs& in) {
   return s;
 }
 
-/// The dot products or, with `cosine`, the distances that they give with the lengths. None of those is negative.
-inline DistanceMatrix product_matrix(const MatrixInputs& in, const Expr& cosine, const ImageParam& row_lengths,
-                                     const ImageParam& center_lengths) {
+/// The dot products or, with `cosine`, the distances that they give. norms(i, 0) is a square, and norms(i, 1) its root.
+inline DistanceMatrix product_matrix(const MatrixInputs& in, const Expr& cosine, const ImageParam& row_norms,
+                                     const ImageParam& center_norms) {
   DistanceMatrix s = matrix_sums(in, [](const Expr& x, const Expr& c) { return x * c; });
-  s.distance(center, row) =
-      select(cosine, max(cosine_distance(s.sum(), row_lengths(row), center_lengths(center)), 0), s.sum());
+  const Norm x{row_norms(row, 0), row_norms(row, 1)}, c{center_norms(center, 0), center_norms(center, 1)};
+  s.distance(center, row) = select(cosine, cosine_distance(s.sum(), x, c), s.sum());
   return s;
 }
 

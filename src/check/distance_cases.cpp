@@ -26,7 +26,14 @@ double defined_distance(int64_t cols, bool wide, const X& x, const C& c) {
   const auto dot = [&](const auto& a, const auto& b) {
     return ordered_sum(cols, wide, [&](int64_t j) { return a(j) * b(j); });
   };
-  return kMetric == Metric::dot ? dot(x, c) : 1 - dot(x, c) / (std::sqrt(dot(x, x)) * std::sqrt(dot(c, c)));
+  if (kMetric == Metric::dot) return dot(x, c);
+  const double xc = dot(x, c), xx = dot(x, x), cc = dot(c, c);
+  return xc == xx && xc == cc ? 0 : std::max(1 - xc / (std::sqrt(xx) * std::sqrt(cc)), 0.0);
+}
+
+/// Equal rows have a cosine distance of their own, which random values would never show.
+void copy_row(const Tensor& from, int64_t row, const Tensor& to, int64_t place) {
+  for (int64_t col = 0; col < from.extent(0); ++col) to.set(from(col, row), col, place);
 }
 
 auto row_of(const Tensor& rows, int64_t row) {
@@ -38,6 +45,7 @@ Case pair_case(Setup& s) {
   const int64_t cols = s.shape.cols;
   const Tensor rows = with_directions(s.data(s.type, cols, s.stored_rows())), row_index = s.row_list();
   const Tensor centers = with_directions(s.data(float64, cols, s.shape.centers)), center_index = s.labels();
+  copy_row(rows, row_index.at<int32_t>(0), centers, center_index.at<int32_t>(0));
   const Tensor distances(float64, {s.shape.rows});
   const auto compare = [=, wide = s.variant == "wide"](Tally& tally) {
     for (int64_t i = 0; i < distances.extent(0); ++i) {
@@ -95,22 +103,24 @@ Case matrix_case(Setup& s) {
   const bool wide = s.variant == "wide", cosine = kMetric == Metric::dot && s.irregular;
   const Tensor rows = with_directions(s.data(float64, shape.cols, shape.rows));
   const Tensor centers = with_directions(s.data(float64, shape.cols, shape.centers));
+  copy_row(rows, 0, centers, shape.centers - 1);
   const Tensor panels(float64, {panel, shape.cols, detail::ceil_div(shape.centers, panel)});
   for (int64_t i = 0; i < shape.centers; ++i) {
     for (int64_t col = 0; col < shape.cols; ++col) panels.set(centers(col, i), i % panel, col, i / panel);
   }
-  const auto lengths_of = [&](const Tensor& vectors) {
-    return Tensor(float64, {vectors.extent(1)}).fill([&](int64_t i, int64_t) {
-      return std::sqrt(defined_distance<Metric::dot>(shape.cols, wide, row_of(vectors, i), row_of(vectors, i)));
+  const auto norms_of = [&](const Tensor& vectors) {
+    return Tensor(float64, {vectors.extent(1), 2}).fill([&](int64_t i, int64_t root) {
+      const double sum = defined_distance<Metric::dot>(shape.cols, wide, row_of(vectors, i), row_of(vectors, i));
+      return root == 1 ? std::sqrt(sum) : sum;
     });
   };
-  const Tensor row_lengths = lengths_of(rows), center_lengths = lengths_of(centers);
+  const Tensor row_norms = norms_of(rows), center_norms = norms_of(centers);
   const Tensor distances = s.matrix(float64, shape.centers, shape.rows);
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < shape.rows; ++row) {
       for (int64_t center = 0; center < shape.centers; ++center) {
         const auto x = row_of(rows, row), c = row_of(centers, center);
-        const double expected = cosine ? std::max(defined_distance<Metric::cosine>(shape.cols, wide, x, c), 0.0)
+        const double expected = cosine ? defined_distance<Metric::cosine>(shape.cols, wide, x, c)
                                        : defined_distance<kMetric>(shape.cols, wide, x, c);
         tally.same_bits(distances(center, row), expected, "distances", center, row);
       }
@@ -118,7 +128,7 @@ Case matrix_case(Setup& s) {
   };
   const auto call = [=, kernel = s.kernel] {
     kMetric == Metric::l2 ? kernel(rows, panels, distances)
-                          : kernel(rows, panels, int32_t{cosine}, row_lengths, center_lengths, distances);
+                          : kernel(rows, panels, int32_t{cosine}, row_norms, center_norms, distances);
   };
   const int64_t operations = (kMetric == Metric::l2 ? 3 : 2) * shape.rows * shape.cols * shape.centers;
   return {call, {distances}, {Unit::float64_operations, operations}, compare};

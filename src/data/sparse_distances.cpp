@@ -43,20 +43,22 @@ double squared_distance(const SparseRows::Row& row, const double* center, const 
   return sum.total();
 }
 
-double cosine_distance(const SparseRows::Row& row, const double* center, double center_length, bool wide) {
+double cosine_distance(const SparseRows::Row& row, const double* center, double center_square, bool wide) {
   const auto* values = static_cast<const double*>(row.values);
   OrderedSum product(wide), squares(wide);
   for (size_t i = 0; i < row.columns.size(); ++i) {
     product.add(row.columns[i], values[i] * center[row.columns[i]]);
     squares.add(row.columns[i], values[i] * values[i]);
   }
-  return 1 - product.total() / (std::sqrt(squares.total()) * center_length);
+  const double sum = product.total(), row_square = squares.total();
+  if (sum == row_square && sum == center_square) return 0;
+  return std::max(1 - sum / (std::sqrt(row_square) * std::sqrt(center_square)), 0.0);
 }
 
-double length_of(const double* center, int64_t cols, bool wide) {
+double square_of(const double* center, int64_t cols, bool wide) {
   OrderedSum squares(wide);
   for (int64_t col = 0; col < cols; ++col) squares.add(col, center[col] * center[col]);
-  return std::sqrt(squares.total());
+  return squares.total();
 }
 
 }  // namespace
@@ -71,11 +73,11 @@ void Distances::of_sparse_rows(int64_t begin, Indices picks, const Array& center
   const bool wide = cols > kNarrowCols, cosine = metric_ == Metric::cosine;
   std::vector<int64_t> columns;
   bool merges = false;
-  double length = 0;
+  double square = 0;
   for (int32_t last = -1; const int32_t i : order) {
     const double* center = static_cast<const double*>(centers.data) + labels[i] * centers.dims[1].stride;
     if (std::exchange(last, labels[i]) != labels[i]) {
-      length = cosine ? length_of(center, cols, wide) : 0;
+      square = cosine ? square_of(center, cols, wide) : 0;
       merges = !cosine && list_columns(center, cols, cols / kColumnsInStep, columns);
     }
     if (!cosine && !merges) {
@@ -83,7 +85,7 @@ void Distances::of_sparse_rows(int64_t begin, Indices picks, const Array& center
       continue;
     }
     const SparseRows::Row row = rows_.sparse()->read(begin + picks[i], ElementType::float64, scratch);
-    out[i] = cosine ? cosine_distance(row, center, length, wide) : squared_distance(row, center, columns, wide);
+    out[i] = cosine ? cosine_distance(row, center, square, wide) : squared_distance(row, center, columns, wide);
   }
 }
 

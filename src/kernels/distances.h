@@ -46,7 +46,7 @@ struct ProductMatrix {
   In<double, 2> rows;
   In<double, 3> centers;
   Scalar<int32_t> cosine;
-  In<double, 1> row_lengths, center_lengths;
+  In<double, 2> row_norms, center_norms;  // The sums of squares, and then their roots.
   Out<double, 2> distances;
 };
 

@@ -129,8 +129,7 @@ ExactSum sum_of_distances(Context& context, const Dataset& dataset, const Matrix
   InertiaSum sum(context, dataset);
   context.for_blocks(dataset.rows(), distance_block_rows(dataset), [&](const Block& block, int worker) {
     const std::span<const double> found = sum.add(block, centers, labels, worker);
-    if (distances == nullptr) return;
-    std::ranges::transform(found, distances + block.begin, [](double distance) { return std::max(distance, 0.0); });
+    if (distances != nullptr) std::ranges::copy(found, distances + block.begin);
   });
   return sum.total();
 }

@@ -63,7 +63,7 @@ class InertiaSum {
 
 using DistanceVisitor = std::function<void(const Block&, std::span<const double> distances, int worker)>;
 
-/// Shows each block's distances to its labelled centers. Cosine distances can be a rounding error below 0.
+/// Shows each block's distances to its labelled centers.
 void for_each_distance(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
                        const DistanceVisitor& visit);
 

@@ -181,6 +181,30 @@ TEST_P(Nearest, AnIndexOwnsItsRowsAndServesManyThreads) {
   EXPECT_TRUE(same_hits(index.search(queries, {.k = 6, .execution = {.target = "baseline"}}), expected));
 }
 
+TEST_P(Nearest, UnderCosineEqualRowsAreAtZero) {
+  const Table ones{2, 2, {1, 1, 1, 1}};
+  EXPECT_THAT(within(ones, std::nullopt, 0, {Metric::cosine, execution()}).indices, testing::ElementsAre(1, 0));
+  for (const int64_t cols : {3, 40}) {
+    const Table rows = make_table(1, Pattern::noise, 300, cols);
+    std::vector<int64_t> own(rows.rows);
+    std::iota(own.begin(), own.end(), 0);
+    const std::vector<double> zeros(rows.rows);
+    EXPECT_EQ(within(rows, rows, 0, {Metric::cosine, execution()}).indices, own);
+    EXPECT_EQ(nearest(rows, rows, {1, Metric::cosine, execution()}).distances.values, zeros);
+    EXPECT_EQ(assign(rows, rows, {.metric = Metric::cosine, .execution = execution()}).inertia, 0);
+    const Table all = pairwise_distances(rows, rows, {Metric::cosine, execution()}).distances;
+    for (const int64_t row : own) EXPECT_EQ(all(row, row), 0) << row;
+  }
+}
+
+TEST_P(Nearest, UnderCosineNoMultipleComesBeforeAnEarlierCopy) {
+  const Table query = make_table(1, Pattern::noise, 1, 20);
+  Table base{200, 20};
+  for (int i = 0; i < 200 * 20; ++i) base.values.push_back(query.values[i % 20] * (1 + 0.1 * (i - i % 20)));
+  EXPECT_EQ(nearest(base, query, {1, Metric::cosine, execution()}).indices(0, 0), 0);
+  EXPECT_EQ(assign(query, base, {.metric = Metric::cosine, .execution = execution()}).labels[0], 0);
+}
+
 TEST_P(Nearest, RefusesBadInput) {
   const Table base{3, 2, {1, 2, 0, 0, 5, 6}}, bad{2, 2, {1, 2, 3, NAN}};
   const auto message = [&](const MatrixView& rows, const MatrixView& queries, int64_t k, Metric metric = Metric::l2) {

@@ -93,7 +93,8 @@ double distance(const double* x, const double* c, int64_t cols, Metric metric) {
     return ordered_sum(cols, [&](int64_t j) { return a[j] * b[j]; });
   };
   if (metric == Metric::dot) return dot(x, c);
-  return 1 - dot(x, c) / (std::sqrt(dot(x, x)) * std::sqrt(dot(c, c)));
+  const double xc = dot(x, c), xx = dot(x, x), cc = dot(c, c);
+  return xc == xx && xc == cc ? 0 : std::max(1 - xc / (std::sqrt(xx) * std::sqrt(cc)), 0.0);
 }
 
 /// Returns false for a row without a direction. A length is summed in eights at any width.
@@ -167,7 +168,7 @@ AssignResult assign(const Table& data, const Table& centers, const std::vector<d
       }
     }
     result.labels.push_back(best);
-    result.distances.push_back(std::max(least, 0.0));
+    result.distances.push_back(least);
     inertia.add(weight_of(weights, i), result.distances.back());
   }
   result.inertia = static_cast<double>(inertia.value());
@@ -177,10 +178,7 @@ AssignResult assign(const Table& data, const Table& centers, const std::vector<d
 Table pairwise(const Table& a, const Table& b, Metric metric) {
   Table out{a.rows, b.rows};
   for (int64_t i = 0; i < a.rows; ++i) {
-    for (int64_t j = 0; j < b.rows; ++j) {
-      const double value = distance(&a(i, 0), &b(j, 0), a.cols, metric);
-      out.values.push_back(metric == Metric::cosine ? std::max(value, 0.0) : value);
-    }
+    for (int64_t j = 0; j < b.rows; ++j) out.values.push_back(distance(&a(i, 0), &b(j, 0), a.cols, metric));
   }
   return out;
 }
@@ -201,7 +199,7 @@ WithinResult neighbors(const Table& base, const Table* queries, int64_t k, doubl
     std::partial_sort(all.begin(), all.begin() + count, all.end());
     for (int64_t j = 0; j < count; ++j) {
       out.indices.push_back(all[j].second);
-      out.distances.push_back(metric == Metric::dot ? -all[j].first : std::max(all[j].first, 0.0));
+      out.distances.push_back(sign * all[j].first);
     }
     out.offsets.push_back(std::ssize(out.indices));
   }

@@ -30,8 +30,7 @@ NearestResult label(Context& context, const Base& base, Dataset queries) {
   for_each_distance(context, queries, centers, labels.data(),
                     [&](const Block& block, std::span<const double> distances, int) {
                       std::copy_n(&labels[block.begin], block.size, &result.indices(block.begin, 0));
-                      std::ranges::transform(distances, &result.distances(block.begin, 0),
-                                             [](double distance) { return std::max(distance, 0.0); });
+                      std::ranges::copy(distances, &result.distances(block.begin, 0));
                     });
   return result;
 }

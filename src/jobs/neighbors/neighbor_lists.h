@@ -19,8 +19,8 @@ struct Neighbor {
   bool operator<(const Neighbor& other) const { return key < other.key || (key == other.key && index < other.index); }
 };
 
-/// What a key is reported as. A cosine distance that rounding made negative keeps its place in the order.
-inline double reported(double key, Metric metric) { return metric == Metric::dot ? -key : std::max(key, 0.0); }
+/// What a key is reported as.
+inline double reported(double key, Metric metric) { return metric == Metric::dot ? -key : key; }
 
 /// All that it refers to must outlive the search.
 struct SearchInput {

@@ -31,8 +31,8 @@ class TileMaker {
 
   struct Scratch {
     RowScratch rows;
-    Storage<double> packed, a_lengths, b_lengths, tile;
-    Array panels;
+    Storage<double> packed, a_room, b_room, tile;
+    Array panels, b_norms;
     int64_t packed_block = -1;
   };
 
@@ -45,7 +45,7 @@ class TileMaker {
     if (std::exchange(scratch.packed_block, b.index) != b.index) {
       const Array rows = b_.read(b.begin, b.size, scratch.rows);
       scratch.panels = pack_float64_panels(rows, panel_, scratch.packed);
-      measure(rows, scratch.b_lengths);
+      scratch.b_norms = norms_of(rows, scratch.b_room);
     }
     const Array rows = a_.read(a.begin, a.size, scratch.rows);
     // A device copies an output back whole, gaps and all, and a stride has 32 bits.
@@ -55,9 +55,8 @@ class TileMaker {
     if (metric_ == Metric::l2) {
       differences_({rows, scratch.panels, tile});
     } else {
-      measure(rows, scratch.a_lengths);
-      products_({rows, scratch.panels, int32_t{metric_ == Metric::cosine}, std::span(scratch.a_lengths.data(), a.size),
-                 std::span(scratch.b_lengths.data(), b.size), tile});
+      const Array a_norms = norms_of(rows, scratch.a_room);
+      products_({rows, scratch.panels, int32_t{metric_ == Metric::cosine}, a_norms, scratch.b_norms, tile});
     }
     for (int64_t i = 0; !in_place && i < a.size; ++i) {
       std::copy_n(&scratch.tile[i * b.size], b.size, &out(a.begin + i, b.begin));
@@ -65,12 +64,15 @@ class TileMaker {
   }
 
  private:
-  /// Under dot the kernel takes lengths, and ignores them.
-  void measure(const Array& rows, Storage<double>& lengths) const {
-    const std::span<double> values(lengths.reserve(rows.rows(), 1), rows.rows());
-    if (metric_ != Metric::cosine) return;
-    norms_({rows, all_rows(rows.rows()), rows, all_rows(rows.rows()), values});
-    for (double& value : values) value = std::sqrt(value);
+  /// Under dot the kernel takes norms, and ignores them.
+  Array norms_of(const Array& rows, Storage<double>& room) const {
+    const int64_t count = rows.rows();
+    double* squares = room.reserve(2 * count, 1);
+    if (metric_ == Metric::cosine) {
+      norms_({rows, all_rows(count), rows, all_rows(count), std::span(squares, count)});
+      std::transform(squares, squares + count, squares + count, [](double square) { return std::sqrt(square); });
+    }
+    return Array::matrix(squares, 2, count);
   }
 
   Metric metric_;
@@ -96,7 +98,7 @@ PairwiseResult pairwise_distances(const MatrixView& a, const MatrixView& b, cons
   const TileMaker maker(context, a, b, options.metric);
   const int64_t a_blocks = ceil_div(a.rows(), maker.a_rows()), tasks = a_blocks * ceil_div(b.rows(), maker.b_rows());
   const int64_t copies = center_bytes(2, maker.b_rows(), a.cols());  // Converted, and in panels.
-  const int64_t tile = int64_t{maker.b_rows()} * (context.on_gpu() ? maker.a_rows() : 2) * kBytes<double>;
+  const int64_t tile = int64_t{maker.b_rows()} * (context.on_gpu() ? maker.a_rows() : 4) * kBytes<double>;
   context.require_memory(a.rows() * b.rows() * kBytes<double> +
                          std::min<int64_t>(context.workers(), tasks) * (copies + tile));
 

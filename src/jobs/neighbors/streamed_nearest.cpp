@@ -15,7 +15,7 @@ constexpr int64_t kBytesPerBaseRow = 24;
 /// About the most that a thread's screening takes.
 constexpr int64_t kSweepBytes = 2 << 20;
 
-/// Both hold keys, since a cosine distance that is reported as 0 is ordered as it was before.
+/// Both hold keys.
 void merge(Context& context, const NearestResult& part, int64_t begin, NearestResult& all) {
   const int64_t count = part.indices.cols;
   context.for_blocks(all.indices.rows, static_cast<int>(ceil_div(16384, count)), [&](const Block& block, int) {

@@ -38,7 +38,7 @@ void TopLists::insert(NearestResult& lists, int64_t query, std::span<const Neigh
 }
 
 NearestResult TopLists::finish(NearestResult lists, Metric metric) {
-  if (metric == Metric::l2) return lists;
+  if (metric != Metric::dot) return lists;
   for (double& key : lists.distances.values) key = reported(key, metric);
   return lists;
 }

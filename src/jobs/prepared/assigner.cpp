@@ -170,8 +170,6 @@ class AssignerState final : public Workspace {
     const std::span distances(out.distances, rows.rows());
     center_distances(target(), rows, metric_)(
         {rows, all_rows(rows.rows()), as_array(*centers_), Indices(out.labels, rows.rows()), distances});
-    if (metric_ == Metric::l2) return;
-    for (double& distance : distances) distance = std::max(distance, 0.0);
   }
 
   Metric metric_;
