@@ -12,6 +12,7 @@ enum Status {
   kOutOfMemory = 2,
   kInvalidContext = 201,
   kInvalidPtx = 218,
+  kInvalidHandle = 400,
   kNotFound = 500,
   kIllegalAddress = 700,
   kMisalignedAddress = 716,

@@ -4,7 +4,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstdlib>
 #include <numeric>
+#include <random>
+#include <thread>
 
 #include "driver.h"
 #include "fault.h"
@@ -13,10 +17,7 @@ namespace nearkit::ptx {
 namespace {
 
 /// Every kernel has the array in %rd1, its thread in %r1, four times that in %rd2, and its own word's address in %rd3.
-const std::string kPrologue = R"(.visible .entry kernel(
-.param .u64 array
-)
-{
+const std::string kPrologue = R"({
 ld.param.b64 %rd1, [array];
 mov.u32 %r1, %tid.x;
 mul.wide.u32 %rd2, %r1, 4;
@@ -25,39 +26,59 @@ add.s64 %rd3, %rd1, %rd2;
 
 struct Shape {
   unsigned threads = 64, blocks = 1, shared_bytes = 8192, grid_y = 1;
+  uint64_t stream = 0;
 };
+
+/// Sets a variable of the environment while it lives.
+class Setting {
+ public:
+  Setting(const char* name, const std::string& value) : name_(name) { setenv(name, value.c_str(), 1); }
+  ~Setting() { unsetenv(name_); }
+
+ private:
+  const char* name_;
+};
+
+void push_context() {
+  void* context = nullptr;
+  ASSERT_EQ(cuDevicePrimaryCtxRetain(&context, 0), kSuccess);
+  ASSERT_EQ(cuCtxPushCurrent_v2(context), kSuccess);
+}
+
+void expect_reason(const std::string& reason) { EXPECT_TRUE(last_fault().starts_with(reason)) << last_fault(); }
 
 class Interpreter : public testing::Test {
  protected:
   static constexpr size_t kWords = 1024;
 
   void SetUp() override {
-    void* context = nullptr;
-    ASSERT_EQ(cuDevicePrimaryCtxRetain(&context, 0), kSuccess);
-    ASSERT_EQ(cuCtxPushCurrent_v2(context), kSuccess);
+    push_context();
     ASSERT_EQ(cuMemAlloc_v2(&array_, 4 * kWords), kSuccess);
     std::vector<uint32_t> start(kWords);
     std::iota(start.begin(), start.end(), 0);
     ASSERT_EQ(cuMemcpyHtoD_v2(array_, start.data(), 4 * kWords), kSuccess);
+    ASSERT_EQ(cuCtxSynchronize(), kSuccess);
   }
   void TearDown() override { cuCtxPopCurrent_v2(nullptr); }
 
-  /// The statements may share a line here.
+  /// A bar stands for the end of a line.
   int launch(std::string body, const Shape& shape = {}) {
-    std::ranges::replace_if(body, [](char c) { return c == ';' || c == '|'; }, '\n');
+    std::ranges::replace(body, '|', '\n');
+    const std::string source = ".target " + target_ + "\n.visible .entry kernel(\n.param .u64 array\n)\n" +
+                               directives_ + kPrologue + body + "\nret;\n}  \n\n  ";
     const std::vector<Kernel>* module = nullptr;
     const Kernel* kernel = nullptr;
-    const int status = cuModuleLoadDataEx(&module, (kPrologue + body + "\nret;\n}\n").c_str(), 0, nullptr, nullptr);
+    const int status = cuModuleLoadData(&module, source.c_str());
     if (status != kSuccess) return status;
     EXPECT_EQ(cuModuleGetFunction(&kernel, module, "kernel"), kSuccess);
     void* argument = &array_;
-    return cuLaunchKernel(kernel, shape.blocks, shape.grid_y, 1, shape.threads, 1, 1, shape.shared_bytes, nullptr,
+    return cuLaunchKernel(kernel, shape.blocks, shape.grid_y, 1, shape.threads, 1, 1, shape.shared_bytes, shape.stream,
                           &argument, nullptr);
   }
 
   void expect_fault(Status status, const std::string& reason, const std::string& body, const Shape& shape = {}) {
     EXPECT_EQ(launch(body, shape), status) << body;
-    EXPECT_TRUE(last_fault().starts_with(reason)) << last_fault();
+    expect_reason(reason);
   }
 
   LaunchCounts counts_of(const std::string& body, const Shape& shape = {.threads = 32}) {
@@ -73,6 +94,7 @@ class Interpreter : public testing::Test {
   }
 
   uint64_t array_ = 0;
+  std::string target_ = "sm_80", directives_;
 };
 
 const std::string kWriteShared = "st.shared.b32 [%rd2], %r1;";
@@ -162,12 +184,201 @@ TEST_F(Interpreter, ADivergentBarrierFails) {
 
 TEST_F(Interpreter, UnknownPtxIsRefused) {
   for (const char* body : {"shfl.sync.up.b32 %r2, %r1, 1, 0, -1", "add.ftz.f32 %r2, %r1, %r1",
-                           "ld.local.b32 %r2, [%rd1]", "mov.b64 {%r2, %r3}, %rd1"}) {
+                           "ld.local.b32 %r2, [%rd1]", "mov.b64 {%r2, %r3, %r4}, %rd1"}) {
     expect_fault(kInvalidPtx, "unknown opcode", body);
   }
   expect_fault(kInvalidPtx, "unknown operand", "mov.u32 %r2, %laneid");
   expect_fault(kInvalidPtx, "unknown directive", ".local .align 4 .b8 depot[16]");
   expect_fault(kInvalidPtx, "unknown label", "bra $NOWHERE");
+}
+
+TEST_F(Interpreter, ATargetAboveTheDeviceIsRefused) {
+  target_ = "sm_90";
+  expect_fault(kInvalidPtx, "a target above", "");
+  const Setting older("PTX_CAPABILITY", "61");
+  int major = 0, minor = 0;
+  ASSERT_EQ(cuDeviceGetAttribute(&major, 75, 0), kSuccess);
+  ASSERT_EQ(cuDeviceGetAttribute(&minor, 76, 0), kSuccess);
+  EXPECT_EQ(std::pair(major, minor), std::pair(6, 1));
+  target_ = "sm_80";
+  expect_fault(kInvalidPtx, "a target above", "");
+  target_ = "sm_61";
+  EXPECT_EQ(launch(""), kSuccess);
+}
+
+TEST_F(Interpreter, ALaunchWithMoreThreadsThanDeclaredFails) {
+  directives_ = ".maxntid 64, 2, 1\n";
+  EXPECT_EQ(launch("", {.threads = 128}), kSuccess);
+  expect_fault(kInvalidValue, "bad launch of kernel: 129 threads", "", {.threads = 129});
+}
+
+TEST_F(Interpreter, ComputesAsTheManualSays) {
+  // The result is in %r9, or if it has 64 bits in %rd9.
+  const std::vector<std::pair<std::string, uint64_t>> cases = {
+      {"shf.l.wrap.b32 %r9, 0x12345678, 0x9abcdef0, 40", 0xbcdef012},
+      {"shf.r.wrap.b32 %r9, 0x12345678, 0x9abcdef0, 40", 0xf0123456},
+      {"shf.l.clamp.b32 %r9, 1, 2, 40", 1},
+      {"shf.r.clamp.b32 %r9, 1, 2, 40", 2},
+      {"popc.b64 %r9, -2", 63},
+      {"clz.b32 %r9, 0", 32},
+      {"clz.b64 %r9, 5", 61},
+      {"brev.b32 %r9, 6", 0x60000000},
+      {"brev.b64 %rd9, 1", 1ULL << 63},
+      {"bfe.s32 %r9, 0x8100, 8, 8", 0xffffff81},
+      {"bfe.s32 %r9, 0x80000000, 28, 8", 0xfffffff8},
+      {"bfe.s32 %r9, -1, 8, 0", 0},
+      {"bfe.u32 %r9, -1, 28, 8", 15},
+      {"bfe.u64 %rd9, 0xabc00000000, 36, 64", 0xab},
+      {"bfi.b32 %r9, 0x1ab, 0x11223344, 8, 8", 0x1122ab44},
+      {"bfi.b64 %rd9, -1, 0, 60, 8", 15ULL << 60},
+      {"prmt.b32 %r9, 0x44832211, 0x88776655, 0x7a24U", 0x88ff8355},
+      {"mul.hi.u64 %rd9, -1, 5", 4},
+      {"mul.hi.s64 %rd9, -1, 5", -1},
+      {"mul.wide.s16 %r9, 0xffff, 300", 0xfffffed4},
+      {"mul.wide.u16 %r9, -1, 2", 0x1fffe},
+      {"mad.wide.s32 %rd9, -2, 3, 0x100000000", 0xfffffffa},
+      {"div.s64 %rd9, -7, 2", -3},
+      {"div.s64 %rd9, 0x8000000000000000, -1", 1ULL << 63},
+      {"div.u64 %rd9, -2, -1", 0},
+      {"rem.s64 %rd9, -7, 2", -1},
+      {"rem.u64 %rd9, -1, 10", 5},
+      {"abs.s32 %r9, -7", 7},
+      {"abs.s64 %rd9, -4294967296", 1ULL << 32},
+      {"dp4a.s32.s32 %r9, 0xff02, 0xfe03, 10", 18},
+      {"cvt.f32.f16 %r9, 0xc100", 0xc0200000},
+      {"cvt.f32.f16 %r9, 0x8001", 0xb3800000},
+      {"cvt.f32.f16 %r9, 0x7c00", 0x7f800000},
+      {"cvt.s32.s8 %r9, 0x180", 0xffffff80},
+      {"cvt.rn.f32.u8 %r9, 0x180", 0x43000000},
+      {"cvt.rzi.u32.f32 %r9, 0fC0200000", 0},
+      {"cvt.rzi.u16.f32 %r9, 0f7F800000", 0xffff},
+      {"cvt.rni.s32.f32 %r9, 0f40200000", 2},
+      {"cvt.rni.u64.f64 %rd9, 0d400C000000000000", 4},
+      {"cvt.rzi.s32.f32 %r9, 0f7FC00000", 0},
+      {"cvt.rzi.s64.f32 %rd9, 0f7FC00000", 1ULL << 63},
+      {"setp.eq.s16 %p1, 0x1ffff, -1; selp.b32 %r9, 1, 0, %p1", 1},
+      {"setp.ne.u32 %p1, 3, 3; selp.b32 %r9, 1, 0, %p1", 0},
+      {"setp.ne.f32 %p1, 0f7FC00000, 0f00000000; selp.b32 %r9, 1, 0, %p1", 0},
+      {"setp.equ.f32 %p1, 0f7FC00000, 0f00000000; selp.b32 %r9, 1, 0, %p1", 1},
+      {"setp.nan.f32 %p1, 0f00000000, 0f7FC00000; selp.b32 %r9, 1, 0, %p1", 1},
+      {"setp.num.f32 %p1, 0f00000000, 0f7FC00000; selp.b32 %r9, 1, 0, %p1", 0},
+      {"copysign.f32 %f1, 0fBF800000, 0f40200000; mov.b32 %r9, %f1", 0xc0200000},
+      {"mov.b32 {%rs1, %rs2}, 0x11223344; mov.b32 %r9, {%rs2, %rs1}", 0x33441122},
+      {"mov.b64 {%rs1, %rs2, %rs3, _}, 0x4000300020001; mov.b64 %rd9, {%rs3, %rs2, %rs1, 0}", 0x100020003},
+      {"mov.b64 {%r9, _}, 0x500000007", 7},
+      {"{ .reg .b32 tmp; mov.b64 {tmp, %r9}, 0x500000007; }", 5},
+      {"ld.param.s16 %r9, [array]", 0},
+      {"st.global.u16 [%rd1], 0x8081; ld.global.u8 %r9, [%rd1+1]", 0x80},
+      {"st.global.f64 [%rd1], 0d400C000000000000; ld.global.f32 %r9, [%rd1+4]", 0x400c0000}};
+  for (const auto& [body, expected] : cases) {
+    const bool wide = body.find("%rd9") != std::string::npos;
+    ASSERT_EQ(launch(body + (wide ? "" : "; cvt.u64.u32 %rd9, %r9") + "; st.global.u64 [%rd1], %rd9", {.threads = 1}),
+              kSuccess)
+        << body;
+    EXPECT_EQ(uint64_t{word(1)} << 32 | word(0), expected) << body;
+  }
+}
+
+TEST_F(Interpreter, AddsAtomicallyAndCountsIt) {
+  const Executed done = counts_of(
+                            "red.global.add.u32 [%rd1+4], -1; red.global.add.u64 [%rd1+8], 0x100000000;"
+                            "setp.lt.s32 %p1, %r1, 5; @%p1 atom.global.add.u32 %r2, [%rd1], 3")
+                            .whole;
+  EXPECT_EQ(std::tuple(word(0), word(1), word(2), word(3)), std::tuple(15, 1U - 32, 2, 3 + 32));
+  EXPECT_EQ(done.atomics, 32 + 32 + 5);
+}
+
+const std::string kMma =
+    "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%rc0, %rc1, %rc2, %rc3}, {%ra0, %ra1, %ra2, %ra3},"
+    " {%rb0, %rb1}, {%rc0, %rc1, %rc2, %rc3};";
+
+TEST_F(Interpreter, MmaIsAMatrixProduct) {
+  struct alignas(16) Fragments {
+    std::array<int8_t, 16> a;
+    std::array<int32_t, 4> c;
+    std::array<int8_t, 8> b;
+  };
+  std::array<std::array<int8_t, 32>, 16> a{};
+  std::array<std::array<int8_t, 8>, 32> b{};
+  std::array<std::array<int32_t, 8>, 16> c{};
+  std::mt19937 random(1);
+  for (auto& row : a) std::ranges::generate(row, [&] { return static_cast<int8_t>(random()); });
+  for (auto& row : b) std::ranges::generate(row, [&] { return static_cast<int8_t>(random()); });
+  for (auto& row : c) std::ranges::generate(row, [&] { return static_cast<int16_t>(random()); });
+
+  // The manual's formulas, which number the elements of a fragment.
+  std::array<Fragments, kWarp> lanes{};
+  for (int lane = 0; lane < kWarp; ++lane) {
+    const int group = lane >> 2, thread = lane % 4;
+    for (int i = 0; i < 16; ++i) {
+      lanes[lane].a[i] = a[i < 4 || (i >= 8 && i < 12) ? group : group + 8][thread * 4 + (i & 3) + (i < 8 ? 0 : 16)];
+    }
+    for (int i = 0; i < 8; ++i) lanes[lane].b[i] = b[thread * 4 + (i & 3) + (i < 4 ? 0 : 16)][group];
+    for (int i = 0; i < 4; ++i) lanes[lane].c[i] = c[i < 2 ? group : group + 8][thread * 2 + (i & 1)];
+  }
+  ASSERT_EQ(cuMemcpyHtoD_v2(array_, lanes.data(), sizeof lanes), kSuccess);
+  ASSERT_EQ(
+      launch("mad.wide.u32 %rd4, %r1, 48, %rd1; ld.global.v2.b64 {%rd5, %rd6}, [%rd4];"
+             "ld.global.v2.b64 {%rd7, %rd8}, [%rd4+16]; ld.global.b64 %rd9, [%rd4+32];|"
+             "\t{|\t.reg .b32 %ra<8>, %rb<4>, %rc<4>;|\tmov.b64 {%ra0, %ra1}, %rd5;|\tmov.b64 {%ra2, %ra3}, %rd6;|"
+             "\tmov.b64 {%rc0, %rc1}, %rd7;|\tmov.b64 {%rc2, %rc3}, %rd8;|\tmov.b64 {%rb0, %rb1}, %rd9;|\t" +
+                 kMma +
+                 "|\tmov.b64 %rd7, {%rc0, %rc1};|\tmov.b64 %rd8, {%rc2, %rc3};|\t}|"
+                 "st.global.v2.b64 [%rd4+16], {%rd7, %rd8}",
+             {.threads = 32}),
+      kSuccess);
+  ASSERT_EQ(cuMemcpyDtoH_v2(lanes.data(), array_, sizeof lanes), kSuccess);
+  for (int row = 0; row < 16; ++row) {
+    for (int col = 0; col < 8; ++col) {
+      for (int k = 0; k < 32; ++k) c[row][col] += a[row][k] * b[k][col];
+      EXPECT_EQ(lanes[row % 8 * 4 + col / 2].c[row / 8 * 2 + col % 2], c[row][col]) << row << ", " << col;
+    }
+  }
+}
+
+TEST_F(Interpreter, MmaNeedsAWholeWarpAndItsTarget) {
+  const std::string split = "setp.lt.s32 %p1, %r1, 5;", reason = "mma by a partial warp";
+  expect_fault(kLaunchFailed, reason, kMma, {.threads = 63});
+  expect_fault(kLaunchFailed, reason, split + "@%p1 " + kMma);
+  expect_fault(kLaunchFailed, reason, split + "@%p1 bra $END;" + kMma + "$END:");
+  expect_fault(kLaunchFailed, reason, split + "@%p1 bra $L;" + kMma + "ret; $L:|" + kMma);
+  const std::string detour = split + "@%p1 bra $AWAY; $BACK:|" + kMma + "ret; $AWAY:| bra $BACK";
+  EXPECT_EQ(counts_of(detour).whole.tensor_operations, 2 * 16 * 8 * 32);
+  target_ = "sm_75";
+  expect_fault(kInvalidPtx, "a target below sm_80", kMma);
+}
+
+TEST_F(Interpreter, CountsTensorOperationsAndFindsTheirLoop) {
+  const std::string fma = "fma.rn.f32 %r3, %r1, %r1, %r1;";
+  const LaunchCounts counts = counts_of(
+      "mov.b32 %r2, 2; $L:|" + kMma + "add.s32 %r2, %r2, -1; setp.gt.s32 %p1, %r2, 0; @%p1 bra $L;" + fma + fma + fma,
+      {});
+  EXPECT_EQ(counts.whole.tensor_operations, 2 * 2 * 8192);
+  EXPECT_EQ(counts.inner_loop.multiplies, 64 * 2);
+  EXPECT_EQ(counts.inner_loop.warp_instructions, 2 * 2 * 4);
+}
+
+TEST_F(Interpreter, CountsWarpInstructions) {
+  EXPECT_EQ(counts_of("", {.threads = 33}).whole.warp_instructions, 2 * (4 + 1));
+  // Each side of the branch has its own ret.
+  EXPECT_EQ(counts_of("setp.lt.s32 %p1, %r1, 5; @%p1 bra $L; ret; $L:").whole.warp_instructions, 4 + 2 + 2);
+}
+
+TEST_F(Interpreter, CountsTheBytesThatAccessesUse) {
+  EXPECT_EQ(counts_of("ld.global.v4.b32 {%r2, %r3, %r4, %r5}, [%rd1]").whole.bytes, 16);
+  EXPECT_EQ(counts_of("st.global.b8 [%rd3], 0;" + kWriteShared).whole.bytes, 32);
+  EXPECT_EQ(counts_of("and.b64 %rd4, %rd3, -33; ld.global.b32 %r2, [%rd4]").whole.bytes, 64);
+}
+
+TEST_F(Interpreter, CountsTheSectorsOfBlocksAndOfTheLaunch) {
+  // Each block reads 8 sectors twice, and begins one sector after the block before.
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    const LaunchCounts counts = counts_of(
+        "mad.wide.u32 %rd4, %ctaid.x, 32, %rd3; ld.global.nc.b32 %r2, [%rd4]; bar.sync 0; ld.global.b32 %r2, [%rd4]",
+        {.blocks = 3, .grid_y = 2});
+    EXPECT_EQ(std::tuple(counts.blocks, counts.distinct_sectors, counts.block_sectors, counts.whole.sectors),
+              std::tuple(6, 10, 6 * 8, 6 * 16));
+  }
 }
 
 TEST_F(Interpreter, CountsSectors) {
@@ -215,6 +426,184 @@ TEST_F(Interpreter, CountsAllocationsAndCopies) {
   EXPECT_EQ(std::tuple(counts.allocations, counts.most_allocated, counts.uploads, counts.uploaded, counts.downloads,
                        counts.downloaded),
             std::tuple(2, 100, 2, 16, 1, 4));
+}
+
+TEST_F(Interpreter, OnlyWhatIsFreeCanBeAllocated) {
+  size_t free = 0, total = 0;
+  ASSERT_EQ(cuMemGetInfo_v2(&free, &total), kSuccess);
+  const Setting little("PTX_FREE_BYTES", std::to_string(total - free + 1000));
+  uint64_t address = 0;
+  ASSERT_EQ(cuMemAlloc_v2(&address, 600), kSuccess);
+  ASSERT_EQ(cuMemGetInfo_v2(&free, &total), kSuccess);
+  EXPECT_EQ(free, 400);
+  EXPECT_EQ(cuMemAlloc_v2(&address, 401), kOutOfMemory);
+  EXPECT_EQ(cuMemAlloc_v2(&address, 400), kSuccess);
+}
+
+class Streams : public Interpreter {
+ protected:
+  void SetUp() override {
+    Interpreter::SetUp();
+    ASSERT_EQ(cuStreamCreate(&first_, 1), kSuccess);
+    ASSERT_EQ(cuStreamCreate(&second_, 1), kSuccess);
+    ASSERT_EQ(cuEventCreate(&event_, 2), kSuccess);
+    ASSERT_EQ(cuMemAlloc_v2(&other_, 4 * kWords), kSuccess);
+    void* host = nullptr;
+    ASSERT_EQ(cuMemHostAlloc(&host, 4 * kWords, 0), kSuccess);
+    pinned_ = static_cast<uint32_t*>(host);
+  }
+  void TearDown() override {
+    EXPECT_EQ(cuCtxSynchronize(), kSuccess);
+    Interpreter::TearDown();
+  }
+
+  int read(uint64_t stream) { return launch("ld.global.nc.b32 %r2, [%rd3]", {.stream = stream}); }
+  int write(uint64_t stream) { return launch("st.global.b32 [%rd3], 7", {.stream = stream}); }
+
+  /// The compiler has to keep an access to this.
+  volatile uint32_t& on_host(size_t index) { return pinned_[index]; }
+
+  static void expect_race(int status, const std::string& reason) {
+    EXPECT_EQ(status, kLaunchFailed);
+    expect_reason(reason);
+  }
+
+  uint64_t first_ = 0, second_ = 0, event_ = 0, other_ = 0;
+  uint32_t* pinned_ = nullptr;
+};
+
+using StreamsDeathTest = Streams;
+
+TEST_F(StreamsDeathTest, TouchingADownloadInFlightAborts) {
+  const char* const reason = "touched the destination of a download";
+  ASSERT_EQ(cuEventRecord(event_, first_), kSuccess);
+  ASSERT_EQ(cuMemcpyDtoHAsync_v2(pinned_, array_, 40, first_), kSuccess);
+  EXPECT_DEATH(on_host(9) = 0, reason);
+  ASSERT_EQ(cuEventSynchronize(event_), kSuccess);
+  ASSERT_EQ(cuStreamSynchronize(second_), kSuccess);
+  EXPECT_DEATH(std::exit(static_cast<int>(on_host(0))), reason);
+  on_host(10) = 5;
+  ASSERT_EQ(cuStreamSynchronize(first_), kSuccess);
+  EXPECT_EQ(std::pair(pinned_[9], pinned_[10]), std::pair(9U, 5U));
+}
+
+TEST_F(Streams, TheSignalIsHandledOnlyWhileADownloadIsInFlight) {
+  const auto handler = [] {
+    struct sigaction action{};
+    sigaction(SIGSEGV, nullptr, &action);
+    return action.sa_sigaction;
+  };
+  const auto before = handler();
+  ASSERT_EQ(cuMemcpyDtoHAsync_v2(pinned_, array_, 40, first_), kSuccess);
+  EXPECT_NE(handler(), before);
+  ASSERT_EQ(cuMemFree_v2(other_), kSuccess);
+  EXPECT_EQ(handler(), before);
+}
+
+TEST_F(Streams, ChangingAnUploadInFlightFails) {
+  ASSERT_EQ(cuMemcpyHtoDAsync_v2(array_, pinned_, 40, first_), kSuccess);
+  ASSERT_EQ(cuEventRecord(event_, first_), kSuccess);
+  on_host(10) = 1;
+  ASSERT_EQ(cuMemcpyHtoDAsync_v2(array_, pinned_ + 10, 40, first_), kSuccess);
+  ASSERT_EQ(cuStreamWaitEvent(second_, event_, 0), kSuccess);
+  ASSERT_EQ(cuStreamSynchronize(second_), kSuccess);
+  on_host(9) = 1;
+  ASSERT_EQ(cuStreamSynchronize(first_), kSuccess);
+
+  ASSERT_EQ(cuMemcpyHtoDAsync_v2(array_, pinned_, 40, first_), kSuccess);
+  ASSERT_EQ(cuEventSynchronize(event_), kSuccess);
+  on_host(9) = 2;
+  expect_race(cuStreamSynchronize(first_), "race with the host: it changed the source of an upload");
+}
+
+TEST_F(Streams, CopiesThatSharePinnedBytesHaveToBeOrdered) {
+  ASSERT_EQ(cuMemcpyHtoDAsync_v2(other_, pinned_, 40, first_), kSuccess);
+  expect_race(cuMemcpyDtoHAsync_v2(pinned_, array_, 40, second_), "race between streams: two copies");
+  ASSERT_EQ(cuMemcpyDtoHAsync_v2(pinned_, array_, 40, first_), kSuccess);
+  ASSERT_EQ(cuMemcpyHtoDAsync_v2(other_, pinned_, 40, first_), kSuccess);
+  uint32_t value = 0;
+  ASSERT_EQ(cuMemcpyDtoHAsync_v2(&value, other_ + 12, 4, first_), kSuccess);
+  EXPECT_EQ(value, 3);
+}
+
+TEST_F(Streams, PageableMemoryIsFreeWhenACopyReturns) {
+  uint32_t value = 77;
+  ASSERT_EQ(cuMemcpyHtoDAsync_v2(array_, &value, 4, first_), kSuccess);
+  value = 0;
+  ASSERT_EQ(cuMemcpyDtoHAsync_v2(&value, array_, 4, first_), kSuccess);
+  EXPECT_EQ(value, 77);
+}
+
+TEST_F(Streams, ARaceBetweenStreamsFails) {
+  ASSERT_EQ(read(first_), kSuccess);
+  ASSERT_EQ(read(second_), kSuccess);
+  expect_race(write(second_), "race between streams: a write after a read in kernel");
+  ASSERT_EQ(cuStreamSynchronize(first_), kSuccess);
+  ASSERT_EQ(write(second_), kSuccess);
+  ASSERT_EQ(cuStreamWaitEvent(first_, event_, 0), kSuccess);
+  expect_race(read(first_), "race between streams: a read after a write");
+  expect_race(write(0), "race between streams: two writes");
+  expect_race(cuMemcpyDtoDAsync_v2(other_, array_, 4, first_), "race between streams: a read after a write in a copy");
+  expect_race(cuMemcpyDtoHAsync_v2(pinned_, array_, 4, first_), "race between streams: a read after a write");
+  expect_race(cuMemcpyHtoDAsync_v2(array_, pinned_, 4, first_), "race between streams: two writes");
+  EXPECT_EQ(launch("setp.lt.s32 %p1, %r1, 0; @%p1 st.global.b32 [%rd3], 0", {.stream = first_}), kSuccess);
+}
+
+TEST_F(Streams, AnEventOrdersWhatCameBeforeItsRecord) {
+  ASSERT_EQ(write(first_), kSuccess);
+  ASSERT_EQ(cuEventRecord(event_, first_), kSuccess);
+  ASSERT_EQ(read(first_), kSuccess);
+  ASSERT_EQ(cuStreamWaitEvent(second_, event_, 0), kSuccess);
+  ASSERT_EQ(cuEventRecord(event_, first_), kSuccess);
+  EXPECT_EQ(read(second_), kSuccess);
+  expect_race(write(second_), "race between streams: a write after a read");
+  ASSERT_EQ(cuEventSynchronize(event_), kSuccess);
+  EXPECT_EQ(write(second_), kSuccess);
+}
+
+TEST_F(Streams, BadArgumentsFail) {
+  EXPECT_EQ(cuStreamSynchronize(event_), kInvalidHandle);
+  EXPECT_EQ(cuEventSynchronize(first_), kInvalidHandle);
+  EXPECT_EQ(cuStreamCreate(&first_, 0), kNotSupported);
+  EXPECT_EQ(cuMemcpyHtoDAsync_v2(array_, pinned_ + kWords - 1, 8, first_), kInvalidValue);
+}
+
+TEST_F(Streams, ThreadsUseTheirOwnAtOnce) {
+  const auto round_trips = [](uint64_t stream, uint64_t array) {
+    push_context();
+    void* host = nullptr;
+    ASSERT_EQ(cuMemHostAlloc(&host, 4, 0), kSuccess);
+    for (uint32_t value = 0; value < 200; ++value) {
+      ASSERT_EQ(cuMemcpyHtoDAsync_v2(array, &value, 4, stream), kSuccess);
+      ASSERT_EQ(cuMemcpyDtoHAsync_v2(host, array, 4, stream), kSuccess);
+      ASSERT_EQ(cuStreamSynchronize(stream), kSuccess);
+      ASSERT_EQ(*static_cast<uint32_t*>(host), value);
+    }
+  };
+  const std::jthread one(round_trips, first_, array_), another(round_trips, second_, other_);
+}
+
+TEST_F(Streams, CountsWaitsAndCopiesWithinTheDevice) {
+  take_counts();
+  ASSERT_EQ(cuEventSynchronize(event_), kSuccess);
+  ASSERT_EQ(cuMemcpyDtoDAsync_v2(other_, array_, 100, first_), kSuccess);
+  ASSERT_EQ(cuMemcpyDtoHAsync_v2(pinned_, other_, 4, first_), kSuccess);
+  ASSERT_EQ(cuEventRecord(event_, first_), kSuccess);
+  ASSERT_EQ(cuStreamSynchronize(second_), kSuccess);
+  const Counts counts = take_counts();
+  EXPECT_EQ(std::tuple(counts.waits, counts.copies, counts.copied), std::tuple(0, 1, 100));
+
+  ASSERT_EQ(cuEventSynchronize(event_), kSuccess);
+  ASSERT_EQ(cuStreamSynchronize(first_), kSuccess);
+  ASSERT_EQ(cuCtxSynchronize(), kSuccess);
+  EXPECT_EQ(take_counts().waits, 1);
+
+  uint32_t value = 0;
+  ASSERT_EQ(cuMemcpyDtoHAsync_v2(&value, array_, 4, first_), kSuccess);
+  EXPECT_EQ(take_counts().waits, 1);
+  ASSERT_EQ(read(first_), kSuccess);
+  ASSERT_EQ(cuMemFree_v2(other_), kSuccess);
+  EXPECT_EQ(take_counts().waits, 1);
 }
 
 }  // namespace

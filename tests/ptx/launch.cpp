@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "fault.h"
 
@@ -20,7 +21,8 @@ void check_shape(const Launch& launch) {
     check("blocks along one side", launch.grid[d], 1, d == 0 ? INT32_MAX : 65535);
     check("threads along one side", launch.block[d], 1, d < 2 ? 1024 : 64);
   }
-  check("threads in a block", uint64_t{launch.block[0]} * launch.block[1] * launch.block[2], 1, 1024);
+  check("threads in a block", uint64_t{launch.block[0]} * launch.block[1] * launch.block[2], 1,
+        launch.kernel.most_threads);
   check("bytes of shared memory", launch.shared_bytes, 0, 48 << 10);
 }
 
@@ -43,7 +45,7 @@ class Grid {
         code_(launch.kernel.code),
         threads_(static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2])),
         warps_((threads_ + kWarp - 1) / kWarp),
-        memory_(launch.kernel, memory, launch.shared_bytes, phases_),
+        memory_(launch.kernel, memory, launch.shared_bytes, phases_, counting),
         executed_(counting ? code_.size() : 0) {
     const Kernel& kernel = launch.kernel;
     if (std::ssize(registers_) < warps_ * kernel.registers) registers_.resize(warps_ * kernel.registers);
@@ -63,7 +65,7 @@ class Grid {
   void run() {
     phases_.launch = ++phases_.now;
     // From the last block down, so that a kernel cannot get by on the order in which a serial loop would run.
-    for (uint64_t index = uint64_t{launch_.grid[0]} * launch_.grid[1] * launch_.grid[2]; index-- > 0;) {
+    for (uint64_t index = blocks(); index-- > 0;) {
       for (uint64_t d = 0, rest = index; d < 3; rest /= launch_.grid[d++]) {
         broadcast(kBlockIndex + static_cast<int>(d), rest % launch_.grid[d]);
       }
@@ -73,28 +75,32 @@ class Grid {
   }
 
   [[nodiscard]] int line() const { return current_->line; }
+  [[nodiscard]] std::vector<Access> accesses() const { return memory_.accesses(); }
 
   [[nodiscard]] LaunchCounts counts() const {
     const auto sum = [&](int first, int last) {
       return std::accumulate(&executed_[first], &executed_[last] + 1, Executed{},
                              [](Executed a, auto b) { return a += b; });
     };
+    const auto products = [](const Executed& done) { return done.multiplies + done.tensor_operations / 2; };
     const auto size = static_cast<int>(code_.size());
     const Executed whole = sum(0, size - 1);
     int first = 0, last = size - 1;
     for (int at = 0; at < size; ++at) {
       const int target = code_[at].target;
       const bool smaller_loop = code_[at].kind == Kind::branch && target <= at && at - target < last - first;
-      if (!smaller_loop || 2 * sum(target, at).multiplies <= whole.multiplies) continue;
+      if (!smaller_loop || 2 * products(sum(target, at)) <= products(whole)) continue;
       first = target;
       last = at;
     }
-    return {launch_.kernel.name, whole, sum(first, last)};
+    return {launch_.kernel.name,    whole, sum(first, last), static_cast<int64_t>(blocks()), memory_.distinct_sectors(),
+            memory_.block_sectors()};
   }
 
  private:
   static constexpr int kExited = -1, kUnknown = -2;
 
+  [[nodiscard]] uint64_t blocks() const { return uint64_t{launch_.grid[0]} * launch_.grid[1] * launch_.grid[2]; }
   [[nodiscard]] Lanes* registers_of(int warp) const { return &registers_[warp * launch_.kernel.registers]; }
 
   void broadcast(int slot, uint64_t bits) const {
@@ -107,6 +113,7 @@ class Grid {
     for (int warp = 0; warp < warps_; ++warp) {
       paths_.assign(1, {start, ~Mask{} >> std::max(kWarp * (warp + 1) - threads_, 0)});
       while (!paths_.empty()) run_path(warp);
+      if (gathered_.lanes != 0) fail_to_gather();
     }
     return stop_;
   }
@@ -114,6 +121,18 @@ class Grid {
   void stop_at(int place) {
     if (stop_ != kUnknown && stop_ != place) throw Fault(kLaunchFailed, "divergent barrier");
     stop_ = place;
+  }
+
+  [[noreturn]] void fail_to_gather() {
+    current_ = &code_[gathered_.next];
+    throw Fault(kLaunchFailed, "mma by a partial warp");
+  }
+
+  /// Holds lanes at an mma until the whole warp is there. The rest may be in code that lies later and jumps back.
+  void gather(const Path& path) {
+    if (gathered_.lanes != 0 && gathered_.next != path.next) fail_to_gather();
+    gathered_ = {path.next, gathered_.lanes | path.lanes};
+    if (gathered_.lanes == ~Mask{}) queue(std::exchange(gathered_, {}));
   }
 
   /// Keeps the earliest path last. Running that one first lets the others be caught up with.
@@ -137,11 +156,18 @@ class Grid {
       const Instruction& one = *(current_ = &code_[next]);
       Mask lanes = present;
       if (one.guard >= 0) lanes &= lanes_where(registers[one.guard]) ^ (one.guard_value ? 0 : ~Mask{});
+      if (one.kind == Kind::matrix_product && lanes != 0 && lanes != ~Mask{}) {
+        return gather({next, lanes}), queue({next + 1, present & ~lanes});
+      }
       if (!executed_.empty()) count(one, registers, present, lanes, executed_[next]);
       ++next;
       if (lanes == 0) continue;
       if (one.kind == Kind::arithmetic) {
         compute(one, registers, lanes);
+      } else if (one.kind == Kind::split) {
+        split(one, registers, lanes);
+      } else if (one.kind == Kind::matrix_product) {
+        one.matrix_product(registers, one.operands);
       } else if (one.kind == Kind::branch) {
         if (lanes != present) return queue({one.target, lanes}), queue({next, present & ~lanes});
         next = one.target;
@@ -155,24 +181,42 @@ class Grid {
     queue({next, present});
   }
 
-  static void compute(const Instruction& one, Lanes* registers, Mask lanes) {
-    const auto [result, a, b, c] = one.operands;
-    if (lanes == ~Mask{}) return one.arithmetic(registers[result], registers[a], registers[b], registers[c]);
-    Lanes values;
-    one.arithmetic(values, registers[a], registers[b], registers[c]);
-    Lanes& out = registers[result];
+  static void assign(Lanes& out, const Lanes& values, Mask lanes) {
     for (uint64_t i = 0; i < kWarp; ++i) out[i] ^= (out[i] ^ values[i]) & -(uint64_t{lanes} >> i & 1);
+  }
+
+  static void compute(const Instruction& one, Lanes* registers, Mask lanes) {
+    Lanes& result = registers[one.operands[0]];
+    if (lanes == ~Mask{}) return one.arithmetic(result, registers, one.operands);
+    Lanes values;
+    one.arithmetic(values, registers, one.operands);
+    assign(result, values, lanes);
+  }
+
+  static void split(const Instruction& one, Lanes* registers, Mask lanes) {
+    Lanes rest = registers[one.operands[one.parts]];
+    for (int part = 0; part < one.parts; ++part) {
+      assign(registers[one.operands[part]], rest, lanes);
+      for (uint64_t& bits : rest) bits >>= one.part_bits;
+    }
   }
 
   static void count(const Instruction& one, const Lanes* registers, Mask present, Mask lanes, Executed& counts) {
     counts.instructions += std::popcount(present);
+    ++counts.warp_instructions;
+    if (lanes == 0) return;
     if (one.multiplies) counts.multiplies += std::popcount(lanes);
-    if (one.bytes == 0 || lanes == 0) return;
+    if (one.kind == Kind::matrix_product) counts.tensor_operations += kOperationsOfMatrixProduct;
+    if (one.kind == Kind::atomic_add) counts.atomics += std::popcount(lanes);
+    const int bytes = one.bytes * one.count;
+    if (bytes == 0) return;
+    const Lanes& addresses = registers[one.address];
     if (one.space == Space::shared) {
-      counts.bank_conflicts += count_bank_conflicts(registers[one.address], one.offset, lanes, one.bytes * one.count);
+      counts.bank_conflicts += count_bank_conflicts(addresses, one.offset, lanes, bytes);
     } else {
       ++counts.global_accesses;
-      counts.sectors += count_sectors(registers[one.address], one.offset, lanes);
+      counts.sectors += count_pieces(addresses, one.offset, lanes, kSectorBytes);
+      counts.bytes += bytes * count_pieces(addresses, one.offset, lanes, bytes);
     }
   }
 
@@ -186,13 +230,14 @@ class Grid {
   LaunchMemory memory_;
   std::vector<Executed> executed_;  // For each instruction.
   std::vector<Path> paths_;
+  Path gathered_{};
   const Instruction* current_ = nullptr;
   int stop_ = kUnknown;
 };
 
 }  // namespace
 
-void run(const Launch& launch, const GlobalMemory& memory, LaunchCounts* counts) {
+std::vector<Access> run(const Launch& launch, const GlobalMemory& memory, LaunchCounts* counts) {
   check_shape(launch);
   Grid grid(launch, memory, counts != nullptr);
   try {
@@ -201,6 +246,7 @@ void run(const Launch& launch, const GlobalMemory& memory, LaunchCounts* counts)
     throw Fault(fault.status, fault.what() + (" in " + launch.kernel.name) + ", line " + std::to_string(grid.line()));
   }
   if (counts != nullptr) *counts = grid.counts();
+  return grid.accesses();
 }
 
 }  // namespace nearkit::ptx

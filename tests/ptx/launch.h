@@ -15,7 +15,7 @@ struct Launch {
   void** arguments;
 };
 
-/// Throws Fault. `counts` may be null.
-void run(const Launch& launch, const GlobalMemory& memory, LaunchCounts* counts);
+/// Returns what it did to each allocation. Throws Fault. `counts` may be null.
+std::vector<Access> run(const Launch& launch, const GlobalMemory& memory, LaunchCounts* counts);
 
 }  // namespace nearkit::ptx

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "fault.h"
 
@@ -99,8 +100,9 @@ Region& GlobalMemory::find(uint64_t address, size_t bytes) const {
   return *regions_[index];
 }
 
-LaunchMemory::LaunchMemory(const Kernel& kernel, const GlobalMemory& global, size_t shared_bytes, const Phases& phases)
-    : global_(global), shared_(shared_bytes), phases_(phases) {
+LaunchMemory::LaunchMemory(const Kernel& kernel, const GlobalMemory& global, size_t shared_bytes, const Phases& phases,
+                           bool counting)
+    : global_(global), shared_(shared_bytes), phases_(phases), counting_(counting) {
   for (const Instruction& one : kernel.code) {
     if (one.bytes == 0 || one.bytes * one.count >= 4 || one.space == Space::read_only) continue;
     (one.space == Space::shared ? shared_shift_ : global_shift_) = 0;
@@ -111,6 +113,7 @@ LaunchMemory::LaunchMemory(const Kernel& kernel, const GlobalMemory& global, siz
 Region& LaunchMemory::locate(const Instruction& instruction, uint64_t address) {
   if (instruction.space == Space::shared) return shared_;
   Region& region = global_.find(address, 1);
+  if (std::exchange(region.touched, phases_.launch) != phases_.launch) touched_.push_back(&region);
   if (instruction.kind != Kind::load) region.written = phases_.launch;
   if (instruction.space == Space::read_only) {
     region.cached = phases_.launch;
@@ -121,6 +124,22 @@ Region& LaunchMemory::locate(const Instruction& instruction, uint64_t address) {
     fail(kLaunchFailed, "race: a write to an array that is loaded as read-only");
   }
   return region;
+}
+
+std::vector<Access> LaunchMemory::accesses() const {
+  std::vector<Access> all;
+  all.reserve(touched_.size());
+  for (Region* region : touched_) all.push_back({region, region->written == phases_.launch});
+  return all;
+}
+
+void LaunchMemory::count_new_sectors(Region& region, const Lanes& offsets, Mask lanes) {
+  region.sector_blocks.resize(region.bytes.size() / kSectorBytes + 1);
+  for_lanes(lanes, [&](int lane) {
+    const uint32_t last = std::exchange(region.sector_blocks[offsets[lane] / kSectorBytes], phases_.block);
+    distinct_sectors_ += last < phases_.launch ? 1 : 0;
+    block_sectors_ += last < phases_.block ? 1 : 0;
+  });
 }
 
 void LaunchMemory::access(const Instruction& one, Lanes* registers, Mask lanes, int first_thread) {
@@ -143,6 +162,7 @@ void LaunchMemory::access(const Instruction& one, Lanes* registers, Mask lanes, 
     fail(kIllegalAddress, shared ? "shared access out of bounds" : "global access out of bounds");
   }
   if ((all_bits & (size - 1)) != 0) fail(kMisalignedAddress, "misaligned access");
+  if (counting_ && !shared) count_new_sectors(region, offsets, lanes);
 
   const Order order(phases_, shared);
   const int grain = shared ? shared_shift_ : global_shift_;
@@ -164,10 +184,20 @@ void LaunchMemory::access(const Instruction& one, Lanes* registers, Mask lanes, 
   move(one, registers, lanes, region.bytes.data(), offsets);
 }
 
-int count_sectors(const Lanes& addresses, int64_t offset, Mask lanes) {
-  std::array<uint64_t, kWarp> sectors;
+int count_pieces(const Lanes& addresses, int64_t offset, Mask lanes, int bytes) {
+  const int shift = std::countr_zero(static_cast<unsigned>(bytes));
+  std::array<uint64_t, kWarp> pieces;
+  uint64_t highest = 0;
   int count = 0;
-  for_lanes(lanes, [&](int lane) { add_distinct(sectors, count, (addresses[lane] + offset) / 32); });
+  for_lanes(lanes, [&](int lane) {
+    const uint64_t piece = (addresses[lane] + offset) >> shift;
+    // Addresses mostly rise with the lane, and then need no search.
+    if (count == 0 || piece > highest) {
+      pieces[count++] = highest = piece;
+    } else if (piece < highest) {
+      add_distinct(pieces, count, piece);
+    }
+  });
   return count;
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "clock.h"
 #include "program.h"
 
 namespace nearkit::ptx {
@@ -31,6 +32,16 @@ struct Region {
   std::vector<History> history;  // Made when it is first needed.
   /// The launches that last wrote to any of it, and read any through the cache that does not see writes.
   uint32_t written = 0, cached = 0;
+  uint32_t touched = 0;                 // The last launch with any access.
+  std::vector<uint32_t> sector_blocks;  // The first phase of the last block to touch each sector. Made when counting.
+  Work last_write;
+  Clock last_reads;
+};
+
+/// What a launch or a copy did to an allocation.
+struct Access {
+  Region* region;
+  bool writes;
 };
 
 /// Allocations lie so far apart that no overrun reaches another, and no address is given out twice.
@@ -57,22 +68,35 @@ class GlobalMemory {
 /// Memory as the threads of one launch see it.
 class LaunchMemory {
  public:
-  LaunchMemory(const Kernel& kernel, const GlobalMemory& global, size_t shared_bytes, const Phases& phases);
+  LaunchMemory(const Kernel& kernel, const GlobalMemory& global, size_t shared_bytes, const Phases& phases,
+               bool counting);
 
   /// Carries out a load, a store or an atomic addition for some lanes of the warp that begins at `first_thread`.
   void access(const Instruction& one, Lanes* registers, Mask lanes, int first_thread);
 
+  /// One for each allocation that the launch has touched.
+  [[nodiscard]] std::vector<Access> accesses() const;
+  [[nodiscard]] int64_t distinct_sectors() const { return distinct_sectors_; }
+  [[nodiscard]] int64_t block_sectors() const { return block_sectors_; }
+
  private:
   Region& locate(const Instruction& instruction, uint64_t address);
+  void count_new_sectors(Region& region, const Lanes& offsets, Mask lanes);
 
   const GlobalMemory& global_;
   Region shared_;
   const Phases& phases_;
   int global_shift_ = 2, shared_shift_ = 2;  // From an offset to its history.
+  std::vector<Region*> touched_;
+  bool counting_;
+  int64_t distinct_sectors_ = 0, block_sectors_ = 0;
 };
 
-/// For the addresses of one access of a warp, of `bytes` each.
-int count_sectors(const Lanes& addresses, int64_t offset, Mask lanes);
+constexpr int kSectorBytes = 32;
+
+/// For the addresses of one access of a warp: the distinct aligned pieces of `bytes` that they lie in, which is a power
+/// of two, and the extra turns that shared memory takes for `bytes` at each.
+int count_pieces(const Lanes& addresses, int64_t offset, Mask lanes, int bytes);
 int count_bank_conflicts(const Lanes& addresses, int64_t offset, Mask lanes, int bytes);
 
 }  // namespace nearkit::ptx
