@@ -8,7 +8,7 @@ find_program(NEARKIT_LLC NAMES llc-22 DOC "LLVM's compiler, for the targets that
 # nearkit_EMIT_<target> to what Halide has to write. Where a tool is missing that is the object itself, unless the target
 # is a SUBSET. Then it sets `lacking` to the tool.
 function(prepare_assembler target lacking)
-  foreach(key GPU HALIDE ALL_NEEDS SUBSET LLC EMIT)
+  foreach(key GPU HALIDE THREADS ALL_NEEDS SUBSET LLC EMIT)
     get_property(${key} GLOBAL PROPERTY nearkit_${key}_${target})
   endforeach()
   if(EMIT)
@@ -44,6 +44,12 @@ function(prepare_assembler target lacking)
            [[  LC_ALL=C sed -z -i 's|\n\(#pragma OPENCL FP_CONTRACT \)ON|\1OFF|' "$1.o" "$1.device_code"]] "
 fi
 ")
+  endif()
+  if(HALIDE MATCHES "-cuda")
+    # The largest tilings have blocks of 256 threads, each of which can still have all the registers.
+    set(most_threads $<IF:$<VERSION_GREATER:${THREADS},256>,${THREADS},256>)
+    string(APPEND script "'$<TARGET_FILE:finish_ptx>' \"$1\" ${most_threads}\n")
+    set_property(GLOBAL PROPERTY nearkit_TOOLS_${target} finish_ptx)
   endif()
   if(refused)
     set(emit object)

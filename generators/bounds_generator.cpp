@@ -1,6 +1,5 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/bounds.h"
-#include "schedules/gpu/bounds.h"
 
 namespace nearkit {
 
@@ -19,7 +18,7 @@ class LoosenBounds : public KernelGenerator<LoosenBounds> {
     doubts(row) = stages_.doubts(row);
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, doubts) : cpu::schedule(stages_, doubts, get_target()); }
+  void schedule() { cpu::schedule(stages_, doubts, get_target()); }
 
  private:
   algorithms::LoosenedBounds stages_;

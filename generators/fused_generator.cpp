@@ -1,6 +1,5 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/assign_aggregate.h"
-#include "schedules/gpu/assign_aggregate.h"
 
 namespace nearkit {
 
@@ -36,7 +35,7 @@ class AssignAggregate : public KernelGenerator<AssignAggregate> {
     sums.dim(2).set_extent(clamp(extent(sums, 2), 1, algorithms::kMaxFusedCenters));
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, tile_rows) : cpu::schedule(stages_, tile_rows, get_target()); }
+  void schedule() { cpu::schedule(stages_, tile_rows, get_target()); }
 
  private:
   algorithms::AssignAggregate stages_;

@@ -2,10 +2,9 @@
 # when configuring, and the autotuner does not try it. cmake/Rules.cmake explains the notation.
 
 constant(kRowPadding 64 "Kernels with rows in the lanes read and write whole tiles, so lists are padded to this.")
-constant(kLeastBlockRows 4 "A device's chunk is padded to a multiple of this.")
 constant(kGroupMultiple 32 "A group of centers is a multiple of this.")
-constant(kMaxPanel 64 "A device has room for its centers rounded up to this.")
-constant(kMarkedRows 32 "A word of the marks of gains_wide stands for this many rows.")
+constant(kMaxPool 128 "The most rows that k-means++ draws ahead, for the rounds to come.")
+constant(kSavingBins 32 "A device adds up what a candidate would save in this many places.")
 constant(kColorPadding 32 "A run of colours is padded to this.")
 constant(kDitherLines 128 "The lines that are dithered side by side.")
 constant(kGroupRows 8 "The queries that share a list of candidates. A batch of neighbours is a multiple of this.")
@@ -28,23 +27,25 @@ rule(${wide} scores_wide FOR cpu NEEDS "floats divides panel" BECAUSE "Centers f
 rule(difference_matrix product_matrix FOR cpu NEEDS "doubles divides panel" BECAUSE "Centers fill whole vectors.")
 
 rule(${narrow} assign_aggregate seed_update NEEDS "tile divides kRowPadding" BECAUSE "Whole tiles are written.")
-rule(${narrow} FOR gpu NEEDS "tile divides kLeastBlockRows" BECAUSE "Whole tiles are written.")
 rule(${int16} NEEDS "8 divides tile" BECAUSE "Rows are transposed in blocks of 8.")
 rule(nearest_color NEEDS "tile divides kColorPadding" BECAUSE "Whole tiles are written.")
 rule(diffuse_errors NEEDS "tile divides kDitherLines" BECAUSE "Whole tiles are written.")
 rule(weighted_means weighted_votes NEEDS "tile divides kGroupRows" BECAUSE "Whole tiles are written.")
 
 rule(${narrow} ${wide} FOR cpu NEEDS "panel divides kGroupMultiple" BECAUSE "Each group of centers starts a panel.")
-rule(${narrow} ${wide} FOR gpu NEEDS "panel divides kMaxPanel" BECAUSE "The last panel is padded.")
 rule(scores_wide NEEDS "panel divides kRowPadding" BECAUSE "Each part of the base starts a panel.")
 rule(scores_wide FOR cpu NEEDS "2 divides tile" BECAUSE "The minima of two rows are taken at once.")
 rule(${wide} scores_wide FOR cpu NEEDS "tile divides block" "8 divides block"
      BECAUSE "A block's storage is written in whole tiles, and in vectors of 8 rows.")
-rule(${wide} scores_wide gains_wide FOR gpu NEEDS "4 divides tile" "4 divides panel" BECAUSE "A thread sums 4 rows by 4 centers.")
-rule(gains_wide NEEDS "kMarkedRows divides tile" "panel divides kMaxPanel" BECAUSE "Whole words are written, for padded pools.")
-rule(${wide} scores_wide gains_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
+rule(scores_wide FOR gpu NEEDS "4 divides tile" "4 divides panel" BECAUSE "A thread sums 4 rows by 4 centers.")
+rule(${wide} scores_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
 rule(${wide} scores_wide FOR uint8 NEEDS "2 divides depth" "depth divides 4"
      BECAUSE "A lane of 32 bits holds two int16 or four int8.")
+
+rule(mark_bytes guess_bytes FOR gpu NEEDS "2 divides patch" "patch divides 8" BECAUSE "A warp's rows are whole groups, within one panel's padding.")
+rule(mark_bytes FOR gpu NEEDS "across divides 16" BECAUSE "The warps share a block's panels evenly.")
+rule(next_round NEEDS "slots equals kMaxPool" BECAUSE "It has a thread for each slot of the pool.")
+rule(next_round add_savings NEEDS "bins equals kSavingBins" BECAUSE "One reads what the other adds up.")
 
 rule(lower_bounds_sparse NEEDS "floats divides panel" "panel divides kGroupMultiple"
      BECAUSE "Centers fill whole vectors, and each group of them starts a panel.")
@@ -58,7 +59,8 @@ rule(shortest_distances NEEDS "slots at_most kMostSlots" BECAUSE "All the slots 
 
 rule(node_distances NEEDS "fanout equals kFanout" BECAUSE "A tree serves every target.")
 
-set(ordered squared_distances cosine_distances dot_products difference_matrix product_matrix label_probabilities)
+set(ordered squared_distances cosine_distances dot_products difference_matrix product_matrix label_probabilities
+    confirm_squared confirm_cosine keep_ledger)
 rule(${ordered} FOR narrow NEEDS "lanes equals 1" BECAUSE "The order of its sum is part of a distance's definition.")
 rule(${ordered} FOR wide NEEDS "lanes equals 8" BECAUSE "The order of its sum is part of a distance's definition.")
 

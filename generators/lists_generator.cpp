@@ -1,29 +1,36 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/lists.h"
 #include "schedules/gpu/lists.h"
+#include "schedules/gpu/quads.h"
 
 namespace nearkit {
 
-class ListRows : public KernelGenerator<ListRows> {
+class CountMarks : public KernelGenerator<CountMarks> {
  public:
-  Input<Buffer<int32_t, 1>> rows{"rows"};
-  Input<Buffer<void, 1>> a{"a"}, b{"b"};
-  Output<Buffer<int32_t, 1>> list{"list"};
-
-  void configure() {
-    a.set_type(type);
-    b.set_type(type);
-  }
+  Input<Buffer<uint64_t, 2>> marks{"marks"};
+  Input<int32_t> least{"least"};
+  Output<Buffer<int64_t, 2>> ends{"ends"};
 
   void generate() {
-    stages_ = algorithms::list_rows(rows, a, b);
-    list = stages_.list;
+    algorithms::MarkCounts stages = algorithms::count_marks(marks, least);
+    ends = stages.ends.sums;
+    ends.dim(0).set_extent(algorithms::kRunBlock);
+    on_gpu() ? gpu::schedule(stages) : cpu::schedule(stages.ends);
   }
+};
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_); }
+class ListPairs : public KernelGenerator<ListPairs> {
+ public:
+  Input<Buffer<uint64_t, 2>> marks{"marks"};
+  Input<Buffer<int64_t, 1>> ends{"ends"};
+  Input<int64_t> first{"first"};
+  Output<Func> pairs{"pairs", {Int(32), Int(32)}, 1};
 
- private:
-  algorithms::RowList stages_;
+  void generate() {
+    algorithms::PairList stages = algorithms::list_pairs(marks, ends, first);
+    pairs = stages.pair;
+    if (on_gpu()) gpu::schedule(stages);
+  }
 };
 
 /// A kernel whose output is a formula of the position.
@@ -33,6 +40,18 @@ class ElementKernel : public KernelGenerator<Derived> {
   void schedule_elements(const Func& out) {
     this->on_gpu() ? void(gpu::spread(out, row)) : cpu::schedule_elements(out, this->get_target());
   }
+};
+
+/// One mark for each row that has weight, and a distance above the threshold.
+class MarkFar : public ElementKernel<MarkFar> {
+ public:
+  Input<Buffer<double, 1>> distances{"distances"}, weights{"weights"};
+  Input<double> threshold{"threshold"};
+  Output<Buffer<uint64_t, 1>> marks{"marks"};
+
+  void generate() { marks(row) = cast<uint64_t>(distances(row) > threshold && weights(row) > 0); }
+
+  void schedule() { schedule_elements(marks); }
 };
 
 class Gather : public ElementKernel<Gather> {
@@ -51,48 +70,41 @@ class Gather : public ElementKernel<Gather> {
   void schedule() { schedule_elements(out); }
 };
 
-class Scatter : public KernelGenerator<Scatter> {
+/// Copies the listed rows, in float64. A negative entry leaves its row of the output as it is.
+class PickRows : public KernelGenerator<PickRows> {
  public:
-  Input<Buffer<int32_t, 1>> list{"list"};
-  Input<Buffer<void, 1>> values{"values"};
-  Input<int32_t> size{"size"};
-  Output<Buffer<void, 1>> out{"out"};
+  Input<Buffer<void, 2>> rows{"rows"};
+  Input<Buffer<int32_t, 1>> index{"index"};
+  Output<Buffer<double, 2>> picked{"picked"};
 
-  void configure() {
-    values.set_type(type);
-    out.set_type(type.value());
-  }
+  void configure() { rows.set_type(type); }
 
   void generate() {
-    stages_ = algorithms::scatter(list, values, size);
-    out = stages_.out;
+    picked(col, row) = undef<double>();
+    picked(col, row) = select(index(row) >= 0, f64(rows(col, pick(index, row, extent(rows, 1)))), picked(col, row));
+    if (on_gpu()) gpu::by_element(gpu::in_place(picked));
   }
-
-  void schedule() {
-    if (on_gpu()) gpu::schedule_scatter(gpu::in_place(stages_.out), stages_.entries);
-  }
-
- private:
-  algorithms::Scatter stages_;
 };
 
-/// out(i) = first + step * i. A step of 0 fills an array.
+/// out(i) = first + step * (i / run % period). A step of 0 fills an array.
 class Sequence : public ElementKernel<Sequence> {
  public:
   Input<double> first{"first"};
-  Input<int32_t> step{"step"};
+  Input<int32_t> step{"step"}, run{"run"}, period{"period"};
   Output<Buffer<void, 1>> out{"out"};
 
   void configure() { out.set_type(type.value()); }
 
-  void generate() { out(row) = cast(type, first) + cast(type, step * row); }
+  void generate() { out(row) = cast(type, first) + cast(type, step * (row / run % period)); }
 
   void schedule() { schedule_elements(out); }
 };
 
 }  // namespace nearkit
 
-HALIDE_REGISTER_GENERATOR(nearkit::ListRows, list_rows)
+HALIDE_REGISTER_GENERATOR(nearkit::CountMarks, count_marks)
+HALIDE_REGISTER_GENERATOR(nearkit::ListPairs, list_pairs)
+HALIDE_REGISTER_GENERATOR(nearkit::MarkFar, mark_far)
 HALIDE_REGISTER_GENERATOR(nearkit::Gather, gather)
-HALIDE_REGISTER_GENERATOR(nearkit::Scatter, scatter)
+HALIDE_REGISTER_GENERATOR(nearkit::PickRows, pick_rows)
 HALIDE_REGISTER_GENERATOR(nearkit::Sequence, sequence)

@@ -1,6 +1,5 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/narrow.h"
-#include "schedules/gpu/narrow.h"
 
 namespace nearkit {
 
@@ -39,7 +38,7 @@ class NearestNarrow : public NarrowKernel<NearestNarrow> {
       nearest.set_estimates({{0, 512}});
       return;
     }
-    on_gpu() ? gpu::schedule(stages_, nearest, tile_rows) : cpu::schedule(stages_, nearest, tile_rows, get_target());
+    cpu::schedule(stages_, nearest, tile_rows, get_target());
   }
 
  private:
@@ -55,10 +54,7 @@ class LowerBoundsNarrow : public NarrowKernel<LowerBoundsNarrow> {
     lower(row, center) = stages_.lower(stages_.score(row, center));
   }
 
-  void schedule() {
-    on_gpu() ? gpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size)
-             : cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target());
-  }
+  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target()); }
 
  private:
   algorithms::NarrowScores stages_;

@@ -1,7 +1,6 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/prefetch_inputs.h"
 #include "schedules/cpu/prepare.h"
-#include "schedules/gpu/prepare.h"
 
 namespace nearkit {
 
@@ -27,7 +26,6 @@ class ToColumns : public KernelGenerator<ToColumns> {
   }
 
   void schedule() {
-    if (on_gpu()) return gpu::schedule_columns(columns);
     cpu::schedule_columns(centered_, columns, rows, unrolled, vector_target());
     get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(centered_.name()));
     cpu::prefetch_in_order(get_pipeline(), rows);
@@ -57,7 +55,6 @@ class CenterRows : public KernelGenerator<CenterRows> {
   }
 
   void schedule() {
-    if (on_gpu()) return gpu::schedule(stages_, values, norms);
     cpu::schedule(stages_, values, norms, vector_target());
     cpu::prefetch_in_order(get_pipeline(), rows);
   }
@@ -80,9 +77,7 @@ class QuantizeRows : public KernelGenerator<QuantizeRows> {
     rows.dim(0).set_extent(extent(rows) / 16 * 16);
   }
 
-  void schedule() {
-    on_gpu() ? gpu::schedule(stages_, bytes, terms) : cpu::schedule(stages_, bytes, terms, vector_target());
-  }
+  void schedule() { cpu::schedule(stages_, bytes, terms, vector_target()); }
 
  private:
   algorithms::QuantizedRows stages_;

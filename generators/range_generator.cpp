@@ -28,6 +28,20 @@ class ValueRange : public KernelGenerator<ValueRange> {
   algorithms::ValueRange stages_;
 };
 
+/// A few operations whose results tell IEEE arithmetic from what a device may offer in its place.
+class Probe : public KernelGenerator<Probe> {
+ public:
+  Input<Buffer<double, 2>> operands{"operands"};
+  Output<Buffer<double, 2>> results{"results"};
+
+  void generate() {
+    const Expr a = operands(0, row), b = operands(1, row), c = operands(2, row);
+    results(col, row) = strict_float(mux(col, {a * b + c, (a + b) - b, a / b, sqrt(a), f64(f32(a) - f32(c))}));
+    if (on_gpu()) gpu::spread(Func(results), row);
+  }
+};
+
 }  // namespace nearkit
 
 HALIDE_REGISTER_GENERATOR(nearkit::ValueRange, value_range)
+HALIDE_REGISTER_GENERATOR(nearkit::Probe, probe)

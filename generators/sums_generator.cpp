@@ -32,7 +32,6 @@ class Aggregate : public KernelGenerator<Aggregate> {
   }
 
   void schedule() {
-    if (on_gpu()) return gpu::schedule(stages_, label_count);
     if (entry == algorithms::Entry::bundle) {
       cpu::schedule_bundles(stages_, rows, units, vector_target());
       return get_pipeline().add_custom_lowering_pass(new cpu::PrefetchAhead("index", cpu::kRowsAhead));
@@ -61,14 +60,14 @@ class MoveRows : public KernelGenerator<MoveRows> {
   Input<Buffer<double, 1>> weights{"weights"}, units{"units"}, weight_units{"weight_units"};
   Input<double> factor{"factor"};
   Input<int32_t> label_count{"label_count"};
-  Output<Buffer<int64_t, 3>> changes{"changes"};
+  Output<Buffer<int64_t, 3>> sums{"sums"};
 
   void configure() { rows.set_type(type); }
 
   void generate() {
     const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
     stages_ = algorithms::move_rows({rows, labels, previous, used_weights, units, weight_units, factor, label_count});
-    changes = stages_.changes;
+    sums = stages_.sums;
   }
 
   void schedule() {
@@ -113,7 +112,7 @@ class Quotients : public KernelGenerator<Quotients> {
     quotients(col, row) = stages_.quotient(col, row);
   }
 
-  void schedule() { on_gpu() ? gpu::schedule(stages_, quotients) : cpu::schedule(stages_, quotients, vector_target()); }
+  void schedule() { cpu::schedule(stages_, quotients, vector_target()); }
 
  private:
   algorithms::Quotients stages_;

@@ -46,3 +46,5 @@ target(neon-dot RANK 20 PROCESSOR aarch64 HALIDE ${baseline}-arm_dot_prod EXTEND
 # A driver compiles these for its own device. Capability 6.1 is the first with 8-bit dot products.
 target(opencl RANK 10 HALIDE ${baseline}-opencl-cl_doubles-cl_atomics64 GPU THREADS 128 DESCRIPTION "OpenCL")
 target(cuda RANK 20 HALIDE ${baseline}-cuda-cuda_capability_61 GPU THREADS 128 DESCRIPTION "CUDA")
+target(cuda-sm80 RANK 30 HALIDE ${baseline}-cuda-cuda_capability_80 GPU THREADS 128 EXTENDS cuda NEEDS sm_80
+       DESCRIPTION "CUDA with tensor cores")

@@ -1,7 +1,7 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/wide.h"
+#include "schedules/gpu/bytes_as_words.h"
 #include "schedules/gpu/wide.h"
-#include "schedules/gpu/wide_passes.h"
 
 namespace nearkit {
 
@@ -74,16 +74,13 @@ class NearestWide : public WideKernel<NearestWide> {
   Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
-    const int lanes = on_gpu() ? gpu::wide_lanes(panel_size) : cpu::vector_lanes(get_target(), Float(32));
-    stages_ = algorithms::nearest_wide(inputs(), lanes, on_gpu());
+    stages_ = algorithms::nearest_wide(inputs(), cpu::vector_lanes(get_target(), Float(32)));
     nearest(row) = stages_.nearest(row);
   }
 
   void schedule() {
     if (using_autoscheduler()) return estimate(nearest, {{0, 384}});
-    if (!on_gpu()) return cpu::schedule(stages_, nearest, tiling(), get_target());
-    gpu::schedule(stages_, nearest, tile_rows, get_target());
-    get_pipeline().add_custom_lowering_pass(new gpu::SkipEndedBlocks(index, tile_rows));
+    cpu::schedule(stages_, nearest, tiling(), get_target());
   }
 
  private:
@@ -100,10 +97,7 @@ class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
     lower.dim(0).set_extent(panel_size);
   }
 
-  void schedule() {
-    on_gpu() ? gpu::schedule_lower_bounds(stages_, lower, tile_rows, get_target())
-             : cpu::schedule_lower_bounds(stages_, lower, tiling(), get_target());
-  }
+  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tiling(), get_target()); }
 
  private:
   algorithms::WideScores stages_;
@@ -139,29 +133,8 @@ class ScoresWide : public WideKernel<ScoresWide> {
   algorithms::RankedScores stages_;
 };
 
-class GainsWide : public WideKernel<GainsWide> {
- public:
-  Input<Buffer<float, 1>> limits{"limits"};
-  Input<Buffer<double, 1>> weights{"weights"};
-  Output<Func> gains{"gains", {UInt(32), Float(32)}, 3};
-
-  void generate() {
-    stages_ = algorithms::gains(inputs(), limits, weights);
-    gains(lane, panel, block) = stages_.gains(lane, panel, block);
-    Func(gains).output_buffers()[0].dim(0).set_extent(panel_size);
-  }
-
-  void schedule() {
-    on_gpu() ? gpu::schedule(stages_, gains, tile_rows, get_target()) : cpu::schedule(stages_, gains, get_target());
-  }
-
- private:
-  algorithms::Gains stages_;
-};
-
 }  // namespace nearkit
 
 HALIDE_REGISTER_GENERATOR(nearkit::NearestWide, nearest_wide)
 HALIDE_REGISTER_GENERATOR(nearkit::LowerBoundsWide, lower_bounds_wide)
 HALIDE_REGISTER_GENERATOR(nearkit::ScoresWide, scores_wide)
-HALIDE_REGISTER_GENERATOR(nearkit::GainsWide, gains_wide)

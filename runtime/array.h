@@ -10,7 +10,7 @@
 
 namespace nearkit::detail {
 
-class Device;
+struct DeviceMemory;
 
 struct Array {
   /// Kernels take 32-bit extents and strides, so the driver passes rows a block at a time.
@@ -23,7 +23,8 @@ struct Array {
   ElementType type = ElementType::float32;
   int rank = 0;
   std::array<Dimension, 3> dims{};
-  Device* device = nullptr;  // Where it lies, unless on the host. `data` then means something only to the device.
+  DeviceMemory* memory = nullptr;  // Where it lies, unless on the host. Then `data` is null,
+  int64_t offset = 0;              // and it begins so many bytes in.
 
   Array() = default;
 
@@ -57,6 +58,16 @@ struct Array {
 
   [[nodiscard]] int64_t cols() const { return dims[0].extent; }
   [[nodiscard]] int64_t rows() const { return dims[1].extent; }
+
+  /// The elements from the first to the last, with the gaps between.
+  [[nodiscard]] int64_t span() const {
+    int64_t last = 0;
+    for (int d = 0; d < rank; ++d) {
+      if (dims[d].extent == 0) return 0;
+      last += (dims[d].extent - 1) * dims[d].stride;
+    }
+    return last + 1;
+  }
 };
 
 }  // namespace nearkit::detail

@@ -35,7 +35,7 @@ void CallState::release(void* user_context, void* memory) noexcept {
   Recycler::current()->give_back(block, *static_cast<size_t*>(block));
 }
 
-CallState::CallState(Device* device) : device_(device) {
+CallState::CallState(Queue* queue) : queue_(queue) {
   [[maybe_unused]] static const auto previous_handlers =
       std::tuple(halide_set_error_handler(record), halide_set_custom_malloc(allocate), halide_set_custom_free(release));
   message_[0] = '\0';

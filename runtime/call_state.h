@@ -7,17 +7,17 @@
 
 namespace nearkit::detail {
 
-class Device;
 class DeviceBuffers;
+class Queue;
 
 class CallState {
  public:
   /// Also puts a handler that records errors in place of Halide's own, which would abort, and has kernels
   /// take their temporaries from the thread's Recycler.
-  explicit CallState(Device* device);
+  explicit CallState(Queue* queue);
 
   /// Null for a CPU kernel.
-  [[nodiscard]] Device* device() const { return device_; }
+  [[nodiscard]] Queue* queue() const { return queue_; }
 
   /// Throws unless Halide's status is success, with "<what> <name> failed: " and the first error recorded.
   void check(int status, std::string_view what, std::string_view name) const {
@@ -32,7 +32,7 @@ class CallState {
   static void record(void* user_context, const char* message);
   [[noreturn]] void fail(int status, std::string_view what, std::string_view name) const;
 
-  Device* device_;
+  Queue* queue_;
   DeviceBuffers* buffers_ = nullptr;
   std::exception_ptr refusal_;  // Why an allocation failed.
   std::array<char, 256> message_;

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "nearkit/error.h"
-#include "runtime/device_buffers.h"
+#include "runtime/device/buffers.h"
 #include "runtime/halide.h"
 #include "runtime/text.h"
 #include "runtime/tuning.h"
@@ -42,7 +42,7 @@ const KernelRow* find_row(const KernelRows& rows, Target target, ElementType typ
 }  // namespace
 
 CompiledKernel::CompiledKernel(const KernelRows& rows, Target target, ElementType type, std::string_view variant)
-    : name_(rows.name), row_(find_row(rows, target, type, variant)), device_(target.device) {
+    : name_(rows.name), row_(find_row(rows, target, type, variant)), queue_(target.queue) {
   if (row_ == nullptr) throw Error(text("this build has no kernel ", name_, " ", variant, " for ", target.name()));
 }
 
@@ -58,7 +58,7 @@ int CompiledKernel::parameter(std::string_view name) const {
   throw Error(text("the kernel table gives ", name_, " no parameter ", name));
 }
 
-void CompiledKernel::call(std::span<const Argument> arguments) const {
+uint32_t CompiledKernel::call(std::span<const Argument> arguments) const {
   // Left uninitialised: zeroing room for the most arguments would cost more than a small kernel.
   union Slot {
     Slot() {}  // NOLINT(modernize-use-equals-default): a defaulted constructor would be deleted.
@@ -70,7 +70,7 @@ void CompiledKernel::call(std::span<const Argument> arguments) const {
   std::array<Slot, kMaxArguments> slots;
   std::array<void*, kMaxArguments + 1> pointers;
 
-  CallState state(device_);
+  CallState state(queue_);
   void* user_context = &state;
   pointers[0] = static_cast<void*>(&user_context);
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -78,7 +78,7 @@ void CompiledKernel::call(std::span<const Argument> arguments) const {
     auto& [buffer, dims] = slots.at(i).value;
     pointers[i + 1] = array.rank < 0 ? const_cast<uint64_t*>(&array.scalar) : static_cast<void*>(&buffer);
     if (array.rank < 0) continue;
-    if (array.device != nullptr && device_ == nullptr) {
+    if (array.memory != nullptr && queue_ == nullptr) {
       throw Error(text("the kernel ", name_, " runs on the host, but was given a device's array"));
     }
     for (int d = 0; d < array.rank; ++d) {
@@ -99,13 +99,22 @@ void CompiledKernel::call(std::span<const Argument> arguments) const {
               .padding = nullptr};
   }
 
-  if (device_ == nullptr) return state.check(row_->call(pointers.data()), "the kernel", name_);
+  if (!table::targets[row_->target].gpu) {
+    state.check(row_->call(pointers.data()), "the kernel", name_);
+    return 0;
+  }
+  if (queue_ == nullptr) throw Error(text("the kernel ", name_, " runs on a device, but was given no queue"));
+  // Without a host pointer, a schedule that leaves a stage on the host is an error and not a hidden transfer.
   DeviceBuffers buffers(state);
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].rank >= 0) buffers.bind(arguments[i], slots[i].value.buffer);
   }
   state.check(row_->call(pointers.data()), "the kernel", name_);
-  buffers.copy_back();
+  uint32_t written = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].rank >= 0 && slots[i].value.buffer.device_dirty()) written |= 1U << i;
+  }
+  return written;
 }
 
 }  // namespace nearkit::detail

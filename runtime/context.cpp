@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "runtime/device.h"
+#include "runtime/device/queue.h"
 #include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/profile.h"
@@ -39,7 +39,10 @@ Context::Context(const Execution& execution, std::string_view stage)
       limit_(execution.memory) {
   choose_target(execution.target.empty() ? environment("NEARKIT_TARGET") : execution.target);
   if (execution.memory < 0) refuse_value("memory", execution.memory, "and cannot be negative");
-  if (on_gpu()) gpu_.device->begin_job(limit_);
+  if (on_gpu()) {
+    queue_ = std::make_unique<Queue>(gpu_, limit_);
+    gpu_ = queue_->target();
+  }
 }
 
 Context::Context(Context& parent, const Allowance& allowance)
@@ -60,21 +63,26 @@ void Context::choose_target(std::string_view name) {
   if (!chosen) warn("no GPU is available, so the CPU is used");
   if (chosen && chosen->device != nullptr) gpu_ = *chosen;
   target_ = chosen && !on_gpu() ? *chosen : best_cpu_target();
-  target_name_ = automatic || name == "gpu" ? chosen.value_or(target_).name() : name;
+  target_name_ = !automatic && name != "gpu" ? name : on_gpu() ? gpu_.driver() : target_.name();
   if (const ProfileState* profile = ProfileState::of(execution_.profile)) {
     if (!profile->fault.empty()) warn(text("the profile ", profile->path, " is ignored: ", profile->fault));
     if (profile->target == target_.index) target_.tuned = &profile->tuning;
-    if (on_gpu() && profile->target == gpu_.index) gpu_.tuned = &profile->tuning;  // The benchmarks' sweep makes those.
+    if (!on_gpu() || profile->target != gpu_.index) return;
+    const std::string device = ProfileState::hardware_of(*gpu_.device);
+    if (profile->device.empty() || profile->device == device) {
+      gpu_.tuned = &profile->tuning;
+    } else {
+      warn(text("the profile ", profile->path, " is ignored: it is for ", profile->device, ", and this is ", device));
+    }
   }
 }
 
 void Context::tune_for(ShapeKind kind) {
   if (target_.tuned != nullptr) target_.tuned = &ProfileState::of(execution_.profile)->for_kind(kind);
+  if (gpu_.tuned != nullptr) gpu_.tuned = &ProfileState::of(execution_.profile)->for_kind(kind);
 }
 
-Context::~Context() {
-  if (on_gpu() && parent_ == nullptr) gpu_.device->end_job(limit_);
-}
+Context::~Context() = default;
 
 void Context::run_tasks(int64_t count, const ThreadPool::Task& task) {
   if (!execution_.progress) return pool_.run(count, task);

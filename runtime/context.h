@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -126,6 +127,7 @@ class Context {
   std::mutex warnings_mutex_;
   std::vector<std::string> warnings_;
   Target target_, gpu_;
+  std::unique_ptr<Queue> queue_;  // Of the outermost job.
   std::string target_name_;
   ThreadPool own_pool_;
   ThreadPool& pool_ = own_pool_;

@@ -7,6 +7,7 @@
 
 #include "nearkit/error.h"
 #include "runtime/cpu_features.h"
+#include "runtime/device/device.h"
 #include "runtime/text.h"
 
 namespace nearkit {
@@ -55,12 +56,16 @@ ProfileState parse(std::string_view content) {
       version != "1" && version != kVersion) {
     throw Error(text("it has version ", version, ", and this nearkit reads up to version ", kVersion));
   }
-  if (const std::string model = value_of("hardware", content, "it names no hardware"); model != cpu_model()) {
-    throw Error(text("it is for ", model, ", and this is ", cpu_model()));
-  }
+  const std::string hardware = value_of("hardware", content, "it names no hardware");
   const std::string name = value_of("target", content, "it names no target");
   ProfileState state{.target = find_target(name)};
-  if (state.target < 0 || table::targets[state.target].gpu) throw Error(text("this build has no CPU target ", name));
+  // Asking for a device's name would load its driver, so that is left to the calls that use one.
+  if (state.target >= 0 && table::targets[state.target].gpu) {
+    state.device = hardware;
+  } else if (hardware != cpu_model()) {
+    throw Error(text("it is for ", hardware, ", and this is ", cpu_model()));
+  }
+  if (state.target < 0) throw Error(text("this build has no target ", name));
 
   state.tuning = default_tuning(state.target);
   Tuning* section = &state.tuning;
@@ -84,6 +89,11 @@ ProfileState parse(std::string_view content) {
 }
 
 }  // namespace
+
+std::string ProfileState::hardware_of(const Device& device) {
+  std::string_view name = device.info().name;
+  return next_line(name);
+}
 
 Profile ProfileState::make(ProfileState state) {
   Profile profile;
@@ -123,8 +133,8 @@ std::string Profile::text() const {
   using namespace detail;
   const bool applies = state_ && state_->target >= 0;
   const Target target = applies ? Target{state_->target} : best_cpu_target();
-  std::string content =
-      detail::text(kFormat, " ", kVersion, "\nhardware ", cpu_model(), "\ntarget ", target.name(), "\n");
+  const std::string hardware = target.row().gpu ? state_->device : cpu_model();
+  std::string content = detail::text(kFormat, " ", kVersion, "\nhardware ", hardware, "\ntarget ", target.name(), "\n");
   if (!applies) return content + "end\n";
   for (const std::string& line : changes(target.tuning(), state_->tuning)) content += line + "\n";
   for (const auto& [kind, tuning] : state_->kinds) {

@@ -12,11 +12,15 @@ struct ProfileState {
   Tuning tuning{};  // For the calls of every kind that has none of its own.
   std::map<ShapeKind, Tuning> kinds{};
   std::string path{}, fault{};  // Why it is ignored, if it is.
+  std::string device{};         // The name of the one that was tuned, for a GPU target.
 
   [[nodiscard]] const Tuning& for_kind(ShapeKind kind) const {
     const auto own = kinds.find(kind);
     return own != kinds.end() ? own->second : tuning;
   }
+
+  /// A device's name as a profile's text can hold it.
+  static std::string hardware_of(const Device& device);
 
   /// Null for the empty profile.
   static const ProfileState* of(const Profile& profile) { return profile.state_.get(); }

@@ -5,7 +5,8 @@
 
 #include "nearkit/execution.h"
 #include "runtime/cpu_features.h"
-#include "runtime/drivers.h"
+#include "runtime/device/drivers.h"
+#include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/tuning.h"
 
@@ -19,7 +20,7 @@ std::vector<std::string> find_obstacles(bool (*has)(std::string_view)) {
   for (const TargetRow& row : table::targets) {
     std::string obstacle = row.extends < 0 ? "" : found[row.extends];
     if (*row.linked == nullptr) obstacle = "this program was linked without it";
-    for (std::string_view needs = row.needs; obstacle.empty() && !needs.empty();) {
+    for (std::string_view needs = row.needs; obstacle.empty() && !row.gpu && !needs.empty();) {
       if (const std::string_view feature = take_word(needs); !has(feature))
         obstacle = text("this processor lacks ", feature);
     }
@@ -39,9 +40,25 @@ Target highest_without(const std::vector<std::string>& obstacles) {
   return {index};
 }
 
+/// What a GPU target needs and the device does not have, if anything.
+std::string lacks_for(const TargetRow& row, const Device& device) {
+  const std::string lacks = device.lacks();
+  return !lacks.empty() || row.needs.empty() || row.needs == device.info().feature ? lacks : std::string(row.needs);
+}
+
+/// The target, or the last one that extends it and that the device can run.
+Target most_for(int index, Device& device) {
+  for (int other = index + 1; other < std::ssize(table::targets); ++other) {
+    const TargetRow& row = table::targets[other];
+    if (row.extends == index && obstacles()[other].empty() && lacks_for(row, device).empty()) index = other;
+  }
+  return {index, &device};
+}
+
 /// The entry of targets() for a numbered device or else the preferred one, and the device if it can be used.
-std::pair<TargetInfo, Device*> gpu_choice(const TargetRow& row, std::optional<size_t> number) {
-  const FoundDevices& found = devices_of(row.name);
+std::pair<TargetInfo, Device*> gpu_choice(int index, std::optional<size_t> number) {
+  const TargetRow& row = table::targets[index];
+  const FoundDevices& found = devices_of(Target{index}.driver());
   TargetInfo info{number ? text(row.name, ":", *number) : std::string(row.name), TargetKind::gpu, false, found.fault};
   if (found.devices.empty()) return {info, nullptr};
   if (number && *number >= found.devices.size()) {
@@ -51,21 +68,22 @@ std::pair<TargetInfo, Device*> gpu_choice(const TargetRow& row, std::optional<si
   Device* device = number ? nullptr : found.preferred();
   if (device == nullptr) device = found.devices[number.value_or(0)].get();
   const DeviceInfo& about = device->info();
-  info.available = about.lacks.empty();
-  info.description = info.available ? text(row.description, " on ", about.name, ", ", about.memory >> 20, " MB",
-                                           about.is_gpu ? "" : ", not a GPU")
-                                    : text(about.name, " lacks ", about.lacks);
+  const std::string lacks = lacks_for(row, *device);
+  info.available = lacks.empty();
+  info.description = info.available ? text(most_for(index, *device).row().description, " on ", about.name, ", ",
+                                           about.memory >> 20, " MB", about.is_gpu ? "" : ", not a GPU")
+                                    : text(about.name, " lacks ", lacks);
   return {info, info.available ? device : nullptr};
 }
 
-/// Null unless `name` is the row's own, or that with a device's number.
-Device* named_device(const TargetRow& row, std::string_view name) {
+/// Null unless `name` is the target's own, or that with a device's number.
+Device* named_device(Target target, std::string_view name) {
   std::optional<size_t> number;
-  if (name != row.name) {
+  if (name != target.name()) {
     std::string_view digits = name;
-    if (take_word(digits, ':') != row.name || !read_number(digits, number.emplace())) return nullptr;
+    if (take_word(digits, ':') != target.name() || !read_number(digits, number.emplace())) return nullptr;
   }
-  const auto [info, device] = gpu_choice(row, number);
+  const auto [info, device] = gpu_choice(target.index, number);
   if (device == nullptr)
     Fault{ErrorKind::failure, "target"}.raise(text("the target ", name, " cannot run here: ", info.description));
   return device;
@@ -79,6 +97,13 @@ Target best_cpu_target() { return highest_without(obstacles()); }
 
 Target best_cpu_target(bool (*has)(std::string_view)) { return highest_without(find_obstacles(has)); }
 
+bool names_a_gpu(std::string_view name) {
+  if (name.empty()) name = environment("NEARKIT_TARGET");
+  if (name == "gpu") return true;
+  const int index = find_target(take_word(name, ':'));
+  return index >= 0 && table::targets[index].gpu;
+}
+
 int find_target(std::string_view name) {
   for (int index = 0; index < std::ssize(table::targets); ++index) {
     if (table::targets[index].name == name) return index;
@@ -91,12 +116,12 @@ int find_target(std::string_view name) {
 
 std::optional<Target> best_gpu_target() {
   for (int index = static_cast<int>(table::targets.size()) - 1; index >= 0; --index) {
-    if (!table::targets[index].gpu || !obstacles()[index].empty()) continue;
+    if (!table::targets[index].gpu || table::targets[index].extends >= 0 || !obstacles()[index].empty()) continue;
     for (const std::unique_ptr<Device>& device : devices_of(table::targets[index].name).devices) {
-      if (!device->info().is_gpu || !device->info().lacks.empty()) continue;
+      if (!device->info().is_gpu || !device->lacks().empty()) continue;
       try {
-        device->synchronize();
-        return Target{index, device.get()};
+        device->start(index);
+        return most_for(index, *device);
       } catch (const Error&) {
         continue;  // It is listed but does not start, as when another process has it to itself.
       }
@@ -111,7 +136,7 @@ Target named_target(std::string_view name) {
   for (int index = 0; index < std::ssize(table::targets); ++index) {
     const Target target{index};
     if (target.row().gpu && obstacles()[index].empty()) {
-      if (Device* device = named_device(target.row(), name)) return {index, device};
+      if (Device* device = named_device(target, name)) return most_for(index, *device);
     } else if (index == found) {
       if (obstacles()[index].empty()) return target;
       Fault{ErrorKind::failure, "target"}.raise(text("the target ", name, " cannot run here: ", obstacles()[index]));
@@ -126,13 +151,14 @@ Target named_target(std::string_view name) {
 std::vector<TargetInfo> targets() {
   using namespace detail;
   std::vector<TargetInfo> list;
-  for (size_t index = 0; index < table::targets.size(); ++index) {
+  for (int index = 0; index < std::ssize(table::targets); ++index) {
     const TargetRow& row = table::targets[index];
     const std::string& obstacle = obstacles()[index];
     if (row.gpu && obstacle.empty()) {
-      list.push_back(gpu_choice(row, std::nullopt).first);
-      const size_t devices = devices_of(row.name).devices.size();
-      for (size_t number = 0; devices > 1 && number < devices; ++number) list.push_back(gpu_choice(row, number).first);
+      list.push_back(gpu_choice(index, std::nullopt).first);
+      const size_t devices = row.extends < 0 ? devices_of(row.name).devices.size() : 0;
+      for (size_t number = 0; devices > 1 && number < devices; ++number)
+        list.push_back(gpu_choice(index, number).first);
       continue;
     }
     std::string description(row.description);

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS files/*.cpp kernels/*.cpp data/*.cpp sums/*.cpp tree/*.cpp search/*.cpp
-     jobs/*/*.cpp c/*.cpp)
+     search/*/*.cpp jobs/*/*.cpp jobs/*/*/*.cpp c/*.cpp)
 add_library(nearkit STATIC ${sources})
 add_library(nearkit::nearkit ALIAS nearkit)
 target_include_directories(nearkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

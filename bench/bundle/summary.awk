@@ -1,20 +1,81 @@
-# Turns the lines "card/JOB/SIDE/SHAPE.. TIME us" and "sweep/GROUP/SCHEDULE/SHAPE.. TIME us" into the report's tables.
-# Of several timings of one thing, the best counts. Set `judged` to 1 where the target for Lloyd's iterations applies.
+# Turns the steps' output into the report's tables. It reads these lines, and of several timings the best counts:
+#   kmeans/SET/K/SIDE TIME us [COUNT iterations]      card/JOB/SIDE/.. TIME us            note: ..
+#   kmeans/SET/K/SIDE COUNT of ROWS labels differ     sweep/GROUP/SCHEDULE/.. TIME us     not run: ..
+# `sets` and `ks` list what k-means should have run on, and `shape` is that of the other jobs.
+# Set `judged` to 1 where the targets for its speed apply.
 
-function seconds(key) { return key in best ? sprintf("%.4f", best[key] / 1e6) : "not run" }
+function seconds(key) { return key in failed ? "FAILED" : key in best ? sprintf("%.4f", best[key] / 1e6) : "not run" }
 function ratio(key, ours) { return key in best && ours in best ? sprintf("%.2f", best[key] / best[ours]) : "" }
 
-$3 == "us" && $1 ~ /^(card|sweep)\// && $1 !~ /_(mean|median|stddev|cv)$/ {
+# Whether the time of `key` over ours is from `least` to `most`.
+function verdict(key, ours, least, most,    share) {
+  if ((key in failed) || (ours in failed)) return "FAILED"
+  if (!(key in best && ours in best)) return "not run"
+  if (!judged || (ours in cut_short) || (key in cut_short)) return ratio(key, ours) ", not judged"
+  share = best[key] / best[ours]
+  return ratio(key, ours) (share >= least && share <= most ? ", holds" : ", MISSED")
+}
+
+function print_targets(set, k,    at, ours, fastest, missing, i, key) {
+  at = "kmeans/" set "/" k "/"
+  ours = at "nearkit"
+  for (i = 1; i <= side_count; ++i) {
+    if (sides[i] !~ /^flashlib/) continue
+    key = at sides[i]
+    if (!(key in best)) missing = missing (missing ? ", " : "") sides[i]
+    else if (!fastest || best[key] < best[fastest]) fastest = key
+  }
+  print "| " set " | " k " | " verdict(fastest, ours, 1, 1e9) (fastest && missing ? " (without " missing ")" : "") " | " \
+        verdict(at "torch-float32", ours, 5, 1e9) " | " verdict(at "nearkit-seeding", ours, 0, 3) " |"
+}
+
+function print_sides(set, k,    at, i, key) {
+  at = "kmeans/" set "/" k "/"
+  for (i = 1; i <= side_count; ++i) {
+    key = at sides[i]
+    print "| " set " | " k " | " sides[i] " | " seconds(key) (key in cut_short ? " for " cut_short[key] " iterations" : "") \
+          " | " ratio(key, at "nearkit") " | " differing[key] " |"
+  }
+}
+
+/^(note|not run): / && !noted[$0]++ { sub(/^note: /, ""); notes = notes "\n- " $0 }
+
+$1 ~ /^kmeans\// && $3 == "of" { differing[$1] = $2 " of " $4 }
+$1 ~ /^kmeans\// && $5 == "iterations" && $4 != 20 { cut_short[$1] = $4 }
+$1 ~ /^card\/(lloyd|fit)\// && $2 == "ERROR" {
   split($1, part, "/")
-  key = part[2] "/" part[3]
+  failed["kmeans/" part[4] "/" part[5] "/nearkit" (part[2] == "fit" ? "-seeding" : "")] = 1
+}
+
+$3 == "us" && $1 ~ /^(kmeans|card|sweep)\// && $1 !~ /_(mean|median|stddev|cv)$/ {
+  split($1, part, "/")
+  key = part[1] == "kmeans" ? $1 : part[2] "/" part[3]
   if (part[1] == "sweep" && !(key in best)) schedules[++schedule_count] = key
   if (!(key in best) || $2 + 0 < best[key]) best[key] = $2 + 0
 }
 
 END {
+  set_count = split(sets, set_names, " ")
+  k_count = split(ks, k_values, " ")
+  side_count = split("nearkit nearkit-seeding flashlib flashlib-autotuned flashlib-cutedsl flash-kmeans " \
+                     "flash-kmeans-autotuned torch-float32 torch-float16", sides, " ")
+
+  print "## k-means\n\nEach figure is a time over that of nearkit's 20 iterations, on rows that are on the device.\n"
+  print "| rows | k | flashlib's best in float16: at least 1 | PyTorch in float32: at least 5 | nearkit's seeding: at most 3 |"
+  print "|---|---|---|---|---|"
+  for (s = 1; s <= set_count; ++s) for (j = 1; j <= k_count; ++j) print_targets(set_names[s], k_values[j])
+
+  print "\nAll sides start from the first k rows. nearkit's time also holds a 21st labelling and the download of the result."
+  print "Each side labels the rows by its own last centers. A peer's labels are compared with float64 in PyTorch, and nearkit's"
+  print "with its exact `assign` on the CPU, for large k on the first rows only.\n"
+  print "| rows | k | side | s | over ours | labels that differ from float64's |\n|---|---|---|---|---|---|"
+  for (s = 1; s <= set_count; ++s) for (j = 1; j <= k_count; ++j) print_sides(set_names[s], k_values[j])
+  print notes
+
+  print "\n## The other jobs, on " shape " generated values in host memory\n"
   print "| job | device, s | CPU, s | PyTorch float32, s | over ours | PyTorch float16, s | over ours |"
   print "|---|---|---|---|---|---|---|"
-  job_count = split("fit lloyd top10 kl", jobs, " ")
+  job_count = split("top10 kl", jobs, " ")
   for (i = 1; i <= job_count; ++i) {
     ours = jobs[i] "/device"
     full = jobs[i] "/torch-float32"
@@ -22,11 +83,8 @@ END {
     print "| " jobs[i] " | " seconds(ours) " | " seconds(jobs[i] "/cpu") " | " seconds(full) " | " ratio(full, ours) " | " \
           seconds(half) " | " ratio(half, ours) " |"
   }
-  gain = ratio("lloyd/torch-float32", "lloyd/device")
-  print "\nThe target, 25 iterations at 3 times the speed of PyTorch's float32 loop with the CPU's labels: " \
-        (!judged || gain == "" ? "not judged" : gain + 0 >= 3 ? "holds" : "missed") "."
 
-  print "\n| group | schedule | s | over the default |\n|---|---|---|---|"
+  print "\n## Schedules\n\n| group | schedule | s | over the default |\n|---|---|---|---|"
   for (i = 1; i <= schedule_count; ++i) {
     split(schedules[i], part, "/")
     print "| " part[1] " | " part[2] " | " seconds(schedules[i]) " | " ratio(schedules[i], part[1] "/default") " |"

@@ -1,11 +1,12 @@
-// Counts what whole jobs would make a card pay for, on the PTX interpreter. These are counts, and not times. They are
-// the same in every run, so the status is 1 if any is over its limit.
+// Counts what whole jobs would make a card pay for, on the PTX interpreter, and models k-means from such counts. None
+// of this is a time. It is the same in every run, so the status is 1 if a figure is over its limit.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <map>
 #include <random>
 
+#include "model.h"
 #include "nearkit/io.h"
 #include "nearkit/nearkit.h"
 #include "ptx/interpreter.h"
@@ -16,8 +17,9 @@ namespace {
 using ptx::Counts;
 using ptx::Executed;
 
-constexpr int64_t kRows = 2048, kCols = 128, kCenters = 64;
+constexpr int64_t kRows = 2048, kCols = 128, kCenters = 96;
 constexpr int kIterations = 8;
+constexpr std::string_view kPrefix = "_kernel_";
 const Execution kOnCuda{.target = "cuda"};
 
 /// Bytes over 512, most of them small, around a few overlapping patterns: roughly what SIFT descriptors are like.
@@ -39,11 +41,9 @@ Matrix<float> generated_rows() {
 
 Matrix<float> rows_of(const std::string& path) {
   const std::unique_ptr<RowSource> source = io::open_rows(path);
-  if (source->type() != ElementType::float32 || source->cols() != kCols || source->rows() < kRows) {
-    throw Error(path + " has to hold 2,048 or more float32 rows of 128 columns");
-  }
-  Matrix<float> rows{kRows, kCols, std::vector<float>(kRows * kCols)};
-  source->read(0, kRows, rows.values.data());
+  if (source->type() != ElementType::float32) throw Error(path + " has to hold float32 rows");
+  Matrix<float> rows{source->rows(), source->cols(), std::vector<float>(source->rows() * source->cols())};
+  source->read(0, rows.rows, rows.values.data());
   return rows;
 }
 
@@ -70,9 +70,27 @@ class Report {
     }
     for (const auto& [kernel, sum] : kernels) {
       if (!by_kernel_) break;
-      print("  " + kernel.substr(std::string_view("_kernel_").size(), 40), sum.first, sum.second);
+      print("  " + kernel.substr(kPrefix.size(), 40), sum.first, sum.second);
       std::printf("\n");
     }
+  }
+
+  void add(const std::string& name, const Stage& stage) const {
+    std::printf("%-60s %9.3f\n", name.c_str(), stage.milliseconds());
+    for (const auto& [kernel, cost] : stage.costs) {
+      if (!by_kernel_) break;
+      std::printf("  %-58.58s %9.3f", kernel.c_str() + (cost.launches > 0 ? kPrefix.size() : 0), cost.milliseconds);
+      if (cost.launches > 0) {
+        std::printf(" %9.1f %8.0f %7.0f%%  %s", cost.launches, cost.blocks, 100 * cost.sector_share,
+                    cost.bound.c_str());
+      }
+      std::printf("\n");
+    }
+  }
+
+  void begin_model() const {
+    std::printf("\n%-60s %9s%s\n", "modelled for 1,000,000 rows on an H100, not timed", "ms",
+                by_kernel_ ? "  launches   blocks  sectors  bound by" : "");
   }
 
   void at_most(const std::string& what, int64_t count, int64_t limit) {
@@ -108,44 +126,54 @@ Counts counts_of(const Call& call) {
 void check_screens(Report& report, const std::string& name, const Counts& counts) {
   const int64_t all = total_of(counts).multiplies;
   int64_t percent = all == 0 ? 100 : 0, conflicts = 0;
-  for (const auto& [kernel, whole, loop] : counts.launches) {
-    if (100 * whole.multiplies <= all) continue;
-    percent = std::max(percent, 100 - 100 * loop.multiplies / loop.instructions);
-    conflicts += loop.bank_conflicts;
+  for (const ptx::LaunchCounts& launch : counts.launches) {
+    if (100 * launch.whole.multiplies <= all) continue;
+    percent = std::max(percent, 100 - 100 * launch.inner_loop.multiplies / launch.inner_loop.instructions);
+    conflicts += launch.inner_loop.bank_conflicts;
   }
   report.at_most(name + ", percent of the inner loop that does not multiply", percent, 30);
   report.at_most(name + ", bank conflicts in the inner loop", conflicts, 0);
 }
 
 void count_kmeans(Report& report, const Matrix<float>& rows) {
-  std::vector<Counts> passes;  // Seeding and the first labels, and then each iteration.
+  std::vector<Counts> passes;  // Seeding, the first labels, and then each iteration but the last.
   KMeansOptions options{.max_iter = kIterations, .min_improvement = 0, .execution = kOnCuda};
   options.execution.progress = [&](const Progress& progress) {
-    if (progress.stage == "iterating" && progress.done > std::ssize(passes)) passes.push_back(ptx::take_counts());
+    if (progress.stage == "iterating" && progress.done == std::ssize(passes)) passes.push_back(ptx::take_counts());
     return true;
   };
   ptx::take_counts();
   const KMeansResult fit = kmeans(rows, kCenters, options);
   const KMeansResult expected = kmeans(rows, kCenters, {.max_iter = kIterations, .min_improvement = 0});
   if (fit.labels != expected.labels || fit.scores != expected.scores) throw Error("the fit differs from the CPU's");
-  if (passes.size() < 2) throw Error("the fit converged at once");
+  if (passes.size() < 3) throw Error("the fit converged at once");
 
-  const Counts& start = passes[0];
-  report.add("k-means: seeding and the first labels", start);
-  report.at_most("seeding, instructions", total_of(start).instructions, 1'194'000'000 / 4);
-  report.at_most("seeding, downloads", start.downloads, 248 / 4);
-  check_screens(report, "seeding's screens", start);
+  const Counts& seeding = passes[0];
+  report.add("k-means: checking and seeding", seeding);
+  report.at_most("seeding, bytes moved beyond the input", seeding.uploaded + seeding.downloaded - 4 * kRows * kCols,
+                 50'000);
+  report.at_most("seeding, waits", seeding.waits, kCenters);
+  report.add("k-means: the first labels", passes[1]);
 
-  const std::span iterations = std::span(passes).subspan(1);
+  const std::span iterations = std::span(passes).subspan(2);
   const auto most = [&](const auto& count) { return count(std::ranges::max(iterations, {}, count)); };
   const auto instructions = [](const Counts& counts) { return total_of(counts).instructions; };
-  const Counts& costliest = *std::ranges::max_element(iterations, {}, instructions);
-  report.add("k-means: the costliest iteration", costliest);
-  check_screens(report, "an iteration's screens", costliest);
-  report.at_most("an iteration, instructions", most(instructions), 55'000'000 / 2);
-  report.at_most("an iteration, launches", most([](const Counts& counts) { return std::ssize(counts.launches); }), 10);
-  report.at_most("an iteration, downloads", most([](const Counts& counts) { return counts.downloads; }), 2);
+  report.add("k-means: the costliest iteration", *std::ranges::max_element(iterations, {}, instructions));
+  report.at_most("an iteration, launches", most([](const Counts& counts) { return std::ssize(counts.launches); }), 20);
+  report.at_most("an iteration, downloads", most([](const Counts& counts) { return counts.downloads; }), 1);
+  report.at_most("an iteration, bytes moved",
+                 most([](const Counts& counts) { return counts.uploaded + counts.downloaded; }), 256);
   report.at_most("an iteration, allocations", most([](const Counts& counts) { return counts.allocations; }), 0);
+}
+
+/// Returns an iteration's modelled microseconds.
+int64_t model_kmeans(const Report& report, const Matrix<float>& rows, int64_t k, int iterations, int64_t sample) {
+  const ModelledFit fit = model_fit(rows, k, iterations, sample, 1'000'000);
+  const std::string name = "k = " + std::to_string(k) + ": ";
+  report.add(name + "seeding", fit.seeding);
+  report.add(name + "the first labels", fit.first_labels);
+  report.add(name + "an iteration, the mean of " + std::to_string(iterations), fit.iteration);
+  return std::llround(1000 * fit.iteration.milliseconds());
 }
 
 void count_search(Report& report, const Matrix<float>& rows) {
@@ -194,15 +222,26 @@ int main(int argc, char** argv) {
   std::vector<std::string> arguments(argv + 1, argv + argc);
   const bool by_kernel = std::erase(arguments, "--kernels") > 0;
   if (arguments.size() > 1 || (!arguments.empty() && arguments[0].starts_with('-'))) {
-    std::fprintf(stderr, "usage: nearkit-counts [--kernels] [FILE of float32 rows of 128 columns]\n");
+    std::fprintf(stderr, "usage: nearkit-counts [--kernels] [FILE of float32 rows for the model]\n");
     return 2;
   }
   try {
-    const nearkit::Matrix<float> rows = arguments.empty() ? generated_rows() : rows_of(arguments[0]);
+    const nearkit::Matrix<float> rows = generated_rows(),
+                                 real = arguments.empty() ? nearkit::Matrix<float>() : rows_of(arguments[0]);
     Report report(by_kernel);
     count_kmeans(report, rows);
     count_search(report, rows);
     count_streamed_jobs(report, rows);
+    report.begin_model();
+    if (real.rows == 0) model_kmeans(report, rows, 64, 2, kRows / 4);
+    for (const auto& [k, limit] : {std::pair(1024, 1200), std::pair(8192, 4500)}) {
+      if (real.rows == 0) break;
+      // A sample has to be well above k for its seeding to be like that of all the rows.
+      const int64_t modelled = model_kmeans(report, real, k, 20, std::max(2 * k, 8192));
+      // The limits are for SIFT.
+      if (real.cols == kCols)
+        report.at_most("an iteration with k = " + std::to_string(k) + ", modelled microseconds", modelled, limit);
+    }
     return report.finish();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "nearkit-counts: %s\n", error.what());

@@ -87,3 +87,65 @@ def sift(photos: Sequence[Path]) -> Rows:
     if not found:
         raise BenchError("SIFT finds no features in these pictures")
     return np.concatenate(found)
+
+
+def stretched_sift(rows: int) -> Rows:
+    """Shuffled SIFT descriptors over 512, of the sample photographs and their mirror images, ever more stretched.
+
+    SIFT is blind to scale and rotation, which would give near copies, so a view is stretched along one axis only.
+    """
+    import cv2  # type: ignore[import-not-found, unused-ignore]
+
+    detector = cv2.SIFT.create(contrastThreshold=0.01)
+    photos = [Image.open(path).convert("L") for path in _sample_photos()]
+    found: list[Rows] = []
+    while sum(map(len, found)) < rows:
+        turn, index = divmod(len(found), 2 * len(photos))
+        photo, stretch = photos[index // 2], 1.25 ** ((turn + 1) // 2)
+        width, height = (photo.width * stretch, photo.height) if turn % 2 else (photo.width, photo.height * stretch)
+        view = np.asarray(photo.resize((round(width), round(height)), Image.Resampling.BICUBIC))
+        found.append(detector.detectAndCompute(np.ascontiguousarray(view[:, ::-1] if index % 2 else view), None)[1])
+    return np.asarray(np.random.default_rng(0).permutation(np.concatenate(found))[:rows] / np.float32(512))
+
+
+def fetch_minilm(folder: Path) -> None:
+    """all-MiniLM-L6-v2, by the Sentence Transformers project, as Joshua Lochner put it in 8-bit ONNX; Apache 2.0."""
+    from huggingface_hub import hf_hub_download  # type: ignore[import-not-found, unused-ignore]
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
+        try:
+            path = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", name))
+        except Exception as error:
+            raise BenchError(f"cannot fetch all-MiniLM-L6-v2: {error}") from error
+        (folder / path.name).write_bytes(path.read_bytes())
+
+
+class SentenceModel:
+    """The model that `fetch_minilm` left in a folder. It runs on one core for each thread that calls it."""
+
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-ignore]
+        from tokenizers import Tokenizer  # type: ignore[import-not-found, unused-ignore]
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(folder / "model_quantized.onnx", options, ["CPUExecutionProvider"])
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # Needed from 1.0 on.
+
+    def embed(self, texts: Sequence[str]) -> Rows:
+        """The mean of each text's tokens, at length 1, in float16."""
+        tokens = self._tokenizer.encode_batch(list(texts))
+        lengths = np.array([sum(text.attention_mask) for text in tokens])
+        means = np.empty((len(texts), 384), np.float32)
+        for length in np.unique(lengths):  # Texts of one length need no padding.
+            chosen = np.flatnonzero(lengths == length)
+            ids = np.array([tokens[i].ids[:length] for i in chosen], np.int64)
+            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            means[chosen] = self._session.run(None, inputs)[0].mean(axis=1)
+        return unit_halves(means)
+
+
+def unit_halves(rows: Rows) -> Rows:
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True), np.float16)

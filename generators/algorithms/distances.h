@@ -19,10 +19,12 @@ struct OrderedSums {
   std::vector<Expr> totals;  // One for each term.
 };
 
-/// `terms` gives the addends of one column, as expressions in `args`.
+/// `terms` gives the addends of one column, as expressions in `args`. Where the sums are not `wanted`, they mean
+/// nothing.
 inline OrderedSums ordered_sums(const std::function<std::vector<Expr>(const Expr&)>& terms, const Expr& cols, int lanes,
-                                const std::vector<Var>& args) {
+                                const std::vector<Var>& args, const Expr& wanted = {}) {
   OrderedSums s{.steps = RDom(0, cols / lanes), .cols = cols, .lanes = lanes, .totals = {}};
+  if (wanted.defined()) s.steps.where(wanted);
   const auto at = [&](const Func& f, const Expr& which) {
     std::vector<Expr> site{which};
     site.insert(site.end(), args.begin(), args.end());
@@ -63,6 +65,7 @@ struct PairDistances {
 struct PairInputs {
   ImageParam rows, row_index, centers, center_index;
   int lanes;
+  Expr wanted{};  // All pairs are, unless this is defined.
 };
 
 inline PairDistances pair_sums(const PairInputs& in,
@@ -73,7 +76,7 @@ inline PairDistances pair_sums(const PairInputs& in,
     return terms(f64(in.rows(j, unsafe_promise_clamped(s.pair(row)[0], 0, extent(in.rows, 1) - 1))),
                  in.centers(j, unsafe_promise_clamped(s.pair(row)[1], 0, extent(in.centers, 1) - 1)));
   };
-  s.sums = ordered_sums(column, extent(in.rows), in.lanes, {row});
+  s.sums = ordered_sums(column, extent(in.rows), in.lanes, {row}, in.wanted);
   return s;
 }
 

@@ -25,16 +25,15 @@ struct NarrowScores {
 
   [[nodiscard]] Expr lower(const Expr& value) const {
     if (in.form == Form::products) return lower_distance(lower_square(value, norm(row), in.slack), in.margin);
-    return lower_distance(value * (1 - in.slack), centering_error());
+    return lower_distance(value * (1 - in.slack), centering_error(norm(row), in.margin));
   }
 
   [[nodiscard]] Expr upper(const Expr& value, const Expr& position) const {
-    if (in.form == Form::differences) return upper_distance(value * (1 + in.slack), centering_error());
+    if (in.form == Form::differences)
+      return upper_distance(value * (1 + in.slack), centering_error(norm(row), in.margin));
     const Expr center_norm = in.center_norms(clamp(position, 0, extent(in.center_norms) - 1));
     return upper_distance(upper_square(value, norm(row), center_norm, in.slack), in.margin);
   }
-
-  [[nodiscard]] Expr centering_error() const { return sqrt(norm(row)) * 0x1p-22f + in.margin; }
 };
 
 inline NarrowScores narrow_scores(const NarrowInputs& in) {

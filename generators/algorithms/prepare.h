@@ -35,6 +35,14 @@ inline CenteredRows center_rows(const ImageParam& rows, const Centering& how) {
   return s;
 }
 
+/// The floor keeps the product of two steps a normal float.
+constexpr float kLeastStep = 0x1p-60f;
+
+/// A bound on the distance from a row to its integers times the step, from the float32 sum of the squared errors.
+inline Expr residual_bound(const Expr& squares, const Expr& cols, const Expr& step) {
+  return sqrt(squares) * (1 + (f32(cols) + 16) * 0x1p-23f) + sqrt(f32(cols)) * step * 0x1p-14f;
+}
+
 /// Each row as step * q, with integers q from -127 to 127. bytes holds q + 128.
 /// terms(row) = {|q|, step, a bound on the distance from step * q to the row, the dot product of q and `zero`}.
 struct QuantizedRows {
@@ -47,8 +55,7 @@ inline QuantizedRows quantize_rows(const ImageParam& rows, const ImageParam& zer
   s.cols = RDom(0, extent(rows));
   s.largest(row) = 0.0f;
   s.largest(row) = max(s.largest(row), abs(rows(s.cols, row)));
-  // The floor keeps the product of two steps a normal float.
-  const Expr step = max(s.largest(row) / 127, 0x1p-60f);
+  const Expr step = max(s.largest(row) / 127, kLeastStep);
   s.step(row) = {step, 1 / step};
 
   s.q(col, row) = nearest_integer(rows(col, row) * s.step(row)[1]);
@@ -58,8 +65,7 @@ inline QuantizedRows quantize_rows(const ImageParam& rows, const ImageParam& zer
   s.sums(row) = {0, 0.0f, 0};
   s.sums(row) = {s.sums(row)[0] + q * q, s.sums(row)[1] + error * error, s.sums(row)[2] + q * zero(s.cols)};
 
-  const Expr cols = f32(extent(rows));
-  const Expr residual = sqrt(s.sums(row)[1]) * (1 + (cols + 16) * 0x1p-23f) + sqrt(cols) * s.step(row)[0] * 0x1p-14f;
+  const Expr residual = residual_bound(s.sums(row)[1], extent(rows), s.step(row)[0]);
   s.terms(row) = {sqrt(f32(s.sums(row)[0])), s.step(row)[0], residual, s.sums(row)[2]};
   return s;
 }

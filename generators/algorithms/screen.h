@@ -24,6 +24,9 @@ inline Expr upper_distance(const Expr& square, const Expr& error) {
   return (sqrt(max(square, 0.0f)) + error) * (1 + 0x1p-20f);
 }
 
+/// The error of a distance by differences, from rounding a row of this norm and its center into the frame.
+inline Expr centering_error(const Expr& norm, const Expr& margin) { return sqrt(norm) * 0x1p-22f + margin; }
+
 /// A screen by dot products scores a center with (1 - slack) |c|^2 - 2 x.c. Rounding moves |x|^2 + |c|^2 - 2 x.c
 /// by at most slack (|x|^2 + |c|^2), so these two bracket the squared distance.
 inline Expr lower_square(const Expr& score, const Expr& row_norm, const Expr& slack) {

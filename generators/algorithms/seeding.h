@@ -5,9 +5,15 @@
 
 namespace nearkit::algorithms {
 
+/// The integer nearest to distance * weight * scale.
+inline Expr sampling_weight(const Expr& distance, const Expr& weight, const Expr& scale) {
+  const Expr magic = power_of_two(52);
+  return reinterpret<int64_t>(strict_float(distance * weight * scale + magic)) - reinterpret<int64_t>(magic);
+}
+
 /// Center 0 is the newest seed and the others are candidates for the next. closest(row), the distance to the
 /// nearest seed, is updated in place. potential(center, block) is what a block of rows would weigh in the draw
-/// if that center were a seed too: the sum of the integers nearest to distance * weight * scale.
+/// if that center were a seed too: the sum of their sampling weights.
 struct SeedUpdate {
   Func closest{"closest"}, potential{"potential"};
   RDom rows;
@@ -20,9 +26,8 @@ inline SeedUpdate seed_update(const Func& to_seed, const Func& to_candidates, co
   s.closest(row) = undef<double>();
   s.closest(row) = min(s.closest(row), to_seed(row, 0));
 
-  const Expr i = block * block_rows + s.rows, magic = power_of_two(52);
-  const Expr rounded = strict_float(min(s.closest(i), to_candidates(i, center + 1)) * weights(i) * scale + magic);
-  s.potential(center, block) += reinterpret<int64_t>(rounded) - reinterpret<int64_t>(magic);
+  const Expr i = block * block_rows + s.rows;
+  s.potential(center, block) += sampling_weight(min(s.closest(i), to_candidates(i, center + 1)), weights(i), scale);
   return s;
 }
 
@@ -32,10 +37,10 @@ struct NarrowDistances {
   RDom cols;
 };
 
-/// The rows come `transposed`, or else row after row, and then past their end the last one repeats.
-inline NarrowDistances narrow_distances(const ImageParam& rows, const ImageParam& centers, bool transposed) {
+/// The rows come transposed.
+inline NarrowDistances narrow_distances(const ImageParam& rows, const ImageParam& centers) {
   NarrowDistances s{.cols = RDom(0, extent(centers))};
-  const Expr x = transposed ? rows(row, s.cols) : rows(s.cols, min(row, extent(rows, 1) - 1));
+  const Expr x = rows(row, s.cols);
   s.distance(row, center) = f64(0);
   s.distance(row, center) = strict_float(s.distance(row, center) + squared_difference(x, centers(s.cols, center)));
   return s;

@@ -1,6 +1,7 @@
 // Sums in fixed point, which no order of addition can change.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "algorithms/fixed_point.h"
@@ -77,11 +78,13 @@ inline Aggregate aggregate(const AggregateInputs& in) {
   return s;
 }
 
-/// Moves every row whose label is not the previous one, with no list of them. changes(col, limb, label) is updated in
-/// place, and holds all that an iteration changes: the sums of the rows' columns, and in three more columns the rows
-/// that joined, minus those that left, and the weights. The two counts are in limb 0.
+/// Behind a cluster's sums come the rows that ever joined it, minus those that left, both in limb 0, and its weight.
+enum SummedColumn { kJoinedColumn, kLeftColumn, kWeightColumn };
+
+/// Moves every row whose label is not the previous one, with no list of them. A row whose previous label is negative
+/// only joins. sums(col, limb, label) is updated in place.
 struct MovedRows {
-  Func changes{"changes"};
+  Func sums{"sums"};
   RDom sides;  // x is 0 for the new label and 1 for the old, and y is the row.
 };
 
@@ -97,6 +100,7 @@ inline MovedRows move_rows(const MoveInputs& in) {
   const Expr side = s.sides.x, i = s.sides.y, cols = extent(in.rows), x = in.rows(min(col, cols - 1), i);
   const Expr tested = min(i, extent(in.labels) - 1);  // A GPU may test this before it finds that i is past the end.
   s.sides.where(in.labels(tested) != in.previous(tested));
+  s.sides.where(side == 0 || in.previous(tested) >= 0);
   const auto weight = in.weights ? std::optional<Expr>((*in.weights)(i)) : std::nullopt;
   // The values and the weights need not have the same number of limbs.
   const auto digit_of = [](const Expr& value, const std::optional<Expr>& times, const Expr& factor,
@@ -108,10 +112,10 @@ inline MovedRows move_rows(const MoveInputs& in) {
                                                          : digit_of(x, weight, in.factor, in.units);
   const Expr of_weight = weight ? digit_of(*weight, std::nullopt, f64(1), in.weight_units) : cast<int64_t>(0);
   const Expr amount =
-      select(col < cols, own, col == cols + 2, of_weight, cast<int64_t>(col == cols + side && limb == 0));
+      select(col < cols, own, col == cols + kWeightColumn, of_weight, cast<int64_t>(col == cols + side && limb == 0));
   const Expr label = unsafe_promise_clamped(select(side == 0, in.labels(i), in.previous(i)), 0, in.label_count - 1);
-  s.changes(col, limb, center) = undef<int64_t>();
-  s.changes(col, limb, label) += amount * (1 - 2 * side);
+  s.sums(col, limb, center) = undef<int64_t>();
+  s.sums(col, limb, label) += amount * (1 - 2 * side);
   return s;
 }
 
@@ -130,32 +134,47 @@ inline Score score(const ImageParam& distances, const std::optional<ImageParam>&
   return s;
 }
 
-/// quotient(col, row) = {high, low} is the sum of label index(row), over the divisor of that row. A quotient that
-/// float64 can hold comes out exactly, so the mean of equal rows is that row.
-struct Quotients {
-  Func total{"total"}, quotient{"quotient"};
+/// `value` is what the limbs of a sum add up to, as an expression in the Func's arguments.
+struct LimbTotal {
+  Func total{"total"};
   RDom limbs;
+  DoubleDouble value;
+};
+
+inline LimbTotal limb_total(const std::function<Expr(const Expr&)>& limb_of, const ImageParam& units, const Expr& count,
+                            const std::vector<Var>& args) {
+  LimbTotal s{.limbs = RDom(0, count), .value = {}};
+  // From the top limb down, so that limbs which cancel do so exactly.
+  const Expr which = count - 1 - s.limbs, value = limb_of(which);
+  s.total(args) = {f64(0), f64(0)};
+  const DoubleDouble sum{s.total(args)[0], s.total(args)[1]};
+  const DoubleDouble next = sum.plus(strict_float(small_to_float(value >> 32) * power_of_two(32) * units(which)))
+                                .plus(strict_float(small_to_float(value & Expr(int64_t{0xffffffff})) * units(which)));
+  s.total(args) = {next.high, next.low};
+  s.value = sum.normalized();
+  return s;
+}
+
+/// One that float64 can hold comes out exactly, so the mean of equal rows is that row.
+inline DoubleDouble quotient(const DoubleDouble& total, const DoubleDouble& divisor) {
+  const Expr first = strict_float(total.high / divisor.high);
+  Expr rest = total.high;
+  for (const Expr& term : exact_product(divisor.high, first)) rest = strict_float(rest - term);
+  return DoubleDouble{first, strict_float(((rest + total.low) - first * divisor.low) / divisor.high)}.normalized();
+}
+
+/// quotient(col, row) = {high, low} is the sum of label index(row), over the divisor of that row.
+struct Quotients {
+  Func quotient{"quotient"};
+  LimbTotal sum;
 };
 
 inline Quotients quotients(const ImageParam& sums, const ImageParam& index, const ImageParam& units,
                            const ImageParam& divisors_high, const ImageParam& divisors_low) {
-  Quotients s{.limbs = RDom(0, extent(sums, 1))};
-  // From the top limb down, so that limbs which cancel do so exactly.
-  const Expr which = extent(sums, 1) - 1 - s.limbs;
-  const Expr value = sums(col, which, pick(index, row, extent(sums, 2)));
-  s.total(col, row) = {f64(0), f64(0)};
-  const DoubleDouble next = DoubleDouble{s.total(col, row)[0], s.total(col, row)[1]}
-                                .plus(strict_float(small_to_float(value >> 32) * power_of_two(32) * units(which)))
-                                .plus(strict_float(small_to_float(value & Expr(int64_t{0xffffffff})) * units(which)));
-  s.total(col, row) = {next.high, next.low};
-
-  const DoubleDouble total = DoubleDouble{s.total(col, row)[0], s.total(col, row)[1]}.normalized();
-  const Expr divisor = divisors_high(row), first = strict_float(total.high / divisor);
-  Expr rest = total.high;
-  for (const Expr& term : exact_product(divisor, first)) rest = strict_float(rest - term);
-  const Expr second = strict_float(((rest + total.low) - first * divisors_low(row)) / divisor);
-  const DoubleDouble quotient = DoubleDouble{first, second}.normalized();
-  s.quotient(col, row) = {quotient.high, quotient.low};
+  const auto limb_of = [&](const Expr& which) { return sums(col, which, pick(index, row, extent(sums, 2))); };
+  Quotients s{.sum = limb_total(limb_of, units, extent(sums, 1), {col, row})};
+  const DoubleDouble result = quotient(s.sum.value, {divisors_high(row), divisors_low(row)});
+  s.quotient(col, row) = {result.high, result.low};
   return s;
 }
 

@@ -73,19 +73,18 @@ inline WideScores wide_scores(const WideInputs& in) {
 }
 
 /// nearest(row) is as in NearestNarrow. Each of `lanes` lanes keeps the top two of its own share of the centers,
-/// and then the lanes are compared. A negative entry ends the index, and the results from there on mean nothing.
+/// and then the lanes are compared.
 struct NearestWide {
   WideScores scores;
   Func top{"top"}, lowest{"lowest"}, first{"first"}, second{"second"}, nearest{"nearest"};
   RDom centers, lanes;
 };
 
-/// A lane's centers in a panel are `consecutive`, or else `lanes` apart.
-inline NearestWide nearest_wide(const WideInputs& in, int lanes, bool consecutive = false) {
+inline NearestWide nearest_wide(const WideInputs& in, int lanes) {
   NearestWide s{.scores = wide_scores(in),
                 .centers = RDom(0, in.panel_size / lanes, 0, extent(in.centers, 2)),
                 .lanes = RDom(0, lanes)};
-  const Expr in_panel = consecutive ? lane * (in.panel_size / lanes) + s.centers.x : s.centers.x * lanes + lane;
+  const Expr in_panel = s.centers.x * lanes + lane;
   s.top(lane, row) = no_scores();
   s.top(lane, row) =
       with_score(s.top(lane, row), s.scores.score(in_panel, s.centers.y, row), s.centers.y * in.panel_size + in_panel);
@@ -134,35 +133,6 @@ inline ColumnMinima column_minima(const ImageParam& scores, const ImageParam& of
   s.running(col) = far();
   s.running(col) = min(s.running(col), scores(col, s.rows) + offsets(s.rows));
   s.minima(col) = s.running(col);
-  return s;
-}
-
-/// A word of marks stands for so many rows.
-constexpr int kMarkedRows = 32;
-
-/// What the centers would gain as seeds. gains(lane, panel, block) is for one center and kMarkedRows rows:
-/// {a bit for each row whose limit its lower bound is within, the sum of weight * (limit^2 - bound^2) over those}.
-/// Weights are at least 2^-30 here, so that they can be float32.
-struct Gains {
-  WideScores scores;
-  Func stakes{"stakes"}, gains{"gains"};
-  RDom rows{0, kMarkedRows};
-};
-
-inline Gains gains(const WideInputs& in, const ImageParam& limits, const ImageParam& weights) {
-  Gains s{.scores = wide_scores(in)};
-  const Expr count = extent(in.index), listed = min(row, count - 1);
-  s.stakes(row) = {in.row_norms(s.scores.source()), select(row < count, limits(listed), -far()),
-                   max(f32(weights(listed)), 0x1p-30f)};
-
-  const Expr i = block * kMarkedRows + s.rows, limit = s.stakes(i)[1];
-  const Expr lower = lower_distance(lower_square(s.scores.score(lane, panel, i), s.stakes(i)[0], in.slack), in.margin);
-  s.rows.where(lower <= limit);
-  const Expr least = max(lower, 0.0f);
-  s.gains(lane, panel, block) = {cast<uint32_t>(0), 0.0f};
-  const FuncRef before = s.gains(lane, panel, block);
-  s.gains(lane, panel, block) = {before[0] | cast<uint32_t>(1) << cast<uint32_t>(s.rows),
-                                 before[1] + (limit - least) * (limit + least) * s.stakes(i)[2]};
   return s;
 }
 

@@ -66,8 +66,8 @@ struct TargetInfo {
 };
 
 /// Every target in this build. CPU targets come first, from the plainest to the fastest. Then come "opencl" and
-/// "cuda", and where one has several devices, "opencl:0" and so on. Loads the GPU drivers to ask them, after which
-/// a child of fork can use only the CPU.
+/// "cuda", and where one has several devices, "opencl:0" and so on. "cuda-sm80" is what "cuda" runs on a card with
+/// tensor cores. Loads the GPU drivers to ask them, after which a child of fork can use only the CPU.
 std::vector<TargetInfo> targets();
 
 /// The library's version, as "major.minor.patch".

@@ -22,7 +22,7 @@ struct TuneOptions {
   int64_t batch = 0;
   /// No more candidates are tried after this long.
   double seconds = 50;
-  /// A CPU target. The search starts from the profile, if there is one.
+  /// The search starts from the profile, if there is one. On a GPU target it chooses among the schedules alone.
   Execution execution{};
 };
 

@@ -17,6 +17,8 @@ class Tally {
   void same_bits(double found, double expected, std::string_view what, int64_t i = 0, int64_t j = 0);
   void same_integer(int64_t found, int64_t expected, std::string_view what, int64_t i = 0, int64_t j = 0);
   void within(double found, double least, double most, std::string_view what, int64_t i = 0, int64_t j = 0);
+  /// Each element of a vector or a matrix has the bits of expected(i, j). Its integers must be below 2^53.
+  void each(const Tensor& found, std::string_view what, const std::function<double(int64_t, int64_t)>& expected);
 
   /// Adds the counts of another tally, whose first mismatch happened at `place`.
   void merge(const Tally& other, std::string_view place);
@@ -49,6 +51,9 @@ class Case {
   /// `compare` judges one call on the outputs as they are now, which matters where a kernel updates them in place.
   Case(std::function<void()> call, std::vector<Tensor> outputs, Work work, std::function<void(Tally&)> compare);
 
+  /// Keeps something alive that the call needs.
+  void hold(std::shared_ptr<void> needed) { held_ = std::move(needed); }
+
   /// Calls the kernel and does nothing else. This is what gets timed.
   void call() const { call_(); }
 
@@ -62,6 +67,7 @@ class Case {
   [[nodiscard]] Work work() const { return work_; }
 
  private:
+  std::shared_ptr<void> held_;
   std::function<void()> call_;
   std::vector<Tensor> outputs_;
   std::vector<std::vector<std::byte>> initial_;

@@ -11,14 +11,15 @@ namespace {
 
 using enum ElementType;
 
-/// Any bits but those of infinities and NaNs, and for int64 any that float64 holds. Returns the value.
+/// Any bits that float64 holds, with infinities and NaNs only among irregular 16-bit floats. Returns the value.
 double set_random(Setup& s, std::byte* element) {
   const auto set = [&]<class T>(T value) {
     std::memcpy(element, &value, sizeof value);
     return static_cast<double>(value);
   };
   const uint64_t bits = s.bits();
-  switch (s.type) {
+  const ElementType type = s.variant == "float16" ? float16 : s.variant == "bfloat16" ? bfloat16 : s.type;
+  switch (type) {
     case int8:
       return set(static_cast<int8_t>(bits));
     case uint8:
@@ -29,6 +30,10 @@ double set_random(Setup& s, std::byte* element) {
       return set(static_cast<uint16_t>(bits));
     case int32:
       return set(static_cast<int32_t>(bits));
+    case uint32:
+      return set(static_cast<uint32_t>(bits));
+    case uint64:
+      return set(bits >> 11 << s.below(12));
     case int64:
       return set(static_cast<int64_t>(bits) >> 11);
     case float32:
@@ -38,20 +43,23 @@ double set_random(Setup& s, std::byte* element) {
     default:
       break;
   }
-  const int digits = s.type == float16 ? 10 : 7, bias = s.type == float16 ? 15 : 127;
-  const int64_t exponent = s.below(2 * bias + 1), fraction = s.below(1 << digits), sign = s.below(2);
+  const int digits = type == float16 ? 10 : 7, bias = type == float16 ? 15 : 127;
+  const bool finite = !s.irregular || s.below(16) > 0;
+  const int64_t exponent = finite ? s.below(2 * bias + 1) : 2 * bias + 1;
+  const int64_t fraction = finite || s.below(2) == 0 ? s.below(1 << digits) : 0, sign = s.below(2);
   set(static_cast<uint16_t>(sign << 15 | exponent << digits | fraction));
-  const double magnitude = std::ldexp(static_cast<double>(fraction + (exponent > 0 ? 1 << digits : 0)),
-                                      static_cast<int>(std::max<int64_t>(exponent, 1)) - bias - digits);
+  double magnitude = std::ldexp(static_cast<double>(fraction + (exponent > 0 ? 1 << digits : 0)),
+                                static_cast<int>(std::max<int64_t>(exponent, 1)) - bias - digits);
+  if (!finite) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
   return sign != 0 ? -magnitude : magnitude;
 }
 
-/// Regular rows are column-major. Irregular ones have any strides, and may be listed.
+/// Regular rows are column-major. Irregular ones may be listed, and have any strides, though none negative on a device.
 Case convert_case(Setup& s) {
   const int64_t cols = s.shape.cols, listed = s.irregular ? s.below(2) : 0;
   const int64_t count = listed != 0 ? s.stored_rows() : s.shape.rows, spread = s.irregular ? s.below(4) : 0;
   const Tensor stored(s.type, {count * cols * std::max<int64_t>(spread, 1)}), index = s.row_list();
-  const bool reversed = spread > 0 && s.below(3) == 0;
+  const bool reversed = spread > 0 && s.below(3) == 0 && !s.kernel.on_device();
   const int64_t col_stride = spread == 0 ? count : spread,
                 row_stride = spread == 0 ? 1 : (reversed ? -cols : cols) * spread;
   const int64_t first = reversed ? (1 - count) * row_stride : 0;
@@ -60,12 +68,16 @@ Case convert_case(Setup& s) {
   });
   const detail::Array rows(stored.address(first), s.type, {{cols, col_stride}, {count, row_stride}});
   const bool narrow = element_size(s.type) <= 2 || s.type == float32;
-  const Tensor values = s.matrix(s.type == uint8 ? uint8 : narrow ? float32 : float64, cols, s.shape.rows);
+  const Tensor values = s.matrix(s.type == uint8 && s.variant != "widened" ? uint8
+                                 : narrow                                  ? float32
+                                                                           : float64,
+                                 cols, s.shape.rows);
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < values.extent(1); ++row) {
       for (int64_t col = 0; col < cols; ++col) {
-        tally.same_bits(values(col, row), expected(col, listed != 0 ? index.at<int32_t>(row) : row), "values", col,
-                        row);
+        const double value = expected(col, listed != 0 ? index.at<int32_t>(row) : row);
+        std::isnan(value) ? tally.expect(std::isnan(values(col, row)), "values", col, row)
+                          : tally.same_bits(values(col, row), value, "values", col, row);
       }
     }
   };

@@ -1,6 +1,7 @@
 // The kernels whose float64 results define every answer. They are compared bit for bit.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "check/recipes.h"
 #include "nearkit/assign.h"
@@ -40,21 +41,28 @@ auto row_of(const Tensor& rows, int64_t row) {
   return [&rows, row](int64_t col) { return rows(col, row); };
 }
 
-template <Metric kMetric>
+/// A kernel that confirms passes over the holes in its list, and over a pair whose lower bound is beyond its row's
+/// limit.
+template <Metric kMetric, bool kConfirms = false>
 Case pair_case(Setup& s) {
   const int64_t cols = s.shape.cols;
-  const Tensor rows = with_directions(s.data(s.type, cols, s.stored_rows())), row_index = s.row_list();
+  const Tensor rows = with_directions(s.data(s.type, cols, s.stored_rows()));
+  const Tensor row_index = kConfirms ? s.row_list_with_holes() : s.row_list();
   const Tensor centers = with_directions(s.data(float64, cols, s.shape.centers)), center_index = s.labels();
-  copy_row(rows, row_index.at<int32_t>(0), centers, center_index.at<int32_t>(0));
+  copy_row(rows, std::max(row_index.at<int32_t>(0), 0), centers, center_index.at<int32_t>(0));
+  const auto level = [&](int64_t, int64_t) { return kConfirms && s.irregular ? s.below(3) : 0; };
+  const Tensor lower = Tensor(float32, {s.shape.rows}).fill(level),
+               limits = Tensor(float32, {s.stored_rows()}).fill(level);
   const Tensor distances(float64, {s.shape.rows});
   const auto compare = [=, wide = s.variant == "wide"](Tally& tally) {
-    for (int64_t i = 0; i < distances.extent(0); ++i) {
-      const double expected = defined_distance<kMetric>(cols, wide, row_of(rows, row_index.at<int32_t>(i)),
-                                                        row_of(centers, center_index.at<int32_t>(i)));
-      tally.same_bits(distances(i), expected, "distances", i);
-    }
+    tally.each(distances, "distances", [&](int64_t i, int64_t) {
+      const int64_t row = row_index.at<int32_t>(i);
+      if (row < 0 || lower(i) > limits(row)) return std::numeric_limits<double>::max();
+      return defined_distance<kMetric>(cols, wide, row_of(rows, row), row_of(centers, center_index.at<int32_t>(i)));
+    });
   };
-  return {s.call(rows, row_index, centers, center_index, distances),
+  return {kConfirms ? s.call(rows, row_index, centers, center_index, lower, limits, distances)
+                    : s.call(rows, row_index, centers, center_index, distances),
           {distances},
           traffic({rows, row_index, center_index, distances}),
           compare};
@@ -149,21 +157,16 @@ Case unit_case(Setup& s) {
   return {s.call(rows, unit, lengths), {unit, lengths}, traffic({rows, unit, lengths}), compare};
 }
 
-/// The shape's centers are the candidates. The newest seed comes before them. Rows that are not transposed stop
-/// short of the last block's end, and the last of them stands in for the rest.
-template <bool kTransposed>
+/// The shape's centers are the candidates. The newest seed comes before them.
 Case seed_case(Setup& s) {
   const int64_t cols = s.shape.cols, candidates = std::min<int64_t>(s.shape.centers, 32), blocks = s.irregular ? 3 : 1;
-  const int64_t tile = kTransposed ? s.kernel.parameter("tile") : 1;
-  const int64_t block_rows = detail::round_up(detail::ceil_div(s.shape.rows, blocks), tile);
-  const int64_t rows = blocks * block_rows, last = s.shape.rows - 1;
-  const Tensor values = kTransposed ? s.data(s.type, rows, cols) : s.data(s.type, cols, last + 1);
+  const int64_t block_rows = detail::round_up(detail::ceil_div(s.shape.rows, blocks), s.kernel.parameter("tile"));
+  const int64_t rows = blocks * block_rows;
+  const Tensor values = s.data(s.type, rows, cols);
   const Tensor centers = s.data(float64, cols, candidates + 1);
   const Tensor weights = s.weights(rows), potentials = s.matrix(int64, candidates, blocks);
   const auto distance = [=](int64_t row, int64_t center) {
-    return ordered_sum(cols, false, [&](int64_t col) {
-      return square((kTransposed ? values(row, col) : values(col, std::min(row, last))) - centers(col, center));
-    });
+    return ordered_sum(cols, false, [&](int64_t col) { return square(values(row, col) - centers(col, center)); });
   };
 
   double largest = 1;
@@ -208,11 +211,12 @@ std::vector<TypicalCall> typical_matrices() { return {{{512, 8, 512}, "narrow"},
 Recipe recipes::squared_distances() { return {pair_case<Metric::l2>, typical_pairs()}; }
 Recipe recipes::cosine_distances() { return {pair_case<Metric::cosine>, typical_pairs()}; }
 Recipe recipes::dot_products() { return {pair_case<Metric::dot>, typical_pairs()}; }
+Recipe recipes::confirm_squared() { return {pair_case<Metric::l2, true>, typical_pairs()}; }
+Recipe recipes::confirm_cosine() { return {pair_case<Metric::cosine, true>, typical_pairs()}; }
 Recipe recipes::difference_matrix() { return {matrix_case<Metric::l2>, typical_matrices()}; }
 Recipe recipes::product_matrix() { return {matrix_case<Metric::dot>, typical_matrices()}; }
 Recipe recipes::unit_rows() { return {unit_case, {{{128, 128}}}}; }
 Recipe recipes::nearest_listed() { return {listed_case, {{{128, 2, 4}}}}; }
-Recipe recipes::seed_update() { return {seed_case<true>, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
-Recipe recipes::seed_update_rows() { return {seed_case<false>, {{{2048, 8, 6}}}}; }
+Recipe recipes::seed_update() { return {seed_case, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
 
 }  // namespace nearkit::check

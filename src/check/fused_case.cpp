@@ -11,7 +11,6 @@ namespace {
 
 using enum ElementType;
 
-constexpr float kScale = 0x1p24F;
 constexpr int kLimbBits = 43;
 
 /// Units that hold every digit of these values.
@@ -29,7 +28,7 @@ Case fused_case(Setup& s) {
   const auto centered = [&](double x, int64_t col) { return static_cast<float>(x * kScale - origin(col)); };
 
   const auto slack = static_cast<float>(static_cast<double>(3 * cols + 16) * 0x1.01p-24);
-  const float margin = s.irregular ? kScale / 64 : 0x1p-50F;
+  const float margin = margin_of(s);
   ScreenContract contract{
       {rows, cols, std::vector<double>(rows * cols)}, {k, cols, std::vector<double>(k * cols)}, margin, slack, true};
   for (int64_t col = 0; col < cols; ++col) {
@@ -64,8 +63,8 @@ Case fused_case(Setup& s) {
       }
     }
   };
-  return {s.call(columns, static_cast<int32_t>(count), origin, kScale, centers, unused_norms, slack, margin, units,
-                 position, upper, lower, second, sums, counts),
+  return {s.call(columns, static_cast<int32_t>(count), origin, float{kScale}, centers, unused_norms, slack, margin,
+                 units, position, upper, lower, second, sums, counts),
           {position, upper, lower, second, sums, counts},
           traffic({columns, position}),
           compare};

@@ -1,84 +1,123 @@
 // The kernels that make and follow lists of rows.
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "check/recipes.h"
+#include "check/running_sums.h"
 
 namespace nearkit::check {
 namespace {
 
 using enum ElementType;
 
-/// What an output holds where the kernel has to leave it alone.
-constexpr double kUntouched = -7;
-
 /// Small enough for any of the types.
 Tensor small_values(Setup& s, int64_t count, int64_t kinds) {
   return Tensor(s.type, {count}).fill([&](int64_t, int64_t) { return s.below(kinds) - 1; });
 }
 
-/// Wide shapes make long lists, of many blocks of the scan. An irregular list ends early.
+/// The words of a row have a few marks, or by the kind of values all or none, half, or hardly any.
+Tensor random_marks(Setup& s, int64_t rows) {
+  const int64_t panels = detail::ceil_div(s.shape.centers, 64) + (s.irregular ? 2 : 0);
+  const Tensor marks = s.matrix(uint64, rows, panels);
+  for (int64_t i = 0; i < rows * panels; ++i) {
+    uint64_t few = 0;
+    for (int64_t left = s.below(4); left > 0; --left) few |= uint64_t{1} << s.below(64);
+    const std::array<uint64_t, 4> by_kind{few, 0 - s.bits() % 2, s.bits(), s.below(8) == 0 ? few : 0};
+    marks.at<uint64_t>(i % rows, i / rows) = by_kind.at(static_cast<size_t>(s.values));
+  }
+  return marks;
+}
+
+/// A row with fewer than `least` marks has no pairs.
+Tensor ends_of(const Tensor& marks, int32_t least) {
+  return running_sums(marks.extent(0), [&](int64_t row) {
+    int64_t count = 0;
+    for (int64_t panel = 0; panel < marks.extent(1); ++panel) count += std::popcount(marks.at<uint64_t>(row, panel));
+    return count < least ? 0 : count;
+  });
+}
+
+Case count_case(Setup& s) {
+  const auto least = static_cast<int32_t>(1 + s.below(2));
+  const Tensor marks = random_marks(s, rows_to_sum(s)), ends = running_blocks(marks.extent(0));
+  const auto compare = [=](Tally& tally) { compare_running_sums(tally, ends, ends_of(marks, least)); };
+  return {s.call(marks, least, ends), {ends}, traffic({marks, ends}), compare};
+}
+
+/// An irregular list begins anywhere. One that gets to the last pair goes a little past it.
 Case list_case(Setup& s) {
-  const bool longest = s.shape.cols > 1000 && s.values == Values::spread;
-  const int64_t size = s.shape.rows * s.shape.cols * (longest ? 180 : 1),
-                tested = s.irregular ? s.below(size + 1) : size;
-  const int64_t kinds = s.values == Values::ties ? 1 : s.values == Values::ragged ? 50 : 2;
-  const Tensor a = small_values(s, size, kinds), b = small_values(s, size, s.irregular ? 2 : kinds);
-  const Tensor rows = Tensor(int32, {size}).fill([&](int64_t i, int64_t) { return i < tested ? 3 * i : -9; });
-  const Tensor list(int32, {size + 2});
+  const Tensor marks = random_marks(s, s.shape.rows), ends = ends_of(marks, static_cast<int32_t>(1 + s.below(2)));
+  const int64_t total = ends.at<int64_t>(s.shape.rows - 1), first = s.irregular ? s.below(total + 1) : 0;
+  const int64_t size = std::min(total - first, 2 * s.shape.rows) + 3;
+  const Tensor row_index(int32, {size}), center_index(int32, {size});
   const auto compare = [=](Tally& tally) {
-    int64_t kept = 0;
-    for (int64_t i = 0; i < tested; ++i) {
-      if (a(i) > b(i)) continue;
-      tally.same_integer(list.at<int32_t>(kept), rows.at<int32_t>(i), "list", kept);
-      ++kept;
+    std::vector<std::pair<int64_t, int64_t>> pairs;
+    for (int64_t row = 0; row < marks.extent(0); ++row) {
+      for (int64_t center = 0; std::ssize(pairs) < ends.at<int64_t>(row); ++center) {
+        if ((marks.at<uint64_t>(row, center / 64) >> center % 64 & 1) != 0) pairs.emplace_back(row, center);
+      }
     }
-    for (int64_t i = kept; i <= size; ++i) tally.same_integer(list.at<int32_t>(i), -1 - tested, "list", i);
-    tally.same_integer(list.at<int32_t>(size + 1), kept, "count");
+    pairs.resize(first + size, {-1, 0});
+    tally.each(row_index, "row_index", [&](int64_t i, int64_t) { return pairs[first + i].first; });
+    tally.each(center_index, "center_index", [&](int64_t i, int64_t) { return pairs[first + i].second; });
   };
-  return {s.call(rows, a, b, list), {list}, traffic({rows, a, b, list}), compare};
+  return {s.call(marks, ends, first, row_index, center_index),
+          {row_index, center_index},
+          traffic({marks, ends, row_index, center_index}),
+          compare};
+}
+
+Case far_case(Setup& s) {
+  const int64_t rows = s.shape.rows;
+  const Tensor distances = Tensor(float64, {rows}).fill([&](int64_t, int64_t) { return square(s.value(float64)); });
+  const Tensor weights = s.weights(rows), marks(uint64, {rows});
+  const double threshold = distances(s.below(rows));
+  const auto compare = [=](Tally& tally) {
+    tally.each(marks, "marks", [&](int64_t i, int64_t) { return distances(i) > threshold && weights(i) > 0; });
+  };
+  return {s.call(distances, weights, threshold, marks), {marks}, traffic({distances, weights, marks}), compare};
 }
 
 Case gather_case(Setup& s) {
   const Tensor values = small_values(s, s.stored_rows(), 1 << 30), list = s.row_list(), out(s.type, {s.shape.rows});
   const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < out.extent(0); ++i) tally.same_bits(out(i), values(list.at<int32_t>(i)), "out", i);
+    tally.each(out, "out", [&](int64_t i, int64_t) { return values(list.at<int32_t>(i)); });
   };
   return {s.call(list, values, out), {out}, traffic({list, out, out}), compare};
 }
 
-Case scatter_case(Setup& s) {
-  const int64_t entries = s.shape.rows, size = s.irregular ? 3 * entries : entries;
-  std::vector<int32_t> order(size);
-  std::iota(order.begin(), order.end(), 0);
-  for (int64_t i = 0; i < size; ++i) std::swap(order[i], order[i + s.below(size - i)]);
-  const int64_t listed = s.irregular ? s.below(entries + 1) : entries;
-  const Tensor list = Tensor(int32, {entries}).fill([&](int64_t i, int64_t) { return i < listed ? order[i] : -1 - i; });
-  const Tensor values = small_values(s, entries, 1 << 30);
-  const Tensor out = Tensor(s.type, {size}).fill([](int64_t, int64_t) { return kUntouched; });
+Case pick_case(Setup& s) {
+  const Tensor rows = s.data(s.type, s.shape.cols, s.stored_rows()), index = s.row_list_with_holes();
+  const Tensor picked = s.matrix(float64, s.shape.cols, s.shape.rows).fill([](int64_t, int64_t) { return kUntouched; });
   const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < size; ++i) tally.same_bits(out(order[i]), i < listed ? values(i) : kUntouched, "out", i);
+    tally.each(picked, "picked",
+               [&](int64_t col, int64_t i) { return index(i) < 0 ? kUntouched : rows(col, index.at<int32_t>(i)); });
   };
-  return {s.call(list, values, static_cast<int32_t>(size), out), {out}, traffic({list, values, values}), compare};
+  return {s.call(rows, index, picked), {picked}, traffic({rows, index, picked}), compare};
 }
 
 Case sequence_case(Setup& s) {
   const double first = s.type == float64 ? s.value(float64) : static_cast<double>(s.below(2000) - 500);
   const auto step = static_cast<int32_t>(s.irregular ? s.below(7) - 3 : 1);
+  const auto run = static_cast<int32_t>(s.irregular ? 1 + s.below(5) : 1);
+  const auto period = static_cast<int32_t>(s.irregular ? 1 + s.below(9) : INT32_MAX);
   const Tensor out(s.type, {s.shape.rows});
   const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < out.extent(0); ++i) {
-      tally.same_bits(out(i), first + static_cast<double>(step * i), "out", i);
-    }
+    tally.each(out, "out", [&](int64_t i, int64_t) {
+      const int64_t steps = i / run % period;
+      return first + static_cast<double>(step * steps);
+    });
   };
-  return {s.call(first, step, out), {out}, traffic({out}), compare};
+  return {s.call(first, step, run, period, out), {out}, traffic({out}), compare};
 }
 
 }  // namespace
 
-Recipe recipes::list_rows() { return {list_case, {{{65536}}}}; }
+Recipe recipes::count_marks() { return {count_case, {{{65536, 1, 1024}}}}; }
+Recipe recipes::list_pairs() { return {list_case, {{{65536, 1, 64}}}}; }
+Recipe recipes::mark_far() { return {far_case, {{{65536}}}}; }
 Recipe recipes::gather() { return {gather_case, {{{65536}}}}; }
-Recipe recipes::scatter() { return {scatter_case, {{{4096}}}}; }
+Recipe recipes::pick_rows() { return {pick_case, {{{128, 128}}}}; }
 Recipe recipes::sequence() { return {sequence_case, {{{65536}}}}; }
 
 }  // namespace nearkit::check

@@ -46,6 +46,22 @@ Case range_case(Setup& s) {
           }};
 }
 
+Case probe_case(Setup& s) {
+  const Tensor operands = s.matrix(float64, 3, s.shape.rows).fill([&](int64_t col, int64_t) {
+    const double value = s.value(float64);
+    return (col == 0 ? std::abs(value) : value) + s.uniform();
+  });
+  const Tensor results = s.matrix(float64, 5, s.shape.rows);
+  const auto compare = [=](Tally& tally) {
+    tally.each(results, "results", [&](int64_t col, int64_t row) {
+      const double a = operands(0, row), b = operands(1, row), c = operands(2, row);
+      const double in_float32 = static_cast<float>(a) - static_cast<float>(c);
+      return std::array{a * b + c, (a + b) - b, a / b, std::sqrt(a), in_float32}.at(col);
+    });
+  };
+  return {s.call(operands, results), {results}, traffic({operands, results}), compare};
+}
+
 /// Rows with an origin and a scale to center them by.
 struct Centering {
   double scale, limit;
@@ -77,6 +93,16 @@ Case columns_case(Setup& s) {
     }
   };
   return {s.call(in.rows, in.origin, in.scale, in.limit, columns), {columns}, traffic({in.rows, columns}), compare};
+}
+
+Case frame_case(Setup& s) {
+  const Centering in(s);
+  const Tensor values = s.matrix(float32, detail::round_up(s.shape.cols, 4), s.shape.rows);
+  const auto compare = [=](Tally& tally) {
+    tally.each(values, "values",
+               [&](int64_t col, int64_t row) { return col < in.rows.extent(0) ? in.centered(col, row, float32) : 0; });
+  };
+  return {s.call(in.rows, in.origin, in.scale, in.limit, values), {values}, traffic({in.rows, values}), compare};
 }
 
 Case center_case(Setup& s) {
@@ -168,6 +194,8 @@ Case quantize_int16_case(Setup& s) {
 }  // namespace
 
 Recipe recipes::value_range() { return {range_case, {{{1, 16384}}}}; }
+Recipe recipes::probe() { return {probe_case, {{{4096}}}}; }
+Recipe recipes::frame_rows() { return {frame_case, {{{2048, 128}}}}; }
 Recipe recipes::to_columns() { return {columns_case, {{{512, 8}}, {{1344, 3}}}}; }
 Recipe recipes::center_rows() { return {center_case, {{{32, 128}}, {{5, 784}}}}; }
 Recipe recipes::quantize_int16() { return {quantize_int16_case, {{{32, 128}, "wide"}, {{320, 13}, "narrow"}}}; }

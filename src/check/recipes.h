@@ -11,6 +11,9 @@
 
 namespace nearkit::check {
 
+/// What an output holds where the kernel has to leave it alone.
+constexpr double kUntouched = -7;
+
 /// A call of the size that the driver makes.
 struct TypicalCall {
   Shape shape;

@@ -16,23 +16,11 @@ using detail::round_up;
 /// What fills up a panel of centers.
 constexpr double kPaddingNorm = 1e38, kPaddingCoordinate = 0x1p62;
 
-/// The driver scales coordinates to just below 2^40.
-constexpr double kScale = 0x1p24;
-
 Matrix<double> float_vectors(Setup& s, int64_t count) {
   Matrix<double> vectors{count, s.shape.cols, std::vector<double>(count * s.shape.cols)};
   for (double& value : vectors.values) value = static_cast<float>(s.value(float32) * kScale);
   return vectors;
 }
-
-/// The slack that the proofs of the bounds call for.
-float slack_of(const Shape& shape) {
-  const auto cols = static_cast<double>(shape.cols);
-  return static_cast<float>((3 * cols + 16) * 0x1p-24 * (1 + cols * 0x1p-22));
-}
-
-/// An irregular margin is large enough that a kernel which drops it fails.
-float margin_of(const Setup& s) { return s.irregular ? kScale / 64 : 0x1p-50F; }
 
 Tensor center_norms(const ScreenContract& contract, int64_t padded) {
   return Tensor(float32, {padded}).fill([&](int64_t center, int64_t) {
@@ -370,51 +358,8 @@ Case scores_case(Setup& s) {
   return {[=] { (*screen)(scores, minima, lowest); }, {scores, minima, lowest}, screen->work, compare};
 }
 
-/// A mark and a saving are judged by the lower bounds that the contract allows.
-Case gains_case(Setup& s) {
-  constexpr int64_t kWord = 32;
-  const auto screen = std::make_shared<const WideScreen>(s);
-  const int64_t panel = screen->panel, words = detail::ceil_div(screen->rows, kWord);
-  const Tensor limits = Tensor(float32, {screen->rows}).fill([&](int64_t row, int64_t) {
-    // The first center is within the first row's limit, so that there is a saving to get wrong.
-    const double distance = screen->contract.lower_bounds(row)[row == 0 ? 0 : s.below(s.shape.centers)].most;
-    return std::max(distance, kScale / 64) * (row == 0 ? 8 : 0.5 + s.uniform());
-  });
-  const Tensor weights = s.weights(screen->rows);
-  weights.set(1);
-  const Tensor marks(uint32, {panel, screen->padded / panel, words}),
-      savings(float32, {panel, screen->padded / panel, words});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t word = 0; word < words; ++word) {
-      std::vector<Interval> sums(screen->padded);
-      for (int64_t row = word * kWord; row < (word + 1) * kWord; ++row) {
-        const auto bounds = row < screen->rows ? screen->contract.lower_bounds(row) : std::vector<Interval>();
-        for (int64_t center = 0; center < screen->padded; ++center) {
-          const bool marked = (marks.at<uint32_t>(center % panel, center / panel, word) >> row % kWord & 1) != 0;
-          const bool real = center < std::ssize(bounds);
-          tally.expect(
-              marked ? real && bounds[center].least <= limits(row) : !real || bounds[center].most > limits(row),
-              "marks", row, center);
-          if (!marked || !real) continue;
-          const auto saving = [&](double lower) {
-            return std::max(square(limits(row)) - square(std::max(lower, 0.0)), 0.0) * std::max(weights(row), 0x1p-30);
-          };
-          sums[center].least += saving(bounds[center].most) * (1 - 0x1p-17);
-          sums[center].most += saving(bounds[center].least) * (1 + 0x1p-17);
-        }
-      }
-      for (int64_t center = 0; center < screen->padded; ++center) {
-        tally.within(savings(center % panel, center / panel, word), sums[center].least, sums[center].most, "savings",
-                     word, center);
-      }
-    }
-  };
-  return {[=] { (*screen)(limits, weights, marks, savings); }, {marks, savings}, screen->work, compare};
-}
-
 }  // namespace
 
-Recipe recipes::gains_wide() { return {gains_case, {{{512, 128, 128}}}}; }
 Recipe recipes::nearest_narrow() { return {nearest_case<NarrowScreen>, {{{512, 8, 64}}, {{1344, 3, 64}}}}; }
 Recipe recipes::lower_bounds_narrow() { return {narrow_bounds_case<NarrowScreen>, {{{128, 8, 64}}}}; }
 Recipe recipes::nearest_int16() {

@@ -6,8 +6,24 @@
 #include <vector>
 
 #include "check/case.h"
+#include "check/setup.h"
 
 namespace nearkit::check {
+
+/// The driver scales coordinates to just below 2^40.
+constexpr double kScale = 0x1p24;
+
+/// What the pipeline of pairs has in place of infinity: above every score, and above every lower bound.
+constexpr float kFar = 3e38F, kUnbounded = 0x1p62F;
+
+/// The slack that the proofs of the bounds call for.
+inline float slack_of(const Shape& shape) {
+  const auto cols = static_cast<double>(shape.cols);
+  return static_cast<float>((3 * cols + 16) * 0x1p-24 * (1 + cols * 0x1p-22));
+}
+
+/// An irregular margin is large enough that a kernel which drops it fails.
+inline float margin_of(const Setup& s) { return s.irregular ? kScale / 64 : 0x1p-50F; }
 
 /// Vectors as steps times integers.
 struct Quantized {

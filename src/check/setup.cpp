@@ -18,9 +18,8 @@ Setup::Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementTyp
              std::string_view row_variant)
     : Inputs(inputs), kernel(row_kernel), type(row_type), variant(row_variant), state_(seed) {}
 
-// SplitMix64, so that a failing case can be built again with any standard library.
-uint64_t Setup::bits() {
-  uint64_t z = state_ += 0x9e3779b97f4a7c15;
+uint64_t next_bits(uint64_t& state) {
+  uint64_t z = state += 0x9e3779b97f4a7c15;
   z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
   z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
   return z ^ (z >> 31);
@@ -52,6 +51,11 @@ Tensor Setup::row_list() {
   return Tensor(ElementType::int32, {shape.rows}).fill([&](int64_t i, int64_t) {
     return irregular ? below(stored_rows()) : i;
   });
+}
+
+Tensor Setup::row_list_with_holes() {
+  const Tensor list = row_list();
+  return list.fill([&](int64_t i, int64_t) { return irregular && below(4) == 0 ? -1 : list(i); });
 }
 
 Tensor Setup::labels() {

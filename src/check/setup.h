@@ -36,6 +36,9 @@ struct Inputs {
   [[nodiscard]] std::string name() const;
 };
 
+/// SplitMix64, so that a failing case can be built again with any standard library.
+uint64_t next_bits(uint64_t& state);
+
 class Setup : public Inputs {
  public:
   Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementType row_type, std::string_view row_variant);
@@ -49,7 +52,7 @@ class Setup : public Inputs {
     return [kernel = kernel, arguments...] { kernel(arguments...); };
   }
 
-  uint64_t bits();
+  uint64_t bits() { return next_bits(state_); }
   int64_t below(int64_t limit) { return static_cast<int64_t>(bits() % static_cast<uint64_t>(limit)); }
   /// From 0 up to 1.
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
@@ -66,6 +69,8 @@ class Setup : public Inputs {
   [[nodiscard]] int64_t stored_rows() const { return irregular ? shape.rows * 2 / 3 + 2 : shape.rows; }
   /// A list of shape.rows of the stored rows.
   Tensor row_list();
+  /// The same, but if irregular some entries are -1, for no row.
+  Tensor row_list_with_holes();
   /// A center for each row.
   Tensor labels();
   /// Below 2, as the driver scales them.

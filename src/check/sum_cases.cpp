@@ -104,7 +104,9 @@ Case aggregate_case(Setup& s) {
 Case move_case(Setup& s) {
   constexpr int64_t kStart = 5;
   const int64_t count = s.shape.rows, cols = s.shape.cols, k = s.shape.centers;
-  const Tensor rows = s.data(s.type, cols, count, kReach), labels = s.labels(), previous = s.labels();
+  const Tensor rows = s.data(s.type, cols, count, kReach), labels = s.labels();
+  const Tensor previous =
+      Tensor(int32, {count}).fill([&](int64_t, int64_t) { return s.irregular && s.below(3) == 0 ? -1 : s.below(k); });
   const Terms terms(s, 1);
   terms.times.fill([](int64_t, int64_t) { return 1; });
   const Tensor units = terms.units_for(rows, s.irregular ? 50 : 43);
@@ -120,7 +122,7 @@ Case move_case(Setup& s) {
     for (int64_t i = 0; i < count; ++i) {
       if (labels(i) == previous(i)) continue;
       moves[labels.at<int32_t>(i)].emplace_back(i, 1);
-      moves[previous.at<int32_t>(i)].emplace_back(i, -1);
+      if (previous(i) >= 0) moves[previous.at<int32_t>(i)].emplace_back(i, -1);
     }
     const Tensor ones = make_units(0, 1, 1);
     for (int64_t label = 0; label < k; ++label) {

@@ -5,6 +5,7 @@
 #include "kernels/kernel.h"
 #include "nearkit/error.h"
 #include "nearkit/execution.h"
+#include "runtime/device/queue.h"
 #include "runtime/text.h"
 
 namespace nearkit::check {
@@ -58,9 +59,11 @@ std::vector<Shape> TableRow::typical_shapes() const {
 Case TableRow::make_case(const Inputs& inputs) const {
   const detail::Target own =
       device_ == nullptr ? detail::named_target(target()) : detail::Target{row_->target, device_};
-  const detail::CompiledKernel row_kernel(rows_->name, *row_, own.device);
-  Setup setup(inputs, row_kernel, row_->type, row_->variant);
-  return recipe_().make(setup);
+  const auto queue = own.device == nullptr ? nullptr : std::make_shared<detail::Queue>(own, 0);
+  Setup setup(inputs, {rows_->name, *row_, queue.get()}, row_->type, row_->variant);
+  Case made = recipe_().make(setup);
+  made.hold(queue);
+  return made;
 }
 
 Tally TableRow::check(const Shape& shape, uint64_t seed) const {

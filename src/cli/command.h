@@ -37,6 +37,7 @@ struct CommonOptions {
   Execution execution;
   bool json = false;
   bool quiet = false;
+  std::string profile{};  ///< As --profile named it.
 };
 
 struct Command {

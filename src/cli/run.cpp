@@ -6,6 +6,7 @@
 #include <exception>
 #include <new>
 
+#include "cli/arguments/shared_options.h"
 #include "cli/command.h"
 #include "runtime/warning.h"
 
@@ -40,6 +41,7 @@ void run(int argc, const char* const* argv, const std::vector<Command>& commands
   CommonOptions common;
   const Command* command = parse_command_line(argc, argv, commands, common, speaks);
   if (command == nullptr) return;
+  load_profile(common);
   common.quiet = common.quiet || !speaks;
   const Report report = run_command(*command, common);
   if (speaks && !report.shown) show(report, common.json, common.quiet);

@@ -87,10 +87,14 @@ double square_limit(int64_t cols) {
   return std::sqrt(std::numeric_limits<double>::max() / (16 * static_cast<double>(cols)));
 }
 
+std::optional<Range> range_of_type(ElementType type) {
+  if (!is_integer(type) || element_size(type) > 2) return std::nullopt;
+  return Range{std::ldexp(1.0, 8 * static_cast<int>(element_size(type))) - 1, 0};
+}
+
 Range measure_values(Context& context, const Rows& rows, const std::function<void(const Block&, const Range&)>& seen) {
   const ElementType type = rows.view().type();
-  if (is_integer(type) && element_size(type) <= 2)
-    return {std::ldexp(1.0, 8 * static_cast<int>(element_size(type))) - 1, 0};
+  if (const std::optional<Range> range = range_of_type(type)) return *range;
   // The order of the values does not matter, so column-major ones are read as they lie.
   const MatrixView& view = rows.view();
   const auto transposed = [&](const Block& block) {

@@ -34,6 +34,9 @@ void check_magnitudes(std::string_view name, const MatrixView& view, int64_t beg
 /// The largest magnitude for which a squared distance over this many columns is sure to be finite.
 double square_limit(int64_t cols);
 
+/// The range that stands for all values of a small integer type, which then need not be read.
+std::optional<Range> range_of_type(ElementType type);
+
 /// The range of the rows. `seen` is shown that of each tile that has to be read for it.
 Range measure_values(Context& context, const Rows& rows,
                      const std::function<void(const Block&, const Range&)>& seen = {});

@@ -5,30 +5,41 @@
 #include <functional>
 
 #include "runtime/context.h"
-#include "runtime/device_array.h"
+#include "runtime/device/array.h"
+#include "runtime/storage.h"
 
 namespace nearkit::detail {
 
 /// The device memory that a part of a job needs, in bytes.
 struct Footprint {
-  int64_t kept = 0;     // For each row that is on the device.
-  int64_t scratch = 0;  // For each row of the chunk being worked on.
+  int64_t kept = 0;      // For each row of a chunk that is on the device.
+  int64_t scratch = 0;   // For each row of the chunk being worked on.
+  int64_t state = 0;     // For each row, wherever its chunk is.
+  int64_t optional = 0;  // The same for what only saves time. It gets up to a quarter of the room.
   int64_t fixed = 0;
-  int64_t widest = 8;  // The most for one row in any one array.
+  int64_t widest = 8;    // The most for one row in any one array.
+  int64_t multiple = 1;  // The arrays have room for a multiple of this many rows.
 
   constexpr Footprint operator+(const Footprint& other) const {
-    return {kept + other.kept, scratch + other.scratch, fixed + other.fixed, std::max(widest, other.widest)};
+    return {kept + other.kept,
+            scratch + other.scratch,
+            state + other.state,
+            optional + other.optional,
+            fixed + other.fixed,
+            std::max(widest, other.widest),
+            std::max(multiple, other.multiple)};
   }
 };
 
 struct ChunkPlan {
-  int block_rows = 0;    // A power of two from 4 up. Each chunk has room for a whole number of these blocks.
-  int chunk_rows = 0;    // The size of every chunk but the last.
-  int64_t resident = 0;  // The first so many chunks have room of their own.
+  int chunk_rows = 0;          // The size of every chunk but the last.
+  int64_t resident = 0;        // The first so many chunks have room of their own.
+  int64_t optional_bytes = 0;  // In all.
 };
 
-/// `limit` is the caller's, or 0. Throws when not even a few rows fit.
-ChunkPlan plan_chunks(const DeviceInfo& device, int64_t limit, int64_t rows, const Footprint& needs);
+/// `room` is the device's, and `limit` the caller's or 0. Throws when not even a few rows fit.
+ChunkPlan plan_chunks(const DeviceInfo& device, int64_t room, int64_t limit, int64_t rows, const Footprint& needs);
+ChunkPlan plan_chunks(const Context& context, int64_t rows, const Footprint& needs);
 
 class Chunks {
  public:
@@ -36,29 +47,33 @@ class Chunks {
   Chunks(Context& context, int64_t rows, const Footprint& needs);
 
   [[nodiscard]] Context& context() const { return context_; }
-  [[nodiscard]] Target target() const { return target_; }
-  [[nodiscard]] Device& device() const { return *target_.device; }
-  [[nodiscard]] int64_t rows() const { return rows_; }
+  [[nodiscard]] Target target() const { return context_.gpu(); }
+  [[nodiscard]] Queue& queue() const { return *target().queue; }
   [[nodiscard]] const ChunkPlan& plan() const { return plan_; }
+  [[nodiscard]] int64_t count() const { return ceil_div(rows_, plan_.chunk_rows); }
 
   /// The rows that a chunk has room for.
-  [[nodiscard]] int64_t padded(const Block& chunk) const;
+  [[nodiscard]] int64_t padded(const Block& chunk) const { return round_up(chunk.size, multiple_); }
 
   /// Visits the chunks in order on this thread, and lets the progress callback cancel between them.
   void for_each(const std::function<void(const Block& chunk)>& visit) const;
 
-  /// An array with an element for each row of any one chunk.
-  [[nodiscard]] DeviceArray scratch(ElementType type) const { return {device(), type, plan_.chunk_rows}; }
-  /// The same, with first + step * i in element i.
-  [[nodiscard]] DeviceArray sequence(ElementType type, double first, int32_t step = 0) const;
-  /// Writes those values to an array that exists.
-  void fill(const Array& array, double first, int32_t step = 0) const;
+  /// An array with an element for each row of any one chunk, and such an array for every chunk.
+  [[nodiscard]] DeviceArray scratch(ElementType type) const { return {queue(), type, plan_.chunk_rows}; }
+  [[nodiscard]] std::vector<DeviceArray> state(ElementType type) const;
+
+  /// 0, 1, ..., and 1, 1, ..., for the rows of a chunk.
+  [[nodiscard]] Array all_rows(const Block& chunk) const { return all_rows_.first(chunk.size); }
+  [[nodiscard]] Array ones(const Block& chunk) const { return ones_.first(chunk.size); }
+
+  /// Sets element i to first + step * (i / run % period).
+  void fill(const Array& array, double first, int32_t step = 0, int32_t run = 1, int32_t period = INT32_MAX) const;
 
  private:
   Context& context_;
-  Target target_;
-  int64_t rows_;
+  int64_t rows_, multiple_;
   ChunkPlan plan_;
+  DeviceArray all_rows_, ones_;
 };
 
 }  // namespace nearkit::detail

@@ -75,6 +75,11 @@ Dataset make_dataset(Context& context, const MatrixView& data, Metric metric, co
   return named_dataset(context, "data", data, metric, weights);
 }
 
+Dataset unchecked_dataset(Context& context, const MatrixView& data, Metric metric) {
+  const Dataset blank{metric, Rows(data), Rows(data), Weights(context, {}, 0), {}, 0, data.rows(), nullptr};
+  return blank.collapsed(context.target(), data, nullptr);
+}
+
 Dataset named_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric,
                       const VectorView& weights) {
   check_shape(name, data);

@@ -25,6 +25,12 @@ struct Dataset {
   [[nodiscard]] Dataset collapsed(Target target, const MatrixView& distinct, const int32_t* repeats) const;
   /// `count` of its rows from `begin` on, with the range of them all.
   [[nodiscard]] Dataset part(Target target, int64_t begin, int64_t count) const;
+
+  /// Takes in the range of further points.
+  void include(const Range& more) {
+    range.include(more);
+    coordinate_bound = metric == Metric::cosine ? 1 : range.largest;
+  }
 };
 
 /// The same data in `room`, where the kernels can read it in place. That takes dense_bytes().
@@ -39,7 +45,10 @@ void check_center_metric(Metric metric);
 /// Checks all of the data, and throws for the first fault.
 Dataset make_dataset(Context& context, const MatrixView& data, Metric metric, const VectorView& weights);
 
-/// The same for an argument of another name, and for any metric.
+/// The rows as they would be if they had passed their checks, were all zero and had no weights.
+Dataset unchecked_dataset(Context& context, const MatrixView& data, Metric metric);
+
+/// Checks all of the data as make_dataset does, for an argument of another name and for any metric.
 Dataset named_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric,
                       const VectorView& weights = {});
 

@@ -1,55 +1,53 @@
-// A caller's rows and weights on the device. A resident chunk is uploaded once, when it is first used.
+// A caller's rows and weights on the device. The rows go up in their own type, and a resident chunk only once.
 #pragma once
 
 #include "data/chunked_array.h"
-#include "data/weights.h"
+#include "data/dataset.h"
 
 namespace nearkit::detail {
 
-/// The same rows in a type that a device computes on exactly. OpenCL lets a device read a subnormal float32 as
-/// zero, so rows whose range allows one become float64.
-Rows exact_on_device(const Rows& rows, const Range& range);
-
 class DeviceRows {
  public:
-  DeviceRows(const Chunks& chunks, const Rows& rows)
-      : chunks_(chunks), rows_(rows), values_(chunks, rows.type(), rows.cols()) {}
+  /// With `unit`, the points are the rows' unit vectors.
+  DeviceRows(const Chunks& chunks, const Rows& rows, bool unit);
 
-  static Footprint footprint(const Rows& rows) {
-    const int64_t bytes = rows.cols() * element_size(rows.type());
-    return {.kept = bytes, .widest = bytes};
-  }
+  static Footprint footprint(const Rows& rows, bool unit);
 
-  [[nodiscard]] ElementType type() const { return rows_.type(); }
   [[nodiscard]] int64_t cols() const { return rows_.cols(); }
 
+  /// As in Dataset.
+  Array raw(const Block& chunk);
+  Array points(const Block& chunk);
+
+  /// The range of the points. `suspect` is called for a chunk that may hold a value that is not finite or is huge, or
+  /// a row without a direction. It finds the place on the host, and throws.
+  Range measure(const std::function<void(const Block& chunk)>& suspect);
+
+ private:
+  Array upload(const Block& chunk, const DeviceArray& to) const;
+
+  const Chunks& chunks_;
+  Rows rows_;
+  bool unit_;
+  ChunkedArray arriving_, raw_, units_;
+};
+
+/// The scaled weights, or ones where none were given.
+class DeviceWeights {
+ public:
+  DeviceWeights(const Chunks& chunks, const Weights& weights) : chunks_(chunks), weights_(weights) {}
+
+  static Footprint footprint(const Weights& weights) {
+    return weights.given() ? Footprint{.state = kBytes<double>} : Footprint{.scratch = kBytes<double>};
+  }
+
+  [[nodiscard]] bool given() const { return weights_.given(); }
   Array load(const Block& chunk);
 
  private:
   const Chunks& chunks_;
-  Rows rows_;
-  ChunkedArray values_;
-};
-
-class DeviceWeights {
- public:
-  DeviceWeights(const Chunks& chunks, const Weights& weights)
-      : chunks_(chunks), weights_(weights), values_(chunks, ElementType::float64) {}
-
-  static Footprint footprint(const Weights& weights) {
-    return weights.given() ? Footprint{.kept = kBytes<double>} : Footprint{.scratch = kBytes<double>};
-  }
-
-  [[nodiscard]] bool given() const { return weights_.given(); }
-
-  /// The scaled weights, or ones where none were given. The padding is finite.
-  const DeviceArray& load(const Block& chunk);
-
- private:
-  const Chunks& chunks_;
   const Weights& weights_;
-  ChunkedArray values_;
-  DeviceArray ones_;
+  std::vector<DeviceArray> values_;
 };
 
 }  // namespace nearkit::detail

@@ -20,7 +20,9 @@ class Random {
   [[nodiscard]] uint64_t state() const { return state_; }
   void set_state(uint64_t state) { state_ = state; }
 
-  uint64_t next() { return mix_bits(state_ += 0x9e3779b97f4a7c15U); }
+  static uint64_t state_after(uint64_t state, int64_t numbers) { return state + numbers * 0x9e3779b97f4a7c15U; }
+
+  uint64_t next() { return mix_bits(state_ = state_after(state_, 1)); }
 
  private:
   uint64_t state_;

@@ -12,7 +12,7 @@ Range range_of(Target target, Array values) {
   if (std::exchange(values.rank, 2) == 1) values.dims[1] = {1, values.cols()};
   if (values.dims[1].stride == values.cols()) values.dims = {{{values.cols() * values.rows()}, {1}}};
   int64_t largest = 0, finest = 0;
-  Kernel<kernels::ValueRange>(target, values.type)({values, Array(&largest, {}), Array(&finest, {})});
+  Kernel<kernels::ValueRange>(target, values.type).with_transfers({values, Array(&largest, {}), Array(&finest, {})});
   if (largest == 0) return {};
 
   const auto decode = [&](int64_t bits) {

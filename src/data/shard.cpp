@@ -4,15 +4,6 @@
 #include "runtime/fault.h"
 
 namespace nearkit::detail {
-namespace {
-
-/// The rows as they would be if they had passed their checks and were all zero.
-Dataset unchecked(Context& context, const MatrixView& view, Metric metric) {
-  const Dataset blank{metric, Rows(view), Rows(view), Weights(context, {}, 0), {}, 0, 0, nullptr};
-  return blank.collapsed(context.target(), view, nullptr);
-}
-
-}  // namespace
 
 Extent agree_on_extent(Ranks& ranks, const FitInput& input, const VectorView& weights, uint64_t options) {
   const MatrixView& view = input.view;
@@ -48,16 +39,19 @@ Extent agree_on_extent(Ranks& ranks, const FitInput& input, const VectorView& we
 }
 
 Shard::Shard(Context& context, Ranks& ranks, const FitInput& input, const Extent& extent, Metric metric,
-             const VectorView& weights)
-    : context_(context), ranks_(ranks), first_row_(extent.first_row), dataset_(unchecked(context, extent.own, metric)) {
+             const VectorView& weights, const CheckRows& check_rows)
+    : context_(context),
+      ranks_(ranks),
+      first_row_(extent.first_row),
+      dataset_(unchecked_dataset(context, extent.own, metric)) {
   if (input.source != nullptr && dataset_.rows() > 0) stream_.emplace(*input.source, input.chunk_rows);
-  check(weights);
   dataset_.total_rows = extent.total_rows;
+  check(weights, check_rows);
   merge_ranges(extent.weighted);
-  dataset_.coordinate_bound = metric == Metric::cosine ? 1 : dataset_.range.largest;
 }
 
-void Shard::check(const VectorView& weights) {
+void Shard::check(const VectorView& weights, const CheckRows& check_rows) {
+  check_center_metric(dataset_.metric);
   const auto include = [&](const MatrixView& rows, int64_t begin) {
     counting_rows_from(first_row_ + begin,
                        [&] { dataset_.range.include(make_dataset(context_, rows, dataset_.metric, {}).range); });
@@ -65,7 +59,7 @@ void Shard::check(const VectorView& weights) {
   if (dataset_.rows() > 0 || weights.size() > 0) {
     counting_rows_from(first_row_, [&] { dataset_.weights = Weights(context_, weights, dataset_.rows()); });
   }
-  if (in_memory()) include(dataset_.raw.view(), 0);
+  if (in_memory()) check_rows ? dataset_.range.include(check_rows(dataset_)) : include(dataset_.raw.view(), 0);
   if (!stream_) return;
   stream_->for_each(0, dataset_.rows(), [&](const MatrixView& rows, int64_t begin) {
     if (begin > 0) context_.report({"checking", begin, dataset_.rows()});
@@ -75,7 +69,7 @@ void Shard::check(const VectorView& weights) {
 
 void Shard::merge_ranges(bool weighted) {
   Range weights;
-  for (const Range& range : ranks_.gather(dataset_.range)) dataset_.range.include(range);
+  for (const Range& range : ranks_.gather(dataset_.range)) dataset_.include(range);
   for (const Range& range : ranks_.gather(dataset_.weights.unscaled_range())) weights.include(range);
   if (weighted) dataset_.weights.scale_for(weights);
 }

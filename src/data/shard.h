@@ -33,9 +33,12 @@ Extent agree_on_extent(Ranks& ranks, const FitInput& input, const VectorView& we
 
 class Shard {
  public:
+  /// Checks rows in memory in the shard's place, and returns their range. It is shown dataset().
+  using CheckRows = std::function<Range(const Dataset&)>;
+
   /// Checks all of the rows, and throws for the first fault. A source needs its `chunk_rows` here.
   Shard(Context& context, Ranks& ranks, const FitInput& input, const Extent& extent, Metric metric,
-        const VectorView& weights);
+        const VectorView& weights, const CheckRows& check_rows = {});
   /// All the rows of a fit on one rank, already checked.
   Shard(Context& context, Ranks& alone, const Dataset& dataset)
       : context_(context), ranks_(alone), first_row_(0), dataset_(dataset) {}
@@ -63,7 +66,7 @@ class Shard {
   void fetch(int64_t row, double* out);
 
  private:
-  void check(const VectorView& weights);
+  void check(const VectorView& weights, const CheckRows& check_rows);
   void merge_ranges(bool weighted);
 
   Context& context_;

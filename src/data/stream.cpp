@@ -2,7 +2,6 @@
 
 #include "data/checks.h"
 #include "data/read_ahead.h"
-#include "runtime/environment.h"
 #include "runtime/resources.h"
 
 namespace nearkit::detail {
@@ -12,12 +11,6 @@ constexpr int64_t kLeastChunkBytes = 512 << 10;
 
 /// What a job in memory cannot do without, generously: for each row, for each value of a center, and besides.
 constexpr int64_t kRowBytes = 32, kCenterBytes = 160, kOtherBytes = 64 << 20;
-
-/// A GPU takes the rows from a mapped file in chunks by itself, and its fit would lose the GPU by streaming.
-bool names_a_gpu(std::string_view target) {
-  if (target.empty()) target = environment("NEARKIT_TARGET");
-  return target == "gpu" || target.starts_with("cuda") || target.starts_with("opencl");
-}
 
 }  // namespace
 
@@ -45,6 +38,7 @@ std::optional<int64_t> limit_for_streaming(const RowSource& all, int64_t centers
   const double bytes = static_cast<double>(rows * (all.cols() * element_size(all.type()) + kRowBytes) + kOtherBytes) +
                        static_cast<double>(centers * kCenterBytes) * static_cast<double>(all.cols());
   const bool limited = execution.memory > 0 && execution.memory <= available;
+  // A GPU takes the rows from a mapped file in chunks by itself, and its fit would lose the GPU by streaming.
   const bool binds = limited && (ranks.size() > 1 || !names_a_gpu(execution.target));
   if (bytes <= static_cast<double>(binds ? execution.memory : available)) return std::nullopt;
   // The rest is left to the allocator and the system's cache of the file.

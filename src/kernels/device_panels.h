@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kernels/screens.h"
-#include "runtime/device_array.h"
+#include "runtime/device/array.h"
 
 namespace nearkit::detail {
 
@@ -17,35 +17,31 @@ class DevicePanels {
     const DeviceArray* bytes;
   };
 
-  kernels::NarrowRun upload(Device& device, const kernels::NarrowRun& run) {
-    return {copy(device, run.centers, 0, {}), copy(device, run.center_norms, 1, {})};
-  }
-
-  kernels::PanelRun upload(Device& device, kernels::PanelRun run, const Mirror& mirror = {}) {
+  kernels::PanelRun upload(Queue& queue, kernels::PanelRun run, const Mirror& mirror = {}) {
     const bool bytes = run.centers.type != ElementType::float32;
-    run.centers = copy(device, run.centers, 0, mirror);
-    run.center_norms = copy(device, run.center_norms, 1, mirror);
+    run.centers = copy(queue, run.centers, 0, mirror);
+    run.center_norms = copy(queue, run.center_norms, 1, mirror);
     // The kernels for float32 read neither of these.
     Array offsets = run.center_norms;
     offsets.type = ElementType::int32;
-    run.center_steps = bytes ? copy(device, run.center_steps, 2, mirror) : run.center_norms;
-    run.center_offsets = bytes ? copy(device, run.center_offsets, 3, mirror) : offsets;
+    run.center_steps = bytes ? copy(queue, run.center_steps, 2, mirror) : run.center_norms;
+    run.center_offsets = bytes ? copy(queue, run.center_offsets, 3, mirror) : offsets;
     return run;
   }
 
  private:
-  Array copy(Device& device, Array array, int slot, const Mirror& mirror) {
+  Array copy(Queue& queue, Array array, int slot, const Mirror& mirror) {
     DeviceArray& room = arrays_[slot];
     room = {};  // First, so that its memory can be used again.
-    room = {device, array.type, span_of(array)};
+    room = {queue, array.type, array.span()};
     if (mirror.bytes == nullptr) {
       room.upload(array.data, room.size());
     } else {
-      mirror.bytes->copy(room, room.size() * element_size(array.type),
-                         static_cast<const std::byte*>(array.data) - mirror.host);
+      const int64_t at = static_cast<const std::byte*>(array.data) - mirror.host;
+      queue.copy(mirror.bytes->part(at, room.size() * element_size(array.type)), room.all());
     }
-    array.data = room.all().data;
-    array.device = &device;
+    array.data = nullptr;
+    array.memory = room.all().memory;
     return array;
   }
 

@@ -50,7 +50,7 @@ struct ProductMatrix {
   Out<double, 2> distances;
 };
 
-/// Takes whole tiles of rows(row, col). Also the call of seed_update_rows, which takes rows(col, row).
+/// Takes whole tiles of rows(row, col).
 struct SeedUpdate {
   static constexpr auto& kRows = table::seed_update;
   In<RowType, 2> rows;

@@ -56,8 +56,15 @@ class Kernel : CompiledKernel {
   using CompiledKernel::on_device;
   using CompiledKernel::parameter;
 
-  void operator()(const Call& arguments) const {
-    call(std::bit_cast<std::array<Argument, sizeof(Call) / sizeof(Argument)>>(arguments));
+  /// The arrays lie where the target runs.
+  void operator()(const Call& arguments) const { call(listed(arguments)); }
+
+  /// On a device, the arrays that lie on the host are uploaded first, and downloaded if the kernel writes them.
+  void with_transfers(const Call& arguments) const { CompiledKernel::with_transfers(listed(arguments)); }
+
+ private:
+  static auto listed(const Call& arguments) {
+    return std::bit_cast<std::array<Argument, sizeof(Call) / sizeof(Argument)>>(arguments);
   }
 };
 

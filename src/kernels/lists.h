@@ -5,12 +5,31 @@
 
 namespace nearkit::detail::kernels {
 
-/// `list` has two more entries than `rows`. generators/algorithms/lists.h says what they hold.
-struct ListRows {
-  static constexpr auto& kRows = table::list_rows;
-  In<int32_t, 1> rows;
-  In<RowType, 1> a, b;
-  Out<int32_t, 1> list;
+/// Running sums are written in whole blocks of this many.
+constexpr int kRunningBlock = 1024;
+
+/// The running sums of the rows' marks, where a row with fewer than `least` has none.
+struct CountMarks {
+  static constexpr auto& kRows = table::count_marks;
+  In<uint64_t, 2> marks;  // (row, panel)
+  Scalar<int32_t> least;
+  Out<int64_t, 2> ends;
+};
+
+/// The pairs from number `first` on. Past the last, the row is -1.
+struct ListPairs {
+  static constexpr auto& kRows = table::list_pairs;
+  In<uint64_t, 2> marks;
+  In<int64_t, 1> ends;
+  Scalar<int64_t> first;
+  Out<int32_t, 1> row_index, center_index;
+};
+
+struct MarkFar {
+  static constexpr auto& kRows = table::mark_far;
+  In<double, 1> distances, weights;
+  Scalar<double> threshold;
+  Out<uint64_t, 1> marks;
 };
 
 struct Gather {
@@ -20,18 +39,18 @@ struct Gather {
   Out<RowType, 1> out;
 };
 
-struct Scatter {
-  static constexpr auto& kRows = table::scatter;
-  In<int32_t, 1> list;
-  In<RowType, 1> values;
-  Scalar<int32_t> size;
-  Out<RowType, 1> out;
+/// A negative entry leaves its row of the output alone.
+struct PickRows {
+  static constexpr auto& kRows = table::pick_rows;
+  In<RowType, 2> rows;
+  In<int32_t, 1> index;
+  Out<double, 2> picked;
 };
 
 struct Sequence {
   static constexpr auto& kRows = table::sequence;
   Scalar<double> first;
-  Scalar<int32_t> step;
+  Scalar<int32_t> step, run, period;
   Out<RowType, 1> out;
 };
 

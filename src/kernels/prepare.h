@@ -13,7 +13,15 @@ struct ValueRange {
   Out<int64_t, 0> largest, finest;
 };
 
-/// The rows may have any strides.
+/// For each row's a, b and c: a * b + c, (a + b) - b, a / b, the root of a, and a - c in float32.
+struct Probe {
+  static constexpr auto& kRows = table::probe;
+  In<double, 2> operands;
+  Out<double, 2> results;
+};
+
+/// The rows may have any strides. A device takes float16 and bfloat16 as variants of uint16, and its variant `widened`
+/// makes float32 of uint8.
 struct ConvertRows {
   static constexpr auto& kRows = table::convert_rows;
   In<RowType, 2> rows;

@@ -128,19 +128,6 @@ struct LowerBoundsSparse {
   Out<float, 2> lower;  // (center, row)
 };
 
-/// For each center and each kMarkedRows of the listed rows: a bit for each row whose limit the center may be within,
-/// and the sum over those of weight * (limit^2 - lower bound^2).
-struct GainsWide {
-  static constexpr auto& kRows = table::gains_wide;
-  ListedRows rows;
-  PanelRun centers;
-  Rounding rounding;
-  In<float, 1> limits;
-  In<double, 1> weights;
-  Out<uint32_t, 3> marks;  // (lane, panel, word)
-  Out<float, 3> savings;
-};
-
 /// From each listed 8-bit row to the 16-bit center of its label.
 struct PairBounds {
   static constexpr auto& kRows = table::pair_bounds;

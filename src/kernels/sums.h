@@ -26,17 +26,17 @@ struct Aggregate {
   Out<int64_t, 1> counts;
 };
 
-/// Moves each row whose label is not the previous one. `changes` has the rows' columns, and then the rows that joined
-/// and minus those that left, both in limb 0, and the weights.
+/// Moves each row whose label is not the previous one, which is negative for none. `sums` has the rows' columns, and
+/// then the rows that ever joined and minus those that left, both in limb 0, and the weights.
 struct MoveRows {
   static constexpr auto& kRows = table::move_rows;
-  static constexpr int64_t kMoreCols = 3;
+  static constexpr int64_t kJoined = 0, kLeft = 1, kWeight = 2, kMoreCols = 3;
   In<RowType, 2> rows;
   In<int32_t, 1> labels, previous;
   In<double, 1> weights, units, weight_units;
   Scalar<double> factor;
   Scalar<int32_t> label_count;
-  Out<int64_t, 3> changes;  // (col, limb, label)
+  Out<int64_t, 3> sums;  // (col, limb, label)
 };
 
 /// The differences screen on whole tiles of columns(row, col), and the sums of the first `count` rows by its labels.

@@ -7,13 +7,6 @@ namespace nearkit::detail {
 
 // What the kernels take comes from the target. The numbers here are the driver's own scalar work, and waits for memory.
 Costs::Costs(Target target, const Dataset& dataset, ScreenKind kind, bool stored) {
-  if (target.device != nullptr) {
-    // In float32 scans of a row. A row that the 8-bit screen leaves in doubt gets one of those, and a row that goes
-    // back to the host takes as long as 32.
-    scan = kind == ScreenKind::differences ? 2 : kind == ScreenKind::bytes ? 0.4 : 1;
-    confirm = kind == ScreenKind::bytes ? 1 : 32;
-    return;
-  }
   const auto cols = static_cast<double>(dataset.cols());
   const double row_bytes = cols * static_cast<double>(element_size(dataset.points.type()));
   const auto cycles = [&](int64_t Tuning::* cost) { return static_cast<double>(target.tuning().*cost) / 1000; };

@@ -28,6 +28,9 @@ class Frame {
     if (clamps_) std::ranges::replace_if(upper, [](float bound) { return bound >= kLeastClamped; }, kUnbounded);
   }
 
+  /// The least of those, for a kernel that does the same.
+  [[nodiscard]] float clamped_from() const { return clamps_ ? kLeastClamped : kUnbounded; }
+
   /// Neither moves nor scales, and keeps the slack and the margin.
   [[nodiscard]] Frame identity() const;
 

@@ -1,4 +1,4 @@
-// The one rule for stepping to a tighter screen: on the host, on a device and for neighbours.
+// The one rule for stepping to a tighter screen, for labels and for neighbours.
 #pragma once
 
 #include <bit>

@@ -22,7 +22,8 @@ class BlockScan {
   }
   void totals(const Array& values, T* sums, int64_t* magnitudes) const {
     const int64_t blocks = values.cols() / kScanBlock;
-    totals_({.values = values, .totals = Array::vector(sums, blocks), .magnitudes = std::span(magnitudes, blocks)});
+    totals_.with_transfers(
+        {.values = values, .totals = Array::vector(sums, blocks), .magnitudes = std::span(magnitudes, blocks)});
   }
 
   /// The inclusive sums, given the sum of all the values before each block.
@@ -33,7 +34,7 @@ class BlockScan {
     const int64_t blocks = values.cols() / kScanBlock;
     out.rank = 3;
     out.dims = {{{kScanSegment}, {kScanSegment, kScanSegment}, {blocks, kScanBlock}}};
-    sums_({.values = values, .offsets = Array::vector(offsets, blocks), .sums = out});
+    sums_.with_transfers({.values = values, .offsets = Array::vector(offsets, blocks), .sums = out});
   }
 
   /// Scans on this thread. Both arrays have room for whole blocks, and the sums cannot overflow.

@@ -23,21 +23,14 @@ constexpr int kSliceCols = 16;
 /// The words of sums that the ranks exchange at a time.
 constexpr int64_t kExchangedWords = 32768;
 
-Limbs limbs_of_sums(const Summands& in) {
-  // A weighted term is up to four exact products.
-  return {in.range, in.weights.range().finest, in.total_rows * (in.weights.given() ? 4 : 1)};
-}
-
-Limbs limbs_of_weights(const Summands& in) { return {in.weights.range(), 0, in.total_rows}; }
-
 }  // namespace
 
 ClusterSums::ClusterSums(Context& context, const Summands& summands, int64_t k)
     : context_(context),
       in_(summands),
       k_(k),
-      limbs_(limbs_of_sums(summands)),
-      weight_limbs_(limbs_of_weights(summands)),
+      limbs_(summands.limbs()),
+      weight_limbs_(summands.weight_limbs()),
       add_rows_(context.target(), summands.rows.type(), summands.weights.given() ? "weighted" : ""),
       add_weights_(context.target(), ElementType::float64),
       add_once_(context.target(), summands.rows.type(), "single"),
@@ -52,11 +45,7 @@ ClusterSums::ClusterSums(Context& context, const Summands& summands, int64_t k)
 }
 
 int64_t ClusterSums::bytes(const Summands& summands, int64_t k) {
-  return bytes(k, summands.rows.cols(), limbs_of_sums(summands).count(), limbs_of_weights(summands).count());
-}
-
-int64_t ClusterSums::most_limbs(const Summands& summands) {
-  return std::max(limbs_of_sums(summands).count(), limbs_of_weights(summands).count());
+  return bytes(k, summands.rows.cols(), summands.limbs().count(), summands.weight_limbs().count());
 }
 
 void ClusterSums::allocate(Accumulators& accumulators, int64_t cols) const {
@@ -409,18 +398,22 @@ int64_t ClusterSums::update(const int32_t* labels, int32_t* previous) {
   return finish_update();
 }
 
-void ClusterSums::apply(const Change& change, bool first) {
-  const auto add = [](const std::vector<int64_t>& from, const Storage<int64_t>& to) {
-    std::transform(from.begin(), from.end(), to.data(), to.data(), std::plus());
-  };
-  add(change.sums, total_.sums);
-  add(change.weights, total_.weights);
-  set_touched(first);
-  for (const std::vector<int64_t>* counts : {&change.joined, &change.left}) {
-    add(*counts, total_.counts);
-    for (int64_t label = 0; label < std::ssize(*counts); ++label)
-      total_.touched[label] |= (*counts)[label] != 0 ? 1 : 0;
+void ClusterSums::apply(const Change& change) {
+  std::transform(change.sums.begin(), change.sums.end(), total_.sums.data(), total_.sums.data(), std::plus());
+  std::transform(change.joined.begin(), change.joined.end(), total_.counts.data(), total_.counts.data(), std::plus());
+  set_touched(true);
+}
+
+void ClusterSums::set(int64_t label, const Cluster& cluster) {
+  const int64_t cols = in_.rows.cols(), limbs = limbs_.count(), weight_limbs = weight_limbs_.count();
+  for (int64_t limb = 0; limb < limbs; ++limb) {
+    std::copy_n(cluster.sums + limb * cluster.stride, cols, &total_.sums[(label * limbs + limb) * cols]);
   }
+  for (int64_t limb = 0; limb < weight_limbs; ++limb) {
+    total_.weights[label * weight_limbs + limb] = cluster.weight[limb * cluster.stride];
+  }
+  total_.counts[label] = cluster.count;
+  total_.touched[label] = cluster.touched ? 1 : 0;
 }
 
 void ClusterSums::combine(const ClusterSums& own, const SumOverRanks& sum) {

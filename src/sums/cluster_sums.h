@@ -18,7 +18,15 @@ struct Summands {
   const Weights& weights;
   const int32_t* times;
   int64_t total_rows;
+
+  /// A weighted term is up to four exact products.
+  [[nodiscard]] Limbs limbs() const { return {range, weights.range().finest, total_rows * (weights.given() ? 4 : 1)}; }
+  [[nodiscard]] Limbs weight_limbs() const { return {weights.range(), 0, total_rows}; }
+  [[nodiscard]] int64_t most_limbs() const { return std::max(limbs().count(), weight_limbs().count()); }
 };
+
+/// Before the values have been seen, the sums are taken to have this many limbs, which few data exceed.
+constexpr int64_t kLikelyLimbs = 4;
 
 class ClusterSums {
  public:
@@ -31,9 +39,6 @@ class ClusterSums {
     constexpr int64_t kCounters = 3;  // Two counts and `touched`.
     return k * (limbs * cols + weight_limbs + kCounters) * kBytes<int64_t>;
   }
-
-  /// Of the sums or of the weights, whichever has more.
-  static int64_t most_limbs(const Summands& summands);
 
   /// Moves each row from its cluster in `previous` to that in `labels`, and updates `previous`. A null `previous`
   /// adds every row. Returns the number of rows that moved.
@@ -55,12 +60,20 @@ class ClusterSums {
   /// that some rank touched are exchanged.
   void combine(const ClusterSums& own, const SumOverRanks& sum);
 
-  /// An update that was added up elsewhere, on these limbs. Any part that is empty is zero.
+  /// Rows without weights that were added up elsewhere, on these limbs.
   struct Change {
-    std::vector<int64_t> sums{}, weights{};  // [label][limb][col] and [label][limb].
-    std::vector<int64_t> joined{}, left{};   // Counts of rows, and those that left are negative.
+    std::vector<int64_t> sums{}, joined{};  // [label][limb][col], and counts of rows.
   };
-  void apply(const Change& change, bool first);
+  /// Adds them as the first update does.
+  void apply(const Change& change);
+
+  /// A cluster that was added up elsewhere. Each limb of its sums and of its weight lies `stride` behind the last.
+  struct Cluster {
+    const int64_t *sums, *weight;
+    int64_t stride, count;
+    bool touched;
+  };
+  void set(int64_t label, const Cluster& cluster);
   [[nodiscard]] const Limbs& limbs() const { return limbs_; }
   [[nodiscard]] const Limbs& weight_limbs() const { return weight_limbs_; }
 

@@ -13,8 +13,8 @@ class DeviceScan {
   DeviceScan(const Context& context, int64_t count, int64_t unit)
       : scan_(context.gpu()),
         room_(room_for(context, count, unit)),
-        values_(*context.gpu().device, element_type_of<T>(), room_),
-        sums_(*context.gpu().device, element_type_of<T>(), room_) {}
+        values_(*context.gpu().queue, element_type_of<T>(), room_),
+        sums_(*context.gpu().queue, element_type_of<T>(), room_) {}
 
   [[nodiscard]] int64_t room() const { return room_; }
   [[nodiscard]] const DeviceArray& values() const { return values_; }
@@ -31,8 +31,7 @@ class DeviceScan {
  private:
   static int64_t room_for(const Context& context, int64_t count, int64_t unit) {
     // Each value has its sum, and a share of its block's totals. One unit is the least, and the rest is optional.
-    const ChunkPlan plan = plan_chunks(context.gpu().device->info(), context.memory_limit(), count,
-                                       {.kept = 1, .scratch = 16, .fixed = 17 * unit});
+    const ChunkPlan plan = plan_chunks(context, count, {.scratch = 17, .fixed = 17 * unit});
     return round_up(plan.chunk_rows, unit);
   }
 

@@ -1,42 +1,42 @@
-// Adds up on the device what rows bring to clusters and take from them. Only that change crosses the bus.
+// The exact sums of the clusters, kept on a device.
 #pragma once
 
-#include "data/device_lists.h"
 #include "data/device_rows.h"
 #include "sums/cluster_sums.h"
 
 namespace nearkit::detail {
 
+/// For ExactSum::add, whose kernel holds its limbs for each thread of two blocks, and for one more for every 64 rows.
+constexpr int64_t kScoreLimbBytes = 67 * kBytes<int64_t>;
+constexpr Footprint kScoreFootprint{.scratch = ceil_div(kScoreLimbBytes, 64), .fixed = (2 * 128 + 2) * kScoreLimbBytes};
+
 class DeviceSums {
  public:
-  DeviceSums(const Chunks& chunks, DeviceRows& rows, DeviceWeights& weights, const DeviceLists& lists,
-             ClusterSums& sums);
+  /// All clusters start empty.
+  DeviceSums(const Chunks& chunks, const Summands& summands, int64_t k);
 
-  static Footprint footprint(const Summands& summands, int64_t k);
+  static Footprint footprint(int64_t cols, int64_t k, int64_t limbs);
 
-  /// Adds all the chunk's rows to their clusters.
-  void add(const Block& chunk, const Array& labels);
+  /// Moves those of a chunk's rows whose label is not the previous one, or adds them all.
+  void move(const Array& rows, const Array& weights, const Array& labels, const Array& previous) const;
+  void add(const Array& rows, const Array& weights, const Array& labels) const;
 
-  /// Moves the rows whose label is not the previous one.
-  void move(const Block& chunk, const Array& labels, const Array& previous);
+  /// As kernels::MoveRows has them.
+  [[nodiscard]] Array sums() const;
+  [[nodiscard]] Array units() const { return units_.all(); }
+  [[nodiscard]] Array weight_units() const { return weight_units_.all(); }
+  [[nodiscard]] const Limbs& limbs() const { return limbs_; }
 
-  /// Passes the changes since the last call, which are all additions or all moves, on to the host's sums.
-  void commit();
+  /// Makes the host's sums of the same summands equal to these. They are touched where rows moved since the last call.
+  void download(ClusterSums& to);
 
  private:
-  /// `changes_` as move_rows takes it. The other kernels fill only its first columns.
-  [[nodiscard]] Array changes(int64_t cols, int64_t limbs) const;
-  void begin_change();
-
   const Chunks& chunks_;
-  DeviceRows& rows_;
-  DeviceWeights& weights_;
-  const DeviceLists& lists_;
-  ClusterSums& host_;
-  int64_t k_, limbs_;
-  DeviceArray units_, weight_units_, changes_;
-  DeviceArray added_weights_, added_counts_;  // Of the rows that are added and not moved.
-  bool added_ = false, changed_ = false;
+  int64_t k_, cols_;
+  bool weighted_;
+  Limbs limbs_, weight_limbs_;
+  DeviceArray units_, weight_units_, sums_;
+  std::vector<int64_t> moves_;  // Of each cluster, at the last download.
 };
 
 }  // namespace nearkit::detail

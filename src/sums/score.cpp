@@ -48,9 +48,9 @@ void ExactSum::add(Target target, const Dataset& dataset, const Array& values, c
                                      weighted                              ? "weighted"
                                      : repeats || target.device != nullptr ? ""
                                                                            : "single");
-  score({values,
-         {times, weights, std::span(units).first(count + 1), std::ldexp(1.0, -shift)},
-         std::span(total).first(count)});
+  score.with_transfers({values,
+                        {times, weights, std::span(units).first(count + 1), std::ldexp(1.0, -shift)},
+                        std::span(total).first(count)});
   for (int i = 0; i < count; ++i) {
     const int place = first + i * bits;
     limbs_[place / kLimbBits] += Wide{total[i]} << place % kLimbBits;

@@ -79,15 +79,16 @@ void Batch<D>::flush_tiles() {
   const int64_t rows = near.rows, stride = near.stride;
   for (int slot = 0; slot < slots; slot += kernel_slots_) {
     const int64_t last = std::max(slot - 1, 0) * stride;
-    job_.kernel({.queries = Array::matrix(near.at, D, rows, stride),
-                 .candidates = Array::matrix(listed_.data(), D, std::ssize(points_), listed_stride_),
-                 .groups = Array::matrix(&groups_[0].first, std::ssize(groups_), sizeof(Group) / sizeof(int64_t)),
-                 .most_panels = static_cast<int32_t>(ceil_div(longest_, panel_)),
-                 .last_distances = std::span(near.distances + last, rows),
-                 .last_positions = std::span(near.positions + last, rows),
-                 .resume = int32_t{slot > 0},
-                 .distances = Array::matrix(near.distances + slot * stride, kernel_slots_, rows, stride),
-                 .positions = Array::matrix(near.positions + slot * stride, kernel_slots_, rows, stride)});
+    job_.kernel.with_transfers(
+        {.queries = Array::matrix(near.at, D, rows, stride),
+         .candidates = Array::matrix(listed_.data(), D, std::ssize(points_), listed_stride_),
+         .groups = Array::matrix(&groups_[0].first, std::ssize(groups_), sizeof(Group) / sizeof(int64_t)),
+         .most_panels = static_cast<int32_t>(ceil_div(longest_, panel_)),
+         .last_distances = std::span(near.distances + last, rows),
+         .last_positions = std::span(near.positions + last, rows),
+         .resume = int32_t{slot > 0},
+         .distances = Array::matrix(near.distances + slot * stride, kernel_slots_, rows, stride),
+         .positions = Array::matrix(near.positions + slot * stride, kernel_slots_, rows, stride)});
   }
   for (int64_t row = 0; row < rows; ++row) {
     const auto floor = std::bit_cast<double>(groups_[row / kGroupRows].window_low);

@@ -46,7 +46,7 @@ endfunction()
 # The dispatcher takes the last target that can run.
 file(STRINGS ${ROOT}/docs/internals/retargeting.md zen3 REGEX "^target\\(zen3")
 expect_order("${zen3}\ntarget(slow RANK 5 HALIDE host GPU DESCRIPTION Slow)"
-             baseline avx2 zen3 avx2-vnni avx512 avx512-vnni slow opencl cuda)
+             baseline avx2 zen3 avx2-vnni avx512 avx512-vnni slow opencl cuda cuda-sm80)
 
 # The assembler takes what a target needs, and nothing more.
 file(WRITE ${WORK}/dot.s "vpdpbusd %zmm0, %zmm1, %zmm2\n")
@@ -61,7 +61,7 @@ endforeach()
 
 # Without its tool a target is left out, unless it was asked for by name.
 set(llc OFF)
-expect_order("" baseline avx2 avx512 avx512-vnni opencl cuda)
+expect_order("" baseline avx2 avx512 avx512-vnni opencl cuda cuda-sm80)
 
 function(expect_refusal targets file row)
   configure(${targets} ${file} "${row}")
@@ -86,7 +86,7 @@ expect_refusal(baseline kernel_table "alternative(center_bytes ON baseline SET t
   "nearest_wide uint8 on baseline 5 (" "from alternative(center_bytes)" "'tile divides block'")
 expect_refusal(avx2 tuned "tuned(products avx2 tile=4)"
   "nearest_narrow products float32 on avx2" "tuned(products avx2)" "'floats divides tile', which here reads '8 divides 4'")
-expect_refusal(cuda tuned "tuned(products cuda tile=8)" "'tile divides kLeastBlockRows'")
+expect_refusal(cuda tuned "tuned(marks cuda patch=3)" "'2 divides patch'")
 expect_refusal(baseline tuned "tuned(products baseline panel=0)" "'0 divides 32'")
 expect_refusal(baseline tuned "tuned(center_bytes baseline depth=1)" "'2 divides depth'")
 expect_refusal(baseline tuned "tuned(product baseline tile=8)" "unknown group product")

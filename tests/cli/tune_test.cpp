@@ -50,7 +50,7 @@ TEST_F(TuneTool, AProfileThatDoesNotApplyIsIgnoredWithTheReason) {
       {replaced(good, "nearkit-profile", "nearkit-profile 3"),
        "it has version 3, and this nearkit reads up to version 2"},
       {replaced(good, "hardware", "hardware Abacus"), "it is for Abacus, and this is "},
-      {replaced(good, "target", "target z80"), "this build has no CPU target z80"},
+      {replaced(good, "target", "target z80"), "this build has no target z80"},
       {replaced(good, "\nend", "\nrun_rows 0\nend"), "it is damaged at 'run_rows 0'"},
       {replaced(good, "\nend", "\nkind tall\nend"), "it is damaged at 'kind tall'"},
       {replaced(good, "\nend", "\nrun_rows 64x\nend"), "it is damaged at 'run_rows 64x'"},

@@ -38,6 +38,8 @@ void expect_near_scores(const KMeansResult& actual, const KMeansResult& expected
 std::vector<std::string> target_names(std::optional<TargetKind> kind) {
   std::vector<std::string> names;
   for (const TargetInfo& target : all_targets()) {
+    // "cuda" runs this wherever it can.
+    if (target.name == "cuda-sm80") continue;
     if (!kind || target.kind == *kind) names.push_back(target.name);
   }
   return names;
@@ -80,7 +82,7 @@ AssignResult OnTarget::label(const MatrixView& data, const MatrixView& centers, 
 }
 
 testing::AssertionResult OnTarget::agree(double actual, double expected, double allowance) {
-  if (std::abs(actual - expected) <= allowance + (is_gpu() ? 1e-13 * expected : 0)) return testing::AssertionSuccess();
+  if (std::abs(actual - expected) <= allowance) return testing::AssertionSuccess();
   return testing::AssertionFailure() << actual << " in place of " << expected;
 }
 
@@ -88,7 +90,6 @@ void OnTarget::expect_same_fit(const KMeansResult& actual, const KMeansResult& e
   expect_same_clusters(actual, expected);
   EXPECT_TRUE(agree(actual.inertia, expected.inertia));
   EXPECT_EQ(actual.warnings, expected.warnings);
-  if (is_gpu()) return expect_near_scores(actual, expected, 0);
   EXPECT_TRUE(same(actual.scores, expected.scores));
 }
 

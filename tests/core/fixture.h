@@ -30,7 +30,7 @@ class OnTarget : public testing::TestWithParam<std::string> {
   static KMeansResult fit(const MatrixView& data, int64_t k, KMeansOptions options = {});
   static AssignResult label(const MatrixView& data, const MatrixView& centers, AssignOptions options = {});
 
-  /// Whether two distances or sums of them have the same bits, or on a GPU all but the last few.
+  /// Whether two distances or sums of them are equal, or differ by no more than the allowance.
   static testing::AssertionResult agree(double actual, double expected, double allowance = 0);
 
   /// Compares with a fit by the library, scores and all.

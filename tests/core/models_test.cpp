@@ -73,12 +73,7 @@ TEST_P(Classifier, PredictsAsTheDefinitionDoes) {
     ASSERT_TRUE(same(actual.labels, expected.labels));
     ASSERT_EQ(actual.probabilities.cols, std::ssize(model.labels));
     ASSERT_EQ(actual.probabilities.values.size(), expected.probabilities.values.size());
-    if (!is_gpu()) {
-      ASSERT_TRUE(same(actual.probabilities.values, expected.probabilities.values));
-    }
-    for (size_t i = 0; is_gpu() && i < expected.probabilities.values.size(); ++i) {
-      ASSERT_NEAR(actual.probabilities.values[i], expected.probabilities.values[i], 1e-13);
-    }
+    ASSERT_TRUE(same(actual.probabilities.values, expected.probabilities.values));
     for (int64_t row = 0; row < p.data.rows; ++row) {
       const double* first = &actual.probabilities(row, 0);
       ASSERT_LE(std::abs(std::accumulate(first, first + actual.probabilities.cols, -1.0L)), 0x1p-49L);
@@ -108,7 +103,7 @@ TEST_P(Classifier, BatchesThreadsAndAMemoryLimitChangeNoProbability) {
   PredictOptions options{true, execution(3)};
   const PredictResult unlimited = predict(model, data, options);
   EXPECT_TRUE(same(unlimited.labels, expected.labels));
-  EXPECT_TRUE(is_gpu() || same(unlimited.probabilities.values, expected.probabilities.values));
+  EXPECT_TRUE(same(unlimited.probabilities.values, expected.probabilities.values));
   options.execution.memory = 1;
   const std::string message = message_of([&] { predict(model, data, options); });
   options.execution.memory = std::stoll(message.substr(message.find("needs ") + 6));

@@ -125,7 +125,7 @@ TEST(ReleasedProfiles, ATargetIsReadOrElseIgnored) {
     EXPECT_NE(known, kRetired.contains(target)) << target;
     const ProfileState state = read_profile(target, "");
     EXPECT_EQ(state.target, find_target(target));
-    EXPECT_EQ(state.fault, state.target < 0 ? text("this build has no CPU target ", target) : "");
+    EXPECT_EQ(state.fault, state.target < 0 ? text("this build has no target ", target) : "");
   }
 }
 

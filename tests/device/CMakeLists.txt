@@ -21,6 +21,8 @@ if(NEARKIT_BUILD_TOOL AND TARGET nearkit_ptx)
 endif()
 
 get_property(kernels GLOBAL PROPERTY nearkit_objects_cuda)
+get_property(tensor_kernels GLOBAL PROPERTY nearkit_objects_cuda-sm80)
+list(APPEND kernels ${tensor_kernels})
 get_property(opencl_kernels GLOBAL PROPERTY nearkit_objects_opencl)
 if(kernels OR opencl_kernels)
   add_test(NAME device.arithmetic COMMAND ${CMAKE_COMMAND} "-DCUDA=${kernels}" "-DOPENCL=${opencl_kernels}"
@@ -28,6 +30,6 @@ if(kernels OR opencl_kernels)
 endif()
 foreach(arch sm_80 sm_90)
   add_test(NAME device.ptx.${arch} COMMAND ${CMAKE_COMMAND} -DARCH=${arch} -DSCRATCH=${arch}.cubin "-DKERNELS=${kernels}"
-           -P ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.cmake)
+           -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.cmake)
   set_tests_properties(device.ptx.${arch} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ptxas")
 endforeach()

@@ -1,6 +1,8 @@
 // Data that does not fit on the device at once.
 #include "data/chunks.h"
 
+#include <cmath>
+
 #include "on_device.h"
 #include "runtime/storage.h"
 
@@ -10,33 +12,35 @@ namespace {
 using namespace detail;
 
 constexpr int64_t kMegabyte = 1 << 20;
-constexpr Footprint kNeeds{.kept = 1000, .scratch = 60, .fixed = kMegabyte, .widest = 400};
+constexpr Footprint kNeeds{
+    .kept = 1000, .scratch = 60, .state = 12, .optional = 100, .fixed = kMegabyte, .widest = 400, .multiple = 64};
 
-DeviceInfo card(int64_t memory, int64_t largest_allocation) { return {"card", true, memory, largest_allocation}; }
+DeviceInfo card(int64_t largest_allocation) { return {"card", true, 0, largest_allocation}; }
 
 int64_t bytes_held(const ChunkPlan& plan, int64_t rows) {
-  const int64_t kept = std::min(round_up(rows, plan.block_rows), (plan.resident + 1) * plan.chunk_rows);
-  return kNeeds.fixed + kept * kNeeds.kept + plan.chunk_rows * kNeeds.scratch;
+  const int64_t kept = std::min(round_up(rows, kNeeds.multiple), (plan.resident + 1) * plan.chunk_rows);
+  return kNeeds.fixed + plan.optional_bytes + kept * kNeeds.kept + plan.chunk_rows * kNeeds.scratch +
+         round_up(rows, plan.chunk_rows) * kNeeds.state;
 }
 
 TEST(ChunkPlans, DataThatFitsIsOneResidentChunk) {
-  const ChunkPlan plan = plan_chunks(card(1024 * kMegabyte, 256 * kMegabyte), 0, 100001, kNeeds);
+  const ChunkPlan plan = plan_chunks(card(256 * kMegabyte), 1024 * kMegabyte, 0, 100001, kNeeds);
   EXPECT_GE(plan.chunk_rows, 100001);
   EXPECT_EQ(plan.resident, 1);
 }
 
 TEST(ChunkPlans, NoArrayIsAboveTheLargestAllocation) {
-  const ChunkPlan plan = plan_chunks(card(1024 * kMegabyte, 8 * kMegabyte), 0, 100001, kNeeds);
+  const ChunkPlan plan = plan_chunks(card(8 * kMegabyte), 1024 * kMegabyte, 0, 100001, kNeeds);
   EXPECT_LE(plan.chunk_rows * kNeeds.widest, 8 * kMegabyte);
   EXPECT_GE(plan.resident * plan.chunk_rows, 100001);
 }
 
 TEST(ChunkPlans, MostOfTheRoomIsUsedAndNoMore) {
-  for (int64_t room = 2 * kMegabyte; room < 4096 * kMegabyte; room += room / 3) {
-    const int64_t rows = 5000001;
-    for (const ChunkPlan& plan : {plan_chunks(card(room / 3 * 4, room), 0, rows, kNeeds),
-                                  plan_chunks(card(100 * room, room), room, rows, kNeeds)}) {
-      EXPECT_EQ(plan.chunk_rows % plan.block_rows, 0);
+  const int64_t rows = 5000001;
+  for (int64_t room = 60 * kMegabyte; room < 4096 * kMegabyte; room += room / 3) {
+    for (const ChunkPlan& plan :
+         {plan_chunks(card(room), room, 0, rows, kNeeds), plan_chunks(card(room), 100 * room, room, rows, kNeeds)}) {
+      EXPECT_EQ(plan.chunk_rows % kNeeds.multiple, 0);
       EXPECT_LE(bytes_held(plan, rows), room);
       EXPECT_GT(bytes_held(plan, rows), room / 4 * 3);
     }
@@ -44,8 +48,8 @@ TEST(ChunkPlans, MostOfTheRoomIsUsedAndNoMore) {
 }
 
 TEST(ChunkPlans, TooLittleRoomIsAnError) {
-  EXPECT_THROW(plan_chunks(card(kMegabyte, kMegabyte), 0, 100, kNeeds), Error);
-  EXPECT_THROW(plan_chunks(card(1024 * kMegabyte, kMegabyte), kMegabyte, 100, kNeeds), InvalidInput);
+  EXPECT_THROW(plan_chunks(card(kMegabyte), kMegabyte, 0, 100, kNeeds), Error);
+  EXPECT_THROW(plan_chunks(card(kMegabyte), 1024 * kMegabyte, kMegabyte, 100, kNeeds), InvalidInput);
 }
 
 NEARKIT_DEVICE_SUITE(InChunks);
@@ -62,6 +66,21 @@ TEST_P(InChunks, AFitStaysWithinTheLimitAndIsTheSame) {
       EXPECT_GT(usage.uploaded, 2 * bytes_of(data));
     }
   }
+}
+
+TEST_P(InChunks, ABadValueIsNamedByItsRowAmongAll) {
+  Matrix<float> data = noise(30001, 20);
+  data(29000, 3) = NAN;
+  const auto refusal = [&](const Execution& execution) {
+    try {
+      kmeans(data, 2, {.execution = execution});
+    } catch (const InvalidInput& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  EXPECT_NE(refusal({}).find("29000"), std::string::npos);
+  EXPECT_EQ(refusal({.threads = 1, .target = GetParam(), .memory = 3 * kMegabyte}), refusal({}));
 }
 
 TEST_P(InChunks, EmptyClustersFindRowsInAnyChunk) {

@@ -112,12 +112,39 @@ TEST_F(Drivers, GpuTakesTheCudaDeviceThatWorks) {
   EXPECT_EQ(parse_json(outcome.out).at("/inertia"), "0.5");
 }
 
+TEST_F(Drivers, AnOlderCardRunsTheSameWithoutTensorCores) {
+  const std::string older = kInterpreter + "PTX_CAPABILITY=61 ";
+  EXPECT_EQ(available("cuda", older), "true");
+  EXPECT_EQ(available("cuda-sm80", older), "false");
+  EXPECT_EQ(available("cuda-sm80", kInterpreter), "true");
+  std::ofstream wide("wide.csv");
+  for (int i = 0; i < 200 * 24; ++i) wide << i * i % 101 << (i % 24 == 23 ? "\n" : ",");
+  wide.close();
+  const auto inertia = [](const std::string& target, const std::string& environment) {
+    return parse_json(run_tool("kmeans wide.csv -k 9 --json --target " + target, environment).out).at("/inertia");
+  };
+  EXPECT_EQ(inertia("cuda", older), inertia("auto", ""));
+}
+
+TEST_F(Drivers, ADeviceThatFailsTheProbeIsNotUsed) {
+  if (!only_pocl()) GTEST_SKIP() << "this needs PoCL and no other OpenCL device";
+  EXPECT_EQ(check_failure(kFit + "--target opencl", 1, "lacks IEEE arithmetic",
+                          "POCL_EXTRA_BUILD_FLAGS=-cl-denorms-are-zero POCL_KERNEL_CACHE=0 "),
+            "");
+}
+
+TEST_F(Drivers, AJobPlansOnTheMemoryThatIsFree) {
+  EXPECT_EQ(
+      check_failure(kFit + "--target cuda", 1, "--memory: the free memory of", kInterpreter + "PTX_FREE_BYTES=20000"),
+      "");
+}
+
 TEST_F(Drivers, AFailedLaunchIsAnErrorOfOneLine) {
   for (const char* target : {"cuda", "cuda:1", "gpu"}) {
-    EXPECT_EQ(check_failure(kFit + "--target " + target, 1,
-                            "the kernel sequence failed: CUDA error: CUDA_ERROR_LAUNCH_FAILED",
-                            kInterpreter + "PTX_LAUNCH_STATUS=719"),
-              "");
+    EXPECT_EQ(
+        check_failure(kFit + "--target " + target, 1, "the kernel probe failed: CUDA error: CUDA_ERROR_LAUNCH_FAILED",
+                      kInterpreter + "PTX_LAUNCH_STATUS=719"),
+        "");
   }
 }
 

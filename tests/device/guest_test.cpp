@@ -7,7 +7,7 @@
 #include "kernels/kernel.h"
 #include "kernels/lists.h"
 #include "on_device.h"
-#include "runtime/device_array.h"
+#include "runtime/device/array.h"
 
 namespace nearkit::test {
 namespace {
@@ -31,7 +31,8 @@ TEST_P(DeviceGuest, AChildOfForkGetsAnErrorAndKeepsTheCpu) {
   const Matrix<float> data = noise(500, 3);
   const auto fit_on = [&](const std::string& target) { return kmeans(data, 3, {.execution = {.target = target}}); };
   const KMeansResult before = fit_on(GetParam());
-  const detail::DeviceArray inherited(device(), data.values);
+  detail::Queue queue = new_queue();
+  const detail::DeviceArray inherited(queue, data.values);
   const auto names_fork = [](const auto& call) {
     try {
       call();
@@ -65,30 +66,24 @@ TEST_P(DeviceGuest, ACancelledFitFreesItsMemory) {
 
 TEST_P(DeviceGuest, AFailureIsAnErrorAndTheDeviceGoesOn) {
   using namespace detail;
-  EXPECT_THROW(DeviceArray(device(), ElementType::uint8, device().info().largest_allocation + 1), Error);
-  const CompiledKernel sequence(table::sequence, named_target(GetParam()), ElementType::int32);
-  EXPECT_THROW(sequence(0.0, 1, std::vector<double>(3)), Error);
+  Queue queue = new_queue();
+  try {
+    const DeviceArray huge(queue, ElementType::uint8, device().info().largest_allocation + 1);
+    ADD_FAILURE() << "nothing was thrown";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.argument(), "memory");
+  }
+  const CompiledKernel sequence(table::sequence, queue.target(), ElementType::int32);
+  EXPECT_THROW(sequence(0.0, 1, 1, 9, std::vector<double>(3)), Error);
   std::vector<int32_t> values(3);
-  sequence(4.0, 1, values);
+  sequence(4.0, 1, 1, 9, values);
   EXPECT_EQ(values, (std::vector<int32_t>{4, 5, 6}));
 }
 
-TEST_P(DeviceGuest, CudaReadsSubnormalFloatsAsTheyAre) {
-  using namespace detail;
-  const std::vector<float> row{0x1p-140F};
-  const std::vector<double> center{0};
-  const std::vector<int32_t> first{0};
-  std::vector<double> distance(1);
-  CompiledKernel(table::squared_distances, named_target(GetParam()), ElementType::float32, "narrow")(
-      Array::matrix(row.data(), 1, 1), first, Array::matrix(center.data(), 1, 1), first, distance);
-  // OpenCL leaves it to the device.
-  EXPECT_TRUE(distance[0] == 0x1p-280 || (GetParam() == "opencl" && distance[0] == 0)) << distance[0];
-}
-
-TEST_P(DeviceGuest, SubnormalFloatsGoUpAsFloat64) {
+TEST_P(DeviceGuest, SubnormalFloatsKeepTheirValues) {
   Matrix<float> data = noise(4000, 3);
   for (float& value : data.values) value *= 0x1p-125F;
-  EXPECT_GE(expect_as_on_cpu(data, 4, {.max_iter = 3}).uploaded, 2 * bytes_of(data));
+  EXPECT_LT(expect_as_on_cpu(data, 4, {.max_iter = 3}).uploaded, 2 * bytes_of(data));
 }
 
 }  // namespace

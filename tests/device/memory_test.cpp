@@ -3,8 +3,7 @@
 
 #include "kernels/prepare.h"
 #include "on_device.h"
-#include "runtime/context.h"
-#include "runtime/device_array.h"
+#include "runtime/device/array.h"
 
 namespace nearkit::test {
 namespace {
@@ -41,20 +40,17 @@ NEARKIT_ON_DEVICES(DeviceMemory);
 
 TEST_P(DeviceMemory, AKernelsTemporariesAreCounted) {
   using namespace detail;
-  const DeviceArray values(device(), noise(100, 1).values), largest(device(), ElementType::int64, 1);
-  const DeviceArray finest(device(), ElementType::int64, 1);
-  const Kernel<kernels::ValueRange> range(named_target(GetParam()), ElementType::float32);
-  const auto call = [&] { range({values.matrix(1, 100), largest.view({}), finest.view({})}); };
-  const DeviceUsage once = usage_of(call);
-  EXPECT_GT(once.most_allocated, 0);
-
-  // Within a job they are allocated only the first time.
-  const DeviceUsage thrice = usage_of([&] {
-    const Execution execution{.target = GetParam()};
-    const Context job(execution, "test");
-    for (int i = 0; i < 3; ++i) call();
-  });
-  EXPECT_LE(thrice.allocations, once.allocations);
+  Queue queue = new_queue();
+  const DeviceArray values(queue, noise(100, 1).values), largest(queue, ElementType::int64, 1);
+  const DeviceArray finest(queue, ElementType::int64, 1);
+  const auto allocations_in_a_call = [&] {
+    const int64_t before = device().usage().allocations;
+    Kernel<kernels::ValueRange>(queue.target(),
+                                ElementType::float32)({values.matrix(1, 100), largest.view({}), finest.view({})});
+    return device().usage().allocations - before;
+  };
+  EXPECT_GT(allocations_in_a_call(), 0);
+  EXPECT_EQ(allocations_in_a_call(), 0) << "the queue keeps them as spares";
 }
 
 TEST_P(DeviceMemory, SeedingWithManyCandidates) {
@@ -158,6 +154,9 @@ TEST_P(DeviceMemory, Codebooks) {
   const Matrix<float> data = noise(1000, 8);
   expect_within_limits("codebooks",
                        [&](const Execution& on) { train_codebooks(data, 2, 4, {.max_iter = 1, .execution = on}); });
+  std::vector<uint8_t> codes(2 * data.rows);
+  expect_within_limits("encode",
+                       [&](const Execution& on) { encode(data, noise(2 * 4, 4), 2, codes, {.execution = on}); });
   expect_within_limits("hierarchical", [&](const Execution& on) {
     kmeans(data, 9, {.init = Init::hierarchical, .max_iter = 1, .execution = on});
   });

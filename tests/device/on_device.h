@@ -7,7 +7,7 @@
 
 #include "../required_targets.h"
 #include "nearkit/nearkit.h"
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 #include "runtime/target.h"
 
 namespace nearkit::test {
@@ -21,6 +21,9 @@ class OnDevice : public testing::TestWithParam<std::string> {
   }
 
   static detail::Device& device() { return *detail::named_target(GetParam()).device; }
+
+  /// What a call would work through, without a limit.
+  static detail::Queue new_queue() { return {detail::named_target(GetParam()), 0}; }
 
   /// What crosses the bus during the call, and the most that is allocated.
   template <class F>

@@ -1,26 +1,57 @@
-# Assembles the PTX of every CUDA kernel for one architecture, under the register cap that Halide sets at run time.
-# Takes ARCH, SCRATCH, and KERNELS: the kernels' objects, beside each of which lies its PTX.
+# Assembles the PTX of every CUDA kernel for one architecture. None may spill, and the loop of a kernel for tensor cores
+# has to be at least half their instructions. Takes ARCH, ROOT, SCRATCH, and KERNELS: the kernels' objects, beside each
+# of which lies its PTX.
 cmake_minimum_required(VERSION 3.28)
 
+file(GLOB installed ${ROOT}/.venv/lib/*/site-packages/nvidia/*/bin)
 find_program(ptxas ptxas PATHS /usr/local/cuda/bin)
-if(NOT ptxas)
-  message("Skipped: ptxas is not installed")
+find_program(nvdisasm nvdisasm PATHS /usr/local/cuda/bin ${installed})
+if(NOT ptxas OR NOT nvdisasm)
+  message("Skipped: ptxas and nvdisasm are not both installed")
   return()
 endif()
 if(NOT KERNELS)
   message(FATAL_ERROR "There are no CUDA kernels")
 endif()
 
+# The inner loop runs from the last label before the first IMMA to the branch back there.
+function(check_inner_loop name)
+  execute_process(COMMAND ${nvdisasm} -c ${SCRATCH} OUTPUT_VARIABLE sass COMMAND_ERROR_IS_FATAL ANY)
+  string(FIND "${sass}" "IMMA" first)
+  if(first LESS 0)
+    message(FATAL_ERROR "${name} has no IMMA on ${ARCH}")
+  endif()
+  string(SUBSTRING "${sass}" 0 ${first} before)
+  string(FIND "${before}" "\n.L_x_" label REVERSE)
+  string(SUBSTRING "${sass}" ${label} 20 name_of_label)
+  string(REGEX MATCH "L_x_[0-9]+" name_of_label "${name_of_label}")
+  string(SUBSTRING "${sass}" ${label} -1 rest)
+  string(FIND "${rest}" "${name_of_label})" end)
+  if(end LESS 0)
+    message(FATAL_ERROR "The first IMMA of ${name} on ${ARCH} is in no loop")
+  endif()
+  string(SUBSTRING "${rest}" 0 ${end} loop)
+  string(REGEX MATCHALL "/\\*[0-9a-f]+\\*/" instructions "${loop}")
+  string(REGEX MATCHALL "IMMA" products "${loop}")
+  list(LENGTH instructions all)
+  list(LENGTH products tensor)
+  message(STATUS "${name}: ${tensor} IMMA in ${all} instructions")
+  math(EXPR twice "2 * ${tensor}")
+  if(twice LESS all)
+    message(SEND_ERROR "The loop of ${name} is less than half IMMA on ${ARCH}")
+  endif()
+endfunction()
+
 foreach(object IN LISTS KERNELS)
   cmake_path(REPLACE_EXTENSION object device_code OUTPUT_VARIABLE source)
   cmake_path(GET object STEM name)
-  execute_process(COMMAND ${ptxas} -arch=${ARCH} --maxrregcount 64 --verbose -o ${SCRATCH} ${source}
+  execute_process(COMMAND ${ptxas} -arch=${ARCH} --verbose -o ${SCRATCH} ${source}
                   RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
   if(NOT status EQUAL 0 OR NOT log MATCHES "bytes spill stores")
     message(SEND_ERROR "${name} does not assemble for ${ARCH}:\n${log}")
-  elseif(name MATCHES "^shortest_distances" AND log MATCHES " [0-9]?[0-9] bytes stack frame")
-    # Its twelve keys and their indices are a few registers too many. Under 100 bytes may spill.
   elseif(log MATCHES "[1-9][0-9]* bytes (spill|stack frame)")
     message(SEND_ERROR "${name} does not fit in its registers on ${ARCH}:\n${log}")
+  elseif(object MATCHES "cuda-sm80/")
+    check_inner_loop(${name})
   endif()
 endforeach()

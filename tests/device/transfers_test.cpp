@@ -5,7 +5,7 @@
 #include "kernels/kernel.h"
 #include "kernels/lists.h"
 #include "on_device.h"
-#include "runtime/device_array.h"
+#include "runtime/device/array.h"
 
 namespace nearkit::test {
 namespace {
@@ -33,12 +33,12 @@ class Steps {
     };
   }
 
-  /// The first step uploads the rows.
-  void expect_later_steps_below(int64_t most_bytes, int64_t most_transfers) const {
+  /// The first step anchors the score.
+  void expect_later_steps_within(int64_t most_bytes, int64_t most_transfers) const {
     ASSERT_GE(bytes.size(), 4);
     for (size_t step = 1; step < bytes.size(); ++step) {
-      EXPECT_LT(bytes[step], most_bytes) << "step " << step;
-      EXPECT_LT(transfers[step], most_transfers) << "step " << step;
+      EXPECT_LE(bytes[step], most_bytes) << "step " << step;
+      EXPECT_LE(transfers[step], most_transfers) << "step " << step;
     }
   }
 
@@ -51,79 +51,104 @@ class Steps {
   DeviceUsage last_;
 };
 
-TEST_P(Transfers, AHostArrayIsCopiedInAndOnlyAnOutputBack) {
-  const std::vector<int32_t> list{2, 0}, values{5, 6, 7};
-  std::vector<int32_t> out(2);
-  const CompiledKernel gather(table::gather, named_target(GetParam()), ElementType::int32);
-  const DeviceUsage usage = usage_of([&] { gather(list, values, out); });
-  EXPECT_EQ(out, (std::vector<int32_t>{7, 5}));
-  EXPECT_EQ(usage.uploaded, 7 * 4);
-  EXPECT_EQ(usage.downloaded, 2 * 4);
-  EXPECT_EQ(usage.transfers, 4);
+TEST_P(Transfers, AKernelCopiesNoHostArrayUnlessItIsAskedTo) {
+  Queue queue = new_queue();
+  const std::vector<double> rows{5, 6, 7};
+  const std::vector<int32_t> list{2, 0};
+  std::vector<double> out(2);
+  const Kernel<kernels::PickRows> pick(queue.target(), ElementType::float64);
+  const kernels::PickRows call{Array::matrix(rows.data(), 3, 1), list, Array::matrix(out.data(), 2, 1)};
+  EXPECT_THROW(pick(call), Error);
+  queue.wait();
+  const DeviceUsage before = device().usage();
+  pick.with_transfers(call);
+  EXPECT_EQ(out, (std::vector<double>{7, 5}));
+  EXPECT_EQ(device().usage().downloaded - before.downloaded, 2 * 8);
 }
 
 TEST_P(Transfers, ADeviceArrayStaysWhereItIs) {
-  const DeviceArray list(device(), std::vector<int32_t>{2, 0}), values(device(), std::vector<int32_t>{5, 6, 7});
-  const DeviceArray out(device(), ElementType::int32, 2);
-  const auto gather_on = [&](Target target) {
-    CompiledKernel(table::gather, target, ElementType::int32)(list.all(), values.all(), out.all());
+  Queue queue = new_queue();
+  const DeviceArray out(queue, ElementType::int32, 2);
+  const auto fill_on = [&](Target target) {
+    Kernel<kernels::Sequence>(target, ElementType::int32)({7.0, -2, 1, 9, out.all()});
   };
-  EXPECT_EQ(usage_of([&] { gather_on(named_target(GetParam())); }).transfers, 0);
+  EXPECT_EQ(usage_of([&] { fill_on(queue.target()); }).transfers, 0);
   EXPECT_EQ(out.download<int32_t>(2), (std::vector<int32_t>{7, 5}));
-  EXPECT_THROW(gather_on(best_cpu_target()), Error);
+  EXPECT_THROW(fill_on(best_cpu_target()), Error);
   EXPECT_THROW(static_cast<void>(out.first(3)), Error);
+}
+
+TEST_P(Transfers, AKernelTakesAPartOfBorrowedMemory) {
+  constexpr int64_t kOffset = kDeviceAlignment / sizeof(int32_t);
+  Queue owner = new_queue(), guest = new_queue();
+  const DeviceArray own(owner, std::vector<int32_t>(kOffset + 3, -1));
+  owner.wait();
+  {
+    const DeviceArray lent = DeviceArray::borrow(device(), own.all().memory->handle, ElementType::int32, own.size());
+    Kernel<kernels::Sequence>(guest.target(), ElementType::int32)({4.0, 1, 1, 9, lent.part(kOffset, 2)});
+    guest.wait();
+  }
+  EXPECT_EQ(own.download<int32_t>(4, kOffset - 1), (std::vector<int32_t>{-1, 4, 5, -1}));
+}
+
+TEST_P(Transfers, LongOnesPassThroughThePinnedBuffersInTurns) {
+  std::vector<int32_t> values(Channel::kUploadBytes * 5 / 2 / sizeof(int32_t) + 1);
+  std::iota(values.begin(), values.end(), 0);
+  Queue queue = new_queue();
+  const DeviceArray copy(queue, values);
+  EXPECT_TRUE(copy.download<int32_t>(copy.size()) == values);
 }
 
 TEST_P(Transfers, RowsAndWeightsGoUpOnceForSeedingAndAllStarts) {
   for (const int64_t cols : {6, 24}) {
-    const Matrix<float> data = noise(40000, cols), weights = noise(data.rows, 1, 2);
+    const Matrix<float> data = noise(10000, cols), weights = noise(data.rows, 1, 2);
     const DeviceUsage usage = expect_as_on_cpu(data, 5, {.n_init = 3, .max_iter = 4, .weights = weights.values});
     const int64_t once = bytes_of(data) + 8 * data.rows;
     EXPECT_GE(usage.uploaded, once);
-    // For each of the 12 pools of wide rows, a row's limit goes up, and its marks and savings come back.
-    const int64_t pools = cols > 16 ? 12 * 4 * data.rows : 0;
-    EXPECT_LT(usage.uploaded, once + pools + 5 * data.rows);  // The rest is centers, for each of 15 passes.
+    EXPECT_LT(usage.uploaded, once + 2000);
     // Each start brings back its labels.
-    EXPECT_LT(usage.downloaded, pools + 3 * 6 * data.rows);
+    EXPECT_LT(usage.downloaded, 3 * 4 * data.rows + 12000);
   }
 }
 
-TEST_P(Transfers, AnIterationMovesAFewTimesTheCenters) {
-  for (const int64_t cols : {4, 24}) {
-    const Matrix<float> data = noise(60000, cols);
-    const int64_t k = 20;
+TEST_P(Transfers, RowsGoUpInTheirOwnType) {
+  const Matrix<float> data = noise(4000, 24);
+  std::vector<int16_t> values(data.values.size());
+  std::ranges::transform(data.values, values.begin(), [](float value) { return static_cast<int16_t>(3000 * value); });
+  for (const Metric metric : {Metric::l2, Metric::cosine}) {
+    const KMeansOptions options{.max_iter = 2, .metric = metric};
+    EXPECT_LT(expect_as_on_cpu({values.data(), data.rows, data.cols}, 5, options).uploaded, bytes_of(data) / 2 + 2000);
+  }
+}
+
+TEST_P(Transfers, AnIterationBringsBackOneSmallStatus) {
+  for (const auto& [cols, k] : {std::pair(4, 20), std::pair(24, 3), std::pair(24, 200)}) {
     Steps steps(device(), "iterating");
     expect_as_on_cpu(
-        data, k,
+        noise(6000, cols), k,
         {.init = Init::random, .max_iter = 6, .min_improvement = 0, .execution = {.progress = steps.callback()}});
-    // The labels alone would be 240,000 bytes.
-    steps.expect_later_steps_below(4 * k * cols * 8 + 4000, 16);
+    steps.expect_later_steps_within(256, 1);
   }
 }
 
-TEST_P(Transfers, APassOverWideRowsSeedsSeveralRounds) {
-  Steps steps(device(), "seeding");
-  expect_as_on_cpu(noise(1500, 20), 64, {.max_iter = 0, .execution = {.progress = steps.callback()}});
-  EXPECT_GT(std::ranges::count(steps.transfers, 0), 36) << "of " << steps.transfers.size() << " rounds";
-}
-
-TEST_P(Transfers, ARoundOfSeedingMovesNothingForEachRow) {
-  const Matrix<float> data = noise(200000, 3);
-  Steps steps(device(), "seeding");
-  expect_as_on_cpu(data, 8, {.max_iter = 0, .execution = {.progress = steps.callback()}});
-  steps.expect_later_steps_below(data.rows / 4, 12);
+TEST_P(Transfers, SeedingMovesLittleBeyondTheInputAndTheResult) {
+  const Matrix<float> data = noise(3000, 20);
+  const int64_t k = 96;
+  const DeviceUsage usage = expect_as_on_cpu(data, k, {.max_iter = 0});
+  EXPECT_LT(usage.uploaded + usage.downloaded, bytes_of(data) + 4 * data.rows + 8 * k * data.cols + 50'000);
+  EXPECT_LT(usage.transfers, k);
 }
 
 TEST_P(Transfers, ClustersFarFromEachOtherAreNotLeftToTheHost) {
   for (const int64_t cols : {4, 24}) {
     // Dot products cannot tell the centers within either half apart.
-    Matrix<float> data = noise(30000, cols);
+    Matrix<float> data = noise(6000, cols);
     for (int64_t row = 0; row < data.rows; row += 3) data(row, 0) += 3000;
     Steps steps(device(), "iterating");
     expect_as_on_cpu(
         data, 12,
         {.init = Init::random, .max_iter = 5, .min_improvement = 0, .execution = {.progress = steps.callback()}});
-    steps.expect_later_steps_below(data.rows, 32);
+    steps.expect_later_steps_within(4000, 32);
   }
 }
 
@@ -171,6 +196,9 @@ TEST_P(Transfers, TheBuildingBlocksRunOnTheDevice) {
   AssignResult assigned;
   EXPECT_GE(usage_of([&] { assigned = assign(data, centers, {.execution = execution}); }).uploaded, bytes_of(data));
   EXPECT_GE(usage_of([&] { aggregate(data, assigned.labels, 7, {.execution = execution}); }).uploaded, bytes_of(data));
+  std::vector<uint8_t> codes(data.rows);
+  EXPECT_GE(usage_of([&] { encode(data, centers, 1, codes, {.execution = execution}); }).uploaded, bytes_of(data));
+  EXPECT_TRUE(std::ranges::equal(codes, assigned.labels));
   std::vector<int64_t> sums(data.rows);
   const DeviceUsage scan = usage_of([&] { inclusive_scan(assigned.labels, sums, {.execution = execution}); });
   EXPECT_EQ(sums.back(), std::reduce(assigned.labels.begin(), assigned.labels.end()));

@@ -12,7 +12,7 @@ foreach(target IN LISTS targets)
     FAIL_REGULAR_EXPRESSION " 0 tests from" SKIP_REGULAR_EXPRESSION "this machine cannot run the target")
 endforeach()
 if(on_interpreter)
-  set_tests_properties(kernels.cuda PROPERTIES ${on_interpreter})
+  set_tests_properties(kernels.cuda kernels.cuda-sm80 PROPERTIES ${on_interpreter})
 endif()
 
 add_executable(nearkit_typed_call_tests typed_calls_test.cpp)

@@ -64,6 +64,7 @@ TEST_P(Kernels, EveryWidth) {
 TEST_P(Kernels, EveryRemainderOfCenters) {
   std::vector<Shape> shapes;
   for (int64_t k = 1; k <= sizes_to_sweep("panel"); ++k) shapes.push_back({9 + k % 3, 1 + k % 6, k});
+  for (const int64_t k : {63, 64, 65}) shapes.push_back({9, 3, k});
   shapes.push_back({100, 3, 300});
   sweep(shapes);
 }
@@ -87,13 +88,13 @@ TEST_P(Kernels, AWriteOutsideAnOutputIsCounted) {
 
 /// Exact kernels cannot be off by the last bit, and bounds cannot be off by a thousandth either way.
 TEST_P(Kernels, ASmallErrorIsCounted) {
-  const std::set<std::string_view> exact{"to_columns",       "squared_distances", "cosine_distances",
-                                         "unit_rows",        "seed_update",       "scan_totals",
-                                         "scan_sums",        "aggregate",         "score",
-                                         "seed_update_rows", "list_rows",         "gather",
-                                         "scatter",          "sequence",          "convert_rows",
-                                         "gather_columns",   "nearest_listed",    "argmin",
-                                         "move_rows"};
+  const std::set<std::string_view> exact{
+      "accept_seed",    "add_savings",      "aggregate",         "argmin",       "confirm_cosine", "confirm_squared",
+      "convert_rows",   "cosine_distances", "count_marks",       "draw_rows",    "find_ties",      "frame_rows",
+      "gather",         "gather_columns",   "keep_ledger",       "list_pairs",   "mark_bytes",     "mark_far",
+      "mark_floats",    "move_rows",        "nearest_listed",    "next_centers", "next_round",     "pick_rows",
+      "probe",          "sampling_sums",    "scan_sums",         "scan_totals",  "score",          "seed_update",
+      "select_nearest", "sequence",         "squared_distances", "to_columns",   "unit_rows",      "weigh_rows"};
   if (exact.contains(GetParam().kernel())) {
     return expect_noticed(
         [](const Tensor& output, int64_t i, int64_t j, int64_t k) { *output.address(i, j, k) ^= std::byte{1}; });

@@ -11,9 +11,12 @@
 #include "kernels/argmin.h"
 #include "kernels/colors.h"
 #include "kernels/distances.h"
+#include "kernels/draws.h"
 #include "kernels/kl.h"
 #include "kernels/lists.h"
+#include "kernels/means.h"
 #include "kernels/neighbors.h"
+#include "kernels/pairs.h"
 #include "kernels/prepare.h"
 #include "kernels/sums.h"
 #include "runtime/text.h"
@@ -60,7 +63,7 @@ struct Declared {
 };
 
 /// Initialises any one member of a call, and notes its type.
-struct Probe {
+struct Recorder {
   std::vector<Declared>& found;
   ElementType row_type;
 
@@ -90,7 +93,7 @@ std::vector<Declared> declared_types(ElementType row_type) {
   [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-braces"
-    [[maybe_unused]] const Call call{(static_cast<void>(kIndex), Probe{found, row_type})...};
+    [[maybe_unused]] const Call call{(static_cast<void>(kIndex), Recorder{found, row_type})...};
 #pragma GCC diagnostic pop
   }(std::make_index_sequence<sizeof(Call) / sizeof(Argument)>());
   return found;
@@ -152,6 +155,8 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   EXPECT_EQ(mismatch<Call>(#Call, rows), "") << (rows).name; \
   unchecked.erase((rows).name)
 #define CHECK(Call) CHECK_ROWS(Call, Call::kRows)
+  CHECK(AcceptSeed);
+  CHECK(AddSavings);
   CHECK(Aggregate);
   CHECK(Argmin);
   CHECK(AssignAggregate);
@@ -159,61 +164,86 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(ColorPoints);
   CHECK(ColorSums);
   CHECK(ColumnMinima);
+  CHECK(ConfirmPairs);
   CHECK(ConvertRows);
+  CHECK(CountMarks);
   CHECK(DifferenceMatrix);
   CHECK(DiffuseErrors);
-  CHECK(GainsWide);
+  CHECK(DrawRows);
+  CHECK(FindTies);
+  CHECK(FrameLimits);
+  CHECK(FrameRows);
   CHECK(Gather);
   CHECK(GatherColumns);
   CHECK(GatherRows);
+  CHECK(GuessBytes);
+  CHECK(GuessFloats);
+  CHECK(KeepLedger);
   CHECK(KlGradient);
   CHECK(KlLogitSums);
   CHECK(KlNormalizers);
   CHECK(KlSums);
   CHECK(LabelProbabilities);
-  CHECK(ListRows);
+  CHECK(ListPairs);
   CHECK(LoosenBounds);
   CHECK(LowerBoundsInt16);
   CHECK(LowerBoundsNarrow);
   CHECK(LowerBoundsSparse);
   CHECK(LowerBoundsWide);
+  CHECK(MarkBytes);
+  CHECK(MarkFar);
+  CHECK(MarkFloats);
   CHECK(MoveRows);
   CHECK(NearestColor);
   CHECK(NearestInt16);
   CHECK(NearestListed);
   CHECK(NearestNarrow);
   CHECK(NearestWide);
+  CHECK(NextCenters);
+  CHECK(NextRound);
   CHECK(NodeDistances);
+  CHECK(PackCenters);
+  CHECK(PackRows);
   CHECK(PairBounds);
   CHECK(PairDistances);
+  CHECK(PickRows);
+  CHECK(Probe);
   CHECK(ProductMatrix);
   CHECK(QuantizeInt16);
   CHECK(QuantizeRows);
   CHECK(Quotients);
+  CHECK(RefinePairs);
+  CHECK(SamplingSums);
   CHECK(ScanSums);
   CHECK(ScanTotals);
-  CHECK(Scatter);
   CHECK(Score);
   CHECK(ScoresWide);
   CHECK(SeedUpdate);
+  CHECK(SelectNearest);
   CHECK(Sequence);
   CHECK(ShortestDistances);
   CHECK(ToColumns);
   CHECK(UnitRows);
   CHECK(ValueRange);
+  CHECK(WeighRows);
   CHECK(WeightedMeans);
   CHECK(WeightedVotes);
+  CHECK_ROWS(ConfirmPairs, table::confirm_cosine);
   CHECK_ROWS(PairDistances, table::cosine_distances);
   CHECK_ROWS(PairDistances, table::dot_products);
-  CHECK_ROWS(SeedUpdate, table::seed_update_rows);
   EXPECT_EQ(unchecked, std::set<std::string_view>());
 }
 
 TEST(TypedCalls, DoNotMatchAnotherKernel) {
-  EXPECT_EQ(mismatch<Gather>("Gather", table::scatter), "the number of arguments");
-  EXPECT_EQ(mismatch<Gather>("Gather", table::sequence), "the name of first");
-  EXPECT_EQ(mismatch<Sequence>("Gather", table::gather), "the direction of list");
-  EXPECT_EQ(mismatch<GatherRows>("Gather", table::gather), "the rank of list");
+  EXPECT_EQ(mismatch<Gather>("Gather", table::sequence), "the number of arguments");
+  EXPECT_EQ(mismatch<Gather>("Gather", table::pick_rows), "the name of rows");
+  struct FromScalar {
+    Scalar<int32_t> list;
+    In<int32_t, 1> values;
+    Out<int32_t, 1> out;
+  };
+  EXPECT_EQ(mismatch<FromScalar>("Gather", table::gather), "the direction of list");
+  EXPECT_EQ(mismatch<PickRows>("Gather", table::gather), "the rank of list");
   struct OfFloats {
     In<float, 1> list, values;
     Out<float, 1> out;

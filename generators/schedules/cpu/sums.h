@@ -68,8 +68,8 @@ inline void schedule(algorithms::Score& s, const Target& target) {
 inline void schedule(algorithms::Quotients& s, Func out, const Target& target) {
   const int lanes = vector_lanes(target, Float(64));
   out.split(col, tile, col, lanes, TailStrategy::GuardWithIf).vectorize(col);
-  s.total.compute_at(out, tile).vectorize(col, lanes, TailStrategy::GuardWithIf);
-  s.total.update().reorder(col, s.limbs).vectorize(col, lanes, TailStrategy::GuardWithIf);
+  s.sum.total.compute_at(out, tile).vectorize(col, lanes, TailStrategy::GuardWithIf);
+  s.sum.total.update().reorder(col, s.sum.limbs).vectorize(col, lanes, TailStrategy::GuardWithIf);
 }
 
 }  // namespace nearkit::cpu

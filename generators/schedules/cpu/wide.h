@@ -91,12 +91,4 @@ inline void schedule(algorithms::ColumnMinima& s, const Target& target) {
 }
 
 /// The host's own seeding lists candidates in another way, so this one is plain.
-inline void schedule(algorithms::Gains& s, const Func& out, const Target& target) {
-  const int lanes = vector_lanes(target, Float(32));
-  s.stakes.compute_at(out, block);
-  s.gains.compute_at(out, panel).update().reorder(lane, s.rows);
-  s.scores.dot.compute_at(s.gains, s.rows).vectorize(lane, lanes);
-  s.scores.dot.update().reorder(lane, s.scores.cols.x, s.scores.cols.y).vectorize(lane, lanes);
-}
-
 }  // namespace nearkit::cpu

@@ -1,6 +1,6 @@
 // A block multiplies `tile` rows by one panel of centers at a time. It stages a slab of the columns of both in
-// shared memory, and each thread sums 4 rows by 4 centers over the slab in registers. Only that tile of products
-// and the running minima are ever stored, both in shared memory. Every access to the operands is of 16 bytes.
+// shared memory, and each thread sums 4 rows by 4 centers over the slab in registers. Every access to the operands is
+// of 16 bytes.
 #pragma once
 
 #include "algorithms/wide.h"
@@ -8,14 +8,13 @@
 
 namespace nearkit::gpu {
 
-/// The side of a thread's register tile, and the 32-bit words in an access. Its 16 sums and their operands fit under
-/// the cap of 64 registers.
+/// The side of a thread's register tile, and the 32-bit words in an access.
 constexpr int kPatch = 4;
 
 /// Multiply steps in a slab. With 32 rows by 64 centers a block needs 30 KB, and OpenCL guarantees 32.
 constexpr int kSlabSteps = 32;
 
-/// The threads across a panel, each of which keeps running minima of its own.
+/// The threads across a panel.
 inline int wide_lanes(int panel_size) { return panel_size / kPatch; }
 
 /// Deals out `x` by `y` items to the block's threads, with neighbours along `x`, whose extent is constant.
@@ -85,45 +84,13 @@ inline void schedule(algorithms::WideScores& s, const Func& out, const LoopLevel
   if (s.terms.defined()) stage_per_row(s.terms, out, panel_size, tile_rows);
 }
 
-inline void schedule(algorithms::NearestWide& s, Func out, int tile_rows, const Target& target) {
-  const int panel_size = s.scores.in.panel_size, lanes = wide_lanes(panel_size);
-  out.split(row, tile, row, tile_rows, kGuard)
-      .split(row, thread_y, thread, lanes, kGuard)
-      .gpu_blocks(tile)
-      .gpu_threads(thread, thread_y);
-  for (Func across : {s.lowest, s.first, s.second}) across.compute_at(out, thread).update().unroll(s.lanes);
-
-  s.top.compute_at(out, tile).bound_extent(row, tile_rows).bound_storage(lane, lanes + kPatch);
-  for (Stage stage : {Stage(s.top), s.top.update()}) {
-    stage.split(row, thread_y, row, kPatch, TailStrategy::RoundUp).reorder(row, lane, thread_y).unroll(row);
-    stage.gpu_threads(lane, thread_y);
-  }
-  s.top.update().reorder(s.centers.x, row, lane, thread_y, s.centers.y).unroll(s.centers.x);
-  // A thread's scores all come before its minima, which are then stored once.
-  s.scores.score.compute_at(s.top, lane).unroll(lane).unroll(row);
-  schedule(s.scores, out, LoopLevel(s.top, s.centers.y), tile_rows, target);
-}
-
-inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, int tile_rows, const Target& target) {
-  out.split(row, tile, row, tile_rows, kGuard).reorder(lane, row, panel, tile).gpu_blocks(tile);
-  deal(out, lane, row, s.in.panel_size, tile_rows).never_partition_all();
-  schedule(s, out, LoopLevel(out, panel), tile_rows, target);
-}
-
 inline void schedule(algorithms::RankedScores& s, int tile_rows, const Target& target) {
-  schedule_lower_bounds(s.scores, s.all, tile_rows, target);
+  s.all.split(row, tile, row, tile_rows, kGuard).reorder(lane, row, panel, tile).gpu_blocks(tile);
+  deal(s.all, lane, row, s.scores.in.panel_size, tile_rows).never_partition_all();
+  schedule(s.scores, s.all, LoopLevel(s.all, panel), tile_rows, target);
   s.minima.gpu_blocks(row).gpu_threads(lane);
   s.running.compute_at(s.minima, lane);
   reduce_rows(s.across, s.lanes, s.lowest);
-}
-
-inline void schedule(algorithms::Gains& s, Func out, int tile_rows, const Target& target) {
-  const int panel_size = s.scores.in.panel_size;
-  out.split(block, tile, block, tile_rows / algorithms::kMarkedRows, kGuard).reorder(lane, block, panel, tile);
-  deal(out.gpu_blocks(tile), lane, block, panel_size, tile_rows);
-  s.gains.compute_at(out, turn).update().unroll(s.rows, 4);
-  stage_per_row(s.stakes, out, panel_size, tile_rows);
-  schedule(s.scores, out, LoopLevel(out, panel), tile_rows, target);
 }
 
 }  // namespace nearkit::gpu

@@ -4,26 +4,31 @@
 
 #include "io/table/text.h"
 #include "runtime/environment.h"
+#include "runtime/target.h"
 
 namespace nearkit::cli {
 
 using detail::environment;
 
-std::string default_profile_path() {
+std::string default_profile_path(bool gpu) {
   if (std::string named(environment("NEARKIT_PROFILE")); !named.empty()) return named;
-  if (const std::string folder(environment("XDG_CONFIG_HOME")); !folder.empty()) return folder + "/nearkit/profile";
+  const std::string file = gpu ? "/nearkit/gpu-profile" : "/nearkit/profile";
+  if (const std::string folder(environment("XDG_CONFIG_HOME")); !folder.empty()) return folder + file;
   const std::string home(environment("HOME"));
-  return home.empty() ? "none" : home + "/.config/nearkit/profile";
+  return home.empty() ? "none" : home + "/.config" + file;
+}
+
+void load_profile(CommonOptions& options) {
+  std::string path = options.profile.empty() ? std::string(environment("NEARKIT_PROFILE")) : options.profile;
+  // Only a file that the user named has to exist.
+  for (const bool gpu : {detail::names_a_gpu(options.execution.target), false}) {
+    if (path.empty() && access(default_profile_path(gpu).c_str(), F_OK) == 0) path = default_profile_path(gpu);
+  }
+  if (!path.empty() && path != "none") options.execution.profile = Profile(path);
 }
 
 std::vector<Argument> common_arguments(CommonOptions& options) {
-  const auto profile_at = [](const std::string& path) { return path == "none" ? Profile() : Profile(path); };
   Execution& execution = options.execution;
-  // Only a file that the user named has to exist.
-  if (const std::string path = default_profile_path();
-      !environment("NEARKIT_PROFILE").empty() || access(path.c_str(), F_OK) == 0) {
-    execution.profile = profile_at(path);
-  }
   return {
       {"--threads", "N", "Threads to use (default: NEARKIT_THREADS, else every CPU allowed)",
        integer(execution.threads, 0)},
@@ -32,12 +37,8 @@ std::vector<Argument> common_arguments(CommonOptions& options) {
       {"--memory", "SIZE", "The most to allocate, such as 512M; mapped files do not count",
        byte_size(execution.memory)},
       {"--profile", "FILE",
-       "What 'nearkit tune' saved, or none (default: NEARKIT_PROFILE, else ~/.config/nearkit/profile)",
-       [&execution, profile_at](const std::string& text) {
-         std::string path;
-         name(path)(text);
-         execution.profile = profile_at(path);
-       }},
+       "What 'nearkit tune' saved, or none (default: NEARKIT_PROFILE, else that in ~/.config/nearkit)",
+       name(options.profile)},
       {"--json", "", "Print one JSON object in place of the summary", flag(options.json)},
       {"--quiet", "", "Print no summary and no progress bar", flag(options.quiet)},
   };

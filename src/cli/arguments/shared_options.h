@@ -8,8 +8,12 @@ namespace nearkit::cli {
 
 std::vector<Argument> common_arguments(CommonOptions& options);
 
-/// NEARKIT_PROFILE, or else nearkit/profile in the user's configuration folder. "none" if there is neither.
-std::string default_profile_path();
+/// NEARKIT_PROFILE, or else nearkit/profile or nearkit/gpu-profile in the user's configuration folder. "none" if there
+/// is neither.
+std::string default_profile_path(bool gpu);
+
+/// Call once the arguments are read, since a GPU target has a profile of its own.
+void load_profile(CommonOptions& options);
 
 /// How to read a command's data.
 struct TableOptions {

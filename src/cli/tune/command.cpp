@@ -15,9 +15,9 @@ struct Request {
   TableOptions table;
 };
 
-std::string output_path(const Request& request) {
+std::string output_path(const Request& request, bool on_gpu) {
   if (!request.output.empty()) return request.output;
-  std::string path = default_profile_path();
+  std::string path = default_profile_path(on_gpu);
   if (path == "none") throw UsageError("there is no default place for the profile; give -o");
   std::error_code ignored;  // The check of the output names the cause.
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
@@ -77,11 +77,8 @@ Report run(const Request& request, const CommonOptions& common) {
   TuneOptions options = request.options;
   if (request.data.empty() != (options.k == 0)) throw UsageError("DATA and -k go together");
   if (request.data.empty() && options.batch != 0) throw UsageError("--batch needs DATA");
-  if (detail::Context(common.execution, "tuning").on_gpu()) {
-    throw UsageError("only CPU targets have parameters to tune; see 'nearkit info'");
-  }
   TuneResult tuned;
-  const std::string path = output_path(request);
+  const std::string path = output_path(request, detail::Context(common.execution, "tuning").on_gpu());
   Files files({{"data", request.data}}, common, request.table);
   files.name_role("start", request.start);
   files.add_writer(path, [&](io::Sink& sink) { sink.write(tuned.profile.text()); });

@@ -5,8 +5,8 @@
 #include "data/checks.h"
 #include "data/convert.h"
 #include "data/memory.h"
-#include "jobs/blocks/device_blocks.h"
 #include "runtime/fault.h"
+#include "sums/device_sums.h"
 
 namespace nearkit {
 namespace detail {
@@ -39,6 +39,25 @@ const int32_t* checked_labels(Context& context, const MatrixView& view, int64_t 
 }
 
 namespace {
+
+/// As sums.update(labels, nullptr), for sums of these summands.
+void add_on_device(Context& context, const Summands& summands, const int32_t* labels, ClusterSums& sums) {
+  const int64_t k = std::ssize(sums.counts());
+  const Chunks chunks(context, summands.rows.count(),
+                      DeviceRows::footprint(summands.rows, false) + DeviceWeights::footprint(summands.weights) +
+                          DeviceSums::footprint(summands.rows.cols(), k, summands.most_limbs()) +
+                          Footprint{.scratch = kBytes<int32_t>});
+  DeviceRows rows(chunks, summands.rows, false);
+  DeviceWeights weights(chunks, summands.weights);
+  DeviceSums on_device(chunks, summands, k);
+  const DeviceArray own_labels = chunks.scratch(ElementType::int32);
+  chunks.for_each([&](const Block& chunk) {
+    const Array values = rows.raw(chunk);
+    own_labels.upload(labels + chunk.begin, chunk.size);
+    on_device.add(values, weights.load(chunk), own_labels.first(chunk.size));
+  });
+  on_device.download(sums);
+}
 
 void unscale(std::span<double> values, int exponent, int64_t label) {
   for (double& value : values) {

@@ -1,48 +1,101 @@
 #include "jobs/blocks/assign.h"
 
+#include "data/checks.h"
 #include "data/memory.h"
 #include "data/sparse_rows.h"
-#include "jobs/blocks/device_blocks.h"
 #include "search/labeler.h"
+#include "search/pairs/labeler.h"
+#include "sums/device_sums.h"
 #include "sums/score.h"
 
 namespace nearkit {
 namespace detail {
 namespace {
 
-AssignResult assign_checked(Context& context, Dataset& dataset, const MatrixView& centers, const Methods& methods) {
-  const Matrix<double> exact_centers = admit_centers(context, "centers", centers, dataset);
+Dataset dataset_for(Context& context, const MatrixView& data, Metric metric, const VectorView& weights) {
+  if (!context.on_gpu()) return make_dataset(context, data, metric, weights);
+  check_center_metric(metric);
+  check_shape("data", data);
+  Dataset dataset = unchecked_dataset(context, data, metric);
+  dataset.weights = Weights(context, weights, data.rows());
+  return dataset;
+}
+
+Matrix<double> admit_for_assign(Context& context, const MatrixView& centers, Dataset& dataset) {
+  Matrix<double> exact = admit_centers(context, "centers", centers, dataset);
   claim_memory(context, dataset, kBytes<int32_t, double>,
                center_bytes(kLabelingCopies, centers.rows(), centers.cols()));
+  return exact;
+}
 
-  // The distances are the host's on every target. They cost little beside the labels, and would have to come back.
+AssignResult assign_on_host(Context& context, const Dataset& dataset, const Matrix<double>& centers,
+                            const Methods& methods) {
   AssignResult result;
-  result.labels = nearest_centers(context, dataset, exact_centers, methods);
+  result.labels = nearest_centers(context, dataset, centers, methods);
   result.distances.resize(dataset.rows());
   result.inertia = unscale_inertia(
-      dataset, scaled_inertia(context, dataset, exact_centers, result.labels.data(), result.distances.data()));
+      dataset, scaled_inertia(context, dataset, centers, result.labels.data(), result.distances.data()));
   return result;
 }
 
 }  // namespace
-}  // namespace detail
 
-std::vector<int32_t> detail::nearest_centers(Context& context, const Dataset& dataset, const Matrix<double>& centers,
-                                             const Methods& methods) {
-  if (context.on_gpu()) return label_on_device(context, dataset, centers, methods);
+RowsToLabel::RowsToLabel(Context& context, const MatrixView& data, Metric metric, const VectorView& weights, int64_t k,
+                         const Methods& methods)
+    : dataset(dataset_for(context, data, metric, weights)), context_(context), methods_(methods) {
+  if (!context.on_gpu()) return;
+  k = std::clamp<int64_t>(k, 1, 1 << 30);  // Any other is refused with the centers.
+  const Footprint job = labelling_footprint(dataset, k) + kScoreFootprint + Footprint{.scratch = kBytes<double>};
+  device_ = std::make_unique<DeviceDataset>(context, dataset, k, methods, job);
+  dataset.include(device_->check());
+}
+
+RowsToLabel::~RowsToLabel() = default;
+
+std::vector<int32_t> RowsToLabel::labels(const Matrix<double>& centers) {
+  if (!device_) return nearest_centers(context_, dataset, centers, methods_);
+  std::vector<int32_t> all(dataset.rows());
+  label_chunks(*device_, centers, [&](const Block& chunk, const DeviceArray& found, const Array&) {
+    found.download(&all[chunk.begin], chunk.size);
+  });
+  return all;
+}
+
+AssignResult RowsToLabel::assign(const Matrix<double>& centers) {
+  if (!device_) return assign_on_host(context_, dataset, centers, methods_);
+  AssignResult result;
+  result.labels.resize(dataset.rows());
+  result.distances.resize(dataset.rows());
+  const DeviceArray distances = device_->chunks.scratch(ElementType::float64);
+  ExactSum inertia;
+  label_chunks(*device_, centers, [&](const Block& chunk, const DeviceArray& found, const Array& exact) {
+    device_->measure(chunk, exact, dataset.metric, found.first(chunk.size), distances.first(chunk.size));
+    inertia.add(context_.gpu(), dataset, distances.first(chunk.size), device_->chunks.ones(chunk),
+                device_->weights.load(chunk));
+    found.download(&result.labels[chunk.begin], chunk.size);
+    distances.download(&result.distances[chunk.begin], chunk.size);
+  });
+  result.inertia = unscale_inertia(dataset, inertia.value(dataset));
+  return result;
+}
+
+std::vector<int32_t> nearest_centers(Context& context, const Dataset& dataset, const Matrix<double>& centers,
+                                     const Methods& methods) {
   Cascade cascade(context, dataset, methods, centers.rows, false);
   Labeler labeler(context, dataset, cascade, methods, centers, false);
   labeler.relabel(centers, {});
   return labeler.take_labels();
 }
 
-AssignResult detail::assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options,
-                            const Methods& methods) {
+AssignResult assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options,
+                    const Methods& methods) {
   Context context(options.execution, "assign");
   context.tune_for(shape_kind(data.rows(), data.cols(), centers.rows()));
-  Dataset dataset = make_dataset(context, data, options.metric, options.weights);
-  return context.finish(assign_checked(context, dataset, centers, methods));
+  RowsToLabel rows(context, data, options.metric, options.weights, centers.rows(), methods);
+  return context.finish(rows.assign(admit_for_assign(context, centers, rows.dataset)));
 }
+
+}  // namespace detail
 
 AssignResult assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options) {
   return detail::assign(data, centers, options, detail::Methods::from_environment());
@@ -52,8 +105,8 @@ AssignResult assign(const SparseView& data, const MatrixView& centers, const Ass
   using namespace detail;
   Context outer(options.execution, "assign");
   return run_on_host(outer, [&](Context& context) {
-    return assign_checked(context, SparseDataset(context, data, options.metric, options.weights).dataset(), centers,
-                          {});
+    SparseDataset rows(context, data, options.metric, options.weights);
+    return assign_on_host(context, rows.dataset(), admit_for_assign(context, centers, rows.dataset()), {});
   });
 }
 

@@ -9,7 +9,7 @@
 #include "data/rows.h"
 #include "jobs/blocks/assign.h"
 #include "kernels/lists.h"
-#include "runtime/device_array.h"
+#include "runtime/device/array.h"
 #include "runtime/fault.h"
 
 namespace nearkit {
@@ -72,12 +72,13 @@ void copy_block(Target host, const MatrixView& data, std::span<const int64_t> ro
 /// The data in the device's memory, if it has plain strides and fits there whole.
 std::optional<DeviceArray> upload(const Context& context, const MatrixView& data) {
   if (!context.on_gpu() || data.row_stride_bytes() < 0 || data.col_stride_bytes() < 0) return std::nullopt;
-  Device& device = *context.gpu().device;
-  const int64_t bytes = span_of(as_runs(data, 0, data.rows()));
-  const int64_t room = std::min({kMostDeviceBytes, device.info().largest_allocation,
-                                 context.memory_limit() > 0 ? context.memory_limit() - kDeviceBlockBytes : INT64_MAX});
+  Queue& queue = *context.gpu().queue;
+  const int64_t bytes = as_runs(data, 0, data.rows()).span();
+  const int64_t room =
+      std::min({kMostDeviceBytes, queue.device().info().largest_allocation, queue.room() - kDeviceBlockBytes,
+                context.memory_limit() > 0 ? context.memory_limit() - kDeviceBlockBytes : INT64_MAX});
   if (std::max(bytes + row_bytes(data), data.rows()) > room) return std::nullopt;
-  DeviceArray copy(device, ElementType::uint8, bytes);
+  DeviceArray copy(queue, ElementType::uint8, bytes);
   copy.upload(data.data(), bytes);
   return copy;
 }
@@ -95,9 +96,10 @@ void gather(Context& context, const MatrixView& data, const MatrixView& indices,
     std::byte* to = static_cast<std::byte*>(out) + block.begin * row_bytes(data);
     if (!on_device) return copy_block(context.target(), data, rows, to);
     const Array source = as_runs(data, 0, data.rows());
-    Kernel<kernels::GatherRows>(context.gpu(), ElementType::uint8)(
-        {on_device->view({source.dims[0], source.dims[1], source.dims[2]}),
-         std::vector<int32_t>(rows.begin(), rows.end()), destination(source, to, block.size, row_bytes(data))});
+    Kernel<kernels::GatherRows>(context.gpu(), ElementType::uint8)
+        .with_transfers({on_device->view({source.dims[0], source.dims[1], source.dims[2]}),
+                         std::vector<int32_t>(rows.begin(), rows.end()),
+                         destination(source, to, block.size, row_bytes(data))});
   };
   const int block_rows = rows_in(on_device ? kDeviceBlockBytes : kBlockBytes, data);
   on_device ? context.for_kernel_blocks(indices.rows(), block_rows, gather_block)
@@ -172,11 +174,12 @@ ReconstructResult reconstruct(const MatrixView& data, const MatrixView& centers,
                               const ReconstructOptions& options) {
   using namespace detail;
   Context context(options.execution, "reconstruct");
-  Dataset dataset = make_dataset(context, data, options.metric, {});
-  const Matrix<double> exact = admit_centers(context, "centers", centers, dataset);
+  std::optional<RowsToLabel> rows(std::in_place, context, data, options.metric, VectorView(), centers.rows());
+  const Matrix<double> exact = admit_centers(context, "centers", centers, rows->dataset);
   check_output(out, data, data.rows());
-  claim_memory(context, dataset, kBytes<int32_t>, center_bytes(kLabelingCopies + 1, exact.rows, exact.cols));
-  const std::vector<int32_t> labels = nearest_centers(context, dataset, exact);
+  claim_memory(context, rows->dataset, kBytes<int32_t>, center_bytes(kLabelingCopies + 1, exact.rows, exact.cols));
+  const std::vector<int32_t> labels = rows->labels(exact);
+  rows.reset();  // Which makes room on a device.
 
   const Storage<std::byte> rounded(exact.rows * row_bytes(data));
   round_to_type<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, Float16, BFloat16, float,

@@ -8,6 +8,7 @@
 #include "jobs/prepared/packed_centers.h"
 #include "jobs/prepared/workspace.h"
 #include "nearkit/codebooks.h"
+#include "search/pairs/labeler.h"
 
 namespace nearkit {
 namespace detail {
@@ -80,6 +81,23 @@ int64_t count_centers(const MatrixView& centers, int64_t subspaces, int64_t widt
   return k;
 }
 
+/// One slice after another goes to the device. `keep` gets a chunk's labels, and the number of their slice.
+void encode_on_device(Context& context, const MatrixView& data, const Matrix<double>& centers, int64_t subspaces,
+                      const std::function<void(const Block&, int64_t slice, const std::vector<int32_t>&)>& keep) {
+  const int64_t k = centers.rows / subspaces, width = centers.cols;
+  for (int64_t slice = 0; slice < subspaces; ++slice) {
+    context.report({"encode", slice * data.rows() / subspaces, data.rows()});
+    Dataset rows = unchecked_dataset(context, slice_of(data, slice, width), Metric::l2);
+    DeviceDataset device(context, rows, k, Methods::from_environment(), labelling_footprint(rows, k));
+    rows.include(
+        device.rows.measure([&](const Block&) { check_values(context, "data", Rows(data), square_limit(width)); }));
+    label_chunks(device, admit_centers(context, "centers", row_range(centers, slice * k, k), rows),
+                 [&](const Block& chunk, const DeviceArray& labels, const Array&) {
+                   keep(chunk, slice, labels.download<int32_t>(chunk.size));
+                 });
+  }
+}
+
 template <class Code>
 EncodeResult encode_as(const MatrixView& data, const MatrixView& centers, int64_t subspaces, std::span<Code> codes,
                        const Execution& execution) {
@@ -101,6 +119,15 @@ EncodeResult encode_as(const MatrixView& data, const MatrixView& centers, int64_
   plain_dataset(context, "centers", centers, Metric::l2);
   Matrix<double> values{centers.rows(), width, std::vector<double>(centers.rows() * width)};
   convert_rows(centers, 0, centers.rows(), ElementType::float64, values.values.data());
+  if (outer.on_gpu()) {
+    encode_on_device(outer, data, values, subspaces,
+                     [&](const Block& chunk, int64_t slice, const std::vector<int32_t>& labels) {
+                       for (int i = 0; i < chunk.size; ++i)
+                         codes[(chunk.begin + i) * subspaces + slice] = static_cast<Code>(labels[i]);
+                     });
+    return outer.finish(EncodeResult{});
+  }
+
   PerWorker<Scratch> scratch(context);
   std::deque<Codebook> books;
   for (int64_t slice = 0; slice < subspaces; ++slice)
@@ -126,12 +153,7 @@ EncodeResult encode_as(const MatrixView& data, const MatrixView& centers, int64_
         codes[(block.begin + i) * subspaces + slice] = static_cast<Code>(own.labels[i]);
     }
   });
-  EncodeResult result = outer.finish(EncodeResult{});
-  if (outer.on_gpu()) {
-    result.warnings.emplace_back("rows are encoded on the CPU");
-    result.target = outer.target().name();
-  }
-  return result;
+  return outer.finish(EncodeResult{});
 }
 
 }  // namespace

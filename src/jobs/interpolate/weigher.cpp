@@ -92,8 +92,8 @@ void Weigher::run_kernel(const Neighbors& near, int slots, Scratch& scratch) con
     }
     const kernels::WeighedNeighbors neighbors{distances, positions, Array::matrix(values, cols, listed), known_.power};
     double* out = scratch.weighed.data() + first * near.rows;
-    known_.majority ? votes_({neighbors, kVoteSlack, std::span(out, near.rows)})
-                    : means_({neighbors, Array::matrix(out, cols, near.rows)});
+    known_.majority ? votes_.with_transfers({neighbors, kVoteSlack, std::span(out, near.rows)})
+                    : means_.with_transfers({neighbors, Array::matrix(out, cols, near.rows)});
   }
 }
 

@@ -98,7 +98,7 @@ void KlTiles::plain_sums() {
     const auto sums = kernel<kernels::KlSums>(inputs[0]);
     for (int d = 0; d < 2; ++d) {
       if (plan.weights[d] > 0)
-        sums({inputs[d], inputs[1 - d], plan.options.clip, field(direct ? kValues : kSums + d, piece)});
+        sums.with_transfers({inputs[d], inputs[1 - d], plan.options.clip, field(direct ? kValues : kSums + d, piece)});
     }
   });
   if (direct) return;
@@ -117,8 +117,9 @@ void KlTiles::plain_sums() {
 /// Each piece keeps its own tops, so that all passes round a lowered logit in the same way.
 void KlTiles::normalize() {
   for_pieces([&](int64_t piece, const std::array<Array, 2>& inputs, KlTiles&) {
-    kernel<kernels::KlNormalizers>(inputs[0])({inputs[0], inputs[1], field(kTops, piece), field(kTops + 1, piece),
-                                               field(kScales, piece), field(kScales + 1, piece)});
+    kernel<kernels::KlNormalizers>(inputs[0]).with_transfers({inputs[0], inputs[1], field(kTops, piece),
+                                                              field(kTops + 1, piece), field(kScales, piece),
+                                                              field(kScales + 1, piece)});
   });
   const int64_t pieces = task_->plan.pieces;
   const double limit =
@@ -158,8 +159,9 @@ void KlTiles::logit_sums() {
     const auto sums = kernel<kernels::KlLogitSums>(inputs[0]);
     for (int d = 0; d < 2; ++d) {
       if (plan.weights[d] == 0) continue;
-      sums({inputs[d], inputs[1 - d], Array::matrix(field(d == 0 ? kTops : kReversed) + piece, 3, rows, slots_),
-            plan.options.clip, field(kSums + d, piece), field(kClipped + d, piece)});
+      sums.with_transfers({inputs[d], inputs[1 - d],
+                           Array::matrix(field(d == 0 ? kTops : kReversed) + piece, 3, rows, slots_), plan.options.clip,
+                           field(kSums + d, piece), field(kClipped + d, piece)});
     }
   });
   for (int64_t row = 0; row < rows; ++row) {
@@ -227,8 +229,9 @@ void KlTiles::write_gradient() {
       for (Array& input : inputs) input = {input.data, type_, {{count}, {1, count}}};
     }
     const int64_t rows = inputs[0].rows(), cols = inputs[0].cols();
-    gradient({inputs[0], inputs[1], Array::matrix(field(kTops) + (logits ? piece : 0), 6, logits ? rows : 1, slots_),
-              plan.options.clip, int32_t{plan.weights[1] > 0}, Array(out, type_, {{cols}, {rows, cols}})});
+    gradient.with_transfers(
+        {inputs[0], inputs[1], Array::matrix(field(kTops) + (logits ? piece : 0), 6, logits ? rows : 1, slots_),
+         plan.options.clip, int32_t{plan.weights[1] > 0}, Array(out, type_, {{cols}, {rows, cols}})});
 
     if (type_ == ElementType::float32 && out != place) {
       std::copy_n(reinterpret_cast<const float*>(out), count, reinterpret_cast<double*>(place));

@@ -31,7 +31,8 @@ class Checkpoints {
   /// The state to begin with, the same on all ranks. Call it once.
   FitState take_saved() { return std::move(saved_); }
 
-  /// Whether a state would be saved now.
+  /// Whether this rank saves at all, and whether it would save a state now.
+  [[nodiscard]] bool saving() const { return saving_; }
   [[nodiscard]] bool due() const;
   void save(SeedingState state);
 

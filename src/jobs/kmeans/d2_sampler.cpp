@@ -14,6 +14,18 @@ int64_t position_of(const int64_t* running, int64_t count, int64_t point) {
 
 }  // namespace
 
+double sampling_scale(Ranks& ranks, Range own, const Dataset& dataset) {
+  for (const Range& range : ranks.gather(own)) own.include(range);
+  const int bits = std::min(50, 62 - static_cast<int>(std::bit_width(static_cast<uint64_t>(dataset.total_rows))));
+  return std::ldexp(1.0, std::min(bits - own.top(), 1023));
+}
+
+SamplingTotals::SamplingTotals(Ranks& ranks, int64_t own_total) : own(own_total) {
+  const std::vector<int64_t> each = ranks.gather(own);
+  before = std::reduce(each.begin(), each.begin() + ranks.rank());
+  all = std::reduce(each.begin(), each.end());
+}
+
 D2Sampler::D2Sampler(Context& context, Ranks& ranks, const Dataset& dataset, int block_rows)
     : context_(context),
       ranks_(ranks),
@@ -45,10 +57,7 @@ void D2Sampler::recount() {
     ranges[worker].include(range_of(context_.target(), Array::matrix(product, 1, block.size)));
   });
   for (int worker = 1; worker < ranges.size(); ++worker) ranges[0].include(ranges[worker]);
-  for (const Range& range : ranks_.gather(ranges[0])) ranges[0].include(range);
-
-  const int bits = std::min(50, 62 - static_cast<int>(std::bit_width(static_cast<uint64_t>(dataset_.total_rows))));
-  recount_at(std::ldexp(1.0, std::min(bits - ranges[0].top(), 1023)));
+  recount_at(sampling_scale(ranks_, ranges[0], dataset_));
 }
 
 void D2Sampler::recount_at(double scale) {
@@ -69,13 +78,11 @@ void D2Sampler::set_totals(std::span<const int64_t> totals) {
 
 void D2Sampler::add_up() {
   scan_.scan(totals_.data(), blocks_, running_.data());
-  const std::vector<int64_t> all = ranks_.gather(own_total());
-  before_ = std::reduce(all.begin(), all.begin() + ranks_.rank());
-  total_ = std::reduce(all.begin(), all.end());
+  ranks_totals_ = {ranks_, blocks_ > 0 ? running_[blocks_ - 1] : 0};
 }
 
 int64_t D2Sampler::draw(uint64_t bits, const std::function<void(const Block&)>& refresh) {
-  const int64_t point = scale_draw(bits, total()) - before_;
+  const int64_t point = scale_draw(bits, total()) - ranks_totals_.before;
   if (point < 0 || point >= own_total()) return -1;
   const Block block = block_at(position_of(running_.data(), blocks_, point), dataset_.rows(), block_rows_);
   if (refresh) refresh(block);
@@ -83,9 +90,7 @@ int64_t D2Sampler::draw(uint64_t bits, const std::function<void(const Block&)>& 
   for (int i = 0; i < block.size; ++i) row_weights_[i] = sampling_weight(distances_[block.begin + i], weights[i]);
   scan_.scan(row_weights_.data(), block.size, row_running_.data());
   const int64_t before = running_[block.index] - totals_[block.index];
-  // A device that rounds otherwise can make a block's total a little more than the host finds.
-  return block.begin +
-         position_of(row_running_.data(), block.size, std::min(point - before, row_running_[block.size - 1] - 1));
+  return block.begin + position_of(row_running_.data(), block.size, point - before);
 }
 
 }  // namespace nearkit::detail

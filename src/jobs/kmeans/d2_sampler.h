@@ -14,6 +14,26 @@
 
 namespace nearkit::detail {
 
+/// The integer nearest to distance * weight * scale, exactly as the kernels compute it.
+inline int64_t sampling_weight(double distance, double weight, double scale) {
+  return std::bit_cast<int64_t>(distance * weight * scale + 0x1p52) - std::bit_cast<int64_t>(0x1p52);
+}
+
+/// The scale that makes the heaviest row of any rank as heavy as the sums have room for. `own` is the range of this
+/// rank's distances times their weights.
+double sampling_scale(Ranks& ranks, Range own, const Dataset& dataset);
+
+/// Below this total, the distances have shrunk so far that rounding their sampling weights blurs them.
+inline int64_t least_sampling_total(const Dataset& dataset) { return dataset.total_rows << 16; }
+
+/// The sampling weight of this rank, of the lower ones and of all.
+struct SamplingTotals {
+  SamplingTotals() = default;
+  SamplingTotals(Ranks& ranks, int64_t own_total);
+
+  int64_t own = 0, before = 0, all = 0;
+};
+
 class D2Sampler {
  public:
   D2Sampler(Context& context, Ranks& ranks, const Dataset& dataset, int block_rows);
@@ -27,12 +47,11 @@ class D2Sampler {
   [[nodiscard]] int64_t blocks() const { return blocks_; }
   [[nodiscard]] double scale() const { return scale_; }
 
-  /// The integer nearest to distance * weight * scale, exactly as the seed_update kernel computes it.
   [[nodiscard]] int64_t sampling_weight(double distance, double weight) const {
-    return std::bit_cast<int64_t>(distance * weight * scale_ + 0x1p52) - std::bit_cast<int64_t>(0x1p52);
+    return detail::sampling_weight(distance, weight, scale_);
   }
 
-  /// Chooses the scale that makes the heaviest row as heavy as the sums have room for, and adds up the rows.
+  /// Chooses the scale anew, and adds up the rows.
   void recount();
   void recount_at(double scale);
 
@@ -41,11 +60,9 @@ class D2Sampler {
 
   [[nodiscard]] std::span<const int64_t> block_totals() const { return {totals_.data(), static_cast<size_t>(blocks_)}; }
   /// Of this rank, and of all.
-  [[nodiscard]] int64_t own_total() const { return blocks_ > 0 ? running_[blocks_ - 1] : 0; }
-  [[nodiscard]] int64_t total() const { return total_; }
-
-  /// Whether the distances have shrunk so far that rounding their sampling weights blurs them.
-  [[nodiscard]] bool needs_rescaling() const { return total() >> 16 < dataset_.total_rows; }
+  [[nodiscard]] int64_t own_total() const { return ranks_totals_.own; }
+  [[nodiscard]] int64_t total() const { return ranks_totals_.all; }
+  [[nodiscard]] bool needs_rescaling() const { return total() < least_sampling_total(dataset_); }
 
   double weight_of(int64_t row) { return dataset_.weights.gather(row, all_rows(1), weights_[0])[0]; }
 
@@ -62,7 +79,7 @@ class D2Sampler {
   int block_rows_;
   int64_t blocks_;
   double scale_ = 0;
-  int64_t total_ = 0, before_ = 0;  // The total of all ranks, and of the lower ones.
+  SamplingTotals ranks_totals_;
   BlockScan<int64_t> scan_;
   Storage<double> distances_;
   Storage<int64_t> totals_, running_, row_weights_, row_running_;

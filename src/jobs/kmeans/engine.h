@@ -1,10 +1,10 @@
-// Where a fit's rows live, and what works on them. Seeding and the Lloyd loop are the same for every engine.
+// Where a fit's rows live, and what works on them. The Lloyd loop is the same for every engine.
 #pragma once
 
 #include <memory>
 
-#include "jobs/kmeans/partition.h"
-#include "jobs/kmeans/seed_rounds.h"
+#include "jobs/kmeans/iterations.h"
+#include "jobs/kmeans/seeding.h"
 #include "search/methods.h"
 
 namespace nearkit::detail {
@@ -12,6 +12,28 @@ namespace nearkit::detail {
 class Engine {
  public:
   virtual ~Engine() = default;
+
+  /// As kmeans_plusplus.
+  virtual Matrix<double> seeds(Shard& shard, const SeedingOptions& options, SeedingState from) = 0;
+
+  /// The steps of a fit from this state, over all the ranks. They must not outlive the engine.
+  virtual std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) = 0;
+};
+
+/// Joins this rank's partition to those of the others. Only the labels remain its own.
+std::unique_ptr<Partition> joint_partition(Shard& shard, std::unique_ptr<Partition> own);
+
+/// An engine that only makes the passes over the rows. The draws and the centers are the host's.
+class PassEngine : public Engine {
+ public:
+  Matrix<double> seeds(Shard& shard, const SeedingOptions& options, SeedingState from) final {
+    return kmeans_plusplus(shard, *this, options, std::move(from));
+  }
+
+  std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) final {
+    return host_iterations(shard.context(), shard.dataset().metric, joint_partition(shard, partition(state.centers)),
+                           state);
+  }
 
   /// Fresh rounds for kmeans_plusplus, on a sampler with blocks of that size. They must not outlive the engine.
   virtual int sampler_block_rows() = 0;
@@ -25,13 +47,7 @@ class Engine {
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
                                     int iterations);
 
-/// Keeps the rows on the context's GPU target, or as many of them as fit.
-std::unique_ptr<Engine> device_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods);
-
 /// Passes over the shard's chunks. Seeding may spend `list_row_bytes` for each row on saving passes.
 std::unique_ptr<Engine> streamed_engine(Shard& shard, const Methods& methods, int64_t list_row_bytes);
-
-/// Joins this rank's partition to those of the others. Only the labels remain its own.
-std::unique_ptr<Partition> joint_partition(Shard& shard, std::unique_ptr<Partition> own);
 
 }  // namespace nearkit::detail

@@ -28,8 +28,7 @@ void FarthestPoints::offer(int64_t row, double distance) {
 }
 
 void FarthestPoints::offer(const Dataset& dataset, int64_t begin, Indices picks, const double* distances) {
-  // The cosine formula can put a row this far from a center in its very direction.
-  const double on_center = dataset.metric == Metric::cosine ? static_cast<double>(dataset.cols() + 8) * 0x1p-52 : 0;
+  const double on_center = on_center_distance(dataset);
   const std::span<const double> weights = dataset.weights.gather(begin, picks, weights_);
   for (size_t i = 0; i < picks.size(); ++i) {
     if (distances[i] > on_center && weights[i] > 0) offer(begin + picks[i], distances[i]);

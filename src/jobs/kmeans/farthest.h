@@ -8,6 +8,12 @@
 
 namespace nearkit::detail {
 
+/// A row counts as lying off its center beyond this. The cosine formula can put a row so far from a center in its very
+/// direction.
+inline double on_center_distance(const Dataset& dataset) {
+  return dataset.metric == Metric::cosine ? static_cast<double>(dataset.cols() + 8) * 0x1p-52 : 0;
+}
+
 /// Distinct points and their distances: the farthest first, and the earlier row on a tie.
 struct FarRows {
   std::vector<double> distances;

@@ -52,7 +52,7 @@ class FusedPass {
   }
 
   void add_to(ClusterSums& sums) {
-    for (int worker = 0; worker < workers_.size(); ++worker) sums.apply(workers_[worker].change, true);
+    for (int worker = 0; worker < workers_.size(); ++worker) sums.apply(workers_[worker].change);
   }
 
  private:

@@ -20,7 +20,7 @@ Dataset readable(Context& context, const Dataset& dataset, int64_t k, bool wante
   return copied ? dense_copy(context, dataset, room) : dataset;
 }
 
-class HostEngine final : public Engine {
+class HostEngine final : public PassEngine {
  public:
   HostEngine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods, int iterations)
       : context_(context),

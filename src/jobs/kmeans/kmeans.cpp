@@ -5,6 +5,7 @@
 #include "data/memory.h"
 #include "data/sparse_rows.h"
 #include "jobs/kmeans/checkpoint.h"
+#include "jobs/kmeans/engines/device_engine.h"
 #include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/host_partition.h"
 #include "runtime/environment.h"
@@ -23,9 +24,6 @@ constexpr int64_t kStreamedOtherBytes = 16 << 20;
 
 /// The threads' blocks are parts of one chunk, so a further thread adds only its lists and its own small sums.
 constexpr int64_t kThreadBytes = 512 << 10;
-
-/// Before the values have been seen, the sums are taken to have this many limbs, which few data exceed.
-constexpr int64_t kLikelyLimbs = 4;
 
 /// The limbs of values that span all of float64, in up to 2^30 rows.
 constexpr int64_t kMostLimbs = 66;
@@ -166,17 +164,25 @@ class Needs {
   int64_t best_labels_, sums_, copies_, forced_rows_ = 0;
 };
 
+/// Those of k-means++, or 0 for another start.
+int candidates_of(const KMeansOptions& options, int64_t k) {
+  if (options.init != Init::kmeans_plusplus || options.initial_centers.rows() > 0) return 0;
+  return options.candidates > 0 ? options.candidates : default_candidates(k);
+}
+
 Matrix<double> seed_centers(Shard& shard, Engine& engine, int64_t k, const KMeansOptions& options, int64_t start,
                             SeedingState from, Checkpoints& checkpoints) {
   const Random random(options.seed, start);
   if (options.init == Init::random) return random_rows(shard, k, random);
-  const int candidates = options.candidates > 0 ? options.candidates : default_candidates(k);
-  if (!shard.context().on_gpu() || !shard.in_memory()) {
-    return kmeans_plusplus(shard, engine, k, candidates, random, std::move(from), &checkpoints);
-  }
-  // A device's distances may differ in their last bits, so its seeding is not saved, and a CPU's is finished by one.
-  const auto host = from.seeds.rows > 0 ? host_engine(shard.context(), shard.dataset(), k, {}, 0) : nullptr;
-  return kmeans_plusplus(shard, host ? *host : engine, k, candidates, random, std::move(from), nullptr);
+  return engine.seeds(shard, {k, candidates_of(options, k), random, &checkpoints}, std::move(from));
+}
+
+std::unique_ptr<Engine> make_engine(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options,
+                                    const Methods& methods) {
+  Context& context = shard.context();
+  if (!shard.in_memory()) return streamed_engine(shard, methods, needs.list_row_bytes());
+  if (!context.on_gpu()) return host_engine(context, shard.dataset(), k, methods, options.max_iter);
+  return std::make_unique<DeviceEngine>(context, shard.dataset(), k, candidates_of(options, k), methods);
 }
 
 /// The centers of the starts that are still to begin, if they are hierarchical. They come before the engine, which
@@ -195,7 +201,9 @@ std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KM
   return starts;
 }
 
-KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options, const Methods& methods) {
+/// `engine` is null, unless one has checked the rows.
+KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options, const Methods& methods,
+                 std::unique_ptr<Engine> engine = {}) {
   Context& context = shard.context();
   Dataset& dataset = shard.dataset();
   const std::optional<Matrix<double>> given = given_centers(context, options.initial_centers, k, dataset);
@@ -211,16 +219,14 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   if (options.tol > 0) rule.squared_movement = options.tol * mean_variance(shard);
   FitState saved = checkpoints.take_saved();
   std::map<int64_t, Matrix<double>> early = early_starts(shard, k, options, saved);
-  const std::unique_ptr<Engine> engine = !shard.in_memory() ? streamed_engine(shard, methods, needs.list_row_bytes())
-                                         : context.on_gpu()
-                                             ? device_engine(context, dataset, k, methods)
-                                             : host_engine(context, dataset, k, methods, options.max_iter);
+  if (!engine) engine = make_engine(shard, needs, k, options, methods);
   const auto iterate = [&](LloydState state, const std::function<void(const LloydState&)>& labelled) {
-    const std::unique_ptr<Partition> partition = joint_partition(shard, engine->partition(state.centers));
-    return lloyd(context, dataset, weight, *partition, std::move(state), rule, labelled);
+    return lloyd(context, dataset, weight, *engine->iterations(shard, state), state, rule, labelled);
   };
 
   KMeansResult best = saved.start > 0 ? iterate(std::move(saved.best), {}) : KMeansResult{};
+  std::function<void(const LloydState&)> offer;
+  if (checkpoints.saving()) offer = [&](const LloydState& now) { checkpoints.offer(now); };
   for (int64_t start = saved.start; start < starts; ++start) {
     LloydState state = std::exchange(saved.lloyd, {});
     if (early.contains(start)) state = {.centers = std::move(early[start])};
@@ -229,7 +235,7 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
           given ? *given
                 : seed_centers(shard, *engine, k, options, start, std::exchange(saved.seeding, {}), checkpoints);
     }
-    KMeansResult result = iterate(std::move(state), [&](const LloydState& now) { checkpoints.offer(now); });
+    KMeansResult result = iterate(std::move(state), offer);
     const bool is_best = start == 0 || result.inertia < best.inertia;
     if (is_best) best = std::move(result);
     checkpoints.finish_start(is_best, start + 1 == starts);
@@ -269,8 +275,14 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   context.tune_for(shape_kind(extent.total_rows, extent.own.cols(), k));
   Needs needs(context, ranks, extent.own, k, options);
   if (input.source != nullptr) input.chunk_rows = needs.plan_chunks(input.chunk_rows);
-  Shard shard(context, ranks, input, extent, options.metric, options.weights);
-  KMeansResult best = fit(shard, needs, k, options, methods);
+  std::unique_ptr<DeviceEngine> device;
+  const auto check_on_device = [&](const Dataset& dataset) {
+    device = std::make_unique<DeviceEngine>(context, dataset, k, candidates_of(options, k), methods);
+    return device->check(extent.first_row);
+  };
+  Shard shard(context, ranks, input, extent, options.metric, options.weights,
+              context.on_gpu() ? check_on_device : Shard::CheckRows());
+  KMeansResult best = fit(shard, needs, k, options, methods, std::move(device));
   for (std::string& warning : best.warnings) context.warn(std::move(warning));
   best = context.finish(std::move(best));
   if (input.source != nullptr && context.on_gpu()) {

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "jobs/kmeans/partition.h"
-#include "jobs/kmeans/score_tracker.h"
-#include "nearkit/kmeans.h"
+#include "jobs/kmeans/iterations.h"
 
 namespace nearkit::detail {
 
@@ -14,18 +12,10 @@ struct StoppingRule {
   std::optional<double> squared_movement{};  // Stop once an update moves the centers by no more.
 };
 
-/// Where a fit stands once an iteration has labelled the rows. The labels and the sums follow from the centers.
-struct LloydState {
-  Matrix<double> centers{};
-  std::vector<double> scores{};    // Of the iterations before. A fresh fit has none, and needs only the centers.
-  std::vector<int64_t> touched{};  // The clusters that rows joined or left.
-  double movement = 0;             // Of the update that gave the centers.
-  ScoreTracker::State tracker{};
-};
-
-/// Fits from this state on, and shows each iteration's to `labelled`. `weight` is the sum of the scaled weights. Fills
-/// in all but the result's target, and puts the fit's own warnings there.
-KMeansResult lloyd(Context& context, const Dataset& dataset, double weight, Partition& partition, LloydState state,
+/// Fits from the state on, which is the one that `iterations` works on, and shows each iteration's to `labelled` if
+/// that is given. `weight` is the sum of the scaled weights. Fills in all but the result's target, and puts the fit's
+/// own warnings there.
+KMeansResult lloyd(Context& context, const Dataset& dataset, double weight, Iterations& iterations, LloydState& state,
                    const StoppingRule& rule, const std::function<void(const LloydState&)>& labelled);
 
 }  // namespace nearkit::detail

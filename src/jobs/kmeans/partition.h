@@ -1,4 +1,4 @@
-// The rows and their labels, wherever they are kept. This is all that the Lloyd loop knows about them.
+// The rows and their labels, wherever they are kept. This is all that iterations on the host know of them.
 #pragma once
 
 #include <span>

@@ -14,9 +14,27 @@ constexpr double kTolerance = 0x1p-32;
 
 }  // namespace
 
+double ScoreTracker::State::rounding() const { return kEpsilon * point_length; }
+
+void ScoreTracker::State::set_point(std::vector<double> coordinates) {
+  point = std::move(coordinates);
+  point_length = std::sqrt(std::inner_product(point.begin(), point.end(), point.begin(), 0.0));
+}
+
+std::optional<double> ScoreTracker::State::estimate(const Estimate& change, const Estimate& gain) {
+  within = {within.value + change.value, within.error + change.error + kEpsilon * std::abs(within.value)};
+  const double inertia = within.value + gain.value;
+  if (std::isfinite(inertia) && inertia > 0x1p-900 && within.error + gain.error < kTolerance * inertia) return inertia;
+  return std::nullopt;
+}
+
+void ScoreTracker::State::anchor(double inertia, const Estimate& gain) {
+  within = {inertia - gain.value, gain.error + kEpsilon * inertia};
+}
+
 /// A term is mass * a squared distance from a mean. It has its own rounding, and that of the mean.
 void ScoreTracker::add(Estimate& sum, double term, double mass) const {
-  const double size = std::abs(term), rounding = kEpsilon * state_.point_length;
+  const double size = std::abs(term), rounding = state_.rounding();
   sum.value += term;
   sum.error += 4 * kEpsilon * size + rounding * (2 * std::sqrt(size * mass) + mass * rounding);
 }
@@ -58,32 +76,21 @@ std::optional<double> ScoreTracker::estimate() {
     add(own, -state_.between[label], state_.masses[label]);
     change = {change.value + own.value, change.error + own.error};
   }
-  state_.within = {state_.within.value + change.value,
-                   state_.within.error + change.error + kEpsilon * std::abs(state_.within.value)};
-
-  const Estimate gain = shift_gain();
-  const double inertia = state_.within.value + gain.value;
-  if (std::isfinite(inertia) && inertia > 0x1p-900 && state_.within.error + gain.error < kTolerance * inertia)
-    return inertia;
-  return std::nullopt;
+  return state_.estimate(change, shift_gain());
 }
 
 void ScoreTracker::anchor(double inertia) {
   // The heaviest cluster's mean lies among the rows, whatever outliers there are.
   const Matrix<double>& means = means_.next();
   const double* heaviest = &means(std::ranges::max_element(means_.masses()) - means_.masses().begin(), 0);
-  state_.point.assign(heaviest, heaviest + means.cols);
-  state_.point_length =
-      std::sqrt(std::inner_product(state_.point.begin(), state_.point.end(), state_.point.begin(), 0.0));
+  state_.set_point({heaviest, heaviest + means.cols});
 
   std::vector<int32_t> labels(means.rows);
   std::iota(labels.begin(), labels.end(), 0);
   state_.between.resize(means.rows);
   state_.masses.resize(means.rows);
   measure_between(labels);
-
-  const Estimate gain = shift_gain();
-  state_.within = {inertia - gain.value, gain.error + kEpsilon * inertia};
+  state_.anchor(inertia, shift_gain());
 }
 
 }  // namespace nearkit::detail

@@ -25,6 +25,15 @@ class ScoreTracker {
     double point_length = 0;
     std::vector<double> between, masses;
     Estimate within;
+
+    /// What rounding a mean near the point can be off by.
+    [[nodiscard]] double rounding() const;
+    void set_point(std::vector<double> coordinates);
+
+    /// The last steps of the two functions of these names. `change` is what `between` lost, and `gain` the sum of mass
+    /// * shift^2. Both add up the touched clusters in the order of their labels.
+    std::optional<double> estimate(const Estimate& change, const Estimate& gain);
+    void anchor(double inertia, const Estimate& gain);
   };
 
   ScoreTracker(Context& context, Metric metric, const Means& means, State& state)

@@ -1,23 +1,92 @@
-#include "jobs/kmeans/screened_rounds.h"
-
+// Seeding from a pool that one pass has screened.
+#include <atomic>
 #include <utility>
 
+#include "data/distances.h"
+#include "jobs/kmeans/seed_rounds.h"
 #include "runtime/tuning.h"
 #include "search/candidates.h"
 
 namespace nearkit::detail {
+namespace {
 
-ScreenedRounds::ScreenedRounds(Context& context, const Dataset& dataset, D2Sampler& sampler, const Frame& frame,
+/// A trial takes float64 distances only for the candidates that may win, and for the rows that they may be closer to.
+class ScreenedRounds final : public SeedRounds {
+ public:
+  ScreenedRounds(Context& context, const Dataset& dataset, D2Sampler& sampler, Cascade& cascade,
+                 std::unique_ptr<SeedRounds> early);
+  ScreenedRounds(const ScreenedRounds&) = delete;
+  ScreenedRounds& operator=(const ScreenedRounds&) = delete;
+  ~ScreenedRounds() override { context_.release_memory(tried_.capacity() * kBytes<double>); }
+
+  void accept(const Matrix<double>& candidates, int winner) override;
+  void refresh(const Block& block, int worker) override;
+  void preview(const Matrix<double>& pool) override;
+  void trial(const Matrix<double>& candidates, Indices slots, Matrix<int64_t>& totals) override;
+  bool bound(Indices slots, std::span<int64_t> most_saved) override;
+  void try_one(const double* candidate, int slot, std::span<int64_t> totals) override;
+
+ private:
+  /// Refreshes every block. For each row of the pool, marks the rows that it may be closer to than their seed_bounds_,
+  /// and adds to most_saved_ the most sampling weight that it could save.
+  void screen_pool(const Matrix<double>& pool);
+  WorkCounts screen_block(Screen& screen, const Groups& groups, const Block& block, int index);
+
+  /// A bit for each row of one of the sampler's blocks. Those of consecutive slots are `words_` apart.
+  [[nodiscard]] uint64_t* marks(int64_t block, int64_t slot) const {
+    return &marks_[(block * kMaxPool + slot) * words_];
+  }
+
+  static constexpr int kEveryRow = -1;
+
+  struct Worker {
+    Storage<int32_t> rows;
+    Storage<double> exact, weights;
+    RowScratch scratch;
+    CandidateLister candidates;
+  };
+
+  void begin_screening();
+  Indices marked_rows(const Block& block, int slot, Worker& worker) const;
+  const double* measure(const Block& block, Indices rows, const double* point, double* out, Worker& worker) const;
+  int64_t saved_by(const Block& block, const double* point, int slot, int worker);
+
+  Context& context_;
+  D2Sampler& sampler_;
+  const Dataset& dataset_;
+  Cascade& cascade_;
+  const Frame& frame_;
+  int64_t words_;
+  int64_t seeds_ = 0;
+  Storage<float> seed_bounds_;  // An upper bound in the frame on each row's distance to the nearest seed.
+  // New seeds only lower what a candidate can save, so this bound holds for as long as the pool lasts.
+  std::array<std::atomic<int64_t>, kMaxPool> most_saved_{};
+  std::unique_ptr<SeedRounds> early_;
+  Distances distances_;
+  Storage<uint64_t> marks_;
+  std::vector<int32_t> slots_;
+  std::vector<int64_t> seeds_in_;  // How many seeds each block's distances account for.
+  std::vector<double> seed_;
+  int seed_slot_ = kEveryRow, tried_slot_ = kEveryRow;
+  // For each block, the distances of the last trial's marked rows. That trial is mostly the winner's.
+  Storage<double> tried_;
+  bool seed_was_tried_last_ = false;
+  PerWorker<Worker> workers_;
+};
+
+ScreenedRounds::ScreenedRounds(Context& context, const Dataset& dataset, D2Sampler& sampler, Cascade& cascade,
                                std::unique_ptr<SeedRounds> early)
     : context_(context),
       sampler_(sampler),
       dataset_(dataset),
-      frame_(frame),
+      cascade_(cascade),
+      frame_(cascade.frame()),
       words_(ceil_div(sampler.block_rows(), 64)),
       early_(std::move(early)),
       distances_(context.target(), dataset.points, Metric::l2),
       seeds_in_(sampler.blocks()),
       workers_(context) {
+  cascade.restart();
   if (context.optional_memory(dataset.rows() * kBytes<double>)) tried_.reserve(dataset.rows());
 }
 
@@ -117,66 +186,42 @@ int64_t ScreenedRounds::saved_by(const Block& block, const double* point, int sl
   return saved;
 }
 
-namespace {
+void ScreenedRounds::screen_pool(const Matrix<double>& pool) {
+  // Larger groups cost less for each candidate, once rows seldom have two candidates in one.
+  const Groups groups(pool.rows, dataset_.cols() <= kNarrowCols || seeds_ < 256 ? kGroupMultiple : 2 * kGroupMultiple);
+  cascade_.pass(pool, groups, [&](Screen& screen, const Block& block, int worker) {
+    refresh(block, worker);
+    return screen_block(screen, groups, block, worker);
+  });
+}
 
-class CascadeRounds final : public ScreenedRounds {
- public:
-  CascadeRounds(Context& context, const Dataset& dataset, D2Sampler& sampler, Cascade& cascade,
-                std::unique_ptr<SeedRounds> early)
-      : ScreenedRounds(context, dataset, sampler, cascade.frame(), std::move(early)),
-        cascade_(cascade),
-        listers_(context) {
-    cascade.restart();
-  }
+WorkCounts ScreenedRounds::screen_block(Screen& screen, const Groups& groups, const Block& block, int index) {
+  Worker& worker = workers_[index];
+  const double* closest = sampler_.distances() + block.begin;
+  const double unscale = 1 / frame_.scale();
+  const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), worker.weights);
 
- private:
-  struct Lister {
-    CandidateLister candidates;
-    Storage<double> weights;
+  std::array<int64_t, kMaxPool> saved{};
+  uint64_t* bits = marks(block.index, 0);
+  std::fill_n(bits, groups.centers() * words_, 0);
+  const auto mark = [&](int32_t row, int64_t slot, float lower) {
+    const double least = std::max(lower, 0.0F) * unscale;
+    bits[slot * words_ + row / 64] |= uint64_t{1} << (row % 64);
+    saved[slot] += sampler_.sampling_weight(closest[row], weights[row]) -
+                   sampler_.sampling_weight(std::min(least * least, closest[row]), weights[row]);
   };
-
-  void screen_pool(const Matrix<double>& pool) override {
-    const Groups groups(pool.rows, dataset_.cols() <= kNarrowCols ? kGroupMultiple : group_size());
-    cascade_.pass(pool, groups, [&](Screen& screen, const Block& block, int worker) {
-      refresh(block, worker);
-      return screen_block(screen, groups, block, worker);
-    });
-  }
-
-  /// Larger groups cost less for each candidate, once rows seldom have two candidates in one.
-  [[nodiscard]] int64_t group_size() const { return seeds_ < 256 ? kGroupMultiple : 2 * kGroupMultiple; }
-
-  WorkCounts screen_block(Screen& screen, const Groups& groups, const Block& block, int index) {
-    Lister& worker = listers_[index];
-    const double* closest = sampler_.distances() + block.begin;
-    const double unscale = 1 / frame_.scale();
-    const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), worker.weights);
-
-    std::array<int64_t, kMaxPool> saved{};
-    uint64_t* bits = marks(block.index, 0);
-    std::fill_n(bits, groups.centers() * words_, 0);
-    const auto mark = [&](int32_t row, int64_t slot, float lower) {
-      const double least = std::max(lower, 0.0F) * unscale;
-      bits[slot * words_ + row / 64] |= uint64_t{1} << (row % 64);
-      saved[slot] += sampler_.sampling_weight(closest[row], weights[row]) -
-                     sampler_.sampling_weight(std::min(least * least, closest[row]), weights[row]);
-    };
-    WorkCounts counts = worker.candidates.list_all(screen, groups, block, &seed_bounds_[block.begin], index, mark);
-    for (int64_t slot = 0; slot < groups.centers(); ++slot) most_saved_[slot] += saved[slot];
-    // About a quarter of the candidates get as far as float64.
-    counts.confirmed /= 4;
-    return counts;
-  }
-
-  Cascade& cascade_;
-  PerWorker<Lister> listers_;
-};
+  WorkCounts counts = worker.candidates.list_all(screen, groups, block, &seed_bounds_[block.begin], index, mark);
+  for (int64_t slot = 0; slot < groups.centers(); ++slot) most_saved_[slot] += saved[slot];
+  // About a quarter of the candidates get as far as float64.
+  counts.confirmed /= 4;
+  return counts;
+}
 
 }  // namespace
 
 std::unique_ptr<SeedRounds> screened_rounds(Context& context, const Dataset& dataset, D2Sampler& sampler,
                                             Cascade& cascade, std::unique_ptr<SeedRounds> early) {
-  return std::make_unique<CascadeRounds>(context, dataset, sampler, cascade, std::move(early));
+  return std::make_unique<ScreenedRounds>(context, dataset, sampler, cascade, std::move(early));
 }
 
 }  // namespace nearkit::detail

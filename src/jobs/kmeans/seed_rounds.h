@@ -9,10 +9,10 @@
 
 namespace nearkit::detail {
 
-/// The most candidates in a round, and the most rows drawn ahead for the rounds to come.
-constexpr int kMaxCandidates = 32, kMaxPool = 128;
+/// The most candidates in a round.
+constexpr int kMaxCandidates = 32;
 
-/// The sampler's blocks for streamed rows, for rows in boxes, and for wide rows on a device.
+/// The sampler's blocks for streamed rows and for rows in boxes.
 constexpr int kSamplerBlockRows = 1024;
 
 class Boxes;
@@ -53,8 +53,8 @@ class SeedRounds {
 /// Every distance in float64, with rows in the lanes. For narrow rows.
 std::unique_ptr<SeedRounds> dense_rounds(Context& context, const Dataset& dataset, D2Sampler& sampler, int block_rows);
 
-/// ScreenedRounds on the host's screens, whose blocks are the sampler's. The first rounds, in which a candidate is
-/// closer to most rows, go to `early` if given.
+/// Rounds from a pool that one pass has screened, on the cascade's screens, whose blocks are the sampler's. The first
+/// rounds, in which a candidate is closer to most rows, go to `early` if given.
 std::unique_ptr<SeedRounds> screened_rounds(Context& context, const Dataset& dataset, D2Sampler& sampler,
                                             Cascade& cascade, std::unique_ptr<SeedRounds> early);
 

@@ -9,6 +9,7 @@
 #include "data/distances.h"
 #include "data/hash.h"
 #include "jobs/kmeans/checkpoint.h"
+#include "jobs/kmeans/engine.h"
 #include "search/labeler.h"
 
 namespace nearkit::detail {
@@ -19,31 +20,17 @@ constexpr int kMostRepeats = 32;
 
 Matrix<double> blank_rows(int64_t rows, int64_t cols) { return {rows, cols, std::vector<double>(rows * cols)}; }
 
-void repeat_first(Matrix<double>& seeds, int64_t from) {
-  for (int64_t i = from; i < seeds.rows; ++i) std::copy_n(&seeds(0, 0), seeds.cols, &seeds(i, 0));
-}
-
-/// Each rank fills in the rows that it holds, and one exchange brings all of them to all.
 Drawn draw_rows(Shard& shard, D2Sampler& sampler, Random& random, int64_t count,
                 const std::function<void(const Block&)>& refresh = {}) {
-  const int64_t cols = shard.dataset().cols();
-  Drawn drawn{blank_rows(count, cols)};
-  std::vector<double>& values = drawn.points.values;
-  values.resize(count * (cols + 2));
-  double *distances = &values[count * cols], *weights = distances + count;
+  Drawn drawn = Drawn::blank(count, shard.dataset().cols());
   for (int64_t i = 0; i < count; ++i) {
     const int64_t row = sampler.draw(random.next(), refresh);
     if (row < 0) continue;
     shard.fetch(row, &drawn.points(i, 0));
-    distances[i] = sampler.distances()[row];
-    weights[i] = sampler.weight_of(row);
+    drawn.distances[i] = sampler.distances()[row];
+    drawn.weights[i] = sampler.weight_of(row);
   }
-  shard.ranks().overlay(std::span(values));
-  drawn.distances.assign(distances, distances + count);
-  drawn.weights.assign(weights, weights + count);
-  for (int64_t i = 0; i < count; ++i)
-    drawn.sampling_weights.push_back(sampler.sampling_weight(distances[i], weights[i]));
-  values.resize(count * cols);
+  drawn.share(shard.ranks(), sampler.scale());
   return drawn;
 }
 
@@ -80,7 +67,7 @@ class Pool {
     slots_.clear();
     for (; std::ssize(slots_) < candidates.rows; ++next_) {
       if (next_ == rows_.points.rows) {
-        fill(draw_rows(shard_, sampler_, random_, size_for(seed, candidates.rows), refresh));
+        fill(draw_rows(shard_, sampler_, random_, pool_size(seed, candidates.rows), refresh));
       }
       const int64_t now = sampler_.sampling_weight(rows_.distances[next_], rows_.weights[next_]);
       if (scale_draw(random_.next(), rows_.sampling_weights[next_]) < now)
@@ -102,12 +89,6 @@ class Pool {
   }
 
  private:
-  /// The more seeds there are, the less each new one changes the sampler.
-  static int64_t size_for(int64_t seed, int64_t candidates) {
-    const auto ahead = static_cast<int64_t>(2 * std::bit_floor(static_cast<uint64_t>(seed)));
-    return seed < 8 ? candidates : std::clamp<int64_t>(ahead, candidates, kMaxPool);
-  }
-
   Shard& shard_;
   D2Sampler& sampler_;
   SeedRounds& rounds_;
@@ -118,35 +99,21 @@ class Pool {
   RowScratch scratch_;
 };
 
-/// Returns the candidate that lowers the total most over all ranks, and leaves at least its totals. Where the rounds
-/// give bounds, the candidates are tried in the order of what they might save, until none can beat the best.
+/// Returns the candidate that lowers the total most over all ranks, and leaves at least its totals.
 int choose_winner(Ranks& ranks, const D2Sampler& sampler, SeedRounds& rounds, const Matrix<double>& candidates,
                   Indices slots, Matrix<int64_t>& totals) {
   const auto own_saving = [&](int c) {
     return sampler.own_total() - std::reduce(row_of(totals, c).begin(), row_of(totals, c).end());
   };
   const int count = static_cast<int>(slots.size());
-  std::vector<int64_t> most_saved(count + 1);  // And last the number of ranks that gave bounds.
+  std::vector<int64_t> most_saved(count);
   const bool bounded = rounds.bound(slots, most_saved);
   if (!bounded) rounds.trial(candidates, slots, totals);
   for (int c = 0; !bounded && c < count; ++c) most_saved[c] = own_saving(c);
-  most_saved.back() = bounded ? 1 : 0;
-  ranks.sum(most_saved);
-
-  std::vector<int> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int c) { return std::pair(-most_saved[c], c); });
-  int winner = order[0];
-  if (most_saved.back() == 0) return winner;
-  int64_t best = INT64_MIN;
-  for (const int c : order) {
-    if (most_saved[c] < best) break;
+  return best_over_ranks(ranks, std::move(most_saved), bounded, [&](int c) {
     if (bounded) rounds.try_one(&candidates(c, 0), slots[c], row_of(totals, c));
-    int64_t saved = own_saving(c);
-    ranks.sum({&saved, 1});
-    if (saved > best || (saved == best && c < winner)) std::tie(best, winner) = std::pair(saved, c);
-  }
-  return winner;
+    return own_saving(c);
+  });
 }
 
 /// Gives each row its distance to the nearest of these seeds.
@@ -162,6 +129,53 @@ void measure_to_seeds(Shard& shard, const Matrix<double>& seeds, double* distanc
 
 }  // namespace
 
+Drawn Drawn::blank(int64_t count, int64_t cols) {
+  return {blank_rows(count, cols), std::vector<double>(count), std::vector<double>(count), std::vector<int64_t>(count)};
+}
+
+void Drawn::share(Ranks& ranks, double scale) {
+  if (ranks.size() > 1) {
+    std::vector<double> all;
+    for (const auto* part : {&points.values, &distances, &weights}) all.insert(all.end(), part->begin(), part->end());
+    ranks.overlay(std::span(all));
+    auto next = all.begin();
+    for (auto* part : {&points.values, &distances, &weights})
+      next = std::ranges::copy_n(next, std::ssize(*part), part->begin()).in;
+  }
+  sampling_weights.resize(points.rows);
+  for (int64_t i = 0; i < points.rows; ++i) sampling_weights[i] = sampling_weight(distances[i], weights[i], scale);
+}
+
+/// The more seeds there are, the less each new one changes the sampler.
+int64_t pool_size(int64_t seeds, int64_t candidates) {
+  const auto ahead = static_cast<int64_t>(2 * std::bit_floor(static_cast<uint64_t>(seeds)));
+  return seeds < 8 ? candidates : std::clamp<int64_t>(ahead, candidates, kMaxPool);
+}
+
+int best_over_ranks(Ranks& ranks, std::vector<int64_t> most_saved, bool bounded,
+                    const std::function<int64_t(int)>& saved) {
+  std::vector<int> order(most_saved.size());
+  most_saved.push_back(bounded ? 1 : 0);  // To count the ranks that gave bounds.
+  ranks.sum(most_saved);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int c) { return std::pair(-most_saved[c], c); });
+  int winner = order[0];
+  if (most_saved.back() == 0) return winner;
+  int64_t best = INT64_MIN;
+  for (const int c : order) {
+    if (most_saved[c] < best) break;
+    int64_t saving = saved(c);
+    ranks.sum({&saving, 1});
+    if (saving > best || (saving == best && c < winner)) std::tie(best, winner) = std::pair(saving, c);
+  }
+  return winner;
+}
+
+void repeat_first(Matrix<double>& seeds, int64_t k) {
+  seeds.values.resize(k * seeds.cols);
+  for (; seeds.rows < k; ++seeds.rows) std::copy_n(&seeds(0, 0), seeds.cols, &seeds(seeds.rows, 0));
+}
+
 int default_candidates(int64_t k) {
   // By multiplication, so that no library's logarithm has a say.
   int candidates = 2;
@@ -170,8 +184,8 @@ int default_candidates(int64_t k) {
   return candidates;
 }
 
-Matrix<double> kmeans_plusplus(Shard& shard, Engine& engine, int64_t k, int candidates, Random random,
-                               SeedingState from, Checkpoints* checkpoints) {
+Matrix<double> kmeans_plusplus(Shard& shard, PassEngine& engine, const SeedingOptions& options, SeedingState from) {
+  auto [k, candidates, random, checkpoints] = options;
   Context& context = shard.context();
   const int64_t cols = shard.dataset().cols();
   D2Sampler sampler(context, shard.ranks(), shard.dataset(), engine.sampler_block_rows());
@@ -211,8 +225,7 @@ Matrix<double> kmeans_plusplus(Shard& shard, Engine& engine, int64_t k, int cand
       checkpoints->save({seeds, random.state(), sampler.scale(), pool.rest()});
     }
   }
-  seeds.values.resize(k * cols);
-  repeat_first(seeds, std::exchange(seeds.rows, k));
+  repeat_first(seeds, k);
   return seeds;
 }
 
@@ -257,7 +270,8 @@ Matrix<double> random_rows(Shard& shard, int64_t k, Random random) {
       remove_seeds();
     }
   }
-  repeat_first(seeds, count);
+  seeds.rows = count;
+  repeat_first(seeds, k);
   return seeds;
 }
 

@@ -3,7 +3,7 @@
 
 #include "data/random.h"
 #include "data/shard.h"
-#include "jobs/kmeans/engine.h"
+#include "jobs/kmeans/seed_rounds.h"
 
 namespace nearkit::detail {
 
@@ -18,6 +18,11 @@ struct Drawn {
   Matrix<double> points{};
   std::vector<double> distances{}, weights{};  // To the nearest seed, and scaled.
   std::vector<int64_t> sampling_weights{};     // When they were drawn.
+
+  static Drawn blank(int64_t count, int64_t cols);
+  /// Each rank has filled in the rows that it holds, and one exchange brings all of them to all. Then come their
+  /// sampling weights.
+  void share(Ranks& ranks, double scale);
 };
 
 /// Where k-means++ stands before a round. The rows' distances follow from the seeds.
@@ -29,11 +34,31 @@ struct SeedingState {
 };
 
 class Checkpoints;
+class PassEngine;
+
+struct SeedingOptions {
+  int64_t k;
+  int candidates;
+  Random random;
+  Checkpoints* checkpoints = nullptr;  // Where to save, unless null.
+};
 
 /// Greedy k-means++. Each round draws `candidates` rows and keeps the one that leaves the lowest total, the
-/// earliest on a tie. Goes on from `from` if that has seeds, and saves to `checkpoints` unless that is null.
-Matrix<double> kmeans_plusplus(Shard& shard, Engine& engine, int64_t k, int candidates, Random random,
-                               SeedingState from, Checkpoints* checkpoints);
+/// earliest on a tie. Goes on from `from` if that has seeds.
+Matrix<double> kmeans_plusplus(Shard& shard, PassEngine& engine, const SeedingOptions& options, SeedingState from);
+
+/// The rows that are drawn at once when there are so many seeds, and the most for any round on the way to k.
+int64_t pool_size(int64_t seeds, int64_t candidates);
+inline int64_t most_drawn(int64_t k, int64_t candidates) { return pool_size(k, candidates); }
+
+/// Returns the candidate that saves the most sampling weight over all ranks. `most_saved` is what each saves on this
+/// one, or if `bounded` no less than that. Where any rank has bounds, `saved` is asked in the order of what the
+/// candidates might save, until none can beat the best.
+int best_over_ranks(Ranks& ranks, std::vector<int64_t> most_saved, bool bounded,
+                    const std::function<int64_t(int)>& saved);
+
+/// Fills up the seeds to k rows with copies of the first.
+void repeat_first(Matrix<double>& seeds, int64_t k);
 
 /// k rows of distinct values, drawn in proportion to their weights.
 Matrix<double> random_rows(Shard& shard, int64_t k, Random random);

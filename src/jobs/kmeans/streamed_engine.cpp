@@ -59,7 +59,7 @@ class StreamedPartition final : public Partition {
   std::vector<int32_t> labels_;
 };
 
-class StreamedEngine final : public Engine {
+class StreamedEngine final : public PassEngine {
  public:
   StreamedEngine(Shard& shard, const Methods& methods, int64_t list_row_bytes)
       : shard_(shard), methods_(methods), list_row_bytes_(list_row_bytes) {}

@@ -11,8 +11,8 @@
 #include "jobs/models/standardized.h"
 #include "runtime/fault.h"
 #include "runtime/large_vector.h"
-#include "search/device_dataset.h"
 #include "search/labeler.h"
+#include "search/pairs/labeler.h"
 
 namespace nearkit {
 namespace detail {
@@ -69,7 +69,7 @@ void screen_labels(Context& context, const Dataset& rows, const LabelledCenters&
   std::optional<DeviceDataset> device;
   std::optional<Cascade> cascade;
   if (context.on_gpu()) {
-    device.emplace(context, rows, model.most(), methods, Footprint{}, DeviceDataset::Use::labels);
+    device.emplace(context, rows, model.most(), methods, labelling_footprint(rows, model.most()));
   } else {
     cascade.emplace(context, rows, methods, model.most(), true);
   }
@@ -84,9 +84,9 @@ void screen_labels(Context& context, const Dataset& rows, const LabelledCenters&
       std::transform(nearest, nearest + block.size, winners + block.begin, [=](int32_t own) { return first + own; });
     };
     if (device) {
-      device->labeler.set_centers(centers);
-      device->chunks.for_each(
-          [&](const Block& chunk) { keep(chunk, device->labeler.label(chunk).download<int32_t>(chunk.size).data()); });
+      label_chunks(*device, centers, [&](const Block& chunk, const DeviceArray& labels, const Array&) {
+        keep(chunk, labels.download<int32_t>(chunk.size).data());
+      });
     } else {
       Labeler labeler(context, rows, *cascade, methods, centers, false);
       labeler.relabel(centers, {}, [&](const Block& block, int) { keep(block, labeler.labels() + block.begin); });
@@ -123,7 +123,7 @@ std::vector<int32_t> weigh_labels(Context& context, const Dataset& dataset, cons
 
   const Target target = context.kernel_target();
   const Kernel<kernels::LabelProbabilities> kernel(target, ElementType::float64, order_variant(cols));
-  const DeviceArray on_device = context.on_gpu() ? DeviceArray(*target.device, model.centers.values) : DeviceArray();
+  const DeviceArray on_device = context.on_gpu() ? DeviceArray(*target.queue, model.centers.values) : DeviceArray();
   const Array centers = context.on_gpu() ? on_device.matrix(model.centers.rows, cols) : as_array(model.centers);
   const Rows exact(dataset.raw.view(), ElementType::float64);
   const int64_t block_rows =
@@ -144,8 +144,8 @@ std::vector<int32_t> weigh_labels(Context& context, const Dataset& dataset, cons
       const int64_t first = batch.begin + at, size = std::min(block_rows, batch.size - at);
       const Array candidates = screened ? Array(winners + at, {{1}, {labels, batch.size}, {size, 1}})
                                         : Array(shared.data(), {{most}, {labels, most}, {1, 0}});
-      kernel({exact.read(first, size, scratch[worker].rows), centers, candidates,
-              Array::matrix(&probabilities(first, 0), size, labels), std::span(&best[first], size)});
+      kernel.with_transfers({exact.read(first, size, scratch[worker].rows), centers, candidates,
+                             Array::matrix(&probabilities(first, 0), size, labels), std::span(&best[first], size)});
     }
   });
   return best;
@@ -163,21 +163,25 @@ void check_data(const LabelledCenters& model, Metric metric, const MatrixView& d
 /// The labels of the result are positions in the model's offsets.
 PredictResult<int32_t> predict_positions(Context& context, const LabelledCenters& model, Metric metric,
                                          const MatrixView& data, bool probabilities) {
-  Dataset dataset = make_dataset(context, data, metric, {});
-  const Matrix<double> centers = admit_centers(context, "model", model.centers, dataset);
-  const int64_t matrix_bytes = probabilities ? data.rows() * model.labels() * kBytes<double> : 0;
-  claim_memory(context, dataset, kLabelBytes, model.bytes() + matrix_bytes);
-
+  const auto admit = [&](Dataset& dataset, int64_t matrix_bytes) {
+    Matrix<double> centers = admit_centers(context, "model", model.centers, dataset);
+    claim_memory(context, dataset, kLabelBytes, model.bytes() + matrix_bytes);
+    return centers;
+  };
   PredictResult<int32_t> result;
-  if (probabilities) result.labels = weigh_labels(context, dataset, model, result.probabilities);
-  // A device's float64 may be fused, so there the labels always come from the search that the host confirms.
-  if (!probabilities || context.on_gpu()) {
-    std::vector<int32_t> owner(centers.rows);
-    for (int32_t label = 0; label < model.labels(); ++label)
-      std::fill_n(&owner[model.offsets[label]], model.count(label), label);
-    result.labels = nearest_centers(context, dataset, centers);
-    for (int32_t& label : result.labels) label = owner[label];
+  if (probabilities) {
+    Dataset dataset = make_dataset(context, data, metric, {});
+    admit(dataset, data.rows() * model.labels() * kBytes<double>);
+    result.labels = weigh_labels(context, dataset, model, result.probabilities);
+    return result;
   }
+
+  RowsToLabel rows(context, data, metric, {}, model.centers.rows);
+  result.labels = rows.labels(admit(rows.dataset, 0));
+  std::vector<int32_t> owner(model.centers.rows);
+  for (int32_t label = 0; label < model.labels(); ++label)
+    std::fill_n(&owner[model.offsets[label]], model.count(label), label);
+  for (int32_t& label : result.labels) label = owner[label];
   return result;
 }
 

@@ -53,15 +53,16 @@ void PackedBase::fill(Context& context, const Base& base, Indices picks, Element
   measure_lengths(base);
 }
 
-const DeviceArray* PackedBase::on_device(Device& device, int64_t room) const {
+const DeviceArray* PackedBase::on_device(Queue& queue, int64_t room) const {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (const int64_t size = std::ssize(panels_.bytes()); on_device_.size() == 0 && size <= room) {
-    DeviceArray copy(device, ElementType::uint8, size);
+    DeviceArray copy(queue, ElementType::uint8, size);
     copy.upload(panels_.bytes().data(), size);
+    copy.keep();
     on_device_ = std::move(copy);
   }
-  return on_device_.size() > 0 && on_device_.all().device == &device ? &on_device_ : nullptr;
+  return on_device_.size() > 0 && on_device_.all().memory->device == &queue.device() ? &on_device_ : nullptr;
 }
 
 void PackedBase::measure_lengths(const Base& base) {

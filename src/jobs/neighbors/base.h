@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "jobs/neighbors/mask.h"
-#include "runtime/device_array.h"
+#include "runtime/device/array.h"
 #include "search/encoder.h"
 #include "search/methods.h"
 
@@ -76,7 +76,7 @@ class PackedBase {
 
   /// The panels' bytes on the first device that asks and has `room` for them. They stay until the next packing. Null
   /// for any other device. Threads may call it at once.
-  [[nodiscard]] const DeviceArray* on_device(Device& device, int64_t room) const;
+  [[nodiscard]] const DeviceArray* on_device(Queue& queue, int64_t room) const;
 
  private:
   void fill(Context& context, const Base& base, Indices picks, ElementType type);

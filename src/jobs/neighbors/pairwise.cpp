@@ -53,10 +53,11 @@ class TileMaker {
     const Array tile = in_place ? Array::matrix(&out(a.begin, b.begin), a.size, b.size, out.cols)
                                 : Array::matrix(scratch.tile.reserve(int64_t{a.size} * b.size), a.size, b.size);
     if (metric_ == Metric::l2) {
-      differences_({rows, scratch.panels, tile});
+      differences_.with_transfers({rows, scratch.panels, tile});
     } else {
       const Array a_norms = norms_of(rows, scratch.a_room);
-      products_({rows, scratch.panels, int32_t{metric_ == Metric::cosine}, a_norms, scratch.b_norms, tile});
+      products_.with_transfers(
+          {rows, scratch.panels, int32_t{metric_ == Metric::cosine}, a_norms, scratch.b_norms, tile});
     }
     for (int64_t i = 0; !in_place && i < a.size; ++i) {
       std::copy_n(&scratch.tile[i * b.size], b.size, &out(a.begin + i, b.begin));

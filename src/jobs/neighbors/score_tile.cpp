@@ -14,10 +14,11 @@ kernels::PanelRun ScoreTile::bring(const Context& context, const PackedBase& pac
   if (target_.device == nullptr) return run;
   // Beside the base lie a run of it, the scores with their places and their copies, and the queries.
   const DeviceInfo& info = target_.device->info();
-  const int64_t limit = context.memory_limit() > 0 ? std::min(context.memory_limit(), info.usable()) : info.usable();
+  const int64_t limit =
+      std::min(context.memory_limit() > 0 ? context.memory_limit() : INT64_MAX, target_.queue->room());
   const int64_t rest = most_pairs(target_) * kBytes<float, int32_t, float> + (16 << 20);
-  const DeviceArray* whole = packed.on_device(*target_.device, std::min((limit - rest) / 2, info.largest_allocation));
-  return device_run_.upload(*target_.device, run, {packed.panels().bytes().data(), whole});
+  const DeviceArray* whole = packed.on_device(*target_.queue, std::min((limit - rest) / 2, info.largest_allocation));
+  return device_run_.upload(*target_.queue, run, {packed.panels().bytes().data(), whole});
 }
 
 void ScoreTile::compute(const kernels::ListedRows& queries, const kernels::PanelRun& run) {
@@ -35,12 +36,13 @@ void ScoreTile::compute(const kernels::ListedRows& queries, const kernels::Panel
   }
   if (device_scores_.size() < padded * stride) {
     device_scores_ = {};
-    device_scores_ = {*target_.device, ElementType::float32, padded * stride};
+    device_scores_ = {*target_.queue, ElementType::float32, padded * stride};
   }
   // Arrays of the host would be uploaded first.
-  const DeviceArray found_minima(*target_.device, ElementType::float32, padded * size_);
-  const DeviceArray found_lowest(*target_.device, ElementType::float32, padded);
-  kernel_({queries, run, none, device_scores_.view(shape), found_minima.matrix(padded, size_), found_lowest.all()});
+  const DeviceArray found_minima(*target_.queue, ElementType::float32, padded * size_);
+  const DeviceArray found_lowest(*target_.queue, ElementType::float32, padded);
+  kernel_.with_transfers(
+      {queries, run, none, device_scores_.view(shape), found_minima.matrix(padded, size_), found_lowest.all()});
   found_minima.download(minima, found_minima.size());
   found_lowest.download(lowest, padded);
 }
@@ -57,8 +59,8 @@ void ScoreTile::download_wanted() {
   }
   Array bits = device_scores_.all();
   bits.type = ElementType::int32;
-  const DeviceArray gathered(*target_.device, bits.type, std::ssize(places));
-  Kernel<kernels::Gather>(target_, bits.type)({places, bits, gathered.all()});
+  const DeviceArray gathered(*target_.queue, bits.type, std::ssize(places));
+  Kernel<kernels::Gather>(target_, bits.type).with_transfers({places, bits, gathered.all()});
   gathered.download(scores, gathered.size());
 }
 

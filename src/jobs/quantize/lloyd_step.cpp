@@ -79,8 +79,8 @@ void ColorLabeler::label_runs(const Block& runs, const Matrix<double>& centers, 
   const Storage<double> distances(run_size_);
   const auto find = [&](const Points& points, int64_t begin, int64_t size, Indices candidates, int32_t* out) {
     const int64_t padded = round_up(size, kColorPadding);
-    nearest_({points.array(begin, padded), as_array(centers), candidates, std::span(out, padded),
-              std::span(distances.data(), padded)});
+    nearest_.with_transfers({points.array(begin, padded), as_array(centers), candidates, std::span(out, padded),
+                             std::span(distances.data(), padded)});
   };
   find(middles, 0, runs.size, allowed, anchors.data());
 
@@ -124,9 +124,9 @@ ColorMeans color_means(QuantizeJob& job, const ColorData& data, std::span<const 
   const Storage<int64_t> sums(shares * k * kSums);
   job.for_kernel_blocks(shares, 1, [&](const Block& share, int) {
     const int64_t begin = rows * share.index / shares, count = rows * (share.index + 1) / shares - begin;
-    add_up({data.points.array(begin, count), std::span(&data.distinct.weights[begin], count),
-            labels.subspan(begin, count), static_cast<int32_t>(k),
-            Array::matrix(&sums[share.index * k * kSums], k, kSums)});
+    add_up.with_transfers({data.points.array(begin, count), std::span(&data.distinct.weights[begin], count),
+                           labels.subspan(begin, count), static_cast<int32_t>(k),
+                           Array::matrix(&sums[share.index * k * kSums], k, kSums)});
   });
   for (int64_t share = 1; share < shares; ++share) {
     std::transform(sums.data(), &sums[k * kSums], &sums[share * k * kSums], sums.data(), std::plus{});

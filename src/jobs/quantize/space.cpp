@@ -53,7 +53,9 @@ Space::Space(QuantizeJob& job, ColorSpace space, bool alpha, bool gray)
       cols_(alpha ? 4 : 3),
       kernel_(job.kernel_target(), ElementType::uint32, lab_ ? "lab" : "rgb") {}
 
-void Space::convert(std::span<const Color> colors, const Array& points) const { kernel_({colors, kLight, points}); }
+void Space::convert(std::span<const Color> colors, const Array& points) const {
+  kernel_.with_transfers({colors, kLight, points});
+}
 
 Points Space::points(std::span<const Color> colors) const {
   Points points(std::ssize(colors), cols_);

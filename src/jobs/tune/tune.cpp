@@ -64,7 +64,7 @@ class Search {
       before = best_;
       try_schedules();
       for (const TuningParameter& parameter : tuning_parameters()) {
-        if (parameter.concern == concern_) try_parameter(parameter);
+        if (parameter.concern == concern_ && !context_.on_gpu()) try_parameter(parameter);
       }
     }
     if (best_ != start && !race(best_, start, true).won()) best_ = start;
@@ -72,7 +72,7 @@ class Search {
   }
 
  private:
-  [[nodiscard]] const Tuning& defaults() const { return default_tuning(context_.target().index); }
+  [[nodiscard]] const Tuning& defaults() const { return default_tuning(context_.kernel_target().index); }
 
   /// The best so far, without the changes that concern this workload.
   [[nodiscard]] Tuning own_defaults() const {
@@ -84,7 +84,7 @@ class Search {
   double time(const Tuning& tuning) {
     context_.report(
         {"tuning", static_cast<int64_t>(std::min(clock_.seconds(), seconds_)), static_cast<int64_t>(seconds_) + 1});
-    execution_.profile = ProfileState::make({context_.target().index, tuning});
+    execution_.profile = ProfileState::make({context_.kernel_target().index, tuning});
     return workload_.time(execution_);
   }
 
@@ -103,7 +103,7 @@ class Search {
     for (const KernelRows* kernel : table::kernels()) {
       for (const KernelRow& row : kernel->rows) {
         if (!row.group.empty() && concern_of_group(row.group) == concern_ &&
-            table::serves(*kernel, row, context_.target().index))
+            table::serves(*kernel, row, context_.kernel_target().index))
           schedules.emplace(row.group, row.alternative);
       }
     }
@@ -180,7 +180,8 @@ void try_costs(std::vector<Search>& searches, const Tuning& measured, ProfileSta
 TuneResult tune(Context& context, const std::vector<Workload>& workloads, const Tuning& measured,
                 const TuneOptions& options) {
   const Stopwatch clock;
-  ProfileState profile = starting_point(options.execution.profile, context.target());
+  ProfileState profile = starting_point(options.execution.profile, context.kernel_target());
+  if (context.on_gpu()) profile.device = ProfileState::hardware_of(*context.gpu().device);
   TuneResult result;
   std::vector<Search> searches;
   searches.reserve(workloads.size());
@@ -205,7 +206,6 @@ TuneResult tune(Context& context, const std::vector<Workload>& workloads, const 
 TuneResult tune(const TuneOptions& options) {
   using namespace detail;
   Context context(options.execution, "tuning");
-  if (context.on_gpu()) refuse("target", "only CPU targets have parameters to tune");
   if (options.job < TuneJob::kmeans_and_nearest || options.job > TuneJob::nearest)
     refuse_value("job", static_cast<int>(options.job), "which is no TuneJob");
   if (!(options.seconds >= 0 && options.seconds <= 1e9))
@@ -214,8 +214,9 @@ TuneResult tune(const TuneOptions& options) {
   if (options.data.rows() != 0 && (options.k < 1 || options.k > 1 << 30))
     refuse_value("k", options.k, "but with data must be from 1 to 2^30");
   if (options.data.rows() != 0) check_shape("data", options.data);
-  const Tuning measured = options.seconds > 0 ? measure_costs(context.target()) : context.target().tuning();
-  return tune(context, workloads_for(options), measured, options);
+  const Tuning measured =
+      options.seconds > 0 && !context.on_gpu() ? measure_costs(context.target()) : context.kernel_target().tuning();
+  return tune(context, context.on_gpu() ? device_workloads_for(options) : workloads_for(options), measured, options);
 }
 
 }  // namespace nearkit

@@ -69,6 +69,27 @@ Workload clustering(const Sample& sample, int64_t k) {
       });
 }
 
+/// Counts only the time from the first iteration's end to the last one's start.
+Workload iterating(const Sample& sample, int64_t k) {
+  const auto seconds = std::make_shared<double>();
+  const auto fit = [=](Execution execution) {
+    std::optional<Stopwatch> since;
+    execution.progress = [&](const Progress& progress) {
+      if (progress.stage != "iterating") return true;
+      if (progress.done <= 1) since.emplace();
+      *seconds = since->seconds();
+      return true;
+    };
+    const KMeansOptions options{.init = Init::random, .max_iter = 10, .min_improvement = 0, .execution = execution};
+    return hash_of(kmeans(sample.rows, k, options).scores);
+  };
+  const Workload whole = timed("kmeans", shape_kind(sample.rows.rows(), sample.rows.cols(), k), fit);
+  return {whole.job, whole.kind, [=](const Execution& execution) {
+            whole.time(execution);
+            return *seconds;
+          }};
+}
+
 Workload labelling(const Sample& sample, int64_t k, int64_t batch) {
   if (k > sample.rows.rows()) refuse_value("k", k, "but must be from 1 to the number of rows, ", sample.rows.rows());
   const MatrixView centers = sample.first(k), data = sample.last(batch > 0 ? batch : 4 * sample.affordable(k));
@@ -115,6 +136,18 @@ Sample blobs(int64_t rows, int64_t cols, double growth = 1) {
 }
 
 }  // namespace
+
+std::vector<Workload> device_workloads_for(const TuneOptions& options) {
+  const bool given = options.data.rows() > 0;
+  const Sample sample = given ? Sample{options.data} : blobs<uint8_t>(250'000, 128);
+  std::vector<Workload> all;
+  if (options.job != TuneJob::nearest) all.push_back(iterating(sample, given ? options.k : 4096));
+  if (options.job == TuneJob::nearest || options.job == TuneJob::kmeans_and_nearest) {
+    const bool own_k = given && options.job == TuneJob::nearest;
+    all.push_back(searching(sample, own_k ? options.k : std::min<int64_t>(10, sample.rows.rows()), options.batch));
+  }
+  return all;
+}
 
 std::vector<Workload> workloads_for(const TuneOptions& options) {
   const auto wanted = [&](TuneJob job) {

@@ -18,4 +18,7 @@ struct Workload {
 /// Each takes a few hundredths of a second. The options' data must outlive them.
 std::vector<Workload> workloads_for(const TuneOptions& options);
 
+/// For a GPU, which has only schedules to choose among. They matter with many centers, and an upload would hide them.
+std::vector<Workload> device_workloads_for(const TuneOptions& options);
+
 }  // namespace nearkit::detail

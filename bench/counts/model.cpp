@@ -1,0 +1,160 @@
+#include "model.h"
+
+#include <algorithm>
+#include <array>
+
+#include "jobs/kmeans/engines/device_engine.h"
+#include "jobs/kmeans/engines/device_iterations.h"
+#include "jobs/kmeans/lloyd.h"
+#include "ptx/interpreter.h"
+
+namespace nearkit::bench {
+namespace {
+
+using namespace detail;
+
+constexpr double kLaunchSeconds = 4e-6, kWaitSeconds = 15e-6, kBusBytesPerSecond = 10e9, kSectorBytes = 32;
+
+struct Rate {
+  const char* name;
+  double per_second;
+  int64_t (*count)(const ptx::LaunchCounts&);
+};
+
+/// The instructions are those of the PTX, of which ptxas removes about a third.
+constexpr std::array<Rate, 6> kRates{{
+    {"memory", 3e12 / kSectorBytes, [](const ptx::LaunchCounts& of) { return of.distinct_sectors; }},
+    {"L2", 5e12 / kSectorBytes, [](const ptx::LaunchCounts& of) { return of.block_sectors; }},
+    {"L1", 29e12 / kSectorBytes, [](const ptx::LaunchCounts& of) { return of.whole.sectors; }},
+    {"tensor cores", 1200e12, [](const ptx::LaunchCounts& of) { return of.whole.tensor_operations; }},
+    {"instructions", 900e9, [](const ptx::LaunchCounts& of) { return of.whole.warp_instructions; }},
+    {"atomics", 300e9, [](const ptx::LaunchCounts& of) { return of.whole.atomics; }},
+}};
+
+struct Work {
+  double launches = 0, blocks = 0, bytes = 0, sectors = 0;
+  std::array<double, kRates.size()> seconds{};
+};
+
+/// What happened since the interpreter was last asked.
+struct Pass {
+  /// With `apart`, a kernel's second launch does not count with its first, and so on.
+  explicit Pass(bool apart) {
+    const ptx::Counts counts = ptx::take_counts();
+    host_seconds = kWaitSeconds * static_cast<double>(counts.waits) +
+                   static_cast<double>(counts.uploaded + counts.downloaded) / kBusBytesPerSecond;
+    std::map<std::string, int> seen;
+    for (const ptx::LaunchCounts& launch : counts.launches) {
+      Work& work = kernels[{launch.kernel, apart ? seen[launch.kernel]++ : 0}];
+      ++work.launches;
+      work.blocks += static_cast<double>(launch.blocks);
+      work.bytes += static_cast<double>(launch.whole.bytes);
+      work.sectors += static_cast<double>(launch.whole.sectors);
+      for (size_t i = 0; i < kRates.size(); ++i) {
+        work.seconds[i] += static_cast<double>(kRates[i].count(launch)) / kRates[i].per_second;
+      }
+    }
+  }
+
+  double host_seconds;
+  std::map<std::pair<std::string, int>, Work> kernels;
+};
+
+/// Adds `share` of a pass over `samples` times the smaller sample. A launch that only one sample made is taken to grow
+/// in proportion to the rows.
+void add_scaled(Stage& stage, Pass small, Pass large, double samples, double share) {
+  stage.costs["waits and transfers"].milliseconds += 1e3 * share * large.host_seconds;
+  for (const auto& [key, work] : small.kernels) large.kernels[key];
+  for (const auto& [key, second] : large.kernels) {
+    const Work& first = small.kernels[key];
+    const auto scaled = [&](double one, double two) {
+      if (first.launches == 0 || second.launches == 0) return samples * (one + two / 2);
+      return two + std::max(two - one, 0.0) * (samples - 2);
+    };
+    std::array<double, kRates.size()> seconds{};
+    std::ranges::transform(first.seconds, second.seconds, seconds.begin(), scaled);
+    const auto* slowest = std::ranges::max_element(seconds);
+    const double launches = std::max(first.launches, second.launches);
+    Cost& cost = stage.costs[key.first];
+    cost.launches += share * launches;
+    cost.milliseconds += 1e3 * share * (launches * kLaunchSeconds + *slowest);
+    cost.bound = kRates[slowest - seconds.data()].name;
+    cost.blocks = scaled(first.blocks, second.blocks) / launches;
+    cost.sector_share = (first.bytes + second.bytes) / std::max(kSectorBytes * (first.sectors + second.sectors), 1.0);
+  }
+}
+
+/// The centers of each labelling.
+std::vector<Matrix<double>> centers_on_cpu(const Matrix<float>& data, int64_t k, int iterations) {
+  const Execution execution;
+  Context context(execution, "iterating");
+  Ranks alone;
+  Shard shard(context, alone, make_dataset(context, data, Metric::l2, {}));
+  LloydState state{.centers = random_rows(shard, k, Random(0, 0))};
+  const std::unique_ptr<Engine> engine = host_engine(context, shard.dataset(), k, {}, iterations);
+  std::vector<Matrix<double>> centers;
+  lloyd(context, shard.dataset(), 1, *engine->iterations(shard, state), state, {iterations},
+        [&](const LloydState& now) { centers.push_back(now.centers); });
+  return centers;
+}
+
+/// Seeding, and then each labelling, for rows that are on the device.
+std::vector<Pass> passes_on(const Matrix<float>& data, int64_t rows, const std::vector<Matrix<double>>& centers) {
+  Matrix<float> sample{rows, data.cols};
+  for (int64_t row = 0; row < rows; ++row) {
+    const float* from = &data(row * data.rows / rows, 0);
+    sample.values.insert(sample.values.end(), from, from + data.cols);
+  }
+  const Execution execution{.target = "cuda"};
+  Context context(execution, "iterating");
+  Ranks alone;
+  Shard shard(context, alone, make_dataset(context, sample, Metric::l2, {}));
+  const int64_t k = centers[0].rows;
+  admit_centers(context, "centers", data, shard.dataset());
+
+  std::vector<Pass> passes;
+  {
+    DeviceEngine engine(context, shard.dataset(), k, default_candidates(k), {});
+    engine.check(0);
+    ptx::take_counts();
+    engine.seeds(shard, {k, default_candidates(k), Random(0, 0)}, {});
+    passes.emplace_back(false);
+  }
+  DeviceDataset on_device(context, shard.dataset(), k, {}, {});
+  on_device.check();
+  DeviceArray start(*context.gpu().queue, centers[0].values);
+  const Array present = start.all();
+  LloydState state{.centers = centers[0]};
+  DeviceIterations steps(on_device, std::move(start), state);
+  for (const Matrix<double>& next : centers) {
+    context.gpu().queue->upload(present, next.values.data());
+    ptx::take_counts();
+    steps.relabel();
+    passes.emplace_back(true);
+  }
+  return passes;
+}
+
+}  // namespace
+
+double Stage::milliseconds() const {
+  double total = 0;
+  for (const auto& [name, cost] : costs) total += cost.milliseconds;
+  return total;
+}
+
+ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows) {
+  if (data.rows < 2 * sample) throw Error(text("the model needs ", 2 * sample, " rows or more"));
+  const std::vector<Matrix<double>> centers = centers_on_cpu(data, k, iterations);
+  const std::vector<Pass> small = passes_on(data, sample, centers), large = passes_on(data, 2 * sample, centers);
+  const double samples = static_cast<double>(rows) / static_cast<double>(sample);
+  ModelledFit fit;
+  add_scaled(fit.seeding, small[0], large[0], samples, 1);
+  add_scaled(fit.first_labels, small[1], large[1], samples, 1);
+  for (size_t pass = 2; pass < small.size(); ++pass) {
+    add_scaled(fit.iteration, small[pass], large[pass], samples, 1 / static_cast<double>(small.size() - 2));
+  }
+  return fit;
+}
+
+}  // namespace nearkit::bench

@@ -1,0 +1,34 @@
+// What k-means might take on an H100, modelled from the interpreter's counts. The model is blind to latency, and its
+// rates are estimates, so its figures are not times.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "nearkit/nearkit.h"
+
+namespace nearkit::bench {
+
+/// A modelled kernel, or the host's waits and transfers.
+struct Cost {
+  double launches = 0, milliseconds = 0;
+  std::string bound{};      // The slowest rate.
+  double blocks = 0;        // In a launch.
+  double sector_share = 1;  // Of the sectors that it touches, the part that it uses.
+};
+
+struct Stage {
+  std::map<std::string, Cost> costs;
+
+  [[nodiscard]] double milliseconds() const;
+};
+
+struct ModelledFit {
+  Stage seeding, first_labels, iteration;  // The last is the mean of all the iterations.
+};
+
+/// The CPU iterates on all the rows from a random start. The interpreter follows its centers on two samples, of
+/// `sample` rows and of twice as many, and a line through each pair of counts gives that of `rows` rows.
+ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows);
+
+}  // namespace nearkit::bench

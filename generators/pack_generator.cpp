@@ -1,0 +1,75 @@
+#include "kernel_generator.h"
+#include "schedules/gpu/pack.h"
+
+namespace nearkit {
+
+/// The rows in the frame, in float32. Zeros fill up their last quad.
+class FrameRows : public KernelGenerator<FrameRows> {
+ public:
+  Input<Buffer<void, 2>> rows{"rows"};
+  Input<Buffer<void, 1>> origin{"origin"};
+  Input<double> scale{"scale"}, limit{"limit"};
+  Output<Buffer<float, 2>> values{"values"};
+
+  void configure() {
+    rows.set_type(type);
+    origin.set_type(algorithms::centering_type(type));
+  }
+
+  void generate() {
+    Func centered("centered");
+    centered(col, row) = algorithms::centered(rows, {origin, scale, limit}, Float(32));
+    values(col, row) = select(col < extent(rows), centered(min(col, extent(rows) - 1), row), 0);
+  }
+
+  void schedule() {
+    if (on_gpu()) gpu::by_element(Func(values));
+  }
+};
+
+template <class Derived>
+class PackKernel : public KernelGenerator<Derived> {
+ public:
+  GeneratorInput<Buffer<float, 2>> rows{"rows"};
+  GeneratorInput<float> slack{"slack"};
+  GeneratorOutput<Buffer<float, 2>> terms{"terms"};
+  GeneratorOutput<Buffer<int32_t, 3>> words{"words"};
+
+ protected:
+  void pack(bool as_centers) {
+    algorithms::align_quads(rows);
+    stages_ = algorithms::pack_rows(rows, slack, gpu::kRowThreads, as_centers);
+    terms = stages_.terms;
+    words = stages_.words;
+    terms.dim(0).set_extent(extent(terms) / algorithms::kPanelCenters * algorithms::kPanelCenters);
+    terms.dim(1).set_extent(int{algorithms::kPackedTerms});
+    if (this->on_gpu()) return gpu::schedule(stages_);
+    stages_.terms.reorder(col, row).unroll(col);
+    stages_.step.compute_at(stages_.terms, row);
+  }
+
+  algorithms::PackedRows stages_;
+};
+
+class PackRows : public PackKernel<PackRows> {
+ public:
+  void generate() { pack(false); }
+};
+
+class PackCenters : public PackKernel<PackCenters> {
+ public:
+  Output<Buffer<float, 1>> extremes{"extremes"};
+
+  void generate() {
+    pack(true);
+    algorithms::PackedExtremes most = algorithms::packed_extremes(stages_.terms, extent(rows, 1), slack, gpu::kThreads);
+    extremes = most.extremes;
+    if (on_gpu()) gpu::schedule(most);
+  }
+};
+
+}  // namespace nearkit
+
+HALIDE_REGISTER_GENERATOR(nearkit::FrameRows, frame_rows)
+HALIDE_REGISTER_GENERATOR(nearkit::PackRows, pack_rows)
+HALIDE_REGISTER_GENERATOR(nearkit::PackCenters, pack_centers)

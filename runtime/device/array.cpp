@@ -1,0 +1,57 @@
+#include "runtime/device/array.h"
+
+#include "nearkit/error.h"
+#include "runtime/text.h"
+
+namespace nearkit::detail {
+
+DeviceArray::DeviceArray(Queue& queue, ElementType type, int64_t size)
+    : type_(type), size_(size), memory_(new DeviceMemory(queue.allocate(size * element_size(type)))) {}
+
+DeviceArray DeviceArray::borrow(Device& device, Handle memory, ElementType type, int64_t size) {
+  DeviceArray array;
+  array.type_ = type;
+  array.size_ = size;
+  array.memory_.reset(new DeviceMemory{&device, memory, 0});
+  return array;
+}
+
+void DeviceArray::keep() {
+  queue().wait();
+  memory_->queue = nullptr;
+}
+
+void DeviceArray::Release::operator()(DeviceMemory* memory) const {
+  if (memory->queue != nullptr) {
+    memory->queue->release(*memory);
+  } else if (memory->bytes > 0) {
+    memory->device->release(memory->handle, memory->bytes);
+  }
+  delete memory;
+}
+
+Queue& DeviceArray::queue() const {
+  if (!memory_ || memory_->queue == nullptr) throw Error("a device array without a queue was asked for a transfer");
+  return *memory_->queue;
+}
+
+/// A device would not notice an overrun.
+Array DeviceArray::checked(Array array) const {
+  const int64_t end = array.offset + array.span() * element_size(array.type), bytes = size_ * element_size(type_);
+  if (end > bytes || array.offset < 0 || !memory_)
+    throw Error(text("a device array of ", bytes, " bytes has no room for ", end));
+  array.memory = memory_.get();
+  return array;
+}
+
+Array DeviceArray::view(std::initializer_list<Array::Dimension> shape, int64_t at) const {
+  Array array(nullptr, type_, shape);
+  array.offset = at * element_size(type_);
+  return checked(array);
+}
+
+Array DeviceArray::view_as(ElementType type, std::initializer_list<Array::Dimension> shape) const {
+  return checked({nullptr, type, shape});
+}
+
+}  // namespace nearkit::detail

@@ -1,0 +1,112 @@
+#include "jobs/kmeans/engines/device_clusters.h"
+
+#include <cstring>
+
+#include "jobs/kmeans/host_partition.h"
+
+namespace nearkit::detail {
+namespace {
+
+using kernels::LedgerTotals;
+
+constexpr int64_t kTotals = sizeof(LedgerTotals) / sizeof(double);
+
+}  // namespace
+
+DeviceClusters::DeviceClusters(DeviceDataset& data, int64_t k)
+    : data_(data),
+      labeler_(data, data.host.metric),
+      sums_(data.chunks, summands_of(data.host), k),
+      labels_(data.chunks.state(ElementType::int32)),
+      status_(data.chunks.queue(), ElementType::float64, kTotals + data.chunks.count()),
+      pairs_(data.chunks.count()) {}
+
+Footprint DeviceClusters::footprint(int64_t cols, int64_t k, int64_t limbs) {
+  // A chunk, which may be a single row, has a word of the status.
+  const Footprint own{.scratch = kBytes<double>, .state = kBytes<int32_t, int64_t>, .fixed = sizeof(LedgerTotals)};
+  return own + PairLabeler::kFootprint + DeviceSums::footprint(cols, k, limbs) + kScoreFootprint +
+         farthest_footprint(cols);
+}
+
+PairLabeler::Moved DeviceClusters::mover(const Block& chunk) {
+  return [this, chunk](const Array& labels, const Array& previous) {
+    sums_.move(data_.rows.points(chunk), data_.weights.load(chunk), labels, previous);
+  };
+}
+
+LedgerTotals DeviceClusters::totals(const std::function<void(const Array&)>& sum_up) {
+  sum_up(status_.first(kTotals));
+  const std::vector<double> status = status_.download<double>(status_.size());
+  LedgerTotals found{};
+  std::memcpy(&found, status.data(), sizeof found);
+  std::memcpy(pairs_.data(), &status[kTotals], pairs_.size() * sizeof(int64_t));
+  return found;
+}
+
+LedgerTotals DeviceClusters::relabel(const Array& centers, const std::function<void(const Array&)>& sum_up) {
+  // A fit's centers are points, under cosine too.
+  labeler_.set_centers(centers, centers);
+  const bool first = expected_.empty();
+  expected_.resize(pairs_.size());
+  const Chunks& chunks = data_.chunks;
+  chunks.for_each([&](const Block& chunk) {
+    DeviceArray& labels = labels_[chunk.index];
+    if (first) {
+      labeler_.label(chunk, labels);
+      sums_.add(data_.rows.points(chunk), data_.weights.load(chunk), labels.first(chunk.size));
+    } else if (const int64_t expected = expected_[chunk.index]; expected > 0) {
+      labeler_.try_relabel(chunk, labels, expected, mover(chunk));
+    } else {
+      labeler_.relabel(chunk, labels, mover(chunk));
+    }
+    chunks.queue().copy(data_.list.total(), status_.part(kTotals + chunk.index, 1));
+  });
+  const LedgerTotals found = totals(sum_up);
+
+  bool overflowed = false;
+  const int64_t capacity = data_.list.capacity();
+  chunks.for_each([&](const Block& chunk) {
+    const int64_t pairs = pairs_[chunk.index], had = expected_[chunk.index];
+    if (had > 0 && pairs > had) {
+      overflowed = true;
+      labeler_.relabel(chunk, labels_[chunk.index], mover(chunk));
+    }
+    // The first update moves the centers furthest. After that the pairs mostly grow fewer.
+    const int64_t likely = first ? capacity : pairs + pairs / 2 + chunk.size / 8 + 2 * centers.rows();
+    expected_[chunk.index] = pairs > capacity ? 0 : std::min(likely, capacity);
+  });
+  return overflowed ? totals(sum_up) : found;
+}
+
+void DeviceClusters::for_distances(const Array& centers, const std::function<void(const Block&, const Array&)>& visit) {
+  const DeviceArray distances = data_.chunks.scratch(ElementType::float64);
+  data_.chunks.for_each([&](const Block& chunk) {
+    data_.measure(chunk, centers, data_.host.metric, labels_[chunk.index].first(chunk.size),
+                  distances.first(chunk.size));
+    visit(chunk, distances.first(chunk.size));
+  });
+}
+
+ExactSum DeviceClusters::inertia(const Array& centers) {
+  ExactSum sum;
+  for_distances(centers, [&](const Block& chunk, const Array& distances) {
+    sum.add(data_.chunks.target(), data_.host, distances, data_.chunks.ones(chunk), data_.weights.load(chunk));
+  });
+  return sum;
+}
+
+FarRows DeviceClusters::farthest(const Array& centers, int64_t count) {
+  FarRows all{{}, {0, centers.cols()}};
+  for_distances(centers, [&](const Block& chunk, const Array& distances) {
+    all.merge(farthest_in_chunk(data_, chunk, distances, count), count);
+  });
+  return all;
+}
+
+std::vector<int32_t> DeviceClusters::labels() const {
+  std::vector<int32_t> all(data_.host.rows());
+  data_.chunks.for_each([&](const Block& chunk) { labels_[chunk.index].download(&all[chunk.begin], chunk.size); });
+  return all;
+}
+
+}  // namespace nearkit::detail

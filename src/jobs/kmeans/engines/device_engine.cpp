@@ -1,0 +1,82 @@
+#include "jobs/kmeans/engines/device_engine.h"
+
+#include "jobs/kmeans/engines/device_iterations.h"
+#include "jobs/kmeans/engines/device_seeding.h"
+#include "jobs/kmeans/host_partition.h"
+
+namespace nearkit::detail {
+namespace {
+
+/// The ranks exchange their sums on the host, so there the centers come from the host too.
+class DevicePartition final : public Partition {
+ public:
+  DevicePartition(DeviceDataset& data, int64_t k)
+      : clusters_(data, k),
+        sums_(data.chunks.context(), summands_of(data.host), k),
+        centers_(data.chunks.queue(), ElementType::float64, k * data.host.cols()) {}
+
+  void relabel(const Matrix<double>& centers, std::span<const double>) override {
+    centers_.upload(centers.values.data(), centers_.size());
+    clusters_.relabel(copy_of(centers), [](const Array&) {});
+    clusters_.sums().download(sums_);
+  }
+
+  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
+  ExactSum inertia(const Matrix<double>& centers) override { return clusters_.inertia(copy_of(centers)); }
+  FarRows farthest(const Matrix<double>& centers, int64_t count) override {
+    return clusters_.farthest(copy_of(centers), count);
+  }
+  std::vector<int32_t> take_labels() override { return clusters_.labels(); }
+
+ private:
+  [[nodiscard]] Array copy_of(const Matrix<double>& centers) const {
+    return centers_.matrix(centers.rows, centers.cols);
+  }
+
+  DeviceClusters clusters_;
+  ClusterSums sums_;
+  DeviceArray centers_;
+};
+
+}  // namespace
+
+DeviceEngine::DeviceEngine(Context& context, const Dataset& dataset, int64_t k, int candidates, const Methods& methods)
+    : context_(context), dataset_(dataset), k_(k), candidates_(candidates), methods_(methods) {
+  plan(std::max(kLikelyLimbs, summands_of(dataset).most_limbs()));
+}
+
+void DeviceEngine::plan(int64_t limbs) {
+  const int64_t cols = dataset_.cols();
+  Footprint job = DeviceClusters::footprint(cols, k_, limbs) + DeviceIterations::footprint(cols, k_);
+  if (candidates_ > 0) job = job + seeding_footprint(cols, k_, candidates_);
+  data_.emplace(context_, dataset_, std::max(k_, candidates_ > 0 ? most_drawn(k_, candidates_) : 0), methods_, job);
+  limbs_ = limbs;
+}
+
+/// The rows go up again if their sums turn out to need more room than was planned.
+DeviceDataset& DeviceEngine::data() {
+  if (const int64_t limbs = summands_of(dataset_).most_limbs(); limbs > limbs_) plan(limbs);
+  return *data_;
+}
+
+Matrix<double> DeviceEngine::seeds(Shard& shard, const SeedingOptions& options, SeedingState from) {
+  seeds_ = {};
+  seeds_ = seeds_on_device(shard, data(), options, std::move(from));
+  return {k_, dataset_.cols(),
+          shard.ranks().size() > 1 ? seeds_.download<double>(seeds_.size()) : std::vector<double>()};
+}
+
+std::unique_ptr<Iterations> DeviceEngine::iterations(Shard& shard, LloydState& state) {
+  DeviceDataset& rows = data();
+  if (shard.ranks().size() > 1) {
+    return host_iterations(context_, dataset_.metric,
+                           joint_partition(shard, std::make_unique<DevicePartition>(rows, k_)), state);
+  }
+  Queue& queue = rows.chunks.queue();
+  DeviceArray centers(queue, ElementType::float64, k_ * dataset_.cols());
+  state.centers.values.empty() ? queue.copy(seeds_.all(), centers.all())
+                               : queue.upload(centers.all(), state.centers.values.data());
+  return std::make_unique<DeviceIterations>(rows, std::move(centers), state);
+}
+
+}  // namespace nearkit::detail

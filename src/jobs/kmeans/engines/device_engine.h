@@ -1,0 +1,34 @@
+// Keeps a fit on the context's GPU target: the rows, or as many of them as fit, and on a single rank the centers too.
+#pragma once
+
+#include "jobs/kmeans/engine.h"
+#include "search/pairs/dataset.h"
+
+namespace nearkit::detail {
+
+class DeviceEngine final : public Engine {
+ public:
+  /// `candidates` is that of k-means++, or 0 for another start. The dataset may still be unchecked.
+  DeviceEngine(Context& context, const Dataset& dataset, int64_t k, int candidates, const Methods& methods);
+
+  /// Checks the rows as they go up. Throws as make_dataset does, or returns their range.
+  Range check(int64_t first_row) { return data_->check(first_row); }
+
+  /// On a single rank the result has no values. They stay on the device, for the iterations from that result.
+  Matrix<double> seeds(Shard& shard, const SeedingOptions& options, SeedingState from) override;
+  std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) override;
+
+ private:
+  void plan(int64_t limbs);
+  DeviceDataset& data();
+
+  Context& context_;
+  const Dataset& dataset_;
+  int64_t k_, limbs_ = 0;
+  int candidates_;
+  Methods methods_;
+  std::optional<DeviceDataset> data_;
+  DeviceArray seeds_;
+};
+
+}  // namespace nearkit::detail

@@ -1,0 +1,49 @@
+// A dataset on the device, with the pipeline of pairs that every pass of a job shares.
+#pragma once
+
+#include <optional>
+
+#include "search/pairs/screen.h"
+
+namespace nearkit::detail {
+
+class DeviceDataset {
+ public:
+  /// `job` is what the passes need besides. The dataset must outlive this, and may still be unchecked.
+  DeviceDataset(Context& context, const Dataset& dataset, int64_t most_centers, const Methods& methods,
+                const Footprint& job);
+
+  /// Throws as make_dataset does, or returns the range of the points.
+  Range check(int64_t first_row = 0);
+
+  /// The first call fixes the frame, so by then the dataset has to be checked, and to have admitted its centers.
+  PairScreen& screen();
+
+  /// Fills in the distances of the pairs whose lower bounds are within the screen's limits. Under l2 they are between
+  /// the points.
+  void confirm(const Block& chunk, const Array& centers, Metric metric, const Pairs& pairs);
+
+  /// The same for each row and the center of its label.
+  void measure(const Block& chunk, const Array& centers, Metric metric, const Array& labels, const Array& distances);
+
+  const Dataset& host;
+
+ private:
+  int64_t most_centers_;
+  bool bytes_;
+
+ public:
+  Chunks chunks;
+  DeviceRows rows;
+  DeviceWeights weights;
+  PairList list;
+
+ private:
+  Array exact_rows(const Block& chunk, Metric metric) {
+    return metric == Metric::l2 ? rows.points(chunk) : rows.raw(chunk);
+  }
+
+  std::optional<PairScreen> screen_;
+};
+
+}  // namespace nearkit::detail
