@@ -1,6 +1,8 @@
 #include "files/output_set.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <atomic>
@@ -69,13 +71,15 @@ std::string temporary_beside(const std::string& path) {
 /// A file's new contents, under a temporary name until install(). Destruction undoes everything short of keep().
 class Replacement {
  public:
+  /// Whoever opens a file keeps it open, so one that replaces another starts as its owner's alone.
   Replacement(std::string name, const Destination& destination)
       : name_(std::move(name)),
         path_(destination.path),
         temporary_(temporary_beside(path_)),
-        file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), "write") {
-    // Some file systems have no permissions to set, which is no reason to fail.
-    if (destination.status) ::fchmod(file_.get(), destination.status->st_mode & 0777);
+        file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                     ::access(path_.c_str(), F_OK) == 0 ? 0600 : 0666),
+              "write") {
+    copy_access(path_, file_.get());
   }
   Replacement(const Replacement&) = delete;
   Replacement& operator=(const Replacement&) = delete;
@@ -142,6 +146,26 @@ void write_stream(const Destination& destination, const OutputSet::Writer& write
 }
 
 }  // namespace
+
+void copy_access(const std::string& path, int descriptor) {
+  struct stat old{};
+  if (::stat(path.c_str(), &old) != 0) return;
+  // Only root can give a file away, and others can give it only a group of their own.
+  const bool same_group = ::fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                          ::fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
+  constexpr const char* acl_name = "system.posix_acl_access";
+  const auto lacks_acl = [] { return errno == ENODATA || errno == ENOTSUP; };
+  std::string acl(XATTR_SIZE_MAX, '\0');
+  if (const ssize_t size = ::getxattr(path.c_str(), acl_name, acl.data(), acl.size()); size >= 0) {
+    // This sets the mode too, whose bits for the group are then the list's mask.
+    if (same_group) ::fsetxattr(descriptor, acl_name, acl.data(), static_cast<size_t>(size), 0);
+    return;
+  }
+  // The folder may have handed down a list that the old file did not have.
+  if (!lacks_acl() || (::fremovexattr(descriptor, acl_name) != 0 && !lacks_acl())) return;
+  const mode_t common = old.st_mode & old.st_mode >> 3 & S_IRWXO;
+  ::fchmod(descriptor, same_group ? old.st_mode & 0777 : (old.st_mode & S_IRWXU) | common << 3 | common);
+}
 
 Destination find_destination(const std::string& path) {
   if (path == "-") return for_descriptor(STDOUT_FILENO);

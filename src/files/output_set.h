@@ -28,6 +28,10 @@ Destination find_destination(const std::string& path);
 /// Destination::is_stream, with the path in front of an error.
 bool is_stream(const std::string& path);
 
+/// Gives a new file of mode 0600 the owner, group, mode and ACL of the one at `path`, if there is one. What the system
+/// does not allow is no error, and never gives anyone more access than they had.
+void copy_access(const std::string& path, int descriptor);
+
 /// The outputs of one command: declared and checked before the work, and written together after it.
 /// Errors begin with the output's name.
 class OutputSet {

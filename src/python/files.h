@@ -1,6 +1,7 @@
 // Paths, which come from Python as bytes, and the errors of files, which return to it as OSError.
 #pragma once
 
+#include "files/output_set.h"
 #include "nearkit/io.h"
 #include "python/call.h"
 
@@ -11,6 +12,11 @@ inline std::string path_of(const Arguments& arguments, const char* name) {
   std::string path(bytes.c_str(), bytes.size());
   if (path.find('\0') != std::string::npos) throw InvalidInput(std::string(name) + ": it holds a null byte");
   return path;
+}
+
+inline void copy_access(const nb::kwargs& keywords) {
+  const Arguments arguments(keywords);
+  io::copy_access(path_of(arguments, "path"), arguments.integer<int>("descriptor"));
 }
 
 /// Raises OSError for a failure to read or write, and ValueError for what a file holds. Needs the GIL.

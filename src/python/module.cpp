@@ -273,6 +273,7 @@ void define(nb::module_& module) {
   module.def("train", call_train);
   module.def("predict", call_predict);
   module.def("check_model", check_model);
+  module.def("copy_access", copy_access);
   module.def("train_codebooks", call_train_codebooks);
   module.def("encode", call_encode);
   module.def("silhouette_score", call_silhouette_score);

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <png.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -91,6 +92,49 @@ TEST_F(Write, NothingChangesBeforeTheCommit) {
   struct stat status{};
   ASSERT_EQ(::stat("old", &status), 0);
   EXPECT_EQ(status.st_mode & 0777, 0640U);
+}
+
+/// An ACL as Linux stores it, by which the owner and one other user may read and write, and the group may not.
+std::string acl_for(uint32_t user) {
+  constexpr uint32_t read_write = 6 << 16, no_id = UINT32_MAX;
+  return raw<uint32_t>({2, 1 | read_write, no_id, 2 | read_write, user, 4, no_id, 16 | read_write, no_id, 32, no_id});
+}
+
+/// The owner, group, mode and ACL.
+std::tuple<uid_t, gid_t, mode_t, std::string> access_to(const std::string& path) {
+  struct stat status{};
+  EXPECT_EQ(::stat(path.c_str(), &status), 0);
+  std::string acl(256, '\0');
+  acl.resize(std::max<ssize_t>(::getxattr(path.c_str(), "system.posix_acl_access", acl.data(), acl.size()), 0));
+  return {status.st_uid, status.st_gid, status.st_mode & 0777, acl};
+}
+
+TEST_F(Write, AReplacementHasTheOldAccessFromItsFirstByte) {
+  write_file("listed", "before");
+  write_file("plain", "before");
+  const std::string own = acl_for(1234), inherited = acl_for(4321);
+  if (::setxattr("listed", "system.posix_acl_access", own.data(), own.size(), 0) != 0) GTEST_SKIP() << "needs ACLs";
+  ASSERT_EQ(::setxattr(".", "system.posix_acl_default", inherited.data(), inherited.size(), 0), 0);
+  for (const char* path : {"listed", "plain"}) {
+    ASSERT_TRUE(::geteuid() != 0 || ::chown(path, 1111, 2222) == 0);
+    const auto before = access_to(path);
+    save(path, [&](io::Sink& sink) { EXPECT_EQ(access_to("/dev/fd/" + std::to_string(sink.descriptor())), before); });
+    EXPECT_EQ(access_to(path), before) << path;
+    EXPECT_EQ(read_file(path), "");
+  }
+}
+
+TEST_F(Write, AGroupThatCannotBeKeptHandsItsRightsToNoOther) {
+  if (::geteuid() != 0) GTEST_SKIP() << "only root can make a file in a group that its owner is not in";
+  write_file("old", "before");
+  ASSERT_TRUE(::chown("old", 1111, 2222) == 0 && ::chmod("old", 0664) == 0 && ::chmod(".", 0777) == 0);
+  const auto replace_as_owner = [] {
+    if (::setuid(1111) == 0) save("old", text("after"));
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(replace_as_owner(), testing::ExitedWithCode(0), "");
+  EXPECT_EQ(read_file("old"), "after");
+  EXPECT_EQ(access_to("old"), std::make_tuple(1111U, ::getegid(), 0644U, std::string()));
 }
 
 /// An old file and a new one, followed by a third output that goes wrong.

@@ -224,6 +224,22 @@ def test_a_save_is_whole_or_nothing(rows: Rows, monkeypatch: pytest.MonkeyPatch)
     assert list(Path().iterdir()) == [path]
 
 
+def test_a_save_keeps_the_owner_and_the_acl(rows: Rows) -> None:
+    path, name, anyone = Path("model"), "system.posix_acl_access", 2**32 - 1
+    path.touch(0o600)
+    # The owner and user 1234 may read and write, and the group may not.
+    acl = np.array([2, 0x60001, anyone, 0x60002, 1234, 4, anyone, 0x60010, anyone, 32, anyone], np.uint32).tobytes()
+    try:
+        os.setxattr(path, name, acl)
+    except OSError:
+        pytest.skip("needs ACLs")
+    if os.geteuid() == 0:
+        os.chown(path, 1111, 2222)
+    before = path.stat()
+    save_model(path, KMeans().fit(rows))
+    assert (path.stat().st_uid, path.stat().st_gid, os.getxattr(path, name)) == (before.st_uid, before.st_gid, acl)
+
+
 def test_classes_are_sorted_whatever_the_order_of_a_files_names() -> None:
     members = {"centers": [[0.0], [1.0], [9.0]], "labels": [0, 1], "offsets": [0, 2, 3], "counts": [1, 2, 3]}
     np.savez("m.npz", format="nearkit.per_label", version=1, label_names=["zebra", "ant"], **members)

@@ -123,7 +123,7 @@ def _check_padding(texts: list[str]) -> None:
 
 
 def write(path: str | os.PathLike[str], kind: str, members: Members) -> None:
-    """Replaces the file whole or not at all, and keeps its permissions."""
+    """Replaces the file whole or not at all, and keeps its owner and permissions."""
     for name in ("label_names", "column_names"):
         _check_padding(members.get(name, []))
     version = 2 if "scales" in members else 1
@@ -133,9 +133,9 @@ def write(path: str | os.PathLike[str], kind: str, members: Members) -> None:
         raise OSError(f"{os.fspath(path)}: is not a regular file")
     unfinished = destination.with_name(f".nearkit-{uuid.uuid4().hex}")
     try:
-        with unfinished.open("xb") as file:
-            if destination.exists():
-                unfinished.chmod(destination.stat().st_mode)
+        mode = 0o600 if destination.exists() else 0o666
+        with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            _core.copy_access(path=os.fsencode(destination), descriptor=file.fileno())
             np.savez(file, format=kind, version=np.int64(version), **checked)
             file.flush()
             os.fsync(file.fileno())
