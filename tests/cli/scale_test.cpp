@@ -109,6 +109,19 @@ TEST_F(LargeFiles, ThreadsLeaveTheJobItsAddresses) {
   }
 }
 
+TEST_F(LargeFiles, ASearchOfHeldRowsKeepsToTheAddressesThatAreLeft) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitiser needs more address space";
+#endif
+  write_file("base.npy", npy("<f4", "(200000, 128)", ""));
+  write_file("queries.npy", npy("<f4", "(50, 128)", raw(std::vector<float>(values_.begin(), values_.begin() + 6400))));
+  const Outcome outcome = run_tool("nearest base.npy queries.npy --radius 1e9 --pairs /dev/null --threads 2 --json",
+                                   "truncate -s +102400000 base.npy; ulimit -v 250000;");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(parse_json(outcome.out).at("/pairs"), "10000000");
+  EXPECT_EQ(run_tool("nearest base.npy queries.npy -k 20000 --threads 2", "ulimit -v 250000;").err, "");
+}
+
 TEST_F(LargeFiles, ALimitAboveWhatTheProcessMayHaveIsLowered) {
   write_file("long.npy", npy("|u1", "(30000000, 1)", ""));
   const Outcome outcome =

@@ -1,7 +1,9 @@
 #include "cli/files/large_input.h"
 
+#include "data/memory.h"
 #include "data/rows.h"
 #include "data/stream.h"
+#include "runtime/resources.h"
 
 namespace nearkit::cli {
 
@@ -19,6 +21,10 @@ LargeInput::LargeInput(Files& files, const std::string& role, const io::Names& l
   if (limit && *limit != execution.memory) files.limit_memory(*limit);
   if (file_ == nullptr) {
     replace(files.read_data(role, like));
+    // Without a limit, a job spends up to about this much on speed, whether the system has it or not.
+    const int64_t spent = rows_ * (cols_ * element_size(whole_.type()) / 2 + detail::kAllowedRowBytes) + (64 << 20);
+    const int64_t available = detail::available_memory(ranks.on_machine());
+    if (execution.memory == 0 && available < spent) files.limit_memory(available);
     return;
   }
   take_share(file_->rows(), file_->cols());

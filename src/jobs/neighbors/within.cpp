@@ -56,11 +56,9 @@ class Attempt {
     claim_memory(context, base, 0,
                  lists + context.workers() * NeighborLists::scratch_bytes(base.cols(), kMaxBlockRows));
     // The search may use what it could without a limit, but no more than half of what is left.
-    const int64_t left = context.memory_left();
-    const bool few = static_cast<double>(queries) * static_cast<double>(base.rows()) < kFewPairs;
-    room_ = left > 0 ? left - std::min(left / 2, context.optional_room())
-            : few    ? INT64_MAX
-                     : available_memory(1) / 4 * 3;
+    const bool few = !search.take && static_cast<double>(queries) * static_cast<double>(base.rows()) < kFewPairs;
+    const int64_t left = context.memory_limit() > 0 || few ? context.memory_left() : available_memory(1) / 4 * 3 + 1;
+    room_ = left > 0 ? left - std::min(left / 2, context.optional_room()) : INT64_MAX;
     if (search.take) room_ = std::min(room_, std::max(kPartBytes, base.rows() * RadiusLists::kPairBytes));
     if (left > 0) context.cap_optional_memory(left - room_);
   }
