@@ -1,7 +1,7 @@
 #include "io/npz.h"
 
+#include <libdeflate.h>
 #include <zip.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -18,7 +18,6 @@ namespace nearkit::io {
 namespace {
 
 constexpr std::string_view extension = ".npy";
-constexpr uint64_t small_member_bytes = uint64_t{1} << 24;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
@@ -101,7 +100,7 @@ struct NpzReader::State {
   Archive archive{nullptr, zip_discard};
   std::vector<std::string> names;
 
-  Bytes read(zip_uint64_t index, Checksum checksum) {
+  Bytes read(zip_uint64_t index) {
     zip_stat_t claim{};
     if (zip_stat_index(archive.get(), index, 0, &claim) != 0) throw_damaged(zip_strerror(archive.get()));
     if (claim.encryption_method != ZIP_EM_NONE) reject("is encrypted");
@@ -120,10 +119,7 @@ struct NpzReader::State {
     read_exactly(member, &first, 1);
     const std::string_view bytes = file.view.substr(cursor.position - 1, claim.size);
     if (bytes.size() < claim.size) throw_damaged("it is shorter than the archive claims");
-    if ((checksum == Checksum::always || claim.size <= small_member_bytes) &&
-        crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != claim.crc) {
-      throw_damaged("CRC error");
-    }
+    if (libdeflate_crc32(0, bytes.data(), bytes.size()) != claim.crc) throw_damaged("CRC error");
     return {file.owner, bytes, file.allocated};
   }
 };
@@ -162,12 +158,12 @@ bool NpzReader::contains(std::string_view name) const {
   return std::find(names().begin(), names().end(), name) != names().end();
 }
 
-Bytes NpzReader::member(std::string_view name, Checksum checksum) const {
+Bytes NpzReader::member(std::string_view name) const {
   const auto found = std::find(names().begin(), names().end(), name);
   if (found == names().end())
     reject("has no array '", name, "'; it holds ", names().empty() ? "none" : short_list(names()));
   return naming_errors("array '" + *found + "'",
-                       [&] { return state_->read(static_cast<zip_uint64_t>(found - names().begin()), checksum); });
+                       [&] { return state_->read(static_cast<zip_uint64_t>(found - names().begin())); });
 }
 
 void NpzWriter::add(const std::string& name, ElementType type, const void* values, std::span<const int64_t> shape) {

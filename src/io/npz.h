@@ -17,9 +17,6 @@ namespace nearkit::io {
 
 bool is_npz(std::string_view file);
 
-/// Whether to read a stored member through to compare its checksum. A compressed member's is always compared.
-enum class Checksum { always, when_small };
-
 /// Use one from one thread at a time.
 class NpzReader {
  public:
@@ -33,8 +30,8 @@ class NpzReader {
   [[nodiscard]] int64_t memory_limit() const;
 
   /// The member's .npy file, which outlives the reader. A stored one is used in place, at any alignment, and
-  /// `allocated` is then the archive's. A missing member is an error that lists the others.
-  [[nodiscard]] Bytes member(std::string_view name, Checksum checksum = Checksum::always) const;
+  /// `allocated` is then the archive's. A wrong checksum is an error, as is a missing member.
+  [[nodiscard]] Bytes member(std::string_view name) const;
 
  private:
   struct State;

@@ -155,7 +155,7 @@ std::unique_ptr<Source> open_member(Bytes bytes, InputPath& path, int64_t memory
                            : "holds the arrays " + quote_list(archive.names()) + "; pick one as FILE:NAME");
   }
   path.member = path.part.empty() ? archive.names()[0] : std::exchange(path.part, {});
-  Bytes member = archive.member(path.member, Checksum::when_small);
+  Bytes member = archive.member(path.member);
   return naming_errors("array " + quote(path.member), [&] {
     if (!is_npy(member.view)) throw InvalidInput("is not a .npy file; unzip it first");
     return open_array(std::move(member), memory_limit);
@@ -163,13 +163,15 @@ std::unique_ptr<Source> open_member(Bytes bytes, InputPath& path, int64_t memory
 }
 
 std::unique_ptr<Source> open_image(const Bytes& bytes, int64_t memory_limit) {
-  const auto image = std::make_shared<Image>(decode_image(bytes.view, memory_limit - bytes.allocated));
+  const auto image = std::make_shared<Image>(decode_image(bytes.view, memory_limit - bytes.allocated, Depth::stored));
   const Matrix<uint8_t>& pixels = image->pixels;
-  const int64_t size = std::ssize(pixels.values);
-  Names names = pixels.cols < 3 ? Names{"grey"} : Names{"red", "green", "blue"};
-  if (pixels.cols % 2 == 0) names.emplace_back("alpha");
+  const ElementType type = image->channel_bytes == 2 ? ElementType::uint16 : ElementType::uint8;
+  const int64_t size = std::ssize(pixels.values), channels = pixels.cols / image->channel_bytes;
+  const MatrixView view(pixels.values.data(), type, pixels.rows, channels, pixels.cols, image->channel_bytes);
+  Names names = channels < 3 ? Names{"grey"} : Names{"red", "green", "blue"};
+  if (channels % 2 == 0) names.emplace_back("alpha");
   const Bytes storage{image, {reinterpret_cast<const char*>(pixels.values.data()), pixels.values.size()}, size};
-  std::unique_ptr<Source> source = array_source({storage, pixels, {pixels.rows, pixels.cols}}, std::move(names));
+  std::unique_ptr<Source> source = array_source({storage, view, {pixels.rows, channels}}, std::move(names));
   for (const std::string& warning : image->warnings) source->warn(warning);
   return source;
 }

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "io/image/decoders.h"
+#include "io/source.h"
 #include "nearkit/error.h"
 #include "public_data.h"
 #include "test_files.h"
@@ -28,11 +29,11 @@ std::string chunk(const std::string& name, const std::string& contents) {
 
 /// `before` and `after` are chunks around the pixels.
 std::string png(uint32_t width, uint32_t height, char color_type, const std::string& lines,
-                const std::string& before = "", const std::string& after = "") {
+                const std::string& before = "", const std::string& after = "", char depth = 8) {
   uLongf size = compressBound(lines.size());
   std::string stream(size, '\0');
   compress(reinterpret_cast<Bytef*>(stream.data()), &size, reinterpret_cast<const Bytef*>(lines.data()), lines.size());
-  return "\x89PNG\r\n\x1a\n" + chunk("IHDR", big_endian(width) + big_endian(height) + '\x08' + color_type + "\0\0\0"s) +
+  return "\x89PNG\r\n\x1a\n" + chunk("IHDR", big_endian(width) + big_endian(height) + depth + color_type + "\0\0\0"s) +
          before + chunk("IDAT", stream.substr(0, size)) + after + chunk("IEND", "");
 }
 
@@ -196,6 +197,43 @@ TEST(Image, EveryOrientationIsUndone) {
   for (size_t size = 0; size < 20; ++size) EXPECT_EQ(io::exif_orientation(exif(6).substr(0, size)), 1);
 }
 
+TEST(Image, SixteenBitsAreKeptAsData) {
+  for (const auto& [color_type, channels] : {std::pair<char, int>{0, 1}, {4, 2}, {2, 3}, {6, 4}}) {
+    std::string line(1, '\0');
+    std::vector<uint16_t> mirrored;
+    for (const uint16_t level : {20, 40'100}) {
+      for (int c = 0; c < channels; ++c) line += big_endian(level).substr(2);
+      mirrored.insert(mirrored.begin(), channels, level);
+    }
+    const std::string file = png(2, 1, color_type, line, chunk("eXIf", exif(2)), "", 16);
+    io::InputPath path;
+    const io::Array array = io::open_source({nullptr, file}, path, {}, io::no_limit)->numbers({}, io::Gaps::refuse, 0);
+    EXPECT_EQ(array.view.type(), ElementType::uint16);
+    EXPECT_EQ(array.shape, (std::vector<int64_t>{2, channels}));
+    EXPECT_EQ(array.storage.view, raw(mirrored));
+    EXPECT_EQ(io::decode_image(file).pixels(0, 0), 156);
+  }
+}
+
+TEST(Image, AScanThatEndsEarlyIsDamagedUnlessPaddingFollows) {
+  const std::string file = io::encode_jpeg(noise(64, 64, 3));
+  const auto before = [&](size_t at, char filler) {
+    return file.substr(0, at) + std::string(40, filler) + file.substr(at);
+  };
+  for (const std::string& padded : {before(file.size() - 2, 0), before(file.find("\xff\xdb"), 'x')}) {
+    EXPECT_EQ(io::decode_image(padded).pixels, io::decode_image(file).pixels);
+  }
+  EXPECT_NE(error_of(before(file.size() - 2, 'x')).find("extraneous bytes"), std::string::npos);
+  int early = 0;
+  for (size_t at = 1000; at + 1000 < file.size(); at += 97) {
+    const std::string damaged = file.substr(0, at) + std::string(16, '\0') + file.substr(at + 16);
+    const std::string error = error_of(damaged);
+    early += error.find("extraneous bytes") != std::string::npos;
+    EXPECT_TRUE(!error.empty() || io::decode_image(damaged).warnings.empty()) << at;
+  }
+  EXPECT_GT(early, 0);
+}
+
 TEST(Image, ProfilesAndGammaAreKeptWhereTheyApply) {
   io::Image image = io::decode_image(png(1, 1, 2, "\0abc"s, chunk("gAMA", big_endian(100'000))));
   image.appearance.icc_profile = profile("RGB ");
@@ -233,6 +271,7 @@ TEST(Image, FalseClaimsAndDamageAreRefused) {
             "damaged PNG: a pixel uses colour 1 of a palette of 1");
   EXPECT_EQ(error_of(png(1, 1, 0, "\5\1"s)), "damaged PNG: bad adaptive filter value");
   EXPECT_EQ(error_of(png(1, 2, 0, "\0\1"s)), "damaged PNG: Not enough image data");
+  EXPECT_EQ(error_of(png(1, 1, 0, "\0\1\0\2"s)), "damaged PNG: IDAT: Too much image data");
   EXPECT_EQ(error_of("GIF89a"), "is in the GIF format; only PNG and JPEG are read");
   EXPECT_EQ(error_of("1,2\n3,4\n"), "is not a PNG or JPEG picture");
 

@@ -4,6 +4,7 @@
 
 #include "files/output_set.h"
 #include "io/archive.h"
+#include "io/source.h"
 #include "nearkit/error.h"
 #include "test_files.h"
 
@@ -88,6 +89,14 @@ TEST(Npz, NoChangedByteAndNoTruncationGivesWrongContents) {
     }
     EXPECT_GT(refused, contents.size());
   }
+}
+
+TEST(Npz, ALargeStoredArrayHasItsChecksumCompared) {
+  std::string file = zip({{"a", npy("|u1", "(17000000,)", std::string(17'000'000, 'x'))}}, false);
+  io::InputPath path;
+  EXPECT_EQ(io::open_source(borrowed(file), path, {}, 0)->width(), 1);
+  file[9'000'000] = 'y';
+  expect_refusal([&] { return io::open_source(borrowed(file), path, {}, 0); }, "array 'a': damaged: CRC error");
 }
 
 TEST(Npz, WhatIsWrittenIsWhatNumPyWouldWriteAndReadsBack) {

@@ -23,7 +23,7 @@ struct StoredImage {
   int orientation = 1;  ///< As in EXIF.
 };
 
-StoredImage decode_png(std::string_view bytes, int64_t memory_limit);
+StoredImage decode_png(std::string_view bytes, int64_t memory_limit, Depth depth);
 StoredImage decode_jpeg(std::string_view bytes, int64_t memory_limit);
 
 /// The lines of a PNG of 8 bits a channel without interlacing, from the chunks at and after its first IDAT.

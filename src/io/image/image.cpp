@@ -78,10 +78,11 @@ std::optional<ImageFormat> detect_image(std::string_view bytes) {
   return wrong <= 1 ? std::optional(ImageFormat::png) : std::nullopt;
 }
 
-Image decode_image(std::string_view bytes, int64_t memory_limit) {
+Image decode_image(std::string_view bytes, int64_t memory_limit, Depth depth) {
   const std::optional<ImageFormat> format = detect_image(bytes);
   if (!format) throw InvalidInput(why_not_an_image(bytes));
-  StoredImage stored = format == ImageFormat::png ? decode_png(bytes, memory_limit) : decode_jpeg(bytes, memory_limit);
+  StoredImage stored =
+      format == ImageFormat::png ? decode_png(bytes, memory_limit, depth) : decode_jpeg(bytes, memory_limit);
   return turn_upright(std::move(stored.image), stored.orientation, memory_limit);
 }
 

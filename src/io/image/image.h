@@ -36,6 +36,7 @@ struct Image {
   Matrix<uint8_t> pixels{};
   Appearance appearance{};
   std::vector<std::string> warnings{};  ///< From decoding.
+  int64_t channel_bytes = 1;            ///< Or 2 under Depth::stored, where two columns hold each channel as a uint16.
 };
 
 /// A picture of zeros. A size beyond max_image_pixels or `memory_limit` bytes is InvalidInput.
@@ -52,8 +53,11 @@ enum class ImageFormat { png, jpeg };
 /// Tells by the first bytes. A PNG whose signature is slightly damaged counts, so that decoding can say so.
 std::optional<ImageFormat> detect_image(std::string_view bytes);
 
-/// The upright picture, at 8 bits a channel. CMYK becomes RGB. Anything damaged or unsupported is InvalidInput.
-Image decode_image(std::string_view bytes, int64_t memory_limit = no_limit);
+/// What becomes of a PNG's channels of 16 bits.
+enum class Depth { rounded_to_8_bits, stored };
+
+/// The upright picture. CMYK becomes RGB. Anything damaged or unsupported is InvalidInput.
+Image decode_image(std::string_view bytes, int64_t memory_limit = no_limit, Depth depth = Depth::rounded_to_8_bits);
 
 /// A PNG file of 8-bit grey or RGB, with alpha if the picture has it.
 std::string encode_png(const Image& image);

@@ -75,14 +75,22 @@ class JpegReader {
         if (reader.several_scans_ || reader.jpeg_.arith_code != 0) on_error(jpeg);
         return add_warning(reader.stored_.image, "its end marker is missing");
       case JWRN_EXTRANEOUS_DATA:
+        if (reader.jpeg_.input_scan_number > 0 && !reader.skipped_padding()) on_error(jpeg);
+        [[fallthrough]];
       case JWRN_JFIF_MAJOR:
-      case JWRN_ADOBE_XFORM:
       case JWRN_NOT_SEQUENTIAL:
       case JWRN_BOGUS_ICC:
         return add_warning(reader.stored_.image, message_of(jpeg).data());
       default:
         on_error(jpeg);
     }
+  }
+
+  /// Whether the bytes that libjpeg has just passed over are zeros. Others are the rest of a scan in which it lost
+  /// step.
+  [[nodiscard]] bool skipped_padding() const {
+    const std::string_view read = bytes_.substr(0, bytes_.size() - (ended_ ? 0 : jpeg_.src->bytes_in_buffer));
+    return std::cmp_greater(read.size() - read.find_last_not_of('\0'), errors_.msg_parm.i[0]);
   }
 
   static void on_progress(j_common_ptr jpeg) {

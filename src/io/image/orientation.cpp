@@ -9,7 +9,7 @@ namespace nearkit::io {
 namespace {
 
 /// Fills `upright`, whose pixel (x, y) is pixel x * across + y * down from `corner`. Tiles keep a turn in the cache.
-template <int64_t Channels>
+template <int64_t PixelBytes>
 void copy_pixels(const uint8_t* corner, int64_t across, int64_t down, Image& upright) {
   constexpr int64_t tile = 64;
   const int64_t width = upright.width;
@@ -19,7 +19,7 @@ void copy_pixels(const uint8_t* corner, int64_t across, int64_t down, Image& upr
     for (int64_t left = 0; left < width; left += tile) {
       for (int64_t y = top; y < bottom; ++y) {
         for (int64_t x = left; x < std::min(left + tile, width); ++x) {
-          std::memcpy(out + (y * width + x) * Channels, corner + (x * across + y * down) * Channels, Channels);
+          std::memcpy(out + (y * width + x) * PixelBytes, corner + (x * across + y * down) * PixelBytes, PixelBytes);
         }
       }
     }
@@ -41,9 +41,12 @@ Image turn_upright(Image stored, int orientation, int64_t memory_limit) {
   int64_t down = from_bottom ? -stored.width : stored.width;
   if (transposed) std::swap(across, down);
   const int64_t corner = (from_right ? stored.width - 1 : 0) + (from_bottom ? (stored.height - 1) * stored.width : 0);
-  constexpr std::array copiers{copy_pixels<1>, copy_pixels<2>, copy_pixels<3>, copy_pixels<4>};
-  copiers.at(static_cast<size_t>(channels - 1))(&stored.pixels(corner, 0), across, down, upright);
+  constexpr std::array copiers{copy_pixels<1>, copy_pixels<2>, copy_pixels<3>,
+                               copy_pixels<4>, copy_pixels<6>, copy_pixels<8>};
+  copiers.at(static_cast<size_t>(channels > 4 ? channels / 2 + 1 : channels - 1))(&stored.pixels(corner, 0), across,
+                                                                                  down, upright);
 
+  upright.channel_bytes = stored.channel_bytes;
   upright.appearance = std::move(stored.appearance);
   upright.warnings = std::move(stored.warnings);
   // pHYs holds the resolution across and then down, in 4 bytes each.

@@ -31,10 +31,11 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  StoredImage read(int64_t memory_limit) {
+  StoredImage read(int64_t memory_limit, Depth depth) {
     if (info_ == nullptr) throw std::bad_alloc();
     trap_.run([&] { read_header(); });
     const bool indexed = png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE;
+    if (depth == Depth::stored && png_get_bit_depth(png_, info_) == 16) stored_.image.channel_bytes = 2;
     allocate(indexed, memory_limit);
     if (!read_plain_lines(indexed, memory_limit)) trap_.run([&] { read_rows(indexed); });
     if (indexed) look_up_colors();
@@ -52,7 +53,14 @@ class PngReader {
     if (std::strcmp(message, "IEND: out of place") == 0) message = "it has no pixel data (IDAT)";
     reader.trap_.fail("damaged PNG: ", message);
   }
-  static void on_warning(png_structp png, const char* message) { add_warning(of(png).stored_.image, message); }
+  /// libpng only warns of a fault in the pixels' stream that shows after the last line. Bytes after its end do no harm.
+  static void on_warning(png_structp png, const char* message) {
+    const std::string_view said = message;
+    if (said.starts_with("IDAT: ") && !said.ends_with("Extra compressed data") && !said.ends_with("IDATs found")) {
+      on_error(png, message);
+    }
+    add_warning(of(png).stored_.image, message);
+  }
   static void on_read(png_structp png, png_bytep out, size_t count) {
     std::string_view& unread = of(png).unread_;
     if (count > unread.size()) png_error(png, "the file is cut short");
@@ -84,7 +92,7 @@ class PngReader {
     if (bits / 8 / max_gzip_ratio > std::ssize(unread_)) throw_more_than_file_holds(width, height, file_size_);
     const int64_t channels = (indexed ? 3 : stored_channels) + (png_get_valid(png_, info_, PNG_INFO_tRNS) != 0 ? 1 : 0);
     Image& image = stored_.image;
-    image.pixels = blank_image(width, height, channels, memory_limit).pixels;
+    image.pixels = blank_image(width, height, channels * image.channel_bytes, memory_limit).pixels;
     image.width = width;
     image.height = height;
   }
@@ -105,7 +113,8 @@ class PngReader {
   void read_rows(bool indexed) {
     Image& image = stored_.image;
     indexed ? png_set_packing(png_) : png_set_expand(png_);
-    png_set_scale_16(png_);
+    static_assert(std::endian::native == std::endian::little);
+    image.channel_bytes == 2 ? png_set_swap(png_) : png_set_scale_16(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     const auto row_size = static_cast<size_t>(image.width * (indexed ? 1 : image.pixels.cols));
@@ -170,13 +179,13 @@ class PngReader {
 
 }  // namespace
 
-StoredImage decode_png(std::string_view bytes, int64_t memory_limit) {
+StoredImage decode_png(std::string_view bytes, int64_t memory_limit, Depth depth) {
   if (!bytes.starts_with(png_signature)) {
     if (png_signature.starts_with(bytes)) reject("damaged PNG: the file is cut short");
     const bool line_ends = bytes.starts_with(png_signature.substr(0, 4));
     reject("damaged PNG: its signature is wrong", line_ends ? ", as after a transfer in text mode" : "");
   }
-  return PngReader(bytes).read(memory_limit);
+  return PngReader(bytes).read(memory_limit, depth);
 }
 
 }  // namespace nearkit::io
