@@ -14,8 +14,7 @@ namespace {
   const std::string numbers = "0 to " + std::to_string(source.width() - 1);
   reject("has no column ", quote(item), "; its columns ",
          source.names().empty() ? "have no names, and are numbered " + numbers
-                                : "are " + quote_list(source.names()) + ", or " + numbers,
-         source.guessed_names() ? "; if those names are garbled, give --encoding" : "");
+                                : "are " + quote_list(source.names()) + ", or " + numbers);
 }
 
 std::optional<int64_t> position(const Source& source, std::string_view text) {

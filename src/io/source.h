@@ -44,7 +44,9 @@ struct TableHints {
   bool spaces_separate = true;    ///< False where a line such as "class 1" is one cell.
   bool text_labels = false;       ///< Labels are text, even if all of them spell numbers.
   bool keeps_empty_rows = false;  ///< A line of separators alone is a row of gaps, unless no other row follows.
-  std::string encoding{};         ///< By iconv's name. Empty for UTF-8, UTF-16, UTF-32 or Windows-1252.
+  std::string encoding{};         ///< By iconv's name. Empty for UTF-8. A byte-order mark overrules it.
+  bool literal = false;  ///< What looks like a slip is meant, such as a last row marked Total, or the label NA.
+  int64_t doubtful_header = detect;  ///< Stands for `header_line` where a first line of numbers leaves a doubt.
 };
 
 /// Errors and warnings leave out the file's name.
@@ -60,13 +62,13 @@ class Source {
   /// One for each column, in UTF-8, or none if the file has no header.
   [[nodiscard]] virtual const Names& names() const = 0;
 
-  /// Whether the names are not UTF-8, and so were taken for Windows-1252.
-  [[nodiscard]] virtual bool guessed_names() const { return false; }
+  /// How many of the first columns only number the rows, by their names and their cells.
+  [[nodiscard]] virtual int64_t counters() const { return 0; }
 
   /// The bytes that the open file takes of a memory limit.
   [[nodiscard]] virtual int64_t allocated() const = 0;
 
-  /// The columns of numbers, without `taken`. A warning names the others. No columns stands for all of them.
+  /// The columns of numbers, without counters and `taken`. A warning names the others. No columns stands for all.
   virtual Columns default_columns(const Columns& taken) = 0;
 
   /// No columns stands for all of them. A table gives float64, with NaN in its gaps. An array keeps its type.

@@ -221,19 +221,33 @@ TEST_F(InterpolateTool, CrossesTheDateLine) {
   }
 }
 
-TEST_F(InterpolateTool, ReadsTheCoordinatesNames) {
-  const auto said = [](const std::string& header, const std::string& flags) {
-    write_file("named.csv", header + "\n1,2,3,4\n5,6,7,8\n");
-    return run_tool("interpolate named.csv --size 2x2 -o out.npy " + flags).err;
-  };
-  for (const std::string names :
-       {"centroid_lat,centroid_lon", "decimalLatitude,decimalLongitude", "Lat (N),E", "INTPTLAT,INTPTLONG"}) {
-    EXPECT_NE(said(names + ",a,b", "--lonlat").find("takes the longitude first"), std::string::npos) << names;
+TEST_F(InterpolateTool, PlacesAMapByTheCoordinatesNames) {
+  write_file("plain.csv", "0,70,1\n8,71,2\n3,75,4\n");
+  for (const std::string job : {" --size 3x2", " --size 3x2 --lonlat"}) {
+    const std::string expected = written("plain.csv" + job);
+    for (const std::string names : {"lat,lon", "y,x", "northing,easting", "centroid_lat,centroid_lon", "Lat (N),E",
+                                    "decimalLatitude,decimalLongitude", "INTPTLAT,INTPTLONG"}) {
+      write_file("named.csv", names + ",v\n70,0,1\n71,8,2\n75,3,4\n");
+      EXPECT_EQ(written("named.csv" + job), expected) << names;
+    }
+    for (const char* table : {"id,x,y,v\n1,0,70,1\n2,8,71,2\n3,3,75,4\n", "v,lat,lon\n1,70,0\n2,71,8\n4,75,3\n",
+                              "plate_lon,plate_lat,v\n0,70,1\n8,71,2\n3,75,4\n", "x1,x2,y\n0,70,1\n8,71,2\n3,75,4\n"}) {
+      write_file("named.csv", table);
+      EXPECT_EQ(written("named.csv" + job), expected) << table;
+    }
   }
-  EXPECT_EQ(said("plate_lon,plate_lat,a,b", "--lonlat"), "");
-  EXPECT_NE(said("id,x,y,rain", "").find("the coordinates are 'id', 'x'; if 'x' and 'y' are meant"), std::string::npos);
-  EXPECT_NE(said("lat,lon,a,b", "").find("if 'lon' and 'lat' are meant"), std::string::npos);
-  EXPECT_EQ(said("id,x,y,rain", "--columns id,x,rain"), "");
+  for (const std::string names : {"x,t,y,v", "a,b,wind_x,wind_y", "t,v,x,y", "x,lon,y,lat"}) {
+    write_file("named.csv", names + "\n1,2,3,4\n5,6,7,8\n");
+    EXPECT_EQ(check_failure("interpolate named.csv --size 2x2 -o no.npy", 1, "named.csv: the names"), "") << names;
+    written("named.csv --size 2x2 --columns 0-");
+  }
+}
+
+TEST_F(InterpolateTool, AGeographicSystemMeasuresOnTheSphere) {
+  write_file("north.csv", "lat,lon,v\n73,0,1\n74,3,2\n");
+  const std::string job = "north.csv --size 4x4 --bounds=-1,72,4,75";
+  EXPECT_TRUE(written(job + " --crs EPSG:4326", "a.tif") == written(job + " --lonlat", "b.tif"));
+  EXPECT_EQ(check_failure("interpolate " + job + " --crs EPSG:4807 -o grads.tif", 2, "--crs: expected"), "");
 }
 
 TEST_F(InterpolateTool, TheLegendHasTheClassesOnTheMap) {
@@ -297,22 +311,49 @@ TEST_F(InterpolateTool, ReplayRefusesWhatIsNoCase) {
   EXPECT_EQ(check_failure("check --diff d.png", 2, "--diff draws one saved case"), "");
 }
 
-TEST_F(InterpolateTool, CoordinatesAreNotGuessedInSilence) {
+TEST_F(InterpolateTool, QueriesAreMatchedByWhatTheirNamesSay) {
   write_file("ids.csv", "id,x,y,v\n1,0,0,10\n2,4,0,30\n");
   write_file("xy.csv", "x,y\n1,0\n");
+  write_file("compass.csv", "north,east\n0,1\n");
+  EXPECT_EQ(written("ids.csv --at xy.csv"), "15\n");
+  EXPECT_EQ(written("line.csv --at compass.csv"), "15\n");
+  write_file("turned.csv", "y,x,v\n0,0,10\n0,4,30\n");
+  write_file("bare.csv", "0,3\n");
+  EXPECT_EQ(written("turned.csv --at bare.csv"), "25\n") << "in the points' order";
+  write_file("stations.csv", "lat,lon,v\n60,0,10\n2,60,30\n");
+  for (const char* names : {"Lat,Lon", "latitude,longitude"}) {
+    write_file("places.csv", std::string(names) + "\n60,2\n");
+    EXPECT_EQ(written("stations.csv --lonlat -k 1 --at places.csv"), "10\n") << names;
+  }
+}
+
+TEST_F(InterpolateTool, CoordinatesAreNotGuessed) {
+  write_file("xy.csv", "x,y\n1,0\n");
   write_file("compass.csv", "east,north\n1,0\n");
-  write_file("latitudes.csv", "Lat,Lon\n60,2\n");
+  write_file("ab.csv", "a,b\n1,0\n");
   write_file("stations.csv", "lat,lon,v\n60,0,10\n61.5,2,30\n");
-  const auto refusal = [](const std::string& arguments, const std::string& start) {
-    return check_failure("interpolate " + arguments + " -o out.csv", 1, start);
+  write_file("places.csv", "x,y\n0,0\n4,2\n");
+  write_file("soils.csv", "x,y,soil,Remarks\n0,0,clay,wet\n4,0,sand,\n");
+  write_file("known.csv", "x,y,soil\n1,0,clay\n");
+  write_file("pandas.csv", "0,1\n1.0,0.0\n");
+  const auto expect = [](const std::string& arguments, const std::string& start) {
+    EXPECT_EQ(check_failure("interpolate " + arguments + " -o out.csv", 1, start), "") << arguments;
   };
-  EXPECT_EQ(refusal("ids.csv --at xy.csv", "xy.csv: has the column 'x' but not 'id'"), "");
-  EXPECT_EQ(refusal("cover.csv --at compass.csv", "compass.csv: has every column of the points"), "");
-  EXPECT_EQ(refusal("stations.csv --lonlat --size 2x2", "stations.csv: --lonlat takes the longitude first"), "");
-  EXPECT_EQ(refusal("line.csv --lonlat --at latitudes.csv", "latitudes.csv: --lonlat takes the longitude first"), "");
-  EXPECT_EQ(written("stations.csv --columns lon,lat,v --lonlat -k 1 --at latitudes.csv"), "10\n");
-  EXPECT_EQ(run_tool("interpolate line.csv --at compass.csv -o out.csv").err,
-            "nearkit: warning: compass.csv: has none of the columns 'x', 'y', so 'east', 'north' stand for them\n");
+  expect("cover.csv --at compass.csv", "compass.csv: has every column of the points");
+  expect("line.csv --at ab.csv", "ab.csv: its columns 'a', 'b' cannot be matched");
+  expect("stations.csv --columns lat,lon,v --lonlat --size 2x2", "stations.csv: --lonlat takes the longitude first");
+  expect("stations.csv --lonlat --at at.csv", "at.csv: may have its latitudes first");
+  expect("places.csv --at xy.csv", "places.csv: has only 'x', 'y'");
+  expect("places.csv --at xy.csv --mode majority", "places.csv: has only 'x', 'y'");
+  for (const std::string queries : {"xy.csv", "known.csv"}) {
+    expect(
+        "soils.csv --mode majority --at " + queries,
+        "soils.csv: a majority takes 2 coordinates and one class, but there are 4 columns; pick them with --columns");
+  }
+  expect("line.csv --at pandas.csv", "pandas.csv: line 1 may name the columns");
+  EXPECT_EQ(written("line.csv --at pandas.csv --header 1"), "15\n");
+  EXPECT_EQ(written("line.csv --at ab.csv:a,b"), "15\n");
+  EXPECT_EQ(written("places.csv --at xy.csv:x"), "0.5\n");
 }
 
 TEST_F(InterpolateTool, AListLargerThanTheLimitGoesInStrips) {

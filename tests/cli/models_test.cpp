@@ -118,9 +118,9 @@ TEST_F(ModelTool, Failures) {
 }
 
 TEST_F(ModelTool, TheLabelsNeverBecomeData) {
-  write_file("d.csv", "id,a,y\n1,0.5,0\n2,7.5,1\n3,0.25,0\n");
+  write_file("d.csv", "w,a,y\n1,0.5,0\n2,7.5,1\n3,0.25,0\n");
   expect_fields("train ./d.csv d.csv:y --per-label 1 --model m.npz", {{"/columns", "2"}});
-  expect_fields("kmeans d.csv -k 2 --weights ./d.csv:id", {{"/columns", "2"}});
+  expect_fields("kmeans d.csv -k 2 --weights ./d.csv:w", {{"/columns", "2"}});
   EXPECT_EQ(check_failure("train d.csv d.csv:y --columns 1- --per-label 1 --model n.npz", 1,
                           "d.csv: column 2 ('y') holds the labels"),
             "");
@@ -134,15 +134,14 @@ TEST_F(ModelTool, NoColumnIsGuessedInSilence) {
   write_file("twice.csv", "x,x\n0,1\n5,9\n");
   succeed("kmeans twice.csv -k 2 --model m.npz");
   EXPECT_EQ(succeed("predict m.npz twice.csv").err, "");
-  EXPECT_NE(succeed("predict m.npz other.csv").err.find("taken in their order"), std::string::npos);
+  EXPECT_EQ(check_failure("predict m.npz other.csv", 1, "other.csv: its columns 't', 'temp' cannot be matched"), "");
   expect_fields("predict m.npz m.npz:centers", {{"/rows", "2"}});
 }
 
 TEST_F(ModelTool, TheTruthIsTextWhereTheLabelsAre) {
   write_file("all.csv", "x,kind\n0,1.0\n5,2.5\n9,other\n12,NA\n");
   write_file("some.csv", "x,kind\n0,1.0\n5,2.5\n");
-  EXPECT_NE(succeed("train all.csv all.csv:kind --per-label 1 --model m.npz").err.find("'NA' is read as a label"),
-            std::string::npos);
+  expect_fields("train all.csv all.csv:kind --per-label 1 --model m.npz --literal", {{"/labels/2/label", "NA"}});
   expect_fields("predict m.npz some.csv --truth some.csv:kind", {{"/accuracy", "1.0"}});
 }
 

@@ -26,6 +26,20 @@ TEST_F(NearestTool, MatchesColumnsByName) {
   EXPECT_NE(outcome.out.find("query 1     1 (1), 2 (9)\n"), std::string::npos) << outcome.out;
 }
 
+TEST_F(NearestTool, OtherNamesAreTakenInOrderOnlyIfTheyAreNumberedOrPicked) {
+  write_file("other.csv", "b,a\n0,2\n");
+  write_file("numbered.csv", "V1,V2\n0,2\n");
+  EXPECT_EQ(check_failure("nearest base.csv other.csv", 1, "other.csv: its columns 'b', 'a' cannot be matched"), "");
+  EXPECT_EQ(run_tool("nearest base.csv other.csv:a,b --indices -").out, "0\n");
+  EXPECT_EQ(run_tool("nearest base.csv numbered.csv --indices -").out, "1\n");
+}
+
+TEST_F(NearestTool, ARowCounterIsNoFeature) {
+  write_file("r.csv", "rownames,x\n1,0.1\n2,0.9\n3,0.1\n4,0.9\n");
+  EXPECT_EQ(run_tool("nearest r.csv --indices -").out, "2\n3\n0\n1\n");
+  EXPECT_EQ(run_tool("nearest r.csv --columns rownames,x --indices -").out, "1\n0\n1\n2\n");
+}
+
 TEST_F(NearestTool, DotGivesTheLargestFirst) {
   const Json json = parse_json(run_tool("nearest base.csv queries.csv -k 3 --metric dot --distances d.csv --json").out);
   EXPECT_EQ(json.at("/queries"), "2");

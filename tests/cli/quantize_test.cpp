@@ -166,6 +166,7 @@ TEST_F(QuantizeTool, UsesAGivenPalette) {
     EXPECT_EQ(std::stol(json.at("/counts/0")), expected.counts[0]) << text;
   }
   for (const auto& [text, cause] : {std::pair{"1,2,300\n", "colour 0 has the level 300"},
+                                    {"0,1,2\n9,9,9\n", "starts with 0, 1, 2"},
                                     {"0.5,1,1\n", "colour 0 has the level 0.5"},
                                     {"{\"colors\": [1]}", "is not a palette"},
                                     {"1,2,3,4,5\n", "has 5 columns"}}) {

@@ -1,6 +1,7 @@
 // From a table as people save it to an answer: --missing, --standardize, --annotate, --summary and a range of k.
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <regex>
 
 #include "nearkit/io.h"
@@ -55,7 +56,7 @@ TEST_F(RawTable, EveryOutputLinesUpWithTheInput) {
             "id,kg,cost,note,cluster\n"
             "a,1.5,1000,plain,0\n"
             "b,1.5,3000,\"one, two\",0\n"
-            "c,,2000,=1+1,\n"
+            "c,,2000,'=1+1,\n"
             "d,2.5,1500,\"say \"\"hi\"\" \",1\n"
             ",,,,\n"
             "e,2.5,2500,,1\n"
@@ -70,8 +71,8 @@ TEST_F(RawTable, VariantsGiveTheSameAnswer) {
   const std::string semicolons = replaced(replaced(kTable, ",(?! )", ";"), "\\.5", ",5");
   run("kmeans t.csv --annotate a.csv" + kFit);
   const std::string annotated = read_file("a.csv");
-  for (const std::string& variant : {replaced(kTable, "\n", "\r\n"), replaced(kTable, ",(?! )", "\t"),
-                                     replaced(kTable, "é", "\xe9"), "Survey of 2020\n\n" + kTable, semicolons}) {
+  for (const std::string& variant :
+       {replaced(kTable, "\n", "\r\n"), replaced(kTable, ",(?! )", "\t"), "Survey of 2020\n\n" + kTable, semicolons}) {
     write_file("v.csv", variant);
     run("kmeans v.csv --annotate a.csv" + kFit);
     EXPECT_EQ(read_file("a.csv"),
@@ -100,6 +101,48 @@ TEST_F(RawTable, TheModelKeepsTheScaling) {
   write_file("flat.csv", "x,y\n0.1,1\n0.1,3\n0.1,2\n");
   run("kmeans flat.csv -k 1 --standardize --centers c.csv");
   EXPECT_EQ(read_file("c.csv"), "0.1,2\n");
+}
+
+TEST_F(RawTable, RoundingNoiseIsNotScaledUp) {
+  const auto counts = [](const std::string& usual, const std::string& odd) {
+    std::string table = "x,c\n";
+    for (const int x : {1, 2, 3, 11, 12, 13, 21, 22, 23})
+      table += std::to_string(x) + "," + (x == 2 ? odd : usual) + "\n";
+    write_file("n.csv", table);
+    const Json json = parse_json(run("kmeans n.csv --standardize -k 3 --n-init 20 --json").out);
+    return json.at("/counts/0") + json.at("/counts/1") + json.at("/counts/2");
+  };
+  EXPECT_EQ(counts("0.3", "0.30000000000000004"), "333");
+  EXPECT_EQ(counts("-1", "-1.00000000000001"), "333");
+  EXPECT_EQ(counts("3e20", "3.000000000000001e20"), "333");
+  EXPECT_TRUE(has(counts("1e-20", "2e-20"), "1")) << "a small unit is no noise";
+  EXPECT_TRUE(has(counts("1700000000000000", "1700000000000001"), "1")) << "nor is a step of one in a count";
+
+  write_file("n.npy", npy("<f4", "(4, 2)", raw<float>({1, 0.3F, 2, std::nextafter(0.3F, 1.0F), 11, 0.3F, 12, 0.3F})));
+  run("kmeans n.npy --standardize -k 2 --model m.npz");
+  EXPECT_EQ(std::get<KMeansModel>(io::load_model("m.npz")).scales.at(1), 1);
+}
+
+TEST_F(RawTable, ACopiedFormulaStaysText) {
+  const std::string table = "x,=name\n-1,=1+1\n+2,\" @SUM(A1,A2)\"\n-3e1,-A1\n4,-5%\n5,-\n6,2020-01-31\n7,'=1\n";
+  write_file("f.csv", table);
+  run("kmeans f.csv --columns x -k 1 --model m.npz --annotate a.csv");
+  EXPECT_EQ(
+      read_file("a.csv"),
+      "x,'=name,cluster\n-1,'=1+1,0\n+2,\"' @SUM(A1,A2)\",0\n-3e1,'-A1,0\n4,-5%,0\n5,-,0\n6,2020-01-31,0\n7,'=1,0\n");
+  run("predict m.npz f.csv --annotate b.csv");
+  EXPECT_EQ(read_file("b.csv"), read_file("a.csv"));
+  for (const std::string command : {"kmeans f.csv --columns x -k 1", "predict m.npz f.csv"}) {
+    run(command + " --annotate b.csv --verbatim");
+    EXPECT_EQ(replaced(read_file("b.csv"), ",(0|cluster)\n", "\n"), table);
+  }
+}
+
+TEST_F(RawTable, TheNumberOfRowsTellsThatAFirstWeightIsNoHeader) {
+  write_file("w.csv", "0\n1.5\n");
+  run("kmeans start.csv -k 1 --weights w.csv --centers c.csv");
+  EXPECT_EQ(read_file("c.csv"), "2000,3\n");
+  EXPECT_EQ(check_failure("kmeans w.csv -k 1", 1, "w.csv: line 1 may name the columns"), "");
 }
 
 TEST_F(RawTable, WarnsOfAColumnThatDrownsTheOthers) {
@@ -132,7 +175,7 @@ TEST_F(RawTable, WeightsAndLabelsSkipWithTheirRows) {
   write_file("w.csv", "x,w,kind\n1,1,18-24\n9,,18-24\n,5,old\n3,3,18-24\n7,1,\n20,1,\"old \"\n");
   run("kmeans w.csv -k 1 --weights w.csv:w --missing skip --summary s.csv");
   EXPECT_EQ(read_file("s.csv"), "cluster,size,x\n0,4,6.166666666666667\n");
-  run("train w.csv w.csv:kind --weights w.csv:w --per-label 1 --missing skip --model m.npz");
+  run("train w.csv w.csv:kind --weights w.csv:w --per-label 1 --missing skip --literal --model m.npz");
   EXPECT_EQ(std::get<PerLabelModel>(io::load_model("m.npz")).centers.values, (std::vector{2.5, 20.0}));
 
   run("predict m.npz w.csv --missing skip --labels l.csv");

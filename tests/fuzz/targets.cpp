@@ -101,7 +101,8 @@ void table(std::string_view input) {
                              .decimal_mark = std::array{'\0', '.', ',', '\0'}[options >> 2 & 3],
                              .spaces_separate = (options & 64) == 0,
                              .keeps_empty_rows = (options & 16) != 0,
-                             .encoding = (options & 48) == 32 ? "windows-1251" : ""};
+                             .encoding = (options & 48) == 32 ? "windows-1251" : "",
+                             .literal = (options & 12) == 12};
   input.remove_prefix(1);
   const auto source = open(input, {}, hints);
   compare_paths(input, hints, options >> 7);

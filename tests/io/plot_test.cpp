@@ -57,7 +57,6 @@ TEST(Plot, DrawingIsPlacedAndClipped) {
     return small.image().pixels;
   };
   EXPECT_NE(drawn("ab"), drawn("ba"));
-  EXPECT_EQ(drawn("a\xe9"), drawn("a\u00e9"));
 }
 
 TEST(Plot, TheSequentialMapGrowsLighter) {

@@ -121,7 +121,6 @@ TEST(Table, EverySavedFormGivesTheCleanResult) {
            "\nx,y,\n\n1.5,-2,\n  \n,,\n1234.25,4,\n,,\n\n",
            utf16(u"\ufeffx\ty\r\n1.5\t-2\r\n1234.25\t4\r\n", false),
            utf16(u"\ufeffx,y\n1.5,-2\n1234.25,4\n", true),
-           utf16(u"x,y\n1.5,-2\n1234.25,4\n", false),
            gzip("x,y\n1.5,-2\n1234.25,4\n"),
        }) {
     expect_read(file, clean);
@@ -148,12 +147,25 @@ TEST(Table, ColumnsLeftOutAreNamed) {
   expect_read("name,x,y\n\"Ann, \"\"A\"\"\nB\",1.5,-2\nBo;b,1234.25,4\n", clean, "as text: 'name'");
   expect_read("12345 High St,1\n23456 Low St,2\n", {1, 2}, "as text: column 0");
   expect_read("x,z,y\n1.5,,-2\n1234.25,NA,4\n", clean, "as empty: 'z'");
-  expect_read(",0,1\n0,1.5,-2\n1,1234.25,4\n", clean, "number the rows");
-  expect_read("\"\",\"x\",\"y\"\n\"1\",1.5,-2\n\"2\",1234.25,4\n", clean, "number the rows");
-  expect_read(
-      "Gr\xf6\xdf"
-      "e \x80;x\nb;1,5\n",
-      {1.5}, "as text: 'Größe €'");
+  expect_read(",0,1\n0,1.5,-2\n1,1234.25,4\n", clean, "rows' numbers");
+  expect_read("\"\",\"x\",\"y\"\n\"1\",1.5,-2\n\"2\",1234.25,4\n", clean, "rows' numbers");
+}
+
+TEST(Table, AColumnThatNumbersTheRowsIsNoFeature) {
+  for (const std::string name : {"rownames", "id", "CustomerID", "row_id", "Unnamed: 0", "...1", "index", "No.", "X"}) {
+    const std::string file = name + ",x\n1,0.5\n2,0.25\n";
+    expect_read(file, {0.5, 0.25}, "left out as the rows' numbers: column 0");
+    expect_read(file, {1, 0.5, 2, 0.25}, "", "0-");
+  }
+  expect_read("id,x\n1.0,5\n2.0,6\n", {5, 6}, "rows' numbers");
+  expect_read("rownames,x\n17,5\n4,6\n", {5, 6}, "rows' numbers");
+  expect_read(",Unnamed: 0,x\n0,0,5\n1,1,6\n", {5, 6}, "rows' numbers: column 0, column 1");
+  for (const std::string names : {"x,y", "X,Y", "year,v", "humid,v", "v,id"})
+    expect_read(names + "\n1,5\n2,6\n", {1, 5, 2, 6});
+  expect_read("row,v\n3,5\n7,6\n", {3, 5, 7, 6});
+  expect_read("index,v\n1.5,5\n2,6\n", {1.5, 5, 2, 6});
+  expect_read("id\n1\n2\n", {1, 2});
+  expect_read("id,name\n1,a\n2,b\n", {}, "which numbers the rows; to use them, give --columns");
 }
 
 TEST(Table, BadCellsGiveTheLineAndTheColumn) {
@@ -168,8 +180,6 @@ TEST(Table, BadCellsGiveTheLineAndTheColumn) {
   expect_read("x\n1\n1e999\n", {}, "outside the range");
   expect_read("x\n9007199254740993\n", {}, "cannot hold exactly");
   expect_read("x\n9007199254740994\n", {9007199254740994.0});
-  expect_read("n,x\na,1\nb,2\nTotal,3\n", {}, "line 4 holds the totals");
-  expect_read("n,x\na,1\nb,2\nTotal,7\n", {1, 2, 7}, "may hold totals");
   expect_read("x,y\n", {}, "no rows");
   expect_read("\n\n", {}, "no rows");
   expect_read("a,b\nc,d\n", {}, "line 2, column 0 ('a') is 'c'");
@@ -200,12 +210,15 @@ TEST(Table, WhatIsAmbiguousTakesAnOption) {
   expect_read("x,y\n1,\"1,234\"\n", {}, "--decimal");
   expect_read("x;y\n0.5;1.234\n", {1.234}, "", "y");
   expect_read("x;y\n1,5;2.5\n", {}, "line 2, column 1 ('y') is '2.5', but the decimal mark of other cells is a comma");
-  expect_read("x\n1,5\n2\n2,25\n", {1.5, 2, 2.25}, "one column with decimal commas");
+  expect_read("x\n1,5\n2\n2,25\n", {1.5, 2, 2.25});
+  expect_read("x\n1,5\n2,05\n", {1.5, 2.05});
+  expect_read("x\n1,5\n2,25\n", {}, "line 2 is '1,5', which may be one number or two; give --decimal comma");
+  expect_read("x\n1,5\n2,25\n", {1.5, 2.25}, "", "", {.decimal_mark = ','});
+  expect_read("x\n1,5\n2,25\n", {1, 5, 2, 25}, "above the table", "", {.decimal_mark = '.'});
+  expect_read("1,5\n2,05\n", {}, "line 2 is '2,05', which may be one number or two");
   expect_read("1,5\n2\n2,25\n", {}, "--decimal comma");
   expect_read("1,5\n2\n2,25\n", {1.5, 2, 2.25}, "", "", {.decimal_mark = ','});
-  expect_read("land,2019,2020\nA,1.5,2\n", {2019, 2020, 1.5, 2}, "give --header 1");
   expect_read("land,2019,2020\nA,1.5,2\n", {2}, "", "2020", {.header_line = 1});
-  expect_read("0,1\n0.5,1.5\n", {0, 1, 0.5, 1.5}, "give --header 1");
   expect_read("a,b\nx,y\n1,2\n", {1, 2}, "", "", {.header_line = 2});
   expect_read("x,y\n1,2\n", {}, "line 1, column 0 is 'x'", "", {.header_line = io::TableHints::no_header});
 }
@@ -216,22 +229,24 @@ TEST(Table, AColumnThatIsNotReadCannotTurnDecimalsIntoThousands) {
   expect_read("x;y\n1.234;2,5\n", {1234}, "", "x");
 }
 
-TEST(Table, NumbersThatMayBeNamesGetAWarning) {
-  expect_read("400,450,500\n1,2,3\n3,2,1\n", {400, 450, 500, 1, 2, 3, 3, 2, 1}, "give --header 1");
-  expect_read("id;400;450\na;0,5;2\nb;3;1\n", {400, 450, 0.5, 2, 3, 1}, "give --header 1");
-  expect_read("4,5,6\n1,2,3\n3,2,1\n", {4, 5, 6, 1, 2, 3, 3, 2, 1});
-}
-
 TEST(Table, NeitherASecondTableNorANoteIsDropped) {
   const std::string two = "x,y\n1,2\n\nu,v,w\n1,2,3\n4,5,6\n";
   expect_read(two, {}, "line 2 holds numbers, but another table seems to start on line 4");
   expect_read(two, {1, 2, 3, 4, 5, 6}, "", "", {.header_line = 4});
   expect_read("x,y\n1,2\n\nSource: a book\n", {}, "if 'Source: a book' is a note, remove it");
-  expect_read("n,x\na,1\nb,3\nAverage,2\n", {1, 3, 2}, "line 4 is read as a row");
+}
+
+TEST(Table, ALastRowOfTotalsIsKeptOnlyOnRequest) {
+  for (const std::string last : {"Total,3", "Total,7", "Average:,2"}) {
+    const std::string file = "n,x\na,1\nb,2\n" + last + "\n";
+    expect_read(file, {}, "remove it, or give --literal");
+    expect_read(file, {1, 2, std::stod(last.substr(last.size() - 1))}, "", "x", {.literal = true});
+  }
+  EXPECT_EQ(open("n,x\na,1\nTotal,\n")->numbers({1}, Gaps::allow, io::no_limit).view.rows(), 2);
 }
 
 TEST(Table, RowNamesFromRHaveNoCellInTheHeader) {
-  expect_read("\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 1234.25 4\n", clean, "number the rows");
+  expect_read("\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 1234.25 4\n", clean, "rows' numbers");
   expect_read("\"x\",\"y\"\n\"a\",1.5,-2\n\"b\",1234.25,4\n", {-2, 4}, "", "y");
   expect_read("\"x\",\"y\"\n1,5,2\n2,5,4\n", {}, "line 2 has 3 cells");
 }
@@ -295,6 +310,29 @@ TEST(Table, GapsWhereTheyAreAllowed) {
   EXPECT_EQ(error_of([&] { source->labels(2, Gaps::refuse, 0); }), "line 3, column 2 ('c') is empty");
 }
 
+TEST(Table, TheMarksOfSpreadsheetsAndStatisticsPackagesAreGaps) {
+  for (const std::string mark : {"#NULL!", "#DIV/0!", "#NAME?", "#WERT!", "#NV", "Err:502", "<NA>", "None", ".", ".a",
+                                 "..", ":", "--", "n.a.", "-1.#IND"}) {
+    const std::string file = "a,b\n1,2\n2," + mark + "\n9,9\n";
+    EXPECT_TRUE(std::isnan(values_of(open(file)->numbers({1}, Gaps::allow, io::no_limit)).at(1))) << mark;
+    EXPECT_EQ(open(file)->labels(1, Gaps::allow, 0).gaps, Integers{1}) << mark;
+    EXPECT_TRUE(
+        error_of([&] { open(file)->numbers({1}, Gaps::offer_skip, io::no_limit); }).ends_with("--missing skip"));
+  }
+  for (const std::string cell : {"####", "#1", ".x5", "Err:"}) {
+    EXPECT_THROW(open("a\n1\n" + cell + "\n")->numbers({}, Gaps::allow, io::no_limit), InvalidInput) << cell;
+  }
+}
+
+TEST(Table, AMarkAmongTextLabelsIsAGapUnlessQuoted) {
+  const std::string file = "x,kind\n1,EU\n2,NA\n3,None\n4,-\n5,Na\n";
+  EXPECT_EQ(open(file)->labels(1, Gaps::allow, 0).texts, (io::Names{"-", "EU", "Na", "None"}));
+  EXPECT_EQ(error_of([&] { open(file)->labels(1, Gaps::refuse, 0); }),
+            "line 3, column 1 ('kind') is 'NA', which marks a missing label unless you quote it or give --literal");
+  EXPECT_EQ(open(file, {.literal = true})->labels(1, Gaps::refuse, 0).texts.size(), 5U);
+  EXPECT_EQ(open("x,kind\n1,\"EU\"\n2,NA\n3,\"NA\"\n")->labels(1, Gaps::allow, 0).gaps, Integers{1});
+}
+
 TEST(Table, Labels) {
   const auto labels = [](const std::string& file, int64_t rows) {
     return open(file, {.spaces_separate = false})->labels(0, Gaps::refuse, rows);
@@ -304,7 +342,8 @@ TEST(Table, Labels) {
     EXPECT_EQ(labels(file, 3).values, (Integers{1, 0, 1}));
     EXPECT_EQ(labels(file, 3).texts, (io::Names{"class 1", "class 2"}));
   }
-  EXPECT_EQ(labels("c\nb\nNA\n", 3).texts, (io::Names{"NA", "b", "c"}));
+  EXPECT_EQ(labels("c\nb\na\n", 3).texts, (io::Names{"a", "b", "c"}));
+  EXPECT_EQ(labels("label\nb\na\n", 3).values.size(), 2U) << "a header does not make up for a missing label";
   EXPECT_EQ(labels("b\na\nb\n", 2).values.size(), 3U);
   EXPECT_EQ(labels("007\n7\n", 2).texts, (io::Names{"007", "7"}));
   EXPECT_NE(error_of([&] { labels("1\n2.5\n", 2); }).find("line 2, column 0 is '2.5'"), std::string::npos);
@@ -327,15 +366,15 @@ TEST(Table, ATitleAboveLabelsIsToldByTheirNumber) {
 }
 
 TEST(Table, TextAmongIntegerLabelsIsNamed) {
-  const auto source = open("x,class\n1,5\n2,#REF!\n3,7\n");
-  EXPECT_EQ(source->labels(1, Gaps::refuse, 3).texts, (io::Names{"#REF!", "5", "7"}));
-  EXPECT_EQ(source->take_warnings(), io::Names{"line 3, column 1 ('class') is '#REF!', so the labels are read as "
+  const auto source = open("x,class\n1,5\n2,x\n3,7\n");
+  EXPECT_EQ(source->labels(1, Gaps::refuse, 3).texts, (io::Names{"5", "7", "x"}));
+  EXPECT_EQ(source->take_warnings(), io::Names{"line 3, column 1 ('class') is 'x', so the labels are read as "
                                                "text, though most are numbers"});
 }
 
 TEST(Table, WrittenTextStaysTextAndReadsBack) {
   const io::Names texts{"=1+1",   "@a",  "+1",   "-x",          "007", "1/2", "1e5",
-                        "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é",   "b2"};
+                        "MARCH1", "'=a", "'tis", "a \"b\",\nc", "é",   "b2",  "NA"};
   const std::string file = written([&](io::Sink& sink) {
     io::CsvWriter csv(sink, ',', 2);
     csv.text("label"), csv.text("-n");
@@ -343,7 +382,7 @@ TEST(Table, WrittenTextStaysTextAndReadsBack) {
   });
   EXPECT_EQ(file,
             "label,'-n\n'=1+1,-1\n'@a,-1\n'+1,-1\n'-x,-1\n'007,-1\n'1/2,-1\n'1e5,-1\n'MARCH1,-1\n''=a,-1\n'tis,-1\n"
-            "\"a \"\"b\"\",\nc\",-1\né,-1\nb2,-1\n");
+            "\"a \"\"b\"\",\nc\",-1\né,-1\nb2,-1\n\"NA\",-1\n");
   const auto source = open(file);
   EXPECT_EQ(source->names(), (io::Names{"label", "-n"}));
   const io::Labels labels = source->labels(0, Gaps::refuse, 0);
@@ -434,33 +473,50 @@ TEST(Table, AClassNamedLikeATotalIsNone) {
   EXPECT_EQ(reading.said, "");
 }
 
-TEST(Table, AFirstLineThatCountsTheColumnsIsSuspect) {
-  for (const char* file : {"0,1,2\n5,3,8\n1,1,4\n", "name,1,2,3\na,5,3,8\nb,1,1,4\n"}) {
+TEST(Table, NumbersThatAreSurelyNamesAreTheHeader) {
+  for (const char* file : {"0,1,2\n0.5,1.5,2.0\n", "0,1,2,label\n0.5,1.5,2.0,a\n", "id,5,10,20\nAnn,0.5,1.5,2\n",
+                           ",5,10,20\nAnn,0.5,1.5,2\n", ",9,7.5,3\n0,0.5,1.5,2\n", "land,2019,2020,2021\nA,0.5,1.5,2\n",
+                           "\"7\",\"3\",\"4\"\n0.5,1.5,2\n"}) {
     const Reading reading = read(file);
-    EXPECT_TRUE(!reading.names.empty() || reading.said.find("give --header 1") != std::string::npos) << file;
+    EXPECT_EQ(reading.values, (Values{0.5, 1.5, 2})) << file << reading.said;
+  }
+  EXPECT_EQ(read(",0\n0,1.5\n1,2.5\n").values, (Values{1.5, 2.5}));
+}
+
+TEST(Table, NumbersThatMayBeNamesTakeAnOption) {
+  for (const char* file : {"0,1,2\n5,3,8\n1,1,4\n", "0,1\n0.5,1.5\n", "0,1\n10,20\n", "0\n1.5\n", "0,c\n10,a\n",
+                           "site,1,2,3\na,5,3,8\nb,1,1,4\n", "site,5,10\na,5.5,3.5\nb,7.5,12.5\n",
+                           "site,5,10\nS1,5,3\nS2,7,12\n", "id,20,10\na,15,3\nb,7,12\n", "400,450,500\n1,2,3\n3,2,1\n",
+                           "5,c\n7,a\n3,b\n4,a\n6,b\n", "2019,2020\n2010,2015\n"}) {
+    expect_read(file, {}, "line 1 may name the columns or be a row; give --header 1 or --header none");
+    const Reading named = read(file, "", {.header_line = 1}), plain = read(file, "", {.header_line = 0});
+    EXPECT_FALSE(named.values.empty() || named.names.empty()) << file << named.said;
+    EXPECT_GT(plain.values.size(), named.values.size()) << file << plain.said;
+    EXPECT_EQ(read(file, "", {.doubtful_header = 1}).values, named.values) << file;
+    EXPECT_EQ(read(file, "", {.literal = true}).values, plain.values) << file;
   }
 }
 
-TEST(Table, AHeaderOfNumbersIsNamed) {
-  const std::string said = "line 1 is read as a row; if it names the columns, give --header 1";
-  expect_read("0,1,label\n10,20,a\n20,30,b\n", {0, 1, 10, 20, 20, 30}, said);
-  expect_read("label,0,1\na,10,20\nb,20,30\n", {0, 1, 10, 20, 20, 30}, said);
-  expect_read("0,1\n10,20\n", {0, 1, 10, 20}, said);
-  expect_read("0,label\n10,a\n", {0, 10}, said);
-  expect_read("0\n1.5\n", {0, 1.5}, said);
-  expect_read("5,kind\n7,a\n3,b\n4,a\n6,b\n", {5, 7, 3, 4, 6}, said);
-  expect_read("0,1,label\n10,20,a\n20,30,b\n", {10, 20, 20, 30}, "", "0,1", {.header_line = 1});
-  expect_read("0\n5\n", {0, 5});
-  expect_read("0,1\n1,2\n", {0, 1, 1, 2});
-  expect_read("0,a\n1,b\n", {0, 1}, "", "0");
+TEST(Table, AnOrdinaryFirstRowIsARow) {
+  for (const char* file :
+       {"4,5,6\n1,2,3\n3,2,1\n", "0\n5\n", "0,1\n1,2\n", "0,a\n1,b\n", "0\n0.5\n1\n", "0,1\n0.5,2\n1,3.5\n",
+        "0,0,0\n0.5,1.5,2.5\n1.5,2.5,3.5\n", "1,2\n1.5,2.5\n3.5,4.5\n", "1,cat\n5,dog\n6,dog\n",
+        "Ann,1.5,2\nBo,2.5,3\n", "\"1\",\"2\"\n\"3\",\"7\"\n", "\"1,5\",\"2,5\"\n3,7\n"}) {
+    const Reading reading = read(file);
+    EXPECT_TRUE(reading.names.empty() && !reading.values.empty()) << file << reading.said;
+  }
 }
 
-TEST(Table, AStrayQuoteSwallowsNoRowsInSilence) {
-  const std::string said = "line 3, column 0 ('word') opens a quote that makes one row of the lines down to 5";
-  expect_read("word\ta\nthe\t1\n\"\t2\nof\t3\n\"\t4\nto\t5\n", {}, said);
-  expect_read("word\ta\r\nthe\t1\r\n\"\t2\r\nof\t3\r\n\"\t4", {}, said);
-  expect_read("word,a\nthe,1\n\",2\nof,3\n\",4\nto,5\n", {1, 4, 5}, said);
-  expect_read("word\ta\n\"\"\"\"\t2\n\"two\nlines\"\t3\n", {2, 3}, "", "a");
+TEST(Table, AStrayQuoteSwallowsNoRows) {
+  const std::string said = "line 3, column 0 ('w') opens a quote that makes one row of the lines down to 5";
+  for (const char* file : {"w,n\na,1\n\",2\nb,3\n\",4\n", "w, n\na, 1\n\", 2\nb, 3\n\", 4\n",
+                           "w n\na 1\n\" 2\nb 3\n\" 4\n", "w\tn\r\na\t1\r\n\"\t2\r\nb\t3\r\n\"\t4"}) {
+    expect_read(file, {}, said);
+    expect_read(file, {1, 4}, "", "n", {.literal = true});
+  }
+  for (const std::string cell : {"\"\"\"\"", "\"two\nlines\"", "\"High St, 5\nLeeds\"", "\"a,b\nc,d\""}) {
+    expect_read("w,n\n" + cell + ",2\nb,3\n", {2, 3}, "", "n");
+  }
 }
 
 TEST(Table, RowNamesAsRWritesThemUnquoted) {
@@ -479,29 +535,33 @@ TEST(Table, ANameMayStartWithAHash) {
   }
 }
 
-TEST(Table, AnEncodingIsGivenOrWarnedOf) {
+TEST(Table, AnEncodingOtherThanUtf8IsMarkedOrGiven) {
   for (const auto& [encoding, bytes, text] : {std::array<std::string, 3>{"windows-1251", "\xe4\xe0", "да"},
-                                              {"windows-1250", "\xe8\xf8", "čř"},
+                                              {"windows-1252", "\xf6\x80", "ö€"},
                                               {"shift-jis", "\x83\x7c", "ポ"}}) {
     const std::string file = "x,kind\n1," + bytes + "\n";
-    const auto given = open(file, {.encoding = encoding}), guessed = open(file);
-    EXPECT_EQ(given->labels(1, Gaps::refuse, 0).texts, io::Names{text});
-    EXPECT_TRUE(given->take_warnings().empty());
-    expect_read(file, {1}, "", "x");
-    guessed->labels(1, Gaps::refuse, 0);
-    EXPECT_TRUE(guessed->take_warnings().at(0).ends_with("give --encoding"));
+    EXPECT_EQ(open(file, {.encoding = encoding})->labels(1, Gaps::refuse, 0).texts, io::Names{text});
+    expect_read(file, {},
+                "line 2 is not UTF-8; save it as UTF-8, or name its encoding, such as --encoding windows-1252");
   }
-  expect_read("\xe4\xe0,x\n1,2\n", {1}, "", "да", {.encoding = "windows-1251"});
-  expect_read("\xe4\xe0,x\n1,2\n", {}, "give --encoding", "да");
-  expect_read("\xe4\xe0,x\n1,2\n", {1, 2}, "give --encoding");
   expect_read("\xe4\xe0,x\n1,2\n", {}, "is not valid utf-8 text", "", {.encoding = "utf-8"});
+  expect_read("\ufeffда,x\n1,2\n", {1}, "", "да", {.encoding = "windows-1252"});
+  const std::string unmarked = utf16(u"x,y\n1.5,-2\n1234.25,4\n", false);
+  expect_read(unmarked, {}, "give --encoding utf-16le");
+  expect_read(unmarked, clean, "", "", {.encoding = "utf-16le"});
+
+  // It is checked in pieces, which must not cut a character.
+  std::string large = "x,kind\n";
+  for (int row = 0; row < 20'000; ++row) large += "1,ポポポ\n";
+  EXPECT_EQ(read(large).values.size(), 20'000U);
+  expect_read(large + "1,\xe9\n", {}, "line 20002 is not UTF-8");
 }
 
-TEST(Table, ALabelKeepsTheSpacesInItsQuotes) {
+TEST(Table, LabelsThatDifferByASpaceAreKeptApartOnlyOnRequest) {
   for (const std::string label : {"x ", "x\u00a0"}) {
-    const auto source = open("a,kind\n1,\"" + label + "\"\n2, x \n");
-    EXPECT_EQ(source->labels(1, Gaps::refuse, 0).texts, (io::Names{"x", label}));
-    EXPECT_NE(source->take_warnings().at(0).find("has a space at one end"), std::string::npos);
+    const std::string file = "a,kind\n1,\"" + label + "\"\n2, x \n";
+    EXPECT_EQ(open(file, {.literal = true})->labels(1, Gaps::refuse, 0).texts, (io::Names{"x", label}));
+    EXPECT_NE(error_of([&] { open(file)->labels(1, Gaps::refuse, 0); }).find("only by a space"), std::string::npos);
   }
 }
 

@@ -62,8 +62,9 @@ void add_table_arguments(std::vector<Argument>& arguments, TableOptions& options
       reject_value(text, "a name that 'iconv -l' lists, such as windows-1251 or shift-jis");
     }
   };
-  arguments.push_back({"--encoding", "NAME",
-                       "A table's encoding, such as windows-1251 (default: Unicode, else windows-1252)", encoding});
+  arguments.push_back({"--encoding", "NAME", "A table's encoding, such as windows-1252 (default: UTF-8)", encoding});
+  arguments.push_back({"--literal", "", "Take a table as written: a last row marked Total is a row, and NA is a label",
+                       flag(options.hints.literal)});
 }
 
 void add_missing_argument(std::vector<Argument>& arguments, TableOptions& options) {
@@ -73,7 +74,7 @@ void add_missing_argument(std::vector<Argument>& arguments, TableOptions& option
 }
 
 Argument verbatim_argument(bool& verbatim) {
-  return {"--verbatim", "", "Put no apostrophe before text such as 18-24, which a spreadsheet would change",
+  return {"--verbatim", "", "Put no apostrophe before text such as =A1 or 18-24, which a spreadsheet would change",
           flag(verbatim)};
 }
 

@@ -18,7 +18,7 @@ struct TableOptions {
   io::Gaps gaps = io::Gaps::refuse;  ///< In the data, and in their weights and labels.
 };
 
-/// Appends --columns, --header, --decimal and --encoding.
+/// Appends --columns, --header, --decimal, --encoding and --literal.
 void add_table_arguments(std::vector<Argument>& arguments, TableOptions& options,
                          const std::string& columns_help =
                              "The columns to use, by name or by number from 0, such as x,y or 2-5 (default: all that "

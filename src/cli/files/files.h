@@ -37,6 +37,9 @@ inline io::ArrayFormat array_format(const std::string& path) {
   return format_of<io::ArrayFormat>(path, {{".csv", io::ArrayFormat::csv}, {".npy", io::ArrayFormat::npy}});
 }
 
+/// Whether the names tell only the columns' order, as 0, 1, 2 and V1, V2, V3 do. So does a single name.
+bool only_numbers_columns(const io::Names& names);
+
 /// The inputs and outputs of one command. An input goes by its role: the name of the library's parameter, which is
 /// the argument() of its errors.
 ///
@@ -63,7 +66,8 @@ class Files {
   void add_job_writer(const std::string& path, const io::OutputSet::Writer& writer);
 
   /// After the role "data" was read: an output that repeats its table with a further column.
-  void add_annotated_copy(const std::string& path, const std::string& column, io::Table::AddCell add_cell);
+  void add_annotated_copy(const std::string& path, const std::string& column, bool verbatim,
+                          io::Table::AddCell add_cell);
 
   /// As name_role, for a file that is written too, and so is checked now as an output is. Add it after the outputs.
   void add_side_file(const std::string& role, const std::string& path);
@@ -138,6 +142,9 @@ class Files {
 
   /// Those that hold numbers, with a warning that names the others.
   io::Columns default_columns(const std::string& role);
+
+  /// Those that were read for a role.
+  [[nodiscard]] io::Columns columns_read(const std::string& role) const;
 
   /// Gaps that are allowed come as NaN.
   MatrixView read_columns(const std::string& role, const io::Columns& columns, io::Gaps gaps = io::Gaps::refuse);

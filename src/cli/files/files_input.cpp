@@ -20,6 +20,14 @@ bool can_pick_by(const io::Names& names) {
 
 }  // namespace
 
+bool only_numbers_columns(const io::Names& names) {
+  if (names.size() < 2) return true;
+  const std::string stem = names[0].substr(0, names[0].find_last_not_of("0123456789") + 1);
+  int64_t number = 0;
+  return read_number(names[0].substr(stem.size()), number) && number <= 1 &&
+         std::ranges::all_of(names, [&](const std::string& name) { return name == text(stem, number++); });
+}
+
 /// Runs `work` on the open source, and puts the input's name before its errors and warnings.
 template <class Work>
 auto Files::reading(const std::string& role, const Work& work) {
@@ -37,7 +45,11 @@ io::Source& Files::open(const std::string& role, bool is_data, bool spaces_separ
   const auto shares_file = [&](const auto& other) { return other.second.path.file == input.path.file; };
   const bool is_shared = std::count_if(inputs_.begin(), inputs_.end(), shares_file) > 1;
   io::TableHints hints = table_.hints;
-  if (!is_data && !is_shared) hints.header_line = io::TableHints::detect;
+  if (!is_data && !is_shared) {
+    // The other inputs must have a certain number of rows, so a header that is taken for one is an error anyway.
+    hints.doubtful_header = role == "queries" ? hints.header_line : io::TableHints::no_header;
+    hints.header_line = io::TableHints::detect;
+  }
   hints.spaces_separate = spaces_separate || !input.path.part.empty();
 
   // A pipe can be read only once, so every role in a file opens it now.
@@ -98,11 +110,13 @@ io::Columns Files::unchosen_columns(const std::string& role, const io::Names& li
       taken.insert(taken.end(), columns.begin(), columns.end());
     }
     io::Columns columns = source.default_columns(taken);
-    if (by_name) {
-      warn(role, "has none of the columns " + io::quote_list(like) + ", so " +
-                     io::quote_list(io::names_of(source, columns)) + " stand for them");
-    } else if (!like.empty() && !source.names().empty() && io::names_of(source, columns) != like) {
-      warn(role, "its columns are taken in their order, since " + io::quote_list(like) + " are not distinct names");
+    const io::Names own = io::names_of(source, columns);
+    if (own != like && own.size() == like.size() && !only_numbers_columns(own) && !only_numbers_columns(like)) {
+      io::reject("its columns ", io::quote_list(own), " cannot be matched by name to ", io::quote_list(like),
+                 "; pick them in that order as FILE:A,B,..");
+    }
+    if (by_name && !own.empty()) {
+      warn(role, "has none of the columns " + io::quote_list(like) + ", so " + io::quote_list(own) + " stand for them");
     }
     return columns;
   });
@@ -218,7 +232,8 @@ io::Table* Files::table_of(const std::string& role) const {
   return dynamic_cast<io::Table*>(inputs_.at(role).source.get());
 }
 
-void Files::add_annotated_copy(const std::string& path, const std::string& column, io::Table::AddCell add_cell) {
+void Files::add_annotated_copy(const std::string& path, const std::string& column, bool verbatim,
+                               io::Table::AddCell add_cell) {
   if (path.empty()) return;
   const bool tabs = format_of<bool>(path, {{".csv", false}, {".tsv", true}});
   const Input& input = inputs_.at("data");
@@ -226,8 +241,14 @@ void Files::add_annotated_copy(const std::string& path, const std::string& colum
   if (table == nullptr) io::reject(input.name, ": is no table of text, which --annotate needs; give --labels");
   const std::string name = reading("data", [&](io::Source&) { return table->prepare_copy(column); });
   storage_.push_back(input.file->bytes());
-  add_writer(path,
-             [=, add_cell = std::move(add_cell)](io::Sink& sink) { table->write_copy(sink, tabs, name, add_cell); });
+  add_writer(path, [=, add_cell = std::move(add_cell)](io::Sink& sink) {
+    table->write_copy(sink, tabs, verbatim, name, add_cell);
+  });
+}
+
+io::Columns Files::columns_read(const std::string& role) const {
+  const Input& input = inputs_.at(role);
+  return input.columns.empty() ? io::all_columns(input.source->width()) : input.columns;
 }
 
 io::Names Files::column_names(const std::string& role) const {

@@ -15,6 +15,8 @@ struct Request {
   InterpolateOptions options;
   OutputSettings settings;
   TableOptions table;
+
+  [[nodiscard]] bool on_sphere() const { return options.lonlat || (settings.crs && settings.crs->geographic); }
 };
 
 /// Reads exactly as many numbers as there are variables, with a separator between them.
@@ -50,7 +52,7 @@ Setter epsg_code(std::optional<io::Crs>& crs) {
     uint16_t code = 0;
     const bool is_code = io::same_word(text.substr(0, 5), "EPSG:") && read_number(text.substr(5), code);
     crs = is_code ? io::find_crs(code) : std::nullopt;
-    if (!crs) reject_value(text, "the EPSG code of a projected or a geographic system, such as EPSG:28992");
+    if (!crs) reject_value(text, "the EPSG code of a projected system or of one in degrees, such as EPSG:28992");
   };
 }
 
@@ -141,7 +143,8 @@ void describe(const InterpolationJob& job, const Strips& strips, const Files& fi
   report.seconds = strips.seconds;
   report.fields = {{"points", strips.points()}, {"queries", queries}, {"no_data", strips.without_data}};
   const auto columns = [&](const char* role, const char* before) {
-    const io::Names names = files.column_names(role);
+    io::Names names = files.column_names(role);
+    std::ranges::transform(names, names.begin(), io::printable);
     return names.empty() ? "" : before + joined(names);
   };
   report.say("points", strips.points(), columns("points", " at "), columns("values", ", with "));
@@ -175,7 +178,7 @@ void check_usage(const Request& request, ResultFormat format) {
     throw UsageError(request.output + ": this format holds a grid; with --at, write .npy or .csv");
   }
   const Grid& grid = request.grid;
-  if (grid.bounds && grid.bounds->xmin > grid.bounds->xmax && !request.options.lonlat) {
+  if (grid.bounds && grid.bounds->xmin > grid.bounds->xmax && !request.on_sphere()) {
     throw UsageError("--bounds: XMIN must be below XMAX, unless they cross the date line under --lonlat");
   }
   if (format == ResultFormat::png &&
@@ -200,6 +203,7 @@ Report run(const Request& request, const CommonOptions& common) {
       request.output, {{".csv", csv}, {".npy", npy}, {".asc", asc}, {".tif", tif}, {".tiff", tif}, {".png", png}});
   check_usage(request, format);
   InterpolationJob job{.options = request.options};
+  job.options.lonlat = request.on_sphere();
   if (request.grid.width > 0) job.grid = request.grid;
 
   Report report;
@@ -219,7 +223,8 @@ Report run(const Request& request, const CommonOptions& common) {
   });
   files.add_writer(request.saved_case, [&](io::Sink& sink) { write_case(sink, job); });
 
-  const bool queries_have_columns = !job.grid && !io::split_input_path(request.queries).part.empty();
+  const io::InputPath queries = io::split_input_path(request.queries);
+  const bool queries_have_columns = !queries.part.empty() && !io::has_extension(queries.file, ".npz");
   files.naming_inputs([&] { read_inputs(files, queries_have_columns, job); });
   if ((format == asc || format == png) && job.values.cols() > 1) {
     throw InvalidInput(detail::text(request.output, ": this format holds one value in a cell, but there are ",
@@ -260,7 +265,8 @@ Command interpolate_command() {
        non_negative(options.radius)},
       {"--lonlat", "", "Coordinates are longitude and latitude in degrees, and R is in kilometers",
        flag(options.lonlat)},
-      {"--crs", "EPSG:N", "The coordinates' system, for a .tif (default: EPSG:4326 under --lonlat, else none)",
+      {"--crs", "EPSG:N",
+       "The coordinates' system, for a .tif; one in degrees implies --lonlat (default: EPSG:4326 under that)",
        epsg_code(request->settings.crs)},
       verbatim_argument(request->settings.verbatim),
       {"--save-case", "OUT.npz", "Save the inputs and options, for 'nearkit check'", name(request->saved_case)},

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/interpolate/axis_names.h"
 #include "cli/interpolate/job.h"
 #include "data/convert.h"
 #include "io/columns.h"
@@ -20,76 +21,95 @@ int64_t shared_names(const io::Names& names, const io::Source& queries) {
   return queries.names().empty() ? 0 : std::find_if(names.begin(), names.end(), is_missing) - names.begin();
 }
 
+/// Moves the two columns whose names make them the coordinates to the front, in their order.
+void find_coordinates(const io::Source& source, bool lonlat, io::Columns& columns) {
+  const io::Names names = io::names_of(source, columns);
+  const auto has_both = [&](bool on_globe) {
+    return std::ranges::any_of(names, [&](const std::string& name) { return names_x(name, on_globe); }) &&
+           std::ranges::any_of(names, [&](const std::string& name) { return names_y(name, on_globe); });
+  };
+  if (!has_both(false)) return;
+  const bool on_globe = lonlat && has_both(true);
+  const auto is_pair = [&](size_t at) {
+    return (names_x(names[at], on_globe) && names_y(names[at + 1], on_globe)) ||
+           (names_y(names[at], on_globe) && names_x(names[at + 1], on_globe));
+  };
+  const auto is_axis = [](const std::string& name) { return names_x(name) || names_y(name); };
+  const auto count = std::ranges::count_if(names, is_axis),
+             first = std::ranges::find_if(names, is_axis) - names.begin();
+  if (count < 2 || is_pair(0)) return;
+  // Columns such as wind_x and wind_y may as well be values, and so may a last one that is called y.
+  const bool is_plain = has_both(true) || io::is_one_of(names[first], {"x", "y", "easting", "northing"});
+  if (count > 2 || !is_pair(first) || !is_plain || io::same_word(names.back(), "y")) {
+    refuse("points", "the names ", io::quote_list(names),
+           " leave in doubt which are the coordinates; pick them and the values with --columns X,Y,VALUE");
+  }
+  std::rotate(columns.begin(), columns.begin() + first, columns.begin() + first + 2);
+}
+
+/// The coordinates and then the values, where the user chose none. Returns whether x and y changed places, as they must
+/// on a map and on the sphere.
+bool arrange_columns(Files& files, bool queries_have_columns, const InterpolationJob& job, io::Columns& columns) {
+  const io::Source& source = files.source("points");
+  if (source.names().empty() || columns.size() < 3) return false;
+  const bool needs_order = job.grid || job.options.lonlat;
+  bool in_plane = true;
+  if (!needs_order && queries_have_columns) {
+    in_plane = job.queries.cols() == 2;
+  } else if (!needs_order) {
+    const io::Source& queries = files.source("queries");
+    in_plane =
+        queries.names().empty() ? queries.width() == 2 : shared_names(io::names_of(source, columns), queries) < 2;
+  }
+  if (in_plane) find_coordinates(source, job.options.lonlat, columns);
+  const io::Names pair = io::names_of(source, {columns[0], columns[1]});
+  if (!needs_order || order_of(pair) != AxisOrder::y_first) return false;
+  std::swap(columns[0], columns[1]);
+  return true;
+}
+
+[[noreturn]] void refuse_further_columns(int64_t coordinates, int64_t count) {
+  refuse("points", "a majority takes ", coordinates, " coordinates and one class, but there are ", count,
+         " columns; pick them with --columns");
+}
+
 /// `names` are those of the points' columns, coordinates first, if the queries' are to be found by them.
-void read_queries(Files& files, const io::Names& names, bool left_text, InterpolationJob& job) {
+/// Returns those of the coordinates, or none if the queries have none of them.
+io::Names match_queries(Files& files, const io::Names& names, bool left_text, const InterpolationJob& job) {
   const int64_t count = std::ssize(names);
-  int64_t shared = names.empty() ? 0 : shared_names(names, files.source("queries"));
+  const int64_t shared = names.empty() ? 0 : shared_names(names, files.source("queries"));
   for (int64_t i = 1; shared == 0 && i < count; ++i) {
     if (!io::find_column(files.source("queries"), names[i])) continue;
     refuse("queries", "has the column ", io::quote(names[i]), " but not ", io::quote(names[0]),
            ", the points' first coordinate; pick the points' columns with --columns, or these as FILE:X,Y");
   }
-  if (shared > 0 && shared == count && !job.votes() && !job.options.lonlat &&
-      (count > 3 || (count == 2 && left_text))) {
+  if (shared == 0) return {};
+  if (shared == count && !job.votes() && !job.options.lonlat && (count > 3 || (count == 2 && left_text))) {
     refuse("queries",
            "has every column of the points, so it does not tell which are the coordinates; pick them as FILE:X,Y",
            left_text ? kForClasses : "");
   }
+  if (shared == 2 && count == 2 && (!job.votes() || order_of(names) != AxisOrder::unknown)) {
+    refuse("points", "has only ", io::quote_list(names),
+           ", which the queries have too, so no column is left for a value; for one coordinate, give --at FILE:X");
+  }
   // One name in common is more likely a slip in the second than a job in one dimension.
-  if (shared > 0) shared = job.options.lonlat ? 2 : job.votes() ? count - 1 : std::max<int64_t>(shared, 2);
-  const auto first_names = [&](int64_t most) {
-    return io::Names(names.begin(), names.begin() + std::max<int64_t>(std::min(most, count - 1), 0));
-  };
-  job.queries = files.read_matrix("queries", first_names(shared));
-  if (const io::Names own = files.column_names("queries"); shared == 0 && count > 0 && !own.empty()) {
-    const std::string cause = "has none of the columns " + io::quote_list(first_names(std::ssize(own))) + ", so " +
-                              io::quote_list(own) + " stand for them";
-    job.warnings.push_back(detail::worded({"queries", cause}));
+  const int64_t most = job.options.lonlat ? 2 : std::max<int64_t>(shared, 2);
+  return {names.begin(), names.begin() + std::min(most, count - 1)};
+}
+
+/// Puts the queries' coordinates in the order of the points', where their names differ. With `picked`, the user chose
+/// those of the queries.
+void align_queries(Files& files, bool picked, InterpolationJob& job) {
+  const io::Names theirs = files.column_names("points"), own = files.column_names("queries");
+  const AxisOrder wanted = job.options.lonlat ? AxisOrder::x_first : order_of(theirs), order = order_of(own);
+  if (wanted != AxisOrder::unknown && order != AxisOrder::unknown) {
+    const io::Columns columns = files.columns_read("queries");
+    if (order != wanted) job.queries = files.read_columns("queries", {columns[1], columns[0]});
+  } else if (!picked && !only_numbers_columns(own) && !only_numbers_columns(theirs)) {
+    refuse("queries", "its columns ", io::quote_list(own), " cannot be matched by name to ", io::quote_list(theirs),
+           "; pick them in that order as FILE:X,Y");
   }
-}
-
-/// In lower case: "centroid_lat", "decimalLatitude" and "Lat (N)" each have two.
-io::Names words_in(const std::string& name) {
-  const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
-  io::Names words(1);
-  char previous = ' ';
-  for (const char letter : name) {
-    const bool is_upper = letter >= 'A' && letter <= 'Z';
-    if (is_upper ? is_lower(previous) : !is_lower(letter)) words.emplace_back();
-    if (is_upper || is_lower(letter)) words.back() += static_cast<char>(letter | 0x20);
-    previous = letter;
-  }
-  return words;
-}
-
-bool has_word(const std::string& name, std::initializer_list<std::string_view> wanted) {
-  const io::Names words = words_in(name);
-  return std::ranges::find_first_of(words, wanted) != words.end();
-}
-
-bool says_longitude(const std::string& name) { return has_word(name, {"lon", "lng", "long", "longitude"}); }
-bool says_latitude(const std::string& name) { return has_word(name, {"lat", "latitude"}); }
-
-/// Whether the names say that the latitude comes first, which the values cannot where all longitudes are small.
-bool starts_with_latitude(const io::Names& names) {
-  if (names.size() != 2 || (says_longitude(names[0]) && says_latitude(names[1]))) return false;
-  // Within a word, as in INTPTLAT, the letters count only if both names have theirs.
-  const auto contains = [&](size_t at, const char* part) {
-    return joined(words_in(names[at])).find(part) != std::string::npos;
-  };
-  return says_latitude(names[0]) || says_longitude(names[1]) ||
-         (contains(0, "lat") && (contains(1, "lon") || contains(1, "lng")));
-}
-
-/// For a table whose first two columns were taken for the coordinates.
-void warn_of_likelier_coordinates(Files& files, const io::Names& all) {
-  const auto is_x = [](const std::string& name) { return says_longitude(name) || has_word(name, {"x", "easting"}); };
-  const auto is_y = [](const std::string& name) { return says_latitude(name) || has_word(name, {"y", "northing"}); };
-  const io::Names taken = files.column_names("points");
-  const auto x = std::ranges::find_if(all, is_x), y = std::ranges::find_if(all, is_y);
-  if (x == all.end() || y == all.end() || x == y || (is_x(taken[0]) && is_y(taken[1]))) return;
-  files.warn("points", text("the coordinates are ", io::quote_list(taken), "; if ", io::quote(*x), " and ",
-                            io::quote(*y), " are meant, pick them and the values with --columns"));
 }
 
 /// The library takes an empty class as NaN, and so the others as float64. Where that cannot hold them, the points
@@ -132,12 +152,26 @@ void read_inputs(Files& files, bool queries_have_columns, InterpolationJob& job)
   io::Columns columns = files.chosen_columns("points");
   const bool chosen = !columns.empty();
   if (!chosen) columns = job.votes() ? io::all_columns(source.width()) : files.default_columns("points");
+  if (!chosen && job.votes()) columns.erase(columns.begin(), columns.begin() + source.counters());
   const auto count = std::ssize(columns);
-  const bool left_text = !chosen && count < source.width();
+  const bool left_text = !chosen && count + source.counters() < source.width();
+  if (queries_have_columns) job.queries = files.read_matrix("queries");
+  const bool swapped = !chosen && arrange_columns(files, queries_have_columns, job, columns);
 
   int64_t coordinates = 2;
+  io::Names matched;
   if (!job.grid) {
-    read_queries(files, queries_have_columns ? io::Names{} : io::names_of(source, columns), left_text, job);
+    if (!queries_have_columns) matched = match_queries(files, io::names_of(source, columns), left_text, job);
+    // The queries may have the column of classes too, which is no third coordinate.
+    if (job.votes() && matched.size() > 2) {
+      try {
+        files.read_columns("points", {columns[matched.size() - 1]}, io::Gaps::allow);
+      } catch (const InvalidInput& error) {
+        if (error.kind() != ErrorKind::memory_limit) refuse_further_columns(std::ssize(matched) - 1, count);
+        throw;
+      }
+    }
+    if (!queries_have_columns) job.queries = files.read_matrix("queries", matched);
     coordinates = job.queries.cols();
     if (coordinates >= count && count > 2) {
       refuse("queries", "has ", coordinates, " columns, which leaves none of the points' ", count,
@@ -148,20 +182,22 @@ void read_inputs(Files& files, bool queries_have_columns, InterpolationJob& job)
     refuse("points", count, " columns are too few for ", coordinates, " coordinates and a value",
            left_text ? kForClasses : "");
   }
-  if (job.votes() && count > coordinates + 1) {
-    refuse("points", "a majority takes ", coordinates, " coordinates and one class, but there are ", count,
-           " columns; pick them with --columns");
-  }
+  if (job.votes() && count > coordinates + 1) refuse_further_columns(coordinates, count);
 
   files.add_role("values", "points");
   job.points = files.read_columns("points", {columns.begin(), columns.begin() + coordinates});
+  if (!job.grid && matched.empty() && !(chosen && queries_have_columns)) {
+    align_queries(files, queries_have_columns, job);
+    if (swapped && !queries_have_columns && order_of(files.column_names("queries")) == AxisOrder::unknown) {
+      refuse("queries", "may have its latitudes first, as the points have; pick its columns as FILE:LON,LAT");
+    }
+  }
   for (const char* role : {"points", job.grid ? "points" : "queries"}) {
     const io::Names names = files.column_names(role);
-    if (!job.options.lonlat || !starts_with_latitude(names)) continue;
+    if (!job.options.lonlat || order_of(names, true) != AxisOrder::y_first) continue;
     refuse(role, "--lonlat takes the longitude first, but the columns are ", io::quote_list(names),
            "; pick them in the other order");
   }
-  if (!chosen && coordinates == 2) warn_of_likelier_coordinates(files, source.names());
   if (job.votes()) return hold_classes(files.read_label_column("values", columns.back(), io::Gaps::allow), job);
   job.values = files.read_columns("values", {columns.begin() + coordinates, columns.end()}, io::Gaps::allow);
 }

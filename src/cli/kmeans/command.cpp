@@ -132,7 +132,7 @@ class Job {
   }
 
   void add_annotated_copy() {
-    files_.add_annotated_copy(request_.annotate, "cluster", [this](io::CsvWriter& csv, int64_t row) {
+    files_.add_annotated_copy(request_.annotate, "cluster", request_.verbatim, [this](io::CsvWriter& csv, int64_t row) {
       const std::optional<int64_t> kept = complete_.position(row);
       kept ? csv.number(fit_.labels.at(*kept)) : csv.gap();
     });

@@ -39,6 +39,28 @@ Moments measure_columns(const MatrixView& data) {
   return {std::move(means), std::move(deviations)};
 }
 
+/// The share of a value by which rounding in some steps of arithmetic, or to a spreadsheet's 15 digits, may move it.
+double rounding_of(ElementType type) {
+  if (type == ElementType::float64) return 0x1p-46;
+  return type == ElementType::float32 ? 0x1p-21 : 0;
+}
+
+/// Which columns are constant but for rounding. Whole numbers that the type holds exactly have none.
+std::vector<bool> find_noise(const MatrixView& data) {
+  const double exact = data.type() == ElementType::float64 ? 0x1p53 : 0x1p24;
+  std::vector<double> lows(data.cols(), HUGE_VAL), highs(data.cols(), -HUGE_VAL);
+  std::vector<bool> noise(data.cols());
+  for_each_value(data, [&](int64_t col, double value) {
+    lows[col] = std::min(lows[col], value);
+    highs[col] = std::max(highs[col], value);
+    if (!noise[col]) noise[col] = value != std::trunc(value) || std::abs(value) > exact;
+  });
+  for (int64_t col = 0; col < data.cols(); ++col) {
+    if (highs[col] - lows[col] > rounding_of(data.type()) * std::abs(highs[col])) noise[col] = false;
+  }
+  return noise;
+}
+
 }  // namespace
 
 void choose_scaling(Files& files, const MatrixView& data, KMeansModel& model) {
@@ -49,7 +71,15 @@ void choose_scaling(Files& files, const MatrixView& data, KMeansModel& model) {
     detail::named_dataset(context, "data", data, Metric::l2);
   });
   Moments moments = measure_columns(data);
-  std::ranges::replace(moments.deviations, 0.0, 1.0);
+  const std::vector<bool> noise = find_noise(data);
+  for (int64_t col = 0; col < data.cols(); ++col) {
+    double& scale = moments.deviations[col];
+    if (scale == 0) {
+      scale = 1;
+    } else if (noise[col]) {
+      scale = std::max(std::abs(moments.means[col]), 1.0);
+    }
+  }
   model.means = std::move(moments.means);
   model.scales = std::move(moments.deviations);
 }

@@ -7,7 +7,7 @@
 namespace nearkit::cli {
 
 /// Gives the model each column's mean and standard deviation, which divides by the number of rows. A constant column
-/// gets the scale 1.
+/// gets the scale 1, and one that varies only by rounding a scale at which that does not count.
 void choose_scaling(Files& files, const MatrixView& data, KMeansModel& model);
 
 /// A copy of a role's rows in the model's units.

@@ -157,7 +157,8 @@ Report run_model(const Model& model, const PredictRequest& request, Files& files
 
   if (!known.names.empty()) files.expect_text_labels();
   LargeInput data(files, "data", model.column_names, model.centers.rows, {});
-  files.add_annotated_copy(request.annotate, is_classifier ? "label" : "cluster", [&](io::CsvWriter& csv, int64_t row) {
+  const char* added = is_classifier ? "label" : "cluster";
+  files.add_annotated_copy(request.annotate, added, request.verbatim, [&](io::CsvWriter& csv, int64_t row) {
     write_label(csv, known, position_of(row), request.verbatim);
   });
   io::Labels truth = request.truth.empty() ? io::Labels{} : files.read_labels("truth", data.rows());

@@ -7,6 +7,7 @@
 #include "data/convert.h"
 #include "files/naming.h"
 #include "io/columns.h"
+#include "io/table/table.h"
 #include "io/table/text.h"
 
 namespace nearkit::cli {
@@ -75,8 +76,15 @@ std::vector<Rgba> from_rows(io::Source& source, bool is_picture, int64_t memory_
   for (int64_t row = 0; row < array.view.rows() && colors.size() <= most_colors; ++row) {
     Rgba color{0, 255, 0, 255};
     detail::convert_rows(array.view, row, 1, ElementType::float64, color.data());
+    if (is_picture && array.view.type() == ElementType::uint16) {
+      for (double& level : std::span(color).first(cols)) level = std::round(level / 257);
+    }
     if (cols < 3) color = {color[0], color[0], color[0], color[1]};
     if (!is_picture || seen.insert(color).second) colors.push_back(color);
+  }
+  if (dynamic_cast<io::Table*>(&source) != nullptr && source.names().empty() && !colors.empty() &&
+      colors[0] == Rgba{0, 1, 2, cols == 3 ? 255.0 : 3.0}) {
+    io::reject("starts with 0, 1, 2, which may number its columns; name its channels red, green and blue");
   }
   return colors;
 }
@@ -88,7 +96,8 @@ std::vector<Rgba> parse_colors(const io::Bytes& bytes, io::InputPath path, int64
     return from_json(file);
   }
   if (std::vector<Rgba> colors = from_hex_list(file); !colors.empty()) return colors;
-  return from_rows(*io::open_source(bytes, path, {}, memory_limit), io::detect_image(file).has_value(), memory_limit);
+  const auto source = io::open_source(bytes, path, {.doubtful_header = io::TableHints::no_header}, memory_limit);
+  return from_rows(*source, io::detect_image(file).has_value(), memory_limit);
 }
 
 }  // namespace

@@ -4,6 +4,9 @@
 #include <proj.h>
 #include <xtiffio.h>
 
+#include <cmath>
+#include <numbers>
+
 #include "files/naming.h"
 #include "files/posix.h"
 #include "io/on_demand.h"
@@ -42,12 +45,18 @@ void place(TIFF* file, const GeoTiffLayout& layout) {
 
 std::optional<Crs> find_crs(uint16_t epsg) {
   GEOTIFF(proj_log_level)(nullptr, PJ_LOG_NONE);
-  const std::unique_ptr<PJ, PJ* (*)(PJ*)> found(
+  using Object = std::unique_ptr<PJ, PJ* (*)(PJ*)>;
+  const Object found(
       GEOTIFF(proj_create_from_database)(nullptr, "EPSG", text(epsg).c_str(), PJ_CATEGORY_CRS, 0, nullptr),
       GEOTIFF(proj_destroy));
   const PJ_TYPE type = found ? GEOTIFF(proj_get_type)(found.get()) : PJ_TYPE_UNKNOWN;
-  if (type != PJ_TYPE_GEOGRAPHIC_2D_CRS && type != PJ_TYPE_PROJECTED_CRS) return {};
-  return Crs{epsg, type == PJ_TYPE_GEOGRAPHIC_2D_CRS};
+  if (type == PJ_TYPE_PROJECTED_CRS) return Crs{epsg, false};
+  if (type != PJ_TYPE_GEOGRAPHIC_2D_CRS) return {};
+  const Object axes(GEOTIFF(proj_crs_get_coordinate_system)(nullptr, found.get()), GEOTIFF(proj_destroy));
+  double radians = 0;
+  GEOTIFF(proj_cs_get_axis_info)(nullptr, axes.get(), 0, nullptr, nullptr, nullptr, &radians, nullptr, nullptr,
+                                 nullptr);
+  return std::abs(180 * radians - std::numbers::pi) < 1e-9 ? std::optional(Crs{epsg, true}) : std::nullopt;
 }
 
 GeoTiffWriter::GeoTiffWriter(Sink& sink, const GeoTiffLayout& layout) {

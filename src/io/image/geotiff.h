@@ -18,7 +18,8 @@ struct Crs {
   bool geographic = true;  ///< In degrees, where the others are projected.
 };
 
-/// Asks PROJ's database. Nothing if the code is unknown, or stands for something else, such as a datum.
+/// Asks PROJ's database. Nothing if the code is unknown, or stands for something else, such as a datum or
+/// angles in grads.
 std::optional<Crs> find_crs(uint16_t epsg);
 
 struct GeoTiffLayout {

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "io/on_demand.h"
-#include "io/table/text.h"
 
 #define PANGO(function) NEARKIT_ON_DEMAND("libpangocairo-1.0.so.0", function)
 
@@ -59,7 +58,7 @@ void Canvas::line(Point from, Point to, double radius, Color color, double opaci
 
 Box Canvas::lay_out(const std::string& text) const {
   int width = 0, height = 0;
-  PANGO(pango_layout_set_text)(layout_.get(), to_utf8(text).c_str(), -1);
+  PANGO(pango_layout_set_text)(layout_.get(), text.c_str(), -1);
   PANGO(pango_layout_get_pixel_size)(layout_.get(), &width, &height);
   return {0, 0, width, height};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/table/numbers.h"
 #include "io/table/text.h"
 
 namespace nearkit::io {
@@ -31,11 +32,22 @@ bool needs_text_mark(std::string_view text) {
 }  // namespace
 
 void CsvWriter::text(std::string_view text, bool verbatim) {
-  const bool quoted = text.find_first_of("\",;|\t\r\n ") != std::string_view::npos || text.starts_with('#');
+  const bool quoted =
+      text.find_first_of("\",;|\t\r\n ") != std::string_view::npos || text.starts_with('#') || is_missing_text(text);
   std::string written = quoted ? "\"" : "";
   if (!verbatim && needs_text_mark(text)) written += '\'';
   for (const char letter : text) written.append(letter == '"' ? 2 : 1, letter);
   cell(quoted ? written + '"' : written);
+}
+
+bool is_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (text.find_first_of("+-") != 0) return text.find_first_of("=@") == 0;
+  // Such as -5% or -€1,200.
+  const auto is_in_amount = [](char byte) {
+    return (byte & 0x80) != 0 || std::string_view("0123456789 .,:%$").find(byte) != std::string_view::npos;
+  };
+  return !std::ranges::all_of(text.substr(1), is_in_amount) && !is_number(text) && !is_gap(text);
 }
 
 std::string without_text_mark(std::string text) {

@@ -15,8 +15,8 @@ class CsvWriter {
   /// A row ends after `width` cells.
   CsvWriter(Sink& sink, char separator, int64_t width) : sink_(sink), separator_(separator), width_(width) {}
 
-  /// Quoted where CSV needs it. Unless `verbatim`, an apostrophe goes before what a spreadsheet would take for a
-  /// formula, a number or a date. The table reader takes it off again.
+  /// Quoted where CSV needs it, or it could pass for a gap. Unless `verbatim`, an apostrophe goes before what a
+  /// spreadsheet would take for a formula, a number or a date. The table reader takes it off again.
   void text(std::string_view text, bool verbatim = false);
 
   /// The shortest text that reads back as the same value, whatever the locale.
@@ -41,6 +41,9 @@ class CsvWriter {
   char separator_;
   int64_t width_, column_ = 0;
 };
+
+/// Whether a spreadsheet would compute it.
+bool is_formula(std::string_view text);
 
 /// Undoes the apostrophe of CsvWriter::text.
 std::string without_text_mark(std::string text);

@@ -18,8 +18,8 @@ bool accept(std::string_view& text, std::string_view token) {
   return true;
 }
 
-/// No-break, narrow no-break and thin spaces, in UTF-8 and in Windows-1252.
-constexpr std::array<std::string_view, 4> wide_spaces{"\u00a0", "\u202f", "\u2009", "\xa0"};
+/// No-break, narrow no-break and thin spaces.
+constexpr std::array<std::string_view, 3> wide_spaces{"\u00a0", "\u202f", "\u2009"};
 
 bool accept_wide_space(std::string_view& text) {
   return std::any_of(wide_spaces.begin(), wide_spaces.end(),
@@ -88,9 +88,27 @@ std::optional<double> parse_number(std::string_view cell, char decimal_mark) {
 
 bool is_number(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
 
+bool is_whole(std::string_view cell) { return !cell.empty() && std::ranges::all_of(cell, is_digit); }
+
+bool is_missing_text(std::string_view cell) {
+  // A spreadsheet's errors, in any language: #DIV/0!, #NAME?, #WERT!, and LibreOffice's Err:502.
+  if (cell.size() > 3 && cell[0] == '#' && (cell.back() == '!' || cell.back() == '?') &&
+      std::ranges::none_of(cell, [](char letter) { return letter >= 'a' && letter <= 'z'; })) {
+    return true;
+  }
+  constexpr std::array<std::string_view, 18> marks{"NA",  "N/A",  "n/a",  "<NA>", "NaN",  "nan",
+                                                   "NaT", "NULL", "\\N",  "?",    "#N/A", "#N/A N/A",
+                                                   "#NA", "#NV",  "#N/D", "#N/B", "#Н/Д", "#GETTING_DATA"};
+  return std::ranges::count(marks, cell) > 0 || (cell.starts_with("Err:") && is_whole(cell.substr(4)));
+}
+
 bool is_gap(std::string_view cell) {
-  constexpr std::array<std::string_view, 10> marks{"", "NA", "N/A", "#N/A", "NaN", "-NaN", "NULL", "\\N", "-", "?"};
-  return std::any_of(marks.begin(), marks.end(), [&](std::string_view mark) { return same_word(cell, mark); });
+  // SAS and Stata have 27 kinds of missing value besides the point.
+  if (cell.size() == 2 && cell[0] == '.' && (cell[1] == '_' || !words_in(cell).back().empty())) return true;
+  return is_missing_text(cell) ||
+         is_one_of(cell,
+                   {"",  "NA", "N/A", "N.A.",   "NaN",    "-NaN",   "NULL",    "None",    ".",        "..",       "...",
+                    ":", "-",  "--",  "\u2013", "\u2014", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN", "-nan(ind)"});
 }
 
 }  // namespace nearkit::io

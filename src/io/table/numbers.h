@@ -21,7 +21,13 @@ std::optional<double> parse_number(std::string_view cell, char decimal_mark);
 /// Under either decimal mark.
 bool is_number(std::string_view cell);
 
-/// Empty, or one of the usual marks of a missing value, such as NA.
+/// Digits alone.
+bool is_whole(std::string_view cell);
+
+/// A mark that programs write for a missing value even in a column of text, such as NA or #REF!.
+bool is_missing_text(std::string_view cell);
+
+/// Among numbers: empty, one of those marks, or one that could otherwise name a class, such as None or a dash.
 bool is_gap(std::string_view cell);
 
 /// The fast way through a table: nearly all rows hold ordinary numbers, and need no splitting before they are parsed.

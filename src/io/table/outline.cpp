@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <limits>
-#include <map>
 #include <optional>
 #include <set>
 #include <span>
 
 #include "files/naming.h"
 #include "io/table/csv_writer.h"
+#include "io/table/numbered_header.h"
 #include "io/table/numbers.h"
 #include "io/table/sample.h"
 #include "io/table/table.h"
@@ -107,99 +106,6 @@ class HeaderSearch {
   Columns numeric_;  ///< All below width_.
 };
 
-/// The first number, if after at most one other cell the record counts up by one: 0, 1, 2 or 2019, 2020, 2021.
-std::optional<double> counts_from(const SampledRecord& record) {
-  const int64_t first = record.numeric[0] ? 0 : 1;
-  if (record.used() - first < 2) return {};
-  const std::optional<double> start = parse_number(record.cells[first].text, '.');
-  for (int64_t column = first; column < record.used(); ++column) {
-    const std::string_view text = record.cells[column].text;
-    if (!start || text.find_first_not_of("0123456789") != std::string_view::npos) return {};
-    if (parse_number(text, '.') != *start + static_cast<double>(column - first)) return {};
-  }
-  return start;
-}
-
-/// Whether the record looks like wavelengths or times above measurements: three cells or more, whose numbers rise and
-/// each lie far outside the range of their column.
-bool stands_apart(const Sample& sample, size_t row) {
-  constexpr double far = 3;
-  const SampledRecord& record = sample.records[row];
-  if (record.used() < 3 || record.numbers < 2 || row + 2 >= sample.records.size()) return false;
-  const auto number_in = [](const SampledRecord& other, size_t column) -> std::optional<double> {
-    if (column >= other.cells.size() || !other.numeric[column]) return {};
-    const std::optional<double> value = parse_number(other.cells[column].text, '.');
-    return value ? value : parse_number(other.cells[column].text, ',');
-  };
-  double previous = 0;
-  for (size_t column = 0; column < record.cells.size(); ++column) {
-    const std::optional<double> value = number_in(record, column);
-    if (!value) continue;
-    double low = std::numeric_limits<double>::infinity();
-    double high = -low;
-    for (size_t below = row + 1; below < sample.records.size(); ++below) {
-      const double other = number_in(sample.records[below], column).value_or(*value);
-      low = std::min(low, other);
-      high = std::max(high, other);
-    }
-    if (*value <= previous || !(std::max(low - *value, *value - high) > far * (high - low))) return false;
-    previous = *value;
-  }
-  return true;
-}
-
-/// Whether the numbers among its cells are 0, 1, 2 and so on, as pandas names columns that have no names, and those
-/// of the next record do not carry on as if these were data.
-bool numbers_its_columns(const SampledRecord& record, const SampledRecord& next) {
-  int64_t count = 0;
-  bool carries_on = true, has_fraction = false;
-  for (size_t column = 0; column < std::min(record.cells.size(), next.cells.size()); ++column) {
-    if (!record.numeric[column]) continue;
-    if (record.cells[column].text != std::to_string(count)) return false;
-    const std::string_view below = next.cells[column].text;
-    carries_on &= below == "0" || below == std::to_string(count) || below == std::to_string(count + 1);
-    has_fraction |= below.find_first_of(".,") != std::string_view::npos;
-    ++count;
-  }
-  // A lone column of whole numbers is often one of labels.
-  return !carries_on && (record.used() > 1 || has_fraction);
-}
-
-/// Whether the record has a text that no other has, in a column whose other texts all recur, as classes do.
-bool heads_a_column_of_classes(const Sample& sample, size_t row) {
-  const SampledRecord& record = sample.records[row];
-  for (size_t column = 0; column < record.cells.size(); ++column) {
-    if (record.numeric[column] || is_gap(record.cells[column].text)) continue;
-    std::map<std::string_view, int64_t> counts;
-    for (const SampledRecord& below : std::span(sample.records).subspan(row + 1)) {
-      if (column < below.cells.size()) ++counts[below.cells[column].text];
-    }
-    const auto recurs = [](const auto& entry) { return entry.second > 1; };
-    if (!counts.empty() && !counts.contains(record.cells[column].text) && std::ranges::all_of(counts, recurs))
-      return true;
-  }
-  return false;
-}
-
-/// Whether the first record of a table that seems to have no header is one after all, with numbers for names.
-bool has_numbered_header(const Sample& sample, size_t row, std::vector<std::string>& warnings) {
-  if (row + 1 >= sample.records.size()) return false;
-  const SampledRecord& record = sample.records[row];
-  const SampledRecord& next = sample.records[row + 1];
-  const std::optional<double> start = counts_from(record);
-  const bool counts = start && !counts_from(next);
-  if (counts && *start == 0 && record.cells[0].text.empty()) return true;
-  const bool positions =
-      (numbers_its_columns(record, next) && !(start && counts_from(next))) ||
-      (counts && (*start == 0 ? record.used() > 2 : *start == 1 && !record.numeric[0] && record.used() > 3));
-  const bool years = counts && *start >= 1800 && *start <= 2200;
-  if (positions || years || stands_apart(sample, row) || heads_a_column_of_classes(sample, row)) {
-    warnings.push_back(
-        text("line ", record.line, " is read as a row; if it names the columns, give --header ", record.line));
-  }
-  return false;
-}
-
 /// R's write.table gives each row a name, and those no cell in the header. It may be told to quote nothing, and then
 /// they are known only by being distinct words or whole numbers, between tabs or spaces.
 bool lacks_name_of_row_names(const Sample& sample, size_t header) {
@@ -210,8 +116,7 @@ bool lacks_name_of_row_names(const Sample& sample, size_t header) {
     if (row.cells.size() != names.size() + 1 || row.cells.back().text.empty()) return false;
     const Cell& name = row.cells[0];
     if (quoted) return name.quoted;
-    const bool is_whole = name.text.find_first_not_of("0123456789") == std::string_view::npos;
-    return (is_whole || !row.numeric[0]) && seen.insert(name.text).second;
+    return (is_whole(name.text) || !row.numeric[0]) && seen.insert(name.text).second;
   };
   const auto rows = std::span(sample.records).subspan(header + 1);
   return (quoted || sample.separator == '\t' || sample.separator == ' ') && !rows.empty() &&
@@ -281,21 +186,20 @@ Outline find_outline(std::string_view text, const TableHints& hints) {
   if (sample.records.empty() && hints.header_line > 0) reject("has nothing from line ", hints.header_line, " on");
   if (sample.records.empty()) reject("has no rows");
   const HeaderSearch search(sample);
-  std::vector<std::string> warnings;
   std::optional<size_t> header;
   size_t top = 0;
   if (hints.header_line > 0) header = 0;
   if (hints.header_line == TableHints::detect) {
     top = search.first_row();
     header = search.header_above(top);
-    if (!header && has_numbered_header(sample, top, warnings)) header = top;
+    if (!header && has_numbered_header(sample, top, hints)) header = top;
     top = header.value_or(top);
     check_titles(sample, top);
   }
 
   const SampledRecord& first = sample.records.at(top);
   const Records start({first.start, text.data() + text.size()}, sample.separator, first.line);
-  Outline outline{start, start, sample.separator, search.width(), {}, std::move(warnings)};
+  Outline outline{start, start, sample.separator, search.width()};
   int64_t skipped = preface.skipped + static_cast<int64_t>(top);
   std::vector<Cell>& names = outline.name_cells;
   if (header) {

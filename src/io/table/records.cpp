@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "files/naming.h"
-#include "io/table/text.h"
 
 namespace nearkit::io {
 namespace {
@@ -39,7 +38,7 @@ std::string cell_text(const Cell& cell) {
     text += cell.text[at];
     if (cell.quoted && cell.text[at] == '"') ++at;
   }
-  return to_utf8(text);
+  return text;
 }
 
 Records::Records(std::string_view text, char separator, int64_t line)

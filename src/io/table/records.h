@@ -23,7 +23,7 @@ struct Cell {
 /// With the spaces that stand within its quotes.
 Cell untrimmed(Cell cell);
 
-/// What a cell says, in UTF-8.
+/// What a cell says, without doubled quotes.
 std::string cell_text(const Cell& cell);
 
 /// A cursor. A copy goes on from the same place.

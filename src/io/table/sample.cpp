@@ -4,7 +4,9 @@
 #include <map>
 #include <optional>
 
+#include "files/naming.h"
 #include "io/table/numbers.h"
+#include "io/table/text.h"
 #include "nearkit/error.h"
 
 namespace nearkit::io {
@@ -64,17 +66,40 @@ bool is_better(const Sample& sample, const Sample& best) {
   return std::pair(ours.number_bytes, ours.records) > std::pair(theirs.number_bytes, theirs.records);
 }
 
-/// Whether lines such as "1,5" are one column: the user says so, or a single name stands right above them.
+/// Whether the line is two whole numbers with a comma between.
+bool is_pair(const SampledRecord& record) {
+  std::string_view line = record.cells[0].text;
+  if (line.starts_with('-')) line.remove_prefix(1);
+  return is_whole(detail::take_word(line, ',')) && is_whole(line);
+}
+
+/// As in 1,05 and -0,5, where a whole number would not have it.
+bool has_odd_zero(const SampledRecord& record) {
+  const std::string_view line = record.cells[0].text;
+  return is_pair(record) && (line.starts_with("-0,") || line.find(",0") < line.size() - 2);
+}
+
+/// Whether lines such as "1,5" are one column: the user says so, or a single name stands right above them. The name may
+/// be a title, so some line must bear it out.
 bool has_decimal_commas(const Sample& whole, const Sample& split, const TableHints& hints) {
   const auto& records = whole.records;
   const auto has_number = [](const SampledRecord& record) { return record.numbers > 0; };
-  const auto first = std::find_if(records.begin(), records.end(), has_number);
-  if (hints.decimal_mark == '.' || first == records.end() || !std::all_of(first, records.end(), has_number))
-    return false;
+  const auto is_value = [](const SampledRecord& record) { return record.numbers > 0 || is_gap(record.cells[0].text); };
+  const auto first = std::ranges::find_if(records, has_number), end = records.end();
+  if (hints.decimal_mark == '.' || first == end || !std::all_of(first, end, is_value)) return false;
   if (hints.decimal_mark == ',') return true;
-  if (first == records.begin() || first->after_empty_line) return false;
-  const size_t above = first - records.begin() - 1;
-  return above < split.records.size() && split.records[above].cells.size() == 1 && split.records[above].numbers == 0;
+  const auto odd = std::find_if(first, end, has_odd_zero);
+  if (first == records.begin()) {
+    if (odd == end) return false;
+  } else {
+    const size_t above = first - records.begin() - 1;
+    if (first->after_empty_line || above >= split.records.size() || split.records[above].cells.size() != 1)
+      return false;
+    if (odd != end || !std::all_of(first, end, is_pair) || hints.header_line > 0) return true;
+  }
+  const SampledRecord& shown = odd != end ? *odd : *first;
+  reject("line ", shown.line, " is ", quote(shown.cells[0].text),
+         ", which may be one number or two; give --decimal comma for one, or --decimal point for two");
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ class Table final : public Source {
 
   [[nodiscard]] int64_t width() const override { return outline_.width; }
   [[nodiscard]] const Names& names() const override { return outline_.names; }
-  [[nodiscard]] bool guessed_names() const override { return guessed_names_; }
+  [[nodiscard]] int64_t counters() const override;
   [[nodiscard]] int64_t allocated() const override { return text_.allocated; }
   [[nodiscard]] std::string describe_row(int64_t row) const override;
   Columns default_columns(const Columns& taken) override;
@@ -48,20 +48,19 @@ class Table final : public Source {
   std::string prepare_copy(const std::string& name);
 
   /// Writes the header and the rows in UTF-8, each with a further cell, for which `add_cell` gets the row's number.
-  /// The separator is a tab if `tabs`, or else a semicolon if the table's is, or else a comma.
+  /// The separator is a tab if `tabs`, or else a semicolon if the table's is, or else a comma. Unless `verbatim`, an
+  /// apostrophe goes before a formula.
   using AddCell = std::function<void(CsvWriter&, int64_t row)>;
-  void write_copy(Sink& sink, bool tabs, const std::string& name, const AddCell& add_cell);
+  void write_copy(Sink& sink, bool tabs, bool verbatim, const std::string& name, const AddCell& add_cell);
 
  private:
   /// Moves on, and checks that the row has a cell for each column and nothing beyond.
   bool next_row(Records& rows);
-  void check_for_stray_quote(const Records& row);
-  /// Warns once if the cell is not UTF-8.
-  void note_encoding(const Cell& cell);
+  void check_for_stray_quote(const Records& row) const;
 
   double read_cell(const Records& row, int64_t column, const Columns& chosen, Gaps gaps);
   void settle_decimal_mark(const Columns& chosen);
-  void check_for_totals(const Records& last, const Array& array);
+  void check_for_totals(const Records& last) const;
 
   std::optional<Labels> integer_labels(int64_t column, Gaps gaps);
   Labels text_labels(Records rows, int64_t column, Gaps gaps);
@@ -79,7 +78,6 @@ class Table final : public Source {
   TableHints hints_;
   Outline outline_;
   char decimal_mark_;  ///< 0 until a cell needs it.
-  bool guessed_names_ = false, guessed_text_ = false, warned_of_quote_ = false;
 };
 
 }  // namespace nearkit::io

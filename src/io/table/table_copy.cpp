@@ -7,8 +7,9 @@ namespace nearkit::io {
 namespace {
 
 /// A cell keeps its quotes, and gains them only where the new separator calls for it.
-void copy_cell(CsvWriter& csv, const Cell& cell, char separator, const std::string& prefix = "") {
-  const std::string text = to_utf8(untrimmed(cell).text);
+void copy_cell(CsvWriter& csv, const Cell& cell, char separator, bool verbatim, const std::string& prefix = "") {
+  const bool marked = !verbatim && prefix.empty() && is_formula(cell.text);
+  const std::string text = std::string(marked ? "'" : "").append(untrimmed(cell).text);
   if (cell.quoted) return csv.cell(prefix + '"' + text + '"');
   if (text.find(separator) == std::string::npos && !text.starts_with('"')) return csv.cell(prefix + text);
   csv.text(prefix + text, true);
@@ -17,11 +18,6 @@ void copy_cell(CsvWriter& csv, const Cell& cell, char separator, const std::stri
 }  // namespace
 
 std::string Table::prepare_copy(const std::string& name) {
-  if (!is_utf8(outline_.rows.rest())) {
-    for (Records rows = outline_.rows; !guessed_text_ && rows.next();) {
-      for (const Cell& cell : rows.cells()) note_encoding(cell);
-    }
-  }
   const auto is_taken = [&](const std::string& one) {
     return std::ranges::any_of(names(), [&](const std::string& other) { return same_word(one, other); });
   };
@@ -31,18 +27,18 @@ std::string Table::prepare_copy(const std::string& name) {
   return free;
 }
 
-void Table::write_copy(Sink& sink, bool tabs, const std::string& name, const AddCell& add_cell) {
+void Table::write_copy(Sink& sink, bool tabs, bool verbatim, const std::string& name, const AddCell& add_cell) {
   const char separator = tabs ? '\t' : outline_.separator == ';' ? ';' : ',';
   CsvWriter csv(sink, separator, width() + 1);
   // Excel takes a file without the mark for Windows-1252.
   if (text_.view.starts_with(byte_order_mark)) sink.write(byte_order_mark);
   for (const Cell& cell : outline_.name_cells) {
-    copy_cell(csv, cell, separator, outline_.commented && &cell == outline_.name_cells.data() ? "# " : "");
+    copy_cell(csv, cell, separator, verbatim, outline_.commented && &cell == outline_.name_cells.data() ? "# " : "");
   }
   if (!names().empty()) csv.cell(name);
   int64_t row = 0;
   for (Records rows = outline_.rows; next_row(rows); ++row) {
-    for (int64_t column = 0; column < width(); ++column) copy_cell(csv, rows.cells()[column], separator);
+    for (int64_t column = 0; column < width(); ++column) copy_cell(csv, rows.cells()[column], separator, verbatim);
     add_cell(csv, row);
   }
 }

@@ -6,6 +6,7 @@
 
 #include "files/naming.h"
 #include "io/table/csv_writer.h"
+#include "io/table/numbered_header.h"
 #include "io/table/numbers.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
@@ -24,10 +25,25 @@ std::optional<int64_t> parse_integer(std::string_view cell, char decimal_mark) {
 /// Codes such as 007 would lose their zeros as integers.
 bool is_code(std::string_view cell) { return cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9'; }
 
-bool has_space_at_an_end(std::string_view label) {
-  const auto spaces = {" ", "\t", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"};
-  return std::ranges::any_of(spaces,
-                             [&](const char* space) { return label.starts_with(space) || label.ends_with(space); });
+std::string_view without_end_spaces(std::string_view label) {
+  for (size_t size = 0; size != label.size();) {
+    size = label.size();
+    for (const std::string_view space : {" ", "\t", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"}) {
+      if (label.starts_with(space)) label.remove_prefix(space.size());
+      if (label.ends_with(space)) label.remove_suffix(space.size());
+    }
+  }
+  return label;
+}
+
+void refuse_twins(const Names& labels) {
+  std::map<std::string_view, std::string_view> seen;
+  for (const std::string& label : labels) {
+    const auto [twin, is_new] = seen.emplace(without_end_spaces(label), label);
+    if (is_new) continue;
+    reject("the labels ", quote(twin->second), " and ", quote(label),
+           " differ only by a space at one end; spell them alike, or give --literal to keep them apart");
+  }
 }
 
 }  // namespace
@@ -62,23 +78,23 @@ Labels Table::text_labels(Records rows, int64_t column, Gaps gaps) {
   Labels labels;
   while (next_row(rows)) {
     const Cell& cell = rows.cells()[column];
-    if (cell.text.empty()) {
-      if (gaps != Gaps::allow) reject_gap(rows, column, "", gaps);
+    if (cell.text.empty() || (!cell.quoted && !hints_.literal && is_missing_text(cell.text))) {
+      const char* cause =
+          cell.text.empty() ? "" : ", which marks a missing label unless you quote it or give --literal";
+      if (gaps != Gaps::allow) reject_gap(rows, column, cause, gaps);
       labels.gaps.push_back(std::ssize(found));
       found.push_back(nullptr);
       continue;
     }
     const int64_t*& position = spellings[cell.quoted ? 1 : 0][untrimmed(cell).text];
-    if (position == nullptr) {
-      note_encoding(cell);
-      position = &positions[without_text_mark(cell_text(untrimmed(cell)))];
-    }
+    if (position == nullptr) position = &positions[without_text_mark(cell_text(untrimmed(cell)))];
     found.push_back(position);
   }
   for (auto& [text, position] : positions) {
     position = std::ssize(labels.texts);
     labels.texts.push_back(text);
   }
+  if (!hints_.literal) refuse_twins(labels.texts);
   for (const int64_t* position : found) labels.values.push_back(position != nullptr ? *position : 0);
   return labels;
 }
@@ -121,15 +137,9 @@ Labels Table::labels(int64_t column, Gaps gaps, int64_t rows) {
   if (header_is_a_guess && rows > 0) skip_title_above_labels(rows);
   Labels labels = text_labels(outline_.rows, column, gaps);
   if (!hints_.text_labels && std::ranges::any_of(labels.texts, is_number)) warn_of_text_among_numbers(column);
-  if (const auto gap = std::ranges::find_if(labels.texts, is_gap); gap != labels.texts.end()) {
-    warn(quote(*gap) + " is read as a label, though it may mark a missing one");
-  }
-  if (const auto spaced = std::ranges::find_if(labels.texts, has_space_at_an_end); spaced != labels.texts.end()) {
-    warn("the label " + quote(*spaced) + " has a space at one end, which sets it apart from the same text without");
-  }
   if (!header_is_a_guess) return labels;
   const bool recurs = std::binary_search(labels.texts.begin(), labels.texts.end(), names()[0]);
-  if (!recurs && std::ssize(labels.values) + 1 != rows) return labels;
+  if (!recurs && (std::ssize(labels.values) + 1 != rows || is_heading(names()[0]))) return labels;
   if (!recurs) warn("the first line, " + quote(names()[0]) + ", is read as a label, since the rows need that many");
   outline_.rows = outline_.header;
   outline_.names.clear();

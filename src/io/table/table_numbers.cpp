@@ -59,9 +59,9 @@ Evidence gather_evidence(Records rows, const Columns& columns, char usual_mark) 
 }
 
 bool says_total(const Cell& cell) {
-  const auto words = {"total",   "totals", "total:", "grand total", "sum",    "mean",
-                      "average", "summe",  "gesamt", "totale",      "totaal", "somme"};
-  return std::any_of(words.begin(), words.end(), [&](const char* word) { return same_word(cell.text, word); });
+  return is_one_of(cell.text.substr(0, cell.text.size() - (cell.text.ends_with(':') ? 1 : 0)),
+                   {"total", "totals", "grand total", "subtotal", "total result", "sum", "mean", "average", "median",
+                    "summe", "gesamt", "gesamtergebnis", "mittelwert", "totale", "totaal", "somme", "moyenne"});
 }
 
 }  // namespace
@@ -83,9 +83,6 @@ void Table::settle_decimal_mark(const Columns& chosen) {
                 ", whose mark may set off decimals or thousands; give --decimal point or --decimal comma");
   }
   if (decimal_mark_ == '\0') decimal_mark_ = usual_mark;
-  if (decimal_mark_ == ',' && outline_.separator == no_separator) {
-    warn("read as one column with decimal commas; if commas separate its columns, give --decimal point");
-  }
 }
 
 void Table::reject_number(const Records& row, int64_t column, Gaps gaps) const {
@@ -153,31 +150,23 @@ Array Table::numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) {
   array.view = {reinterpret_cast<const double*>(array.storage.view.data()), count, std::ssize(chosen)};
   Records last_row({last, text_.view.data() + text_.view.size()}, outline_.separator, last_line);
   last_row.next();
-  check_for_totals(last_row, array);
+  // A row with a gap is left out anyway.
+  const bool has_gap = std::ranges::any_of(values, [](double value) { return std::isnan(value); });
+  if (count > 1 && !has_gap && !hints_.literal) check_for_totals(last_row);
   return array;
 }
 
-void Table::check_for_totals(const Records& last, const Array& array) {
-  const int64_t rows = array.view.rows();
-  if (rows < 3 || std::none_of(last.cells().begin(), last.cells().end(), says_total)) return;
+void Table::check_for_totals(const Records& last) const {
+  const auto mark = std::ranges::find_if(last.cells(), says_total);
+  if (mark == last.cells().end()) return;
   // A word that comes earlier too is more likely a class, such as "average".
   for (Records above = outline_.rows; above.next() && above.line() < last.line();) {
     for (size_t i = 0; i < std::min(above.cells().size(), last.cells().size()); ++i) {
       if (above.cells()[i].text == last.cells()[i].text && says_total(last.cells()[i])) return;
     }
   }
-  const std::string line = "line " + std::to_string(last.line());
-  const auto* values = static_cast<const double*>(array.view.data());
-  const int64_t cols = array.view.cols();
-  std::vector<double> sums(cols);
-  for (int64_t i = 0; i < (rows - 1) * cols; ++i) sums[i % cols] += std::isnan(values[i]) ? 0 : values[i];
-  for (int64_t col = 0; col < cols; ++col) {
-    const double total = values[(rows - 1) * cols + col];
-    if (total != 0 && std::abs(sums[col] - total) <= 1e-3 * std::abs(total)) {
-      reject(line, " holds the totals of the rows above it; remove it");
-    }
-  }
-  warn(line + " is read as a row, though it may hold totals");
+  reject("line ", last.line(), " is marked ", quote(mark->text),
+         ", so it may sum up the rows above it; remove it, or give --literal to keep it as a row");
 }
 
 }  // namespace nearkit::io

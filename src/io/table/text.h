@@ -17,27 +17,28 @@ std::optional<Bytes> convert_text(std::string_view text, const char* from, const
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
-/// Converts the given encoding to UTF-8, or without one, UTF-16 and UTF-32. Other text stays in place, since its digits
-/// and separators are ASCII whatever its encoding. Bytes that are no text are an error.
+/// The file in UTF-8. Its encoding is that of its byte-order mark, or else the one given, or else UTF-8, which stays in
+/// place. Bytes that are no text in that encoding are an error.
 Bytes decode_text(Bytes file, const std::string& encoding, int64_t memory_limit);
 
 /// Throws if these first bytes of a file show that it is no table.
 void check_start_of_text(std::string_view start, const std::string& encoding);
 
-bool is_utf8(std::string_view text);
-
 inline int64_t count_characters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
-
-/// The text itself if it is UTF-8, or else what it says in Windows-1252.
-std::string to_utf8(std::string_view text);
 
 /// Removes a line and its end from the text, and returns the line.
 std::string_view take_line(std::string_view& text);
 
 /// Whether they differ at most in the case of ASCII letters.
 bool same_word(std::string_view left, std::string_view right);
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
+
+/// Its runs of ASCII letters, in lower case: "centroid_lat", "decimalLatitude" and "Lat (N)" each have two. Empty words
+/// may come between, and the last is empty unless the name ends in a letter.
+std::vector<std::string> words_in(std::string_view name);
 
 /// In either case.
 inline bool has_extension(std::string_view path, std::string_view extension) {
