@@ -17,10 +17,17 @@ target_compile_options(${nanobind_library} PRIVATE -w -O1)
 
 if(SKBUILD)
   install(TARGETS nearkit_python LIBRARY DESTINATION nearkit COMPONENT python)
-  # The module holds Halide's runtime and nanobind, whose licences ask for their notices.
+  # The module holds Halide's runtime, nanobind and its robin-map, whose licences ask for their notices.
   file(GLOB nanobind_license ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
   set(licenses ${SKBUILD_METADATA_DIR}/licenses)
   install(FILES ${nanobind_license} DESTINATION ${licenses}/nanobind COMPONENT python)
+  # nanobind ships that licence only as the first comment of a header.
+  file(READ ${nanobind_ROOT}/../ext/robin_map/include/tsl/robin_map.h header)
+  string(FIND "${header}" "*/" end)
+  string(SUBSTRING "${header}" 0 ${end} comment)
+  string(REGEX REPLACE "(/\\*\\*)?\n \\* ?" "\n" notice "${comment}")
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/robin-map/LICENSE "${notice}")
+  install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/robin-map DESTINATION ${licenses} COMPONENT python)
   install(FILES ${Halide_DIR}/../../../share/doc/Halide/LICENSE.txt DESTINATION ${licenses}/Halide COMPONENT python)
   return()
 endif()

@@ -40,12 +40,20 @@ exports_only_the_api() {
   fi
 }
 
+has_notices() {
+  local name
+  for name in Halide CLI11 nlohmann-json; do
+    grep -qi copyright "$1/share/doc/nearkit/licenses/$name/LICENSE" || fail "$1 lacks the notice of $name"
+  done
+}
+
 installed() {
   need pkg-config
   "$cmake" --install "$build" --prefix "$work/first"
   mv first moved
   if grep -rlF -e "$source" -e "$work" --include='*.cmake' --include='*.pc' moved; then fail "those hold paths"; fi
   moved/bin/nearkit info
+  has_notices moved
   consume "$work/moved"
 
   local flags
@@ -193,6 +201,8 @@ packages() {
   from_tar/bin/nearkit info
   dpkg-deb --field nearkit_*.deb Depends | grep libpng
   dpkg-deb -x nearkit_*.deb from_deb
+  has_notices from_tar
+  has_notices from_deb/usr
   consume "$work/from_deb/usr"
 }
 

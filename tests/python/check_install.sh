@@ -31,7 +31,7 @@ else:
     raise AssertionError("no error")
 files = importlib.metadata.files("nearkit")
 assert {"py.typed", "_core.pyi"} <= {file.name for file in files}
-assert {"Halide", "nanobind"} <= {file.parent.name for file in files if file.stem == "LICENSE"}
+assert {"Halide", "nanobind", "robin-map"} <= {file.parent.name for file in files if file.stem == "LICENSE"}
 assert all(file.parts[0].startswith("nearkit") for file in files), files'
 
 fail() { echo "check_install: $*" >&2 && exit 1; }
