@@ -215,7 +215,7 @@ void nearkit_searcher_destroy(nearkit_searcher* searcher);
 /* k-means ------------------------------------------------------------------------------------------------------------
  * Here and below, a summary may be NULL, and otherwise the caller sets its size. */
 
-enum { NEARKIT_INIT_KMEANS_PLUSPLUS = 1, NEARKIT_INIT_RANDOM, NEARKIT_INIT_HIERARCHICAL };
+enum { NEARKIT_INIT_KMEANS_PLUSPLUS = 1, NEARKIT_INIT_RANDOM, NEARKIT_INIT_HIERARCHICAL, NEARKIT_INIT_OPTIMAL };
 
 typedef struct nearkit_kmeans_options {
   size_t size;

@@ -17,7 +17,10 @@ enum class Init {
   random,           ///< Distinct rows, drawn in proportion to their weights.
   /// For thousands of centers: sqrt(k) coarse clusters, each of which is split in proportion to its rows. The rows have
   /// to be in memory, on one rank.
-  hierarchical
+  hierarchical,
+  /// For one column under l2: the means, in rising order, of the clusters with the least inertia. It takes
+  /// O(k n log n) for n distinct values, on one thread and with no seed. The rows have to be in memory, on one rank.
+  optimal
 };
 
 /// Lets a fit that was cut off go on, to the same bits. io::checkpoint_file makes one that keeps the state in a file.

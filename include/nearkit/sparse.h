@@ -22,7 +22,7 @@ struct SparseView {
   int64_t cols;
 };
 
-/// Init::hierarchical is refused.
+/// Init::hierarchical and Init::optimal are refused.
 KMeansResult kmeans(const SparseView& data, int64_t k, const KMeansOptions& options = {});
 
 AssignResult assign(const SparseView& data, const MatrixView& centers, const AssignOptions& options = {});

@@ -55,7 +55,7 @@ T or_default(T value, T fallback) {
 
 /// C numbers them from 1, since 0 takes the default.
 inline Init init_of(int32_t given, Init fallback) {
-  if (given < 0 || given > NEARKIT_INIT_HIERARCHICAL)
+  if (given < 0 || given > NEARKIT_INIT_OPTIMAL)
     detail::refuse_value("init", given, "which is no NEARKIT_INIT_ constant");
   return given == 0 ? fallback : static_cast<Init>(given - 1);
 }

@@ -19,7 +19,7 @@ using namespace nb::literals;
 /// The fields that the options of all the fits share.
 template <class Options>
 Options fit_options(Call& call) {
-  return {.init = call.choice<Init>("init", {"k-means++", "random", "hierarchical"}),
+  return {.init = call.choice<Init>("init", {"k-means++", "random", "hierarchical", "optimal"}),
           .n_init = call.integer<int>("n_init"),
           .max_iter = call.integer<int>("max_iter"),
           .min_improvement = call.real("min_improvement"),

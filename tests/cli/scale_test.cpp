@@ -166,13 +166,14 @@ TEST_F(LargeFiles, AFullDiskLeavesTheLastCheckpointAndTheOldOutputs) {
   EXPECT_TRUE(read_file("c.npy") == centers);
 }
 
-TEST(HierarchicalStart, HoldsTheRowsUnderALimitThatWouldStreamThem) {
+TEST(ComputedStart, HoldsTheRowsUnderALimitThatWouldStreamThem) {
   const ScratchFolder folder;
   write_file("rows.npy", npy("<f4", "(4, 1)", raw<float>({1, 2, 8, 9})));
   const std::string fit = "kmeans rows.npy -k 2 --memory 8M --json";
   EXPECT_EQ(parse_json(run_tool(fit).out).at("/streamed"), "true");
-  EXPECT_EQ(parse_json(run_tool(fit + " --init hierarchical").out).at("/inertia"),
-            parse_json(run_tool(fit).out).at("/inertia"));
+  for (const char* start : {" --init hierarchical", " --init optimal"}) {
+    EXPECT_EQ(parse_json(run_tool(fit + start).out).at("/inertia"), parse_json(run_tool(fit).out).at("/inertia"));
+  }
 }
 
 }  // namespace

@@ -125,7 +125,8 @@ TEST_P(Errors, Options) {
   const auto refusal = [](const KMeansOptions& options) {
     return Refusals(execution()).kmeans(column({1}), 1, options);
   };
-  EXPECT_EQ(refusal({.init = static_cast<Init>(7)}), "init is 7, but must be kmeans_plusplus, random or hierarchical");
+  EXPECT_EQ(refusal({.init = static_cast<Init>(7)}),
+            "init is 7, but must be kmeans_plusplus, random, hierarchical or optimal");
   EXPECT_EQ(refusal({.candidates = -1}), "candidates is -1, but must be from 0 to 32");
   EXPECT_EQ(refusal({.candidates = 33}), "candidates is 33, but must be from 0 to 32");
   EXPECT_EQ(refusal({.n_init = 0}), "n_init is 0, but must be at least 1");

@@ -44,6 +44,14 @@ TEST_F(PeakMemory, NoTypeIsWidenedAsAWhole) {
   }
 }
 
+TEST_F(PeakMemory, TheOptimalStartKeepsNoTableOfValuesAndClusters) {
+  const Table data = make_table(1, Pattern::noise, 1'000'000, 1);
+  const auto job = [&](int64_t memory) { kmeans(data, 12, {.init = Init::optimal, .execution = execution(memory)}); };
+  constexpr int64_t kLimit = 80 << 20;
+  EXPECT_LT(peak_growth([&] { job(kLimit); }), kLimit);
+  EXPECT_THROW(job(kLimit / 2), InvalidInput);
+}
+
 TEST_F(PeakMemory, StaysWithinTheLimit) {
   const Table data = make_table(1, Pattern::blobs, 200'000, 64);
   const auto job = [&](int64_t memory) { kmeans(data, 64, {.max_iter = 2, .execution = execution(memory)}); };

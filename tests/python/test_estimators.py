@@ -193,7 +193,7 @@ def test_verbose(kind: Any, rows: Rows, capsys: pytest.CaptureFixture[str]) -> N
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"init": "best"}, ValueError, r"init is 'best', but must be 'k-means\+\+', 'random' or 'hierarchical'"),
+        ({"init": "best"}, ValueError, r"init is 'best', but must be 'k-means\+\+', 'random', 'hierarchical' or 'optimal'"),
         ({"n_init": 0}, ValueError, "n_init is 0"),
         ({"n_init": "many"}, TypeError, "n_init is 'many'"),
         ({"max_iter": 1.5}, TypeError, "max_iter is 1.5, but must be an integer"),

@@ -35,8 +35,10 @@ Setter init_method_or_file(Request& request) {
       request.options.init = Init::random;
     } else if (text == "hierarchical") {
       request.options.init = Init::hierarchical;
+    } else if (text == "optimal") {
+      request.options.init = Init::optimal;
     } else if (text.empty() || text == "kmeans++") {
-      reject_value(text, "k-means++, random, hierarchical or a file");
+      reject_value(text, "k-means++, random, hierarchical, optimal or a file");
     } else {
       request.initial_centers = text;
     }
@@ -92,7 +94,7 @@ class Job {
     // No rank begins a long read if the outputs cannot be written.
     ranks_.sum({});
     LargeInput data(files_, "data", {}, request_.k.most, ranks_,
-                    request_.standardize || !request_.summary.empty() || request_.options.init == Init::hierarchical);
+                    request_.standardize || !request_.summary.empty() || request_.options.init >= Init::hierarchical);
     data_ = &data;
     if (writes) add_annotated_copy();
     prepare_rows();
@@ -250,7 +252,8 @@ Command kmeans_command(detail::Ranks& ranks) {
        k_or_range(request->k), true},
       {"--standardize", "", "Scale each column to mean 0 and standard deviation 1 for the fit",
        flag(request->standardize)},
-      {"--init", "HOW", "k-means++ (default), random, hierarchical (for a large K), or a file of K centers",
+      {"--init", "HOW",
+       "k-means++ (default), random, hierarchical (large K), optimal (one column), or a file of K centers",
        init_method_or_file(*request)},
       {"--metric", "NAME", "l2 (default) or cosine",
        choice(options.metric, {{"l2", Metric::l2}, {"cosine", Metric::cosine}})},

@@ -2,6 +2,7 @@
 #include "jobs/codebooks/slices.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/kmeans/many_fits.h"
+#include "jobs/kmeans/options.h"
 #include "nearkit/codebooks.h"
 #include "runtime/warning.h"
 
@@ -55,7 +56,7 @@ CodebookResult train_codebooks(const MatrixView& data, int64_t subspaces, int64_
     refuse_value("k", k, "but must be from 1 to ", data.rows() < kMostCodes ? "the number of rows, " : "",
                  std::min(data.rows(), kMostCodes));
   }
-  if (options.init == Init::hierarchical) refuse_value("init", "hierarchical", "which codebooks do not take");
+  if (is_computed(options.init)) refuse_start(options.init, "which codebooks do not take");
   context.tune_for(shape_kind(data.rows(), width, k));
   const Dataset dataset = make_dataset(context, data, Metric::l2, options.weights);
 

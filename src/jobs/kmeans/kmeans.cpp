@@ -7,6 +7,8 @@
 #include "jobs/kmeans/checkpoint.h"
 #include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/optimal.h"
+#include "jobs/kmeans/options.h"
 #include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/resources.h"
@@ -29,29 +31,6 @@ constexpr int64_t kLikelyLimbs = 4;
 
 /// The limbs of values that span all of float64, in up to 2^30 rows.
 constexpr int64_t kMostLimbs = 66;
-
-bool starts_in_two_levels(const KMeansOptions& options) {
-  return options.init == Init::hierarchical && options.initial_centers.rows() == 0;
-}
-
-void check_options(const KMeansOptions& options, int64_t k, int64_t rows) {
-  const auto require = [](bool holds, std::string_view name, auto value, std::string_view rule) {
-    if (!holds) refuse_value(name, value, "but must be ", rule);
-  };
-  if (k < 1 || k > rows) refuse_value("k", k, "but must be from 1 to the number of rows, ", rows);
-  require(k <= 1 << 30, "k", k, "at most 2^30");
-  require(options.init >= Init::kmeans_plusplus && options.init <= Init::hierarchical, "init",
-          static_cast<int>(options.init), "kmeans_plusplus, random or hierarchical");
-  require(options.candidates >= 0 && options.candidates <= kMaxCandidates, "candidates", options.candidates,
-          "from 0 to 32");
-  require(options.n_init >= 1, "n_init", options.n_init, "at least 1");
-  require(options.max_iter >= 0, "max_iter", options.max_iter, "at least 0");
-  require(options.min_improvement >= 0 && std::isfinite(options.min_improvement), "min_improvement",
-          options.min_improvement, "finite and at least 0");
-  require(options.tol >= 0 && std::isfinite(options.tol), "tol", options.tol, "finite and at least 0");
-  require(options.checkpoint.every_seconds >= 0, "checkpoint.every_seconds", options.checkpoint.every_seconds,
-          "at least 0");
-}
 
 std::optional<Matrix<double>> given_centers(Context& context, const MatrixView& view, int64_t k, Dataset& dataset) {
   if (view.rows() == 0) return std::nullopt;
@@ -179,13 +158,17 @@ Matrix<double> seed_centers(Shard& shard, Engine& engine, int64_t k, const KMean
   return kmeans_plusplus(shard, host ? *host : engine, k, candidates, random, std::move(from), nullptr);
 }
 
-/// The centers of the starts that are still to begin, if they are hierarchical. They come before the engine, which
+/// The centers of the starts that are still to begin, if they are computed. They come before the engine, which
 /// takes what memory it finds.
 std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KMeansOptions& options,
                                                const FitState& saved) {
   std::map<int64_t, Matrix<double>> starts;
-  if (!starts_in_two_levels(options)) return starts;
+  if (!computes_start(options)) return starts;
   const int64_t first = saved.start + (saved.lloyd.centers.rows > 0 ? 1 : 0);
+  if (options.init == Init::optimal) {
+    if (first == 0) starts[0] = optimal_centers(shard.context(), shard.dataset(), k);
+    return starts;
+  }
   shard.context().require_memory(
       center_bytes(std::max<int64_t>(options.n_init - first - 1, 0), k, shard.dataset().cols()));
   for (int64_t start = first; start < options.n_init; ++start) {
@@ -202,8 +185,9 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   const double weight = total_weight(context, dataset, shard.ranks().summer());
   if (weight == 0) refuse("weights", "all ", dataset.total_rows, " are 0");
 
-  const int starts = given ? 1 : options.n_init;
-  if (starts != options.n_init) context.warn(text("n_init is ", options.n_init, ", but given centers make one start"));
+  const int starts = count_starts(options);
+  if (starts != options.n_init)
+    context.warn(text("n_init is ", options.n_init, ", but ", given ? "given" : "optimal", " centers make one start"));
   needs.claim(shard);
   Checkpoints checkpoints(shard, k, options);
 
@@ -248,7 +232,7 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
 }  // namespace
 
 KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options) {
-  check_options(options, k, dataset.rows());
+  check_options(options, k, dataset.rows(), dataset.cols());
   Ranks alone;
   Shard shard(context, alone, dataset);
   // The other methods read every column, or take float64 distances to save on the screen.
@@ -261,10 +245,10 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   const Execution execution = execution_for(ranks, options.execution);
   Context context(execution, "checking");
   const Extent extent = agree_on_extent(ranks, input, options.weights, ranks.size() > 1 ? hash_options(k, options) : 0);
-  check_options(options, k, extent.total_rows);
-  if (starts_in_two_levels(options) && (ranks.size() > 1 || input.source != nullptr)) {
-    refuse_value("init", "hierarchical", "which needs all the rows in memory, and they are ",
-                 ranks.size() > 1 ? "spread over ranks" : "streamed");
+  check_options(options, k, extent.total_rows, extent.own.cols());
+  if (computes_start(options) && (ranks.size() > 1 || input.source != nullptr)) {
+    refuse_start(options.init, text("which needs all the rows in memory, and they are ",
+                                    ranks.size() > 1 ? "spread over ranks" : "streamed"));
   }
   context.tune_for(shape_kind(extent.total_rows, extent.own.cols(), k));
   Needs needs(context, ranks, extent.own, k, options);
@@ -295,7 +279,7 @@ KMeansResult kmeans(RowSource& data, int64_t k, const KMeansOptions& options) {
 KMeansResult kmeans(const SparseView& data, int64_t k, const KMeansOptions& options) {
   using namespace detail;
   Context outer(options.execution, "checking");
-  if (starts_in_two_levels(options)) refuse_value("init", "hierarchical", "which sparse rows do not take");
+  if (computes_start(options)) refuse_start(options.init, "which sparse rows do not take");
   return run_on_host(outer, [&](Context& context) {
     return kmeans(context, SparseDataset(context, data, options.metric, options.weights).dataset(), k, options);
   });

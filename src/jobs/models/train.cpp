@@ -10,6 +10,7 @@
 #include "jobs/blocks/gather.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/kmeans/many_fits.h"
+#include "jobs/kmeans/options.h"
 #include "nearkit/models.h"
 #include "runtime/warning.h"
 
@@ -218,7 +219,7 @@ TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_
   check_shape("data", data);
   check_size("labels", labels, data.rows());
   if (per_label < 1) refuse_value("per_label", per_label, "but must be at least 1");
-  if (options.init == Init::hierarchical) refuse_value("init", "hierarchical", "which a classifier does not take");
+  if (is_computed(options.init)) refuse_start(options.init, "which a classifier does not take");
   const GroupResult groups = group_rows(context, labels);
   const std::vector<LabelFit> fits = Trainer(context, data, groups, per_label, options).fit_all();
 

@@ -49,7 +49,7 @@ def kmeans(
     data: Data,
     k: int,
     *,
-    init: Literal["k-means++", "random", "hierarchical"] | Data = "k-means++",
+    init: Literal["k-means++", "random", "hierarchical", "optimal"] | Data = "k-means++",
     candidates: int = 0,
     n_init: int = 1,
     max_iter: int = 100,
@@ -72,9 +72,11 @@ def kmeans(
     ----------
     data : array or SciPy sparse matrix of shape (rows, columns)
     k : int
-    init : "k-means++", "random", "hierarchical" or an array of shape (k, columns)
+    init : "k-means++", "random", "hierarchical", "optimal" or an array of shape (k, columns)
         "hierarchical" is for thousands of centers. It fits sqrt(k) coarse clusters, and splits each in proportion to
         its rows. Only the start is cheaper: the iterations and the labels are exact.
+        "optimal" is for one column. It finds the clusters with the least inertia, and puts their centers in rising
+        order. That takes O(k n log n) for n distinct values, on one thread and with no seed.
     candidates : int
         The candidates in each round of k-means++, at most 32. 0 means 2 + floor(ln k).
     n_init : int

@@ -26,8 +26,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
     Parameters
     ----------
     n_clusters : int, default=8
-    init : "k-means++", "random", "hierarchical", an array of n_clusters rows or a callable, default="k-means++"
-        "hierarchical" is a cheap start for thousands of clusters, as in `nearkit.kmeans`.
+    init : "k-means++", "random", "hierarchical", "optimal", an array of centers or a callable, default="k-means++"
+        As in `nearkit.kmeans`, "hierarchical" is for thousands of clusters, and "optimal" for one column.
         A callable gets `(X, n_clusters, random_state=...)` and returns the centers of one start.
     n_init : int or "auto", default="auto"
         The number of starts, of which the lowest inertia is kept. "auto" is 10 for "random" or a callable, or else 1.

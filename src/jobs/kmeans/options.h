@@ -1,0 +1,25 @@
+// The rules of KMeansOptions.
+#pragma once
+
+#include "nearkit/kmeans.h"
+
+namespace nearkit::detail {
+
+/// Throws for the first option that is wrong for rows of this shape.
+void check_options(const KMeansOptions& options, int64_t k, int64_t rows, int64_t cols);
+
+/// Whether the start is worked out from all the rows at once, and not drawn.
+constexpr bool is_computed(Init init) { return init == Init::hierarchical || init == Init::optimal; }
+inline bool computes_start(const KMeansOptions& options) {
+  return is_computed(options.init) && options.initial_centers.rows() == 0;
+}
+
+/// Throws with "init is <such a start>, <reason>".
+[[noreturn]] void refuse_start(Init computed, std::string_view reason);
+
+/// Given centers and the optimal start leave nothing to chance, so they are tried once.
+inline int count_starts(const KMeansOptions& options) {
+  return options.initial_centers.rows() != 0 || options.init == Init::optimal ? 1 : options.n_init;
+}
+
+}  // namespace nearkit::detail
