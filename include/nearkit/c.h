@@ -242,6 +242,19 @@ typedef struct nearkit_kmeans_summary {
 nearkit_status nearkit_kmeans(nearkit_matrix data, int64_t k, const nearkit_kmeans_options* options, double* centers,
                               int32_t* labels, int64_t* counts, nearkit_kmeans_summary* summary);
 
+/* Where `weights` or `initial_centers` is NULL, the problem takes that of the options. */
+typedef struct nearkit_kmeans_problem {
+  nearkit_matrix data;
+  const double* weights;
+  const nearkit_matrix* initial_centers;
+} nearkit_kmeans_problem;
+
+/* The outputs hold one problem after another. centers: k * cols for each. The others may be NULL. labels: one for each
+ * of its rows. counts: k for each. inertias, iterations and converged: one for each. */
+nearkit_status nearkit_kmeans_batch(const nearkit_kmeans_problem* problems, int64_t count, int64_t k,
+                                    const nearkit_kmeans_options* options, double* centers, int32_t* labels,
+                                    int64_t* counts, double* inertias, int32_t* iterations, uint8_t* converged);
+
 /* Codebooks ------------------------------------------------------------------------------------------------------- */
 
 typedef struct nearkit_codebook_options {

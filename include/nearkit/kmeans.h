@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -73,5 +74,29 @@ struct KMeansResult {
 /// Clusters the rows around k centers with Lloyd's algorithm.
 /// The same data, options and seed give the same bits on every CPU target and for any number of threads.
 KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& options = {});
+
+/// One fit of a batch. Where it has no weights or no initial centers of its own, it takes those of the options.
+struct KMeansProblem {
+  MatrixView data{};
+  VectorView weights{};
+  MatrixView initial_centers{};
+};
+
+/// The fields of KMeansResult, for one problem after another.
+struct KMeansBatchResult {
+  Matrix<double> centers;       ///< k rows for each problem.
+  std::vector<int32_t> labels;  ///< One for each row of each problem, from 0 to k - 1.
+  std::vector<int64_t> counts;  ///< k for each problem.
+  std::vector<double> inertias;
+  std::vector<int> iterations;
+  std::vector<uint8_t> converged;
+  std::string target;  ///< The target that ran.
+  std::vector<std::string> warnings;
+};
+
+/// Makes many separate fits, side by side. Each has the bits that kmeans() gives it with the same options and seed.
+/// The problems have the same number of columns, and any numbers of rows. An error or a warning about one of them
+/// begins with its number, as in "problem 3: ". A checkpoint is refused.
+KMeansBatchResult kmeans_batch(std::span<const KMeansProblem> problems, int64_t k, const KMeansOptions& options = {});
 
 }  // namespace nearkit

@@ -4,31 +4,63 @@
 using namespace nearkit;
 using namespace nearkit::c;
 
+namespace {
+
+MatrixView view_or_none(const nearkit_matrix* matrix) { return matrix != nullptr ? view_of(*matrix) : MatrixView(); }
+
+/// All but the weights, whose number depends on the data.
+KMeansOptions kmeans_options(const Options<nearkit_kmeans_options>& given) {
+  const KMeansOptions defaults;
+  return {.init = init_of(given.init, defaults.init),
+          .initial_centers = view_or_none(given.initial_centers),
+          .candidates = given.candidates,
+          .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,
+          .max_iter = or_default(given.max_iter, defaults.max_iter),
+          .min_improvement = or_default(given.min_improvement, defaults.min_improvement),
+          .tol = given.tol,
+          .seed = given.seed,
+          .metric = static_cast<Metric>(given.metric),
+          .execution = given.caller.execution()};
+}
+
+}  // namespace
+
 nearkit_status nearkit_kmeans(nearkit_matrix data, int64_t k, const nearkit_kmeans_options* options, double* centers,
                               int32_t* labels, int64_t* counts, nearkit_kmeans_summary* summary) {
   return guarded([&] {
     const Options given(options);
     const Summary out(summary);
     required("centers", centers);
-    const KMeansOptions defaults;
-    const KMeansResult fit =
-        kmeans(view_of(data), k,
-               {.init = init_of(given.init, defaults.init),
-                .initial_centers = given.initial_centers != nullptr ? view_of(*given.initial_centers) : MatrixView(),
-                .candidates = given.candidates,
-                .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,
-                .max_iter = or_default(given.max_iter, defaults.max_iter),
-                .min_improvement = or_default(given.min_improvement, defaults.min_improvement),
-                .tol = given.tol,
-                .weights = buffer(given.weights, data.rows),
-                .seed = given.seed,
-                .metric = static_cast<Metric>(given.metric),
-                .execution = given.caller.execution()});
+    KMeansOptions all = kmeans_options(given);
+    all.weights = buffer(given.weights, data.rows);
+    const KMeansResult fit = kmeans(view_of(data), k, all);
     deliver(fit.centers.values, centers);
     deliver(fit.labels, labels);
     deliver(fit.counts, counts);
     out.write({0, fit.inertia, fit.iterations, fit.converged ? 1 : 0});
     given.caller.warn(fit.warnings);
+  });
+}
+
+nearkit_status nearkit_kmeans_batch(const nearkit_kmeans_problem* problems, int64_t count, int64_t k,
+                                    const nearkit_kmeans_options* options, double* centers, int32_t* labels,
+                                    int64_t* counts, double* inertias, int32_t* iterations, uint8_t* converged) {
+  return guarded([&] {
+    const Options given(options);
+    required("centers", centers);
+    std::vector<KMeansProblem> all;
+    for (const nearkit_kmeans_problem& one : buffer(required("problems", problems), count)) {
+      all.push_back({view_of(one.data), buffer(one.weights != nullptr ? one.weights : given.weights, one.data.rows),
+                     view_or_none(one.initial_centers)});
+    }
+    const KMeansBatchResult fits = kmeans_batch(all, k, kmeans_options(given));
+    deliver(fits.centers.values, centers);
+    deliver(fits.labels, labels);
+    deliver(fits.counts, counts);
+    deliver(fits.inertias, inertias);
+    deliver(fits.iterations, iterations);
+    deliver(fits.converged, converged);
+    given.caller.warn(fits.warnings);
   });
 }
 

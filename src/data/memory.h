@@ -21,14 +21,19 @@ constexpr int64_t scratch_bytes(int64_t threads, int64_t rows, int64_t cols) {
   return std::min(threads * kEachThread, kLeast + rows * (cols * kBytes<double, double> + kListsOfRow));
 }
 
-/// Counts what a job must have, and caps the rest at the promise, less 16 of its 64 MB for what is not counted.
-inline void claim_memory(Context& context, const Dataset& dataset, int64_t row_bytes, int64_t other_bytes) {
+/// The promise for rows of this size, less 16 of its 64 MB for what is not counted.
+inline int64_t promised_bytes(const Context& context, int64_t rows, int64_t input_row_bytes) {
   constexpr int64_t kCountedSpare = 48'000'000, kFreeThreads = 16, kThreadBytes = 4'000'000;
   const int64_t spare = kCountedSpare + std::max<int64_t>(context.workers() - kFreeThreads, 0) * kThreadBytes;
+  return rows * (input_row_bytes / 2 + kAllowedRowBytes) + spare;
+}
+
+/// Counts what a job must have, and caps the rest at the promise.
+inline void claim_memory(Context& context, const Dataset& dataset, int64_t row_bytes, int64_t other_bytes) {
   const int64_t rows = dataset.rows(), cols = dataset.cols();
-  const int64_t half_row = dataset.raw.stored_cols() * element_size(dataset.raw.view().type()) / 2;
+  const int64_t input_row = dataset.raw.stored_cols() * element_size(dataset.raw.view().type());
   context.require_memory(rows * row_bytes + other_bytes + scratch_bytes(context.workers(), rows, cols));
-  context.cap_memory(rows * (half_row + kAllowedRowBytes) + spare + other_bytes);
+  context.cap_memory(promised_bytes(context, rows, input_row) + other_bytes);
 }
 
 }  // namespace nearkit::detail

@@ -50,6 +50,13 @@ class Borrowed {
     return {data(), type(), buffer_.shape[0], buffer_.shape[1], buffer_.strides[0], buffer_.strides[1]};
   }
 
+  /// The matrix at one place of the first axis.
+  [[nodiscard]] MatrixView layer(int64_t i) const {
+    require_axes(3, "3 axes");
+    const void* first = static_cast<const std::byte*>(data()) + i * buffer_.strides[0];
+    return {first, type(), buffer_.shape[1], buffer_.shape[2], buffer_.strides[1], buffer_.strides[2]};
+  }
+
   [[nodiscard]] VectorView any_vector() const {
     require_axes(1, "1 axis");
     return {data(), type(), buffer_.shape[0], buffer_.strides[0]};

@@ -58,6 +58,28 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
                 "inertia"_a = fit.inertia, "iterations"_a = fit.iterations, "converged"_a = fit.converged);
 }
 
+/// The arrays have three axes, and the same length in the first.
+nb::object call_kmeans_batch(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const auto k = call.integer<int64_t>("k");
+  auto options = fit_options<KMeansOptions>(call);
+  options.candidates = call.integer<int>("candidates");
+  options.metric = center_metric(call);
+  const auto array = [&](const char* name) { return call.given(name) ? &call.array(name) : nullptr; };
+  const Borrowed &data = call.array("X"), *weights = array("weights"), *centers = array("centers");
+  std::vector<KMeansProblem> problems(data.shape().at(0));
+  for (int64_t i = 0; i < std::ssize(problems); ++i) {
+    const MatrixView column = weights != nullptr ? weights->layer(i) : MatrixView();
+    problems[i] = {data.layer(i),
+                   {column.data(), column.type(), column.rows(), column.row_stride_bytes()},
+                   centers != nullptr ? centers->layer(i) : MatrixView()};
+  }
+  KMeansBatchResult fits = call.run([&] { return kmeans_batch(problems, k, options); });
+  return nb::make_tuple(to_numpy(std::move(fits.centers)), to_numpy(std::move(fits.labels)),
+                        to_numpy(std::move(fits.counts)), to_numpy(std::move(fits.inertias)),
+                        to_numpy(std::move(fits.iterations)), to_numpy(std::move(fits.converged)));
+}
+
 nb::object call_train_codebooks(const nb::kwargs& keywords) {
   Call call(keywords);
   const MatrixView data = call.matrix("X");
@@ -267,6 +289,7 @@ void define(nb::module_& module) {
   module.def("default_threads", default_threads);
   module.def("bfloat16_bits", bfloat16_bits);
   module.def("kmeans", call_kmeans);
+  module.def("kmeans_batch", call_kmeans_batch);
   module.def("assign", call_assign);
   module.def("aggregate", call_aggregate);
   module.def("inclusive_scan", call_inclusive_scan);

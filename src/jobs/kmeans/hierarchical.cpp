@@ -71,11 +71,11 @@ class Splitter {
     return copy_bytes(sample) + least_fit_bytes(dataset_, sample, k, threads);
   }
 
-  /// Fits k centers to evenly spread ones of these rows, within `room` bytes.
-  [[nodiscard]] Matrix<double> fit(std::span<const int64_t> rows, int64_t k, uint64_t seed, int threads,
-                                   int64_t room) const {
+  /// Fits k centers to evenly spread ones of these rows, within the allowance.
+  [[nodiscard]] Matrix<double> fit(std::span<const int64_t> rows, int64_t k, uint64_t seed,
+                                   const Allowance& allowance) const {
     const int64_t count = sample_size(std::ssize(rows), k);
-    Context inner(context_, {.threads = threads, .memory = room - copy_bytes(count), .host_only = true});
+    Context inner(context_, {.threads = allowance.threads, .memory = allowance.memory - copy_bytes(count)});
     std::vector<int64_t> sample(count);
     const int64_t step = std::ssize(rows) / count, rest = std::ssize(rows) % count;
     for (int64_t i = 0, at = 0, carry = 0; i < count; ++i, carry += rest, at += step + carry / count, carry %= count) {
@@ -97,11 +97,11 @@ class Splitter {
         .centers;
   }
 
- private:
   [[nodiscard]] int64_t sample_size(int64_t rows, int64_t k) const {
     return std::min(rows, std::clamp(dataset_.rows() / kSampleShare, kLeastRows * k, kMostRows * k));
   }
 
+ private:
   [[nodiscard]] int64_t copy_bytes(int64_t rows) const {
     return rows * (dataset_.cols() * element_size(dataset_.raw.view().type()) + kBytes<int64_t, double>);
   }
@@ -116,52 +116,33 @@ class Splitter {
 Matrix<double> hierarchical_centers(Context& context, const Dataset& dataset, int64_t k, int candidates,
                                     Random random) {
   const int workers = context.workers();
+  Context host(context, {.threads = workers, .memory = context.memory_limit(), .host_only = true, .reports = true});
   // The lists of rows take the place of what k-means++ keeps for each, which is counted already.
-  const Splitter splitter(context, dataset, candidates);
-  const auto room_for = [&](int64_t bytes) {
-    context.require_memory(bytes);
-    context.release_memory(bytes);
-    return std::max(bytes, context.optional_room());
-  };
+  const Splitter splitter(host, dataset, candidates);
 
   context.report({"seeding", 0, k});
   Cells cells = group_cells(dataset, std::vector<int32_t>(dataset.rows()), 1);
   const int64_t rows = std::ssize(cells.rows), coarse_count = std::min<int64_t>(std::llround(std::sqrt(k)), rows);
-  const int64_t coarse_room = room_for(splitter.bytes(rows, coarse_count, workers));
-  const Matrix<double> coarse = splitter.fit(cells.rows, coarse_count, random.next(), workers, coarse_room);
+  const Allowance all{workers, room_for_fits(context, splitter.bytes(rows, coarse_count, workers))};
+  const Matrix<double> coarse = splitter.fit(cells.rows, coarse_count, random.next(), all);
   cells = {};
-  Context labelling(context, {.threads = workers, .memory = coarse_room, .host_only = true});
+  Context labelling(host, all);
   cells = group_cells(dataset, nearest_centers(labelling, dataset, coarse), coarse_count);
 
   const std::vector<int64_t> firsts = share_out(cells, k);
-  const auto centers_of = [&](int64_t cell) { return firsts[cell + 1] - firsts[cell]; };
-  const auto bytes = [&](int64_t cell, int threads) {
-    return splitter.bytes(std::ssize(cells[cell]), centers_of(cell), threads);
-  };
-  std::vector<int64_t> order(cells.count());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](int64_t cell) { return bytes(cell, workers); });
-  const int64_t room = room_for(bytes(order[0], workers));
+  std::vector<FitSize> sizes;
+  int64_t neediest = 0;
+  for (int64_t cell = 0; cell < cells.count(); ++cell) {
+    const int64_t size = std::ssize(cells[cell]), share = firsts[cell + 1] - firsts[cell];
+    sizes.push_back({splitter.sample_size(size, share), dataset.cols(), share, splitter.bytes(size, share, 1)});
+    neediest = std::max(neediest, splitter.bytes(size, share, workers));
+  }
 
   Matrix<double> centers{k, dataset.cols(), std::vector<double>(k * dataset.cols())};
   const uint64_t seed = random.next();
-  const auto split = [&](int64_t cell, int threads, int64_t own_room) {
-    const Matrix<double> some = splitter.fit(cells[cell], centers_of(cell), seed + cell, threads, own_room);
-    std::ranges::copy(some.values, &centers(firsts[cell], 0));
-  };
-  // Large cells take turns on all the threads, and the others get a thread each.
-  std::vector<int64_t> small;
-  int64_t done = 0;
-  for (const int64_t cell : order) {
-    if (bytes(cell, 1) <= room / workers && centers_of(cell) * 2 * workers <= k) {
-      small.push_back(cell);
-      continue;
-    }
-    context.report({"seeding", done++, cells.count()});
-    split(cell, workers, room);
-  }
-  fit_side_by_side(context, std::ssize(small), {"seeding", done, cells.count()},
-                   [&](int64_t i, int) { split(small[i], 1, room / workers); });
+  fit_many(host, "seeding", sizes, room_for_fits(context, neediest), [&](int64_t cell, const Allowance& own, int) {
+    std::ranges::copy(splitter.fit(cells[cell], sizes[cell].k, seed + cell, own).values, &centers(firsts[cell], 0));
+  });
   for (int64_t i = firsts.back(); i < k; ++i) std::copy_n(&centers(0, 0), centers.cols, &centers(i, 0));
   return centers;
 }

@@ -32,13 +32,6 @@ constexpr int64_t kLikelyLimbs = 4;
 /// The limbs of values that span all of float64, in up to 2^30 rows.
 constexpr int64_t kMostLimbs = 66;
 
-std::optional<Matrix<double>> given_centers(Context& context, const MatrixView& view, int64_t k, Dataset& dataset) {
-  if (view.rows() == 0) return std::nullopt;
-  if (view.rows() != k) refuse("initial_centers", "there are ", view.rows(), " rows, but k is ", k);
-  Matrix<double> centers = admit_centers(context, "initial_centers", view, dataset);
-  return dataset.metric == Metric::cosine ? unit_centers(context.target(), centers) : std::move(centers);
-}
-
 /// The mean over the columns of the points' variance. For `tol`, weights play no part, as in scikit-learn.
 double mean_variance(Shard& shard, bool weighted = false) {
   Context& context = shard.context();

@@ -30,6 +30,13 @@ void check_options(const KMeansOptions& options, int64_t k, int64_t rows, int64_
   if (rows >= INT32_MAX) refuse_start(options.init, "which needs fewer than 2^31 - 1 rows");
 }
 
+std::optional<Matrix<double>> given_centers(Context& context, const MatrixView& view, int64_t k, Dataset& dataset) {
+  if (view.rows() == 0) return std::nullopt;
+  if (view.rows() != k) refuse("initial_centers", "there are ", view.rows(), " rows, but k is ", k);
+  Matrix<double> centers = admit_centers(context, "initial_centers", view, dataset);
+  return dataset.metric == Metric::cosine ? unit_centers(context.target(), centers) : std::move(centers);
+}
+
 void refuse_start(Init computed, std::string_view reason) {
   refuse_value("init", computed == Init::optimal ? "optimal" : "hierarchical", reason);
 }

@@ -1,12 +1,16 @@
 // The rules of KMeansOptions.
 #pragma once
 
+#include "data/dataset.h"
 #include "nearkit/kmeans.h"
 
 namespace nearkit::detail {
 
 /// Throws for the first option that is wrong for rows of this shape.
 void check_options(const KMeansOptions& options, int64_t k, int64_t rows, int64_t cols);
+
+/// The initial centers, if there are any: checked, in float64, and under cosine as unit vectors.
+std::optional<Matrix<double>> given_centers(Context& context, const MatrixView& view, int64_t k, Dataset& dataset);
 
 /// Whether the start is worked out from all the rows at once, and not drawn.
 constexpr bool is_computed(Init init) { return init == Init::hierarchical || init == Init::optimal; }

@@ -23,8 +23,6 @@ struct TrainTuning {
   int64_t copy_bytes = 16 << 20;
   /// What is left of the promised 64 MB for the copy and the fits together.
   int64_t spare_bytes = 40 << 20;
-  /// A label that gets one thread has at most this many rows x columns x centers, so that it is soon done.
-  double most_lone_work = 0x1p30;
   size_t most_warnings = 10;
 };
 constexpr TrainTuning kTuning;
@@ -54,41 +52,28 @@ class Trainer {
   std::vector<LabelFit> fit_all() {
     const int64_t count = std::ssize(groups_.labels), workers = context_.workers();
     int64_t centers = 0, neediest = 0;
+    std::vector<FitSize> sizes(count);
     for (int64_t label = 0; label < count; ++label) {
       centers += k_of(label);
       neediest = std::max(neediest, copy_bytes(label) + least_bytes(label, workers));
+      sizes[label] = {fitted_rows(label), data_.cols(), k_of(label), copy_bytes(label) + least_bytes(label, 1)};
     }
     // The centers are held twice while the model is put together.
     constexpr int64_t kHeapBytesOfFit = 64;
-    const int64_t kept = center_bytes(2, centers, data_.cols() + 1) + count * (kBytes<LabelFit> + kHeapBytesOfFit);
+    const int64_t kept = center_bytes(2, centers, data_.cols() + 1) + count * (kBytes<LabelFit, FitSize> + kHeapBytesOfFit);
     const int64_t grouping = data_.rows() * kBytes<int64_t> + count * kBytes<int64_t, int64_t>;
     context_.require_memory(kept + neediest);
     int64_t room = std::max(
         neediest, half_input_ + data_.rows() * (kAllowedRowBytes - kBytes<int64_t, double>)+kTuning.spare_bytes);
     if (const int64_t limit = context_.memory_limit(); limit > 0) room = std::min(room, limit - kept - grouping);
 
-    // Small labels get a thread each, the largest first so that the threads end together. The others take turns on
-    // all the threads.
     std::vector<LabelFit> fits(count);
-    std::vector<int64_t> small;
-    int64_t done = 0;
-    for (int64_t label = 0; label < count; ++label) {
-      const int64_t rows = std::ssize(rows_of(label));
-      if (!context_.on_gpu() && rows * 2 * workers <= data_.rows() &&
-          copy_bytes(label) + least_bytes(label, 1) <= room / workers &&
-          static_cast<double>(rows * data_.cols()) * static_cast<double>(k_of(label)) <= kTuning.most_lone_work) {
-        small.push_back(label);
-        continue;
-      }
-      context_.report({"train", done++, count});
-      Storage<std::byte> copy;
-      fits[label] = fit(label, workers, room, copy);
-    }
-    std::ranges::stable_sort(small, std::greater(), [&](int64_t label) { return rows_of(label).size(); });
     // A thread keeps the room for its copies, or the heap would grow with each new size.
     PerWorker<Storage<std::byte>> copies(context_);
-    fit_side_by_side(context_, std::ssize(small), {"train", done, count},
-                     [&](int64_t i, int worker) { fits[small[i]] = fit(small[i], 1, room / workers, copies[worker]); });
+    fit_many(context_, "train", sizes, room, [&](int64_t label, const Allowance& allowance, int worker) {
+      Storage<std::byte> own;
+      fits[label] = fit(label, allowance, allowance.threads == 1 ? copies[worker] : own);
+    });
     return fits;
   }
 
@@ -149,16 +134,13 @@ class Trainer {
     return whole > 0 ? variance(mask) / whole : 1;
   }
 
-  LabelFit fit(int64_t label, int64_t threads, int64_t room, Storage<std::byte>& copy) const {
+  LabelFit fit(int64_t label, Allowance allowance, Storage<std::byte>& copy) const {
     const std::span<const int64_t> rows = rows_of(label);
     const std::vector<double> weights = weights_of(label);
     if (!weights.empty() && *std::max_element(weights.begin(), weights.end()) == 0) return {};
     // Labels come largest first, so what an earlier one left of the room is enough for this one.
     if (!adjacent(label) && !masked(label)) copy.reserve(std::ssize(rows) * row_bytes_);
-    const int64_t taken = copy.capacity() + std::ssize(weights) * 8;
-    // The limit would hold for a device too, where the promise does not apply.
-    const Allowance allowance{.threads = static_cast<int>(threads),
-                              .memory = context_.on_gpu() && context_.memory_limit() == 0 ? 0 : room - taken};
+    if (allowance.memory > 0) allowance.memory -= copy.capacity() + std::ssize(weights) * kBytes<double>;
     Context inner(context_, allowance);
 
     MatrixView view = row_range(data_, rows.front(), std::ssize(rows));

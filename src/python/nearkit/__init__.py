@@ -32,7 +32,7 @@ from typing import TYPE_CHECKING
 from nearkit._assigner import Assigner
 from nearkit._core import version as __version__
 from nearkit._execution import TargetInfo, targets
-from nearkit._fits import CodebookResult, KMeansResult, encode, kmeans, train_codebooks
+from nearkit._fits import CodebookResult, KMeansBatchResult, KMeansResult, encode, kmeans, kmeans_batch, train_codebooks
 from nearkit._interpolate import Interpolator, interpolate
 from nearkit._kernels import AggregateResult, AssignResult, aggregate, assign, inclusive_scan
 from nearkit._kl import KLResult, kl_divergence
@@ -51,6 +51,7 @@ __all__ = [
     "Interpolator",
     "KLResult",
     "KMeans",
+    "KMeansBatchResult",
     "KMeansResult",
     "KNeighborsTransformer",
     "NearestNeighbors",
@@ -68,6 +69,7 @@ __all__ = [
     "interpolate",
     "kl_divergence",
     "kmeans",
+    "kmeans_batch",
     "kmeans_plusplus",
     "load_model",
     "nearest",

@@ -129,6 +129,9 @@ def kmeans(
     checkpoint_every: float = ...,
     **fit: Unpack[Fit],
 ) -> KMeansResult: ...
+def kmeans_batch(
+    *, k: int, weights: Array | None, centers: Array | None, candidates: int, metric: str, **fit: Unpack[Fit]
+) -> tuple[Reals, NDArray[np.int32], Integers, Reals, NDArray[np.int32], NDArray[np.uint8]]: ...
 def assign(
     *, X: Rows, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
 ) -> AssignResult: ...

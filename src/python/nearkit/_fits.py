@@ -130,6 +130,107 @@ def kmeans(
 
 
 @dataclass(frozen=True)
+class KMeansBatchResult:
+    """What `kmeans_batch` returns. The first axis of each array picks the problem.
+
+    Attributes
+    ----------
+    centers : float64 array of shape (problems, k, columns)
+    labels : int32 array of shape (problems, rows)
+    counts : int64 array of shape (problems, k)
+    inertias : float64 array of shape (problems,)
+    iterations : int32 array of shape (problems,)
+    converged : bool array of shape (problems,)
+    """
+
+    __module__ = "nearkit"
+
+    centers: Reals
+    labels: NDArray[np.int32]
+    counts: Integers
+    inertias: Reals
+    iterations: NDArray[np.int32]
+    converged: NDArray[np.bool_]
+
+
+def _for_each_problem(name: str, values: Data, shape: tuple[int, ...]) -> Array:
+    array = as_array(name, values)
+    if array.shape not in (shape, shape[1:]):
+        raise ValueError(f"{name} has the shape {array.shape}, but needs {shape}, or {shape[1:]} for all the problems")
+    return np.broadcast_to(array, shape)
+
+
+def kmeans_batch(
+    data: Data,
+    k: int,
+    *,
+    init: Literal["k-means++", "random", "hierarchical", "optimal"] | Data = "k-means++",
+    candidates: int = 0,
+    n_init: int = 1,
+    max_iter: int = 100,
+    min_improvement: float = 1e-4,
+    tol: float = 0.0,
+    weights: Data | None = None,
+    seed: int = 0,
+    metric: Literal["l2", "cosine"] = "l2",
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+    profile: ProfilePath = None,
+    progress: Progress = None,
+) -> KMeansBatchResult:
+    """Makes many separate fits, side by side.
+
+    Problem i gets the bits of `kmeans(data[i], k, weights=weights[i])` with the same options and seed. An error or a
+    warning about one problem begins with its number.
+
+    Parameters
+    ----------
+    data : array of shape (problems, rows, columns)
+    k : int
+    init : str or an array of shape (problems, k, columns) or (k, columns)
+        A method as in `kmeans`, or the centers to start from.
+    weights : array of shape (problems, rows) or (rows,), optional
+    candidates, n_init, max_iter, min_improvement, tol, seed, metric
+        As in `kmeans`, for each problem.
+    threads, target, memory, profile, progress
+        See `help(nearkit)`.
+
+    Returns
+    -------
+    KMeansBatchResult
+    """
+    problems = as_array("data", data)
+    if problems.ndim != 3:
+        raise ValueError(f"data: the array must have 3 axes, problems, rows and columns, but has {problems.ndim}")
+    count, rows, columns = problems.shape
+    centers, labels, counts, inertias, iterations, converged = _core.kmeans_batch(
+        X=problems,
+        k=k,
+        centers=None if isinstance(init, str) else _for_each_problem("init", init, (count, k, columns)),
+        init=init if isinstance(init, str) else "k-means++",
+        candidates=candidates,
+        n_init=n_init,
+        max_iter=max_iter,
+        min_improvement=min_improvement,
+        tol=tol,
+        weights=None if weights is None else _for_each_problem("weights", weights, (count, rows))[..., None],
+        sample_weight=None,
+        seed=seed,
+        metric=metric,
+        **execution(threads, target, memory, profile, progress),
+    )
+    return KMeansBatchResult(
+        centers.reshape(count, k, columns),
+        labels.reshape(count, rows),
+        counts.reshape(count, k),
+        inertias,
+        iterations,
+        converged.view(np.bool_),
+    )
+
+
+@dataclass(frozen=True)
 class CodebookResult:
     """What `train_codebooks` returns.
 
