@@ -47,7 +47,8 @@ void convert(const MatrixView& view, int64_t begin, const int32_t* picks, int64_
     if (picks == nullptr && row_stride == cols * int64_t{sizeof(From)}) {
       return convert_run<From>(first, count * cols, out);
     }
-    for (int64_t i = 0; i < count; ++i) convert_run<From>(row(i), cols, out + i * cols);
+    for (int64_t i = 0; cols == 1 && i < count; ++i) out[i] = load<From, To>(row(i));
+    for (int64_t i = 0; cols > 1 && i < count; ++i) convert_run<From>(row(i), cols, out + i * cols);
     return;
   }
   // A few columns at a time, so that a column-major view is read in few streams and every line is used whole.

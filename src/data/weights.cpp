@@ -48,7 +48,10 @@ Weights Weights::part(int64_t begin, int64_t count) const {
 std::span<const double> Weights::gather(int64_t begin, Indices picks, Storage<double>& scratch) const {
   if (!given()) return unit_weights(std::ssize(picks));
   const std::span weights(scratch.reserve(round_up(std::ssize(picks), kRowPadding), 0.0), picks.size());
-  convert_rows(rows_.view(), begin, picks, ElementType::float64, weights.data());
+  // Consecutive rows are converted in vectors.
+  picks.data() == all_rows(0).data()
+      ? convert_rows(rows_.view(), begin, std::ssize(picks), ElementType::float64, weights.data())
+      : convert_rows(rows_.view(), begin, picks, ElementType::float64, weights.data());
   const double factor = std::ldexp(1.0, -exponent_);
   for (double& weight : weights) weight *= factor;
   return weights;

@@ -20,6 +20,7 @@ struct Methods {
   std::optional<bool> symmetry{};      // Screen each pair of a base's own rows once.
 
   bool direct = false;  // Find neighbours with no screen at all.
+  bool sorted = false;  // Sort a single column, and seed and label stretches of it.
 
   /// float32 screens on every row and center.
   static Methods plain(std::optional<ScreenKind> only = {}) {

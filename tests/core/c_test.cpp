@@ -190,6 +190,33 @@ TEST_F(CApi, KMeans) {
   expect_fit(&options, {.initial_centers = few_, .max_iter = 0});
 }
 
+TEST_F(CApi, KMeansBatch) {
+  const Table first = make_table(1, Pattern::noise, 9, 1), second = make_table(2, Pattern::noise, 20, 1);
+  const Table start = first_rows(first, 3);
+  const nearkit_matrix given = matrix_of(start);
+  const std::array<nearkit_kmeans_problem, 2> problems{
+      {{matrix_of(first), nullptr, &given}, {matrix_of(second), weights_.data(), nullptr}}};
+  auto options = sized<nearkit_kmeans_options>();
+  options.init = NEARKIT_INIT_OPTIMAL;
+  const std::array<KMeansProblem, 2> same_problems{{{first, {}, start}, {second, {weights_.data(), 20}}}};
+  const KMeansBatchResult fits = kmeans_batch(same_problems, 3, {.init = Init::optimal});
+
+  std::vector<double> centers(6), inertias(2);
+  std::vector<int32_t> labels(29), iterations(2);
+  std::vector<int64_t> counts(6);
+  std::vector<uint8_t> converged(2);
+  ASSERT_OK(nearkit_kmeans_batch(problems.data(), 2, 3, &options, centers.data(), labels.data(), counts.data(),
+                                 inertias.data(), iterations.data(), converged.data()));
+  EXPECT_EQ(std::tie(centers, labels, counts, inertias, iterations, converged),
+            std::tie(fits.centers.values, fits.labels, fits.counts, fits.inertias, fits.iterations, fits.converged));
+  const auto fit = [&](int64_t count, int64_t k) {
+    return nearkit_kmeans_batch(problems.data(), count, k, nullptr, centers.data(), nullptr, nullptr, nullptr, nullptr,
+                                nullptr);
+  };
+  expect_refusal(fit(2, 2), "problem 0: initial_centers: there are 3 rows, but k is 2");
+  expect_refusal(fit(-1, 3), "problems: there are none; at least one is needed");
+}
+
 TEST_F(CApi, Quantize) {
   std::vector<uint8_t> pixels(data_.values.begin(), data_.values.end()), palette(12);
   auto options = sized<nearkit_quantize_options>();

@@ -52,6 +52,15 @@ TEST_F(PeakMemory, TheOptimalStartKeepsNoTableOfValuesAndClusters) {
   EXPECT_THROW(job(kLimit / 2), InvalidInput);
 }
 
+TEST_F(PeakMemory, ABatchKeepsNothingOfItsFitsButTheResults) {
+  const Table data = make_table(1, Pattern::noise, 3000, 8);
+  std::vector<KMeansProblem> problems;
+  for (int64_t rows = 10; rows < 3000; rows += 5) problems.push_back({{data.values.data(), rows, 8}});
+  constexpr int64_t kLimit = 8 << 20, kLabels = 4 << 20;
+  EXPECT_LT(peak_growth([&] { kmeans_batch(problems, 4, {.max_iter = 1, .execution = execution(kLimit)}); }),
+            kLimit + kLabels);
+}
+
 TEST_F(PeakMemory, StaysWithinTheLimit) {
   const Table data = make_table(1, Pattern::blobs, 200'000, 64);
   const auto job = [&](int64_t memory) { kmeans(data, 64, {.max_iter = 2, .execution = execution(memory)}); };

@@ -27,6 +27,7 @@ std::vector<Methods> all_methods() {
   list.push_back({.collapse = false, .boxes = false, .fused = true});
   list.push_back({.int16 = true, .collapse = false, .boxes = true, .dense_copy = true});
   list.push_back({.collapse = true, .boxes = true, .dense_copy = false});
+  list.push_back({.sorted = true});
   for (const ScreenKind kind :
        {ScreenKind::bytes, ScreenKind::int16, ScreenKind::floats, ScreenKind::products, ScreenKind::differences}) {
     list.push_back({.screen = kind, .bounds = true, .collapse = false});

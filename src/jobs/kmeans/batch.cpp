@@ -32,9 +32,8 @@ class Batch {
     context_.require_memory(count * kBytes<FitSize, int64_t, int64_t>);
     std::vector<FitSize> sizes(count);
     PerWorker<int64_t> neediest(context_);
-    context_.parallel(count, [&](int64_t i, int worker) {
-      naming_problem(i, [&] { sizes[i] = check(i, neediest[worker]); });
-    });
+    context_.parallel(
+        count, [&](int64_t i, int worker) { naming_problem(i, [&] { sizes[i] = check(i, neediest[worker]); }); });
     std::vector<int64_t> first_rows(count + 1);
     for (int64_t i = 0; i < count; ++i) first_rows[i + 1] = first_rows[i] + sizes[i].rows;
     for (int worker = 1; worker < neediest.size(); ++worker) neediest[0] = std::max(neediest[0], neediest[worker]);

@@ -1,6 +1,7 @@
 #include "jobs/kmeans/d2_sampler.h"
 
 #include <numeric>
+#include <utility>
 
 #include "data/random.h"
 
@@ -10,6 +11,12 @@ namespace {
 /// The first position whose running sum is above the point, which is never one of weight 0.
 int64_t position_of(const int64_t* running, int64_t count, int64_t point) {
   return std::upper_bound(running, running + count, point) - running;
+}
+
+/// The kernel takes whole blocks of its own, which does not pay for a short list.
+void add_running(const BlockScan<int64_t>& kernel, const int64_t* values, int64_t count, int64_t* running) {
+  if (count > kScanBlock / 2) return kernel.scan(values, count, running);
+  std::partial_sum(values, values + count, running);
 }
 
 }  // namespace
@@ -68,7 +75,8 @@ void D2Sampler::set_totals(std::span<const int64_t> totals) {
 }
 
 void D2Sampler::add_up() {
-  scan_.scan(totals_.data(), blocks_, running_.data());
+  scanned_block_ = -1;
+  add_running(scan_, totals_.data(), blocks_, running_.data());
   const std::vector<int64_t> all = ranks_.gather(own_total());
   before_ = std::reduce(all.begin(), all.begin() + ranks_.rank());
   total_ = std::reduce(all.begin(), all.end());
@@ -78,10 +86,12 @@ int64_t D2Sampler::draw(uint64_t bits, const std::function<void(const Block&)>& 
   const int64_t point = scale_draw(bits, total()) - before_;
   if (point < 0 || point >= own_total()) return -1;
   const Block block = block_at(position_of(running_.data(), blocks_, point), dataset_.rows(), block_rows_);
-  if (refresh) refresh(block);
-  const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), weights_[0]);
-  for (int i = 0; i < block.size; ++i) row_weights_[i] = sampling_weight(distances_[block.begin + i], weights[i]);
-  scan_.scan(row_weights_.data(), block.size, row_running_.data());
+  if (std::exchange(scanned_block_, block.index) != block.index) {
+    if (refresh) refresh(block);
+    const std::span<const double> weights = dataset_.weights.gather(block.begin, all_rows(block.size), weights_[0]);
+    for (int i = 0; i < block.size; ++i) row_weights_[i] = sampling_weight(distances_[block.begin + i], weights[i]);
+    add_running(scan_, row_weights_.data(), block.size, row_running_.data());
+  }
   const int64_t before = running_[block.index] - totals_[block.index];
   // A device that rounds otherwise can make a block's total a little more than the host finds.
   return block.begin +

@@ -50,7 +50,7 @@ class D2Sampler {
   double weight_of(int64_t row) { return dataset_.weights.gather(row, all_rows(1), weights_[0])[0]; }
 
   /// A row with a sampling weight, of which there must be one, or -1 if it is another rank's. `refresh` is called first
-  /// on the block that holds it.
+  /// on the block that holds it, unless the last draw from these totals did that.
   int64_t draw(uint64_t bits, const std::function<void(const Block&)>& refresh = {});
 
  private:
@@ -63,6 +63,7 @@ class D2Sampler {
   int64_t blocks_;
   double scale_ = 0;
   int64_t total_ = 0, before_ = 0;  // The total of all ranks, and of the lower ones.
+  int64_t scanned_block_ = -1;      // The block of row_running_, until the totals change.
   BlockScan<int64_t> scan_;
   Storage<double> distances_;
   Storage<int64_t> totals_, running_, row_weights_, row_running_;

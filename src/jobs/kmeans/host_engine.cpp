@@ -1,6 +1,7 @@
 #include "jobs/kmeans/box_partition.h"
 #include "jobs/kmeans/engine.h"
 #include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/sorted_engine.h"
 #include "runtime/tuning.h"
 #include "search/int16_screen.h"
 
@@ -81,6 +82,7 @@ class HostEngine final : public Engine {
 
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
                                     int iterations) {
+  if (auto sorted = methods.sorted ? sorted_engine(context, dataset, k) : nullptr) return sorted;
   return std::make_unique<HostEngine>(context, dataset, k, methods, iterations);
 }
 

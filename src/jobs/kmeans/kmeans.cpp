@@ -9,6 +9,7 @@
 #include "jobs/kmeans/host_partition.h"
 #include "jobs/kmeans/optimal.h"
 #include "jobs/kmeans/options.h"
+#include "jobs/kmeans/sorted_engine.h"
 #include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/resources.h"
@@ -229,8 +230,8 @@ KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const K
   Ranks alone;
   Shard shard(context, alone, dataset);
   // The other methods read every column, or take float64 distances to save on the screen.
-  const Methods methods =
-      dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
   return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods);
 }
 

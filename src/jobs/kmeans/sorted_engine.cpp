@@ -1,0 +1,204 @@
+// Rounding never reverses an order, so of two points on one side of a row, the further has no smaller float64 distance.
+#include "jobs/kmeans/sorted_engine.h"
+
+#include <numeric>
+
+#include "data/sorted_column.h"
+#include "jobs/blocks/assign.h"
+#include "jobs/kmeans/host_partition.h"
+
+namespace nearkit::detail {
+namespace {
+
+/// A draw passes over a whole block of the sampler.
+constexpr int kDrawnBlockRows = 32;
+
+/// Places in the sorted column.
+struct Stretch {
+  int64_t begin = 0, end = 0;
+};
+
+double square(double x) { return x * x; }
+
+class SortedRounds final : public SeedRounds {
+ public:
+  SortedRounds(const Dataset& dataset, const SortedColumn& sorted, D2Sampler& sampler)
+      : sorted_(sorted), sampler_(sampler), rows_(dataset.rows()), closest_(rows_), weights_(rows_), cuts_{0, rows_} {
+    Storage<double> scratch;
+    for (int64_t begin = 0; begin < rows_; begin += kMaxBlockRows) {
+      const Indices rows(&sorted.rows[begin], std::min<int64_t>(kMaxBlockRows, rows_ - begin));
+      std::ranges::copy(dataset.weights.gather(0, rows, scratch), &weights_[begin]);
+    }
+    for (int64_t at = 0; at < rows_; ++at) closest_[at] = sampler.distances()[sorted.rows[at]];
+  }
+
+  void accept(const Matrix<double>& candidates, int winner) override {
+    const double seed = candidates(winner, 0);
+    const int64_t place = place_of(seed);
+    for (auto [at, end] = around(seed); at < end; ++at) {
+      sampler_.distances()[sorted_.rows[at]] = closest_[at] = std::min(closest_[at], square(sorted_.values[at] - seed));
+    }
+    seeds_.insert(seeds_.begin() + place, seed);
+    const double* values = sorted_.values.data();
+    cuts_.insert(cuts_.begin() + place + 1, std::lower_bound(values, values + rows_, seed) - values);
+  }
+
+  void refresh(const Block& /*block*/, int /*worker*/) override {}
+  void refresh_all(Context& /*context*/, const D2Sampler& /*sampler*/) override {}
+  void preview(const Matrix<double>& pool) override { pool_ = pool.values; }
+
+  /// The bounds are exact.
+  bool bound(Indices slots, std::span<int64_t> most_saved) override {
+    for (size_t c = 0; c < slots.size(); ++c) {
+      const double candidate = pool_[slots[c]];
+      int64_t sum = 0;
+      for (auto [at, end] = around(candidate); at < end; ++at) sum += saved(at, candidate);
+      most_saved[c] = sum;
+    }
+    return true;
+  }
+
+  void try_one(const double* candidate, int /*slot*/, std::span<int64_t> totals) override {
+    std::ranges::copy(sampler_.block_totals(), totals.begin());
+    for (auto [at, end] = around(*candidate); at < end; ++at) {
+      totals[static_cast<size_t>(sorted_.rows[at]) / kDrawnBlockRows] -= saved(at, *candidate);
+    }
+  }
+
+ private:
+  [[nodiscard]] int64_t place_of(double point) const {
+    return std::ranges::lower_bound(seeds_, point) - seeds_.begin();
+  }
+
+  /// The rows between the seeds on either side of a point.
+  [[nodiscard]] Stretch around(double point) const {
+    const int64_t place = place_of(point);
+    return {cuts_[place], cuts_[place + 1]};
+  }
+
+  [[nodiscard]] int64_t saved(int64_t at, double point) const {
+    return sampler_.sampling_weight(closest_[at], weights_[at]) -
+           sampler_.sampling_weight(std::min(closest_[at], square(sorted_.values[at] - point)), weights_[at]);
+  }
+
+  const SortedColumn& sorted_;
+  D2Sampler& sampler_;
+  int64_t rows_;
+  Storage<double> closest_, weights_;  // In the sorted order.
+  std::vector<double> pool_, seeds_;   // The seeds rise.
+  std::vector<int64_t> cuts_;          // 0, the place of each seed, and the end.
+};
+
+class SortedPartition final : public Partition {
+ public:
+  SortedPartition(Context& context, const Dataset& dataset, const SortedColumn& sorted, int64_t k)
+      : context_(context),
+        dataset_(dataset),
+        sorted_(sorted),
+        sums_(context, summands_of(dataset), k),
+        labels_(dataset.rows()),
+        order_(k),
+        owned_(k) {
+    std::iota(order_.begin(), order_.end(), 0);
+  }
+
+  void relabel(const Matrix<double>& centers, std::span<const double> /*squared_shifts*/) override {
+    if (!label_stretches(centers.values)) {
+      labels_ = nearest_centers(context_, dataset_, centers);
+      std::ranges::fill(owned_, Stretch());
+    }
+    sums_.update(labels_.data(), summed_.empty() ? nullptr : summed_.data());
+    if (summed_.empty()) summed_ = labels_;
+  }
+
+  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
+
+  ExactSum inertia(const Matrix<double>& centers) override {
+    return sum_of_distances(context_, dataset_, centers, labels_.data());
+  }
+
+  FarRows farthest(const Matrix<double>& centers, int64_t count) override {
+    return farthest_rows(context_, dataset_, centers, labels_.data(), count);
+  }
+
+  std::vector<int32_t> take_labels() override { return std::move(labels_); }
+
+ private:
+  /// False if two centers are so close that a row on one side of both could find them equally far.
+  bool label_stretches(const std::vector<double>& centers) {
+    const auto rank = [&](int32_t label) { return std::pair(centers[label], label); };
+    if (!std::ranges::is_sorted(order_, {}, rank)) std::ranges::sort(order_, {}, rank);
+    const double* values = sorted_.values.data();
+    const int64_t rows = dataset_.rows();
+    const double span = std::max(values[rows - 1], centers[order_.back()]) - std::min(values[0], centers[order_[0]]);
+
+    int32_t left = order_[0];
+    int64_t begin = 0;
+    for (const int32_t right : Indices(order_).subspan(1)) {
+      const double low = centers[left], high = centers[right];
+      if (low == high) {
+        owned_[right] = {};
+        continue;
+      }
+      if (high - low < span * 0x1p-48 + 0x1p-500) return false;
+      const auto goes_left = [&](int64_t at) {
+        return std::pair(square(values[at] - low), left) < std::pair(square(values[at] - high), right);
+      };
+      // A border seldom moves far.
+      int64_t end = std::max(begin, owned_[left].end);
+      while (end > begin && !goes_left(end - 1)) --end;
+      while (end < rows && goes_left(end)) ++end;
+      give(std::exchange(left, right), {std::exchange(begin, end), end});
+    }
+    give(left, {begin, rows});
+    return true;
+  }
+
+  /// Writes only the labels that change.
+  void give(int32_t label, Stretch now) {
+    const Stretch before = std::exchange(owned_[label], now);
+    for (int64_t at = now.begin; at < std::min(now.end, before.begin); ++at) labels_[sorted_.rows[at]] = label;
+    for (int64_t at = std::max(now.begin, before.end); at < now.end; ++at) labels_[sorted_.rows[at]] = label;
+  }
+
+  Context& context_;
+  const Dataset& dataset_;
+  const SortedColumn& sorted_;
+  ClusterSums sums_;
+  std::vector<int32_t> labels_, summed_;
+  std::vector<int32_t> order_;  // The labels, by their centers.
+  std::vector<Stretch> owned_;
+};
+
+class SortedEngine final : public Engine {
+ public:
+  SortedEngine(Context& context, const Dataset& dataset, int64_t k)
+      : context_(context), dataset_(dataset), k_(k), sorted_(context, dataset.raw) {}
+
+  int sampler_block_rows() override { return kDrawnBlockRows; }
+
+  std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) override {
+    return std::make_unique<SortedRounds>(dataset_, sorted_, sampler);
+  }
+
+  std::unique_ptr<Partition> partition(const Matrix<double>& /*centers*/) override {
+    return std::make_unique<SortedPartition>(context_, dataset_, sorted_, k_);
+  }
+
+ private:
+  Context& context_;
+  const Dataset& dataset_;
+  int64_t k_;
+  SortedColumn sorted_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> sorted_engine(Context& context, const Dataset& dataset, int64_t k) {
+  const bool suits = dataset.cols() == 1 && dataset.metric == Metric::l2 && dataset.raw.sparse() == nullptr &&
+                     dataset.rows() <= INT32_MAX;
+  if (!suits || !context.optional_memory(2 * dataset.rows() * SortedColumn::kRowBytes)) return nullptr;
+  return std::make_unique<SortedEngine>(context, dataset, k);
+}
+
+}  // namespace nearkit::detail
