@@ -1,5 +1,5 @@
-// k-means on sparse rows. Each call gives the bits that it gives on the same rows with their zeros written out, and
-// makes no dense copy. The centers are dense. They run on the CPU.
+// Jobs on sparse rows. Each call gives the bits that it gives on the same rows with their zeros written out, and makes
+// no dense copy. The centers are dense. They run on the CPU.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,8 @@
 #include "nearkit/assign.h"
 #include "nearkit/kmeans.h"
 #include "nearkit/matrix.h"
+#include "nearkit/models.h"
+#include "nearkit/silhouette.h"
 
 namespace nearkit {
 
@@ -26,5 +28,12 @@ struct SparseView {
 KMeansResult kmeans(const SparseView& data, int64_t k, const KMeansOptions& options = {});
 
 AssignResult assign(const SparseView& data, const MatrixView& centers, const AssignOptions& options = {});
+
+TrainResult train(const SparseView& data, const VectorView& labels, int64_t per_label,
+                  const TrainOptions& options = {});
+
+/// It writes the rows out a few at a time, so it takes as long as on dense rows.
+SilhouetteResult silhouette_score(const SparseView& data, const VectorView& labels,
+                                  const SilhouetteOptions& options = {});
 
 }  // namespace nearkit

@@ -22,6 +22,12 @@ Rows checked_values(const VectorView& values) {
   return {values.column(), std::max(compute_type(values.column().type()), ElementType::float32)};
 }
 
+Range range_of_row(Target target, const SparseRows& rows, int64_t at, RowScratch& scratch) {
+  const SparseRows::Row row = rows.read(at, ElementType::float64, scratch);
+  if (row.columns.empty()) return {};
+  return range_of(target, Array::vector(static_cast<const double*>(row.values), std::ssize(row.columns)));
+}
+
 }  // namespace
 
 SparseRows::SparseRows(Context& context, const SparseView& view)
@@ -64,6 +70,15 @@ SparseRows SparseRows::divided_by(const double* lengths) const {
   return rows;
 }
 
+SparseRows SparseRows::picked(std::span<const int64_t> rows) const {
+  SparseRows some = *this;
+  some.picks_ = rows.data();
+  some.rows_ = std::ssize(rows);
+  some.entries_ = 0;
+  for (const int64_t row : rows) some.entries_ += offset(row + 1) - offset(row);
+  return some;
+}
+
 int64_t SparseRows::offset(int64_t row) const {
   int64_t value = 0;
   convert_rows(offsets_, row, 1, ElementType::int64, &value);
@@ -78,6 +93,7 @@ std::pair<int64_t, int64_t> SparseRows::place_of(int64_t entry) const {
 }
 
 SparseRows::Row SparseRows::read(int64_t row, ElementType as, RowScratch& scratch) const {
+  if (picks_ != nullptr) row = picks_[row];
   std::array<int64_t, 2> ends{};
   convert_rows(offsets_, row, 2, ElementType::int64, ends.data());
   const int64_t count = ends[1] - ends[0], room = round_up(count + 1, 256);
@@ -142,14 +158,20 @@ Range SparseDataset::measure_lengths(Context& context) {
       for (size_t i = 0; i < row.columns.size(); ++i) squares.add(row.columns[i], values[i] * values[i]);
       lengths_[at] = std::sqrt(squares.total());
       if (lengths_[at] < kLeastLength) refuse_direction("data", at);
-      const SparseRows::Row unit = points_.read(at, ElementType::float64, scratch);
-      range.include(
-          range_of(context.target(), Array::vector(static_cast<const double*>(unit.values), std::ssize(unit.columns))));
+      range.include(range_of_row(context.target(), points_, at, scratch));
     }
   });
   Range range;
   for (int worker = 0; worker < workers.size(); ++worker) range.include(workers[worker].second);
   return range;
+}
+
+Dataset valid_dataset(Context& context, const SparseRows& rows, const VectorView& weights) {
+  const int64_t count = rows.outline().rows();
+  Range range;
+  RowScratch scratch;
+  for (int64_t at = 0; at < count; ++at) range.include(range_of_row(context.target(), rows, at, scratch));
+  return {Metric::l2, Rows(rows), Rows(rows), Weights(context, weights), range, range.largest, count, nullptr};
 }
 
 }  // namespace nearkit::detail

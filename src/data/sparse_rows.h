@@ -15,11 +15,14 @@ class SparseRows {
   /// The same rows divided by these lengths, which must outlive the result.
   [[nodiscard]] SparseRows divided_by(const double* lengths) const;
 
+  /// These of the rows, for read() and write_out(). The list must outlive the result.
+  [[nodiscard]] SparseRows picked(std::span<const int64_t> rows) const;
+
   /// The shape and the caller's type, as a view without a pointer.
   [[nodiscard]] MatrixView outline() const { return {nullptr, values_.view().type(), rows_, cols_, 0, 0}; }
   /// float32 or float64.
   [[nodiscard]] ElementType type() const { return lengths_ != nullptr ? ElementType::float64 : values_.type(); }
-  [[nodiscard]] int64_t entries() const { return values_.count(); }
+  [[nodiscard]] int64_t entries() const { return entries_; }
   /// The entries of all the rows, as one column.
   [[nodiscard]] const Rows& values() const { return values_; }
   /// The row and the column of one of those.
@@ -45,7 +48,8 @@ class SparseRows {
 
   MatrixView offsets_, columns_;
   Rows values_;
-  int64_t rows_, cols_;
+  int64_t rows_, cols_, entries_ = values_.count();
+  const int64_t* picks_ = nullptr;
   const double* lengths_ = nullptr;
 };
 
@@ -67,6 +71,9 @@ class SparseDataset {
   SparseRows points_;
   Dataset dataset_;
 };
+
+/// As valid_dataset(). The rows must outlive it.
+Dataset valid_dataset(Context& context, const SparseRows& rows, const VectorView& weights);
 
 /// Runs job(context), which returns a result, on the host whatever the target, and completes that result.
 auto run_on_host(Context& outer, const auto& job) {

@@ -132,11 +132,10 @@ void call_inclusive_scan(const nb::kwargs& keywords) {
 
 nb::object call_train(const nb::kwargs& keywords) {
   Call call(keywords);
-  const MatrixView data = call.matrix("X");
   const VectorView labels = call.vector("y");
   const auto per_label = call.integer<int64_t>("n_per_label");
   const auto options = fit_options<TrainOptions>(call);
-  TrainResult result = call.run([&] { return train(data, labels, per_label, options); });
+  TrainResult result = run_on_rows(call, [&](const auto& data) { return train(data, labels, per_label, options); });
   PerLabelModel& model = result.model;
   return record("labels"_a = to_numpy(std::move(model.labels)), "offsets"_a = to_numpy(std::move(model.offsets)),
                 "centers"_a = to_numpy(std::move(model.centers)), "counts"_a = to_numpy(std::move(model.counts)),
@@ -190,11 +189,10 @@ void check_model(const nb::kwargs& keywords) {
 
 double call_silhouette_score(const nb::kwargs& keywords) {
   Call call(keywords);
-  const MatrixView data = call.matrix("X");
   const VectorView labels = call.vector("labels");
   const SilhouetteOptions options{center_metric(call), call.integer<int64_t>("sample_size"),
                                   call.integer<uint64_t>("seed"), call.execution()};
-  return call.run([&] { return silhouette_score(data, labels, options); }).score;
+  return run_on_rows(call, [&](const auto& data) { return silhouette_score(data, labels, options); }).score;
 }
 
 /// The image is uint8 with three axes, and has no gaps within a line.

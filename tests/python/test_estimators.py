@@ -193,7 +193,11 @@ def test_verbose(kind: Any, rows: Rows, capsys: pytest.CaptureFixture[str]) -> N
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"init": "best"}, ValueError, r"init is 'best', but must be 'k-means\+\+', 'random', 'hierarchical' or 'optimal'"),
+        (
+            {"init": "best"},
+            ValueError,
+            r"init is 'best', but must be 'k-means\+\+', 'random', 'hierarchical' or 'optimal'",
+        ),
         ({"n_init": 0}, ValueError, "n_init is 0"),
         ({"n_init": "many"}, TypeError, "n_init is 'many'"),
         ({"max_iter": 1.5}, TypeError, "max_iter is 1.5, but must be an integer"),
@@ -222,7 +226,7 @@ def test_bad_data_is_named_and_leaves_the_last_fit(kind: Any, rows: Rows) -> Non
     model = kind().fit(rows, y)
     expected = model.predict(rows)
     with pytest.raises(TypeError, match="sparse input is not supported"):
-        nearkit.PerLabelKMeans().fit(scipy.sparse.csr_array(rows), y)
+        nearkit.train_codebooks(scipy.sparse.csr_array(rows), 1)
     for weights in ([], [1, 2], -y):
         with pytest.raises(ValueError, match="weight"):
             model.fit(rows, y, sample_weight=weights)

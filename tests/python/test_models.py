@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
-from nearkit import KMeans, PerLabelKMeans, load_model, save_model
+from nearkit import KMeans, PerLabelKMeans, kmeans, load_model, save_model
 
 Rows = NDArray[np.float64]
 Tool = Callable[..., Any]
@@ -241,3 +241,14 @@ def test_what_the_library_refuses_does_not_load(fault: dict[str, Any]) -> None:
     np.savez("m.npz", format="nearkit.kmeans", version=1, metric="l2", **{"centers": [[0.0]], **fault})
     with pytest.raises(ValueError, match="damaged"):
         load_model("m.npz")
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine"])
+def test_the_result_of_kmeans_saves_as_a_model(metric: Any, rows: Any, tmp_path: Path) -> None:
+    fit = kmeans(rows, 7, metric=metric)
+    save_model(tmp_path / "model.npz", fit)
+    model = load_model(tmp_path / "model.npz")
+    assert (model.metric, model.scores_[-1]) == (metric, fit.scores[-1])
+    assert_array_equal(model.cluster_centers_, fit.centers)
+    assert_array_equal(model.counts_, fit.counts)
+    assert_array_equal(model.predict(rows), fit.labels)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import nearkit
 
@@ -48,3 +50,84 @@ def test_errors_name_the_place():
         nearkit.KMeans(2).fit(scipy.sparse.csr_array(rows))
     with pytest.raises(ValueError, match="X has 5 features"):
         nearkit.KMeans(2).fit(rows[:9]).predict(scipy.sparse.csr_array(rows[:9, :5]))
+
+
+@pytest.fixture(params=[1, 37, 1000])
+def block_rows(request, monkeypatch):
+    monkeypatch.setattr(nearkit._sparse.SparseRows, "block_rows", request.param)
+    return request.param
+
+
+@pytest.mark.parametrize(("metric", "radius"), [("euclidean", 21), ("cosine", 0.6)])
+def test_neighbors_have_the_dense_bits(block_rows, metric, radius):
+    rows = make_rows(np.float32)[: 12 if block_rows == 1 else 100]
+    rows[1:9] = rows[0]  # More copies than neighbours.
+    matrix = scipy.sparse.coo_array(rows)
+    dense, sparse = (nearkit.NearestNeighbors(metric=metric, radius=radius).fit(X) for X in (rows, matrix))
+    for model, queries, same in [
+        (sparse, None, None),
+        (sparse, rows, rows),
+        (sparse, matrix, rows),
+        (dense, matrix, rows),
+    ]:
+        for method in ("kneighbors_graph", "radius_neighbors_graph"):
+            ours, expected = (
+                getattr(model, method)(queries, mode="distance"),
+                getattr(dense, method)(same, mode="distance"),
+            )
+            assert expected.nnz > len(rows)
+            for name in ("indptr", "indices", "data"):
+                assert_array_equal(getattr(ours, name), getattr(expected, name))
+    expected = nearkit.pairwise_distances_argmin_min(rows + 1, rows, metric=metric)
+    for X in (rows + 1, scipy.sparse.csr_array(rows + 1)):
+        assert_array_equal(nearkit.pairwise_distances_argmin_min(X, matrix, metric=metric), expected)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, bool])
+def test_the_classifier_has_the_dense_bits(block_rows, weighted, dtype):
+    rows, y = make_rows(dtype), np.minimum(np.arange(200) % 5, np.arange(200) // 20)
+    matrix, weights = scipy.sparse.csc_array(rows), np.arange(200) / 7 if weighted else None
+    dense, sparse = (nearkit.PerLabelKMeans(3, random_state=1).fit(X, y, weights) for X in (rows, matrix))
+    for name in ("cluster_centers_", "counts_", "scores_", "n_iter_"):
+        assert_array_equal(getattr(sparse, name), getattr(dense, name))
+    for method in (dense.predict, dense.predict_proba):
+        assert_array_equal(method(matrix), method(rows), strict=True)
+
+
+def test_a_class_too_large_to_copy_has_the_dense_bits():
+    matrix = scipy.sparse.random(2500, 2500, density=0.002, format="csr", random_state=0)
+    y = np.arange(2500) % 100 == 1
+    dense, sparse = (
+        nearkit.PerLabelKMeans(2, random_state=1, max_iter=2).fit(X, y) for X in (matrix.toarray(), matrix)
+    )
+    assert_array_equal(sparse.cluster_centers_, dense.cluster_centers_)
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine"])
+@pytest.mark.parametrize("sample_size", [None, 150])
+def test_the_silhouette_has_the_dense_bits(metric, sample_size):
+    rows, labels = make_rows(np.float32), np.minimum(np.arange(200) % 9, 2)
+    dense, sparse = (
+        nearkit.silhouette_score(X, labels, metric=metric, sample_size=sample_size)
+        for X in (rows, scipy.sparse.csr_array(rows))
+    )
+    assert sparse == dense
+
+
+def test_a_pipeline_with_one_hot_rows():
+    words = np.random.default_rng(0).integers(0, 6, (120, 3))
+    for model in (nearkit.KNeighborsClassifier(1), nearkit.KNeighborsRegressor(1), nearkit.PerLabelKMeans(4)):
+        assert make_pipeline(OneHotEncoder(), model).fit(words, words[:, 0]).score(words, words[:, 0]) > 0.95
+
+
+def test_an_error_in_a_block_counts_all_the_rows(block_rows):
+    rows, y = make_rows(np.float64), np.arange(200) % 2
+    models = [nearkit.KNeighborsClassifier().fit(rows, y), nearkit.PerLabelKMeans(2).fit(rows, y)]
+    rows[150, 7] = np.inf
+    matrix = scipy.sparse.csr_array(rows)
+    for model in models:
+        with pytest.raises(ValueError, match="row 150, column 7 is infinite"):
+            model.predict(matrix)
+        with pytest.raises(ValueError, match="row 150, column 7 is infinite"):
+            model.fit(matrix, y)

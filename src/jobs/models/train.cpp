@@ -1,12 +1,12 @@
 // A k-means fit for each label. A label's rows are used in place where they are adjacent, and gathered where a copy
 // fits in half of the input. Only one label can be larger than that: it is fitted on all the rows, and the others
-// get the weight 0.
+// get the weight 0. Sparse rows need no copy, but follow the same rule for the sake of the same bits.
 #include <cmath>
 
 #include "data/checks.h"
 #include "data/convert.h"
 #include "data/memory.h"
-#include "data/rows.h"
+#include "data/sparse_rows.h"
 #include "jobs/blocks/gather.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/kmeans/many_fits.h"
@@ -38,15 +38,15 @@ struct LabelFit {
 
 class Trainer {
  public:
-  Trainer(Context& context, const MatrixView& data, const GroupResult& groups, int64_t per_label,
+  Trainer(Context& context, const Dataset& data, const GroupResult& groups, int64_t per_label,
           const TrainOptions& options)
       : context_(context),
-        data_(data),
+        data_(data.raw.view()),
         groups_(groups),
         per_label_(per_label),
         options_(options),
-        dataset_(make_dataset(context, data, Metric::l2, options.weights)),
-        row_bytes_(data.cols() * element_size(data.type())),
+        dataset_(data),
+        row_bytes_(data.cols() * element_size(data_.type())),
         half_input_(data.rows() * (row_bytes_ / 2 + kBytes<double>)) {}
 
   std::vector<LabelFit> fit_all() {
@@ -60,11 +60,13 @@ class Trainer {
     }
     // The centers are held twice while the model is put together.
     constexpr int64_t kHeapBytesOfFit = 64;
-    const int64_t kept = center_bytes(2, centers, data_.cols() + 1) + count * (kBytes<LabelFit, FitSize> + kHeapBytesOfFit);
+    const int64_t kept =
+        center_bytes(2, centers, data_.cols() + 1) + count * (kBytes<LabelFit, FitSize> + kHeapBytesOfFit);
     const int64_t grouping = data_.rows() * kBytes<int64_t> + count * kBytes<int64_t, int64_t>;
     context_.require_memory(kept + neediest);
-    int64_t room = std::max(
-        neediest, half_input_ + data_.rows() * (kAllowedRowBytes - kBytes<int64_t, double>)+kTuning.spare_bytes);
+    const int64_t half_row = dataset_.raw.stored_cols() * element_size(data_.type()) / 2;
+    int64_t room =
+        std::max(neediest, data_.rows() * (half_row + kAllowedRowBytes - kBytes<int64_t>)+kTuning.spare_bytes);
     if (const int64_t limit = context_.memory_limit(); limit > 0) room = std::min(room, limit - kept - grouping);
 
     std::vector<LabelFit> fits(count);
@@ -90,14 +92,17 @@ class Trainer {
   [[nodiscard]] bool masked(int64_t label) const {
     return !adjacent(label) && std::ssize(rows_of(label)) * row_bytes_ > half_input_ + kTuning.copy_bytes;
   }
+  [[nodiscard]] bool gathered(int64_t label) const {
+    return dataset_.raw.sparse() == nullptr && !adjacent(label) && !masked(label);
+  }
   [[nodiscard]] int64_t fitted_rows(int64_t label) const {
     return masked(label) ? data_.rows() : std::ssize(rows_of(label));
   }
 
   /// The label's rows, if they are gathered, and its weights.
   [[nodiscard]] int64_t copy_bytes(int64_t label) const {
-    return fitted_rows(label) * ((adjacent(label) || masked(label) ? 0 : row_bytes_) +
-                                 (masked(label) || dataset_.weights.given() ? kBytes<double> : 0));
+    return fitted_rows(label) *
+           ((gathered(label) ? row_bytes_ : 0) + (masked(label) || dataset_.weights.given() ? kBytes<double> : 0));
   }
 
   [[nodiscard]] int64_t least_bytes(int64_t label, int64_t threads) const {
@@ -139,16 +144,21 @@ class Trainer {
     const std::vector<double> weights = weights_of(label);
     if (!weights.empty() && *std::max_element(weights.begin(), weights.end()) == 0) return {};
     // Labels come largest first, so what an earlier one left of the room is enough for this one.
-    if (!adjacent(label) && !masked(label)) copy.reserve(std::ssize(rows) * row_bytes_);
+    if (gathered(label)) copy.reserve(std::ssize(rows) * row_bytes_);
     if (allowance.memory > 0) allowance.memory -= copy.capacity() + std::ssize(weights) * kBytes<double>;
     Context inner(context_, allowance);
 
-    MatrixView view = row_range(data_, rows.front(), std::ssize(rows));
-    if (!adjacent(label) && !masked(label)) {
+    std::optional<SparseRows> picked;
+    const Dataset own = [&] {
+      if (masked(label)) return all_rows_with(inner, weights);
+      if (const SparseRows* all = dataset_.raw.sparse())
+        return valid_dataset(inner, picked.emplace(all->picked(rows)), weights);
+      if (adjacent(label)) return valid_dataset(inner, row_range(data_, rows.front(), std::ssize(rows)), weights);
       copy_rows(inner, data_, rows, copy.data());
-      view = {copy.data(), data_.type(), std::ssize(rows), data_.cols(), row_bytes_, element_size(data_.type())};
-    }
-    const Dataset own = masked(label) ? all_rows_with(inner, weights) : valid_dataset(inner, view, weights);
+      const MatrixView view(copy.data(), data_.type(), std::ssize(rows), data_.cols(), row_bytes_,
+                            element_size(data_.type()));
+      return valid_dataset(inner, view, weights);
+    }();
     const double tol =
         masked(label) && options_.tol > 0 ? options_.tol * share_of_variance(label, allowance) : options_.tol;
     const KMeansResult result = kmeans(inner, own, k_of(label),
@@ -180,7 +190,7 @@ class Trainer {
   const GroupResult& groups_;
   int64_t per_label_;
   const TrainOptions& options_;
-  Dataset dataset_;
+  const Dataset& dataset_;
   int64_t row_bytes_, half_input_;
 };
 
@@ -192,13 +202,8 @@ std::string shortfall(const LabelFit& fit, int64_t per_label, bool weighted) {
               " in place of ", per_label);
 }
 
-}  // namespace
-}  // namespace detail
-
-TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_label, const TrainOptions& options) {
-  using namespace detail;
-  Context context(options.execution, "train");
-  check_shape("data", data);
+TrainResult train(Context& context, const Dataset& data, const VectorView& labels, int64_t per_label,
+                  const TrainOptions& options) {
   check_size("labels", labels, data.rows());
   if (per_label < 1) refuse_value("per_label", per_label, "but must be at least 1");
   if (is_computed(options.init)) refuse_start(options.init, "which a classifier does not take");
@@ -232,7 +237,26 @@ TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_
     const std::string cause = text("in all, ", short_labels, " labels get fewer than ", per_label, " centers");
     context.warn(worded({"labels", cause, WarningKind::few_clusters}));
   }
-  return context.finish(std::move(result));
+  return result;
+}
+
+}  // namespace
+}  // namespace detail
+
+TrainResult train(const MatrixView& data, const VectorView& labels, int64_t per_label, const TrainOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "train");
+  return context.finish(
+      train(context, make_dataset(context, data, Metric::l2, options.weights), labels, per_label, options));
+}
+
+TrainResult train(const SparseView& data, const VectorView& labels, int64_t per_label, const TrainOptions& options) {
+  using namespace detail;
+  Context outer(options.execution, "train");
+  return run_on_host(outer, [&](Context& context) {
+    return train(context, SparseDataset(context, data, Metric::l2, options.weights).dataset(), labels, per_label,
+                 options);
+  });
 }
 
 }  // namespace nearkit

@@ -13,6 +13,7 @@
 #include "data/checks.h"
 #include "data/distances.h"
 #include "data/memory.h"
+#include "data/sparse_rows.h"
 #include "jobs/blocks/gather.h"
 #include "kernels/panels.h"
 
@@ -54,18 +55,19 @@ class Silhouettes {
   /// Cluster i has the rows order[offsets[i]] up to, and without, order[offsets[i + 1]].
   Silhouettes(Context& context, const Dataset& data, std::span<const int64_t> order, std::span<const int64_t> offsets)
       : context_(context),
+        source_(data.points),
+        order_(order),
         cols_(data.cols()),
         // Between unit vectors the squared distance is twice the cosine distance, and a factor changes no silhouette.
         add_(data.metric == Metric::l2 ? add_distances<true> : add_distances<false>),
         // At any width, the order of narrow rows is the faster one here, and it is as fixed as the other.
         kernel_(context.target(), ElementType::float64, order_variant(1)),
-        points_(std::ssize(order) * cols_),
         own_(order.size()),
         pending_(order.size()),
         nearest_(order.size(), HUGE_VAL),
-        tiles_(context) {
-    RowScratch scratch;
-    for (int64_t i = 0; i < std::ssize(order); ++i) data.points.fetch(order[i], &points_[i * cols_], scratch);
+        tiles_(context),
+        written_out_(context) {
+    if (source_.sparse() == nullptr) fetch(0, std::ssize(order), points_);
     for (size_t cluster = 0; cluster + 1 < offsets.size(); ++cluster) {
       const int64_t first = offsets[cluster], end = offsets[cluster + 1];
       for (int64_t begin = first; begin < end; begin += kStretchRows) {
@@ -88,7 +90,16 @@ class Silhouettes {
   }
 
  private:
-  [[nodiscard]] Array rows(int64_t begin, int64_t end) const {
+  Array fetch(int64_t begin, int64_t end, Storage<double>& room) const {
+    room.reserve((end - begin) * cols_);
+    RowScratch scratch;
+    for (int64_t i = begin; i < end; ++i) source_.fetch(order_[i], &room[(i - begin) * cols_], scratch);
+    return Array::matrix(room.data(), end - begin, cols_);
+  }
+
+  /// Sparse rows are written out each time.
+  Array rows(int64_t begin, int64_t end, int worker) {
+    if (source_.sparse() != nullptr) return fetch(begin, end, written_out_[worker]);
     return Array::matrix(&points_[begin * cols_], end - begin, cols_);
   }
 
@@ -96,7 +107,7 @@ class Silhouettes {
   /// `sums_`, with the sum of its distances from each row of this one.
   void measure(size_t turn) {
     const Stretch& from = stretches_[turn];
-    const Array panels = pack_float64_panels(rows(from.begin, from.end()), kernel_.parameter("panel"), panels_);
+    const Array panels = pack_float64_panels(rows(from.begin, from.end(), 0), kernel_.parameter("panel"), panels_);
     // Small stretches share a call of the kernel.
     std::vector<size_t> starts{turn};
     for (size_t at = turn; at < stretches_.size(); ++at) {
@@ -106,7 +117,7 @@ class Silhouettes {
     context_.parallel(std::ssize(starts) - 1, [&](int64_t task, int worker) {
       const int64_t begin = stretches_[starts[task]].begin, end = stretches_[starts[task + 1] - 1].end();
       double* tile = tiles_[worker].reserve(kStretchRows * kStretchRows);
-      kernel_({rows(begin, end), panels, Array::matrix(tile, end - begin, from.size)});
+      kernel_({rows(begin, end, worker), panels, Array::matrix(tile, end - begin, from.size)});
       for (size_t at = starts[task]; at < starts[task + 1]; ++at) {
         double* sums = &sums_[static_cast<int64_t>(at) * from.size];
         std::fill_n(sums, from.size, 0.0);
@@ -150,6 +161,8 @@ class Silhouettes {
   }
 
   Context& context_;
+  const Rows& source_;
+  std::span<const int64_t> order_;
   int64_t cols_;
   decltype(&add_distances<true>) add_;
   Kernel<kernels::DifferenceMatrix> kernel_;
@@ -158,7 +171,7 @@ class Silhouettes {
   std::vector<double> own_;      // The sum of the distances to the later stretches of the row's cluster.
   std::vector<double> pending_;  // The same for the stretches so far of the cluster whose turn it is.
   std::vector<double> nearest_;  // The least mean distance to another cluster so far.
-  PerWorker<Storage<double>> tiles_;
+  PerWorker<Storage<double>> tiles_, written_out_;
 };
 
 }  // namespace
@@ -178,14 +191,9 @@ std::vector<int64_t> silhouette_sample(int64_t rows, const SilhouetteOptions& op
   return {drawn.begin(), drawn.end()};
 }
 
-}  // namespace detail
-
-SilhouetteResult silhouette_score(const MatrixView& data, const VectorView& labels, const SilhouetteOptions& options) {
-  using namespace detail;
-  Context context(options.execution, "silhouette");
-  if (options.metric != Metric::l2 && options.metric != Metric::cosine) refuse("metric", "must be l2 or cosine");
+static SilhouetteResult silhouette_score(Context& context, const Dataset& data, const VectorView& labels,
+                                         const SilhouetteOptions& options) {
   if (options.sample_size < 0) refuse_value("sample_size", options.sample_size, "but must be at least 0");
-  const Dataset dataset = named_dataset(context, "data", data, options.metric);
   check_size("labels", labels, data.rows());
   const GroupResult groups = group_rows(context, labels);
 
@@ -204,12 +212,28 @@ SilhouetteResult silhouette_score(const MatrixView& data, const VectorView& labe
            counted(clusters, "label"), ", but a silhouette needs at least 2, and fewer than there are rows");
   }
   // The points, six numbers a row, the panels, and the sums of each stretch.
-  const int64_t values = rows * (data.cols() + 6) + kStretchRows * (data.cols() + clusters);
+  const int64_t held = data.raw.sparse() != nullptr ? std::min(rows, kStretchRows) * context.workers() : rows;
+  const int64_t values = held * data.cols() + rows * 6 + kStretchRows * (data.cols() + clusters);
   context.require_memory((values + context.workers() * kStretchRows * kStretchRows) * kBytes<double>);
   SilhouetteResult result =
-      context.finish(SilhouetteResult{Silhouettes(context, dataset, order, offsets).mean(), rows, {}, {}});
+      context.finish(SilhouetteResult{Silhouettes(context, data, order, offsets).mean(), rows, {}, {}});
   result.target = context.target().name();
   return result;
+}
+
+}  // namespace detail
+
+SilhouetteResult silhouette_score(const MatrixView& data, const VectorView& labels, const SilhouetteOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "silhouette");
+  if (options.metric != Metric::l2 && options.metric != Metric::cosine) refuse("metric", "must be l2 or cosine");
+  return silhouette_score(context, named_dataset(context, "data", data, options.metric), labels, options);
+}
+
+SilhouetteResult silhouette_score(const SparseView& data, const VectorView& labels, const SilhouetteOptions& options) {
+  using namespace detail;
+  Context context(options.execution, "silhouette");
+  return silhouette_score(context, SparseDataset(context, data, options.metric, {}).dataset(), labels, options);
 }
 
 }  // namespace nearkit

@@ -1,8 +1,8 @@
 """Exact k-means, nearest neighbours and the jobs built on them.
 
 Every label is the one that float64 arithmetic picks, and a seed gives the same bits on any number of threads.
-The estimators `KMeans`, `PerLabelKMeans`, `NearestNeighbors` and `KNeighborsTransformer` need scikit-learn, as do
-`save_model` and `load_model`. The rest needs only NumPy.
+The estimators, such as `KMeans` and `NearestNeighbors`, need scikit-learn, as do `save_model` and `load_model`. The
+rest needs only NumPy.
 
 Every call takes four keywords that say where and with what it runs. None changes a label, an index or a distance,
 though on another target the values of `kl_divergence` and `interpolate` may differ within their error bounds.
@@ -29,6 +29,7 @@ import importlib
 import importlib.util
 from typing import TYPE_CHECKING
 
+from nearkit._argmin import pairwise_distances_argmin, pairwise_distances_argmin_min
 from nearkit._assigner import Assigner
 from nearkit._core import version as __version__
 from nearkit._execution import TargetInfo, targets
@@ -53,6 +54,8 @@ __all__ = [
     "KMeans",
     "KMeansBatchResult",
     "KMeansResult",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
     "KNeighborsTransformer",
     "NearestNeighbors",
     "PerLabelKMeans",
@@ -74,6 +77,8 @@ __all__ = [
     "load_model",
     "nearest",
     "pairwise_distances",
+    "pairwise_distances_argmin",
+    "pairwise_distances_argmin_min",
     "quantize",
     "save_model",
     "silhouette_score",
@@ -87,10 +92,13 @@ if TYPE_CHECKING:
     from nearkit._kmeans import KMeans
     from nearkit._models import load_model, save_model
     from nearkit._per_label import PerLabelKMeans
+    from nearkit._voters import KNeighborsClassifier, KNeighborsRegressor
 else:
     # These are loaded on first use, since scikit-learn is optional and takes a second to import.
     _LAZY = {
         "KMeans": "_kmeans",
+        "KNeighborsClassifier": "_voters",
+        "KNeighborsRegressor": "_voters",
         "KNeighborsTransformer": "_graphs",
         "NearestNeighbors": "_graphs",
         "PerLabelKMeans": "_per_label",

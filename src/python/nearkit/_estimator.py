@@ -6,13 +6,14 @@ from typing import Literal
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_weights, refuse_rounded, widened
+from nearkit._arrays import Array, Data, Integers, Reals, as_weights, refuse_rounded, widened
 from nearkit._execution import Execution, ProfilePath, ProgressPrinter, execution, warn
 from nearkit._seeding import RandomState, as_integer, as_seed
-from nearkit._sparse import Rows, SparseRows
+from nearkit._sparse import Rows, SparseRows, as_rows
 
 
 def warn_of_fit(message: str, few_clusters: bool, *_: object) -> None:
@@ -35,11 +36,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _execution(self) -> Execution:
         return execution(self.threads, self.target, self.memory, self.profile)
 
-    def _rows(self, X: Data) -> Array:
+    def _rows(self, X: Data) -> Rows:
         """The library checks the values, so scikit-learn sees the array only to word the error of a bad shape."""
-        rows = as_array("X", X)
+        rows = as_rows("X", X)
         if rows.ndim != 2 or rows.size == 0:
-            check_array(widened(rows), ensure_all_finite=False, input_name="X", estimator=self)
+            shaped = rows.matrix if isinstance(rows, SparseRows) else widened(rows)
+            check_array(shaped, accept_sparse=True, ensure_all_finite=False, input_name="X", estimator=self)
         return rows
 
     def _match_columns(self, X: Data, rows: Rows, *, reset: bool) -> None:
@@ -53,13 +55,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if reset and hasattr(self, "scale_"):
             del self.mean_, self.scale_
 
-    def _new_rows(self, X: Data) -> Array:
+    def _new_rows(self, X: Data) -> Rows:
         check_is_fitted(self)
         rows = self._rows(X)
         self._match_columns(X, rows, reset=False)
-        if hasattr(self, "scale_"):
-            return (refuse_rounded("X", rows, widened(rows).astype(np.float64)) - self.mean_) / self.scale_
-        return rows
+        if not hasattr(self, "scale_"):
+            return rows
+        if isinstance(rows, SparseRows):
+            raise TypeError("X: sparse input is not supported by a model that standardizes; pass X.toarray()")
+        return (refuse_rounded("X", rows, widened(rows).astype(np.float64)) - self.mean_) / self.scale_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 class CenterEstimator(Estimator):

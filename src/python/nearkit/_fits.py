@@ -32,6 +32,7 @@ class KMeansResult:
         The number of updates.
     converged : bool
         False when only `max_iter` stopped the fit.
+    metric : {"l2", "cosine"}
     """
 
     __module__ = "nearkit"
@@ -43,6 +44,7 @@ class KMeansResult:
     scores: Reals
     iterations: int
     converged: bool
+    metric: Literal["l2", "cosine"] = "l2"
 
 
 def kmeans(
@@ -126,7 +128,7 @@ def kmeans(
         checkpoint_every=checkpoint_every,
         **execution(threads, target, memory, profile, progress),
     )
-    return KMeansResult(**fit)
+    return KMeansResult(**fit, metric=metric)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias
 
 import joblib
 import numpy as np
@@ -11,21 +11,17 @@ import sklearn
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from nearkit._argmin import MetricName, check_choice, our_metric, plain_metric
 from nearkit._arrays import Array, Data, Integers, Reals
 from nearkit._estimator import Estimator
 from nearkit._execution import ProfilePath
-from nearkit._neighbors import SearchIndex
 from nearkit._seeding import as_integer
+from nearkit._sparse import Rows
+from nearkit._sparse_search import prepare_base, search, within
 
 Algorithm: TypeAlias = Literal["auto", "ball_tree", "kd_tree", "brute"]
-Metric: TypeAlias = Literal["minkowski", "euclidean", "l2", "sqeuclidean", "cosine"]
 Mode: TypeAlias = Literal["connectivity", "distance"]
 Graph: TypeAlias = Any  # A csr_matrix, or a csr_array where scikit-learn is set to return those.
-
-
-def _check_choice(name: str, value: object, choices: Any) -> None:
-    if not isinstance(value, str) or value not in get_args(choices):
-        raise ValueError(f"{name} is {value!r}, but must be one of {', '.join(map(repr, get_args(choices)))}")
 
 
 def _as_radius(radius: Any) -> float:
@@ -54,13 +50,13 @@ def _split(values: Array, offsets: Integers) -> Array:
     return np.fromiter(np.split(values, offsets[1:-1]), object, len(offsets) - 1)
 
 
-class _Neighbors(Estimator):
-    """What the two share: the index, and the search for a number of neighbours."""
+class Neighbors(Estimator):
+    """What the estimators of neighbours share: the index, and the search for a number of neighbours."""
 
     n_neighbors: int
     algorithm: Algorithm
     leaf_size: int
-    metric: Metric
+    metric: MetricName
     p: float
     metric_params: dict[str, Any] | None
     n_jobs: int | None
@@ -69,7 +65,7 @@ class _Neighbors(Estimator):
         """Copies and packs the rows of X. `y` is not used."""
         metric = self._checked_metric()
         rows = self._rows(X)
-        index = SearchIndex(rows, metric="cosine" if metric == "cosine" else "l2", **self._keywords())
+        index = prepare_base(rows, our_metric(metric), self._keywords())
         self._match_columns(X, rows, reset=True)
         self._index = index
         self.effective_metric_ = metric
@@ -116,7 +112,7 @@ class _Neighbors(Estimator):
         CSR matrix of shape (n_queries, n_samples_fit_)
             A row's entries are in the order of their distances.
         """
-        _check_choice("mode", mode, Mode)
+        check_choice("mode", mode, Mode)
         distances, indices = self._nearest(X, n_neighbors)
         return self._graph(np.arange(len(indices) + 1) * indices.shape[1], distances.ravel(), indices.ravel(), mode)
 
@@ -125,20 +121,17 @@ class _Neighbors(Estimator):
         if self.n_neighbors is not None:
             as_integer("n_neighbors", self.n_neighbors, 1)
         as_integer("leaf_size", self.leaf_size, 1)
-        _check_choice("algorithm", self.algorithm, Algorithm)
-        _check_choice("metric", self.metric, Metric)
+        check_choice("algorithm", self.algorithm, Algorithm)
         if self.metric_params:
             raise ValueError(f"metric_params is {self.metric_params!r}, but nearkit's metrics take none")
-        if self.metric == "minkowski" and self.p != 2:
-            raise ValueError(f"p is {self.p!r}, but must be 2, which is the Euclidean distance")
-        return "euclidean" if self.metric in ("minkowski", "l2") else self.metric
+        return plain_metric(self.metric, self.p)
 
     def _keywords(self) -> dict[str, Any]:
         by_jobs = self.threads is None and self.n_jobs is not None
         threads = joblib.effective_n_jobs(self.n_jobs) if by_jobs else self.threads
         return {"threads": threads, "target": self.target, "memory": self.memory, "profile": self.profile}
 
-    def _queries(self, X: Data | None) -> Array | None:
+    def _queries(self, X: Data | None) -> Rows | None:
         check_is_fitted(self)
         return None if X is None else self._new_rows(X)
 
@@ -153,7 +146,7 @@ class _Neighbors(Estimator):
             raise ValueError(
                 f"n_neighbors is {k}, but must be {rule} the fitted rows (n_samples = {self.n_samples_fit_})"
             )
-        distances, indices = self._index.search(queries, k, **self._keywords())
+        distances, indices = search(self._index, queries, k, our_metric(self.effective_metric_), self._keywords())
         return self._in_metrics_unit(distances), indices
 
     def _graph(self, offsets: Integers, distances: Reals, indices: Integers, mode: Mode) -> Graph:
@@ -163,10 +156,11 @@ class _Neighbors(Estimator):
         return kind((values, indices, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
 
 
-class NearestNeighbors(_Neighbors):
+class NearestNeighbors(Neighbors):
     """Exact neighbours, in place of `sklearn.neighbors.NearestNeighbors`.
 
-    Distances are in scikit-learn's units, so the Euclidean one is not squared. The rows must be dense.
+    Distances are in scikit-learn's units, so the Euclidean one is not squared. Sparse rows are written out a block
+    at a time, so they give the bits of dense ones and take at least as long.
 
     Parameters
     ----------
@@ -214,7 +208,7 @@ class NearestNeighbors(_Neighbors):
         radius: float = 1.0,
         algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        metric: Metric = "minkowski",
+        metric: MetricName = "minkowski",
         p: float = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
@@ -285,7 +279,7 @@ class NearestNeighbors(_Neighbors):
         CSR matrix of shape (n_queries, n_samples_fit_)
             A row's entries are in the order of their distances.
         """
-        _check_choice("mode", mode, Mode)
+        check_choice("mode", mode, Mode)
         return self._graph(*self._within(X, radius), mode)
 
     def _within(self, X: Data | None, radius: float | None) -> tuple[Integers, Reals, Integers]:
@@ -293,11 +287,12 @@ class NearestNeighbors(_Neighbors):
         limit = _as_radius(self.radius if radius is None else radius)
         if self.effective_metric_ == "euclidean":
             limit = _largest_square(limit)
-        offsets, distances, indices = self._index.within(queries, limit, **self._keywords())
+        metric = our_metric(self.effective_metric_)
+        offsets, distances, indices = within(self._index, queries, limit, metric, self._keywords())
         return offsets, self._in_metrics_unit(distances), indices
 
 
-class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):  # type: ignore[misc]
+class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neighbors):  # type: ignore[misc]
     """Turns rows into the graph of their exact neighbours, in place of `sklearn.neighbors.KNeighborsTransformer`.
 
     It goes in a pipeline before an estimator with `metric="precomputed"`, such as t-SNE or Isomap.
@@ -326,7 +321,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
         n_neighbors: int = 5,
         algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        metric: Metric = "minkowski",
+        metric: MetricName = "minkowski",
         p: float = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,

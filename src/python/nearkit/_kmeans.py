@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, as_array, as_weights, is_sparse, widened
+from nearkit._arrays import Array, Data, as_array, as_weights, widened
 from nearkit._assigner import cached_labels
 from nearkit._estimator import CenterEstimator
 from nearkit._execution import ProfilePath, warn
 from nearkit._seeding import RandomState, check_clusters
-from nearkit._sparse import Rows, SparseRows
+from nearkit._sparse import Rows, SparseRows, dense_blocks
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CenterEstimator):  # type: ignore[misc]
@@ -109,7 +108,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Clusters the rows of X. `sample_weight` is at least 0 for each, and `y` is not used."""
-        rows = SparseRows("X", X) if is_sparse(X) else self._rows(X)
+        rows = self._rows(X)
         check_clusters(self.n_clusters, rows)
         arguments = self._fit_arguments(rows, sample_weight)
         starts = self._starts(rows, arguments["n_init"])
@@ -170,22 +169,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     def predict(self, X: Data) -> NDArray[np.int32]:
         """Returns each row's nearest center, and the lowest on a tie."""
-        rows = self._any_new_rows(X)
+        rows = self._new_rows(X)
         labels = None if isinstance(rows, SparseRows) else cached_labels(self, rows, self.metric)
         return self._assign(rows, None)["labels"] if labels is None else labels
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """Returns the opposite of the inertia of X, so that larger is better."""
-        return -self._assign(self._any_new_rows(X), sample_weight)["inertia"]
+        return -self._assign(self._new_rows(X), sample_weight)["inertia"]
 
     def transform(self, X: Data) -> Array:
         """Returns each row's Euclidean or cosine distance to each center: float32 for float32 rows, or else float64."""
-        rows = self._any_new_rows(X)
+        rows = self._new_rows(X)
         if not isinstance(rows, SparseRows):
             return self._distances(rows)
-        self._assign(rows, None)  # So that an error counts the rows of all the parts.
-        step = 2**22 // rows.shape[1] + 1
-        return np.concatenate([self._distances(rows[at : at + step]) for at in range(0, len(rows), step)])
+        rows.check(self.metric, self.threads)
+        return np.concatenate([self._distances(block) for _, block in dense_blocks(rows)])
 
     def _distances(self, rows: Array) -> Array:
         centers = as_array("cluster_centers_", self.cluster_centers_)
@@ -195,15 +193,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         for at in range(0, len(result), step):
             (np.sqrt if self.metric == "l2" else np.positive)(distances[at : at + step], out=result[at : at + step])
         return result
-
-    def _any_new_rows(self, X: Data) -> Rows:
-        """Standardizing would fill in sparse rows, so a model that does it refuses them."""
-        if not is_sparse(X) or hasattr(self, "scale_"):
-            return self._new_rows(X)
-        check_is_fitted(self)
-        rows = SparseRows("X", X)
-        self._match_columns(X, rows, reset=False)
-        return rows
 
     def _assign(self, rows: Rows, sample_weight: Data | None) -> "_core.AssignResult":
         return _core.assign(
@@ -220,6 +209,5 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

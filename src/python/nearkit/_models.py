@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkit import _model_file
 from nearkit._arrays import Array
+from nearkit._fits import KMeansResult
 from nearkit._kmeans import KMeans
 from nearkit._model_file import KMEANS, PER_LABEL, Members
 from nearkit._per_label import PerLabelKMeans
@@ -30,8 +31,8 @@ def _in_order_of_names(members: Members) -> Members:
     return {**members, **moved, "offsets": np.cumsum([0, *np.diff(offsets)[order]])}
 
 
-def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans) -> None:
-    """Saves a fitted estimator as a .npz file for `nearkit predict`, `load_model` and the C++ library.
+def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans | KMeansResult) -> None:
+    """Saves a fitted estimator, or what `kmeans` returned, as a .npz file for `nearkit predict`, `load_model` and C++.
 
     The file holds the centers, the classes and the columns' names, and no pickle. It does not keep the options of the
     fit or the labels of its rows. An existing file is replaced whole or not at all.
@@ -39,10 +40,14 @@ def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans) -> 
     Parameters
     ----------
     path : path
-    model : KMeans or PerLabelKMeans
+    model : KMeans, PerLabelKMeans or KMeansResult
     """
+    if isinstance(model, KMeansResult):
+        fields = {"centers": model.centers, "counts": model.counts, "score": model.scores[-1], "metric": model.metric}
+        _model_file.write(path, KMEANS, fields)
+        return
     if not isinstance(model, KMeans | PerLabelKMeans):
-        raise TypeError(f"model must be a KMeans or a PerLabelKMeans of nearkit, not {type(model)}")
+        raise TypeError(f"model must be a KMeans, a PerLabelKMeans or a KMeansResult of nearkit, not {type(model)}")
     check_is_fitted(model)
     members: Members = {"centers": model.cluster_centers_}
     if hasattr(model, "counts_"):

@@ -14,10 +14,13 @@ from nearkit._assigner import cached_labels
 from nearkit._estimator import CenterEstimator, warn_of_fit
 from nearkit._execution import ProfilePath
 from nearkit._seeding import RandomState, as_integer
+from nearkit._sparse import SparseRows, dense_blocks
 
 
 class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
     """A classifier that fits a few k-means centers to each class, and predicts the class of the nearest center.
+
+    X may be a SciPy sparse matrix, which gives the bits of `X.toarray()` without that copy.
 
     Parameters
     ----------
@@ -122,7 +125,14 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
         return self._predict(X, probabilities=True)
 
     def _predict(self, X: Data, *, probabilities: bool) -> Array:
-        rows, offsets = self._new_rows(X), np.require(self.offsets_, np.int64, ["C", "A"])
+        rows = self._new_rows(X)
+        if not isinstance(rows, SparseRows):
+            return self._predict_dense(rows, probabilities)
+        rows.check("l2", self.threads)
+        return np.concatenate([self._predict_dense(block, probabilities) for _, block in dense_blocks(rows)])
+
+    def _predict_dense(self, rows: Array, probabilities: bool) -> Array:
+        offsets = np.require(self.offsets_, np.int64, ["C", "A"])
         fitting = offsets.shape == (len(self.classes_) + 1,) and offsets[0] == 0 and (offsets[:-1] < offsets[1:]).all()
         if not probabilities and fitting and offsets[-1] == len(self.cluster_centers_):
             nearest = cached_labels(self, rows, "l2")

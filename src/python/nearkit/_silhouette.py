@@ -8,6 +8,7 @@ from nearkit import _core
 from nearkit._arrays import Data, as_array
 from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._seeding import RandomState, as_integer, as_seed
+from nearkit._sparse import as_rows
 
 
 def silhouette_score(
@@ -27,7 +28,7 @@ def silhouette_score(
 
     Parameters
     ----------
-    X : array of shape (rows, columns)
+    X : array or SciPy sparse matrix of shape (rows, columns)
     labels : array of shape (rows,)
         Integers or strings. There must be at least 2 different ones, and fewer than there are rows.
     metric : {"l2", "euclidean", "cosine"}
@@ -44,7 +45,7 @@ def silhouette_score(
         if labels.dtype.kind in "OSU":
             labels = np.unique(labels, return_inverse=True)[1]
     return _core.silhouette_score(
-        X=as_array("X", X),
+        X=as_rows("X", X),
         labels=as_array("labels", labels),
         metric="l2" if metric == "euclidean" else metric,
         sample_size=0 if sample_size is None else as_integer("sample_size", sample_size, 1),

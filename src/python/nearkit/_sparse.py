@@ -1,8 +1,15 @@
 """SciPy's sparse matrices, as the compiled module takes them."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from nearkit import _core
 from nearkit._arrays import Array, as_array, is_sparse
+from nearkit._execution import execution
+
+_BLOCK_VALUES = 2**22
 
 
 class SparseRows:
@@ -31,9 +38,27 @@ class SparseRows:
         """Some rows, with their zeros."""
         return as_array("X", self.matrix[rows].toarray())
 
+    @property
+    def block_rows(self) -> int:
+        """How many are written out at a time."""
+        return _BLOCK_VALUES // self.shape[1] + 1
+
+    def check(self, metric: str, threads: int | None) -> None:
+        """Raises for a bad value now, since an error in a block would count only that block's rows."""
+        center = np.ones((1, self.shape[1]))
+        _core.assign(X=self, centers=center, metric=metric, sample_weight=None, **execution(threads, "auto", 0, None))
+
 
 Rows: TypeAlias = Array | SparseRows
 
 
 def as_rows(name: str, data: Any) -> Rows:
     return SparseRows(name, data) if is_sparse(data) else as_array(name, data)
+
+
+def dense_blocks(rows: Rows) -> Iterator[tuple[int, Array]]:
+    """Each block, after the number of its first row. Dense rows are one block."""
+    if isinstance(rows, SparseRows):
+        yield from ((first, rows[first : first + rows.block_rows]) for first in range(0, len(rows), rows.block_rows))
+    else:
+        yield 0, rows
