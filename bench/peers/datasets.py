@@ -52,8 +52,13 @@ def _tensor(model: str, name: str) -> Rows:
         return np.asarray(tensors.get_tensor(name))
 
 
+def layer() -> Rows:
+    """768 inputs by 3,072 outputs."""
+    return _tensor(_DISTILGPT2, "transformer.h.3.mlp.c_fc.weight")
+
+
 def weights(rows: int) -> Rows:
-    return _tensor(_DISTILGPT2, "transformer.h.3.mlp.c_fc.weight").reshape(-1, 1)[:rows]
+    return layer().reshape(-1, 1)[:rows]
 
 
 def gpt2(rows: int) -> Rows:

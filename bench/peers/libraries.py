@@ -104,6 +104,9 @@ def warm_up(name: str, job: Job) -> str:
     of_numpy = _blas_kernels()
     if name == NUMPY:
         return f"numpy {np.__version__}, BLAS: {', '.join(of_numpy.values())}"
+    if name not in _PEERS:  # A package that a suite calls by itself.
+        importlib.import_module(name)
+        return f"{name} {importlib.metadata.version(name)}"
     package, fit = _PEERS[name]
     data = uniform(2000, 16)
     fit(data, data[:4].copy(), replace(job, k=4, iterations=2))

@@ -1,50 +1,16 @@
 """What each side does in the suite `search`. These run in the peers' processes."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from peers.generators import Rows
+from peers.jobs._race import Outcome, Task, timed
 
-NEIGHBORS = 10
 SUBSPACES = 48
 CODEBOOK_ROWS = 65_536
-
-
-@dataclass(frozen=True)
-class Task:
-    data: Path
-    threads: int
-    target: str
-    k: int = NEIGHBORS
-    queries: int = 0  # So many evenly spread rows are taken out of the base to be the queries.
-
-    def rows(self, dtype: type | None = None) -> Rows:
-        return np.asarray(np.load(self.data), dtype)
-
-    def split(self, dtype: type | None = None) -> tuple[Rows, Rows]:
-        rows = self.rows(dtype)
-        picks = np.linspace(0, len(rows) - 1, self.queries, dtype=int)
-        return np.delete(rows, picks, axis=0), rows[picks]
-
-    @property
-    def ours(self) -> dict[str, Any]:
-        return {"threads": self.threads, "target": self.target}
-
-
-# The seconds, and a number on which the sides have to agree: a count of pairs, a mean distance or an error.
-Outcome = tuple[float, float]
-
-
-def _timed(call: Callable[[], Any], judge: Callable[[Any], Any]) -> Outcome:
-    began = time.perf_counter()
-    answer = call()
-    return time.perf_counter() - began, float(judge(answer))
 
 
 def _mean_distance(found: tuple[Rows, Rows]) -> float:
@@ -59,7 +25,7 @@ def our_pairs(task: Task) -> Outcome:
     import nearkit
 
     rows = task.rows()
-    return _timed(lambda: nearkit.within(rows, None, 1 - 0.9, metric="cosine", **task.ours), lambda found: found[0][-1])
+    return timed(lambda: nearkit.within(rows, None, 1 - 0.9, metric="cosine", **task.ours), lambda found: found[0][-1])
 
 
 def faiss_pairs(task: Task) -> Outcome:
@@ -69,14 +35,14 @@ def faiss_pairs(task: Task) -> Outcome:
     faiss.normalize_L2(rows)
     index = faiss.IndexFlatIP(rows.shape[1])
     index.add(rows)
-    return _timed(lambda: index.range_search(rows, 0.9), lambda found: found[0][-1] - len(rows))
+    return timed(lambda: index.range_search(rows, 0.9), lambda found: found[0][-1] - len(rows))
 
 
 def our_graph(task: Task) -> Outcome:
     import nearkit
 
     rows = task.rows()
-    return _timed(lambda: nearkit.nearest(rows, None, task.k, **task.ours), _mean_distance)
+    return timed(lambda: nearkit.nearest(rows, None, task.k, **task.ours), _mean_distance)
 
 
 def _mean_square_of_others(found: tuple[Rows, Rows]) -> float:
@@ -87,14 +53,14 @@ def pykdtree_graph(task: Task) -> Outcome:
     from pykdtree.kdtree import KDTree  # type: ignore[import-not-found, unused-ignore]
 
     rows = np.ascontiguousarray(task.rows())
-    return _timed(lambda: KDTree(rows).query(rows, task.k + 1), _mean_square_of_others)
+    return timed(lambda: KDTree(rows).query(rows, task.k + 1), _mean_square_of_others)
 
 
 def scipy_graph(task: Task) -> Outcome:
     from scipy.spatial import KDTree
 
     rows = np.ascontiguousarray(task.rows())
-    return _timed(
+    return timed(
         lambda: KDTree(rows, balanced_tree=False).query(rows, task.k + 1, workers=task.threads), _mean_square_of_others
     )
 
@@ -105,7 +71,7 @@ def our_top(task: Task, share: float = 1) -> Outcome:
     base, queries = task.split()
     index = nearkit.SearchIndex(base, **task.ours)
     allowed = None if share == 1 else np.random.default_rng(0).random(len(base)) < share
-    return _timed(lambda: index.search(queries, task.k, allowed=allowed, **task.ours), _mean_distance)
+    return timed(lambda: index.search(queries, task.k, allowed=allowed, **task.ours), _mean_distance)
 
 
 def faiss_top(task: Task) -> Outcome:
@@ -115,7 +81,7 @@ def faiss_top(task: Task) -> Outcome:
     index = faiss.IndexFlatL2(base.shape[1])
     index.add(base)
     index.sync_l2norms()
-    return _timed(lambda: index.search(queries, task.k), _mean_distance)
+    return timed(lambda: index.search(queries, task.k), _mean_distance)
 
 
 @lru_cache(maxsize=1)
@@ -133,7 +99,7 @@ def _panorama(task: Task) -> tuple[Any, Rows]:
 
 def panorama_top(task: Task) -> Outcome:
     index, queries = _panorama(task)
-    return _timed(lambda: index.search(queries, task.k), _mean_distance)
+    return timed(lambda: index.search(queries, task.k), _mean_distance)
 
 
 def _quantization_error(rows: Rows, centers: Rows, codes: Rows) -> float:
@@ -149,7 +115,7 @@ def our_codebooks(task: Task, encodes: bool) -> Outcome:
     began = time.perf_counter()
     centers = nearkit.train_codebooks(sample, SUBSPACES, task.k, **task.ours).centers
     training = time.perf_counter() - began
-    encoding, error = _timed(
+    encoding, error = timed(
         lambda: nearkit.encode(rows, centers, **task.ours), lambda codes: _quantization_error(rows, centers, codes)
     )
     return encoding if encodes else training, error
@@ -165,7 +131,7 @@ def faiss_codebooks(task: Task, encodes: bool) -> Outcome:
     quantizer.train(sample)
     training = time.perf_counter() - began
     centers = faiss.vector_to_array(quantizer.centroids).reshape(SUBSPACES, task.k, -1)
-    encoding, error = _timed(
+    encoding, error = timed(
         lambda: quantizer.compute_codes(rows), lambda codes: _quantization_error(rows, centers, codes)
     )
     return encoding if encodes else training, error
@@ -175,7 +141,7 @@ def our_start(task: Task) -> Outcome:
     import nearkit
 
     rows = task.rows(np.float32)
-    return _timed(
+    return timed(
         lambda: nearkit.kmeans(rows, task.k, init="hierarchical", max_iter=0, **task.ours), lambda fit: fit.scores[-1]
     )
 
@@ -188,7 +154,7 @@ def superkmeans_start(task: Task, quantizer: str) -> Outcome:
 
     rows = task.rows(np.float32)
     model = SuperKMeans(task.k, rows.shape[1], hierarchical=True, quantizer=quantizer, n_threads=task.threads)
-    return _timed(
+    return timed(
         lambda: model.train(rows),
         lambda centers: nearkit.kmeans(rows, task.k, init=centers, max_iter=0, **task.ours).scores[-1],
     )
