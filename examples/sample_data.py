@@ -74,6 +74,7 @@ def main() -> None:
     write_plants(random)
     write_survey()
     write_distributions(random)
+    np.save("layer.npy", random.normal(0, 0.1, (32, 768)).astype(np.float32))
     shutil.copyfile(Path(__file__).resolve().parents[1] / "docs/images/quantize.png", "photo.png")
 
 
