@@ -19,7 +19,7 @@ using namespace nb::literals;
 /// The fields that the options of all the fits share.
 template <class Options>
 Options fit_options(Call& call) {
-  return {.init = call.choice<Init>("init", {"k-means++", "random", "hierarchical"}),
+  return {.init = call.choice<Init>("init", {"k-means++", "random", "hierarchical", "optimal"}),
           .n_init = call.integer<int>("n_init"),
           .max_iter = call.integer<int>("max_iter"),
           .min_improvement = call.real("min_improvement"),
@@ -56,6 +56,28 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
   return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
                 "counts"_a = to_numpy(std::move(fit.counts)), "scores"_a = to_numpy(std::move(fit.scores)),
                 "inertia"_a = fit.inertia, "iterations"_a = fit.iterations, "converged"_a = fit.converged);
+}
+
+/// The arrays have three axes, and the same length in the first.
+nb::object call_kmeans_batch(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const auto k = call.integer<int64_t>("k");
+  auto options = fit_options<KMeansOptions>(call);
+  options.candidates = call.integer<int>("candidates");
+  options.metric = center_metric(call);
+  const auto array = [&](const char* name) { return call.given(name) ? &call.array(name) : nullptr; };
+  const Borrowed &data = call.array("X"), *weights = array("weights"), *centers = array("centers");
+  std::vector<KMeansProblem> problems(data.shape().at(0));
+  for (int64_t i = 0; i < std::ssize(problems); ++i) {
+    const MatrixView column = weights != nullptr ? weights->layer(i) : MatrixView();
+    problems[i] = {data.layer(i),
+                   {column.data(), column.type(), column.rows(), column.row_stride_bytes()},
+                   centers != nullptr ? centers->layer(i) : MatrixView()};
+  }
+  KMeansBatchResult fits = call.run([&] { return kmeans_batch(problems, k, options); });
+  return nb::make_tuple(to_numpy(std::move(fits.centers)), to_numpy(std::move(fits.labels)),
+                        to_numpy(std::move(fits.counts)), to_numpy(std::move(fits.inertias)),
+                        to_numpy(std::move(fits.iterations)), to_numpy(std::move(fits.converged)));
 }
 
 nb::object call_train_codebooks(const nb::kwargs& keywords) {
@@ -110,11 +132,10 @@ void call_inclusive_scan(const nb::kwargs& keywords) {
 
 nb::object call_train(const nb::kwargs& keywords) {
   Call call(keywords);
-  const MatrixView data = call.matrix("X");
   const VectorView labels = call.vector("y");
   const auto per_label = call.integer<int64_t>("n_per_label");
   const auto options = fit_options<TrainOptions>(call);
-  TrainResult result = call.run([&] { return train(data, labels, per_label, options); });
+  TrainResult result = run_on_rows(call, [&](const auto& data) { return train(data, labels, per_label, options); });
   PerLabelModel& model = result.model;
   return record("labels"_a = to_numpy(std::move(model.labels)), "offsets"_a = to_numpy(std::move(model.offsets)),
                 "centers"_a = to_numpy(std::move(model.centers)), "counts"_a = to_numpy(std::move(model.counts)),
@@ -168,11 +189,10 @@ void check_model(const nb::kwargs& keywords) {
 
 double call_silhouette_score(const nb::kwargs& keywords) {
   Call call(keywords);
-  const MatrixView data = call.matrix("X");
   const VectorView labels = call.vector("labels");
   const SilhouetteOptions options{center_metric(call), call.integer<int64_t>("sample_size"),
                                   call.integer<uint64_t>("seed"), call.execution()};
-  return call.run([&] { return silhouette_score(data, labels, options); }).score;
+  return run_on_rows(call, [&](const auto& data) { return silhouette_score(data, labels, options); }).score;
 }
 
 /// The image is uint8 with three axes, and has no gaps within a line.
@@ -267,6 +287,7 @@ void define(nb::module_& module) {
   module.def("default_threads", default_threads);
   module.def("bfloat16_bits", bfloat16_bits);
   module.def("kmeans", call_kmeans);
+  module.def("kmeans_batch", call_kmeans_batch);
   module.def("assign", call_assign);
   module.def("aggregate", call_aggregate);
   module.def("inclusive_scan", call_inclusive_scan);

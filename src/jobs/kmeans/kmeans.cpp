@@ -8,6 +8,9 @@
 #include "jobs/kmeans/engines/device_engine.h"
 #include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/optimal.h"
+#include "jobs/kmeans/options.h"
+#include "jobs/kmeans/sorted_engine.h"
 #include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/resources.h"
@@ -27,36 +30,6 @@ constexpr int64_t kThreadBytes = 512 << 10;
 
 /// The limbs of values that span all of float64, in up to 2^30 rows.
 constexpr int64_t kMostLimbs = 66;
-
-bool starts_in_two_levels(const KMeansOptions& options) {
-  return options.init == Init::hierarchical && options.initial_centers.rows() == 0;
-}
-
-void check_options(const KMeansOptions& options, int64_t k, int64_t rows) {
-  const auto require = [](bool holds, std::string_view name, auto value, std::string_view rule) {
-    if (!holds) refuse_value(name, value, "but must be ", rule);
-  };
-  if (k < 1 || k > rows) refuse_value("k", k, "but must be from 1 to the number of rows, ", rows);
-  require(k <= 1 << 30, "k", k, "at most 2^30");
-  require(options.init >= Init::kmeans_plusplus && options.init <= Init::hierarchical, "init",
-          static_cast<int>(options.init), "kmeans_plusplus, random or hierarchical");
-  require(options.candidates >= 0 && options.candidates <= kMaxCandidates, "candidates", options.candidates,
-          "from 0 to 32");
-  require(options.n_init >= 1, "n_init", options.n_init, "at least 1");
-  require(options.max_iter >= 0, "max_iter", options.max_iter, "at least 0");
-  require(options.min_improvement >= 0 && std::isfinite(options.min_improvement), "min_improvement",
-          options.min_improvement, "finite and at least 0");
-  require(options.tol >= 0 && std::isfinite(options.tol), "tol", options.tol, "finite and at least 0");
-  require(options.checkpoint.every_seconds >= 0, "checkpoint.every_seconds", options.checkpoint.every_seconds,
-          "at least 0");
-}
-
-std::optional<Matrix<double>> given_centers(Context& context, const MatrixView& view, int64_t k, Dataset& dataset) {
-  if (view.rows() == 0) return std::nullopt;
-  if (view.rows() != k) refuse("initial_centers", "there are ", view.rows(), " rows, but k is ", k);
-  Matrix<double> centers = admit_centers(context, "initial_centers", view, dataset);
-  return dataset.metric == Metric::cosine ? unit_centers(context.target(), centers) : std::move(centers);
-}
 
 /// The mean over the columns of the points' variance. For `tol`, weights play no part, as in scikit-learn.
 double mean_variance(Shard& shard, bool weighted = false) {
@@ -185,13 +158,17 @@ std::unique_ptr<Engine> make_engine(Shard& shard, const Needs& needs, int64_t k,
   return std::make_unique<DeviceEngine>(context, shard.dataset(), k, candidates_of(options, k), methods);
 }
 
-/// The centers of the starts that are still to begin, if they are hierarchical. They come before the engine, which
+/// The centers of the starts that are still to begin, if they are computed. They come before the engine, which
 /// takes what memory it finds.
 std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KMeansOptions& options,
                                                const FitState& saved) {
   std::map<int64_t, Matrix<double>> starts;
-  if (!starts_in_two_levels(options)) return starts;
+  if (!computes_start(options)) return starts;
   const int64_t first = saved.start + (saved.lloyd.centers.rows > 0 ? 1 : 0);
+  if (options.init == Init::optimal) {
+    if (first == 0) starts[0] = optimal_centers(shard.context(), shard.dataset(), k);
+    return starts;
+  }
   shard.context().require_memory(
       center_bytes(std::max<int64_t>(options.n_init - first - 1, 0), k, shard.dataset().cols()));
   for (int64_t start = first; start < options.n_init; ++start) {
@@ -210,8 +187,9 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   const double weight = total_weight(context, dataset, shard.ranks().summer());
   if (weight == 0) refuse("weights", "all ", dataset.total_rows, " are 0");
 
-  const int starts = given ? 1 : options.n_init;
-  if (starts != options.n_init) context.warn(text("n_init is ", options.n_init, ", but given centers make one start"));
+  const int starts = count_starts(options);
+  if (starts != options.n_init)
+    context.warn(text("n_init is ", options.n_init, ", but ", given ? "given" : "optimal", " centers make one start"));
   needs.claim(shard);
   Checkpoints checkpoints(shard, k, options);
 
@@ -254,12 +232,12 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
 }  // namespace
 
 KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options) {
-  check_options(options, k, dataset.rows());
+  check_options(options, k, dataset.rows(), dataset.cols());
   Ranks alone;
   Shard shard(context, alone, dataset);
   // The other methods read every column, or take float64 distances to save on the screen.
-  const Methods methods =
-      dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
   return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods);
 }
 
@@ -267,10 +245,10 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   const Execution execution = execution_for(ranks, options.execution);
   Context context(execution, "checking");
   const Extent extent = agree_on_extent(ranks, input, options.weights, ranks.size() > 1 ? hash_options(k, options) : 0);
-  check_options(options, k, extent.total_rows);
-  if (starts_in_two_levels(options) && (ranks.size() > 1 || input.source != nullptr)) {
-    refuse_value("init", "hierarchical", "which needs all the rows in memory, and they are ",
-                 ranks.size() > 1 ? "spread over ranks" : "streamed");
+  check_options(options, k, extent.total_rows, extent.own.cols());
+  if (computes_start(options) && (ranks.size() > 1 || input.source != nullptr)) {
+    refuse_start(options.init, text("which needs all the rows in memory, and they are ",
+                                    ranks.size() > 1 ? "spread over ranks" : "streamed"));
   }
   context.tune_for(shape_kind(extent.total_rows, extent.own.cols(), k));
   Needs needs(context, ranks, extent.own, k, options);
@@ -307,7 +285,7 @@ KMeansResult kmeans(RowSource& data, int64_t k, const KMeansOptions& options) {
 KMeansResult kmeans(const SparseView& data, int64_t k, const KMeansOptions& options) {
   using namespace detail;
   Context outer(options.execution, "checking");
-  if (starts_in_two_levels(options)) refuse_value("init", "hierarchical", "which sparse rows do not take");
+  if (computes_start(options)) refuse_start(options.init, "which sparse rows do not take");
   return run_on_host(outer, [&](Context& context) {
     return kmeans(context, SparseDataset(context, data, options.metric, options.weights).dataset(), k, options);
   });
