@@ -36,10 +36,11 @@ target_link_libraries(nearkit_bench PRIVATE nearkit_check nearkit_internals near
                                             $<TARGET_NAME_IF_EXISTS:nearkit_io>)
 
 # A program of its own, since it has the PTX interpreter in place of the machine's driver.
-if(TARGET nearkit_ptx AND NEARKIT_BUILD_TOOL)
-  add_executable(nearkit_counts counts/main.cpp counts/model.cpp)
+if(TARGET nearkit_ptx AND TARGET nearkit_kernels_cuda-sm80 AND NEARKIT_BUILD_TOOL)
+  add_executable(nearkit_counts counts/main.cpp counts/model.cpp counts/sass.cpp)
   set_target_properties(nearkit_counts PROPERTIES OUTPUT_NAME nearkit-counts)
   target_link_libraries(nearkit_counts PRIVATE nearkit_internals nearkit_io nearkit_ptx)
+  target_compile_definitions(nearkit_counts PRIVATE NEARKIT_TENSOR_KERNELS="${PROJECT_BINARY_DIR}/generators/cuda-sm80")
   target_compile_options(nearkit_counts PRIVATE -O0)
   add_test(NAME bench.counts COMMAND nearkit_counts)
 endif()

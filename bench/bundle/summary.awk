@@ -25,7 +25,8 @@ function print_targets(set, k,    at, ours, fastest, missing, i, key) {
     if (!(key in best)) missing = missing (missing ? ", " : "") sides[i]
     else if (!fastest || best[key] < best[fastest]) fastest = key
   }
-  print "| " set " | " k " | " verdict(fastest, ours, 1, 1e9) (fastest && missing ? " (without " missing ")" : "") " | " \
+  print "| " set " | " k " | " verdict(fastest, ours, 1, 1e9) \
+        (fastest && missing ? " (without " missing ")" : "") " | " \
         verdict(at "torch-float32", ours, 5, 1e9) " | " verdict(at "nearkit-seeding", ours, 0, 3) " |"
 }
 
@@ -33,7 +34,8 @@ function print_sides(set, k,    at, i, key) {
   at = "kmeans/" set "/" k "/"
   for (i = 1; i <= side_count; ++i) {
     key = at sides[i]
-    print "| " set " | " k " | " sides[i] " | " seconds(key) (key in cut_short ? " for " cut_short[key] " iterations" : "") \
+    print "| " set " | " k " | " sides[i] " | " seconds(key) \
+          (key in cut_short ? " for " cut_short[key] " iterations" : "") \
           " | " ratio(key, at "nearkit") " | " differing[key] " |"
   }
 }
@@ -61,13 +63,14 @@ END {
                      "flash-kmeans-autotuned torch-float32 torch-float16", sides, " ")
 
   print "## k-means\n\nEach figure is a time over that of nearkit's 20 iterations, on rows that are on the device.\n"
-  print "| rows | k | flashlib's best in float16: at least 1 | PyTorch in float32: at least 5 | nearkit's seeding: at most 3 |"
+  print "| rows | k | flashlib's best in float16: at least 1 | PyTorch in float32: at least 5 | " \
+        "nearkit's seeding: at most 3 |"
   print "|---|---|---|---|---|"
   for (s = 1; s <= set_count; ++s) for (j = 1; j <= k_count; ++j) print_targets(set_names[s], k_values[j])
 
-  print "\nAll sides start from the first k rows. nearkit's time also holds a 21st labelling and the download of the result."
-  print "Each side labels the rows by its own last centers. A peer's labels are compared with float64 in PyTorch, and nearkit's"
-  print "with its exact `assign` on the CPU, for large k on the first rows only.\n"
+  print "\nAll sides start from the first k rows. nearkit's time also holds a 21st labelling and the download of"
+  print "the result. Each side labels the rows by its own last centers. A peer's labels are compared with float64 in"
+  print "PyTorch, and nearkit's with its exact `assign` on the CPU, for large k on the first rows only.\n"
   print "| rows | k | side | s | over ours | labels that differ from float64's |\n|---|---|---|---|---|---|"
   for (s = 1; s <= set_count; ++s) for (j = 1; j <= k_count; ++j) print_sides(set_names[s], k_values[j])
   print notes
@@ -80,8 +83,8 @@ END {
     ours = jobs[i] "/device"
     full = jobs[i] "/torch-float32"
     half = jobs[i] "/torch-float16"
-    print "| " jobs[i] " | " seconds(ours) " | " seconds(jobs[i] "/cpu") " | " seconds(full) " | " ratio(full, ours) " | " \
-          seconds(half) " | " ratio(half, ours) " |"
+    print "| " jobs[i] " | " seconds(ours) " | " seconds(jobs[i] "/cpu") " | " seconds(full) " | " \
+          ratio(full, ours) " | " seconds(half) " | " ratio(half, ours) " |"
   }
 
   print "\n## Schedules\n\n| group | schedule | s | over the default |\n|---|---|---|---|"

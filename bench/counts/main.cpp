@@ -86,6 +86,7 @@ class Report {
       }
       std::printf("\n");
     }
+    std::fflush(stdout);
   }
 
   void begin_model() const {
@@ -166,11 +167,29 @@ void count_kmeans(Report& report, const Matrix<float>& rows) {
   report.at_most("an iteration, allocations", most([](const Counts& counts) { return counts.allocations; }), 0);
 }
 
+/// Returns the tilings that run by default, for an H100.
+std::vector<Sass> check_tensor_kernels(Report& report) {
+  std::vector<Sass> defaults;
+  for (const std::string architecture : {"sm_80", "sm_90"}) {
+    int percent = 0;
+    for (const std::filesystem::path& file : std::filesystem::directory_iterator(NEARKIT_TENSOR_KERNELS)) {
+      if (file.extension() != ".device_code") continue;
+      const Sass sass = assemble(file, architecture);
+      percent = std::max(percent, 100 - 100 * sass.products / sass.slab);
+      if (architecture == "sm_90" && file.stem().string().ends_with("int8")) defaults.push_back(sass);
+    }
+    report.at_most("the worst tiling on " + architecture + ", percent of the inner loop that is not IMMA", percent, 50);
+  }
+  if (defaults.empty()) throw Error("there are no kernels in " NEARKIT_TENSOR_KERNELS);
+  return defaults;
+}
+
 /// Returns an iteration's modelled microseconds.
-int64_t model_kmeans(const Report& report, const Matrix<float>& rows, int64_t k, int iterations, int64_t sample) {
-  const ModelledFit fit = model_fit(rows, k, iterations, sample, 1'000'000);
+int64_t model_kmeans(const Report& report, const Matrix<float>& rows, int64_t k, int iterations, int64_t sample,
+                     std::span<const Sass> hot) {
+  const ModelledFit fit = model_fit(rows, k, iterations, sample, 1'000'000, hot);
   const std::string name = "k = " + std::to_string(k) + ": ";
-  report.add(name + "seeding", fit.seeding);
+  if (!fit.seeding.costs.empty()) report.add(name + "seeding", fit.seeding);
   report.add(name + "the first labels", fit.first_labels);
   report.add(name + "an iteration, the mean of " + std::to_string(iterations), fit.iteration);
   return std::llround(1000 * fit.iteration.milliseconds());
@@ -232,12 +251,12 @@ int main(int argc, char** argv) {
     count_kmeans(report, rows);
     count_search(report, rows);
     count_streamed_jobs(report, rows);
+    const std::vector<Sass> hot = check_tensor_kernels(report);
     report.begin_model();
-    if (real.rows == 0) model_kmeans(report, rows, 64, 2, kRows / 4);
+    if (real.rows == 0) model_kmeans(report, rows, 64, 2, kRows / 4, hot);
     for (const auto& [k, limit] : {std::pair(1024, 1200), std::pair(8192, 4500)}) {
       if (real.rows == 0) break;
-      // A sample has to be well above k for its seeding to be like that of all the rows.
-      const int64_t modelled = model_kmeans(report, real, k, 20, std::max(2 * k, 8192));
+      const int64_t modelled = model_kmeans(report, real, k, 20, 4096, hot);
       // The limits are for SIFT.
       if (real.cols == kCols)
         report.at_most("an iteration with k = " + std::to_string(k) + ", modelled microseconds", modelled, limit);

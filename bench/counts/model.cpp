@@ -21,7 +21,6 @@ struct Rate {
   int64_t (*count)(const ptx::LaunchCounts&);
 };
 
-/// The instructions are those of the PTX, of which ptxas removes about a third.
 constexpr std::array<Rate, 6> kRates{{
     {"memory", 3e12 / kSectorBytes, [](const ptx::LaunchCounts& of) { return of.distinct_sectors; }},
     {"L2", 5e12 / kSectorBytes, [](const ptx::LaunchCounts& of) { return of.block_sectors; }},
@@ -36,15 +35,31 @@ struct Work {
   std::array<double, kRates.size()> seconds{};
 };
 
+/// Counts a launch's instructions in its machine code, if it is one of these kernels.
+struct HotKernels {
+  std::span<const Sass> all;
+  int64_t slabs;
+
+  void recount(ptx::LaunchCounts& launch) const {
+    constexpr int64_t kOperationsOfProduct = 2 * 16 * 8 * 32, kBlockWarps = 4;
+    const auto sass = std::ranges::find(all, launch.kernel, &Sass::kernel);
+    if (sass == all.end()) return;
+    const int64_t turns = launch.whole.tensor_operations / (kOperationsOfProduct * sass->products);
+    launch.whole.warp_instructions =
+        launch.blocks * kBlockWarps * sass->outside + turns / slabs * sass->panel + turns * sass->slab;
+  }
+};
+
 /// What happened since the interpreter was last asked.
 struct Pass {
   /// With `apart`, a kernel's second launch does not count with its first, and so on.
-  explicit Pass(bool apart) {
-    const ptx::Counts counts = ptx::take_counts();
+  Pass(const HotKernels& hot, bool apart) {
+    ptx::Counts counts = ptx::take_counts();
     host_seconds = kWaitSeconds * static_cast<double>(counts.waits) +
                    static_cast<double>(counts.uploaded + counts.downloaded) / kBusBytesPerSecond;
     std::map<std::string, int> seen;
-    for (const ptx::LaunchCounts& launch : counts.launches) {
+    for (ptx::LaunchCounts& launch : counts.launches) {
+      hot.recount(launch);
       Work& work = kernels[{launch.kernel, apart ? seen[launch.kernel]++ : 0}];
       ++work.launches;
       work.blocks += static_cast<double>(launch.blocks);
@@ -98,8 +113,9 @@ std::vector<Matrix<double>> centers_on_cpu(const Matrix<float>& data, int64_t k,
   return centers;
 }
 
-/// Seeding, and then each labelling, for rows that are on the device.
-std::vector<Pass> passes_on(const Matrix<float>& data, int64_t rows, const std::vector<Matrix<double>>& centers) {
+/// Each labelling, and then perhaps seeding, for rows that are on the device.
+std::vector<Pass> passes_on(const Matrix<float>& data, int64_t rows, const std::vector<Matrix<double>>& centers,
+                            bool seeding, const HotKernels& hot) {
   Matrix<float> sample{rows, data.cols};
   for (int64_t row = 0; row < rows; ++row) {
     const float* from = &data(row * data.rows / rows, 0);
@@ -113,13 +129,6 @@ std::vector<Pass> passes_on(const Matrix<float>& data, int64_t rows, const std::
   admit_centers(context, "centers", data, shard.dataset());
 
   std::vector<Pass> passes;
-  {
-    DeviceEngine engine(context, shard.dataset(), k, default_candidates(k), {});
-    engine.check(0);
-    ptx::take_counts();
-    engine.seeds(shard, {k, default_candidates(k), Random(0, 0)}, {});
-    passes.emplace_back(false);
-  }
   DeviceDataset on_device(context, shard.dataset(), k, {}, {});
   on_device.check();
   DeviceArray start(*context.gpu().queue, centers[0].values);
@@ -130,8 +139,14 @@ std::vector<Pass> passes_on(const Matrix<float>& data, int64_t rows, const std::
     context.gpu().queue->upload(present, next.values.data());
     ptx::take_counts();
     steps.relabel();
-    passes.emplace_back(true);
+    passes.emplace_back(hot, true);
   }
+  if (!seeding) return passes;
+  DeviceEngine engine(context, shard.dataset(), k, default_candidates(k), {});
+  engine.check(0);
+  ptx::take_counts();
+  engine.seeds(shard, {k, default_candidates(k), Random(0, 0)}, {});
+  passes.emplace_back(hot, false);
   return passes;
 }
 
@@ -143,17 +158,22 @@ double Stage::milliseconds() const {
   return total;
 }
 
-ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows) {
-  if (data.rows < 2 * sample) throw Error(text("the model needs ", 2 * sample, " rows or more"));
+ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows,
+                      std::span<const Sass> hot_kernels) {
+  if (data.rows < std::max(2 * sample, k))
+    throw Error(text("the model needs ", std::max(2 * sample, k), " rows or more"));
   const std::vector<Matrix<double>> centers = centers_on_cpu(data, k, iterations);
-  const std::vector<Pass> small = passes_on(data, sample, centers), large = passes_on(data, 2 * sample, centers);
+  const HotKernels hot{hot_kernels, ceil_div(data.cols, kernels::kSlabCols)};
+  const bool seeding = 4 * k <= sample;
+  const std::vector<Pass> small = passes_on(data, sample, centers, seeding, hot),
+                          large = passes_on(data, 2 * sample, centers, seeding, hot);
   const double samples = static_cast<double>(rows) / static_cast<double>(sample);
   ModelledFit fit;
-  add_scaled(fit.seeding, small[0], large[0], samples, 1);
-  add_scaled(fit.first_labels, small[1], large[1], samples, 1);
-  for (size_t pass = 2; pass < small.size(); ++pass) {
-    add_scaled(fit.iteration, small[pass], large[pass], samples, 1 / static_cast<double>(small.size() - 2));
+  add_scaled(fit.first_labels, small[0], large[0], samples, 1);
+  for (size_t pass = 1; pass < centers.size(); ++pass) {
+    add_scaled(fit.iteration, small[pass], large[pass], samples, 1 / static_cast<double>(centers.size() - 1));
   }
+  if (seeding) add_scaled(fit.seeding, small.back(), large.back(), samples, 1);
   return fit;
 }
 

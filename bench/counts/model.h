@@ -3,9 +3,11 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 
 #include "nearkit/nearkit.h"
+#include "sass.h"
 
 namespace nearkit::bench {
 
@@ -28,7 +30,9 @@ struct ModelledFit {
 };
 
 /// The CPU iterates on all the rows from a random start. The interpreter follows its centers on two samples, of
-/// `sample` rows and of twice as many, and a line through each pair of counts gives that of `rows` rows.
-ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows);
+/// `sample` rows and of twice as many, and a line through each pair of counts gives that of `rows` rows. Seeding is
+/// left out unless k is at most a quarter of a sample. Instructions are those of the PTX, but for the hot kernels.
+ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows,
+                      std::span<const Sass> hot_kernels);
 
 }  // namespace nearkit::bench

@@ -45,14 +45,14 @@ struct Packed {
       : centers(as_centers),
         vectors(given),
         terms(quad_matrix(s, padded, 3)),
-        words(word_type, {(centers ? 8 : 16) * kSlab / element_size(word_type), detail::ceil_div(cols, kSlab),
-                          padded / (centers ? 8 : 16)}) {}
+        words(word_type, {(centers ? kPanel : 16) * kSlab / element_size(word_type), detail::ceil_div(cols, kSlab),
+                          padded / (centers ? kPanel : 16)}) {}
 
   [[nodiscard]] int8_t& integer(int64_t col, int64_t i) const {
     const int64_t word = col % kSlab / 4;
-    const int64_t place = centers ? (i % kPanel / 16 * 2 + i % 2) * 16 + word
+    const int64_t place = centers ? (i % 16 / 2 * 8 + i % kPanel / 16 * 2 + i % 2) * 16 + word
                                   : (word / 2 % 2 * 32 + i % 8 * 4 + word / 4) * 4 + word % 2 * 2 + i / 8 % 2;
-    return (&words.at<int8_t>(0, col / kSlab, centers ? i / kPanel * 8 + i % 16 / 2 : i / 16))[4 * place + col % 4];
+    return (&words.at<int8_t>(0, col / kSlab, centers ? i / kPanel : i / 16))[4 * place + col % 4];
   }
 
   [[nodiscard]] double ideal_step(int64_t i) const {

@@ -11,7 +11,7 @@ namespace nearkit::detail::kernels {
 constexpr int kQuadCols = 4, kSlabCols = 64, kPanelCenters = 64, kPackedTerms = 3;
 
 /// The rows and the centers that are packed together.
-constexpr int kRowGroup = 16, kCenterGroup = 8;
+constexpr int kRowGroup = 16, kCenterGroup = kPanelCenters;
 
 struct FrameRows {
   static constexpr auto& kRows = table::frame_rows;

@@ -30,6 +30,5 @@ if(kernels OR opencl_kernels)
 endif()
 foreach(arch sm_80 sm_90)
   add_test(NAME device.ptx.${arch} COMMAND ${CMAKE_COMMAND} -DARCH=${arch} -DSCRATCH=${arch}.cubin "-DKERNELS=${kernels}"
-           -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.cmake)
-  set_tests_properties(device.ptx.${arch} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ptxas")
+           -P ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.cmake)
 endforeach()

@@ -7,7 +7,7 @@
 
 #include "../required_targets.h"
 #include "nearkit/nearkit.h"
-#include "runtime/device/device.h"
+#include "runtime/device/queue.h"
 #include "runtime/target.h"
 
 namespace nearkit::test {

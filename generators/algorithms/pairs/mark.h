@@ -17,6 +17,9 @@ inline Expr squared_reach(const Expr& limit, const Expr& error) {
 
 struct PackedPairs {
   ImageParam rows, row_terms, centers, center_terms;
+
+  /// If a compiler knows that there is one, it does not start the sums a second time for the case of none.
+  [[nodiscard]] Expr slabs() const { return max(extent(centers, 1), 1); }
 };
 
 /// dot(center, lane, octet, panel) is for the lane's row of the octet, and one of the lane's centers in the panel.
@@ -34,7 +37,7 @@ constexpr float kDotOrigin = 0x1.8p23f;
 
 /// With stakes(lane, octet) = {a, b, ...}, the score is the center's norm + its step * (a * (kDotOrigin + dot) + b).
 inline ByteProducts byte_products(const PackedPairs& in, const Func& stakes) {
-  ByteProducts s{.in = in, .cols = RDom(0, kQuad, 0, kSlabWords, 0, extent(in.centers, 1))};
+  ByteProducts s{.in = in, .cols = RDom(0, kQuad, 0, kSlabWords, 0, in.slabs())};
   const auto byte = [&](const ImageParam& side, const WordPlace& place) {
     return cast<int32_t>(side(place.word * kQuad + s.cols.x, s.cols.z, place.group));
   };

@@ -22,10 +22,10 @@ inline WordPlace row_word(const Expr& word, const Expr& member, const Expr& octe
   return {(word / 2 % 2 * 32 + member * 4 + word / 4) * 4 + word % 2 * 2 + octet % 2, octet / 2};
 }
 
-/// A group is eight centers, two of each lane's, one after another.
-constexpr int kCenterGroupWords = 8 * kSlabWords;
+/// A group is a panel. It goes by eights of centers, which have two of each lane's, one center after another.
+constexpr int kCenterGroupWords = kPanelCenters * kSlabWords;
 inline WordPlace center_word(const Expr& word, const Expr& in_lane, const Expr& quarter, const Expr& which_panel) {
-  return {(quarter * 2 + in_lane % 2) * kSlabWords + word, which_panel * (kLaneCenters / 2) + in_lane / 2};
+  return {(in_lane / 2 * 8 + quarter * 2 + in_lane % 2) * kSlabWords + word, which_panel};
 }
 
 /// terms(row, kNorm) is (1 - slack) |x|^2. The integers times the step lie within the residual of the row.

@@ -6,8 +6,8 @@
 
 namespace nearkit::gpu {
 
-/// A block's threads are kSumCols columns by kSumLanes entries.
-inline const int kSumCols = 8, kSumLanes = kThreads / kSumCols;
+/// A warp has a row, so that one which stays holds up no other.
+inline const int kSumCols = 32, kSumLanes = kThreads / kSumCols;
 
 /// After the first pass few rows move, so their atomics seldom meet.
 inline void schedule(algorithms::MovedRows& s) {

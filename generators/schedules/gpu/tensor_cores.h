@@ -11,15 +11,15 @@ namespace nearkit::gpu {
 inline Func use_tensor_cores(algorithms::ByteProducts& s) {
   using algorithms::octet;
   constexpr int kLaneBytes = 16, kHalfBytes = 32 * kLaneBytes;
-  const RDom slab(0, extent(s.in.centers, 1));
-  const Expr first = lane * kLaneBytes, group = panel * (algorithms::kLaneCenters / 2) + center / 2;
+  const RDom slab(0, s.in.slabs());
+  const Expr first = lane * kLaneBytes;
   Func sums("sums");
   sums(center, lane, octet, panel) = s.dot.value();
-  sums(center, lane, octet, panel) =
-      Internal::Call::make(Int(32), "tile_product",
-                           {sums(center, lane, octet, panel), s.in.rows(first, slab, octet / 2),
-                            s.in.rows(first + kHalfBytes, slab, octet / 2), s.in.centers(first, slab, group)},
-                           Internal::Call::PureExtern);
+  sums(center, lane, octet, panel) = Internal::Call::make(
+      Int(32), "tile_product",
+      {sums(center, lane, octet, panel), s.in.rows(first, slab, octet / 2),
+       s.in.rows(first + kHalfBytes, slab, octet / 2), s.in.centers(first + center / 2 * kHalfBytes, slab, panel)},
+      Internal::Call::PureExtern);
   s.score.function().substitute_calls(s.dot.function(), sums.function());
 
   const Var two_centers("two_centers"), two_octets("two_octets");
