@@ -104,11 +104,11 @@ TEST(ErrorFields, OnADeviceOnlyTheCallersLimitIsAMemoryLimit) {
   device.memory = device.largest_allocation = 1 << 20;
   detail::Footprint needs{};
   needs.fixed = 1 << 21;
-  const InvalidInput error = error_of([&] { detail::plan_chunks(device, 1000, 10, needs); });
+  const InvalidInput error = error_of([&] { detail::plan_chunks(device, device.memory, 1000, 10, needs); });
   EXPECT_EQ(error.kind(), memory_limit);
   EXPECT_GE(error.needed_bytes(), needs.fixed);
-  EXPECT_THROW(detail::plan_chunks(device, 0, 10, needs), Error);
-  EXPECT_EQ(error_of<Error>([&] { detail::plan_chunks(device, 0, 10, needs); }).needed_bytes(), 0);
+  EXPECT_THROW(detail::plan_chunks(device, device.memory, 0, 10, needs), Error);
+  EXPECT_EQ(error_of<Error>([&] { detail::plan_chunks(device, device.memory, 0, 10, needs); }).needed_bytes(), 0);
 }
 
 TEST(ErrorFields, ARefusalOfAPartOfTheLimitCountsTheRest) {
