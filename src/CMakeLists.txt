@@ -7,8 +7,9 @@ target_include_directories(nearkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(nearkit PUBLIC cxx_std_20)
 target_link_libraries(nearkit PRIVATE nearkit_runtime)
 precompile_standard_headers(nearkit)
-# Its square roots are vectorised only if they need not set errno.
-set_source_files_properties(jobs/neighbors/silhouette.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
+# Their square roots are vectorised only if they need not set errno.
+set_source_files_properties(jobs/neighbors/silhouette.cpp jobs/neighbors/silhouette_sample.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
 # So that a static link can drop what it does not call.
 target_compile_options(nearkit PRIVATE -ffunction-sections -fdata-sections)
 optimize_for_size(c/boundary.cpp jobs/prepared/aggregator.cpp jobs/prepared/workspace.cpp)

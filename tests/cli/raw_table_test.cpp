@@ -128,6 +128,24 @@ TEST_F(RawTable, ARangeKeepsTheHighestSilhouette) {
   EXPECT_EQ(parse_json(run("kmeans two.csv -k 2-4 --json").out).at("/k"), "2") << "all tie";
 }
 
+TEST_F(RawTable, ARangeSeesAClusterThatItsSampleMisses) {
+  std::vector<double> points(100'000);
+  for (int i = 0; i < 100'000; ++i) points[i] = i / 1e5;
+  points.back() = 1000;
+  write_file("line.npy", npy("<f8", "(100000, 1)", raw(points)));
+  const Json json = parse_json(run("kmeans line.npy -k 2-3 --json").out);
+  EXPECT_EQ(json.at("/k"), "2");
+  EXPECT_NEAR(std::stod(json.at("/trials/0/silhouette")), 0.9997, 1e-4);
+}
+
+TEST_F(RawTable, ARangeCountsWeightsAsCopies) {
+  write_file("counts.csv", "x,n\n0,1\n1,2\n50,3\n51,1\n100,2\n103,1\n900,0\n901,0\n");
+  write_file("copies.csv", "0\n1\n1\n50\n50\n50\n51\n100\n100\n103\n");
+  const Json weighted = parse_json(run("kmeans counts.csv --weights counts.csv:n -k 3-3 --json").out);
+  const Json copied = parse_json(run("kmeans copies.csv -k 3-3 --json").out);
+  EXPECT_NEAR(std::stod(weighted.at("/trials/0/silhouette")), std::stod(copied.at("/trials/0/silhouette")), 1e-12);
+}
+
 TEST_F(RawTable, WeightsAndLabelsSkipWithTheirRows) {
   write_file("w.csv", "x,w,kind\n1,1,18-24\n9,,18-24\n,5,old\n3,3,18-24\n7,1,\n20,1,\"old \"\n");
   run("kmeans w.csv -k 1 --weights w.csv:w --missing skip --summary s.csv");

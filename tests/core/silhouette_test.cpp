@@ -1,7 +1,6 @@
 #include "jobs/neighbors/silhouette.h"
 
 #include <map>
-#include <numeric>
 
 #include "fixture.h"
 
@@ -70,25 +69,63 @@ TEST_P(Silhouette, IsTheDefinitionAndHasTheSameBitsEverywhere) {
   }
 }
 
-TEST(SilhouetteSample, IsSeededAndScoredByItself) {
+TEST_P(Silhouette, ASampleIsSeededAndHasTheSameBitsEverywhere) {
   Dice dice(1);
-  const Table data = make_table(dice, Pattern::blobs, 1000, 2);
+  const Table data = make_table(dice, Pattern::blobs, 1000, 3);
   const std::vector<int64_t> labels = some_labels(dice, 1000, 4);
-  const SilhouetteOptions options{.sample_size = 100, .seed = 5};
-  const std::vector<int64_t> picks = detail::silhouette_sample(1000, options);
-  EXPECT_EQ(std::ranges::adjacent_find(picks, std::greater_equal()), picks.end());
-  EXPECT_NEAR(std::accumulate(picks.begin(), picks.end(), 0.0) / 100, 500, 100);
-  EXPECT_NE(picks, detail::silhouette_sample(1000, {.sample_size = 100}));
-
-  Table drawn{100, 2};
-  std::vector<int64_t> drawn_labels;
-  for (const int64_t row : picks) {
-    drawn.values.insert(drawn.values.end(), {data(row, 0), data(row, 1)});
-    drawn_labels.push_back(labels[row]);
+  for (const Metric metric : {Metric::l2, Metric::cosine}) {
+    const SilhouetteResult result = silhouette_score(data, labels, {metric, 999, 5, execution(3)});
+    EXPECT_EQ(result.rows, 999);
+    EXPECT_NEAR(result.score, by_definition(data, labels, metric), 2e-3);
+    const Execution frugal{.threads = 1, .target = "baseline", .memory = 100'000};
+    EXPECT_EQ(result.score, silhouette_score(data, labels, {metric, 999, 5, frugal}).score);
+    EXPECT_NE(result.score, silhouette_score(data, labels, {metric, 999, 6, execution()}).score);
   }
-  const SilhouetteResult result = silhouette_score(data, labels, options);
-  EXPECT_EQ(result.rows, 100);
-  EXPECT_EQ(result.score, silhouette_score(drawn, drawn_labels).score);
+}
+
+TEST(SilhouetteSample, IsMeasuredAgainstAllTheRows) {
+  std::vector<double> points(60'000);
+  std::vector<int> labels(points.size());
+  for (int i = 0; i < 60'000; ++i) points[i] = 100 * (labels[i] = i / 3) + i % 3;
+  EXPECT_NEAR(silhouette_score(column(points), labels, {.sample_size = 300}).score, 0.987, 1e-3);
+
+  for (int i = 0; i < 60'000; ++i) points[i] = i / 6e4;
+  std::ranges::fill(labels, 0);
+  points.back() = labels.back() = 1000;
+  EXPECT_NEAR(silhouette_score(column(points), labels, {.sample_size = 300}).score, 0.9997, 1e-4);
+}
+
+TEST(SilhouetteSample, IsNotTakenUnlessAskedFor) {
+  Dice dice(1);
+  EXPECT_EQ(silhouette_score(make_table(dice, Pattern::noise, 20'001, 1), some_labels(dice, 20'001, 3)).rows, 20'001);
+}
+
+TEST(SilhouetteSample, CountsWeightsAsCopiesInChunksOfAnySize) {
+  Dice dice(1);
+  const Table data = make_table(dice, Pattern::noise, 700, 1);
+  std::vector<int32_t> labels;
+  std::vector<double> weights, copies;
+  std::vector<int64_t> copied_labels;
+  for (const double value : data.values) {
+    labels.push_back(value < data.values[0] ? 0 : 2);
+    const int64_t count = dice.between(0, labels.back() + 1);
+    weights.push_back(0.25 * static_cast<double>(count));
+    copies.insert(copies.end(), count, value);
+    copied_labels.insert(copied_labels.end(), count, labels.back());
+  }
+  const auto score = [&](int64_t chunk_rows, int64_t sample_size) {
+    const auto read = [&](int64_t begin, int64_t count) {
+      return detail::LabelledRows::Chunk{MatrixView(&data(begin, 0), count, 1), &labels[begin]};
+    };
+    const SilhouetteOptions options{.sample_size = sample_size};
+    detail::Context context(options.execution, "test");
+    detail::Ranks alone;
+    return sampled_silhouette(context, alone, {700, 1, 3, chunk_rows, read, weights}, options).score;
+  };
+  const double expected = by_definition(column(copies), copied_labels, Metric::l2);
+  EXPECT_NEAR(score(700, 700), expected, 1e-10);
+  EXPECT_NEAR(score(700, 600), expected, 0.02);
+  EXPECT_EQ(score(700, 600), score(33, 600));
 }
 
 TEST(SilhouetteErrors, NameTheCause) {

@@ -73,6 +73,7 @@ TEST_F(MpiTool, RanksStreamWithEveryOption) {
 
 TEST_F(MpiTool, RanksSkipStandardizeAndChooseK) {
   expect_same(2, "data.npy -k 2-4", "--memory 8M");
+  expect_same(3, "data.npy -k 2-3 --weights data.npy:0", "--memory 8M");
   values_[77] = NAN;
   write_data();
   expect_same(3, "data.npy -k 2-4 --missing skip --standardize");

@@ -48,12 +48,12 @@ MatrixView LargeInput::read(int64_t count, detail::Storage<std::byte>& room) {
   return {room.data(), file_->type(), count, cols_, cols_ * size, size};
 }
 
-MatrixView LargeInput::row(int64_t index) {
-  if (file_ == nullptr) return detail::row_range(whole_, index, 1);
-  file_->pick_rows(index, 1);
-  const MatrixView one = read(1, row_);
+MatrixView LargeInput::row(int64_t index, int64_t count) {
+  if (file_ == nullptr) return detail::row_range(whole_, index, count);
+  file_->pick_rows(index, count);
+  const MatrixView some = read(count, row_);
   file_->pick_rows(first_, count_);
-  return one;
+  return some;
 }
 
 std::string LargeInput::describe() const {

@@ -36,8 +36,8 @@ class LargeInput {
     return streamed_ ? job(static_cast<RowSource&>(*file_)) : job(own_);
   }
 
-  /// Any row of the whole input, valid until the next call. Not while a job runs.
-  MatrixView row(int64_t index);
+  /// Any rows of the whole input, valid until the next call. Not while a job reads it.
+  MatrixView row(int64_t index, int64_t count = 1);
 
   /// The summary's line about the input, after its label.
   [[nodiscard]] std::string describe() const;

@@ -1,44 +1,36 @@
 #include "cli/kmeans/choose_k.h"
 
-#include "data/convert.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/neighbors/silhouette.h"
 
 namespace nearkit::cli {
 namespace {
 
-/// The rows that silhouette_score would draw from the whole input, wherever that is. Every rank holds them.
-class Sample {
- public:
-  Sample(LargeInput& data, const KMeansOptions& options)
-      : data_(data),
-        options_{.metric = options.metric, .seed = options.seed, .execution = options.execution},
-        picks_(detail::silhouette_sample(data.rows(), options_)),
-        rows_{size(), data.cols(), std::vector<double>(size() * data.cols())} {
-    for (int64_t i = 0; i < size(); ++i) {
-      detail::convert_rows(data.row(picks_[i]), 0, 1, ElementType::float64, &rows_(i, 0));
-    }
-  }
+/// Up to this many rows are all scored. Of more, a sample is, which shrinks as far as that keeps the pairs bounded.
+constexpr int64_t kMostScored = 20'000, kLeastScored = 2000, kMostPairs = kMostScored * kMostScored;
 
-  [[nodiscard]] int64_t size() const { return std::ssize(picks_); }
-
-  /// `own_labels` are those of this rank's rows. Where all the rows drawn share a cluster, the score is 0.
-  [[nodiscard]] double silhouette(detail::Ranks& ranks, const std::vector<int32_t>& own_labels) const {
-    std::vector<int32_t> labels(picks_.size());
-    for (int64_t i = 0; i < size(); ++i) {
-      const int64_t own = picks_[i] - data_.first_own_row();
-      if (own >= 0 && own < data_.own_rows()) labels[i] = own_labels[own];
-    }
+/// Every rank reads all the rows, wherever they are. The fit has the labels of this rank's.
+SilhouetteResult score(detail::Ranks& ranks, LargeInput& data, const VectorView& weights, const KMeansResult& fit,
+                       const KMeansOptions& fitting) {
+  std::vector<int32_t> labels;
+  const auto read = [&](int64_t begin, int64_t count) {
+    labels.assign(count, 0);
+    const int64_t first = data.first_own_row(), end = std::min(begin + count, first + data.own_rows());
+    for (int64_t row = std::max(begin, first); row < end; ++row) labels[row - begin] = fit.labels[row - first];
     ranks.overlay(std::span(labels));
-    return std::ranges::count(labels, labels[0]) == size() ? 0 : silhouette_score(rows_, labels, options_).score;
+    return detail::LabelledRows::Chunk{data.row(begin, count), labels.data()};
+  };
+  const SilhouetteOptions options{fitting.metric, std::clamp(kMostPairs / data.rows(), kLeastScored, kMostScored),
+                                  fitting.seed, fitting.execution};
+  // This measures each pair only once.
+  if (data.rows() <= kMostScored && weights.size() == 0 && std::ranges::max(fit.counts) < data.rows()) {
+    const MatrixView rows = read(0, data.rows()).rows;
+    return silhouette_score(rows, labels, options);
   }
-
- private:
-  const LargeInput& data_;
-  SilhouetteOptions options_;
-  std::vector<int64_t> picks_;
-  Matrix<double> rows_;
-};
+  detail::Context context(options.execution, "silhouette");
+  return sampled_silhouette(context, ranks, {data.rows(), data.cols(), fit.centers.rows, kMostScored, read, weights},
+                            options);
+}
 
 }  // namespace
 
@@ -57,27 +49,27 @@ Setter k_or_range(KRange& range) {
 }
 
 int64_t comparing_bytes(const LargeInput& data) {
-  const int64_t sampled = std::min(data.rows(), SilhouetteOptions().sample_size);
-  return sampled * data.cols() * detail::kBytes<double> + data.own_rows() * detail::kBytes<int32_t>;
+  const int64_t chunk = std::min(data.rows(), kMostScored);
+  return chunk * data.cols() * detail::kBytes<double> + data.own_rows() * detail::kBytes<int32_t>;
 }
 
-KMeansResult fit_best(detail::Ranks& ranks, LargeInput& data, const KRange& range, const KMeansOptions& options,
-                      Trials& trials) {
+KMeansResult fit_best(detail::Ranks& ranks, LargeInput& data, const VectorView& weights, const KRange& range,
+                      const KMeansOptions& options, Trials& trials) {
   const auto fit = [&](int64_t k) {
     return data.visit([&](auto& rows) { return detail::kmeans(ranks, rows, k, options); });
   };
   if (!range.compares) return fit(range.least);
-  const Sample sample(data, options);
-  trials.silhouette_rows = sample.size();
-  if (range.most >= sample.size()) {
-    detail::refuse_value("k", text(range.least, "-", range.most), "but a silhouette of ", counted(sample.size(), "row"),
+  if (range.most >= data.rows()) {
+    detail::refuse_value("k", text(range.least, "-", range.most), "but a silhouette of ", counted(data.rows(), "row"),
                          " needs fewer clusters than that");
   }
   KMeansResult best;
   double highest = -HUGE_VAL;
   for (int64_t k = range.least; k <= range.most; ++k) {
     KMeansResult result = fit(k);
-    const double silhouette = sample.silhouette(ranks, result.labels);
+    const SilhouetteResult scored = score(ranks, data, weights, result, options);
+    const double silhouette = scored.score;
+    trials.silhouette_rows = scored.rows;
     trials.list.push_back({k, result.inertia, silhouette});
     if (silhouette > highest) best = std::move(result);
     highest = std::max(highest, silhouette);
@@ -97,7 +89,7 @@ void Trials::describe(int64_t kept_k, int64_t rows, Report& report) const {
   report.fields.emplace_back("silhouette_rows", silhouette_rows);
   report.summary += "\n" + aligned(table, 0);
   if (silhouette_rows < rows)
-    report.summary += text("The silhouettes are of ", silhouette_rows, " rows, drawn by --seed.\n");
+    report.summary += text("The silhouettes are of ", silhouette_rows, " rows, each against all.\n");
 }
 
 }  // namespace nearkit::cli

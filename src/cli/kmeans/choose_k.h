@@ -22,11 +22,11 @@ struct Trials {
   void describe(int64_t kept_k, int64_t rows, Report& report) const;
 };
 
-/// What a comparison keeps beside each fit: the silhouettes' rows, and the best labels so far.
+/// What a comparison keeps beside each fit: a chunk of rows for the silhouettes, and the best labels so far.
 int64_t comparing_bytes(const LargeInput& data);
 
-/// The lowest k wins a tie. Without a comparison it is a plain fit, and there are no trials.
-KMeansResult fit_best(detail::Ranks& ranks, LargeInput& data, const KRange& range, const KMeansOptions& options,
-                      Trials& trials);
+/// The lowest k wins a tie. Without a comparison it is a plain fit, and there are no trials. `weights` are all ranks'.
+KMeansResult fit_best(detail::Ranks& ranks, LargeInput& data, const VectorView& weights, const KRange& range,
+                      const KMeansOptions& options, Trials& trials);
 
 }  // namespace nearkit::cli

@@ -6,8 +6,6 @@
 #include <array>
 #include <cmath>
 #include <numeric>
-#include <random>
-#include <set>
 #include <utility>
 
 #include "data/checks.h"
@@ -143,8 +141,7 @@ class Silhouettes {
     }
     double total = 0;
     for (int64_t row = last.cluster_begin; size > 1 && row < last.cluster_end; ++row) {
-      const double a = (own_[row] + pending_[row]) / (size - 1), b = nearest_[row];
-      if (a != b) total += (b - a) / std::max(a, b);
+      total += silhouette_of((own_[row] + pending_[row]) / (size - 1), nearest_[row]);
     }
     return total;
   }
@@ -161,23 +158,27 @@ class Silhouettes {
   PerWorker<Storage<double>> tiles_;
 };
 
-}  // namespace
-
-std::vector<int64_t> silhouette_sample(int64_t rows, const SilhouetteOptions& options) {
-  if (options.sample_size == 0 || options.sample_size >= rows) {
-    std::vector<int64_t> all(rows);
-    std::iota(all.begin(), all.end(), 0);
-    return all;
-  }
-  // Floyd's algorithm. The standard fixes this generator's numbers, though not those of its distributions.
-  std::mt19937_64 random(options.seed);
-  std::set<int64_t> drawn;
-  for (int64_t last = rows - options.sample_size; last < rows; ++last) {
-    if (!drawn.insert(static_cast<int64_t>(random() % static_cast<uint64_t>(last + 1))).second) drawn.insert(last);
-  }
-  return {drawn.begin(), drawn.end()};
+SilhouetteResult score_all(Context& context, const Dataset& data, const GroupResult& groups) {
+  // The points, six numbers a row, the panels, and the sums of each stretch.
+  const int64_t values = data.rows() * (data.cols() + 6) + kStretchRows * (data.cols() + std::ssize(groups.labels));
+  context.require_memory((values + context.workers() * kStretchRows * kStretchRows) * kBytes<double>);
+  return {Silhouettes(context, data, groups.order, groups.offsets).mean(), data.rows(), {}, {}};
 }
 
+SilhouetteResult score_sample(Context& context, const MatrixView& data, const GroupResult& groups,
+                              const SilhouetteOptions& options) {
+  context.require_memory(data.rows() * kBytes<int32_t>);
+  std::vector<int32_t> labels(data.rows());
+  const int64_t clusters = std::ssize(groups.labels);
+  for (int32_t label = 0; label < clusters; ++label) {
+    for (int64_t i = groups.offsets[label]; i < groups.offsets[label + 1]; ++i) labels[groups.order[i]] = label;
+  }
+  const auto read = [&](int64_t, int64_t) { return LabelledRows::Chunk{data, labels.data()}; };
+  Ranks alone;
+  return sampled_silhouette(context, alone, {data.rows(), data.cols(), clusters, data.rows(), read}, options);
+}
+
+}  // namespace
 }  // namespace detail
 
 SilhouetteResult silhouette_score(const MatrixView& data, const VectorView& labels, const SilhouetteOptions& options) {
@@ -189,25 +190,14 @@ SilhouetteResult silhouette_score(const MatrixView& data, const VectorView& labe
   check_size("labels", labels, data.rows());
   const GroupResult groups = group_rows(context, labels);
 
-  const std::vector<int64_t> sample = silhouette_sample(data.rows(), options);
-  std::vector<bool> is_drawn(data.rows());
-  for (const int64_t row : sample) is_drawn[row] = true;
-  std::vector<int64_t> order, offsets{0};
-  for (size_t label = 0; label < groups.labels.size(); ++label) {
-    std::copy_if(groups.order.begin() + groups.offsets[label], groups.order.begin() + groups.offsets[label + 1],
-                 std::back_inserter(order), [&](int64_t row) { return is_drawn[row]; });
-    if (std::ssize(order) > offsets.back()) offsets.push_back(std::ssize(order));
-  }
-  const int64_t rows = std::ssize(order), clusters = std::ssize(offsets) - 1;
+  const int64_t rows = data.rows(), clusters = std::ssize(groups.labels);
   if (clusters < 2 || clusters == rows) {
-    refuse("labels", "the ", counted(rows, "row"), rows < data.rows() ? " drawn have " : " have ",
-           counted(clusters, "label"), ", but a silhouette needs at least 2, and fewer than there are rows");
+    refuse("labels", "the ", counted(rows, "row"), " have ", counted(clusters, "label"),
+           ", but a silhouette needs at least 2, and fewer than there are rows");
   }
-  // The points, six numbers a row, the panels, and the sums of each stretch.
-  const int64_t values = rows * (data.cols() + 6) + kStretchRows * (data.cols() + clusters);
-  context.require_memory((values + context.workers() * kStretchRows * kStretchRows) * kBytes<double>);
+  const bool samples = options.sample_size > 0 && options.sample_size < rows;
   SilhouetteResult result =
-      context.finish(SilhouetteResult{Silhouettes(context, dataset, order, offsets).mean(), rows, {}, {}});
+      context.finish(samples ? score_sample(context, data, groups, options) : score_all(context, dataset, groups));
   result.target = context.target().name();
   return result;
 }

@@ -15,7 +15,7 @@ def silhouette_score(
     labels: Data,
     *,
     metric: Literal["l2", "euclidean", "cosine"] = "l2",
-    sample_size: int | None = 20_000,
+    sample_size: int | None = None,
     random_state: RandomState = 0,
     threads: int | None = None,
     target: str | None = None,
@@ -33,7 +33,8 @@ def silhouette_score(
     metric : {"l2", "euclidean", "cosine"}
         The first two both mean the Euclidean distance, which is not squared here.
     sample_size : int or None
-        Of more rows than this, so many are drawn. None takes all, which is scikit-learn's default.
+        None scores all the rows, in a time that grows with their square. Otherwise so many are drawn. Unlike in
+        scikit-learn, each of those is measured against all the rows, so small clusters do not bias the score.
     random_state : int, RandomState or Generator
         An integer is the tool's `--seed`. It does not reproduce scikit-learn's draws.
     threads, target, memory, profile, progress
