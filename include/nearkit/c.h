@@ -8,7 +8,8 @@
  *
  *     nearkit_kmeans_options options = {.size = sizeof options, .seed = 1};
  *
- * Later versions only append fields, so a program keeps working with every later libnearkit_c.so.1.
+ * Later versions only append fields, so a program keeps working with every later libnearkit_c.so.1. A field `padding` is
+ * never read. It fills its struct, so that any further field changes the size.
  */
 #ifndef NEARKIT_C_H
 #define NEARKIT_C_H
@@ -57,7 +58,9 @@ enum {
   NEARKIT_FLOAT64
 };
 
-/* Values in the caller's memory. Any strides and any alignment will do. */
+/* Values in the caller's memory. Any strides and any alignment will do. Without strides, rows follow each other with no
+ * gaps. Without a column's stride, a row's values are adjacent if the row's stride has room for them. Any other stride
+ * of 0 repeats its values. */
 typedef struct nearkit_matrix {
   const void* data;
   nearkit_type type;
@@ -100,6 +103,7 @@ typedef struct nearkit_assigner_options {
   size_t size;
   const nearkit_execution* execution;
   nearkit_metric metric;
+  int32_t padding;
 } nearkit_assigner_options;
 
 nearkit_status nearkit_assigner_create(nearkit_matrix centers, const nearkit_assigner_options* options,
@@ -176,6 +180,7 @@ typedef struct nearkit_index_options {
   size_t size;
   const nearkit_execution* execution;
   nearkit_metric metric;
+  int32_t padding;
 } nearkit_index_options;
 
 nearkit_status nearkit_index_create(nearkit_matrix base, const nearkit_index_options* options, nearkit_index** out);
@@ -297,6 +302,7 @@ typedef struct nearkit_quantize_summary {
   int64_t colors; /* At most k. The rest of the palette repeats the last one. */
   double psnr;
   int32_t iterations;
+  int32_t padding;
 } nearkit_quantize_summary;
 
 /* palette: k * channels. indices: height * width, or NULL. */
@@ -312,6 +318,7 @@ typedef struct nearkit_interpolate_options {
   double power;  /* 1, or NEARKIT_ZERO */
   double radius; /* No limit, or NEARKIT_ZERO */
   int32_t lonlat;
+  int32_t padding;
 } nearkit_interpolate_options;
 
 typedef struct nearkit_interpolate_summary {

@@ -1,6 +1,7 @@
 #include "c/boundary.h"
 
 #include <array>
+#include <cstdlib>
 
 #include "runtime/target.h"
 
@@ -40,6 +41,16 @@ nearkit_status record_failure() noexcept {
   } catch (...) {
     return record(NEARKIT_FAILURE, "a callback threw an exception");
   }
+}
+
+MatrixView view_of(nearkit_matrix matrix) {
+  const nearkit_matrix packed = nearkit_matrix_of(matrix.data, matrix.type, matrix.rows, matrix.cols);
+  if (matrix.col_stride_bytes == 0) {
+    if (matrix.row_stride_bytes == 0) matrix = packed;
+    if (std::abs(matrix.row_stride_bytes) >= packed.row_stride_bytes) matrix.col_stride_bytes = packed.col_stride_bytes;
+  }
+  const auto [data, type, rows, cols, row_stride, col_stride] = matrix;
+  return {data, static_cast<ElementType>(type), rows, cols, row_stride, col_stride};
 }
 
 void check_struct_size(const char* name, size_t size) {

@@ -43,9 +43,8 @@ void deliver(const std::vector<T>& values, T* out) {
   if (out != nullptr) std::ranges::copy(values, out);
 }
 
-inline MatrixView view_of(const nearkit_matrix& m) {
-  return {m.data, static_cast<ElementType>(m.type), m.rows, m.cols, m.row_stride_bytes, m.col_stride_bytes};
-}
+/// Fills in the strides that the caller left out.
+MatrixView view_of(nearkit_matrix matrix);
 
 /// An option whose default is not 0.
 template <class T>

@@ -50,7 +50,7 @@ nearkit_status nearkit_quantize(nearkit_image image, int64_t k, const nearkit_qu
                   palette + color * image.channels);
     }
     deliver(result.indices.values, indices);
-    out.write({0, result.palette.rows, result.psnr, result.iterations});
+    out.write({0, result.palette.rows, result.psnr, result.iterations, 0});
     given.caller.warn(result.warnings);
   });
 }

@@ -80,7 +80,8 @@ nearkit_status scan(nearkit_scanner* scanner, const nearkit_matrix& values, T* s
   return guarded([&] {
     if (values.cols != 1) refuse("values", "there are ", values.cols, " columns, but a scan takes one");
     if (values.rows != 0) required("sums", sums);
-    const VectorView column(values.data, static_cast<ElementType>(values.type), values.rows, values.row_stride_bytes);
+    const MatrixView view = view_of(values);
+    const VectorView column(view.data(), view.type(), view.rows(), view.row_stride_bytes());
     required("scanner", scanner)->kernel.run(column, buffer(sums, values.rows));
   });
 }

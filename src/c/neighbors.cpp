@@ -69,7 +69,7 @@ nearkit_status nearkit_index_create(nearkit_matrix base, const nearkit_index_opt
 }
 
 nearkit_status nearkit_index_load(const char* path, const nearkit_execution* execution, nearkit_index** out) {
-  const nearkit_index_options options{sizeof options, execution, NEARKIT_L2};
+  const nearkit_index_options options{sizeof options, execution, NEARKIT_L2, 0};
   return create(&options, out, [&](const auto& given) {
     return nearkit_index{SearchIndex::load(required("path", path), given.caller.execution())};
   });

@@ -7,6 +7,7 @@ endfunction()
 add_script_test(table -DGENERATOR=${CMAKE_GENERATOR} -DMAKE=${CMAKE_MAKE_PROGRAM} -DCXX=${CMAKE_CXX_COMPILER})
 add_script_test(includes)
 add_script_test(prefetches -DGENERATED=${PROJECT_BINARY_DIR}/generators/baseline)
+add_test(NAME build.c_sizes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/c_sizes_test.sh ${CMAKE_CXX_COMPILER})
 
 # Another compiler spells the types' names differently.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING)

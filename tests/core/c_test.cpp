@@ -253,6 +253,27 @@ TEST_F(CApi, KlDivergence) {
   EXPECT_EQ(std::tie(values, centers_, summary.max), std::tie(expected.rows, gradient, expected.max));
 }
 
+TEST_F(CApi, StridesMayBeLeftOut) {
+  const std::array<float, 8> values{1, 2, 3, 4, 5, 6, 7, 8};
+  const auto mean = [&](int64_t rows, int64_t row_stride, int64_t col_stride) {
+    std::vector<double> center(2);
+    const nearkit_matrix data{values.data(), NEARKIT_FLOAT32, rows, 2, row_stride, col_stride};
+    EXPECT_EQ(nearkit_kmeans(data, 1, nullptr, center.data(), nullptr, nullptr, nullptr), NEARKIT_OK);
+    return center;
+  };
+  EXPECT_EQ(mean(4, 0, 0), (std::vector<double>{4, 5}));
+  EXPECT_EQ(mean(2, 16, 0), (std::vector<double>{3, 4}));
+  EXPECT_EQ(mean(4, 0, 4), (std::vector<double>{1, 2})) << "one row, repeated";
+  EXPECT_EQ(mean(3, 4, 0), (std::vector<double>{2, 2})) << "one column, repeated";
+
+  nearkit_scanner* scanner = nullptr;
+  ASSERT_OK(nearkit_scanner_create(nullptr, &scanner));
+  EXPECT_EQ(nearkit_scanner_run_float64(scanner, {values.data(), NEARKIT_FLOAT32, 8, 1, 0, 0}, centers_.data()),
+            NEARKIT_OK);
+  EXPECT_EQ(centers_[7], 36);
+  nearkit_scanner_destroy(scanner);
+}
+
 TEST_F(CApi, TakesStructsOfEarlierAndLaterVersions) {
   struct Later {
     nearkit_kmeans_options known;
