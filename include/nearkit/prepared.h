@@ -68,8 +68,7 @@ struct AggregatorOptions {
 };
 
 /// aggregate(), for rows that come in batches. The sums are exact until they are read, so neither the order of the rows
-/// nor their split into batches and aggregators changes a bit. No value or weight may be above 1e130 in magnitude, and
-/// the digits of weight * value below 2^-1074 are lost.
+/// nor their split into batches and aggregators changes a bit. No value or weight may be above 1e130 in magnitude.
 class Aggregator : public PreparedKernel {
  public:
   /// For labels from 0 to k - 1, and rows of `cols` columns. k * cols is at most 2^28.

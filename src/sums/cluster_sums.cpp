@@ -451,10 +451,26 @@ void ClusterSums::combine(const ClusterSums& own, const SumOverRanks& sum) {
   }
 }
 
+/// Takes what `quotients` gave for these labels' sums to the caller's units.
+void ClusterSums::finish_sums(const Limbs& limbs, const Array& sums, Indices labels, const double* low,
+                              double* high) const {
+  const int exponent = limbs.shift + in_.weights.exponent();
+  std::vector<int> exponents(limbs.count());
+  for (size_t i = 0; i < exponents.size(); ++i) exponents[i] = std::ilogb(limbs.units[i]) + exponent;
+  for (const int32_t label : labels) {
+    const int64_t* first = static_cast<const int64_t*>(sums.data) + label * sums.dims[2].stride;
+    for (int64_t col = 0; col < sums.cols(); ++col, ++high, ++low) {
+      const double sum = exponent == 0 ? *high : std::ldexp(*high, exponent);
+      const bool underflows = *high != 0 && std::abs(sum) <= std::numeric_limits<double>::min();
+      *high = underflows || is_near_tie(*high, *low) ? rounded_sum(first + col, sums.dims[1].stride, exponents) : sum;
+    }
+  }
+}
+
 void ClusterSums::read(Read what, Indices labels, double* weights, double* values, Storage<double>& scratch) const {
   const int64_t count = std::ssize(labels), cols = in_.rows.cols();
   double* high = scratch.reserve(count * (3 + cols));
-  double *low = high + count, *zero = low + count, *unused = zero + count;
+  double *low = high + count, *zero = low + count, *low_values = zero + count;
   std::fill_n(low, 2 * count, 0.0);
   if (in_.weights.given()) {
     quotients_({weights_of(total_), labels, weight_limbs_.units, unit_weights(count), std::span(zero, count),
@@ -465,7 +481,11 @@ void ClusterSums::read(Read what, Indices labels, double* weights, double* value
   for (int64_t i = 0; i < count; ++i) high[i] = what == Read::means && weights[i] > 0 ? weights[i] : 1;
   quotients_({sums_of(total_), labels, limbs_.units, std::span(high, count),
               std::span(what == Read::means ? low : zero, count), Array::matrix(values, count, cols),
-              Array::matrix(unused, count, cols)});
+              Array::matrix(low_values, count, cols)});
+  if (what == Read::sums) {
+    finish_sums(limbs_, sums_of(total_), labels, low_values, values);
+    if (in_.weights.given()) finish_sums(weight_limbs_, weights_of(total_), labels, low, weights);
+  }
   if (what == Read::means && limbs_.shift != 0) {
     for (double& mean : std::span(values, count * cols)) mean = std::ldexp(mean, limbs_.shift);
   }

@@ -68,13 +68,10 @@ class ClusterSums {
   [[nodiscard]] bool touched(int64_t label) const { return total_.touched[label] != 0; }
   [[nodiscard]] std::span<const int64_t> counts() const { return {total_.counts.data(), static_cast<size_t>(k_)}; }
 
-  /// For each listed label, writes its scaled weight, and its sum or its mean as a row of `values`. The mean of a
-  /// cluster without weight is 0.
+  /// For each listed label, writes its weight, and its sum or its mean as a row of `values`. Sums and their weights are
+  /// in the caller's units, and rounded once. Means come with scaled weights, and are 0 without any.
   enum class Read { sums, means };
   void read(Read what, Indices labels, double* weights, double* values, Storage<double>& scratch) const;
-
-  /// A sum from read() times 2^sum_exponent() is in the caller's units.
-  [[nodiscard]] int sum_exponent() const { return limbs_.shift + in_.weights.exponent(); }
 
  private:
   struct Accumulators {
@@ -128,6 +125,7 @@ class ClusterSums {
   void add_columns(const Batch& batch, const Block& columns, Worker& worker);
   void fill(Batch& batch, const Block& rows, bool sorted, Worker& worker);
   void move_in_batches();
+  void finish_sums(const Limbs& limbs, const Array& sums, Indices labels, const double* low, double* high) const;
 
   [[nodiscard]] Array sums_of(const Accumulators& all) const {
     return limbs_.shape({all.sums.data(), {}}, all.cols, k_);

@@ -30,6 +30,13 @@ struct Limbs {
   }
 };
 
+/// The sum of limbs[i * stride] * 2^exponents[i], rounded once. The exponents rise, by at most 50 at a time.
+double rounded_sum(const int64_t* limbs, int64_t stride, std::span<const int> exponents);
+
+/// The kernel `quotients` gives a sum to about 90 bits, as high + low. So `high` is that sum rounded once, unless this
+/// says that it lies near the middle of two float64 values.
+inline bool is_near_tie(double high, double low) { return high + low * (1 + 0x1p-20) != high; }
+
 /// Replaces each word by its sum over all the ranks.
 using SumOverRanks = std::function<void(std::span<int64_t>)>;
 

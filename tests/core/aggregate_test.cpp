@@ -8,11 +8,11 @@ namespace {
 
 NEARKIT_SUITE(Aggregate);
 
-/// The last step has about 106 bits, so a sum that close to the midpoint of two float64 values may go to either.
+/// The oracle's sums have 113 bits, so one that close to the midpoint of two float64 values may go to either.
 testing::AssertionResult are_roundings(const std::vector<double>& actual, const std::vector<oracle::Quad>& exact) {
   if (actual.size() != exact.size()) return testing::AssertionFailure() << actual.size() << " elements";
   for (size_t i = 0; i < actual.size(); ++i) {
-    const oracle::Quad doubt = exact[i] * 0x1p-100;
+    const oracle::Quad doubt = exact[i] * 0x1p-110;
     if (actual[i] == static_cast<double>(exact[i] - doubt) || actual[i] == static_cast<double>(exact[i] + doubt)) {
       continue;
     }
@@ -100,6 +100,47 @@ TEST_P(Aggregate, HugeValuesCostTheOthersNothing) {
   const AggregateResult result = aggregate(data, labels, 4, {.execution = execution()});
   EXPECT_TRUE(same(result.sums.values, {0.1, 1e-200, most, 0}));
   EXPECT_TRUE(same(result.weights, {3, 1, 3, 0}));
+}
+
+/// One sum, from both aggregate() and an Aggregator.
+void expect_sum(const std::vector<double>& values, const std::vector<double>& weights, double expected,
+                const Execution& execution) {
+  const std::vector<int32_t> labels(values.size());
+  EXPECT_EQ(aggregate(column(values), labels, 1, {weights, execution}).sums(0, 0), expected);
+  Aggregator aggregator(1, 1, {execution});
+  aggregator.add(column(values), labels, weights);
+  double sum = NAN;
+  aggregator.read({&sum, 1});
+  EXPECT_EQ(sum, expected);
+}
+
+TEST_P(Aggregate, RoundsOnce) {
+  for (const double sign : {1, -1}) {
+    for (const double crumb : {0x1p-100, 0x1p-110, 0x1p-700}) {
+      expect_sum({sign, sign * 0x1p-53, sign * crumb}, {}, sign * (1 + 0x1p-52), execution());
+      expect_sum({sign, sign * 0x3p-53, -sign * crumb}, {}, sign * (1 + 0x1p-52), execution());
+      expect_sum({sign, sign * 0x1p-53, -sign * crumb}, {}, sign, execution());
+      expect_sum({1e100, sign, sign, -1e100, sign}, {1, 1, 0x1p-53, 1, crumb}, sign * (1 + 0x1p-52), execution());
+    }
+    expect_sum({sign, sign * 0x3p-53}, {}, sign * (1 + 0x1p-51), execution());
+  }
+  const std::vector<double> weights{1, 0x1p-53, 0x1p-110};
+  EXPECT_EQ(aggregate(column({0, 0, 0}), std::vector{0, 0, 0}, 1, {weights, execution()}).weights[0], 1 + 0x1p-52);
+}
+
+TEST_P(Aggregate, RoundsSubnormalSumsOnce) {
+  expect_sum({7.8e-310}, {0.3}, 7.8e-310 * 0.3, execution());
+  expect_sum({0x1p-1074, 0x1p-1074}, {0.5, 0x1p-60}, 0x1p-1074, execution());
+  expect_sum({0x1p-1074, -0x1p-1074}, {1.5, 0x1p-60}, 0x1p-1074, execution());
+  expect_sum({0x1p-1074}, {0x1p-1074}, 0, execution());
+  Dice dice(1);
+  for (int64_t i = 0; i < scaled(300); ++i) {
+    const auto any = [&](int least, int most) {
+      return std::ldexp(dice.between(1, int64_t{1} << 53), static_cast<int>(dice.between(least, most)));
+    };
+    const double value = (i % 2 == 0 ? 1 : -1) * any(-1120, -1000), weight = any(-110, -40);
+    expect_sum({value}, {weight}, value * weight, execution());
+  }
 }
 
 TEST_P(Aggregate, WeightsTimesValuesDoNotUnderflow) {

@@ -117,8 +117,7 @@ TEST_P(Prepared, AnAggregatorGivesTheBitsOfOneCallForAnySplit) {
       EXPECT_THROW(first.add(p.stored.view(), labels), InvalidInput);
       return;
     }
-    // Products of tiny values underflow here, where aggregate() scales them first.
-    const std::vector<double> weights = largest < 1e-100 ? std::vector<double>() : p.weights;
+    const std::vector<double>& weights = p.weights;
     for (int64_t end = p.data.rows; end > 0;) {
       const int64_t count = dice.between(1, end), begin = end -= count;
       (dice.between(0, 1) == 0 ? first : second)

@@ -38,17 +38,6 @@ const int32_t* checked_labels(Context& context, const MatrixView& view, int64_t 
   return in_place ? static_cast<const int32_t*>(view.data()) : copy.data();
 }
 
-namespace {
-
-void unscale(std::span<double> values, int exponent, int64_t label) {
-  for (double& value : values) {
-    if (exponent != 0) value = std::ldexp(value, exponent);
-    if (!std::isfinite(value)) refuse("data", "a sum for label ", label, " overflows float64");
-  }
-}
-
-}  // namespace
-
 AggregateResult aggregate(Context& context, const Summands& summands, const int32_t* labels, int64_t k) {
   const int64_t cols = summands.rows.cols();
   context.require_memory(ClusterSums::bytes(summands, k) + center_bytes(1, k, cols) + k * kBytes<int64_t, double>);
@@ -70,8 +59,10 @@ AggregateResult aggregate(Context& context, const Summands& summands, const int3
     sums.read(ClusterSums::Read::sums, list, &result.weights[block.begin], &result.sums(block.begin, 0),
               scratch[worker]);
     for (const int32_t label : list) {
-      unscale({&result.sums(label, 0), static_cast<size_t>(cols)}, sums.sum_exponent(), label);
-      unscale({&result.weights[label], 1}, summands.weights.exponent(), label);
+      const auto overflows = [](double sum) { return !std::isfinite(sum); };
+      if (overflows(result.weights[label]) || std::ranges::any_of(std::span(&result.sums(label, 0), cols), overflows)) {
+        refuse("data", "a sum for label ", label, " overflows float64");
+      }
     }
   });
   return result;

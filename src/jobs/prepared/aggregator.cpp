@@ -66,6 +66,8 @@ struct alignas(64) Totals {
     std::ranges::fill(fresh, 0);
   }
 
+  [[nodiscard]] Window products() const { return Window::of(range, weight_range); }
+
   RunningSums sums, weights;
   Vector<int64_t> counts, unused_counts;
   Vector<int64_t> fresh;  // Counts of rows without weights, which are not yet in `counts` and `weights`.
@@ -173,7 +175,8 @@ class AggregatorState final : public Workspace {
     const VectorView weights(view.data(), view.type(), view.rows(), view.row_stride_bytes());
     totals.weight_range.include(Weights(context, weights, block.size).unscaled_range());
     check_largest("weights", view, totals.weight_range);
-    totals.sums.reserve(Window::of(widest_range(rows.type()), kAnyFloat64));
+    const Window widest = Window::of(widest_range(rows.type()), kAnyFloat64);
+    totals.sums.reserve(totals.products().underflows() ? widest : widest.without_underflow());
     totals.weights.reserve(Window::of(kAnyFloat64));
   }
 
@@ -199,9 +202,26 @@ class AggregatorState final : public Workspace {
               .counts = counts});
     };
     if (!batch.weighted()) return add_to(totals.sums, tile.rows, false, Window::of(totals.range), totals.fresh);
-    add_to(totals.sums, tile.rows, true, Window::of(totals.range, totals.weight_range), totals.counts);
+    if (totals.products().underflows()) {
+      add_tiny_products(tile, totals);
+    } else {
+      add_to(totals.sums, tile.rows, true, totals.products(), totals.counts);
+    }
     add_to(totals.weights, Array::matrix(tile.weights.data(), block.size, 1), false, Window::of(totals.weight_range),
            totals.unused_counts);
+  }
+
+  /// Products of bytes never underflow, so the rows are float32 or float64.
+  void add_tiny_products(const Tile& tile, Totals& totals) const {
+    totals.sums.open(totals.products());
+    for (int64_t row = 0; row < tile.rows.rows(); ++row) {
+      ++totals.counts[tile.labels[row]];
+      for (int64_t col = 0, at = row * tile.rows.dims[1].stride; col < cols_; ++col, ++at) {
+        const double value = tile.rows.type == ElementType::float32 ? static_cast<const float*>(tile.rows.data)[at]
+                                                                    : static_cast<const double*>(tile.rows.data)[at];
+        totals.sums.add_product(tile.labels[row], col, value, tile.weights[row]);
+      }
+    }
   }
 
   int64_t k_, cols_;

@@ -1,5 +1,7 @@
 #include "jobs/prepared/running_sums.h"
 
+#include <bit>
+
 #include "data/lists.h"
 #include "sums/limbs.h"
 
@@ -8,13 +10,30 @@ namespace {
 
 /// A row adds up to four digits of this many bits to a limb, which leaves room for kRowsPerCarry rows.
 constexpr int kLimbBits = 44;
-constexpr int kLowestLimb = -25, kLimbs = 47;
+/// The limbs reach from the product of two of the smallest float64 values to that of two of the largest that are taken.
+constexpr int kFinestLimb = RunningSums::kFinestLimb, kLowestLimb = 2 * kFinestLimb, kLimbs = 72;
 
-/// The lowest limb is short, since no float64 is finer.
-int exponent_of(int limb) { return std::max(limb * kLimbBits, kFinestExponent); }
+/// The finest limb is short, so that its unit is a float64.
+constexpr int exponent_of(int limb) {
+  return limb > kFinestLimb ? limb * kLimbBits : kFinestExponent + (limb - kFinestLimb) * kLimbBits;
+}
 
 int limb_of(int exponent) {
-  return (std::max(exponent, kFinestExponent) - kLowestLimb * kLimbBits) / kLimbBits + kLowestLimb;
+  const int limb = (exponent - kLowestLimb * kLimbBits) / kLimbBits + kLowestLimb;
+  return exponent < exponent_of(limb) ? limb - 1 : limb;
+}
+
+constexpr std::array<int, kLimbs> kExponents = [] {
+  std::array<int, kLimbs> made{};
+  for (int i = 0; i < kLimbs; ++i) made[i] = exponent_of(kLowestLimb + i);
+  return made;
+}();
+
+/// The magnitude of a value that is not 0, as an odd integer and an exponent.
+std::pair<uint64_t, int> odd_part(double value) {
+  int exponent = 0;
+  const auto digits = static_cast<uint64_t>(std::frexp(std::abs(value), &exponent) * 0x1p53);
+  return {digits >> std::countr_zero(digits), exponent - 53 + std::countr_zero(digits)};
 }
 
 RunningSums::Window with_carry(RunningSums::Window window) { return {window.low, window.high + 1}; }
@@ -33,7 +52,7 @@ RunningSums::Window RunningSums::Window::joined(const Window& other) const {
 std::span<const double> RunningSums::Window::units() const {
   static const std::array<double, kLimbs> all = [] {
     std::array<double, kLimbs> made{};
-    for (int i = 0; i < kLimbs; ++i) made[i] = std::ldexp(1.0, exponent_of(kLowestLimb + i));
+    for (int i = 0; i < kLimbs; ++i) made[i] = std::ldexp(1.0, kExponents[i]);
     return made;
   }();
   return std::span(all).subspan(low - kLowestLimb, high - low + 1);
@@ -67,6 +86,20 @@ Array RunningSums::shape(Window window, int64_t first_label, int64_t labels) con
 Array RunningSums::open(Window window) {
   use(with_carry(window));
   return shape(window, 0, k_);
+}
+
+void RunningSums::add_product(int64_t label, int64_t col, double value, double weight) {
+  if (value == 0 || weight == 0) return;
+  __extension__ using Wide = unsigned __int128;
+  const auto [x, x_exponent] = odd_part(value);
+  const auto [w, w_exponent] = odd_part(weight);
+  Wide rest = Wide{x} * w;
+  for (int at = x_exponent + w_exponent, i = limb_of(at); rest != 0; at = exponent_of(++i)) {
+    const int bits = exponent_of(i + 1) - at;
+    const int64_t digit = static_cast<int64_t>(rest & ((Wide{1} << bits) - 1)) << (at - exponent_of(i));
+    limb(i)[label * cols_ + col] += value < 0 ? -digit : digit;
+    rest >>= bits;
+  }
 }
 
 int64_t* RunningSums::ones() {
@@ -104,10 +137,19 @@ void RunningSums::read(Target target, double* sums) {
   }
   carry();
   const Kernel<kernels::Quotients> quotients(target, ElementType::int64);
+  const auto exponents = std::span(kExponents).subspan(used_.low - kLowestLimb, used_.high - used_.low);
+  const auto round_slowly = [&](int64_t at) { sums[at] = rounded_sum(limb(used_.low) + at, k_ * cols_, exponents); };
+  if (used_.underflows()) {
+    for (int64_t at = 0; at < k_ * cols_; ++at) round_slowly(at);
+    return;
+  }
   for (int64_t first = 0; first < k_; first += step) {
     const int64_t count = std::min(step, k_ - first);
     quotients({shape(used_, first, count), all_rows(count), used_.units(), unit_weights(count), std::span(zeros, count),
                Array::matrix(sums + first * cols_, count, cols_), Array::matrix(low_parts, count, cols_)});
+    for (int64_t i = 0; i < count * cols_; ++i) {
+      if (is_near_tie(sums[first * cols_ + i], low_parts[i])) round_slowly(first * cols_ + i);
+    }
   }
 }
 

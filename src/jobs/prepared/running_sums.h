@@ -13,6 +13,8 @@ class RunningSums {
   static constexpr double kLargest = 1e130;
   /// carry() is due before more rows than this have been added.
   static constexpr int64_t kRowsPerCarry = 1 << 16;
+  /// It counts the smallest float64.
+  static constexpr int kFinestLimb = -25;
 
   /// The limbs from `low` up to, and without, `high`. Limb 0 counts ones.
   struct Window {
@@ -22,6 +24,9 @@ class RunningSums {
     static Window of(const Range& values, const Range& weights = {1, 0});
     [[nodiscard]] bool empty() const { return low == high; }
     [[nodiscard]] Window joined(const Window& other) const;
+    /// Whether it has digits below the smallest float64, which the kernels cannot take. And the same without those.
+    [[nodiscard]] bool underflows() const { return low < kFinestLimb; }
+    [[nodiscard]] Window without_underflow() const { return {std::max(low, kFinestLimb), high}; }
     /// The value of 1 in each limb, and in one more above.
     [[nodiscard]] std::span<const double> units() const;
     bool operator==(const Window&) const = default;
@@ -35,6 +40,8 @@ class RunningSums {
 
   /// The reserved limbs as the aggregate kernel takes them.
   Array open(Window window);
+  /// In place of that kernel, for an open window that underflows.
+  void add_product(int64_t label, int64_t col, double value, double weight);
   /// The first of k * cols counts of ones.
   int64_t* ones();
 
@@ -43,7 +50,7 @@ class RunningSums {
   void add(const RunningSums& other);
   void clear() { used_ = {}; }
 
-  /// Writes the k * cols sums, rounded.
+  /// Writes the k * cols sums, rounded once.
   void read(Target target, double* sums);
 
  private:

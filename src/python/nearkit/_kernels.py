@@ -121,7 +121,7 @@ def aggregate(
 ) -> AggregateResult:
     """Adds up the rows of each label.
 
-    The sums are formed exactly and rounded at the end, so the order of the rows does not matter. For rows that come in
+    The sums are formed exactly and rounded once, so the order of the rows does not matter. For rows that come in
     batches, see `Aggregator`.
 
     Parameters
