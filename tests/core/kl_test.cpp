@@ -86,6 +86,25 @@ TEST_P(Kl, WarnsOfRowsThatAreNoLogProbabilities) {
   EXPECT_TRUE(warning(kl(wide, wide)).starts_with("some values are above 0"));
 }
 
+TEST_P(Kl, WarnsOfLogitsThatAreAllNegative) {
+  const auto warns = [](const KLResult& result) {
+    return result.warnings.size() == 1 && result.warnings[0].starts_with("a row does not add up to 1");
+  };
+  const std::vector<double> p{-3, -4, -5}, q{-5, -4, -3};
+  EXPECT_TRUE(warns(kl(p, q)));
+  EXPECT_TRUE(warns(kl(logs({.5F, .25F, .25F}), q, {.clip = 5})));
+
+  // Rows of several pieces, of which the first is padding.
+  constexpr int64_t kCols = 70'000;
+  std::vector<float> values(2 * kCols, -std::log(float{kCols}));
+  std::fill_n(values.begin(), kCols, 7);
+  const std::vector<uint8_t> mask{0, 1};
+  const ArrayView rows(values.data(), {2, kCols});
+  EXPECT_TRUE(kl(rows, rows, {.mask = mask}).warnings.empty());
+  values.back() = -1;
+  EXPECT_TRUE(warns(kl(rows, rows, {.mask = mask})));
+}
+
 TEST_P(Kl, KnownValues) {
   const std::vector p = logs({.4F, .3F, .3F}), q = logs({.25F, .25F, .5F});
   EXPECT_NEAR(kl(p, q).value, 0.0894502, 2e-7);

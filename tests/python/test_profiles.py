@@ -10,7 +10,7 @@ CALLS = {
     "SearchIndex": lambda rows, **options: nearkit.SearchIndex(rows, **options).search(rows, k=3, **options)[1],
     "Assigner": lambda rows, **options: nearkit.Assigner(rows[:4], **options).run(rows),
     "interpolate": lambda rows, **options: nearkit.interpolate(rows[:, :2], rows[:, 2], size=(4, 4), **options),
-    "kl_divergence": lambda rows, **options: nearkit.kl_divergence(-rows, -np.flip(rows), **options).value,
+    "kl_divergence": lambda rows, **options: nearkit.kl_divergence(rows, np.flip(rows), logits=True, **options).value,
 }
 
 

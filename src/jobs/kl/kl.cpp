@@ -86,18 +86,6 @@ class Divergence {
     }
   }
 
-  /// No log-probability is above 0, but for rounding. Only the start of the first row is looked at. A small call would
-  /// be slowed even by that, so it looks on only if one of the first few values is not negative.
-  [[nodiscard]] bool starts_above_zero(const Operand& input) const {
-    Storage<std::byte> scratch;
-    const auto largest_of = [&](int64_t most) {
-      const Window start{0, 1, 0, std::min(most, plan_.cols)};
-      const auto* values = static_cast<const double*>(input.copy(start, ElementType::float64, scratch).data);
-      return *std::max_element(values, values + start.cols);
-    };
-    return (logp_.rows() * plan_.cols >= 1 << 20 || largest_of(32) >= 0) && largest_of(4096) > 0.01;
-  }
-
   void warn_unless_normalized() {
     if (plan_.cols == 1) {
       context_.warn(worded({"logp", "each row has a single value; a distribution runs along the last axis"}));
@@ -105,11 +93,13 @@ class Divergence {
     // No two distributions give less than 0, and rounding to bfloat16 explains only a few hundredths.
     if (totals_.min < -0.5 && std::isinf(options_.clip)) {
       context_.warn("a row is well below 0, so the inputs are not normalized; for logits, use the logits option");
-    } else if (above_zero_) {
+    } else if (totals_.top > 0.01) {
       context_.warn(
           "some values are above 0, so they are not log-probabilities; take the logarithm, or use the logits option");
+    } else if (totals_.mass_error > (is_coarse_ ? 0.15 : 0.05)) {
+      context_.warn("a row does not add up to 1, so the inputs are not normalized; for logits, use the logits option");
     } else if (totals_.min < (is_coarse_ ? -0.05 : -1e-5) && !std::isinf(options_.clip)) {
-      context_.warn("clipping made a row's divergence negative, unless the inputs are not normalized");
+      context_.warn("clipping made a row's divergence negative");
     }
   }
 
@@ -170,6 +160,7 @@ class Divergence {
       refuse(place("mask", first + (bad - values)), "is ", *bad, ", but must be 0 or 1");
     }
     if (kept_ == 0) refuse("mask", "leaves none of the ", rows, " rows, so the batch is empty");
+    first_kept_ = std::find(keep, keep + rows, 1) - keep;
   }
 
   /// float64 has every kernel on every target.
@@ -183,8 +174,6 @@ class Divergence {
 
   void run_block(const Operand& reference, int64_t first, int64_t count) {
     check_apart(reference);
-    if (first == 0 && !options_.logits && keep_.data() == nullptr)
-      above_zero_ = starts_above_zero(logp_) || starts_above_zero(reference);
     is_coarse_ = std::min(element_size(logp_.type()), element_size(reference.type())) == 2;
     const ElementType type = first_type(reference);
     const KlTiles::SharedRow shared_row{context_, rooms_};
@@ -229,9 +218,20 @@ class Divergence {
     for (int64_t i = 0; !std::isfinite(totals.sum) && i < tile.rows; ++i) {
       if (kept(i) && !(values[i] > -HUGE_VAL)) refuse_row(task, tile.row + i);
     }
+    if (!options_.logits && starts_stretch(tile)) {
+      int64_t first = 0;
+      while (!kept(first)) ++first;
+      totals.include(room.inspect(task, tile.row + first, context_.target(), type));
+    }
     for (int64_t i = 0; !result_.rows.empty() && i < tile.rows; ++i)
       result_.rows[tile.row + i] = kept(i) ? values[i] : 0;
     return totals;
+  }
+
+  /// Whether a tile holds the first row that is kept, or is one of those that follow at even steps.
+  [[nodiscard]] bool starts_stretch(const Window& tile) const {
+    constexpr int64_t kStretchTiles = 128;
+    return (tile.row / plan_.tile_rows - first_kept_ / plan_.tile_rows) % kStretchTiles == 0;
   }
 
   /// Finds out why a row has no value.
@@ -263,8 +263,7 @@ class Divergence {
   KlPlan plan_;
   PerWorker<KlTiles> rooms_;
   Storage<uint8_t> keep_;
-  int64_t kept_ = 0;
-  bool above_zero_ = false;
+  int64_t kept_ = 0, first_kept_ = 0;
   bool is_coarse_ = false;  // An input has 16 bits.
   KlTotals totals_;
   KLResult result_;

@@ -48,6 +48,29 @@ KlTotals KlTiles::run(const Task& task, ElementType type) {
   return found;
 }
 
+KlTotals KlTiles::inspect(const Task& task, int64_t row, Target host, ElementType type) {
+  if (!Kernel<kernels::KlNormalizers>::exists(host, type)) type = ElementType::float64;
+  const Kernel<kernels::KlNormalizers> normalizers(host, type);
+  held_ = {};
+  KlTotals found;
+  std::array<double, 2> masses{};
+  for (int64_t piece = 0; piece < task.plan.pieces; ++piece) {
+    const Window window = task.plan.piece({row, 1}, piece);
+    const auto input = [&](int i) {
+      const std::optional<Array> given = task.inputs[i]->in_place(window, false);
+      return given && given->type == type ? *given : task.inputs[i]->copy(window, type, scratch_[i]);
+    };
+    std::array<std::array<double, 1>, 2> tops, sums;
+    normalizers({input(0), input(1), std::span(tops[0]), std::span(tops[1]), std::span(sums[0]), std::span(sums[1])});
+    for (int i = 0; i < 2; ++i) {
+      found.top = std::max(found.top, tops[i][0]);
+      masses[i] += std::exp(tops[i][0]) * sums[i][0];
+    }
+  }
+  found.mass_error = std::max(std::abs(std::log(masses[0])), std::abs(std::log(masses[1])));
+  return found;
+}
+
 std::array<Array, 2> KlTiles::read(const Task& task, const Window& window, ElementType type) {
   if (window == held_ && type == held_type_) return held_inputs_;
   const KlPlan& plan = task.plan;

@@ -52,8 +52,13 @@ struct KlPlan {
 /// Of the rows that are not masked.
 struct KlTotals {
   double sum = 0, min = HUGE_VAL, max = -HUGE_VAL;
+  /// Of those that were inspected, in either input: the largest value, and the largest |log(the sum of exp(value))|.
+  double top = 0, mass_error = 0;
 
-  void include(const KlTotals& other) { *this = {sum + other.sum, std::min(min, other.min), std::max(max, other.max)}; }
+  void include(const KlTotals& other) {
+    *this = {sum + other.sum, std::min(min, other.min), std::max(max, other.max), std::max(top, other.top),
+             std::max(mass_error, other.mass_error)};
+  }
 };
 
 /// One thread's room.
@@ -79,6 +84,9 @@ class KlTiles {
   /// Computes in float32 or float64, and writes the gradient. The totals' sum is not finite if a row is not, and in
   /// float32 that may be an overflow. A row that holds NaN or +infinity is NaN.
   KlTotals run(const Task& task, ElementType type);
+
+  /// How far one row is from holding log-probabilities. It takes a pass of its own, on the host.
+  KlTotals inspect(const Task& task, int64_t row, Target host, ElementType type);
 
   /// The divergences that `run` found. Masked rows hold anything.
   [[nodiscard]] const double* values() const { return field(kValues); }
