@@ -103,8 +103,9 @@ class SearchIndex {
   /// Replaces the file whole or not at all. Meanwhile, a signal that would end the process waits.
   void save(const std::string& path) const;
 
-  /// Maps a saved index, for any target. While the index lives, the file may be replaced or deleted, but not written
-  /// to. Throws InvalidInput for a file that is damaged, is not an index or has a newer version, and says which.
+  /// Reads a saved index, for any target. A file of over half the memory limit, or the available memory, is mapped
+  /// instead. It may then be replaced or deleted, but once it has been written to, using the index is an error.
+  /// Throws InvalidInput for a file that is damaged, is not an index or has a newer version, and says which.
   [[nodiscard]] static SearchIndex load(const std::string& path, const Execution& execution = {});
 
   /// The index's copy of the rows, in uint8, float32 or float64. It is valid while the index lives.

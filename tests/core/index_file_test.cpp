@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <fstream>
 
 #include "fixture.h"
 #include "test_files.h"
@@ -26,7 +27,7 @@ TEST_P(IndexFile, OpensOnItsOwnTargetAndOnAnother) {
   });
 }
 
-TEST_P(IndexFile, IsUsedWhereItLiesAndOutlivesItsName) {
+TEST_P(IndexFile, UnderALimitIsUsedWhereItLiesAndOutlivesItsName) {
   const ScratchFolder folder;
   const Table base = make_table(1, Pattern::noise, 900, 40);
   SearchIndex(base, {.execution = execution()}).save("index");
@@ -38,6 +39,29 @@ TEST_P(IndexFile, IsUsedWhereItLiesAndOutlivesItsName) {
   EXPECT_EQ(read_file("index"), bytes);
   std::filesystem::remove("index");
   expect_oracle(index, base, Metric::l2);
+}
+
+TEST_P(IndexFile, WritingIntoItChangesNoAnswer) {
+  const ScratchFolder folder;
+  const Table base = make_table(1, Pattern::noise, 900, 40);
+  for (const int64_t rows : {900, 20}) {
+    SearchIndex(base, {.execution = execution()}).save("index");
+    SearchIndex(make_table(2, Pattern::noise, rows, 40), {.execution = execution()}).save("other");
+    // The clock of a file system may stand still for longer than this test takes.
+    std::filesystem::last_write_time("index", std::filesystem::last_write_time("index") - std::chrono::seconds(1));
+    const SearchIndex copied = SearchIndex::load("index", execution());
+    const SearchIndex mapped = SearchIndex::load("index", {.threads = 1, .target = GetParam(), .memory = 1000});
+    Searcher searcher(mapped);
+    std::ofstream("index") << read_file("other");
+
+    expect_oracle(copied, base, Metric::l2);
+    std::vector<int64_t> indices(base.rows);
+    for (const std::function<void()>& use : std::initializer_list<std::function<void()>>{
+             [&] { (void)mapped.search(base); }, [&] { (void)mapped.within(base, 1); }, [&] { mapped.save("again"); },
+             [&] { searcher.run(base, indices); }}) {
+      EXPECT_TRUE(message_of<Error>(use).ends_with("the mapped index: the file changed while it was being read"));
+    }
+  }
 }
 
 TEST_P(IndexFile, Version1StillOpens) {

@@ -1,5 +1,6 @@
 #include "jobs/neighbors/index.h"
 
+#include "files/naming.h"
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/tree_search.h"
 
@@ -30,8 +31,11 @@ NearestResult IndexState::search(const std::optional<MatrixView>& queries, const
   return preparation.run(options.execution, "nearest", [&](Context& context) {
     check_search(base.dataset.raw.view(), queries, options.k);
     context.tune_for(kind(base.dataset.raw.view()));
-    return context.finish(nearest(context, CheckedInput(context, base, queries, options.allowed), packing, options.k,
-                                  Methods::from_environment()));
+    check_file();
+    NearestResult result = nearest(context, CheckedInput(context, base, queries, options.allowed), packing, options.k,
+                                   Methods::from_environment());
+    check_file();
+    return context.finish(std::move(result));
   });
 }
 
@@ -39,8 +43,15 @@ WithinResult IndexState::within(const RadiusSearch& search, const Execution& exe
   return preparation.run(execution, "nearest", [&](Context& context) {
     check_search(base.dataset.raw.view(), base.metric(), search);
     context.tune_for(kind(base.dataset.raw.view()));
-    return context.finish(detail::within(context, base, packing, search));
+    check_file();
+    WithinResult result = detail::within(context, base, packing, search);
+    check_file();
+    return context.finish(std::move(result));
   });
+}
+
+void IndexState::check_file() const {
+  if (mapped) io::naming_errors("the mapped index", [&] { mapped->check_unchanged(); });
 }
 
 }  // namespace detail
@@ -72,7 +83,10 @@ WithinResult SearchIndex::within(std::nullopt_t queries, double radius, const Se
   return state_->within({queries, radius, options.allowed}, options.execution);
 }
 
-MatrixView SearchIndex::base() const { return state_->base.dataset.raw.view(); }
+MatrixView SearchIndex::base() const {
+  state_->check_file();
+  return state_->base.dataset.raw.view();
+}
 
 Metric SearchIndex::metric() const { return state_->base.metric(); }
 

@@ -1,6 +1,7 @@
 // What a SearchIndex holds: checked rows of its own, ready to be searched.
 #pragma once
 
+#include "files/posix.h"
 #include "jobs/neighbors/within.h"
 #include "runtime/preparation.h"
 
@@ -35,8 +36,12 @@ struct IndexState : PreparedBase {
   [[nodiscard]] NearestResult search(const std::optional<MatrixView>& queries, const SearchOptions& options) const;
   [[nodiscard]] WithinResult within(const RadiusSearch& search, const Execution& execution) const;
 
+  /// Throws if the rows lie in a mapped file that has been written to.
+  void check_file() const;
+
   std::vector<std::string> column_names;
   Preparation preparation;
+  std::shared_ptr<const io::InputFile> mapped;
 };
 
 /// Hands the bytes of the index's file to `write`, in order.
@@ -46,6 +51,7 @@ void write_index(const SearchIndex& index, const std::function<void(std::string_
 bool is_index_file(std::string_view start);
 
 /// Uses the bytes of a file where they are, so `owner` has to keep them alive. Errors do not name the file.
-SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner, const Execution& execution);
+SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner, const Execution& execution,
+                       std::shared_ptr<const io::InputFile> mapped = {});
 
 }  // namespace nearkit::detail

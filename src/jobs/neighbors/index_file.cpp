@@ -5,6 +5,7 @@
 #include "files/naming.h"
 #include "files/output_set.h"
 #include "jobs/neighbors/index.h"
+#include "runtime/resources.h"
 
 namespace nearkit {
 namespace detail {
@@ -118,6 +119,18 @@ std::optional<PackedBase> borrow_packed(const Context& context, const Base& base
   return packed;
 }
 
+/// The bytes of a regular file, which no later write to it can reach.
+io::Bytes copy_of(const io::InputFile& file) {
+  const auto room = std::make_shared<Storage<char>>(file.size());
+  for (int64_t done = 0; done < file.size();) {
+    const ssize_t count = ::pread(file.get(), room->data() + done, file.size() - done, done);
+    if (count == 0) io::InputFile::throw_changed();
+    if (count < 0 && errno != EINTR) io::throw_system_error("read");
+    done += std::max<ssize_t>(count, 0);
+  }
+  return {room, {room->data(), static_cast<size_t>(file.size())}};
+}
+
 }  // namespace
 
 void write_index(const SearchIndex& index, const std::function<void(std::string_view)>& write) {
@@ -155,11 +168,13 @@ void write_index(const SearchIndex& index, const std::function<void(std::string_
     write(section);
     write(std::string(round_up(std::ssize(section), kAlignment) - section.size(), '\0'));
   }
+  state.check_file();
 }
 
 bool is_index_file(std::string_view start) { return start.starts_with(kMagic); }
 
-SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner, const Execution& execution) {
+SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner, const Execution& execution,
+                       std::shared_ptr<const io::InputFile> mapped) {
   Context context(execution, "index");
   const Header header = read_header(file);
   const Sections sections = find_sections(file, header);
@@ -173,6 +188,7 @@ SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner,
   if (checked.raw.type() != type) throw_damaged();
   const auto state =
       std::make_shared<IndexState>(context, read_names(sections[0], header.cols), std::move(owner), checked);
+  state->mapped = std::move(mapped);
   if (std::optional<PackedBase> packed = borrow_packed(context, state->base, header, sections[2])) {
     state->packing.ranges.push_back(std::move(*packed));
   } else {
@@ -190,8 +206,14 @@ void SearchIndex::save(const std::string& path) const {
 
 SearchIndex SearchIndex::load(const std::string& path, const Execution& execution) {
   return io::naming_errors(path, [&] {
-    const io::Bytes file = io::load_file(path, io::limit_of(execution.memory));
-    return detail::open_index(file.view, file.owner, execution);
+    const auto file = std::make_shared<const io::InputFile>(path);
+    // Half of the room is left for packing the rows anew.
+    const int64_t room = execution.memory > 0 ? execution.memory : detail::available_memory(1);
+    const bool copies = file->is_regular() && file->size() <= room / 2, maps = file->is_regular() && !copies;
+    const io::Bytes bytes = copies ? detail::copy_of(*file) : io::load_file(*file, io::limit_of(execution.memory));
+    Execution rest = execution;
+    if (copies && rest.memory > 0) rest.memory -= file->size();
+    return detail::open_index(bytes.view, bytes.owner, rest, maps ? file : nullptr);
   });
 }
 

@@ -14,6 +14,7 @@ class SearcherState final : public Workspace {
       : Workspace(std::move(execution), "nearest"), index_(std::move(index)), k_(k), lists_(parts()) {
     const MatrixView& rows = index_->base.dataset.raw.view();
     check_search(rows, row_range(rows, 0, 1), k);
+    index_->check_file();
     if (index_->packing.tree || index_->packing.ranges[0].suits(target())) return;
     alone([&](Context& context) { repacked_ = pack_base(context, index_->base, {}); });
   }
@@ -24,6 +25,7 @@ class SearcherState final : public Workspace {
     if (any) check_search(base.dataset.raw.view(), queries, k_);
     check_room("indices", indices.size(), queries.rows() * k_);
     check_room("distances", distances.size(), queries.rows() * k_, true);
+    index_->check_file();
 
     constexpr int64_t kTreeWork = 1024, kBlockNeighbors = 1 << 18;
     const auto block_rows = static_cast<int>(std::clamp<int64_t>(kBlockNeighbors / k_, 1, kMaxBlockRows));
@@ -38,6 +40,7 @@ class SearcherState final : public Workspace {
             std::ranges::copy(room.indices.values, &indices[block.begin * k_]);
             if (!distances.empty()) std::ranges::copy(room.distances.values, &distances[block.begin * k_]);
           });
+    index_->check_file();
   }
 
  private:

@@ -141,9 +141,10 @@ class SearchIndex:
         profile: ProfilePath = None,
         progress: Progress = None,
     ) -> Self:
-        """Maps a file that `save` or `nearkit nearest --save-index` wrote.
+        """Reads a file that `save` or `nearkit nearest --save-index` wrote.
 
-        While the index lives, the file may be replaced or deleted, but not written to.
+        A file of over half of `memory`, or of the available memory, is mapped instead. It may then be replaced or
+        deleted, but once it has been written to, using the index is a RuntimeError.
 
         Parameters
         ----------
