@@ -20,7 +20,8 @@ struct NearestOptions {
   int64_t k = 1;
   Metric metric = Metric::l2;
   Execution execution{};
-  /// For each row of the base, 1 if it may be found and 0 if not. None allows all.
+  /// For each row of the base, 1 if it may be found and 0 if not. None allows all. Given queries, a row that may not be
+  /// found may hold anything.
   VectorView allowed{};
 };
 

@@ -119,7 +119,8 @@ Range check_values(Context& context, std::string_view name, const Rows& rows, do
 }
 
 void refuse_direction(std::string_view name, int64_t row) {
-  refuse({name, row}, "is zero, or too near zero, to have a cosine distance");
+  refuse({name, row}, "is zero, or too near zero, to have a cosine distance",
+         name == "base" ? "; the mask allowed can leave it out, in a search with queries and no index" : "");
 }
 
 Range check_directions(Context& context, std::string_view name, const Rows& unit_rows) {

@@ -113,6 +113,40 @@ TEST_P(Search, ARowIsLeftOutByItsIndexAndTheRadiusIsIncluded) {
             std::vector<int64_t>(6, 0));
 }
 
+TEST_P(Search, RowsThatAreNotAllowedMayHoldAnything) {
+  const std::array holes{0.0, double{NAN}, HUGE_VAL, 1e300};
+  for (const auto& [rows, cols] : {std::pair<int64_t, int64_t>{3, 2}, {300, 3}, {scaled(6000), 70}}) {
+    Table base = make_table(1, Pattern::noise, rows, cols);
+    const Table queries = make_table(2, Pattern::noise, 20, cols);
+    Flags allowed(rows, 1);
+    for (int64_t row = 1; row < rows; row += 2) {
+      allowed[row] = 0;
+      std::fill_n(&base(row, 0), cols, holes[row / 2 % 4]);
+    }
+    for (const Metric metric : {Metric::l2, Metric::cosine, Metric::dot}) {
+      const double any = metric == Metric::dot ? -HUGE_VAL : HUGE_VAL;
+      const WithinResult two = oracle::neighbors(base, &queries, 2, any, metric, allowed);
+      const WithinResult near = oracle::neighbors(base, &queries, rows, two.distances[1], metric, allowed);
+      for (const Methods& methods : kMethods) {
+        const NearestResult found = detail::nearest(base, queries, {2, metric, execution(), allowed}, methods);
+        EXPECT_TRUE(same(found.indices.values, two.indices));
+        EXPECT_TRUE(same(found.distances.values, two.distances));
+        EXPECT_TRUE(
+            same_pairs(detail::within(base, metric, {queries, two.distances[1], allowed, {}, methods}, execution()), near));
+      }
+      EXPECT_TRUE(within(base, queries, any, {metric, execution(), Flags(rows, 0)}).indices.empty());
+    }
+    std::fill_n(&base(rows - 2 + rows % 2, 0), cols, 0);
+    const auto refusal = [&](auto asking) {
+      return message_of([&] { nearest(base, asking, {1, Metric::cosine, execution(), allowed}); });
+    };
+    EXPECT_EQ(refusal(queries), "base: row " + std::to_string(rows - 2 + rows % 2) +
+                                    " is zero, or too near zero, to have a cosine distance; the mask allowed can leave "
+                                    "it out, in a search with queries and no index");
+    EXPECT_TRUE(refusal(std::nullopt).starts_with(rows == 3 ? "base: row 1 is zero" : "base: row 3, column 0 is NaN"));
+  }
+}
+
 TEST_P(Search, ARadiusOfAnySizeUnderEveryMetric) {
   const Table base = make_table(1, Pattern::offset, 70, 20);
   Table queries = make_table(2, Pattern::noise, 8, 20);

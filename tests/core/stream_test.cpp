@@ -193,6 +193,22 @@ TEST_P(StreamedJobs, PredictGivesTheBitsOfRowsInMemory) {
   }
 }
 
+TEST_P(StreamedJobs, NearestPassesOverBadRowsThatAreNotAllowed) {
+  Table base = make_table(1, Pattern::noise, 5000, 20);
+  const Table queries = make_table(2, Pattern::noise, 6, 20);
+  std::vector<uint8_t> allowed(base.rows, 1);
+  for (int64_t row = 2000; row < base.rows; row += row < 4000 ? 1 : 7) {
+    allowed[row] = 0;
+    base(row, 3) = NAN;
+  }
+  ViewSource source(base);
+  const auto job = [&](int64_t memory) {
+    return nearest(source, queries, {9, Metric::l2, {.threads = 2, .target = GetParam(), .memory = memory}, allowed});
+  };
+  EXPECT_TRUE(same(job(least_memory(job)).indices.values,
+                   oracle::neighbors(base, &queries, 9, HUGE_VAL, Metric::l2, allowed).indices));
+}
+
 TEST_P(StreamedJobs, NearestGivesTheBitsOfABaseInMemory) {
   // Multiples of the queries, whose cosine distances round to either side of 0, among rows with many ties.
   Table base = make_table(1, Pattern::lattice, 5000, 20);

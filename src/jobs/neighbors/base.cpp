@@ -2,6 +2,9 @@
 
 #include <mutex>
 
+#include "jobs/blocks/gather.h"
+#include "runtime/fault.h"
+
 namespace nearkit::detail {
 namespace {
 
@@ -13,9 +16,60 @@ Dataset with_headroom(Dataset dataset) {
   return dataset;
 }
 
+/// Checks copies of the allowed rows, a tile at a time. The frame comes from a last tile, of evenly spread ones.
+Base base_with_holes(Context& context, const MatrixView& rows, Metric metric, const Mask& mask) {
+  constexpr int64_t kTileBytes = 1 << 20;
+  const int64_t size = element_size(rows.type()), row_bytes = rows.cols() * size;
+  const int64_t tile_rows = ceil_div(kTileBytes, row_bytes + kBytes<int64_t, int64_t>);
+  const int64_t step = mask.count() / tile_rows + 1;
+  Storage<std::byte> tile(std::min(tile_rows, mask.count()) * row_bytes);
+  const auto check = [&](const std::vector<int64_t>& picks) {
+    copy_rows(context, rows, picks, tile.data());
+    try {
+      return named_dataset(context, "base", {tile.data(), rows.type(), std::ssize(picks), rows.cols(), row_bytes, size},
+                           metric);
+    } catch (const InvalidInput& error) {
+      Fault fault = Fault::of(error);
+      if (!fault.place.row) throw;
+      fault.place.row = picks[*fault.place.row];
+      refuse(fault.place, fault.cause);
+    }
+  };
+
+  Range range;
+  std::vector<int64_t> picks, spread;
+  for (int64_t row = 0, seen = 0; seen < mask.count(); ++row) {
+    if (!mask.allows(row)) continue;
+    picks.push_back(row);
+    if (seen++ % step == 0) spread.push_back(row);
+    if (std::ssize(picks) < tile_rows && seen < mask.count()) continue;
+    range.include(check(picks).range);
+    picks.clear();
+  }
+  constexpr double kStandIn = 1;
+  const MatrixView stand_in(&kStandIn, ElementType::float64, 1, rows.cols(), 0, 0);
+  Dataset sample = spread.empty() ? named_dataset(context, "base", stand_in, metric) : check(spread);
+  sample.range.include(range);
+  if (metric != Metric::cosine) sample.coordinate_bound = sample.range.largest;
+  sample.total_rows = rows.rows();
+  Base base(sample);
+  base.dataset = base.dataset.collapsed(context.target(), rows, nullptr);
+  base.has_holes = true;
+  return base;
+}
+
 }  // namespace
 
 Base::Base(const Dataset& checked) : dataset(with_headroom(checked)), frame(dataset, checked.metric == Metric::l2) {}
+
+Base Base::of(Context& context, const MatrixView& rows, Metric metric, const VectorView& allowed) {
+  try {
+    return Base(named_dataset(context, "base", rows, metric));
+  } catch (const InvalidInput& error) {
+    if (!error.row() || allowed.size() == 0) throw;
+  }
+  return base_with_holes(context, rows, metric, Mask(context, allowed, rows.rows()));
+}
 
 int64_t PackedBase::row_bytes(Target target, int64_t cols, ElementType type) {
   return layout(target, type).center_bytes(cols) + kBytes<int32_t> + 1;

@@ -13,10 +13,14 @@ namespace nearkit::detail {
 struct Base {
   /// Takes checked rows.
   explicit Base(const Dataset& checked);
+  /// Checks a caller's rows. Those that `allowed` leaves out may hold anything.
+  static Base of(Context& context, const MatrixView& rows, Metric metric, const VectorView& allowed);
 
   Dataset dataset;
   /// Made from the base alone, with room for queries a good deal larger.
   Frame frame;
+  /// Whether some rows that the mask leaves out must not be read.
+  bool has_holes = false;
 
   [[nodiscard]] Metric metric() const { return dataset.metric; }
   [[nodiscard]] int64_t rows() const { return dataset.rows(); }

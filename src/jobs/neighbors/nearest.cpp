@@ -60,7 +60,8 @@ NearestResult nearest(const MatrixView& base, const std::optional<MatrixView>& q
   Context context(options.execution, "nearest");
   check_search(base, queries, options.k);
   context.tune_for(shape_kind(queries.value_or(base).rows(), base.cols(), base.rows()));
-  const Base checked(named_dataset(context, "base", base, options.metric));
+  // Without queries, every row is one, and so has to be sound.
+  const Base checked = Base::of(context, base, options.metric, queries ? options.allowed : VectorView());
   return context.finish(
       nearest(context, CheckedInput(context, checked, queries, options.allowed), {}, options.k, methods));
 }

@@ -46,9 +46,10 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
                       .chunk_bytes = 2 * kChunkBytes + kBytesPerBaseRow * outline.rows()});
   NearestResult all = TopLists::empty_lists(context, count, k);
   runner.run([&](Context& inner, const MatrixView& chunk, int64_t begin) {
-    const Base base(named_dataset(inner, "base", chunk, options.metric));
-    const SearchInput input{base, queries, mask.part(begin, chunk.rows())};
-    if (input.mask.count() == 0) return;
+    const Mask part = mask.part(begin, chunk.rows());
+    if (part.count() == 0) return;
+    const Base base = Base::of(inner, chunk, options.metric, std::span(part.flags(), part.is_full() ? 0 : chunk.rows()));
+    const SearchInput input{base, queries, part};
     claim_memory(inner, base.dataset, 0, list_bytes);
     TopLists lists(inner, input, std::min(k, input.mask.count()));
     search_base(inner, lists, {}, methods);

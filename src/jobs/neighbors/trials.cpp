@@ -73,7 +73,7 @@ int64_t choose_leading_cols(Context& context, const NeighborLists& lists) {
   const Base& whole = lists.base();
   const int64_t bytes = kRows * PackedBase::row_bytes(context.kernel_target(), whole.cols(), ElementType::uint8);
   if (lists.k() > 0 || whole.metric() == Metric::dot || whole.cols() > kMaxByteCols || whole.rows() < 2 * kRows ||
-      lists.queries().rows() < kLeastQueries || !context.fits(bytes)) {
+      whole.has_holes || lists.queries().rows() < kLeastQueries || !context.fits(bytes)) {
     return 0;
   }
   const Base base(sample_of(context.target(), whole.dataset, kRows));

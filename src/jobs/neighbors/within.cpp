@@ -150,7 +150,8 @@ WithinResult within(const MatrixView& base, Metric metric, const RadiusSearch& s
   Context context(execution, "nearest");
   check_search(base, metric, search);
   context.tune_for(shape_kind(search.queries.value_or(base).rows(), base.cols(), base.rows()));
-  return context.finish(within(context, Base(named_dataset(context, "base", base, metric)), {}, search));
+  const Base checked = Base::of(context, base, metric, search.queries ? search.allowed : VectorView());
+  return context.finish(within(context, checked, {}, search));
 }
 
 }  // namespace detail

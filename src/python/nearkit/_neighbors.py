@@ -46,7 +46,7 @@ def nearest(
     metric : {"l2", "cosine", "dot"}
         The squared Euclidean distance, 1 - cosine similarity, or the dot product, for which larger is nearer.
     allowed : array of booleans, optional
-        For each row of the base, whether it may be found.
+        For each row of the base, whether it may be found. Given queries, a row that may not can hold anything.
     threads, target, memory, profile, progress
         See `help(nearkit)`.
 
