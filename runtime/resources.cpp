@@ -17,6 +17,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool lists(std::string_view controllers, std::string_view controller) {
+  return text(",", controllers, ",").find(text(",", controller, ",")) != std::string::npos;
+}
+
+/// Version 1 mounts each set of controllers in a folder, whose name may list them in any order.
+fs::path mount_of(const ControlGroups& groups, std::string_view controller) {
+  std::error_code error;
+  for (fs::directory_iterator entry(groups.mount, error), end; !error && entry != end; entry.increment(error)) {
+    if (lists(entry->path().filename().native(), controller)) return entry->path();
+  }
+  return groups.mount / controller;
+}
+
 /// The folders of the groups that may limit this controller.
 std::vector<fs::path> folders_of(const ControlGroups& groups, std::string_view controller) {
   std::vector<fs::path> folders;
@@ -25,10 +38,10 @@ std::vector<fs::path> folders_of(const ControlGroups& groups, std::string_view c
     std::string_view rest = line;
     take_word(rest, ':');
     const std::string_view controllers = take_word(rest, ':');
-    if (!controllers.empty() && text(",", controllers, ",").find(text(",", controller, ",")) == std::string::npos)
-      continue;
+    if (!controllers.empty() && !lists(controllers, controller)) continue;
+    const fs::path mount = controllers.empty() ? groups.mount : mount_of(groups, controller);
     for (fs::path group = fs::path(rest).relative_path();; group = group.parent_path()) {
-      folders.push_back(groups.mount / controllers / group);
+      folders.push_back(mount / group);
       if (group.empty()) break;
     }
   }

@@ -9,6 +9,7 @@
 #include "kernels/neighbors.h"
 #include "runtime/context.h"
 #include "runtime/storage.h"
+#include "runtime/tuning.h"
 #include "tree/candidates.h"
 
 namespace nearkit::detail {
@@ -33,8 +34,10 @@ struct Tiling {
     single_rows = static_cast<int>(round_up(std::clamp(rows * 64 / k, 1, rows), kGroupRows));
     batch_rows = std::max(single_rows, 64);
     batch_points = rows * 32;
-    const std::string_view name = context.target().name();
-    if (!context.on_gpu()) pair_cycles *= name == "baseline" ? 3.5 : name == "avx2" ? 1.7 : 1;
+    // On a CPU, a pair takes as long as so many columns of a float64 distance.
+    constexpr double kPairColumns = 12;
+    const auto column_cycles = static_cast<double>(context.target().tuning().cost_exact_column) / 1000;
+    if (!context.on_gpu()) pair_cycles = kPairColumns * column_cycles;
     pair_cycles *= static_cast<double>(ceil_div(std::min(k, kLongestList), slots));
   }
 

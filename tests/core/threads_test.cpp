@@ -171,6 +171,14 @@ TEST(Quota, Version1IsReadFromTheCpuController) {
             4);
 }
 
+TEST(Quota, Version1MayMountItsControllersInAnyOrder) {
+  for (const std::string folder : {"cpu,cpuacct", "cpuacct,cpu", "cpu"}) {
+    const GroupFiles files{{folder + "/a/cpu.cfs_quota_us", "300000"}, {folder + "/a/cpu.cfs_period_us", "100000"}};
+    EXPECT_EQ(quota("4:cpuacct,cpu:/a\n", files), 3) << folder;
+  }
+  EXPECT_EQ(room("4:memory,blkio:/\n", {{"blkio,memory/memory.limit_in_bytes", "1000"}}), 1000);
+}
+
 TEST(Quota, IsAbsentWhenUnlimitedOrUnreadable) {
   EXPECT_EQ(quota("0::/\n", {{"cpu.max", "max 100000"}}), std::nullopt);
   EXPECT_EQ(quota("0::/\n", {{"cpu.max", "100000 0"}}), std::nullopt);

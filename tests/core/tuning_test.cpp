@@ -5,6 +5,7 @@
 #include "kernels/kernel.h"
 #include "kernels/screens.h"
 #include "runtime/profile.h"
+#include "tree/batch.h"
 
 namespace nearkit::test {
 namespace {
@@ -68,6 +69,17 @@ TEST(Profiles, ChooseTheAlternativeRow) {
     tuning.schedules[std::string(row.group)] = row.alternative;
     EXPECT_EQ(shape(), row.alternative);
   }
+}
+
+TEST_P(Tunings, TheTilesOfATreeFollowTheTargetsCosts) {
+  const auto pair_cycles = [](int64_t cost) {
+    ProfileState state{.target = find_target(GetParam())};
+    state.tuning = default_tuning(state.target);
+    state.tuning.cost_exact_column = cost;
+    const Execution tuned{.target = GetParam(), .profile = ProfileState::make(state)};
+    return Tiling(Context(tuned, "test"), 1000, 1, 1).pair_cycles;
+  };
+  EXPECT_DOUBLE_EQ(pair_cycles(750), 3 * pair_cycles(250));
 }
 
 }  // namespace
