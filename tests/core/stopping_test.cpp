@@ -116,18 +116,18 @@ TEST_P(Stopping, GivenCentersMakeOneStart) {
             std::vector<std::string>{"n_init is 3, but given centers make one start"});
 }
 
-TEST_P(Stopping, WarnsWhereWeightlessRowsDominateTol) {
+TEST_P(Stopping, WeightlessRowsDoNotEndAFitByTol) {
   Table data = slow_data();
+  const Table start = slow_start();
   std::vector<double> weights(data.rows, 1000);
   weights.back() = 0;
-  const KMeansOptions options{.tol = 1e-4, .weights = weights};
-  EXPECT_TRUE(fit(data, 8, options).warnings.empty());
-  EXPECT_TRUE(fit(data, 8, {.tol = 0.5, .weights = weights}).warnings.empty());
+  const KMeansOptions options{.initial_centers = start, .min_improvement = 0, .tol = 1e-4, .weights = weights};
+  const KMeansResult plain = fit(data, start.rows, options);
+  EXPECT_GT(plain.iterations, 2);
   data.values.back() = -1e6;
-  const KMeansResult early = fit(data, 8, options);
-  ASSERT_EQ(early.warnings.size(), 1U);
-  EXPECT_TRUE(early.warnings[0].starts_with("weightless rows dominate the variance"));
-  EXPECT_TRUE(fit(data, 8, {.weights = weights}).warnings.empty());
+  const KMeansResult result = fit(data, start.rows, options);
+  EXPECT_EQ(result.centers, plain.centers);
+  EXPECT_TRUE(result.warnings.empty());
 }
 
 }  // namespace

@@ -90,6 +90,15 @@ double mean_variance(Shard& shard, bool weighted = false) {
   return unscale_inertia(points, squares.combined(sum).value(points)) / count / static_cast<double>(points.cols());
 }
 
+/// Rows of little or no weight can dominate the variance that scales tol, and so stop a fit that has hardly begun. Such
+/// a fit is made again by this rule. The rows are read only where the limit is large beside the clusters' own spread.
+std::optional<StoppingRule> weighted_rule(Shard& shard, StoppingRule rule, double tol, const KMeansResult& fit) {
+  const double limit = rule.squared_movement.value_or(0);
+  if (!fit.converged || limit <= fit.scores.back() / static_cast<double>(fit.centers.cols) / 100) return std::nullopt;
+  rule.squared_movement = tol * mean_variance(shard, true);
+  return limit > 10 * *rule.squared_movement ? std::optional(rule) : std::nullopt;
+}
+
 /// Ranks on one machine divide its CPUs, unless they were told how many threads to use.
 Execution execution_for(const Ranks& ranks, Execution execution) {
   if (execution.threads == 0 && ranks.on_machine() > 1 && environment("NEARKIT_THREADS").empty()) {
@@ -216,8 +225,16 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
                                              ? device_engine(context, dataset, k, methods)
                                              : host_engine(context, dataset, k, methods, options.max_iter);
   const auto iterate = [&](LloydState state, const std::function<void(const LloydState&)>& labelled) {
-    const std::unique_ptr<Partition> partition = joint_partition(shard, engine->partition(state.centers));
-    return lloyd(context, dataset, weight, *partition, std::move(state), rule, labelled);
+    const auto run = [&](LloydState from, const StoppingRule& until) {
+      const std::unique_ptr<Partition> partition = joint_partition(shard, engine->partition(from.centers));
+      return lloyd(context, dataset, weight, *partition, std::move(from), until, labelled);
+    };
+    if (options.tol == 0 || !dataset.weights.given()) return run(std::move(state), rule);
+    KMeansResult result = run(state, rule);
+    const std::optional<StoppingRule> stricter = weighted_rule(shard, rule, options.tol, result);
+    if (!stricter) return result;
+    result = {};
+    return run(std::move(state), *stricter);
   };
 
   KMeansResult best = saved.start > 0 ? iterate(std::move(saved.best), {}) : KMeansResult{};
@@ -233,14 +250,6 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
     const bool is_best = start == 0 || result.inertia < best.inertia;
     if (is_best) best = std::move(result);
     checkpoints.finish_start(is_best, start + 1 == starts);
-  }
-  // The pass over the rows is made only where the limit is large beside the clusters' own spread.
-  if (options.tol > 0 && dataset.weights.given() &&
-      rule.squared_movement > best.scores.back() / static_cast<double>(dataset.cols()) / 100 &&
-      rule.squared_movement > 10 * options.tol * mean_variance(shard, true)) {
-    best.warnings.emplace_back(
-        "weightless rows dominate the variance that scales tol, so the fit may have stopped early; leave out the rows "
-        "of little or no weight, or set tol to 0");
   }
   return best;
 }
