@@ -50,6 +50,14 @@ class Arguments {
     return result;
   }
 
+  /// Paths come as bytes.
+  [[nodiscard]] std::string path(const char* name) const {
+    const auto bytes = nb::cast<nb::bytes>((*this)[name]);
+    std::string result(bytes.c_str(), bytes.size());
+    if (result.find('\0') != std::string::npos) throw InvalidInput(std::string(name) + ": it holds a null byte");
+    return result;
+  }
+
   /// `names` are those of the enumeration's values, in their order.
   template <class Enum>
   [[nodiscard]] Enum choice(const char* name, std::initializer_list<std::string_view> names) const {
@@ -91,6 +99,11 @@ nb::object record(Fields&&... fields) {
   return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(std::forward<Fields>(fields)...);
 }
 
+/// A message may quote a path or a file, whose bytes need not be UTF-8.
+inline nb::object readable(std::string_view message) {
+  return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
+}
+
 inline Metric any_metric(const Arguments& arguments) {
   return arguments.choice<Metric>("metric", {"l2", "cosine", "dot"});
 }
@@ -102,7 +115,7 @@ class Call : public Arguments {
   explicit Call(const nb::kwargs& keywords) : Arguments(keywords), verbose_(given("progress")) {}
 
   Execution execution() {
-    const std::string profile = text("profile");
+    const std::string profile = path("profile");
     return {.threads = integer<int>("threads"),
             .target = text("target"),
             .memory = integer<int64_t>("memory"),
@@ -161,15 +174,15 @@ class Call : public Arguments {
     return true;
   }
 
+  void warn(const std::string& message) {
+    const auto [place, cause, kind] = detail::WarningLog::fields(message);
+    (*this)["warn"](readable(message), kind == detail::WarningKind::few_clusters, place.label, readable(cause));
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
   /// Taking the GIL from a busy thread costs 5 ms, so signals are not checked at every step.
   static constexpr std::chrono::milliseconds kSignalInterval{100};
-
-  void warn(const std::string& message) {
-    const auto [place, cause, kind] = detail::WarningLog::fields(message);
-    (*this)["warn"](message, kind == detail::WarningKind::few_clusters, place.label, cause);
-  }
 
   void release() { thread_ = PyEval_SaveThread(); }
 

@@ -1,17 +1,10 @@
-// Paths, which come from Python as bytes, and the errors of files, which return to it as OSError.
+// The errors of files, which return to Python as OSError.
 #pragma once
 
 #include "nearkit/io.h"
 #include "python/call.h"
 
 namespace nearkit::python {
-
-inline std::string path_of(const Arguments& arguments, const char* name) {
-  const auto bytes = nb::cast<nb::bytes>(arguments[name]);
-  std::string path(bytes.c_str(), bytes.size());
-  if (path.find('\0') != std::string::npos) throw InvalidInput(std::string(name) + ": it holds a null byte");
-  return path;
-}
 
 /// Raises OSError for a failure to read or write, and ValueError for what a file holds. Needs the GIL.
 [[noreturn]] inline void raise_file_error(const Error& error) {
@@ -22,7 +15,7 @@ inline std::string path_of(const Arguments& arguments, const char* name) {
 
 /// Runs job(the path that the argument `name` holds).
 auto run_on_file(Call& call, const char* name, const auto& job) {
-  const std::string path = path_of(call, name);
+  const std::string path = call.path(name);
   try {
     return call.run([&] { return job(path); });
   } catch (const Error& error) {

@@ -249,12 +249,14 @@ int default_threads() {
   return detail::Context(execution, "threads").workers();
 }
 
-/// nanobind itself makes RuntimeError of the other errors, and MemoryError of std::bad_alloc.
+/// nanobind itself makes MemoryError of std::bad_alloc.
 void translate(const std::exception_ptr& fault, void*) {
   try {
     std::rethrow_exception(fault);
   } catch (const InvalidInput& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
+    PyErr_SetObject(PyExc_ValueError, readable(error.what()).ptr());
+  } catch (const Error& error) {
+    PyErr_SetObject(PyExc_RuntimeError, readable(error.what()).ptr());
   }
 }
 

@@ -1,6 +1,7 @@
 """Arrays of every type and layout give the same result, and are not copied."""
 
 import ctypes
+import datetime
 import gc
 import sys
 import tracemalloc
@@ -176,6 +177,19 @@ def test_no_conversion_rounds_an_integer(make: Callable[[int], Any]) -> None:
     assert nearkit.pairwise_distances(make(2**53 + 2)) == 0
     with pytest.raises(ValueError, match="9007199254740993, which float64 cannot hold"):
         nearkit.pairwise_distances(make(2**53 + 1))
+
+
+@pytest.mark.parametrize(("package", "kind"), [("polars", "DataFrame"), ("pyarrow", "table")])
+def test_the_frames_of_other_packages_are_checked_too(package: str, kind: str) -> None:
+    frame = getattr(pytest.importorskip(package), kind)
+    assert nearkit.pairwise_distances(frame({"a": [2**53 + 2], "b": [1e20]}), frame({"a": [2**53], "b": [1e20]})) == 4
+    for data in (frame({"a": [0.5], "b": [2**53 + 1]}), frame({"a": [None, 2**53 + 1]})["a"]):
+        with pytest.raises(ValueError, match="9007199254740993, which float64 cannot hold"):
+            nearkit.pairwise_distances(data)
+    with pytest.raises(TypeError):
+        nearkit.pairwise_distances(frame({"a": [0.5], "b": [datetime.date(2020, 1, 1)]}))
+    with pytest.raises(ValueError, match="put them in the same order"):
+        nearkit.pairwise_distances(frame({"a": [1], "b": [2]}), frame({"b": [2], "a": [1]}))
 
 
 @pytest.mark.parametrize("data", [pd.DataFrame({"zip": ["02134"]}), np.array([[np.datetime64("2020"), 1.0]], object)])

@@ -1,5 +1,6 @@
 """The calls that need only NumPy, against NumPy's float64 arithmetic."""
 
+import doctest
 import pickle
 from pathlib import Path
 from typing import Any
@@ -198,6 +199,12 @@ def test_silhouette(metric: Any, rows: Rows) -> None:
     assert samples[0] == samples[1] != samples[2] == pytest.approx(score, abs=0.1)
 
 
+@pytest.mark.parametrize("name", [name for name in nearkit.__all__ if ">>>" in (getattr(nearkit, name).__doc__ or "")])
+def test_the_examples_in_help_run(name: str) -> None:
+    example = doctest.DocTestParser().get_doctest(getattr(nearkit, name).__doc__, {}, name, None, None)
+    assert doctest.DocTestRunner().run(example) == (0, len(example.examples))
+
+
 def test_a_given_palette() -> None:
     gray = np.array([[0, 100, 200]], np.uint8)
     assert_array_equal(nearkit.quantize(gray, use_palette=[255, 0]).image, [[0, 0, 255]])
@@ -216,7 +223,7 @@ def test_frames_with_their_columns_in_another_order() -> None:
         index.search,
         lambda b: nearkit.pairwise_distances(a, b),
         lambda b: nearkit.interpolate(a, [1, 2], b),
-        lambda b: nearkit.kl_divergence(a, b),
+        lambda b: nearkit.kl_divergence(a, b, logits=True),
     ]
     for call in calls:
         with pytest.raises(ValueError, match=r"the columns \['y', 'x'\] where .* has \['x', 'y'\]"):

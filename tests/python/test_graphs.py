@@ -97,6 +97,33 @@ def test_a_row_is_within_the_radius_just_when_its_reported_distance_is() -> None
         assert (indices.shape, [len(row) for row in indices]) == ((2,), [count, count])
 
 
+@pytest.mark.parametrize(("metric", "largest"), [("l2", 3), ("sqeuclidean", 9), ("cosine", 0.02)])
+@pytest.mark.parametrize("queries", [QUERIES, QUERIES[:1], None], ids=["queries", "one", "itself"])
+def test_each_query_may_have_its_own_radius(metric: Any, largest: float, queries: Any) -> None:
+    model = NearestNeighbors(metric=metric).fit(BLOBS)
+    distances, indices = model.radius_neighbors(queries, largest)
+    radii = np.random.default_rng(0).uniform(0, largest, len(indices))
+    radii[0] = distances[0][2]
+    found = model.radius_neighbors(queries, radii)
+    for query, radius in enumerate(radii):
+        assert_array_equal(found[0][query], distances[query][distances[query] <= radius])
+        assert_array_equal(found[1][query], indices[query][distances[query] <= radius])
+    assert_array_equal(model.radius_neighbors_graph(queries, radii.tolist()).indices, np.concatenate(found[1]))
+
+
+def test_bad_radii_are_refused() -> None:
+    model = NearestNeighbors().fit(BLOBS)
+    for radii, message in [([1, 2, 3], "there are 2 queries"), ([1, -1], "radius is -1"), ([1, math.nan], "is nan")]:
+        with pytest.raises(ValueError, match=message):
+            model.radius_neighbors(QUERIES[:2], radii)
+    with pytest.raises(ValueError, match="row 1, column 0 is NaN"):
+        model.radius_neighbors(QUERIES[:2] * [[1], [math.nan]], [1, 2])
+
+
+def test_copies_are_at_a_cosine_distance_of_zero() -> None:
+    assert not NearestNeighbors(metric="cosine").fit(BLOBS).kneighbors(BLOBS, 1)[0].any()
+
+
 def test_rows_far_from_the_origin_keep_their_distances() -> None:
     distances, indices = NearestNeighbors(n_neighbors=1).fit(1e9 + np.array([[0.0], [3], [1], [1]])).kneighbors()
     assert (distances.ravel().tolist(), indices.ravel().tolist()) == ([1, 2, 0, 0], [2, 2, 3, 2])

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -30,4 +32,13 @@ def test_a_damaged_profile_is_ignored_with_a_warning(name, rows, tmp_path):
     path.write_text("nothing of the kind")
     with pytest.warns(UserWarning, match="it is not a profile"):
         result = CALLS[name](rows, profile=str(path))
+    assert_array_equal(result, CALLS[name](rows))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_neither_a_profile_nor_its_name_need_be_utf_8(name, rows, tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9")
+    path.write_bytes(b"nearkit-profile \xff\n")
+    with pytest.warns(UserWarning, match=r"caf\\xe9 is ignored: it has version \\xff"):
+        result = CALLS[name](rows, profile=path)
     assert_array_equal(result, CALLS[name](rows))

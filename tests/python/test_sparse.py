@@ -32,6 +32,15 @@ def test_unsorted_and_repeated_entries_are_summed_in_a_copy():
     assert_array_equal(matrix.indices, [2, 0, 2, 1])
 
 
+@pytest.mark.parametrize("columns", [[2, 0, 1], [2, 2, 1]])
+def test_a_stale_canonical_flag_is_not_believed(columns):
+    matrix = scipy.sparse.csr_array(([1.0, 2.0, 4.0], [0, 2, 1], [0, 2, 2, 3]), shape=(3, 3))
+    assert matrix.has_canonical_format
+    matrix.indices[:] = columns
+    assert_array_equal(nearkit.kmeans(matrix, 1).centers, nearkit.kmeans(matrix.toarray(), 1).centers)
+    assert_array_equal(matrix.indices, columns)
+
+
 def test_the_functions_take_sparse_rows():
     rows = make_rows(np.float32)
     matrix = scipy.sparse.csr_array(rows)
@@ -39,6 +48,11 @@ def test_the_functions_take_sparse_rows():
     assert_array_equal(sparse[0], dense[0], strict=True)
     assert_array_equal(nearkit.assign(matrix, dense[0]).distances, nearkit.assign(rows, dense[0]).distances)
     assert nearkit.kmeans(scipy.sparse.csr_array((4, 3)), 1).inertia == 0
+
+
+def test_equal_rows_are_at_a_cosine_distance_of_zero():
+    rows = make_rows(np.float64) / 7
+    assert nearkit.assign(scipy.sparse.csr_array(rows), rows, metric="cosine").inertia == 0
 
 
 def test_errors_name_the_place():

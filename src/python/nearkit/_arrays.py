@@ -1,7 +1,7 @@
 """Whatever users pass, as a NumPy array that the compiled module can borrow."""
 
 import sys
-from collections import Counter
+from collections import Counter, deque
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
@@ -42,10 +42,23 @@ def _from_tensor(name: str, tensor: Any) -> Array:
         raise TypeError(f"{name}: cannot read the tensor: {error}") from error
 
 
+def _package_of(data: Any) -> str:
+    return type(data).__module__.partition(".")[0]
+
+
+def _unconverted(data: Any) -> Any:
+    """The values as Python objects, each of its own type."""
+    if _package_of(data) == "polars":
+        return data.rows() if hasattr(data, "columns") else data.to_list()
+    if _package_of(data) == "pyarrow":
+        return list(zip(*map(_unconverted, data.columns), strict=True)) if hasattr(data, "columns") else data.to_pylist()
+    return data.astype(object) if hasattr(data, "iloc") else data
+
+
 def refuse_rounded(name: str, data: Any, converted: Array) -> Array:
     """Integers beside floats, or in objects, become float64 before the library can refuse those that this rounds."""
     if converted.dtype == np.float64 and len(places := np.argwhere(np.abs(converted) >= 2.0**53)):
-        source = np.asarray(data.astype(object) if hasattr(data, "iloc") else data, object)
+        source = np.asarray(_unconverted(data), object)
         for place in map(tuple, places):
             if isinstance(value := source[place], int | np.integer) and int(value) != int(converted[place]):
                 raise ValueError(f"{name}: it holds {value}, which float64 cannot hold exactly")
@@ -61,6 +74,15 @@ def _from_frame(name: str, frame: Any) -> Array:
     else:
         array = np.asarray(frame.to_numpy(np.float64, na_value=np.nan))
     return refuse_rounded(name, frame, array) if any(one.kind in "iu" for one in types) else array
+
+
+def _from_polars(name: str, frame: Any) -> Array:
+    """It gives all columns one type, and so would turn dates into numbers too."""
+    types = frame.dtypes if hasattr(frame, "columns") else [frame.dtype]
+    if any(one.is_temporal() for one in types):
+        raise TypeError(f"{name}: the elements must be numbers, not text or dates")
+    array = np.asarray(frame)
+    return refuse_rounded(name, frame, array) if any(one.is_integer() for one in types) else array
 
 
 def is_sparse(data: Any) -> bool:
@@ -79,9 +101,11 @@ def as_array(name: str, data: Any) -> Array:
         array = np.asarray(data)
     elif (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
         array = _from_frame(name, data)
+    elif (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame | polars.Series):
+        array = _from_polars(name, data)
     elif hasattr(data, "__dlpack_device__"):
         array = _from_tensor(name, data)
-    elif isinstance(data, list | tuple):
+    elif isinstance(data, list | tuple | deque) or _package_of(data) == "pyarrow":
         array = refuse_rounded(name, data, np.asarray(data))
     else:
         array = np.asarray(data)
@@ -114,7 +138,9 @@ def as_matrix(name: str, data: Any) -> Array:
 
 
 def column_names(data: Any) -> list[Any] | None:
-    return list(data.columns) if hasattr(data, "columns") else None
+    if not hasattr(data, "columns"):
+        return None
+    return list(data.column_names if _package_of(data) == "pyarrow" else data.columns)
 
 
 def check_column_order(name: str, data: Any, other: str, expected: list[Any] | None) -> None:

@@ -51,7 +51,7 @@ class Execution(TypedDict):
     threads: int
     target: str
     memory: int
-    profile: str
+    profile: bytes
     progress: Progress
     warn: Callable[[str, bool, int | None, str], None]
     """Takes the message, whether it is about too few clusters, and its label, if any, with what it says of that."""
@@ -86,7 +86,7 @@ def execution(
         "threads": default_threads() if threads is None else threads,
         "target": "" if target is None else target,
         "memory": 0 if memory is None else _bytes(memory) if isinstance(memory, str) else memory,
-        "profile": "" if profile is None else os.fspath(profile),
+        "profile": b"" if profile is None else os.fsencode(profile),
         "progress": progress,
         "warn": _pass_on,
     }

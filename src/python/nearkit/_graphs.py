@@ -11,7 +11,7 @@ import sklearn
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nearkit._arrays import Array, Data, Integers, Reals
+from nearkit._arrays import Array, Data, Integers, Reals, as_array, widened
 from nearkit._estimator import Estimator
 from nearkit._execution import ProfilePath
 from nearkit._neighbors import SearchIndex
@@ -157,8 +157,8 @@ class _Neighbors(Estimator):
         return self._in_metrics_unit(distances), indices
 
     def _graph(self, offsets: Integers, distances: Reals, indices: Integers, mode: Mode) -> Graph:
-        as_array = sklearn.get_config().get("sparse_interface") == "sparray"
-        kind = scipy.sparse.csr_array if as_array else scipy.sparse.csr_matrix
+        wants_array = sklearn.get_config().get("sparse_interface") == "sparray"
+        kind = scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix
         values = distances if mode == "distance" else np.ones(len(indices))
         return kind((values, indices, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
 
@@ -239,7 +239,7 @@ class NearestNeighbors(_Neighbors):
     def radius_neighbors(
         self,
         X: Data | None = None,
-        radius: float | None = None,
+        radius: Data | None = None,
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> tuple[Array, Array] | Array:
@@ -249,7 +249,7 @@ class NearestNeighbors(_Neighbors):
         ----------
         X : array of shape (n_queries, n_features), optional
             By default the fitted rows, each of which then leaves out itself.
-        radius : float, optional
+        radius : float or array of shape (n_queries,), optional
             By default the estimator's.
         return_distance : bool, default=True
         sort_results : bool, default=False
@@ -267,7 +267,7 @@ class NearestNeighbors(_Neighbors):
     def radius_neighbors_graph(
         self,
         X: Data | None = None,
-        radius: float | None = None,
+        radius: Data | None = None,
         mode: Mode = "connectivity",
         sort_results: bool = False,
     ) -> Graph:
@@ -288,13 +288,39 @@ class NearestNeighbors(_Neighbors):
         _check_choice("mode", mode, Mode)
         return self._graph(*self._within(X, radius), mode)
 
-    def _within(self, X: Data | None, radius: float | None) -> tuple[Integers, Reals, Integers]:
+    def _within(self, X: Data | None, radius: Data | None) -> tuple[Integers, Reals, Integers]:
         queries = self._queries(X)
-        limit = _as_radius(self.radius if radius is None else radius)
-        if self.effective_metric_ == "euclidean":
-            limit = _largest_square(limit)
+        given: Any = self.radius if radius is None else radius
+        if np.isscalar(given):
+            return self._within_one(queries, _as_radius(given))
+        rows = self._index.base if queries is None else queries
+        radii = widened(as_array("radius", given)).astype(np.float64)
+        if radii.shape not in ((), rows.shape[:1]):
+            raise ValueError(f"radius: its shape is {radii.shape}, but there are {rows.shape[0]} queries")
+        _as_radius(radii.min())
+        return self._within_each(rows, np.broadcast_to(radii, rows.shape[:1]), own_rows=queries is None)
+
+    def _within_one(self, queries: Array | None, radius: float) -> tuple[Integers, Reals, Integers]:
+        limit = _largest_square(radius) if self.effective_metric_ == "euclidean" else radius
         offsets, distances, indices = self._index.within(queries, limit, **self._keywords())
         return offsets, self._in_metrics_unit(distances), indices
+
+    def _within_each(self, queries: Array, radii: Reals, *, own_rows: bool) -> tuple[Integers, Reals, Integers]:
+        """Searches batches by their largest radius. They double as the radii fall, so few pairs are found in vain."""
+        order = np.argsort(-radii, kind="stable")
+        parts = []
+        for batch in np.split(order, 1 << np.arange((len(order) - 1).bit_length())):
+            try:
+                offsets, distances, indices = self._within_one(queries[batch], float(radii[batch[0]]))
+            except ValueError:
+                self._index.search(queries, **self._keywords())  # A bad query is to be named by its own row.
+                raise
+            askers = np.repeat(batch, np.diff(offsets))
+            kept = (distances <= radii[askers]) & ((indices != askers) | (not own_rows))
+            parts.append((askers[kept], distances[kept], indices[kept]))
+        askers, distances, indices = map(np.concatenate, zip(*parts, strict=True))
+        by_query = np.argsort(askers, kind="stable")
+        return np.searchsorted(askers[by_query], np.arange(len(order) + 1)), distances[by_query], indices[by_query]
 
 
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):  # type: ignore[misc]

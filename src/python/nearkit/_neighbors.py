@@ -89,8 +89,17 @@ def within(
     Returns
     -------
     offsets, distances, indices : int64, float64 and int64 arrays
-        The neighbours of query i are `indices[offsets[i] : offsets[i + 1]]`, the nearest first. As a sparse matrix
-        they are `scipy.sparse.csr_array((distances, indices, offsets))`.
+        The neighbours of query i are `indices[offsets[i] : offsets[i + 1]]`, the nearest first.
+
+    Examples
+    --------
+    The pairs as a sparse matrix, with a row for each query and a column for each row of the base:
+
+    >>> import nearkit, scipy.sparse
+    >>> base = [[0], [2], [9]]
+    >>> offsets, distances, indices = nearkit.within(base, [[1], [5]], 1)
+    >>> scipy.sparse.csr_array((distances, indices, offsets), shape=(len(offsets) - 1, len(base))).toarray().tolist()
+    [[1.0, 1.0, 0.0], [0.0, 0.0, 0.0]]
     """
     search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile, progress))
     return _core.within(base=as_array("base", base), radius=radius, metric=metric, **search)

@@ -2,7 +2,18 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from nearkit._arrays import Array, as_array, is_sparse
+
+
+def _columns_rise(matrix: Any) -> bool:
+    """SciPy caches its own answer, which is stale once the indices have been edited."""
+    columns = matrix.indices[: matrix.nnz]
+    falls = np.zeros(len(columns) + 1, bool)
+    np.less_equal(columns[1:], columns[:-1], out=falls[1:-1])
+    falls.put(matrix.indptr, False, mode="clip")
+    return not falls.any()
 
 
 class SparseRows:
@@ -14,8 +25,9 @@ class SparseRows:
         if matrix.ndim != 2:
             raise ValueError(f"{name}: the array must have 2 axes, rows and columns, but has {matrix.ndim}")
         self.matrix = matrix.tocsr()
-        if not self.matrix.has_canonical_format:
+        if not _columns_rise(self.matrix):
             self.matrix = self.matrix.copy()
+            self.matrix.has_sorted_indices = self.matrix.has_canonical_format = False
             self.matrix.sum_duplicates()
         self.offsets: Array = self.matrix.indptr
         self.columns: Array = self.matrix.indices[: self.matrix.nnz]
