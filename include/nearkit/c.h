@@ -8,8 +8,8 @@
  *
  *     nearkit_kmeans_options options = {.size = sizeof options, .seed = 1};
  *
- * Later versions only append fields, so a program keeps working with every later libnearkit_c.so.1. A field `padding` is
- * never read. It fills its struct, so that any further field changes the size.
+ * Later versions only append fields, so a program keeps working with every later libnearkit_c.so.1.
+ * A field `padding` is never read. It fills its struct, so that any further field changes the size.
  */
 #ifndef NEARKIT_C_H
 #define NEARKIT_C_H

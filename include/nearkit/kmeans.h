@@ -43,7 +43,8 @@ struct KMeansOptions {
   /// Stop when an update lowers the score by at most this share of it. 0 turns the test off.
   double min_improvement = 1e-4;
   /// Stop when the centers' squared movements add up to at most tol times the mean variance of the columns,
-  /// as scikit-learn does. It is weighted only where rows of little weight would end the fit early. 0 turns the test off.
+  /// as scikit-learn does. It is weighted only where rows of little weight would end the fit early.
+  /// 0 turns the test off.
   double tol = 0;
   /// A weight of at least 0 for each row. None means 1 each.
   VectorView weights{};

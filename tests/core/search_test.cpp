@@ -131,8 +131,8 @@ TEST_P(Search, RowsThatAreNotAllowedMayHoldAnything) {
         const NearestResult found = detail::nearest(base, queries, {2, metric, execution(), allowed}, methods);
         EXPECT_TRUE(same(found.indices.values, two.indices));
         EXPECT_TRUE(same(found.distances.values, two.distances));
-        EXPECT_TRUE(
-            same_pairs(detail::within(base, metric, {queries, two.distances[1], allowed, {}, methods}, execution()), near));
+        EXPECT_TRUE(same_pairs(
+            detail::within(base, metric, {queries, two.distances[1], allowed, {}, methods}, execution()), near));
       }
       EXPECT_TRUE(within(base, queries, any, {metric, execution(), Flags(rows, 0)}).indices.empty());
     }

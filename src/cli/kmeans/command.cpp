@@ -99,8 +99,8 @@ class Job {
     ranks_.sum({});
 
     Report report;
-    fit_ =
-        files_.run(report, options_.execution, [&] { return fit_best(ranks_, data, weights_, request_.k, options_, trials_); });
+    fit_ = files_.run(report, options_.execution,
+                      [&] { return fit_best(ranks_, data, weights_, request_.k, options_, trials_); });
     if (!(request_.labels + request_.plot + request_.annotate + request_.summary).empty()) {
       collect_labels(ranks_, data, fit_.labels);
     }

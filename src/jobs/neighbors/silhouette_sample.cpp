@@ -20,7 +20,7 @@ constexpr int64_t kBatchBytes = 24 << 20, kRoundWork = 1 << 28;
 
 struct Sample {
   std::map<int64_t, double> shares{};  // What each scored row counts for in the mean.
-  double copy = 1;                   // The weight that a row leaves out of its own cluster.
+  double copy = 1;                     // The weight that a row leaves out of its own cluster.
 };
 
 /// Floyd's algorithm. The standard fixes this generator's numbers, though not those of its distributions.
@@ -94,8 +94,8 @@ class Batch {
       }
     });
     for (const double* first = points.data(); Group& group : groups_) {
-      group.panels = pack_float64_panels(Array::matrix(first, kLaneRows, input.cols), kernel_.parameter("panel"),
-                                         group.packed);
+      group.panels =
+          pack_float64_panels(Array::matrix(first, kLaneRows, input.cols), kernel_.parameter("panel"), group.packed);
       group.sums.reserve(input.clusters * kLaneRows, 0);
       first += kLaneRows * input.cols;
     }
@@ -181,8 +181,8 @@ SilhouetteResult sampled_silhouette(Context& context, Ranks& ranks, const Labell
   const Weights weights(context, input.weights, input.rows);
   std::mt19937_64 random(options.seed);
   const int64_t wanted = std::min(options.sample_size, input.rows);
-  const Sample sample = weights.given() ? draw_by_weight(weights, input.rows, wanted, random)
-                                        : draw_evenly(input.rows, wanted, random);
+  const Sample sample =
+      weights.given() ? draw_by_weight(weights, input.rows, wanted, random) : draw_evenly(input.rows, wanted, random);
   std::vector<int64_t> picks;
   for (const auto& [row, share] : sample.shares) picks.push_back(row);
 
@@ -197,7 +197,8 @@ SilhouetteResult sampled_silhouette(Context& context, Ranks& ranks, const Labell
     const int64_t first = std::min((pass * ranks.size() + ranks.rank()) * step, count);
     const std::span own = std::span(picks).subspan(first, std::min(step, count - first));
     Batch batch(context, input, weights, options.metric, own);
-    batch.measure([&](int64_t done) { context.report({"silhouette", (pass * input.rows + done) / passes, input.rows}); });
+    batch.measure(
+        [&](int64_t done) { context.report({"silhouette", (pass * input.rows + done) / passes, input.rows}); });
     for (int64_t i = 0; i < std::ssize(own); ++i) silhouettes[first + i] = batch.silhouette(i, sample.copy);
   }
   ranks.overlay(std::span(silhouettes));

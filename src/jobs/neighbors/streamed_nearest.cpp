@@ -48,7 +48,8 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
   runner.run([&](Context& inner, const MatrixView& chunk, int64_t begin) {
     const Mask part = mask.part(begin, chunk.rows());
     if (part.count() == 0) return;
-    const Base base = Base::of(inner, chunk, options.metric, std::span(part.flags(), part.is_full() ? 0 : chunk.rows()));
+    const Base base =
+        Base::of(inner, chunk, options.metric, std::span(part.flags(), part.is_full() ? 0 : chunk.rows()));
     const SearchInput input{base, queries, part};
     claim_memory(inner, base.dataset, 0, list_bytes);
     TopLists lists(inner, input, std::min(k, input.mask.count()));

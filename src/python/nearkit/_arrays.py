@@ -51,7 +51,9 @@ def _unconverted(data: Any) -> Any:
     if _package_of(data) == "polars":
         return data.rows() if hasattr(data, "columns") else data.to_list()
     if _package_of(data) == "pyarrow":
-        return list(zip(*map(_unconverted, data.columns), strict=True)) if hasattr(data, "columns") else data.to_pylist()
+        return (
+            list(zip(*map(_unconverted, data.columns), strict=True)) if hasattr(data, "columns") else data.to_pylist()
+        )
     return data.astype(object) if hasattr(data, "iloc") else data
 
 
