@@ -1,6 +1,7 @@
 #include "jobs/neighbors/nearest.h"
 
 #include <atomic>
+#include <numeric>
 #include <thread>
 
 #include "fixture.h"
@@ -183,7 +184,7 @@ TEST_P(Nearest, AnIndexOwnsItsRowsAndServesManyThreads) {
 
 TEST_P(Nearest, UnderCosineEqualRowsAreAtZero) {
   const Table ones{2, 2, {1, 1, 1, 1}};
-  EXPECT_THAT(within(ones, std::nullopt, 0, {Metric::cosine, execution()}).indices, testing::ElementsAre(1, 0));
+  EXPECT_EQ(within(ones, std::nullopt, 0, {Metric::cosine, execution()}).indices, (Indices{1, 0}));
   for (const int64_t cols : {3, 40}) {
     const Table rows = make_table(1, Pattern::noise, 300, cols);
     std::vector<int64_t> own(rows.rows);
