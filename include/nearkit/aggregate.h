@@ -25,7 +25,7 @@ struct AggregateResult {
 
 /// Adds up the rows of each label. Labels are integers from 0 to k - 1; any other is an error.
 /// The sums are formed exactly and rounded once, so the order of the rows does not matter. Only a value or a weight
-/// below about 2^-900 times the largest may lose digits.
+/// below about 2^-800 times the largest may lose digits.
 AggregateResult aggregate(const MatrixView& data, const VectorView& labels, int64_t k,
                           const AggregateOptions& options = {});
 

@@ -100,7 +100,7 @@ nb::object record(Fields&&... fields) {
 }
 
 /// A message may quote a path or a file, whose bytes need not be UTF-8.
-inline nb::object readable(std::string_view message) {
+inline nb::object readable(const std::string& message) {
   return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
 }
 

@@ -86,7 +86,10 @@ TEST_P(Silhouette, ASampleIsSeededAndHasTheSameBitsEverywhere) {
 TEST(SilhouetteSample, IsMeasuredAgainstAllTheRows) {
   std::vector<double> points(60'000);
   std::vector<int> labels(points.size());
-  for (int i = 0; i < 60'000; ++i) points[i] = 100 * (labels[i] = i / 3) + i % 3;
+  for (int i = 0; i < 60'000; ++i) {
+    labels[i] = i / 3;
+    points[i] = 100 * labels[i] + i % 3;
+  }
   EXPECT_NEAR(silhouette_score(column(points), labels, {.sample_size = 300}).score, 0.987, 1e-3);
 
   for (int i = 0; i < 60'000; ++i) points[i] = i / 6e4;

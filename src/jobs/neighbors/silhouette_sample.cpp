@@ -57,7 +57,11 @@ Sample draw_by_weight(const Weights& weights, int64_t rows, int64_t count, std::
   };
   double next = draw();
   for_each_weight([&](int64_t row, double weight) {
-    for (passed += weight; next < passed; next = draw()) ++sample.shares[row];
+    passed += weight;
+    while (next < passed) {
+      ++sample.shares[row];
+      next = draw();
+    }
   });
   return sample;
 }
@@ -184,6 +188,7 @@ SilhouetteResult sampled_silhouette(Context& context, Ranks& ranks, const Labell
   const Sample sample =
       weights.given() ? draw_by_weight(weights, input.rows, wanted, random) : draw_evenly(input.rows, wanted, random);
   std::vector<int64_t> picks;
+  picks.reserve(sample.shares.size());
   for (const auto& [row, share] : sample.shares) picks.push_back(row);
 
   // Every rank makes as many passes, each with a batch of its own.
