@@ -1,4 +1,4 @@
-// Paths, which come from Python as bytes, and the errors of files, which return to it as OSError.
+// The errors of files, which return to Python as OSError.
 #pragma once
 
 #include "files/output_set.h"
@@ -7,16 +7,9 @@
 
 namespace nearkit::python {
 
-inline std::string path_of(const Arguments& arguments, const char* name) {
-  const auto bytes = nb::cast<nb::bytes>(arguments[name]);
-  std::string path(bytes.c_str(), bytes.size());
-  if (path.find('\0') != std::string::npos) throw InvalidInput(std::string(name) + ": it holds a null byte");
-  return path;
-}
-
 inline void copy_access(const nb::kwargs& keywords) {
   const Arguments arguments(keywords);
-  io::copy_access(path_of(arguments, "path"), arguments.integer<int>("descriptor"));
+  io::copy_access(arguments.path("path"), arguments.integer<int>("descriptor"));
 }
 
 /// Raises OSError for a failure to read or write, and ValueError for what a file holds. Needs the GIL.
@@ -28,7 +21,7 @@ inline void copy_access(const nb::kwargs& keywords) {
 
 /// Runs job(the path that the argument `name` holds).
 auto run_on_file(Call& call, const char* name, const auto& job) {
-  const std::string path = path_of(call, name);
+  const std::string path = call.path(name);
   try {
     return call.run([&] { return job(path); });
   } catch (const Error& error) {

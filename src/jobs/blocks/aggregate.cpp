@@ -59,13 +59,6 @@ void add_on_device(Context& context, const Summands& summands, const int32_t* la
   on_device.download(sums);
 }
 
-void unscale(std::span<double> values, int exponent, int64_t label) {
-  for (double& value : values) {
-    if (exponent != 0) value = std::ldexp(value, exponent);
-    if (!std::isfinite(value)) refuse("data", "a sum for label ", label, " overflows float64");
-  }
-}
-
 }  // namespace
 
 AggregateResult aggregate(Context& context, const Summands& summands, const int32_t* labels, int64_t k) {
@@ -89,8 +82,10 @@ AggregateResult aggregate(Context& context, const Summands& summands, const int3
     sums.read(ClusterSums::Read::sums, list, &result.weights[block.begin], &result.sums(block.begin, 0),
               scratch[worker]);
     for (const int32_t label : list) {
-      unscale({&result.sums(label, 0), static_cast<size_t>(cols)}, sums.sum_exponent(), label);
-      unscale({&result.weights[label], 1}, summands.weights.exponent(), label);
+      const auto overflows = [](double sum) { return !std::isfinite(sum); };
+      if (overflows(result.weights[label]) || std::ranges::any_of(std::span(&result.sums(label, 0), cols), overflows)) {
+        refuse("data", "a sum for label ", label, " overflows float64");
+      }
     }
   });
   return result;

@@ -12,6 +12,15 @@ from nearkit._execution import execution
 _BLOCK_VALUES = 2**22
 
 
+def _columns_rise(matrix: Any) -> bool:
+    """SciPy caches its own answer, which is stale once the indices have been edited."""
+    columns = matrix.indices[: matrix.nnz]
+    falls = np.zeros(len(columns) + 1, bool)
+    np.less_equal(columns[1:], columns[:-1], out=falls[1:-1])
+    falls.put(matrix.indptr, False, mode="clip")
+    return not falls.any()
+
+
 class SparseRows:
     """The arrays of a CSR matrix whose columns rise in each row. Any other sparse matrix is copied to one."""
 
@@ -21,8 +30,9 @@ class SparseRows:
         if matrix.ndim != 2:
             raise ValueError(f"{name}: the array must have 2 axes, rows and columns, but has {matrix.ndim}")
         self.matrix = matrix.tocsr()
-        if not self.matrix.has_canonical_format:
+        if not _columns_rise(self.matrix):
             self.matrix = self.matrix.copy()
+            self.matrix.has_sorted_indices = self.matrix.has_canonical_format = False
             self.matrix.sum_duplicates()
         self.offsets: Array = self.matrix.indptr
         self.columns: Array = self.matrix.indices[: self.matrix.nnz]
