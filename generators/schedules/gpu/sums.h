@@ -9,15 +9,14 @@ namespace nearkit::gpu {
 /// A warp has a row, so that one which stays holds up no other.
 inline const int kSumCols = 32, kSumLanes = kThreads / kSumCols;
 
-/// After the first pass few rows move, so their atomics seldom meet.
+/// After the first pass few rows move, so their atomics seldom meet. The test for that lies outside the loops.
 inline void schedule(algorithms::MovedRows& s) {
   const RVar part("part"), slot("slot");
   in_place(s.sums)
       .atomic()
       .split(s.sides.y, part, slot, kSumLanes, kGuard)
       .split(col, turn, thread, kSumCols, kGuard)
-      .reorder(s.sides.x, turn, limb, thread, slot, part)
-      .unroll(s.sides.x)
+      .reorder(turn, limb, s.sides.x, thread, slot, part)
       .gpu_blocks(part)
       .gpu_threads(thread, slot);
 }
