@@ -1,10 +1,16 @@
 // The errors of files, which return to Python as OSError.
 #pragma once
 
+#include "files/output_set.h"
 #include "nearkit/io.h"
 #include "python/call.h"
 
 namespace nearkit::python {
+
+inline void copy_access(const nb::kwargs& keywords) {
+  const Arguments arguments(keywords);
+  io::copy_access(arguments.path("path"), arguments.integer<int>("descriptor"));
+}
 
 /// Raises OSError for a failure to read or write, and ValueError for what a file holds. Needs the GIL.
 [[noreturn]] inline void raise_file_error(const Error& error) {

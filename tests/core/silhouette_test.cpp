@@ -118,7 +118,7 @@ TEST(SilhouetteSample, CountsWeightsAsCopiesInChunksOfAnySize) {
   }
   const auto score = [&](int64_t chunk_rows, int64_t sample_size) {
     const auto read = [&](int64_t begin, int64_t count) {
-      return detail::LabelledRows::Chunk{MatrixView(&data(begin, 0), count, 1), &labels[begin]};
+      return detail::LabelledRows::Chunk{detail::Rows(MatrixView(&data(begin, 0), count, 1)), &labels[begin]};
     };
     const SilhouetteOptions options{.sample_size = sample_size};
     detail::Context context(options.execution, "test");

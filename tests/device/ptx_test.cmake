@@ -1,12 +1,8 @@
-# Assembles the PTX of every CUDA kernel for one architecture, under the register cap that Halide sets at run time.
+# Assembles the PTX of every CUDA kernel for one architecture, and none may spill.
 # Takes ARCH, SCRATCH, and KERNELS: the kernels' objects, beside each of which lies its PTX.
 cmake_minimum_required(VERSION 3.28)
 
-find_program(ptxas ptxas PATHS /usr/local/cuda/bin)
-if(NOT ptxas)
-  message("Skipped: ptxas is not installed")
-  return()
-endif()
+find_program(ptxas ptxas REQUIRED)
 if(NOT KERNELS)
   message(FATAL_ERROR "There are no CUDA kernels")
 endif()
@@ -14,12 +10,10 @@ endif()
 foreach(object IN LISTS KERNELS)
   cmake_path(REPLACE_EXTENSION object device_code OUTPUT_VARIABLE source)
   cmake_path(GET object STEM name)
-  execute_process(COMMAND ${ptxas} -arch=${ARCH} --maxrregcount 64 --verbose -o ${SCRATCH} ${source}
+  execute_process(COMMAND ${ptxas} -arch=${ARCH} --verbose -o ${SCRATCH} ${source}
                   RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
   if(NOT status EQUAL 0 OR NOT log MATCHES "bytes spill stores")
     message(SEND_ERROR "${name} does not assemble for ${ARCH}:\n${log}")
-  elseif(name MATCHES "^shortest_distances" AND log MATCHES " [0-9]?[0-9] bytes stack frame")
-    # Its twelve keys and their indices are a few registers too many. Under 100 bytes may spill.
   elseif(log MATCHES "[1-9][0-9]* bytes (spill|stack frame)")
     message(SEND_ERROR "${name} does not fit in its registers on ${ARCH}:\n${log}")
   endif()

@@ -109,6 +109,9 @@ def test_each_query_may_have_its_own_radius(metric: Any, largest: float, queries
         assert_array_equal(found[0][query], distances[query][distances[query] <= radius])
         assert_array_equal(found[1][query], indices[query][distances[query] <= radius])
     assert_array_equal(model.radius_neighbors_graph(queries, radii.tolist()).indices, np.concatenate(found[1]))
+    sparse = None if queries is None else scipy.sparse.csr_array(queries)
+    graph = model.fit(scipy.sparse.csr_array(BLOBS)).radius_neighbors_graph(sparse, radii)
+    assert_array_equal(graph.indices, np.concatenate(found[1]))
 
 
 def test_bad_radii_are_refused() -> None:

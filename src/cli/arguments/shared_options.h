@@ -8,8 +8,12 @@ namespace nearkit::cli {
 
 std::vector<Argument> common_arguments(CommonOptions& options);
 
-/// NEARKIT_PROFILE, or else nearkit/profile in the user's configuration folder. "none" if there is neither.
-std::string default_profile_path();
+/// NEARKIT_PROFILE, or else nearkit/profile or nearkit/gpu-profile in the user's configuration folder. "none" if there
+/// is neither.
+std::string default_profile_path(bool gpu);
+
+/// Call once the arguments are read, since a GPU target has a profile of its own.
+void load_profile(CommonOptions& options);
 
 /// How to read a command's data.
 struct TableOptions {
@@ -18,7 +22,7 @@ struct TableOptions {
   io::Gaps gaps = io::Gaps::refuse;  ///< In the data, and in their weights and labels.
 };
 
-/// Appends --columns, --header, --decimal and --encoding.
+/// Appends --columns, --header, --decimal, --encoding and --literal.
 void add_table_arguments(std::vector<Argument>& arguments, TableOptions& options,
                          const std::string& columns_help =
                              "The columns to use, by name or by number from 0, such as x,y or 2-5 (default: all that "

@@ -18,13 +18,13 @@ SilhouetteResult score(detail::Ranks& ranks, LargeInput& data, const VectorView&
     const int64_t first = data.first_own_row(), end = std::min(begin + count, first + data.own_rows());
     for (int64_t row = std::max(begin, first); row < end; ++row) labels[row - begin] = fit.labels[row - first];
     ranks.overlay(std::span(labels));
-    return detail::LabelledRows::Chunk{data.row(begin, count), labels.data()};
+    return detail::LabelledRows::Chunk{detail::Rows(data.row(begin, count)), labels.data()};
   };
   const SilhouetteOptions options{fitting.metric, std::clamp(kMostPairs / data.rows(), kLeastScored, kMostScored),
                                   fitting.seed, fitting.execution};
   // This measures each pair only once.
   if (data.rows() <= kMostScored && weights.size() == 0 && std::ranges::max(fit.counts) < data.rows()) {
-    const MatrixView rows = read(0, data.rows()).rows;
+    const MatrixView rows = read(0, data.rows()).rows.view();
     return silhouette_score(rows, labels, options);
   }
   detail::Context context(options.execution, "silhouette");

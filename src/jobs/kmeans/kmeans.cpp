@@ -5,8 +5,12 @@
 #include "data/memory.h"
 #include "data/sparse_rows.h"
 #include "jobs/kmeans/checkpoint.h"
+#include "jobs/kmeans/engines/device_engine.h"
 #include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/optimal.h"
+#include "jobs/kmeans/options.h"
+#include "jobs/kmeans/sorted_engine.h"
 #include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/resources.h"
@@ -24,41 +28,8 @@ constexpr int64_t kStreamedOtherBytes = 16 << 20;
 /// The threads' blocks are parts of one chunk, so a further thread adds only its lists and its own small sums.
 constexpr int64_t kThreadBytes = 512 << 10;
 
-/// Before the values have been seen, the sums are taken to have this many limbs, which few data exceed.
-constexpr int64_t kLikelyLimbs = 4;
-
 /// The limbs of values that span all of float64, in up to 2^30 rows.
 constexpr int64_t kMostLimbs = 66;
-
-bool starts_in_two_levels(const KMeansOptions& options) {
-  return options.init == Init::hierarchical && options.initial_centers.rows() == 0;
-}
-
-void check_options(const KMeansOptions& options, int64_t k, int64_t rows) {
-  const auto require = [](bool holds, std::string_view name, auto value, std::string_view rule) {
-    if (!holds) refuse_value(name, value, "but must be ", rule);
-  };
-  if (k < 1 || k > rows) refuse_value("k", k, "but must be from 1 to the number of rows, ", rows);
-  require(k <= 1 << 30, "k", k, "at most 2^30");
-  require(options.init >= Init::kmeans_plusplus && options.init <= Init::hierarchical, "init",
-          static_cast<int>(options.init), "kmeans_plusplus, random or hierarchical");
-  require(options.candidates >= 0 && options.candidates <= kMaxCandidates, "candidates", options.candidates,
-          "from 0 to 32");
-  require(options.n_init >= 1, "n_init", options.n_init, "at least 1");
-  require(options.max_iter >= 0, "max_iter", options.max_iter, "at least 0");
-  require(options.min_improvement >= 0 && std::isfinite(options.min_improvement), "min_improvement",
-          options.min_improvement, "finite and at least 0");
-  require(options.tol >= 0 && std::isfinite(options.tol), "tol", options.tol, "finite and at least 0");
-  require(options.checkpoint.every_seconds >= 0, "checkpoint.every_seconds", options.checkpoint.every_seconds,
-          "at least 0");
-}
-
-std::optional<Matrix<double>> given_centers(Context& context, const MatrixView& view, int64_t k, Dataset& dataset) {
-  if (view.rows() == 0) return std::nullopt;
-  if (view.rows() != k) refuse("initial_centers", "there are ", view.rows(), " rows, but k is ", k);
-  Matrix<double> centers = admit_centers(context, "initial_centers", view, dataset);
-  return dataset.metric == Metric::cosine ? unit_centers(context.target(), centers) : std::move(centers);
-}
 
 /// The mean over the columns of the points' variance. For `tol`, weights play no part, as in scikit-learn.
 double mean_variance(Shard& shard, bool weighted = false) {
@@ -175,26 +146,38 @@ class Needs {
   int64_t best_labels_, sums_, copies_, forced_rows_ = 0;
 };
 
+/// Those of k-means++, or 0 for another start.
+int candidates_of(const KMeansOptions& options, int64_t k) {
+  if (options.init != Init::kmeans_plusplus || options.initial_centers.rows() > 0) return 0;
+  return options.candidates > 0 ? options.candidates : default_candidates(k);
+}
+
 Matrix<double> seed_centers(Shard& shard, Engine& engine, int64_t k, const KMeansOptions& options, int64_t start,
                             SeedingState from, Checkpoints& checkpoints) {
   const Random random(options.seed, start);
   if (options.init == Init::random) return random_rows(shard, k, random);
-  const int candidates = options.candidates > 0 ? options.candidates : default_candidates(k);
-  if (!shard.context().on_gpu() || !shard.in_memory()) {
-    return kmeans_plusplus(shard, engine, k, candidates, random, std::move(from), &checkpoints);
-  }
-  // A device's distances may differ in their last bits, so its seeding is not saved, and a CPU's is finished by one.
-  const auto host = from.seeds.rows > 0 ? host_engine(shard.context(), shard.dataset(), k, {}, 0) : nullptr;
-  return kmeans_plusplus(shard, host ? *host : engine, k, candidates, random, std::move(from), nullptr);
+  return engine.seeds(shard, {k, candidates_of(options, k), random, &checkpoints}, std::move(from));
 }
 
-/// The centers of the starts that are still to begin, if they are hierarchical. They come before the engine, which
+std::unique_ptr<Engine> make_engine(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options,
+                                    const Methods& methods) {
+  Context& context = shard.context();
+  if (!shard.in_memory()) return streamed_engine(shard, methods, needs.list_row_bytes());
+  if (!context.on_gpu()) return host_engine(context, shard.dataset(), k, methods, options.max_iter);
+  return std::make_unique<DeviceEngine>(context, shard.dataset(), k, candidates_of(options, k), methods);
+}
+
+/// The centers of the starts that are still to begin, if they are computed. They come before the engine, which
 /// takes what memory it finds.
 std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KMeansOptions& options,
                                                const FitState& saved) {
   std::map<int64_t, Matrix<double>> starts;
-  if (!starts_in_two_levels(options)) return starts;
+  if (!computes_start(options)) return starts;
   const int64_t first = saved.start + (saved.lloyd.centers.rows > 0 ? 1 : 0);
+  if (options.init == Init::optimal) {
+    if (first == 0) starts[0] = optimal_centers(shard.context(), shard.dataset(), k);
+    return starts;
+  }
   shard.context().require_memory(
       center_bytes(std::max<int64_t>(options.n_init - first - 1, 0), k, shard.dataset().cols()));
   for (int64_t start = first; start < options.n_init; ++start) {
@@ -204,15 +187,18 @@ std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KM
   return starts;
 }
 
-KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options, const Methods& methods) {
+/// `engine` is null, unless one has checked the rows.
+KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options, const Methods& methods,
+                 std::unique_ptr<Engine> engine = {}) {
   Context& context = shard.context();
   Dataset& dataset = shard.dataset();
   const std::optional<Matrix<double>> given = given_centers(context, options.initial_centers, k, dataset);
   const double weight = total_weight(context, dataset, shard.ranks().summer());
   if (weight == 0) refuse("weights", "all ", dataset.total_rows, " are 0");
 
-  const int starts = given ? 1 : options.n_init;
-  if (starts != options.n_init) context.warn(text("n_init is ", options.n_init, ", but given centers make one start"));
+  const int starts = count_starts(options);
+  if (starts != options.n_init)
+    context.warn(text("n_init is ", options.n_init, ", but ", given ? "given" : "optimal", " centers make one start"));
   needs.claim(shard);
   Checkpoints checkpoints(shard, k, options);
 
@@ -220,14 +206,10 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   if (options.tol > 0) rule.squared_movement = options.tol * mean_variance(shard);
   FitState saved = checkpoints.take_saved();
   std::map<int64_t, Matrix<double>> early = early_starts(shard, k, options, saved);
-  const std::unique_ptr<Engine> engine = !shard.in_memory() ? streamed_engine(shard, methods, needs.list_row_bytes())
-                                         : context.on_gpu()
-                                             ? device_engine(context, dataset, k, methods)
-                                             : host_engine(context, dataset, k, methods, options.max_iter);
+  if (!engine) engine = make_engine(shard, needs, k, options, methods);
   const auto iterate = [&](LloydState state, const std::function<void(const LloydState&)>& labelled) {
     const auto run = [&](LloydState from, const StoppingRule& until) {
-      const std::unique_ptr<Partition> partition = joint_partition(shard, engine->partition(from.centers));
-      return lloyd(context, dataset, weight, *partition, std::move(from), until, labelled);
+      return lloyd(context, dataset, weight, *engine->iterations(shard, from), from, until, labelled);
     };
     if (options.tol == 0 || !dataset.weights.given()) return run(std::move(state), rule);
     KMeansResult result = run(state, rule);
@@ -238,6 +220,8 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   };
 
   KMeansResult best = saved.start > 0 ? iterate(std::move(saved.best), {}) : KMeansResult{};
+  std::function<void(const LloydState&)> offer;
+  if (checkpoints.saving()) offer = [&](const LloydState& now) { checkpoints.offer(now); };
   for (int64_t start = saved.start; start < starts; ++start) {
     LloydState state = std::exchange(saved.lloyd, {});
     if (early.contains(start)) state = {.centers = std::move(early[start])};
@@ -246,7 +230,7 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
           given ? *given
                 : seed_centers(shard, *engine, k, options, start, std::exchange(saved.seeding, {}), checkpoints);
     }
-    KMeansResult result = iterate(std::move(state), [&](const LloydState& now) { checkpoints.offer(now); });
+    KMeansResult result = iterate(std::move(state), offer);
     const bool is_best = start == 0 || result.inertia < best.inertia;
     if (is_best) best = std::move(result);
     checkpoints.finish_start(is_best, start + 1 == starts);
@@ -257,12 +241,12 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
 }  // namespace
 
 KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options) {
-  check_options(options, k, dataset.rows());
+  check_options(options, k, dataset.rows(), dataset.cols());
   Ranks alone;
   Shard shard(context, alone, dataset);
   // The other methods read every column, or take float64 distances to save on the screen.
-  const Methods methods =
-      dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
   return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods);
 }
 
@@ -270,16 +254,22 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   const Execution execution = execution_for(ranks, options.execution);
   Context context(execution, "checking");
   const Extent extent = agree_on_extent(ranks, input, options.weights, ranks.size() > 1 ? hash_options(k, options) : 0);
-  check_options(options, k, extent.total_rows);
-  if (starts_in_two_levels(options) && (ranks.size() > 1 || input.source != nullptr)) {
-    refuse_value("init", "hierarchical", "which needs all the rows in memory, and they are ",
-                 ranks.size() > 1 ? "spread over ranks" : "streamed");
+  check_options(options, k, extent.total_rows, extent.own.cols());
+  if (computes_start(options) && (ranks.size() > 1 || input.source != nullptr)) {
+    refuse_start(options.init, text("which needs all the rows in memory, and they are ",
+                                    ranks.size() > 1 ? "spread over ranks" : "streamed"));
   }
   context.tune_for(shape_kind(extent.total_rows, extent.own.cols(), k));
   Needs needs(context, ranks, extent.own, k, options);
   if (input.source != nullptr) input.chunk_rows = needs.plan_chunks(input.chunk_rows);
-  Shard shard(context, ranks, input, extent, options.metric, options.weights);
-  KMeansResult best = fit(shard, needs, k, options, methods);
+  std::unique_ptr<DeviceEngine> device;
+  const auto check_on_device = [&](const Dataset& dataset) {
+    device = std::make_unique<DeviceEngine>(context, dataset, k, candidates_of(options, k), methods);
+    return device->check(extent.first_row);
+  };
+  Shard shard(context, ranks, input, extent, options.metric, options.weights,
+              context.on_gpu() ? check_on_device : Shard::CheckRows());
+  KMeansResult best = fit(shard, needs, k, options, methods, std::move(device));
   for (std::string& warning : best.warnings) context.warn(std::move(warning));
   best = context.finish(std::move(best));
   if (input.source != nullptr && context.on_gpu()) {
@@ -304,7 +294,7 @@ KMeansResult kmeans(RowSource& data, int64_t k, const KMeansOptions& options) {
 KMeansResult kmeans(const SparseView& data, int64_t k, const KMeansOptions& options) {
   using namespace detail;
   Context outer(options.execution, "checking");
-  if (starts_in_two_levels(options)) refuse_value("init", "hierarchical", "which sparse rows do not take");
+  if (computes_start(options)) refuse_start(options.init, "which sparse rows do not take");
   return run_on_host(outer, [&](Context& context) {
     return kmeans(context, SparseDataset(context, data, options.metric, options.weights).dataset(), k, options);
   });

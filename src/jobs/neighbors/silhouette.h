@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/ranks.h"
+#include "data/rows.h"
 #include "nearkit/silhouette.h"
 #include "runtime/context.h"
 
@@ -13,7 +14,7 @@ inline double silhouette_of(double to_own, double to_nearest) {
 /// Rows with labels from 0 to clusters - 1, which need not be in memory at once. Every rank sees them all.
 struct LabelledRows {
   struct Chunk {
-    MatrixView rows;
+    Rows rows;  // Under cosine, sparse ones are unit vectors already.
     const int32_t* labels;
   };
 

@@ -142,15 +142,26 @@ class Batch {
 
   struct Worker {
     RowScratch rows;
-    Storage<double> squares;
+    Storage<double> widened, squares;
+
+    /// Only sparse rows can be of another type than float64.
+    Array read(const Rows& points, int64_t begin, int64_t count) {
+      if (points.type() == ElementType::float64) return points.read(begin, count, rows);
+      double* values = widened.reserve(count * points.cols());
+      for (int64_t i = 0; i < count; ++i) points.fetch(begin + i, values + i * points.cols(), rows);
+      return Array::matrix(values, count, points.cols());
+    }
   };
 
-  /// Calls visit(the points in float64, the first one's row, the labels).
+  /// Calls visit(the points, the first one's row, the labels).
   void for_each_chunk(const std::function<void(const Rows&, int64_t, const int32_t*)>& visit) const {
     for (int64_t begin = 0; begin < input_.rows; begin += input_.chunk_rows) {
-      const auto [view, labels] = input_.read(begin, std::min(input_.chunk_rows, input_.rows - begin));
-      const Rows rows = Rows(view, ElementType::float64).on(context_.target());
-      visit(metric_ == Metric::cosine ? rows.unit(context_.target()) : rows, begin, labels);
+      auto [rows, labels] = input_.read(begin, std::min(input_.chunk_rows, input_.rows - begin));
+      if (rows.sparse() == nullptr) {
+        rows = Rows(rows.view(), ElementType::float64).on(context_.target());
+        if (metric_ == Metric::cosine) rows = rows.unit(context_.target());
+      }
+      visit(rows, begin, labels);
     }
   }
 
@@ -160,7 +171,7 @@ class Batch {
     double* squares = worker.squares.reserve(int64_t{kTileRows} * kLaneRows);
     for (int64_t first = 0; first < std::ssize(weights); first += kTileRows) {
       const int64_t count = std::min<int64_t>(kTileRows, std::ssize(weights) - first);
-      kernel_({rows.read(begin + first, count, worker.rows), group.panels, Array::matrix(squares, count, kLaneRows)});
+      kernel_({worker.read(rows, begin + first, count), group.panels, Array::matrix(squares, count, kLaneRows)});
       for (int64_t i = 0; i < count; ++i) {
         add_row(squares + i * kLaneRows, weights[first + i], &group.sums[int64_t{labels[first + i]} * kLaneRows]);
       }
