@@ -25,7 +25,7 @@ class RowSource {
   virtual void read(int64_t first, int64_t count, void* out) = 0;
 };
 
-/// Reads the rows once for each iteration, and keeps at most 24 bytes for each. It runs on the CPU.
+/// Reads the rows once for each iteration, and keeps at most 24 bytes for each. A GPU keeps those that fit.
 KMeansResult kmeans(RowSource& data, int64_t k, const KMeansOptions& options = {});
 
 /// These read the rows once.

@@ -73,8 +73,9 @@ DeviceMemory Queue::allocate(int64_t bytes) {
   const auto lock = enter();
   const DeviceInfo& info = device().info();
   if (bytes > info.largest_allocation) {
-    Fault{ErrorKind::failure, "memory"}.raise(text(info.name, ": an array of ", bytes, " bytes is more than the largest that it can hold, ",
-                     info.largest_allocation));
+    Fault{ErrorKind::failure, "memory"}.raise(text(info.name, ": an array of ", bytes,
+                                                   " bytes is more than the largest that it can hold, ",
+                                                   info.largest_allocation));
   }
   bytes = std::max<int64_t>(bytes, 1);
   // Where memory is tight, a job has counted its bytes exactly.

@@ -44,10 +44,11 @@ Array flat(Array rows) {
 
 }  // namespace
 
-DeviceRows::DeviceRows(const Chunks& chunks, const Rows& rows, bool unit)
+DeviceRows::DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream)
     : chunks_(chunks),
       rows_(rows),
       unit_(unit),
+      stream_(stream),
       arriving_(chunks, rows.view().type(), cols(), ChunkedArray::Kind::in_transit),
       raw_(chunks, rows.type(), cols(),
            needs_converting(rows) ? ChunkedArray::Kind::computed : ChunkedArray::Kind::uploaded),
@@ -66,6 +67,13 @@ Footprint DeviceRows::footprint(const Rows& rows, bool unit) {
 }
 
 Array DeviceRows::upload(const Block& chunk, const DeviceArray& to) const {
+  if (stream_ != nullptr) {
+    stream_->for_each(chunk.begin, chunk.begin + chunk.size, [&](const MatrixView& part, int64_t begin) {
+      chunks_.context().poll();
+      to.upload(part.data(), part.rows() * cols(), (begin - chunk.begin) * cols());
+    });
+    return to.matrix(chunk.size, cols());
+  }
   const MatrixView view = row_range(rows_.view(), chunk.begin, chunk.size);
   const int64_t size = element_size(view.type());
   if (goes_by_columns(rows_)) {

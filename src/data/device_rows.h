@@ -3,13 +3,14 @@
 
 #include "data/chunked_array.h"
 #include "data/dataset.h"
+#include "data/stream.h"
 
 namespace nearkit::detail {
 
 class DeviceRows {
  public:
-  /// With `unit`, the points are the rows' unit vectors.
-  DeviceRows(const Chunks& chunks, const Rows& rows, bool unit);
+  /// With `unit`, the points are the rows' unit vectors. Rows that are only an outline come from `stream`.
+  DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream = nullptr);
 
   static Footprint footprint(const Rows& rows, bool unit);
 
@@ -29,6 +30,7 @@ class DeviceRows {
   const Chunks& chunks_;
   Rows rows_;
   bool unit_;
+  Stream* stream_;
   ChunkedArray arriving_, raw_, units_;
 };
 

@@ -59,6 +59,9 @@ class Shard {
   void for_each(const Visitor& visit) { for_each(0, dataset_.rows(), visit); }
   void for_each(int64_t begin, int64_t end, const Visitor& visit);
 
+  /// Null unless there are rows behind a source.
+  [[nodiscard]] Stream* stream() { return stream_ ? &*stream_ : nullptr; }
+
   /// For a source. Changes the rows of a chunk.
   void set_chunk_rows(int64_t rows) { stream_->set_chunk_rows(rows); }
 

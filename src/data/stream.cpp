@@ -38,7 +38,7 @@ std::optional<int64_t> limit_for_streaming(const RowSource& all, int64_t centers
   const double bytes = static_cast<double>(rows * (all.cols() * element_size(all.type()) + kRowBytes) + kOtherBytes) +
                        static_cast<double>(centers * kCenterBytes) * static_cast<double>(all.cols());
   const bool limited = execution.memory > 0 && execution.memory <= available;
-  // A GPU takes the rows from a mapped file in chunks by itself, and its fit would lose the GPU by streaming.
+  // A GPU takes the rows from a mapped file in chunks by itself, and checks them there.
   const bool binds = limited && (ranks.size() > 1 || !names_a_gpu(execution.target));
   if (bytes <= static_cast<double>(binds ? execution.memory : available)) return std::nullopt;
   // The rest is left to the allocator and the system's cache of the file.

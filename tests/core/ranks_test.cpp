@@ -33,7 +33,7 @@ TEST_P(OnRanks, AnySplitGivesTheBitsOfOneProcess) {
     const MatrixView& data = problem.stored.view();
     const int64_t k = std::min<int64_t>(problem.centers.rows, options.initial_centers.rows() > 0 ? INT32_MAX : 50);
     const std::vector<int64_t> cuts = make_cuts(dice, data.rows(), dice.one_of({2, 3, 5}));
-    const int64_t chunk_rows = is_gpu() || dice.between(0, 1) == 0 ? 0 : data.rows() / 7 + 1;
+    const int64_t chunk_rows = dice.between(0, 1) == 0 ? 0 : data.rows() / 7 + 1;
     const KMeansResult expected = kmeans(data, k, options), actual = fit_on_ranks(data, cuts, k, options, chunk_rows);
     expect_same_fit(actual, expected);
     EXPECT_EQ(actual.warnings, expected.warnings);

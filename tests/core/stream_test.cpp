@@ -5,7 +5,7 @@
 namespace nearkit::test {
 namespace {
 
-NEARKIT_CPU_SUITE(Streaming);
+NEARKIT_SUITE(Streaming);
 NEARKIT_SUITE(StreamedJobs);
 
 KMeansResult fit_in_chunks(RowSource& source, int64_t chunk_rows, int64_t k, const KMeansOptions& options) {
@@ -162,13 +162,13 @@ TEST(Streamed, KeepsAtMost24BytesARowAnd16Megabytes) {
   }
 }
 
-TEST_P(StreamedJobs, AFitSaysWhereItRan) {
+TEST_P(StreamedJobs, AFitRunsOnTheTarget) {
   const Table data = make_table(1, Pattern::blobs, 100, 2);
   ViewSource source(data);
   const KMeansResult result = kmeans(source, 3, {.execution = execution()});
   EXPECT_EQ(result.centers, kmeans(data, 3).centers);
-  EXPECT_EQ(result.target == GetParam(), !is_gpu());
-  EXPECT_EQ(result.warnings.size(), is_gpu() ? 1 : 0);
+  EXPECT_EQ(result.target, GetParam());
+  EXPECT_TRUE(result.warnings.empty());
 }
 
 TEST_P(StreamedJobs, PredictGivesTheBitsOfRowsInMemory) {

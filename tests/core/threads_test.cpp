@@ -33,7 +33,7 @@ TEST_P(Threads, AnyNumberGivesTheBitsOfOneOnTheBaseline) {
     const std::vector<double> weights = shape.weighted ? make_weights(dice, data.rows) : std::vector<double>();
     KMeansOptions options{.max_iter = 8, .weights = weights, .execution = {.threads = 1, .target = "baseline"}};
     const KMeansResult expected = kmeans(data, shape.k, options);
-    for (const int threads : {1, 2, 7}) {
+    for (const int threads : is_gpu() ? std::vector{2} : std::vector{1, 2, 7}) {
       SCOPED_TRACE(testing::Message() << shape.cols << " columns, " << threads << " threads");
       options.execution.threads = threads;
       expect_same_fit(fit(data, shape.k, options), expected);

@@ -2,6 +2,7 @@
 #include "data/chunks.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "on_device.h"
 #include "runtime/storage.h"
@@ -65,6 +66,31 @@ TEST_P(InChunks, AFitStaysWithinTheLimitAndIsTheSame) {
       EXPECT_LE(usage.most_allocated, limit);
       EXPECT_GT(usage.uploaded, 2 * bytes_of(data));
     }
+  }
+}
+
+TEST_P(InChunks, AStreamIsReadAgainOnlyForTheChunksThatDoNotStay) {
+  class Source : public RowSource {
+   public:
+    const Matrix<float> all = noise(20001, 40);
+    int64_t rows_read = 0;
+
+    [[nodiscard]] int64_t rows() const override { return all.rows; }
+    [[nodiscard]] int64_t cols() const override { return all.cols; }
+    [[nodiscard]] ElementType type() const override { return ElementType::float32; }
+    void read(int64_t first, int64_t count, void* out) override {
+      std::memcpy(out, &all(first, 0), count * all.cols * sizeof(float));
+      rows_read += count;
+    }
+  };
+  for (const int64_t limit : {int64_t{0}, 4 * kMegabyte}) {
+    Source source;
+    const KMeansOptions plain{.init = Init::random, .max_iter = 3, .min_improvement = 0};
+    KMeansOptions options = plain;
+    options.execution = {.threads = 1, .target = GetParam(), .memory = limit};
+    EXPECT_EQ(kmeans(source, 5, options).scores, kmeans(source.all, 5, plain).scores);
+    // Once to check the rows, and once to send them.
+    EXPECT_EQ(source.rows_read < 3 * source.rows(), limit == 0) << source.rows_read;
   }
 }
 

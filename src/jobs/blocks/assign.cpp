@@ -44,7 +44,7 @@ RowsToLabel::RowsToLabel(Context& context, const MatrixView& data, Metric metric
                          const Methods& methods)
     : dataset(dataset_for(context, data, metric, weights)), context_(context), methods_(methods) {
   if (!context.on_gpu()) return;
-  k = std::clamp<int64_t>(k, 1, 1 << 30);  // Any other is refused with the centers.
+  if (k < 1 || k > 1 << 30) k = 1;  // It is refused with the centers.
   const Footprint job = labelling_footprint(dataset, k) + kScoreFootprint + Footprint{.scratch = kBytes<double>};
   device_ = std::make_unique<DeviceDataset>(context, dataset, k, methods, job);
   dataset.include(device_->check());

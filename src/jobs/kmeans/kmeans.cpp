@@ -162,9 +162,12 @@ Matrix<double> seed_centers(Shard& shard, Engine& engine, int64_t k, const KMean
 std::unique_ptr<Engine> make_engine(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options,
                                     const Methods& methods) {
   Context& context = shard.context();
+  if (context.on_gpu() && shard.dataset().rows() > 0) {
+    return std::make_unique<DeviceEngine>(context, shard.dataset(), k, candidates_of(options, k), methods,
+                                          shard.stream());
+  }
   if (!shard.in_memory()) return streamed_engine(shard, methods, needs.list_row_bytes());
-  if (!context.on_gpu()) return host_engine(context, shard.dataset(), k, methods, options.max_iter);
-  return std::make_unique<DeviceEngine>(context, shard.dataset(), k, candidates_of(options, k), methods);
+  return host_engine(context, shard.dataset(), k, methods, options.max_iter);
 }
 
 /// The centers of the starts that are still to begin, if they are computed. They come before the engine, which
@@ -271,12 +274,7 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
               context.on_gpu() ? check_on_device : Shard::CheckRows());
   KMeansResult best = fit(shard, needs, k, options, methods, std::move(device));
   for (std::string& warning : best.warnings) context.warn(std::move(warning));
-  best = context.finish(std::move(best));
-  if (input.source != nullptr && context.on_gpu()) {
-    best.warnings.emplace_back("streamed rows are fitted on the CPU");
-    best.target = context.target().name();
-  }
-  return best;
+  return context.finish(std::move(best));
 }
 
 KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& options, const Methods& methods) {

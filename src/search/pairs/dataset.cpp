@@ -6,15 +6,16 @@
 namespace nearkit::detail {
 
 DeviceDataset::DeviceDataset(Context& context, const Dataset& dataset, int64_t most_centers, const Methods& methods,
-                             const Footprint& job)
+                             const Footprint& job, Stream* stream)
     : host(dataset),
       most_centers_(most_centers),
       bytes_(PairScreen::takes_bytes(dataset.cols(), most_centers, methods)),
+      stream_(stream),
       chunks(context, dataset.rows(),
              job + DeviceRows::footprint(dataset.raw, dataset.metric == Metric::cosine) +
                  DeviceWeights::footprint(dataset.weights) + PairList::footprint(most_centers) +
                  PairScreen::footprint(dataset.cols(), most_centers, bytes_)),
-      rows(chunks, dataset.raw, dataset.metric == Metric::cosine),
+      rows(chunks, dataset.raw, dataset.metric == Metric::cosine, stream),
       weights(chunks, dataset.weights),
       list(chunks, most_centers) {}
 
@@ -27,7 +28,15 @@ Range DeviceDataset::check(int64_t first_row) {
 }
 
 PairScreen& DeviceDataset::screen() {
-  if (!screen_) screen_.emplace(chunks, host, rows, most_centers_, bytes_);
+  const auto make = [&](const Dataset& sample) {
+    if (!screen_) screen_.emplace(chunks, sample, rows, most_centers_, bytes_);
+  };
+  if (stream_ == nullptr) make(host);
+  if (screen_) return *screen_;
+  // A stream's frame comes from its first rows.
+  stream_->for_each(0, std::min<int64_t>(host.rows(), kMaxBlockRows), [&](const MatrixView& first, int64_t) {
+    make(host.collapsed(chunks.context().target(), first, nullptr));
+  });
   return *screen_;
 }
 

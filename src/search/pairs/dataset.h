@@ -9,9 +9,10 @@ namespace nearkit::detail {
 
 class DeviceDataset {
  public:
-  /// `job` is what the passes need besides. The dataset must outlive this, and may still be unchecked.
+  /// `job` is what the passes need besides. The dataset must outlive this, and may still be unchecked. So must
+  /// `stream`, which has its rows if it is only their outline.
   DeviceDataset(Context& context, const Dataset& dataset, int64_t most_centers, const Methods& methods,
-                const Footprint& job);
+                const Footprint& job, Stream* stream = nullptr);
 
   /// Throws as make_dataset does, or returns the range of the points.
   Range check(int64_t first_row = 0);
@@ -31,6 +32,7 @@ class DeviceDataset {
  private:
   int64_t most_centers_;
   bool bytes_;
+  Stream* stream_;
 
  public:
   Chunks chunks;

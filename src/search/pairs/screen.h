@@ -15,7 +15,7 @@ class PairScreen {
   static bool takes_bytes(int64_t cols, int64_t most_centers, const Methods& methods);
   static Footprint footprint(int64_t cols, int64_t most_centers, bool bytes);
 
-  /// The dataset's coordinate_bound has to cover all the centers to come.
+  /// The dataset only gives the frame. Its coordinate_bound has to cover all the rows, and all the centers to come.
   PairScreen(const Chunks& chunks, const Dataset& dataset, DeviceRows& rows, int64_t most_centers, bool bytes);
 
   /// Packs float64 centers, which are points as the dataset's are.

@@ -40,8 +40,9 @@ class DevicePartition final : public Partition {
 
 }  // namespace
 
-DeviceEngine::DeviceEngine(Context& context, const Dataset& dataset, int64_t k, int candidates, const Methods& methods)
-    : context_(context), dataset_(dataset), k_(k), candidates_(candidates), methods_(methods) {
+DeviceEngine::DeviceEngine(Context& context, const Dataset& dataset, int64_t k, int candidates, const Methods& methods,
+                           Stream* stream)
+    : context_(context), dataset_(dataset), k_(k), candidates_(candidates), methods_(methods), stream_(stream) {
   plan(std::max(kLikelyLimbs, summands_of(dataset).most_limbs()));
 }
 
@@ -49,7 +50,8 @@ void DeviceEngine::plan(int64_t limbs) {
   const int64_t cols = dataset_.cols();
   Footprint job = DeviceClusters::footprint(cols, k_, limbs) + DeviceIterations::footprint(cols, k_);
   if (candidates_ > 0) job = job + seeding_footprint(cols, k_, candidates_);
-  data_.emplace(context_, dataset_, std::max(k_, candidates_ > 0 ? most_drawn(k_, candidates_) : 0), methods_, job);
+  data_.emplace(context_, dataset_, std::max(k_, candidates_ > 0 ? most_drawn(k_, candidates_) : 0), methods_, job,
+                stream_);
   limbs_ = limbs;
 }
 

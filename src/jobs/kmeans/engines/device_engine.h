@@ -8,8 +8,9 @@ namespace nearkit::detail {
 
 class DeviceEngine final : public Engine {
  public:
-  /// `candidates` is that of k-means++, or 0 for another start. The dataset may still be unchecked.
-  DeviceEngine(Context& context, const Dataset& dataset, int64_t k, int candidates, const Methods& methods);
+  /// `candidates` is that of k-means++, or 0 for another start. The dataset and the stream are as in DeviceDataset.
+  DeviceEngine(Context& context, const Dataset& dataset, int64_t k, int candidates, const Methods& methods,
+               Stream* stream = nullptr);
 
   /// Checks the rows as they go up. Throws as make_dataset does, or returns their range.
   Range check(int64_t first_row) { return data_->check(first_row); }
@@ -27,6 +28,7 @@ class DeviceEngine final : public Engine {
   int64_t k_, limbs_ = 0;
   int candidates_;
   Methods methods_;
+  Stream* stream_;
   std::optional<DeviceDataset> data_;
   DeviceArray seeds_;
 };
