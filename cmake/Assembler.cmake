@@ -46,9 +46,7 @@ fi
 ")
   endif()
   if(HALIDE MATCHES "-cuda")
-    # The largest tilings have blocks of 256 threads, each of which can still have all the registers.
-    set(most_threads $<IF:$<VERSION_GREATER:${THREADS},256>,${THREADS},256>)
-    string(APPEND script "'$<TARGET_FILE:finish_ptx>' \"$1\" ${most_threads}\n")
+    string(APPEND script "'$<TARGET_FILE:finish_ptx>' \"$1\" ${THREADS}\n")
     set_property(GLOBAL PROPERTY nearkit_TOOLS_${target} finish_ptx)
   endif()
   if(refused)

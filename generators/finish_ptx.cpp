@@ -1,7 +1,8 @@
 // finish_ptx STEM THREADS rewrites the PTX that Halide wrote, in STEM.device_code and where it lies in STEM.o:
 //
 // - Each call of nearkit_mma becomes two mma.sync. ptxas would not inline a definition of it.
-// - Each kernel states the most threads of a block, so that the driver gives it no more registers than those can have.
+// - Where a block may have over 256 threads, each kernel says so, or the driver could give it more registers than those
+//   can have. Smaller blocks can have all, and there the statement only tempts ptxas to spill.
 //
 // Comments and needless spaces go, which leaves the room for that in the object.
 #include <fstream>
@@ -53,7 +54,7 @@ std::string finished(const std::string& ptx, const std::string& threads) {
       if (call.find("nearkit_mma") == std::string::npos) throw std::runtime_error("it calls a function:\n" + call);
       out += tile_product({std::sregex_token_iterator(call.begin(), call.end(), two_halves, {1, 2}), {}});
     } else {
-      if (line == "{") out += ".maxntid " + threads + ", 1, 1\n";
+      if (line == "{" && std::stoi(threads) > 256) out += ".maxntid " + threads + ", 1, 1\n";
       line = line.substr(0, line.find("//"));
       line.erase(line.find_last_not_of(" \t") + 1);
       if (!line.empty()) out += line + "\n";

@@ -31,8 +31,9 @@ To load(const std::byte* at) {
   return static_cast<To>(widen(value));  // NOLINT(bugprone-signed-char-misuse): int8 holds numbers.
 }
 
+/// Its vectorised loop is long, and a small program should hold it once.
 template <class From, class To>
-void convert_run(const std::byte* __restrict in, int64_t count, To* __restrict out) {
+[[gnu::noinline]] void convert_run(const std::byte* __restrict in, int64_t count, To* __restrict out) {
   for (int64_t i = 0; i < count; ++i) out[i] = load<From, To>(in + i * int64_t{sizeof(From)});
 }
 

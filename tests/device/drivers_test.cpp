@@ -66,6 +66,7 @@ TEST_F(Drivers, ATargetWithoutADeviceIsListedAndIsAnError) {
 TEST_F(Drivers, GpuFallsBackWithOneWarning) {
   expect_one_warning_and_the_cpu(kNoOpenCl + kNoCuda);
   expect_one_warning_and_the_cpu(kNoOpenCl + kInterpreter + "PTX_INIT_STATUS=100");
+  expect_one_warning_and_the_cpu(kNoOpenCl + kInterpreter + "PTX_LAUNCH_STATUS=719");
 }
 
 TEST_F(Drivers, AProcessorBehindOpenClIsNoGpu) {
@@ -128,19 +129,19 @@ TEST_F(Drivers, AnOlderCardRunsTheSameWithoutTensorCores) {
 
 TEST_F(Drivers, ADeviceThatFailsTheProbeIsNotUsed) {
   if (!only_pocl()) GTEST_SKIP() << "this needs PoCL and no other OpenCL device";
-  EXPECT_EQ(check_failure(kFit + "--target opencl", 1, "lacks IEEE arithmetic",
-                          "POCL_EXTRA_BUILD_FLAGS=-cl-denorms-are-zero POCL_KERNEL_CACHE=0 "),
-            "");
+  const Outcome outcome = run_tool(kFit + "--target opencl", "POCL_EXTRA_BUILD_FLAGS=-cl-denorms-are-zero POCL_KERNEL_CACHE=0 ");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(outcome.err.ends_with(" lacks IEEE arithmetic\n")) << outcome.err;
 }
 
 TEST_F(Drivers, AJobPlansOnTheMemoryThatIsFree) {
   EXPECT_EQ(
-      check_failure(kFit + "--target cuda", 1, "--memory: the free memory of", kInterpreter + "PTX_FREE_BYTES=20000"),
+      check_failure(kFit + "--target cuda", 1, "the free memory of PTX", kInterpreter + "PTX_FREE_BYTES=20000"),
       "");
 }
 
 TEST_F(Drivers, AFailedLaunchIsAnErrorOfOneLine) {
-  for (const char* target : {"cuda", "cuda:1", "gpu"}) {
+  for (const char* target : {"cuda", "cuda:1"}) {
     EXPECT_EQ(
         check_failure(kFit + "--target " + target, 1, "the kernel probe failed: CUDA error: CUDA_ERROR_LAUNCH_FAILED",
                       kInterpreter + "PTX_LAUNCH_STATUS=719"),

@@ -47,6 +47,8 @@ inline void schedule(algorithms::ByteMarks& s, const WarpTiling& tiling) {
       .gpu_blocks(part, tile);
   s.stakes.compute_at(s.marks, lane).unroll(octet);
   schedule(s.products, LoopLevel(s.marks, panel), tiling);
+  // With more rows, no registers are left to hold the centers' factors while the sums are made.
+  if (tiling.patch > 4) s.products.factors.compute_at(s.marks, octet);
 }
 
 inline void schedule(algorithms::ByteGuess& s, const WarpTiling& tiling) {

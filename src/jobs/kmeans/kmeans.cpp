@@ -192,7 +192,7 @@ std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KM
 
 /// `engine` is null, unless one has checked the rows.
 KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options, const Methods& methods,
-                 std::unique_ptr<Engine> engine = {}) {
+                 std::unique_ptr<Engine> engine, double variance_share = 1) {
   Context& context = shard.context();
   Dataset& dataset = shard.dataset();
   const std::optional<Matrix<double>> given = given_centers(context, options.initial_centers, k, dataset);
@@ -206,7 +206,7 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   Checkpoints checkpoints(shard, k, options);
 
   StoppingRule rule{options.max_iter, options.min_improvement};
-  if (options.tol > 0) rule.squared_movement = options.tol * mean_variance(shard);
+  if (options.tol > 0) rule.squared_movement = options.tol * variance_share * mean_variance(shard);
   FitState saved = checkpoints.take_saved();
   std::map<int64_t, Matrix<double>> early = early_starts(shard, k, options, saved);
   if (!engine) engine = make_engine(shard, needs, k, options, methods);
@@ -243,14 +243,14 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
 
 }  // namespace
 
-KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options) {
+KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options, double variance_share) {
   check_options(options, k, dataset.rows(), dataset.cols());
   Ranks alone;
   Shard shard(context, alone, dataset);
   // The other methods read every column, or take float64 distances to save on the screen.
   Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
   methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
-  return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods);
+  return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods, nullptr, variance_share);
 }
 
 KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions& options, const Methods& methods) {

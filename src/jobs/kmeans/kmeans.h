@@ -21,7 +21,8 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
                     const Methods& methods = Methods::from_environment());
 
 /// For another job. The context and the dataset stand for the options' execution, weights and metric. The fit's
-/// warnings are left in its result.
-KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options);
+/// warnings are left in its result. Where weights of 0 stand for rows that are no part of the fit, `variance_share` is
+/// the variance of the others over that of all.
+KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options, double variance_share = 1);
 
 }  // namespace nearkit::detail
