@@ -1,6 +1,7 @@
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(nlohmann_json REQUIRED)
 # These have no CMake package, or on Debian one that insists on command-line tools that are packaged apart.
 find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
@@ -20,6 +21,6 @@ target_include_directories(nearkit_io PUBLIC
 target_include_directories(nearkit_io SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR} ${ZIP_INCLUDE_DIR} ${PANGO_INCLUDE_DIRS}
                                                   ${GEOTIFF_INCLUDE_DIR})
 target_link_libraries(nearkit_io PRIVATE
-  "$<BUILD_INTERFACE:PNG::PNG;JPEG::JPEG;ZLIB::ZLIB;${DEFLATE_LIBRARY};${ZIP_LIBRARY}>"
+  "$<BUILD_INTERFACE:PNG::PNG;JPEG::JPEG;ZLIB::ZLIB;nlohmann_json::nlohmann_json;${DEFLATE_LIBRARY};${ZIP_LIBRARY}>"
   "$<INSTALL_INTERFACE:png;jpeg;z;deflate;zip;Threads::Threads>" ${CMAKE_DL_LIBS})
 precompile_standard_headers(nearkit_io)

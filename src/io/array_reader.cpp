@@ -11,6 +11,7 @@
 #include "io/gzip.h"
 #include "io/layout.h"
 #include "io/npy.h"
+#include "io/safetensors.h"
 #include "io/source.h"
 #include "io/table/text.h"
 
@@ -30,8 +31,8 @@ void check_size(const Layout& layout, std::string_view file) {
   }
 }
 
-Bytes unpack(std::string_view packed, int64_t memory_limit) {
-  const Layout layout = parse_header(gunzip(packed, max_npy_header_bytes, no_limit).view);
+Bytes unpack(std::string_view packed, int64_t memory_limit, std::string_view path) {
+  const Layout layout = parse_header(gunzip(packed, max_npy_header_bytes, no_limit).view, path);
   const int64_t claimed = file_bytes(layout);
   if (claimed / max_gzip_ratio > std::ssize(packed)) {
     throw_truncated(layout, std::to_string(packed.size()) + " bytes of gzip cannot hold that many");
@@ -74,24 +75,34 @@ Bytes rearrange(const Layout& layout, std::string_view values, int64_t memory_li
   return buffer.release();
 }
 
-}  // namespace
-
-Array decode_array(Bytes bytes, int64_t memory_limit) {
-  if (is_gzip(bytes.view)) bytes = unpack(bytes.view, memory_limit - bytes.allocated);
-  const Layout layout = parse_header(bytes.view);
-  check_size(layout, bytes.view);
-  bytes.view.remove_prefix(static_cast<size_t>(layout.header_bytes));
+Array values_of(Bytes bytes, const Layout& layout, int64_t memory_limit) {
+  bytes.view = bytes.view.substr(layout.header_bytes, file_bytes(layout) - layout.header_bytes);
 
   const int64_t size = element_size(layout.type);
   if ((size > 1 && layout.byte_order != std::endian::native) || has_permuted_columns(layout)) {
     bytes = rearrange(layout, bytes.view, memory_limit - bytes.allocated);
   }
-  const int64_t rows = layout.shape[0];
-  int64_t cols = 1;
-  for (size_t axis = 1; axis < layout.shape.size(); ++axis) cols *= layout.shape[axis];
+  const int64_t rows = layout.shape[0], cols = flat_columns(layout);
   const MatrixView view(bytes.view.data(), layout.type, rows, cols, layout.column_major ? size : cols * size,
                         layout.column_major ? rows * size : size);
   return {std::move(bytes), view, layout.shape};
+}
+
+}  // namespace
+
+Array decode_array(Bytes bytes, int64_t memory_limit, std::string_view path) {
+  // A number of rows can begin as gzip's signature does.
+  if (is_gzip(bytes.view) && (!bin_type(path) || has_extension(path, ".gz"))) {
+    bytes = unpack(bytes.view, memory_limit - bytes.allocated, path);
+  }
+  const Layout layout = parse_header(bytes.view, path);
+  check_size(layout, bytes.view);
+  return values_of(std::move(bytes), layout, memory_limit);
+}
+
+Array decode_tensor(Bytes bytes, int64_t memory_limit, std::string& name) {
+  const Layout layout = parse_safetensors_header(bytes.view, std::ssize(bytes.view), name);
+  return values_of(std::move(bytes), layout, memory_limit);
 }
 
 Array read_array(const std::string& path, int64_t memory_limit) {

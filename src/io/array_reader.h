@@ -18,10 +18,13 @@ struct Array {
   std::vector<int64_t> shape{};  ///< The axes before flattening.
 };
 
-/// Reads .npy or IDX, gzipped or not.
+/// Reads .npy or IDX, or by the name in `path` .fbin and its kin, gzipped or not.
 /// The first axis gives the rows, and the others are flattened into columns with the last varying fastest.
 /// The values are used in place where they can be. Otherwise `memory_limit` bounds the bytes allocated.
-Array decode_array(Bytes bytes, int64_t memory_limit);
+Array decode_array(Bytes bytes, int64_t memory_limit, std::string_view path = {});
+
+/// The same for a tensor of a safetensors file. `name` is as for parse_safetensors_header.
+Array decode_tensor(Bytes bytes, int64_t memory_limit, std::string& name);
 
 /// Reads the numbers in a file of any format that open_source knows, without its warnings. "-" is standard input.
 /// Errors begin with the file's name.

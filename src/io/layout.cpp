@@ -6,6 +6,7 @@
 
 #include "files/naming.h"
 #include "io/npy.h"
+#include "io/table/text.h"
 
 namespace nearkit::io {
 namespace {
@@ -53,9 +54,30 @@ int64_t file_bytes(const Layout& layout) {
   return layout.header_bytes + bytes;
 }
 
+int64_t flat_columns(const Layout& layout) {
+  int64_t cols = 1;
+  for (size_t axis = 1; axis < layout.shape.size(); ++axis) cols *= layout.shape[axis];
+  return cols;
+}
+
+std::optional<ElementType> bin_type(std::string_view path) {
+  if (has_extension(path, ".gz")) path.remove_suffix(3);
+  if (has_extension(path, ".fbin")) return ElementType::float32;
+  if (has_extension(path, ".u8bin")) return ElementType::uint8;
+  if (has_extension(path, ".i8bin")) return ElementType::int8;
+  return {};
+}
+
 bool is_array(std::string_view file) { return is_npy(file) || is_idx(file); }
 
-Layout parse_header(std::string_view file) {
+Layout parse_header(std::string_view file, std::string_view path) {
+  if (const std::optional<ElementType> type = bin_type(path)) {
+    if (file.size() < 8) reject("truncated: the file ends inside its header");
+    const auto count = [&](size_t at) {
+      return static_cast<int64_t>(unsigned_from(file.substr(at, 4), std::endian::little));
+    };
+    return {*type, {count(0), count(4)}, std::endian::little, false, 8};
+  }
   if (is_npy(file)) return parse_npy_header(file);
   if (!is_idx(file)) reject("is neither a .npy nor an IDX file");
   const size_t header_bytes = 4 + 4 * size_t{static_cast<uint8_t>(file[3])};

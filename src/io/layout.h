@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,8 +29,16 @@ std::string describe_shape(const Layout& layout);
 /// The size of header and values together. A shape with no axes, or too large to count in 62 bits, is an error.
 int64_t file_bytes(const Layout& layout);
 
+/// The values in a row. The shape must have passed file_bytes.
+int64_t flat_columns(const Layout& layout);
+
+/// .fbin, .u8bin and .i8bin hold the numbers of rows and columns, as little-endian uint32, and then the values.
+/// They have no signature, so the extension tells, with or without ".gz".
+std::optional<ElementType> bin_type(std::string_view path);
+
 /// Whether it starts as a .npy or an IDX file does.
 bool is_array(std::string_view file);
-Layout parse_header(std::string_view file);
+/// Of those, or of what bin_type finds in `path`.
+Layout parse_header(std::string_view file, std::string_view path = {});
 
 }  // namespace nearkit::io

@@ -11,20 +11,24 @@
 #include "files/bytes.h"
 #include "files/naming.h"
 #include "io/array_reader.h"
+#include "io/file_rows.h"
+#include "io/folder.h"
 #include "io/gzip.h"
 #include "io/image/image.h"
 #include "io/layout.h"
 #include "io/npy.h"
 #include "io/npz.h"
+#include "io/safetensors.h"
 #include "io/table/records.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
+#include "io/word_vectors.h"
 #include "runtime/with_type.h"
 
 namespace nearkit::io {
 namespace {
 
-class ArraySource final : public Source {
+class ArraySource : public Source {
  public:
   ArraySource(Array array, Names names) : array_(std::move(array)), names_(std::move(names)) {}
 
@@ -80,6 +84,9 @@ class ArraySource final : public Source {
     return labels;
   }
 
+ protected:
+  void replace(Array array) { array_ = std::move(array); }
+
  private:
   [[nodiscard]] const char* element(int64_t row, int64_t column) const {
     const MatrixView& view = array_.view;
@@ -102,6 +109,46 @@ class ArraySource final : public Source {
 
   Array array_;
   Names names_;
+};
+
+class WordVectorsSource final : public ArraySource {
+ public:
+  explicit WordVectorsSource(Array array) : ArraySource(std::move(array), {}) {}
+  [[nodiscard]] std::string describe_row(int64_t row) const override { return text("line ", row + 2); }
+};
+
+class FolderSource final : public ArraySource {
+ public:
+  explicit FolderSource(std::unique_ptr<FileRows> rows)
+      : ArraySource({{}, {nullptr, rows->type(), rows->rows(), rows->cols(), 0, 0}}, {}), rows_(std::move(rows)) {}
+
+  [[nodiscard]] std::string describe_row(int64_t row) const override { return rows_->describe_row(row); }
+
+  Array numbers(const Columns& columns, Gaps /*gaps*/, int64_t memory_limit) override {
+    Array array = read(columns, memory_limit);
+    if (columns.empty()) array.shape = rows_->shape();
+    return array;
+  }
+
+  Labels labels(int64_t column, Gaps gaps, int64_t rows) override {
+    // A stride of 0 puts the one column that is read in the place of each.
+    const Array one = read({column}, no_limit);
+    const MatrixView& view = one.view;
+    replace({one.storage, {view.data(), view.type(), view.rows(), width(), view.row_stride_bytes(), 0}});
+    return ArraySource::labels(column, gaps, rows);
+  }
+
+ private:
+  Array read(const Columns& columns, int64_t memory_limit) {
+    rows_->pick_columns(columns);
+    const int64_t rows = rows_->rows(), cols = rows_->cols(), size = element_size(rows_->type());
+    GrowingBuffer buffer(memory_limit);
+    rows_->read(0, rows, buffer.extend(rows * cols * size));
+    const Bytes storage = buffer.release();
+    return {storage, {storage.view.data(), rows_->type(), rows, cols, cols * size, size}, {rows, cols}};
+  }
+
+  std::unique_ptr<FileRows> rows_;
 };
 
 /// One column that serves only as labels.
@@ -162,6 +209,14 @@ std::unique_ptr<Source> open_member(Bytes bytes, InputPath& path, int64_t memory
   });
 }
 
+void refuse_python_formats(std::string_view start) {
+  // A table's first column could be called PAR1, but no control character follows that.
+  if (start.starts_with("PAR1\x15")) reject("is a Parquet file; ", parquet_remedy);
+  if (start.starts_with("\x89HDF\r\n\x1a\n")) {
+    reject("is an HDF5 file; read it in Python, with nearkit.Shards([h5py.File(path)[name]])");
+  }
+}
+
 std::unique_ptr<Source> open_image(const Bytes& bytes, int64_t memory_limit) {
   const auto image = std::make_shared<Image>(decode_image(bytes.view, memory_limit - bytes.allocated, Depth::stored));
   const Matrix<uint8_t>& pixels = image->pixels;
@@ -200,27 +255,44 @@ InputPath split_input_path(const std::string& path) {
   return {path, ""};
 }
 
+std::unique_ptr<Source> open_folder(InputPath& path) {
+  std::unique_ptr<FileRows> rows = FileRows::open(path.file, path.part);
+  path.member = rows->tensor();
+  if (!path.member.empty()) path.part.clear();
+  return std::make_unique<FolderSource>(std::move(rows));
+}
+
 std::unique_ptr<Source> open_source(Bytes bytes, InputPath& path, const TableHints& hints, int64_t memory_limit) {
   // A length can begin as any signature does, so the extension comes first.
   const std::optional<ElementType> vecs = vecs_type(path.file);
-  if (is_gzip(bytes.view) && (!vecs || has_extension(path.file, ".gz"))) {
+  if (bin_type(path.file)) return array_source(decode_array(std::move(bytes), memory_limit, path.file));
+  if (is_gzip(bytes.view) && (!vecs || has_extension(path.file, ".gz")) && !is_safetensors(bytes.view, {})) {
     const Bytes start = gunzip(bytes.view, 4 * (max_cell_bytes + 1), no_limit);
     // An array's header bounds what its stream may unpack to, so decode_array unpacks that itself.
     if (!vecs && is_array(start.view)) return array_source(decode_array(std::move(bytes), memory_limit));
     // Other streams may unpack to a thousand times their size, so what their start rules out is refused now.
     if (vecs && !start.view.empty()) {
       first_vecs_length(start.view);
-    } else if (!is_npz(start.view) && !detect_image(start.view)) {
+    } else if (!is_npz(start.view) && !detect_image(start.view) && !is_safetensors(start.view, {})) {
+      refuse_python_formats(start.view);
       check_start_of_text(start.view, hints.encoding);
     }
     bytes = gunzip(bytes.view, no_limit, memory_limit - bytes.allocated);
   }
   if (bytes.view.empty()) throw InvalidInput("the file is empty");
   if (vecs) return array_source(decode_vecs(std::move(bytes), *vecs));
+  if (is_safetensors(bytes.view, path.file)) {
+    path.member = std::exchange(path.part, {});
+    return array_source(decode_tensor(std::move(bytes), memory_limit, path.member));
+  }
   if (is_npz(bytes.view)) return open_member(std::move(bytes), path, memory_limit);
   if (is_array(bytes.view)) return open_array(std::move(bytes), memory_limit);
   if (detect_image(bytes.view)) return open_image(bytes, memory_limit);
-  return std::make_unique<Table>(decode_text(std::move(bytes), hints.encoding, memory_limit), hints);
+  refuse_python_formats(bytes.view);
+  // word2vec cuts a long word short, even inside a character, so its text need not be valid.
+  if (!is_word_vectors(bytes.view, path.file)) bytes = decode_text(std::move(bytes), hints.encoding, memory_limit);
+  if (!is_word_vectors(bytes.view, path.file)) return std::make_unique<Table>(std::move(bytes), hints);
+  return std::make_unique<WordVectorsSource>(decode_word_vectors(bytes.view, memory_limit - bytes.allocated));
 }
 
 }  // namespace nearkit::io

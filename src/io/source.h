@@ -92,7 +92,7 @@ class Source {
   std::vector<std::string> warnings_;
 };
 
-/// "FILE" or "FILE:PART". The part is a member of an .npz file, or else a list of columns.
+/// "FILE" or "FILE:PART". The part is a member of an .npz file, a tensor, or else a list of columns.
 struct InputPath {
   std::string file;
   std::string part;
@@ -104,6 +104,10 @@ InputPath split_input_path(const std::string& path);
 
 /// `bytes` are those of `path.file`. The content tells the format, save for .fvecs and its kin.
 std::unique_ptr<Source> open_source(Bytes bytes, InputPath& path, const TableHints& hints, int64_t memory_limit);
+
+/// The shards of the folder `path.file`. They are read into memory only when their values are asked for.
+/// Errors begin with a name.
+std::unique_ptr<Source> open_folder(InputPath& path);
 
 /// Evenly spaced columns are given in place, and others as a copy. `names` has one for each column, or none.
 std::unique_ptr<Source> array_source(Array array, Names names = {});

@@ -117,7 +117,7 @@ TEST_F(KMeansTool, BadDataNamesItsFileAndLeavesNoOutput) {
       {"packed.gz --memory 100", "packed.gz: cannot be used in place"},
       {"missing.npy", "missing.npy: cannot open: No such file"},
       {"'two\nlines'", "two?lines: cannot open"},
-      {"/", "/: cannot read: Is a directory"},
+      {"/", "/: is a folder without .npy"},
       {"-", "standard input: the file is empty"}};
   for (const auto& [arguments, message] : cases) {
     EXPECT_EQ(check_failure("kmeans -k 2 --centers c.npy --labels l.csv " + arguments, 1, message), "") << arguments;

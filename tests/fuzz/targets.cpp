@@ -119,13 +119,18 @@ void npy_text(std::string_view input) {
   unless_refused([&] { return open(input)->labels(0, Gaps::allow, 0); });
 }
 
-void vecs(std::string_view input) {
+void read_as_each(std::string_view input, std::initializer_list<io::InputPath> paths) {
   bool accepted = false;
-  for (const char* name : {"a.fvecs", "a.bvecs", "a.ivecs.gz"}) {
-    accepted |= unless_refused([&] { return read_all(*open(input, {name, ""})), true; }).has_value();
+  for (const io::InputPath& path : paths) {
+    accepted |= unless_refused([&] { return read_all(*open(input, path)), true; }).has_value();
   }
-  if (!accepted) throw InvalidInput("refused as every type");
+  if (!accepted) throw InvalidInput("refused under every name");
 }
+
+void vecs(std::string_view input) { read_as_each(input, {{"a.fvecs", ""}, {"a.bvecs", ""}, {"a.ivecs.gz", ""}}); }
+void bin(std::string_view input) { read_as_each(input, {{"a.fbin", ""}, {"a.u8bin", ""}, {"a.i8bin.gz", ""}}); }
+void safetensors(std::string_view input) { read_as_each(input, {{"a.safetensors", ""}, {"a.safetensors", "x"}}); }
+void word_vectors(std::string_view input) { read_as_each(input, {{"a.vec", ""}}); }
 
 void npz(std::string_view input) {
   const io::NpzReader archive({nullptr, input}, memory_limit);
@@ -256,11 +261,22 @@ void profile(std::string_view input) {
 }  // namespace
 
 Target target_named(std::string_view parser) {
-  const std::map<std::string_view, Target> targets{
-      {"table", table},      {"npy", array}, {"npy_text", npy_text},     {"idx", array},
-      {"vecs", vecs},        {"npz", npz},   {"model", model},           {"exif", exif},
-      {"png", png},          {"jpeg", jpeg}, {"checkpoint", checkpoint}, {"profile", profile},
-      {"index", saved_index}};
+  const std::map<std::string_view, Target> targets{{"table", table},
+                                                   {"npy", array},
+                                                   {"npy_text", npy_text},
+                                                   {"idx", array},
+                                                   {"vecs", vecs},
+                                                   {"npz", npz},
+                                                   {"model", model},
+                                                   {"exif", exif},
+                                                   {"png", png},
+                                                   {"jpeg", jpeg},
+                                                   {"checkpoint", checkpoint},
+                                                   {"profile", profile},
+                                                   {"index", saved_index},
+                                                   {"bin", bin},
+                                                   {"safetensors", safetensors},
+                                                   {"word_vectors", word_vectors}};
   return targets.at(parser);
 }
 

@@ -36,7 +36,8 @@ TEST_P(FuzzSeeds, AreAcceptedAndDamageIsNoFault) {
 
 INSTANTIATE_TEST_SUITE_P(, FuzzSeeds,
                          testing::Values("table", "npy", "npy_text", "idx", "vecs", "npz", "model", "exif", "png",
-                                         "jpeg", "checkpoint", "profile", "index"),
+                                         "jpeg", "checkpoint", "profile", "index", "bin", "safetensors",
+                                         "word_vectors"),
                          [](const auto& parser) { return parser.param; });
 
 }  // namespace

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from collections.abc import Callable
 from typing import Any
@@ -24,5 +25,21 @@ def tool() -> Callable[..., Any]:
     def run(*arguments: object) -> Any:
         command = [os.environ["NEARKIT_TOOL"], *map(str, arguments), "--json"]
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+    return run
+
+
+@pytest.fixture
+def mpirun() -> Callable[..., None]:
+    """Runs a program on that many ranks, which talk through shared memory."""
+    if not shutil.which("mpirun"):
+        pytest.skip("there is no mpirun")
+    settings = {"pml": "ob1", "btl": "self,vader", "btl_vader_single_copy_mechanism": "none"}
+    settings |= {"mpi_yield_when_idle": "1", "rmaps_base_oversubscribe": "1"}
+    environment = os.environ | {f"OMPI_MCA_{name}": value for name, value in settings.items()}
+    environment |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+
+    def run(ranks: int, *command: object) -> None:
+        subprocess.run(["mpirun", "-n", str(ranks), *map(str, command)], env=environment, check=True, timeout=200)
 
     return run

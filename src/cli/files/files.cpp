@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "files/naming.h"
+#include "io/folder.h"
 
 namespace nearkit::cli {
 namespace {
@@ -36,6 +37,11 @@ Files::Files(const std::map<std::string, std::string>& inputs, CommonOptions com
     whole_standard_input += text == "-";
   }
   if (whole_standard_input > 1) throw UsageError("only one input can come from standard input");
+  for (const auto& [role, input] : inputs_) {
+    if (!io::is_folder(input.path.file)) continue;
+    const auto shards = io::naming_errors(input.name, [&] { return io::list_shards(input.path.file); });
+    paths.insert(paths.end(), shards.begin(), shards.end());
+  }
   outputs_ = io::OutputSet(std::move(paths));
 }
 

@@ -6,6 +6,7 @@
 #include "cli/files/files.h"
 #include "files/naming.h"
 #include "io/columns.h"
+#include "io/folder.h"
 #include "io/source.h"
 
 namespace nearkit::cli {
@@ -53,8 +54,8 @@ io::Source& Files::open(const std::string& role, bool is_data, bool spaces_separ
   hints.spaces_separate = spaces_separate || !input.path.part.empty();
 
   // A pipe can be read only once, so every role in a file opens it now.
-  const auto file =
-      io::naming_errors(input.name, [&] { return std::make_shared<const WatchedFile>(input.path.file, memory_left_); });
+  const auto watch = [&] { return std::make_shared<const WatchedFile>(input.path.file, memory_left_); };
+  const auto file = io::is_folder(input.path.file) ? nullptr : io::naming_errors(input.name, watch);
   std::shared_ptr<io::Source> whole;
   for (auto& entry : inputs_) {
     if (!shares_file(entry)) continue;
@@ -64,7 +65,8 @@ io::Source& Files::open(const std::string& role, bool is_data, bool spaces_separ
     if (whole != nullptr) continue;
     const std::string part = other.path.part;
     const auto open_other = [&] { return io::open_source(file->bytes(), other.path, hints, memory_left_); };
-    other.source = io::naming_errors(other.name, [&] { return checking_after(open_other, [&] { file->check(); }); });
+    const auto open_checked = [&] { return checking_after(open_other, [&] { file->check(); }); };
+    other.source = file == nullptr ? io::open_folder(other.path) : io::naming_errors(other.name, open_checked);
     memory_left_ -= other.source->allocated();
     if (other.path.member.empty()) whole = other.source;
     if (other.path.part != part) other.name.append(":").append(part);
@@ -174,11 +176,15 @@ std::optional<io::Bytes> Files::map_if(const std::string& role, bool (*wanted)(s
 std::unique_ptr<io::FileRows> Files::open_rows(const std::string& role,
                                                const std::function<bool(const RowSource&)>& wanted) {
   Input& input = inputs_.at(role);
-  std::unique_ptr<io::FileRows> rows = io::FileRows::open(input.path.file);
+  std::unique_ptr<io::FileRows> rows = io::FileRows::open(input.path.file, input.path.part + input.path.member);
   if (rows == nullptr || !wanted(*rows)) return nullptr;
   // Choosing columns and naming places take only the shape, unless another role needs values from the same file.
   const auto shares_file = [&](const auto& other) { return other.second.path.file == input.path.file; };
-  if (std::count_if(inputs_.begin(), inputs_.end(), shares_file) == 1) {
+  if (std::count_if(inputs_.begin(), inputs_.end(), shares_file) == 1 && !rows->is_folder()) {
+    if (!rows->tensor().empty() && !input.path.part.empty()) {
+      input.path.member = std::exchange(input.path.part, {});
+      input.name.append(":").append(input.path.member);
+    }
     input.source = io::array_source({{}, {nullptr, rows->type(), rows->rows(), rows->cols(), 0, 0}});
   }
   const io::Columns chosen = chosen_columns(role);

@@ -15,6 +15,8 @@ LargeInput::LargeInput(Files& files, const std::string& role, const io::Names& l
   file_ = files.open_rows(role, [&](const RowSource& all) {
     if (hold || files.skips_rows()) return false;
     limit = detail::limit_for_streaming(all, centers, execution, ranks);
+    // Shards cannot be mapped as one array, so to hold them would take a copy.
+    if (!limit && dynamic_cast<const io::FileRows&>(all).is_folder()) limit = execution.memory;
     return limit || ranks.size() > 1;
   });
   streamed_ = limit.has_value();
