@@ -7,7 +7,8 @@ set(package ${PROJECT_BINARY_DIR}/python/nearkit)
 # The domain keeps nanobind's state, and so our C++ runtime's exceptions, apart from that of other modules.
 nanobind_add_module(nearkit_python STABLE_ABI NB_DOMAIN nearkit NB_SUPPRESS_WARNINGS NOSTRIP module.cpp)
 set_target_properties(nearkit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-target_include_directories(nearkit_python PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(nearkit_python PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src
+  $<IF:$<STREQUAL:${NEARKIT_CORE_BUILD},>,${PROJECT_BINARY_DIR},${NEARKIT_CORE_BUILD}>/generated)
 target_link_libraries(nearkit_python PRIVATE nearkit::nearkit)
 # Our Halide runtime must not meet that of another module in the process.
 target_link_options(nearkit_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -96,6 +96,24 @@ inline Metric any_metric(const Arguments& arguments) {
 }
 inline Metric center_metric(const Arguments& arguments) { return arguments.choice<Metric>("metric", {"l2", "cosine"}); }
 
+/// Holds the GIL on any thread, such as the one that reads ahead. At exit it waits, as Call::acquire does.
+class Gil {
+ public:
+  Gil() {
+    try {
+      state_ = PyGILState_Ensure();
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+  Gil(const Gil&) = delete;
+  Gil& operator=(const Gil&) = delete;
+  ~Gil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_{};
+};
+
 /// Arguments that include those which execution() in _execution.py returns.
 class Call : public Arguments {
  public:

@@ -2,6 +2,7 @@
 // files beside it give them their defaults and documentation.
 #include <nanobind/stl/vector.h>
 
+#include "jobs/kmeans/kmeans.h"
 #include "jobs/models/model_checks.h"
 #include "nearkit/nearkit.h"
 #include "python/call.h"
@@ -9,6 +10,8 @@
 #include "python/interpolate.h"
 #include "python/neighbors.h"
 #include "python/prepared.h"
+#include "python/ranks.h"
+#include "python/shards.h"
 #include "runtime/context.h"
 
 namespace nearkit::python {
@@ -44,6 +47,22 @@ auto run_on_rows(Call& call, const auto& job) {
   return call.run([&] { return job(sparse); });
 }
 
+/// X may also be Shards, and with `ranks` it is this rank's share.
+KMeansResult run_kmeans(Call& call, int64_t k, const KMeansOptions& options) {
+  detail::Ranks alone;
+  const bool in_group = call.has("ranks") && call.given("ranks");
+  detail::Ranks& ranks = in_group ? nb::cast<GroupRanks&>(call["ranks"]) : alone;
+  const auto fit = [&](detail::FitInput rows) {
+    return call.run([&] { return detail::kmeans(ranks, rows, k, options); });
+  };
+  if (ShardRows::describes(call["X"])) {
+    ShardRows shards(call["X"]);
+    return fit(shards);
+  }
+  if (in_group) return fit(call.matrix("X"));
+  return run_on_rows(call, [&](const auto& data) { return kmeans(data, k, options); });
+}
+
 nb::object call_kmeans(const nb::kwargs& keywords) {
   Call call(keywords);
   const auto k = call.integer<int64_t>("k");
@@ -52,7 +71,7 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
   options.candidates = call.integer<int>("candidates");
   if (call.has("checkpoint") && call.given("checkpoint")) options.checkpoint = checkpoint_of(call);
   options.metric = center_metric(call);
-  KMeansResult fit = run_on_rows(call, [&](const auto& data) { return kmeans(data, k, options); });
+  KMeansResult fit = run_kmeans(call, k, options);
   return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
                 "counts"_a = to_numpy(std::move(fit.counts)), "scores"_a = to_numpy(std::move(fit.scores)),
                 "inertia"_a = fit.inertia, "iterations"_a = fit.iterations, "converged"_a = fit.converged);
@@ -282,6 +301,7 @@ void define(nb::module_& module) {
   define_neighbors(module);
   define_interpolation(module);
   define_prepared(module);
+  define_ranks(module);
 }
 
 }  // namespace

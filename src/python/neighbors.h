@@ -6,6 +6,7 @@
 #include "nearkit/nearest.h"
 #include "python/call.h"
 #include "python/files.h"
+#include "python/shards.h"
 
 namespace nearkit::python {
 
@@ -27,8 +28,13 @@ nb::object run_search(Call& call, const auto& search) {
 
 inline nb::object call_nearest(const nb::kwargs& keywords) {
   Call call(keywords);
-  const MatrixView base = call.matrix("base");
   const NearestOptions options{call.integer<int64_t>("k"), any_metric(call), call.execution(), call.vector("allowed")};
+  if (ShardRows::describes(call["base"])) {
+    ShardRows shards(call["base"]);
+    const MatrixView queries = call.matrix("queries");
+    return to_python(call.run([&] { return nearest(shards, queries, options); }));
+  }
+  const MatrixView base = call.matrix("base");
   return run_search(call, [&](auto queries) { return nearest(base, queries, options); });
 }
 

@@ -40,6 +40,7 @@ from nearkit._neighbors import SearchIndex, nearest, pairwise_distances, within
 from nearkit._prepared import Aggregator, Scanner, Searcher
 from nearkit._quantize import QuantizeResult, quantize
 from nearkit._seeding import kmeans_plusplus
+from nearkit._shards import Shards
 from nearkit._silhouette import silhouette_score
 
 __all__ = [
@@ -59,6 +60,7 @@ __all__ = [
     "Scanner",
     "SearchIndex",
     "Searcher",
+    "Shards",
     "TargetInfo",
     "__version__",
     "aggregate",

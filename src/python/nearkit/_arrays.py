@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkit import _core
+from nearkit._vectors import vector_chunks
 
 if TYPE_CHECKING:
+    from nearkit._shards import Shards
     from nearkit._sparse import Rows
 
 
@@ -77,6 +79,8 @@ def as_array(name: str, data: Any) -> Array:
         if np.ma.is_masked(data):
             raise ValueError(f"{name}: masked values are not supported; fill them in or leave out their rows")
         array = np.asarray(data)
+    elif (chunks := vector_chunks(name, data)) is not None:
+        array = np.concatenate(chunks) if len(chunks) > 1 else chunks[0]
     elif (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
         array = _from_frame(name, data)
     elif hasattr(data, "__dlpack_device__"):
@@ -126,12 +130,12 @@ def check_column_order(name: str, data: Any, other: str, expected: list[Any] | N
         raise ValueError(f"{name}: it has the columns {ours} where {other} has {theirs}; put them in the same order")
 
 
-def as_weights(sample_weight: Data | None, rows: "Rows", name: str = "sample_weight") -> Array | None:
+def as_weights(sample_weight: Data | None, rows: "Rows | Shards", name: str = "sample_weight") -> Array | None:
     """A single number stands for every row, as in scikit-learn."""
     if sample_weight is None:
         return None
     weights = as_array(name, sample_weight)
-    if weights.size == 0 < rows.size:  # The library would take that for no weights.
+    if weights.size == 0 < min(rows.shape, default=1):  # The library would take that for no weights.
         raise ValueError(f"{name}: there are 0 values for {len(rows)} rows")
     if weights.ndim > 1:
         raise ValueError(f"{name}: the array must have 1 axis, but has {weights.ndim}")

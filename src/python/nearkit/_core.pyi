@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from nearkit._arrays import Array, Integers, Reals
 from nearkit._execution import Execution
+from nearkit._shards import Shards
 from nearkit._sparse import Rows
 
 version: str
 
 class Fit(Execution):
-    X: Rows
+    X: Rows | Shards
     init: str
     n_init: int
     max_iter: int
@@ -43,6 +44,11 @@ class Queries(Execution):
 
 class Interpolation(Known, Queries): ...
 class Indexing(Known, Execution): ...
+
+class Ranks:
+    def __init__(self, rank: int, size: int, on_machine: int, add_up: Callable[[Integers], None], /) -> None: ...
+    def rows_before(self, own_rows: int, /) -> int: ...
+    def finish(self, failure: str | None, is_bad_input: bool, /) -> None: ...
 
 class KMeansResult(TypedDict):
     centers: Reals
@@ -127,6 +133,7 @@ def kmeans(
     metric: str,
     checkpoint: bytes | None = None,
     checkpoint_every: float = ...,
+    ranks: Ranks | None = None,
     **fit: Unpack[Fit],
 ) -> KMeansResult: ...
 def assign(
@@ -152,7 +159,7 @@ def train_codebooks(
     *, subspaces: int, k: int, candidates: int, **fit: Unpack[Fit]
 ) -> tuple[Reals, Reals, NDArray[np.int32]]: ...
 def encode(*, X: Array, centers: Array, subspaces: int, codes: Array, **execution: Unpack[Execution]) -> None: ...
-def nearest(*, base: Array, k: int, metric: str, **search: Unpack[Search]) -> tuple[Reals, Integers]: ...
+def nearest(*, base: Array | Shards, k: int, metric: str, **search: Unpack[Search]) -> tuple[Reals, Integers]: ...
 def within(
     *, base: Array, radius: float, metric: str, **search: Unpack[Search]
 ) -> tuple[Integers, Reals, Integers]: ...

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights, is_sparse
 from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._ranks import together
+from nearkit._shards import Shards, as_source, naming_shards
 from nearkit._sparse import SparseRows
 
 
@@ -45,6 +47,13 @@ class KMeansResult:
     converged: bool
 
 
+def _rows_to_fit(data: Data, init: object, in_group: bool) -> Array | Shards | SparseRows:
+    if is_sparse(data) and not in_group:
+        return SparseRows("data", data)
+    streams = not isinstance(init, str) or init in ("k-means++", "random")
+    return as_source("data", data) if streams else as_matrix("data", data)
+
+
 def kmeans(
     data: Data,
     k: int,
@@ -60,6 +69,7 @@ def kmeans(
     metric: Literal["l2", "cosine"] = "l2",
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = 60,
+    group: object = None,
     threads: int | None = None,
     target: str | None = None,
     memory: int | str | None = None,
@@ -70,7 +80,7 @@ def kmeans(
 
     Parameters
     ----------
-    data : array or SciPy sparse matrix of shape (rows, columns)
+    data : array, `Shards` or SciPy sparse matrix of shape (rows, columns)
     k : int
     init : "k-means++", "random", "hierarchical" or an array of shape (k, columns)
         "hierarchical" is for thousands of centers. It fits sqrt(k) coarse clusters, and splits each in proportion to
@@ -96,6 +106,10 @@ def kmeans(
         and writes the same file.
     checkpoint_every : float
         The least seconds between two saves. They come between rounds of seeding and between iterations.
+    group : mpi4py communicator or torch.distributed process group, optional
+        Every rank calls with its own dense rows, which may be none, and their weights. Each gets the fit of all the
+        rows in the order of the ranks, with its own rows' labels. The options must agree, but for the five below, and
+        the checkpoint is that of rank 0. If one rank raises an exception, all do.
     threads, target, memory, profile, progress
         See `help(nearkit)`.
 
@@ -103,27 +117,31 @@ def kmeans(
     -------
     KMeansResult
     """
-    rows = SparseRows("data", data) if is_sparse(data) else as_matrix("data", data)
-    start = None if isinstance(init, str) else as_matrix("init", init)
-    if start is not None and start.shape != (k, rows.shape[1]):
-        raise ValueError(f"init has the shape {start.shape}, but k and the columns make {(k, rows.shape[1])}")
-    fit = _core.kmeans(
-        X=rows,
-        k=k,
-        centers=start,
-        init=init if isinstance(init, str) else "k-means++",
-        candidates=candidates,
-        n_init=n_init,
-        max_iter=max_iter,
-        min_improvement=min_improvement,
-        tol=tol,
-        sample_weight=as_weights(weights, rows, "weights"),
-        seed=seed,
-        metric=metric,
-        checkpoint=None if checkpoint is None else os.fsencode(checkpoint),
-        checkpoint_every=checkpoint_every,
-        **execution(threads, target, memory, profile, progress),
-    )
+    with together(group) as ranks:
+        rows = _rows_to_fit(data, init, ranks is not None)
+        start = None if isinstance(init, str) else as_matrix("init", init)
+        if start is not None and len(rows) and start.shape != (k, rows.shape[1]):
+            raise ValueError(f"init has the shape {start.shape}, but k and the columns make {(k, rows.shape[1])}")
+        weights = as_weights(weights, rows, "weights")
+        with naming_shards("data", data, ranks.rows_before(len(rows)) if ranks else 0):
+            fit = _core.kmeans(
+                X=rows,
+                k=k,
+                centers=start,
+                init=init if isinstance(init, str) else "k-means++",
+                candidates=candidates,
+                n_init=n_init,
+                max_iter=max_iter,
+                min_improvement=min_improvement,
+                tol=tol,
+                sample_weight=weights if weights is not None and weights.size else None,
+                seed=seed,
+                metric=metric,
+                checkpoint=None if checkpoint is None else os.fsencode(checkpoint),
+                checkpoint_every=checkpoint_every,
+                ranks=ranks,
+                **execution(threads, target, memory, profile, progress),
+            )
     return KMeansResult(**fit)
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
 from nearkit._execution import Execution, ProfilePath, Progress, execution
+from nearkit._shards import as_source, naming_shards
 
 Metric: TypeAlias = Literal["l2", "cosine", "dot"]
 
@@ -41,6 +42,7 @@ def nearest(
     ----------
     base, queries : arrays of shape (rows, columns)
         With None for the queries, the base is searched for its own rows. Each leaves out itself, but not its copies.
+        A base of `Shards` is read once, in parts.
     k : int
         From 1 to the number of rows that a query can find.
     metric : {"l2", "cosine", "dot"}
@@ -56,7 +58,9 @@ def nearest(
         The nearest comes first, and the lowest index on a tie.
     """
     search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile, progress))
-    return _core.nearest(base=as_array("base", base), k=k, metric=metric, **search)
+    rows = as_array("base", base) if queries is None else as_source("base", base)
+    with naming_shards("base", base):
+        return _core.nearest(base=rows, k=k, metric=metric, **search)
 
 
 def within(
