@@ -17,8 +17,8 @@ list(APPEND sources ${root}/src/jobs/kmeans/checkpoint.cpp ${root}/src/jobs/neig
      ${root}/runtime/profile.cpp)
 add_library(readers OBJECT targets.cpp ${sources})
 target_include_directories(readers PUBLIC ${root} ${root}/src ${root}/include ${NEARKIT_BUILD}/generated)
-file(GLOB kernels ${NEARKIT_BUILD}/generators/libnearkit_*.a)
-set(core ${NEARKIT_BUILD}/src/libnearkit.a ${NEARKIT_BUILD}/runtime/libnearkit_runtime.a ${kernels})
+file(GLOB parts ${NEARKIT_BUILD}/runtime/libnearkit_*.a ${NEARKIT_BUILD}/generators/libnearkit_*.a)
+set(core ${NEARKIT_BUILD}/src/libnearkit.a ${parts})
 target_link_libraries(readers PUBLIC "$<LINK_GROUP:RESCAN,${core}>" png jpeg zip deflate z)
 target_precompile_headers(readers PRIVATE <algorithm> <cmath> <functional> <map> <memory> <optional> <string> <vector>)
 
