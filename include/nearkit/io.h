@@ -21,7 +21,8 @@ void save_model(const std::string& path, const PerLabelModel& model);
 /// Throws InvalidInput for a file that is damaged, is not a model or has a newer version, and says which.
 Model load_model(const std::string& path);
 
-/// The rows of a .npy, .fvecs, .bvecs, .ivecs or IDX file that is not compressed. The file must not change meanwhile.
+/// The rows of an uncompressed .npy, IDX, safetensors, .fvecs or .fbin file or their kin, or of a folder's shards end
+/// to end. FILE:NAME picks a tensor. The files must not change meanwhile.
 std::unique_ptr<RowSource> open_rows(const std::string& path);
 
 /// For KMeansOptions. Resumes from the file if it is there, and replaces it as save_model would at each save.

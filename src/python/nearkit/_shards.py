@@ -38,9 +38,9 @@ def _natural_order(path: Path) -> list[str | int]:
 class Shards:
     """Matrices with the same columns and type, which stand for all their rows, end to end.
 
-    `kmeans`, and `nearest` for its base, read them a few megabytes at a time, on the CPU, and give the bits of one
-    array. Other calls, a hierarchical start and a search without queries first join them in a copy, as `numpy.asarray`
-    does. A slice gives its rows as an array.
+    `kmeans`, and `nearest` for its base, read them a few megabytes at a time, and give the bits of one array. Such a
+    fit runs on the CPU. Other calls, a hierarchical start and a search without queries first join them in a copy, as
+    `numpy.asarray` does. A slice gives its rows as an array.
 
     Parameters
     ----------
