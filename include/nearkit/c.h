@@ -169,6 +169,17 @@ nearkit_status nearkit_within(nearkit_matrix base, const nearkit_matrix* queries
                               const nearkit_nearest_options* options, nearkit_pairs** out);
 void nearkit_pairs_destroy(nearkit_pairs* pairs);
 
+typedef struct nearkit_duplicate_options {
+  size_t size;
+  const nearkit_execution* execution;
+  nearkit_metric metric;
+  const int32_t* partition; /* For each row, or NULL. Only rows with the same value are compared or merged. */
+} nearkit_duplicate_options;
+
+/* groups: for each row, the lowest row that a chain of pairs within the radius joins to it. */
+nearkit_status nearkit_duplicate_groups(nearkit_matrix data, double radius, const nearkit_duplicate_options* options,
+                                        int64_t* groups);
+
 /* A packed copy of a base. It never changes, and its searchers keep what they need of it when it is destroyed. */
 typedef struct nearkit_index nearkit_index;
 
@@ -181,7 +192,7 @@ typedef struct nearkit_index_options {
 nearkit_status nearkit_index_create(nearkit_matrix base, const nearkit_index_options* options, nearkit_index** out);
 nearkit_status nearkit_index_load(const char* path, const nearkit_execution* execution, nearkit_index** out);
 nearkit_status nearkit_index_save(const nearkit_index* index, const char* path);
-/* Its rows and its metric. Each may be NULL. */
+/* Its rows, as SearchIndex::base gives them, and its metric. Each may be NULL. */
 nearkit_status nearkit_index_base(const nearkit_index* index, nearkit_matrix* base, nearkit_metric* metric);
 void nearkit_index_destroy(nearkit_index* index);
 
@@ -196,6 +207,10 @@ nearkit_status nearkit_index_search(const nearkit_index* index, const nearkit_ma
                                     const nearkit_search_options* options, int64_t* indices, double* distances);
 nearkit_status nearkit_index_within(const nearkit_index* index, const nearkit_matrix* queries, double radius,
                                     const nearkit_search_options* options, nearkit_pairs** out);
+/* The same search among each query's row of candidates, in which -1 is none. Indices that are left over are -1. */
+nearkit_status nearkit_index_rerank(const nearkit_index* index, nearkit_matrix queries, nearkit_matrix candidates,
+                                    int64_t k, const nearkit_search_options* options, int64_t* indices,
+                                    double* distances);
 
 /* A prepared kernel. Each thread that searches an index needs its own. */
 typedef struct nearkit_searcher nearkit_searcher;

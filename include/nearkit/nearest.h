@@ -59,6 +59,24 @@ WithinResult within(const MatrixView& base, const MatrixView& queries, double ra
                     const WithinOptions& options = {});
 WithinResult within(const MatrixView& base, std::nullopt_t queries, double radius, const WithinOptions& options = {});
 
+struct DuplicateOptions {
+  Metric metric = Metric::l2;  ///< l2 or cosine.
+  Execution execution{};
+  /// None, or an integer for each row, such as the labels of a fit. Only rows with the same one are compared or merged.
+  VectorView partition{};
+};
+
+struct DuplicateResult {
+  /// For each row, the lowest row of its group. Keeping the rows with groups[i] == i keeps one of each group.
+  std::vector<int64_t> groups;
+  std::string target;  ///< The target that ran.
+  std::vector<std::string> warnings;
+};
+
+/// Groups the rows that a chain of pairs joins, where the pairs are those that within() finds in the data itself. So
+/// two rows of a group may be further apart than the radius. No pair is kept, and equal rows are searched only once.
+DuplicateResult duplicate_groups(const MatrixView& data, double radius, const DuplicateOptions& options = {});
+
 struct SearchIndexOptions {
   Metric metric = Metric::l2;
   Execution execution{};
@@ -100,6 +118,12 @@ class SearchIndex {
   [[nodiscard]] WithinResult within(std::nullopt_t queries, double radius,
                                     const SearchWithinOptions& options = {}) const;
 
+  /// As search(), but each query can find only the rows that its own row of `candidates` lists. These are integers, and
+  /// -1 is no candidate. A repeated one counts once. Where fewer than k are left, the rest of a query's indices are -1,
+  /// at a distance of infinity, or under dot of minus infinity. It runs on the CPU.
+  [[nodiscard]] NearestResult rerank(const MatrixView& queries, const MatrixView& candidates,
+                                     const SearchOptions& options = {}) const;
+
   /// Replaces the file whole or not at all. Meanwhile, a signal that would end the process waits.
   void save(const std::string& path) const;
 
@@ -107,7 +131,8 @@ class SearchIndex {
   /// to. Throws InvalidInput for a file that is damaged, is not an index or has a newer version, and says which.
   [[nodiscard]] static SearchIndex load(const std::string& path, const Execution& execution = {});
 
-  /// The index's copy of the rows, in uint8, float32 or float64. It is valid while the index lives.
+  /// The index's copy of the rows, in uint8, float32 or float64. It is valid while the index lives. An index keeps
+  /// a narrower input as it is, so the first call then converts the rows, and that further copy stays.
   [[nodiscard]] MatrixView base() const;
   [[nodiscard]] Metric metric() const;
   [[nodiscard]] const std::vector<std::string>& column_names() const;

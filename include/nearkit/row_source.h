@@ -33,4 +33,8 @@ PredictResult<int64_t> predict(const PerLabelModel& model, RowSource& data, cons
 PredictResult<int32_t> predict(const KMeansModel& model, RowSource& data, const PredictOptions& options = {});
 NearestResult nearest(RowSource& base, const MatrixView& queries, const NearestOptions& options = {});
 
+/// Each pass over the rows gathers as many parts of the partition as the memory holds. The largest has to fit, and
+/// without a partition that is all the rows.
+DuplicateResult duplicate_groups(RowSource& data, double radius, const DuplicateOptions& options = {});
+
 }  // namespace nearkit

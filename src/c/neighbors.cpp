@@ -1,4 +1,5 @@
 #include "c/boundary.h"
+#include "jobs/neighbors/kept_rows.h"
 
 using namespace nearkit;
 using namespace nearkit::c;
@@ -58,6 +59,19 @@ nearkit_status nearkit_within(nearkit_matrix base, const nearkit_matrix* queries
 
 void nearkit_pairs_destroy(nearkit_pairs* pairs) { delete static_cast<OwnedPairs*>(pairs); }
 
+nearkit_status nearkit_duplicate_groups(nearkit_matrix data, double radius, const nearkit_duplicate_options* options,
+                                        int64_t* groups) {
+  return guarded([&] {
+    const Options given(options);
+    required("groups", groups);
+    const DuplicateResult result = duplicate_groups(
+        view_of(data), radius,
+        {static_cast<Metric>(given.metric), given.caller.execution(), buffer(given.partition, data.rows)});
+    c::deliver(result.groups, groups);
+    given.caller.warn(result.warnings);
+  });
+}
+
 struct nearkit_index {
   SearchIndex index;
 };
@@ -81,10 +95,11 @@ nearkit_status nearkit_index_save(const nearkit_index* index, const char* path) 
 
 nearkit_status nearkit_index_base(const nearkit_index* index, nearkit_matrix* base, nearkit_metric* metric) {
   return guarded([&] {
-    const MatrixView rows = required("index", index)->index.base();
-    if (base != nullptr)
-      *base = nearkit_matrix_of(rows.data(), static_cast<nearkit_type>(rows.type()), rows.rows(), rows.cols());
-    if (metric != nullptr) *metric = static_cast<nearkit_metric>(index->index.metric());
+    const SearchIndex& searched = required("index", index)->index;
+    if (metric != nullptr) *metric = static_cast<nearkit_metric>(searched.metric());
+    if (base == nullptr) return;
+    const MatrixView rows = searched.base();
+    *base = nearkit_matrix_of(rows.data(), static_cast<nearkit_type>(rows.type()), rows.rows(), rows.cols());
   });
 }
 
@@ -96,7 +111,7 @@ nearkit_status nearkit_index_search(const nearkit_index* index, const nearkit_ma
     const Options given(options);
     const SearchIndex& base = required("index", index)->index;
     required("indices", indices);
-    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, base.base().rows())};
+    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, detail::kept_rows(base).rows())};
     deliver(with_queries(queries, [&](auto rows) { return base.search(rows, all); }), given.caller, indices, distances);
   });
 }
@@ -107,8 +122,20 @@ nearkit_status nearkit_index_within(const nearkit_index* index, const nearkit_ma
     *required("out", out) = nullptr;
     const Options given(options);
     const SearchIndex& base = required("index", index)->index;
-    const SearchWithinOptions all{given.caller.execution(), buffer(given.allowed, base.base().rows())};
+    const SearchWithinOptions all{given.caller.execution(), buffer(given.allowed, detail::kept_rows(base).rows())};
     *out = to_pairs(with_queries(queries, [&](auto rows) { return base.within(rows, radius, all); }), given.caller);
+  });
+}
+
+nearkit_status nearkit_index_rerank(const nearkit_index* index, nearkit_matrix queries, nearkit_matrix candidates,
+                                    int64_t k, const nearkit_search_options* options, int64_t* indices,
+                                    double* distances) {
+  return guarded([&] {
+    const Options given(options);
+    const SearchIndex& base = required("index", index)->index;
+    required("indices", indices);
+    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, detail::kept_rows(base).rows())};
+    deliver(base.rerank(view_of(queries), view_of(candidates), all), given.caller, indices, distances);
   });
 }
 

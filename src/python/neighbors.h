@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/vector.h>
 
+#include "jobs/neighbors/kept_rows.h"
 #include "nearkit/nearest.h"
 #include "python/call.h"
 #include "python/files.h"
@@ -40,6 +41,14 @@ inline nb::object call_within(const nb::kwargs& keywords) {
   return run_search(call, [&](auto queries) { return within(base, queries, radius, options); });
 }
 
+inline nb::object call_duplicate_groups(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView data = call.matrix("data");
+  const double radius = call.real("radius");
+  const DuplicateOptions options{center_metric(call), call.execution(), call.vector("partition")};
+  return to_numpy(call.run([&] { return duplicate_groups(data, radius, options); }).groups);
+}
+
 inline SearchIndex make_index(const nb::kwargs& keywords) {
   Call call(keywords);
   const MatrixView base = call.matrix("base");
@@ -72,13 +81,21 @@ inline nb::object search_index_within(const SearchIndex& index, const nb::kwargs
   return run_search(call, [&](auto queries) { return index.within(queries, radius, options); });
 }
 
-inline nb::object index_base(const SearchIndex& index) {
-  const MatrixView base = index.base();
-  const nb::dlpack::dtype type = base.type() == ElementType::uint8     ? nb::dtype<uint8_t>()
-                                 : base.type() == ElementType::float32 ? nb::dtype<float>()
-                                                                       : nb::dtype<double>();
-  const std::initializer_list<size_t> shape{static_cast<size_t>(base.rows()), static_cast<size_t>(base.cols())};
-  return nb::ndarray<nb::numpy, nb::ro>(base.data(), shape, nb::find(index), {}, type).cast();
+inline nb::object rerank_candidates(const SearchIndex& index, const nb::kwargs& keywords) {
+  Call call(keywords);
+  const MatrixView queries = call.matrix("queries"), candidates = call.matrix("candidates");
+  const SearchOptions options{call.integer<int64_t>("k"), call.execution(), call.vector("allowed")};
+  return to_python(call.run([&] { return index.rerank(queries, candidates, options); }));
+}
+
+/// The bytes of some dense rows of the index, and the number of their type.
+inline nb::object index_rows(const SearchIndex& index, bool as_kept) {
+  const MatrixView rows = as_kept ? detail::kept_rows(index) : index.base();
+  const std::initializer_list<size_t> shape{static_cast<size_t>(rows.rows()),
+                                            static_cast<size_t>(rows.row_stride_bytes())};
+  const nb::object bytes =
+      nb::ndarray<nb::numpy, nb::ro>(rows.data(), shape, nb::find(index), {}, nb::dtype<uint8_t>()).cast();
+  return nb::make_tuple(bytes, static_cast<int>(rows.type()));
 }
 
 inline nb::object call_pairwise_distances(const nb::kwargs& keywords) {
@@ -91,6 +108,7 @@ inline nb::object call_pairwise_distances(const nb::kwargs& keywords) {
 inline void define_neighbors(nb::module_& module) {
   module.def("nearest", call_nearest);
   module.def("within", call_within);
+  module.def("duplicate_groups", call_duplicate_groups);
   module.def("pairwise_distances", call_pairwise_distances);
   module.def("make_index", make_index);
   module.def("load_index", load_index);
@@ -98,7 +116,8 @@ inline void define_neighbors(nb::module_& module) {
       .def("search", search_index)
       .def("within", search_index_within)
       .def("save", save_index)
-      .def("base", index_base)
+      .def("rerank", rerank_candidates)
+      .def("rows", index_rows)
       .def("metric", [](const SearchIndex& index) { return static_cast<int>(index.metric()); })
       .def("column_names", &SearchIndex::column_names);
 }

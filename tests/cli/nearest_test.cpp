@@ -51,6 +51,26 @@ TEST_F(NearestTool, StreamsMorePairsThanFitInMemory) {
   EXPECT_TRUE(read_file("parts.csv") == read_file("all.csv"));
 }
 
+TEST_F(NearestTool, WritesGroups) {
+  write_file("parts.csv", "part\na\nb\nb\n");
+  EXPECT_EQ(run_tool("nearest base.csv --radius 10 --groups -").out, "0\n0\n0\n");
+  EXPECT_EQ(run_tool("nearest base.csv --radius 10 --groups - --partition parts.csv").out, "0\n1\n1\n");
+  EXPECT_EQ(parse_json(run_tool("nearest base.csv --radius 5 --groups g.npy --save-index i --json").out).at("/groups"),
+            "2");
+  EXPECT_EQ(run_tool("nearest i --radius 5 --groups -").out, "0\n0\n2\n");
+  write_file("zero.csv", "x,y\n1,1\n0,0\n");
+  EXPECT_EQ(check_failure("nearest zero.csv --metric cosine --radius 1 --groups g.csv", 1, "zero.csv: line 3 is zero"),
+            "");
+  EXPECT_EQ(check_failure("nearest zero.csv --radius 1 --groups g.csv --partition base.csv:x", 1,
+                          "base.csv: there are 3 labels for 2 rows"),
+            "");
+  EXPECT_EQ(check_failure("nearest base.csv --groups g.csv", 2, "--groups needs --radius"), "");
+  EXPECT_EQ(check_failure("nearest base.csv --partition parts.csv", 2, "--partition is for --groups"), "");
+  EXPECT_EQ(check_failure("nearest base.csv base.csv --radius 1 --groups g.csv", 2, "--groups is for the rows"), "");
+  EXPECT_EQ(check_failure("nearest base.csv --radius 1 --groups g.csv --metric dot", 2, "--groups needs the metric"),
+            "");
+}
+
 TEST_F(NearestTool, ASavedIndexKeepsItsMetricAndItsColumnsNames) {
   ASSERT_EQ(run_tool("nearest base.csv --metric dot --save-index base.index").status, 0);
   EXPECT_EQ(run_tool("nearest base.index queries.csv -k 3 --distances -").out, "6,2,0\n9,6,0\n");

@@ -48,6 +48,27 @@ TEST_P(IndexFile, Version1StillOpens) {
   EXPECT_EQ(index.column_names().at(17), "c17");
 }
 
+TEST_P(IndexFile, Version2StillOpens) {
+  const SearchIndex index = SearchIndex::load(NEARKIT_KEPT_INDEXES "/version_2.index", execution());
+  Table base{40, 18, std::vector<double>(720)};
+  for (int i = 0; i < 720; ++i) base.values[i] = i * i % 251 - 100;
+  expect_oracle(index, base, Metric::cosine);
+  ASSERT_EQ(index.base().type(), ElementType::float32);
+  EXPECT_TRUE(std::ranges::equal(std::span(static_cast<const float*>(index.base().data()), 720), base.values));
+}
+
+TEST(IndexFiles, KeepANarrowType) {
+  const ScratchFolder folder;
+  const std::string target = targets().front().name;
+  for (const ElementType type : {ElementType::float16, ElementType::bfloat16, ElementType::int8, ElementType::uint8}) {
+    const Stored rows(representable(make_table(1, Pattern::noise, 2048, 128), type), type, Layout::transposed);
+    const int64_t values = int64_t{2048} * 128, input = values * element_size(type);
+    // Without 8-bit dot products, the packed copy has two bytes a value.
+    SearchIndex(rows.view(), {Metric::cosine, {.target = target, .memory = input + 4 * values}}).save("index");
+    EXPECT_LE(std::ssize(read_file("index")), input + 17 * values / 8);
+  }
+}
+
 TEST(IndexFiles, NameWhatIsWrongWithThem) {
   const ScratchFolder folder;
   SearchIndex(make_table(1, Pattern::noise, 16, 2), {Metric::dot, {}, {"x", "y"}}).save("good");
@@ -60,8 +81,8 @@ TEST(IndexFiles, NameWhatIsWrongWithThem) {
   EXPECT_EQ(refusal(good.substr(0, 50)), "bad: the index is truncated");
   EXPECT_EQ(refusal(good.substr(0, good.size() - 1)), "bad: the index is truncated");
   EXPECT_EQ(refusal(good + "x"), "bad: the index is damaged");
-  EXPECT_EQ(refusal(std::string(good).replace(16, 1, "\2")),
-            "bad: the index has version 2, and this nearkit reads up to 1");
+  EXPECT_EQ(refusal(std::string(good).replace(16, 1, "\3")),
+            "bad: the index has version 3, and this nearkit reads up to 2");
   // The header, a name, the rows and the packed copy.
   for (size_t at = 0; at < 500; at += at == 136 ? 64 : 1) {
     std::string changed = good;

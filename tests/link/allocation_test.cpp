@@ -234,6 +234,14 @@ TEST_P(NoAllocation, Searcher) {
   }
 }
 
+TEST_P(NoAllocation, SearcherOfRowsThatItConverts) {
+  const Matrix<float> base = batches<float>()[0];
+  std::vector<BFloat16> narrow(400 * cols());
+  for (size_t i = 0; i < narrow.size(); ++i) narrow[i].bits = std::bit_cast<uint32_t>(base.values[i]) >> 16;
+  Searcher searcher(SearchIndex({narrow.data(), 400, cols()}), {5, execution()});
+  expect_none([&](const MatrixView& rows) { searcher.run(rows, std::span(integers_).first(5 * rows.rows())); });
+}
+
 TEST_P(NoAllocation, ThePlainCallIsCountedAndThreadsAreKeptOnlyWhenAskedFor) {
   const Matrix<float> data = batches<float>()[0];
   const int64_t before = allocations;

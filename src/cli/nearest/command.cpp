@@ -11,7 +11,7 @@ const std::vector<std::pair<std::string, std::optional<Metric>>> kMetrics{
     {"l2", Metric::l2}, {"cosine", Metric::cosine}, {"dot", Metric::dot}};
 
 struct Request {
-  std::string base, queries, allowed, indices, distances, pairs, index;
+  std::string base, queries, allowed, indices, distances, pairs, index, groups, partition;
   int64_t k = 0;  ///< Where not given.
   std::optional<double> radius;
   std::optional<Metric> metric;
@@ -23,6 +23,11 @@ struct Request {
   }
 
   void check() const {
+    if (!partition.empty() && groups.empty()) throw UsageError("--partition is for --groups");
+    if (!groups.empty() && !radius) throw UsageError("--groups needs --radius");
+    if (!groups.empty() && !(queries + allowed + pairs).empty())
+      throw UsageError("--groups is for the rows of BASE alone, so leave out QUERIES, --allowed and --pairs");
+    if (!groups.empty() && metric == Metric::dot) throw UsageError("--groups needs the metric l2 or cosine");
     if (!radius) return;
     if (k > 0) throw UsageError("give either -k or --radius");
     if (!(indices + distances).empty())
@@ -83,14 +88,17 @@ class NearestCommand {
  public:
   NearestCommand(const Request& request, const CommonOptions& common)
       : request_(request),
-        files_({{"base", request.base}, {"queries", request.queries}, {"allowed", request.allowed}}, common,
-               request.table) {}
+        files_({{role(), request.base},
+                {"queries", request.queries},
+                {"allowed", request.allowed},
+                {"partition", request.partition}},
+               common, request.table) {}
 
   Report run() {
     add_outputs();
     read_inputs();
     if (!request_.radius && request_.searches()) find_nearest();
-    if (request_.radius && request_.pairs.empty()) find_within();
+    if (request_.radius && request_.pairs.empty()) request_.groups.empty() ? find_within() : find_groups();
     files_.commit(report_, [&] { describe(); });
     return report_;
   }
@@ -100,6 +108,7 @@ class NearestCommand {
   void add_outputs() {
     files_.add_output(request_.indices, hits_.indices);
     files_.add_output(request_.distances, hits_.distances);
+    files_.add_output(request_.groups, groups_);
     require_extension(request_.pairs, ".csv");
     files_.add_job_writer(request_.pairs, [&](io::Sink& sink) {
       pairs_.open(sink);
@@ -111,7 +120,7 @@ class NearestCommand {
   }
 
   void read_inputs() {
-    if (const std::optional<io::Bytes> file = files_.map_if("base", detail::is_index_file)) {
+    if (const std::optional<io::Bytes> file = files_.map_if(role(), detail::is_index_file)) {
       const SearchIndex& index = saved_.emplace(io::naming_errors(
           request_.base, [&] { return detail::open_index(file->view, file->owner, files_.execution()); }));
       if (request_.metric.value_or(index.metric()) != index.metric()) {
@@ -119,15 +128,18 @@ class NearestCommand {
                    "; leave out --metric");
       }
     } else {
-      const bool streams = !request_.queries.empty() && !request_.radius && request_.index.empty();
-      rows_.emplace(files_, "base", io::Names{}, 0, detail::Ranks{}, !streams);
+      const bool in_parts = !request_.partition.empty() || (!request_.queries.empty() && !request_.radius);
+      const bool streams = in_parts && request_.index.empty();
+      rows_.emplace(files_, role(), io::Names{}, 0, detail::Ranks{}, !streams);
     }
     if (!request_.queries.empty()) {
-      queries_ = files_.read_data("queries", saved_ ? saved_->column_names() : files_.column_names("base"));
+      queries_ = files_.read_data("queries", saved_ ? saved_->column_names() : files_.column_names(role()));
     }
     if (!request_.allowed.empty()) allowed_ = files_.read_vector("allowed");
   }
 
+  /// What the library calls BASE in its errors.
+  [[nodiscard]] std::string role() const { return request_.groups.empty() ? "base" : "data"; }
   [[nodiscard]] Metric metric() const { return request_.metric.value_or(Metric::l2); }
   [[nodiscard]] int64_t k() const { return std::max<int64_t>(request_.k, 1); }
 
@@ -151,8 +163,20 @@ class NearestCommand {
     });
   }
 
+  void find_groups() {
+    io::Labels labels;
+    if (!request_.partition.empty()) labels = files_.read_labels("partition", base_rows());
+    DuplicateOptions options{.metric = saved_ ? saved_->metric() : metric(), .partition = labels.values};
+    const auto find = [&](auto& rows) { return duplicate_groups(rows, *request_.radius, options); };
+    groups_ =
+        files_.run(report_, options.execution, [&] { return saved_ ? find(saved_rows()) : rows_->visit(find); }).groups;
+  }
+
+  [[nodiscard]] const MatrixView& saved_rows() const { return detail::IndexState::of(*saved_)->rows(); }
+  [[nodiscard]] int64_t base_rows() const { return saved_ ? saved_rows().rows() : rows_->rows(); }
+
   SearchIndex build_index() {
-    SearchIndexOptions options{.metric = metric(), .column_names = files_.column_names("base")};
+    SearchIndexOptions options{.metric = metric(), .column_names = files_.column_names(role())};
     std::optional<SearchIndex> index;
     Report building;
     files_.run(request_.searches() ? building : report_, options.execution, [&] {
@@ -164,11 +188,16 @@ class NearestCommand {
   }
 
   void describe() {
-    const int64_t rows = saved_ ? saved_->base().rows() : rows_->rows(),
-                  cols = saved_ ? saved_->base().cols() : rows_->cols();
+    const int64_t rows = base_rows(), cols = saved_ ? saved_rows().cols() : rows_->cols();
     report_.fields = {{"rows", rows}, {"columns", cols}, {"streamed", rows_ && rows_->streamed()}};
     report_.say("base", saved_ ? text(rows, " x ", cols, ", a saved index") : rows_->describe());
-    if (request_.searches()) {
+    if (!request_.groups.empty()) {
+      int64_t count = 0;
+      for (int64_t row = 0; row < rows; ++row) count += groups_[row] == row ? 1 : 0;
+      report_.fields.emplace_back("radius", *request_.radius);
+      report_.fields.emplace_back("groups", count);
+      report_.say("groups", count, ", radius = ", *request_.radius);
+    } else if (request_.searches()) {
       const int64_t queries = queries_ ? queries_->rows() : rows;
       report_.fields.emplace_back("queries", queries);
       report_.say("queries", queries, queries_ ? "" : ", its own rows",
@@ -192,6 +221,7 @@ class NearestCommand {
   std::optional<MatrixView> queries_;
   VectorView allowed_;
   NearestResult hits_;
+  std::vector<int64_t> groups_;
   PairWriter pairs_;
   Report report_;
 };
@@ -212,6 +242,10 @@ Command nearest_command() {
       {"--indices", "OUT", "Write the neighbours' rows, counted from 0, as .npy or .csv", name(request->indices)},
       {"--distances", "OUT", "Write their distances, as .npy or .csv", name(request->distances)},
       {"--pairs", "OUT", "Write a line of query, index and distance for each neighbour, as .csv", name(request->pairs)},
+      {"--groups", "OUT",
+       "With --radius, write the lowest row that a chain of pairs joins to each row, as .npy or .csv",
+       name(request->groups)},
+      {"--partition", "LABELS", "With --groups, compare only rows that have the same label", name(request->partition)},
       {"--save-index", "OUT", "Write BASE as an index, which later searches can take as their BASE",
        name(request->index)},
   };

@@ -1,5 +1,9 @@
 #include "jobs/neighbors/index.h"
 
+#include <cstring>
+
+#include "data/convert.h"
+#include "jobs/neighbors/kept_rows.h"
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/tree_search.h"
 
@@ -7,12 +11,26 @@ namespace nearkit {
 namespace detail {
 namespace {
 
-/// Leaves the copy's memory with `owner`.
+/// Leaves the copy's memory with `owner`. Rows that are narrower than the kernels' type stay so, since a search reads
+/// only the few that its screen leaves.
 Dataset copy_of(Context& context, const Dataset& dataset, std::shared_ptr<const void>& owner) {
-  context.require_memory(dense_bytes(dataset));
-  const auto room = std::make_shared<Storage<std::byte>>();
+  const MatrixView& given = dataset.raw.view();
+  const int64_t size = element_size(given.type()), stride = given.cols() * size;
+  context.require_memory(given.rows() * stride);
+  const auto room = std::make_shared<Storage<std::byte>>(given.rows() * stride);
   owner = room;
-  return dense_copy(context, dataset, *room);
+  if (size == element_size(dataset.raw.type())) return dense_copy(context, dataset, *room);
+  const int64_t run = given.col_stride_bytes() == size ? given.cols() : 1;
+  context.for_blocks(given.rows(), dataset.raw.tile_rows(), [&](const Block& block, int) {
+    for (int64_t row = block.begin; row < block.begin + block.size; ++row) {
+      const auto* from = static_cast<const std::byte*>(row_range(given, row, 1).data());
+      for (int64_t col = 0; col < given.cols(); col += run) {
+        std::memcpy(room->data() + row * stride + col * size, from + col * given.col_stride_bytes(), run * size);
+      }
+    }
+  });
+  return dataset.collapsed(context.target(), {room->data(), given.type(), given.rows(), given.cols(), stride, size},
+                           dataset.times);
 }
 
 }  // namespace
@@ -43,6 +61,20 @@ WithinResult IndexState::within(const RadiusSearch& search, const Execution& exe
   });
 }
 
+MatrixView IndexState::wide_rows() const {
+  const Rows& raw = base.dataset.raw;
+  if (raw.type() == rows().type()) return rows();
+  const int64_t size = element_size(raw.type());
+  const std::lock_guard lock(widening_);
+  if (wide_.data() == nullptr) {
+    const DefaultFloatModes modes;
+    convert_rows(rows(), 0, base.rows(), raw.type(), wide_.reserve(dense_bytes(base.dataset)));
+  }
+  return {wide_.data(), raw.type(), base.rows(), base.cols(), base.cols() * size, size};
+}
+
+MatrixView kept_rows(const SearchIndex& index) { return IndexState::of(index)->rows(); }
+
 }  // namespace detail
 
 SearchIndex::SearchIndex(const MatrixView& base, const SearchIndexOptions& options) {
@@ -72,7 +104,7 @@ WithinResult SearchIndex::within(std::nullopt_t queries, double radius, const Se
   return state_->within({queries, radius, options.allowed}, options.execution);
 }
 
-MatrixView SearchIndex::base() const { return state_->base.dataset.raw.view(); }
+MatrixView SearchIndex::base() const { return state_->wide_rows(); }
 
 Metric SearchIndex::metric() const { return state_->base.metric(); }
 

@@ -1,6 +1,8 @@
 // What a SearchIndex holds: checked rows of its own, ready to be searched.
 #pragma once
 
+#include <mutex>
+
 #include "jobs/neighbors/within.h"
 #include "runtime/preparation.h"
 
@@ -35,8 +37,17 @@ struct IndexState : PreparedBase {
   [[nodiscard]] NearestResult search(const std::optional<MatrixView>& queries, const SearchOptions& options) const;
   [[nodiscard]] WithinResult within(const RadiusSearch& search, const Execution& execution) const;
 
+  /// As they are kept: without gaps, and in the input's type unless the kernels' type is as narrow.
+  [[nodiscard]] const MatrixView& rows() const { return base.dataset.raw.view(); }
+  /// In the kernels' type. Where that takes a copy, the first call makes it.
+  [[nodiscard]] MatrixView wide_rows() const;
+
   std::vector<std::string> column_names;
   Preparation preparation;
+
+ private:
+  mutable std::mutex widening_;
+  mutable Storage<std::byte> wide_;
 };
 
 /// Hands the bytes of the index's file to `write`, in order.

@@ -13,7 +13,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic("nearkit.index\0\0\0", 16);
-constexpr int64_t kVersion = 1, kAlignment = 64;
+constexpr int64_t kVersion = 2, kAlignment = 64;
 
 struct Header {
   std::array<char, kMagic.size()> magic;
@@ -24,7 +24,8 @@ struct Header {
   // The packed copy is only there for speed. Whoever cannot use it packs the rows anew.
   int64_t packed_bytes, panel, depth, crowded;
   uint64_t packing;
-  std::array<int64_t, 2> unused;
+  int64_t type;  // From version 2 on.
+  int64_t unused;
 };
 static_assert(sizeof(Header) == 2 * kAlignment);
 
@@ -59,6 +60,14 @@ uint64_t packing_of(const Base& base) {
 
 [[noreturn]] void throw_damaged() { io::reject("the index is damaged"); }
 
+/// Version 1 has only the types that the kernels compute in, and tells them by their size.
+ElementType type_of(const Header& header) {
+  using enum ElementType;
+  if (header.version < 2) return header.element_size == 1 ? uint8 : header.element_size == 4 ? float32 : float64;
+  if (header.type < 0 || header.type > static_cast<int>(float64)) throw_damaged();
+  return static_cast<ElementType>(header.type);
+}
+
 Header read_header(std::string_view file) {
   if (!is_index_file(file)) io::reject("this is not an index of nearkit");
   Header header{};
@@ -68,10 +77,9 @@ Header read_header(std::string_view file) {
   }
   if (file.size() < sizeof header) io::reject("the index is truncated");
   const auto is_count = [](int64_t count, int64_t least) { return count >= least && count <= kMostValues; };
-  const int64_t size = header.element_size;
-  if ((size != 1 && size != 4 && size != 8) || header.metric < 0 || header.metric > static_cast<int>(Metric::dot) ||
-      !is_count(header.rows, 1) || !is_count(header.cols, 1) || header.rows > kMostValues / header.cols ||
-      !is_count(header.name_bytes, 0) || !is_count(header.packed_bytes, 0)) {
+  if (header.element_size != element_size(type_of(header)) || header.metric < 0 ||
+      header.metric > static_cast<int>(Metric::dot) || !is_count(header.rows, 1) || !is_count(header.cols, 1) ||
+      header.rows > kMostValues / header.cols || !is_count(header.name_bytes, 0) || !is_count(header.packed_bytes, 0)) {
     throw_damaged();
   }
   return header;
@@ -122,16 +130,19 @@ std::optional<PackedBase> borrow_packed(const Context& context, const Base& base
 
 void write_index(const SearchIndex& index, const std::function<void(std::string_view)>& write) {
   const IndexState& state = *IndexState::of(index);
-  const MatrixView rows = index.base();
+  const MatrixView rows = state.rows();
   std::string names;
   for (const std::string& name : state.column_names) {
     const int64_t size = std::ssize(name);
     names.append(as_text(&size, sizeof size)).append(name);
   }
-  Sections sections{names, as_text(rows.data(), dense_bytes(state.base.dataset))};
+  Sections sections{names, as_text(rows.data(), rows.rows() * rows.row_stride_bytes())};
   Header header{};
   kMagic.copy(header.magic.data(), kMagic.size());
-  header.version = kVersion;
+  // Where version 1 will do, earlier releases can open the file too.
+  const bool narrow = rows.type() != state.base.dataset.raw.type();
+  header.version = narrow ? kVersion : 1;
+  header.type = narrow ? static_cast<int>(rows.type()) : 0;
   header.element_size = element_size(rows.type());
   header.metric = static_cast<int>(index.metric());
   header.rows = rows.rows();
@@ -166,11 +177,11 @@ SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner,
   if (checksum(context, header, sections) != header.checksum) throw_damaged();
 
   const int64_t size = header.element_size;
-  const ElementType type = size == 1 ? ElementType::uint8 : size == 4 ? ElementType::float32 : ElementType::float64;
+  const ElementType type = type_of(header);
   const MatrixView rows(sections[1].data(), type, header.rows, header.cols, header.cols * size, size);
   context.tune_for(IndexState::kind(rows));
   const Dataset checked = named_dataset(context, "base", rows, static_cast<Metric>(header.metric));
-  if (checked.raw.type() != type) throw_damaged();
+  if (header.version < 2 && checked.raw.type() != type) throw_damaged();
   const auto state =
       std::make_shared<IndexState>(context, read_names(sections[0], header.cols), std::move(owner), checked);
   if (std::optional<PackedBase> packed = borrow_packed(context, state->base, header, sections[2])) {

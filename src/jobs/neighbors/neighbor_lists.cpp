@@ -7,6 +7,10 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
   const int64_t cols = base().cols();
   double *at = scratch.query.reserve(cols), *distances = scratch.distances.reserve(kMaxBlockRows);
   if (!positions.empty()) queries().raw.fetch(query, at, scratch.rows);
+  // A prepared kernel must not need more room for one query than for another.
+  if (const Rows& rows = base().dataset.raw; Recycler::current() != nullptr && !rows.in_place()) {
+    scratch.rows.converted.reserve(rows.tile_rows() * cols * element_size(rows.type()) + 64);
+  }
   scratch.found.reset(k_, {last_key(query), INT64_MAX});
   const double sign = base().metric() == Metric::dot ? -1 : 1;
   const int64_t own = input_.own_row(query);

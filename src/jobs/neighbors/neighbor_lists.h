@@ -85,6 +85,9 @@ class NeighborLists {
     add(query, measure(query, begin, positions, scratch));
   }
 
+  /// May take rows off a shortlist whose distances would tell these lists nothing new.
+  virtual void drop_settled(int64_t /*query*/, int64_t /*begin*/, Vector<int32_t>& /*positions*/) {}
+
   /// A shortlist's rows lie anywhere, and the processor's own prefetcher would start on each only once it is being
   /// read.
   void prefetch(int64_t begin, Indices positions) const {

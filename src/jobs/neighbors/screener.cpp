@@ -114,6 +114,7 @@ void Screener::confirm(int query) {
   shortlists_[query].take(scratch_.positions);
   confirmed_ += std::ssize(scratch_.positions);
   const int64_t asker = first_query_ + query, begin = packed_.range().begin;
+  lists_.drop_settled(asker, begin, scratch_.positions);
   lists_.prefetch(begin, scratch_.positions);
   const std::span<const Neighbor> found = lists_.measure(asker, begin, scratch_.positions, scratch_.lists);
   lists_.add(asker, found);

@@ -37,7 +37,7 @@ from nearkit._fits import CodebookResult, KMeansBatchResult, KMeansResult, encod
 from nearkit._interpolate import Interpolator, interpolate
 from nearkit._kernels import AggregateResult, AssignResult, aggregate, assign, inclusive_scan
 from nearkit._kl import KLResult, kl_divergence
-from nearkit._neighbors import SearchIndex, nearest, pairwise_distances, within
+from nearkit._neighbors import SearchIndex, duplicate_groups, nearest, pairwise_distances, within
 from nearkit._prepared import Aggregator, Scanner, Searcher
 from nearkit._quantize import QuantizeResult, quantize
 from nearkit._seeding import kmeans_plusplus
@@ -67,6 +67,7 @@ __all__ = [
     "__version__",
     "aggregate",
     "assign",
+    "duplicate_groups",
     "encode",
     "inclusive_scan",
     "interpolate",

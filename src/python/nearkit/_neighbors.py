@@ -4,11 +4,16 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
+from numpy.typing import DTypeLike
+
 from nearkit import _core
-from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
+from nearkit._arrays import BFLOAT16, Array, Data, Integers, Reals, as_array, check_column_order, column_names
 from nearkit._execution import Execution, ProfilePath, Progress, execution
 
 Metric: TypeAlias = Literal["l2", "cosine", "dot"]
+
+# In the order of the library's ElementType.
+_TYPES: list[DTypeLike] = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", BFLOAT16, "f4", "f8"]
 
 
 def _search(
@@ -94,6 +99,47 @@ def within(
     """
     search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile, progress))
     return _core.within(base=as_array("base", base), radius=radius, metric=metric, **search)
+
+
+def duplicate_groups(
+    data: Data,
+    radius: float,
+    *,
+    metric: Literal["l2", "cosine"] = "l2",
+    partition: Data | None = None,
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+    profile: ProfilePath = None,
+    progress: Progress = None,
+) -> Integers:
+    """Groups the rows that a chain of pairs within `radius` joins.
+
+    So two rows of a group may be further apart than the radius. No pair is kept, and equal rows are searched only once.
+
+    Parameters
+    ----------
+    data : array of shape (rows, columns)
+    radius : float
+        As in `within`, so under "l2" it is squared.
+    metric : {"l2", "cosine"}
+    partition : array of integers, optional
+        A value for each row, such as the labels of a fit. Only rows with the same one are compared or merged.
+    threads, target, memory, profile, progress
+        See `help(nearkit)`.
+
+    Returns
+    -------
+    int64 array of shape (len(data),)
+        The lowest row of each row's group, so `groups == np.arange(len(groups))` keeps one of each.
+    """
+    return _core.duplicate_groups(
+        data=as_array("data", data),
+        radius=radius,
+        metric=metric,
+        partition=None if partition is None else as_array("partition", partition),
+        **execution(threads, target, memory, profile, progress),
+    )
 
 
 class SearchIndex:
@@ -209,10 +255,50 @@ class SearchIndex:
         search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
         return self._index.within(radius=radius, **search)
 
+    def rerank(
+        self,
+        queries: Data,
+        candidates: Data,
+        k: int = 1,
+        *,
+        allowed: Data | None = None,
+        threads: int | None = None,
+        target: str | None = None,
+        memory: int | str | None = None,
+        profile: ProfilePath = None,
+        progress: Progress = None,
+    ) -> tuple[Reals, Integers]:
+        """Returns the `(distances, indices)` of each query's k nearest among its own candidates. It runs on the CPU.
+
+        Parameters
+        ----------
+        queries, allowed
+            As in `nearest`.
+        candidates : integer array of shape (len(queries), any number)
+            Rows of the base, or -1 for none. A repeated one counts once.
+        k : int
+            Where a query has fewer candidates, the rest of its indices are -1, at a distance of infinity, or under
+            "dot" of minus infinity.
+        threads, target, memory, profile, progress
+            See `help(nearkit)`.
+        """
+        options = execution(threads, target, memory, profile, progress)
+        if queries is None:
+            raise TypeError("queries is None, but must be an array")
+        search = _search(queries, allowed, self._columns, options)
+        return self._index.rerank(candidates=as_array("candidates", candidates), k=k, **search)
+
+    def _rows(self, as_kept: bool = True) -> Array:
+        values, element = self._index.rows(as_kept)
+        return values.view(_TYPES[element])
+
     @property
     def base(self) -> Array:
-        """A read-only view of the index's rows, in uint8, float32 or float64."""
-        return self._index.base()
+        """A read-only view of the index's rows, in uint8, float32 or float64.
+
+        An index keeps a narrower input as it is, so the first use then converts the rows, and that further copy stays.
+        """
+        return self._rows(as_kept=False)
 
     @property
     def metric(self) -> Metric:
@@ -221,14 +307,14 @@ class SearchIndex:
         return metrics[self._index.metric()]
 
     def __len__(self) -> int:
-        return len(self.base)
+        return len(self._rows())
 
     def __repr__(self) -> str:
-        return f"<SearchIndex of {len(self)} rows and {self.base.shape[1]} columns, by {self.metric}>"
+        return f"<SearchIndex of {len(self)} rows and {self._rows().shape[1]} columns, by {self.metric}>"
 
     # Only the rows are kept, since the packing suits one processor.
     def __getstate__(self) -> dict[str, Any]:
-        return {"base": self.base, "metric": self.metric, "columns": self._columns}
+        return {"base": self._rows(), "metric": self.metric, "columns": self._columns}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._build(state["base"], state["metric"], state.get("columns"), execution(None, None, None, None))
