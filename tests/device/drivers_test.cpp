@@ -129,15 +129,15 @@ TEST_F(Drivers, AnOlderCardRunsTheSameWithoutTensorCores) {
 
 TEST_F(Drivers, ADeviceThatFailsTheProbeIsNotUsed) {
   if (!only_pocl()) GTEST_SKIP() << "this needs PoCL and no other OpenCL device";
-  const Outcome outcome = run_tool(kFit + "--target opencl", "POCL_EXTRA_BUILD_FLAGS=-cl-denorms-are-zero POCL_KERNEL_CACHE=0 ");
+  const Outcome outcome =
+      run_tool(kFit + "--target opencl", "POCL_EXTRA_BUILD_FLAGS=-cl-denorms-are-zero POCL_KERNEL_CACHE=0 ");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_TRUE(outcome.err.ends_with(" lacks IEEE arithmetic\n")) << outcome.err;
 }
 
 TEST_F(Drivers, AJobPlansOnTheMemoryThatIsFree) {
-  EXPECT_EQ(
-      check_failure(kFit + "--target cuda", 1, "the free memory of PTX", kInterpreter + "PTX_FREE_BYTES=20000"),
-      "");
+  EXPECT_EQ(check_failure(kFit + "--target cuda", 1, "the free memory of PTX", kInterpreter + "PTX_FREE_BYTES=20000"),
+            "");
 }
 
 TEST_F(Drivers, AFailedLaunchIsAnErrorOfOneLine) {

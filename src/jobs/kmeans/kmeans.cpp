@@ -243,14 +243,16 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
 
 }  // namespace
 
-KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options, double variance_share) {
+KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options,
+                    double variance_share) {
   check_options(options, k, dataset.rows(), dataset.cols());
   Ranks alone;
   Shard shard(context, alone, dataset);
   // The other methods read every column, or take float64 distances to save on the screen.
   Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
   methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
-  return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods, nullptr, variance_share);
+  return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods, nullptr,
+             variance_share);
 }
 
 KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions& options, const Methods& methods) {

@@ -167,7 +167,8 @@ class Trainer {
                                         .max_iter = options_.max_iter,
                                         .min_improvement = options_.min_improvement,
                                         .tol = options_.tol,
-                                        .seed = options_.seed}, share);
+                                        .seed = options_.seed},
+                                       share);
 
     std::vector<int64_t> counts = result.counts;
     for (size_t row = 0; row < weights.size(); ++row) counts[result.labels[row]] -= weights[row] == 0 ? 1 : 0;
