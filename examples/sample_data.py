@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
 
 
 def write_table(name: str, header: str, rows: Iterable[Iterable[object]]) -> None:
@@ -22,6 +24,18 @@ def write_vectors(random: np.random.Generator) -> None:
 
     embeddings = random.normal(size=(5000, 16)) @ random.normal(size=(16, 96))
     np.save("embeddings.npy", (embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)).astype(np.float32))
+
+
+def write_shards(count: int) -> None:
+    """In each, the last 100 rows nearly repeat the first 100."""
+    random = np.random.default_rng(1)
+    directions = random.normal(size=(24, 96))
+    Path("shards").mkdir()
+    for part in range(count):
+        rows = (random.normal(size=(30_000, 24)) @ directions).astype(np.float32)
+        rows[-100:] = rows[:100] + 0.001
+        column = pa.FixedSizeListArray.from_arrays(rows.ravel(), 96)
+        parquet.write_table(pa.table({"embedding": column}), f"shards/part-{part}.parquet", use_dictionary=False)
 
 
 def customers() -> Iterator[list[object]]:
@@ -70,6 +84,7 @@ def write_distributions(random: np.random.Generator) -> None:
 def main() -> None:
     random = np.random.default_rng(0)
     write_vectors(random)
+    write_shards(3)
     write_table("customers.csv", "Customers, spring survey\n\nname,age,income,visits,rating", customers())
     write_plants(random)
     write_survey()

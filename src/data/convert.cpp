@@ -123,4 +123,14 @@ void convert_rows(const MatrixView& view, int64_t begin, int64_t count, ElementT
   converter(view.type())(view, begin, nullptr, count, type, out);
 }
 
+void copy_without_gaps(const MatrixView& view, std::byte* out) {
+  const int64_t size = element_size(view.type()), run = view.col_stride_bytes() == size ? view.cols() : 1;
+  for (int64_t row = 0; row < view.rows(); ++row) {
+    const std::byte* from = static_cast<const std::byte*>(view.data()) + row * view.row_stride_bytes();
+    for (int64_t col = 0; col < view.cols(); col += run, out += run * size) {
+      std::memcpy(out, from + col * view.col_stride_bytes(), run * size);
+    }
+  }
+}
+
 }  // namespace nearkit::detail

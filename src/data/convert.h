@@ -30,4 +30,7 @@ T element_at(const MatrixView& view, int64_t row, int64_t col) {
   return value;
 }
 
+/// Writes the rows in their own type, one after another without gaps.
+void copy_without_gaps(const MatrixView& view, std::byte* out);
+
 }  // namespace nearkit::detail

@@ -1,7 +1,5 @@
 #include "data/device_rows.h"
 
-#include <cstring>
-
 #include "data/checks.h"
 #include "data/convert.h"
 
@@ -21,17 +19,11 @@ bool needs_converting(const Rows& rows) { return rows.view().type() != rows.type
 
 void upload_gathered(const MatrixView& view, const DeviceArray& to) {
   const int64_t size = element_size(view.type()), cols = view.cols();
-  const int64_t run = view.col_stride_bytes() == size ? cols : 1;
   const int64_t step = std::clamp<int64_t>(kGatheredBytes / (cols * size), 1, view.rows());
   const Storage<std::byte> gathered(step * cols * size);
   for (int64_t first = 0; first < view.rows(); first += step) {
     const int64_t count = std::min(step, view.rows() - first);
-    for (int64_t row = 0; row < count; ++row) {
-      const auto* from = static_cast<const std::byte*>(row_range(view, first + row, 1).data());
-      for (int64_t col = 0; col < cols; col += run) {
-        std::memcpy(&gathered[(row * cols + col) * size], from + col * view.col_stride_bytes(), run * size);
-      }
-    }
+    copy_without_gaps(row_range(view, first, count), gathered.data());
     to.upload(gathered.data(), count * cols, first * cols);
   }
 }

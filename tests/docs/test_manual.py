@@ -112,6 +112,21 @@ def test_the_faiss_index_finds_as_much_as_one_that_faiss_trains(follow):
     assert ours > max(0.6, theirs - 0.02)
 
 
+def test_duplicates_are_dropped_from_shards_that_memory_does_not_hold(tmp_path):
+    def python(code):
+        return subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, stdout=subprocess.PIPE).stdout
+
+    python(f"import runpy; runpy.run_path({str(ROOT / 'examples/sample_data.py')!r})['write_shards'](15)")
+    (guide,) = (block.code for block in blocks([ROOT / "docs/guides/neighbors.md"], "python") if "Shards" in block.code)
+    peak = "int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]) * 1024"
+    before = f"import re, nearkit, pandas, pyarrow.compute, pyarrow.parquet\nbefore = {peak}\n"
+    growth, size, dropped = map(
+        int, python(f"{before}{guide}print({peak} - before, 4 * 96 * len(rows), sum(~keep))").split()
+    )
+    assert 1490 <= dropped <= 1500  # Two clusters may split a pair.
+    assert growth < 100 << 20 < size
+
+
 def test_the_table_is_annotated_as_shown(follow):
     follow(TABLES)
     given, annotated = blocks([TABLES], "csv")

@@ -23,6 +23,8 @@ def test_groups_are_connected_components(rows):
         expected = np.unique(components, return_index=True)[1][components]
         assert 1 < len(set(expected)) < len(rows)
         assert_array_equal(nearkit.duplicate_groups(rows, radius, partition=parts), expected)
+        shards = nearkit.Shards([rows[:7], rows[7:]])
+        assert_array_equal(nearkit.duplicate_groups(shards, radius, partition=parts), expected)
     with pytest.raises(ValueError, match="metric is 'dot', but must be 'l2' or 'cosine'"):
         nearkit.duplicate_groups(rows, 1, metric="dot")
 

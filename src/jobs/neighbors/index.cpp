@@ -1,7 +1,5 @@
 #include "jobs/neighbors/index.h"
 
-#include <cstring>
-
 #include "data/convert.h"
 #include "files/naming.h"
 #include "jobs/neighbors/kept_rows.h"
@@ -21,14 +19,8 @@ Dataset copy_of(Context& context, const Dataset& dataset, std::shared_ptr<const 
   const auto room = std::make_shared<Storage<std::byte>>(given.rows() * stride);
   owner = room;
   if (size == element_size(dataset.raw.type())) return dense_copy(context, dataset, *room);
-  const int64_t run = given.col_stride_bytes() == size ? given.cols() : 1;
   context.for_blocks(given.rows(), dataset.raw.tile_rows(), [&](const Block& block, int) {
-    for (int64_t row = block.begin; row < block.begin + block.size; ++row) {
-      const auto* from = static_cast<const std::byte*>(row_range(given, row, 1).data());
-      for (int64_t col = 0; col < given.cols(); col += run) {
-        std::memcpy(room->data() + row * stride + col * size, from + col * given.col_stride_bytes(), run * size);
-      }
-    }
+    copy_without_gaps(row_range(given, block.begin, block.size), room->data() + block.begin * stride);
   });
   return dataset.collapsed(context.target(), {room->data(), given.type(), given.rows(), given.cols(), stride, size},
                            dataset.times);
