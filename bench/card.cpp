@@ -148,7 +148,7 @@ Job kmeans_job(const Fit& fit, const Execution& execution, const std::string& la
 
 /// `rows()` is called only for a benchmark that is selected. `size` ends the benchmarks' names.
 template <class Rows>
-void add_kmeans(const std::string& set, int64_t k, const std::string& size, Rows rows) {
+void add_kmeans(const std::string& set, int64_t k, const std::string& size, const Rows& rows) {
   for (const bool seeded : {false, true}) {
     const std::string label = detail::text("kmeans/", set, "/", k, seeded ? "/nearkit-seeding" : "/nearkit");
     add_benchmark(detail::text("card/", seeded ? "fit" : "lloyd", "/device/", size),

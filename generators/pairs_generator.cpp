@@ -84,7 +84,7 @@ class SelectionKernel : public KernelGenerator<Derived> {
   algorithms::ListWindow window() { return {ends, first, extent(lower)}; }
 
   /// A thread for each row, most of which have no pairs and the others few.
-  Func scheduled(algorithms::RowSelection s) {
+  Func scheduled(const algorithms::RowSelection& s) {
     if (this->on_gpu()) gpu::spread(s.result, row);
     for (Func stage : {s.own.stretch, s.running}) stage.compute_at(s.result, this->on_gpu() ? gpu::thread : row);
     return s.result;

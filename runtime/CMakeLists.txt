@@ -8,7 +8,8 @@ target_compile_definitions(nearkit_runtime PRIVATE NEARKIT_VERSION="${PROJECT_VE
 target_link_libraries(nearkit_runtime PUBLIC nearkit_kernels Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(nearkit_runtime PRIVATE -ffunction-sections -fdata-sections)
 precompile_standard_headers(nearkit_runtime)
-optimize_for_size(profile.cpp resources.cpp target.cpp tuning.cpp device/array.cpp device/device.cpp device/queue.cpp device/transfers.cpp)
+optimize_for_size(cpu_features_${NEARKIT_PROCESSOR}.cpp profile.cpp resources.cpp target.cpp tuning.cpp device/array.cpp
+                  device/buffers.cpp device/device.cpp device/drivers.cpp device/queue.cpp device/transfers.cpp)
 
 # Only the libraries of the GPU targets lead here, so a program without those has none of this.
 add_library(nearkit_drivers STATIC device/cuda.cpp device/opencl.cpp)

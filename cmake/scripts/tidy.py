@@ -33,8 +33,9 @@ def kind_of(source: Path) -> str:
 
 
 def flags_of(source: Path, commands: dict[Path, str]) -> list[str]:
-    """Its include paths and definitions. A file outside the build takes those of the nearest one inside."""
-    nearest = max(commands, key=lambda other: len(set(other.parents) & set(source.parents)) + (other == source))
+    """Its include paths and definitions. A file outside the build takes those of the nearest of its kind."""
+    alike = (other for other in commands if kind_of(other) == kind_of(source))
+    nearest = max(alike, key=lambda other: len(set(other.parents) & set(source.parents)) + (other == source))
     words = shlex.split(commands[nearest].replace("-isystem ", "-isystem"))
     return [word for word in words if re.match(r"-(I|D|isystem)", word)]
 

@@ -36,8 +36,8 @@ Queue::~Queue() {
   try {
     wait();
     device().give_back(std::move(channel_));
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): the call has failed, and its channel is not reused.
+  } catch (const std::exception&) {
+    channel_.reset();  // The call has failed, so it is not used again.
   }
   drop_spares(0, 0);
 }

@@ -41,8 +41,8 @@ inline QuadReduction reduce_quads(const std::vector<QuadTerm>& terms, const Expr
   const Expr quad = s.steps * lanes + lane;
   s.steps.where(wanted && quad < quads);
   const auto each_term = [&](const std::function<Expr(int)>& value) {
-    std::vector<Expr> values;
-    for (int i = 0; i < std::ssize(terms); ++i) values.push_back(value(i));
+    std::vector<Expr> values(terms.size());
+    for (int i = 0; i < std::ssize(terms); ++i) values[i] = value(i);
     return Tuple(values);
   };
   const auto element = [](const FuncRef& ref, int i) { return ref.size() == 1 ? Expr(ref) : Expr(ref[i]); };
