@@ -143,6 +143,7 @@ io::Bytes copy_of(const io::InputFile& file) {
 
 void write_index(const SearchIndex& index, const std::function<void(std::string_view)>& write) {
   const IndexState& state = *IndexState::of(index);
+  state.check_file();
   const MatrixView rows = state.rows();
   std::string names;
   for (const std::string& name : state.column_names) {
