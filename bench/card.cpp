@@ -16,6 +16,7 @@
 
 #include "blobs.h"
 #include "check/table_row.h"
+#include "data/rows.h"
 #include "measure.h"
 #include "nearkit/nearkit.h"
 #include "runtime/environment.h"
@@ -67,12 +68,7 @@ MatrixView rows_of(const std::filesystem::path& path) {
 }
 
 MatrixView first_rows(const MatrixView& rows, int64_t count) {
-  return {rows.data(),
-          rows.type(),
-          std::min(count, rows.rows()),
-          rows.cols(),
-          rows.row_stride_bytes(),
-          rows.col_stride_bytes()};
+  return detail::row_range(rows, 0, std::min(count, rows.rows()));
 }
 
 /// `run(execution)` returns a result, and `compare(tally, result, the CPU's)` judges it.
