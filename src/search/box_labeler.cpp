@@ -33,57 +33,14 @@ class BoxLabeler::Descent {
   }
 
  private:
-  using Point = std::array<double, kCols>;
-
-  [[nodiscard]] Point center(int32_t label) const {
-    Point point;
-    std::copy_n(&centers_.values[int64_t{label} * kCols], kCols, point.begin());
-    return point;
-  }
-
-  static double distance(const Point& a, const Point& b) {
-    double sum = 0;
-    for (int col = 0; col < kCols; ++col) sum += (a[col] - b[col]) * (a[col] - b[col]);
-    return sum;
-  }
-
-  /// Writes the centers that the one nearest to the box's middle does not beat everywhere in it, behind the list. A
-  /// center does best in the corner that lies towards it. docs/internals/proofs.md derives the allowance for rounding.
-  std::span<int32_t> filter(const Box& box, std::span<int32_t> listed) const {
-    Point middle;
-    for (int col = 0; col < kCols; ++col) middle[col] = (box.low[col] + box.high[col]) / 2;
-    int32_t leader = listed[0];
-    double least = HUGE_VAL;
-    for (const int32_t label : listed) {
-      const double found = distance(middle, center(label));
-      leader = found < least ? label : leader;
-      least = std::min(least, found);
-    }
-
-    const Point best = center(leader);
-    std::array<Point, 2> sides;
-    Point corner;
-    for (int col = 0; col < kCols; ++col) {
-      std::tie(sides[0][col], sides[1][col]) = std::pair(box.low[col], box.high[col]);
-      corner[col] = sides[best[col] - box.low[col] < box.high[col] - best[col] ? 1 : 0][col];
-    }
-    const double allowance = 0x1p-46 * distance(corner, best) + 0x1p-1020;
-    int32_t* next = listed.data() + listed.size();
-    for (const int32_t label : listed) {
-      const Point rival = center(label);
-      for (int col = 0; col < kCols; ++col) corner[col] = sides[rival[col] > best[col] ? 1 : 0][col];
-      *next = label;
-      next += distance(corner, rival) <= distance(corner, best) + allowance ? 1 : 0;
-      // A later copy of the leader loses every tie.
-      if (rival == best && label > leader) --next;
-    }
-    return {listed.data() + listed.size(), next};
-  }
-
   void descend(int32_t node, std::span<int32_t> listed) {
     const auto [begin, end] = boxes_.rows_of(node);
     if (begin == end) return;
-    if (listed.size() > 1) listed = filter(boxes_.box(node), listed);
+    if (listed.size() > 1) {
+      const CenterFilter<kCols> filter{centers_.values.data()};
+      const RowBox& box = boxes_.box(node);
+      listed = filter.rivals(box, filter.nearest(box.center(), listed), listed, listed.data() + listed.size());
+    }
     if (node < boxes_.leaves()) {
       descend(2 * node, listed);
       return descend(2 * node + 1, listed);

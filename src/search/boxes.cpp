@@ -26,7 +26,7 @@ constexpr double kSorting = 60;
 constexpr std::array<double, kMostBoxCols> kPassInBoxes{0.5, 3, 8, 14};
 
 template <class T, int kCols>
-using Point = std::array<T, kCols>;
+using Row = std::array<T, kCols>;
 
 /// Rows above `value` in that column go to the second child.
 struct Split {
@@ -34,45 +34,40 @@ struct Split {
   int32_t col = 0;
 };
 
-using SamplePoint = Point<double, kMostBoxCols>;
-
 template <class T, int kCols>
-Box box_around(std::span<const Point<T, kCols>> points) {
-  Point<T, kCols> low, high;
+RowBox box_of(std::span<const Row<T, kCols>> points) {
+  Row<T, kCols> low, high;
   low.fill(std::numeric_limits<T>::max());
   high.fill(std::numeric_limits<T>::lowest());
-  for (const Point<T, kCols>& point : points) {
+  for (const Row<T, kCols>& point : points) {
     for (int col = 0; col < kCols; ++col) {
       low[col] = std::min(low[col], point[col]);
       high[col] = std::max(high[col], point[col]);
     }
   }
-  Box box{};
+  RowBox box{};
   std::ranges::copy(low, box.low.begin());
   std::ranges::copy(high, box.high.begin());
   return box;
 }
 
 /// Halves a sample along its longest side, as judged by a few of its points. Returns the size of the first half.
-size_t halve(std::span<SamplePoint> sample, Split& split) {
+size_t halve(std::span<Point<kMostBoxCols>> sample, Split& split) {
   if (sample.empty()) return 0;
-  std::array<SamplePoint, 31> room;
+  std::array<Point<kMostBoxCols>, 31> room;
   const std::span few = std::span(room).first(std::min(room.size(), sample.size()));
   for (size_t i = 0; i < few.size(); ++i) few[i] = sample[i * sample.size() / few.size()];
-  const Box box = box_around<double, kMostBoxCols>(few);
-  int longest = 0;
-  for (int col = 1; col < kMostBoxCols; ++col) {
-    if (box.high[col] - box.low[col] > box.high[longest] - box.low[longest]) longest = col;
-  }
+  const RowBox box = box_of<double, kMostBoxCols>(few);
+  const int longest = box.longest_side();
   const auto middle = few.begin() + (std::ssize(few) - 1) / 2;
-  std::ranges::nth_element(few, middle, {}, [=](const SamplePoint& point) { return point[longest]; });
+  std::ranges::nth_element(few, middle, {}, [=](const Point<kMostBoxCols>& point) { return point[longest]; });
   // Where most values are the highest, only a split below it divides anything.
   split = {
       (*middle)[longest] < box.high[longest] ? (*middle)[longest] : std::midpoint(box.low[longest], box.high[longest]),
       longest};
 
   size_t first = 0;
-  for (SamplePoint& point : sample) {
+  for (Point<kMostBoxCols>& point : sample) {
     const bool is_first = point[longest] <= split.value;
     std::swap(point, sample[first]);
     first += is_first ? 1 : 0;
@@ -81,7 +76,7 @@ size_t halve(std::span<SamplePoint> sample, Split& split) {
 }
 
 std::vector<Split> find_splits(Context& context, const Rows& rows, int32_t leaves) {
-  std::vector<SamplePoint> sample(std::min(rows.count(), kSamplesPerLeaf * leaves));
+  std::vector<Point<kMostBoxCols>> sample(std::min(rows.count(), kSamplesPerLeaf * leaves));
   context.for_blocks(std::ssize(sample), kMaxBlockRows, [&](const Block& block, int) {
     // Evenly spread but for a jitter, which keeps a period in the data from showing.
     const int64_t step = rows.count() / std::ssize(sample);
@@ -97,7 +92,7 @@ std::vector<Split> find_splits(Context& context, const Rows& rows, int32_t leave
   });
 
   std::vector<Split> splits(leaves);
-  std::vector<std::span<SamplePoint>> parts(2 * leaves);
+  std::vector<std::span<Point<kMostBoxCols>>> parts(2 * leaves);
   parts[1] = sample;
   for (int32_t level = 1; level < leaves; level *= 2) {
     context.for_blocks(level, std::max(level / 64, 1), [&](const Block& nodes, int) {
@@ -157,7 +152,7 @@ void find_leaves(const Array& rows, const Tree& tree, int32_t* leaves) {
   constexpr int kTogether = 8;
   const int depth = std::countr_zero(splits.size());
   for (int64_t first = 0; first < rows.rows(); first += kTogether) {
-    std::array<Point<double, kCols>, kTogether> points;
+    std::array<Row<double, kCols>, kTogether> points;
     std::array<size_t, kTogether> nodes;
     for (int i = 0; i < kTogether; ++i) {
       std::copy_n(static_cast<const T*>(rows.data) + std::min(first + i, rows.rows() - 1) * rows.dims[1].stride, kCols,
@@ -181,22 +176,22 @@ void scatter(const Array& rows, int32_t* places, int32_t* free_places, std::byte
   const T* row = static_cast<const T*>(rows.data);
   for (int32_t& place : std::span(places, rows.rows())) {
     place = free_places[place]++;
-    std::memcpy(sorted + place * kBytes<Point<T, kCols>>, row, sizeof(Point<T, kCols>));
+    std::memcpy(sorted + place * kBytes<Row<T, kCols>>, row, sizeof(Row<T, kCols>));
     row += rows.dims[1].stride;
   }
 }
 
 template <class T, int kCols>
-Box box_of_rows(const std::byte* rows, int32_t begin, int32_t end) {
-  const auto* points = reinterpret_cast<const Point<T, kCols>*>(rows);
-  return box_around<T, kCols>({points + begin, points + end});
+RowBox box_of_rows(const std::byte* rows, int32_t begin, int32_t end) {
+  const auto* points = reinterpret_cast<const Row<T, kCols>*>(rows);
+  return box_of<T, kCols>({points + begin, points + end});
 }
 
 /// The loops over all the rows, for one type and width.
 struct Loops {
   void (*find_leaves)(const Array&, const Tree&, int32_t*);
   void (*scatter)(const Array&, int32_t*, int32_t*, std::byte*);
-  Box (*box_of_rows)(const std::byte*, int32_t, int32_t);
+  RowBox (*box_of_rows)(const std::byte*, int32_t, int32_t);
 };
 
 template <class T, int kCols = kMostBoxCols>
@@ -251,10 +246,8 @@ void Boxes::sort_rows(Context& context, const Rows& rows) {
     }
   });
   for (int64_t node = leaves_ - 1; node > 0; --node) {
-    for (int col = 0; col < kMostBoxCols; ++col) {
-      boxes_[node].low[col] = std::min(boxes_[2 * node].low[col], boxes_[2 * node + 1].low[col]);
-      boxes_[node].high[col] = std::max(boxes_[2 * node].high[col], boxes_[2 * node + 1].high[col]);
-    }
+    boxes_[node] = boxes_[2 * node];
+    boxes_[node].include(boxes_[2 * node + 1]);
   }
 }
 
@@ -291,7 +284,7 @@ std::unique_ptr<Boxes> Boxes::sort(Context& context, const Dataset& dataset, int
   const int64_t extras =
       (dataset.weights.given() ? kBytes<double> : 0) + (dataset.times != nullptr ? kBytes<int32_t> : 0);
   // A row's place, its count while it is sorted and its label in the first order. A leaf's boxes and its sample.
-  const int64_t leaf_bytes = kBytes<Box, Box, int32_t, int32_t> + kSamplesPerLeaf * kBytes<SamplePoint>;
+  const int64_t leaf_bytes = kBytes<RowBox, RowBox, int32_t, int32_t> + kSamplesPerLeaf * kBytes<Point<kMostBoxCols>>;
   if (!context.optional_memory(rows * (row_bytes + extras + kBytes<int32_t, uint8_t, int32_t>)+leaves * leaf_bytes))
     return nullptr;
 

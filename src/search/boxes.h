@@ -3,13 +3,12 @@
 #pragma once
 
 #include "data/dataset.h"
+#include "tree/box.h"
 
 namespace nearkit::detail {
 
 /// The smallest box around some rows. Unused columns are 0.
-struct Box {
-  std::array<double, kMostBoxCols> low, high;
-};
+using RowBox = Box<kMostBoxCols>;
 
 class Boxes {
  public:
@@ -22,7 +21,7 @@ class Boxes {
 
   /// The first leaf is the node of this number.
   [[nodiscard]] int32_t leaves() const { return leaves_; }
-  [[nodiscard]] const Box& box(int32_t node) const { return boxes_[node]; }
+  [[nodiscard]] const RowBox& box(int32_t node) const { return boxes_[node]; }
   /// The node's rows are those from first up to second.
   [[nodiscard]] std::pair<int32_t, int32_t> rows_of(int32_t node) const {
     const int below = std::countl_zero(static_cast<uint32_t>(node)) - std::countl_zero(static_cast<uint32_t>(leaves_));
@@ -42,7 +41,7 @@ class Boxes {
   int32_t leaves_ = 1;
   Storage<int32_t> places_;
   std::vector<int32_t> starts_;
-  Storage<Box> boxes_;
+  Storage<RowBox> boxes_;
   Storage<std::byte> rows_;
   Storage<double> weights_;
   Storage<int32_t> times_;

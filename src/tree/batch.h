@@ -158,7 +158,7 @@ struct ListRegion {
   int depth = 0;
 
   [[nodiscard]] int64_t size() const { return std::ssize(records); }
-  [[nodiscard]] Box<D> box() const { return Box<D>::around(records); }
+  [[nodiscard]] Box<D> box() const { return box_around<D>(records); }
 
   [[nodiscard]] std::array<ListRegion, 2> halves() const {
     size_t front = cut(records, depth);

@@ -39,7 +39,7 @@ void KdTree<D>::grow(std::vector<Node>& nodes, int32_t at, int depth) {
   const auto front = static_cast<int32_t>(end - begin > kLeafSize ? cut(records, depth) : 0);
   if (front == 0) {
     const auto by_index = [](const Record<D>& a, const Record<D>& b) { return a.index < b.index; };
-    const Box<D> box = nodes[at].box = Box<D>::around(records);
+    const Box<D> box = nodes[at].box = box_around<D>(records);
     if (box.low == box.high) std::sort(records.begin(), records.end(), by_index);
     nodes[at].first_index = static_cast<int32_t>(std::min_element(records.begin(), records.end(), by_index)->index);
     return;

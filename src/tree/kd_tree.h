@@ -17,19 +17,11 @@ namespace nearkit::detail {
 /// much tighter than that, above all for a box far from the points.
 template <int D>
 struct Corners {
-  static constexpr int kCount = 1 << D;
-
   Box<D> box;
-  std::array<double, kCount> radii{};  // Squared.
-
-  [[nodiscard]] Point<D> corner(int number) const {
-    Point<D> at;
-    for (int d = 0; d < D; ++d) at[d] = (number >> d & 1) != 0 ? box.high[d] : box.low[d];
-    return at;
-  }
+  std::array<double, Box<D>::kCorners> radii{};  // Squared.
 
   void hold(const Point<D>& at) {
-    for (int c = 0; c < kCount; ++c) radii[c] = std::max(radii[c], squared_distance(corner(c), at));
+    for (int c = 0; c < Box<D>::kCorners; ++c) radii[c] = std::max(radii[c], squared_distance(box.corner(c), at));
   }
 
   /// Covers the rounding of every distance involved, each within 5 * 2^-53 of itself or a few subnormal steps.
@@ -42,14 +34,14 @@ struct Corners {
 
   /// Above 0 for a point that is ruled out.
   [[nodiscard]] double excess(const Point<D>& at) const {
-    double least = squared_distance(corner(0), at) - radii[0];
-    for (int c = 1; c < kCount; ++c) least = std::min(least, squared_distance(corner(c), at) - radii[c]);
+    double least = squared_distance(box.corner(0), at) - radii[0];
+    for (int c = 1; c < Box<D>::kCorners; ++c) least = std::min(least, squared_distance(box.corner(c), at) - radii[c]);
     return least;
   }
 
   [[nodiscard]] bool touches(const Box<D>& other) const {
-    double least = other.distance(corner(0)) - radii[0];
-    for (int c = 1; c < kCount; ++c) least = std::min(least, other.distance(corner(c)) - radii[c]);
+    double least = other.distance(box.corner(0)) - radii[0];
+    for (int c = 1; c < Box<D>::kCorners; ++c) least = std::min(least, other.distance(box.corner(c)) - radii[c]);
     return least <= 0;
   }
 };

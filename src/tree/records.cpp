@@ -21,7 +21,7 @@ size_t move_below(std::span<Record<D>> records, int axis, double plane) {
 
 template <int D>
 size_t cut_at_median(std::span<Record<D>> records) {
-  const Box<D> box = Box<D>::around(records);
+  const Box<D> box = box_around<D>(records);
   if (box.low == box.high) return 0;
   const int axis = box.longest_side();
   const auto middle = records.begin() + std::ssize(records) / 2;

@@ -118,7 +118,7 @@ class BoxRounds final : public SeedRounds {
 
   /// Rounding never reverses an order, so no row's float64 distance is below that of the box's nearest point.
   [[nodiscard]] bool reaches(const double* point, int32_t node) const {
-    const Box& box = boxes_.box(node);
+    const RowBox& box = boxes_.box(node);
     double distance = 0;
     for (int col = 0; col < dataset_.cols(); ++col) {
       const double gap = std::max({box.low[col] - point[col], point[col] - box.high[col], 0.0});

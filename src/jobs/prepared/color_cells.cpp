@@ -3,62 +3,38 @@
 #include <cstring>
 #include <numeric>
 
+#include "tree/box.h"
+
 namespace nearkit::detail {
 namespace {
 
 /// The pixels that a cell collects. Their lists lie one cache line further apart, so that they do not share cache sets.
 constexpr int kBatch = 256, kStride = kBatch + 16;
 
-using Color = std::array<int, 3>;
-
 uint32_t packed(uint32_t red, uint32_t green, uint32_t blue) { return red | green << 8 | blue << 16; }
-
-int squared_distance(const Color& a, const Color& b) {
-  return (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) + (a[2] - b[2]) * (a[2] - b[2]);
-}
-
-/// Drops each label whose center is strictly farther than some other from every colour between `low` and `high`.
-/// Those others are the nearest to the middle and to each corner.
-void prune(const Vector<Color>& centers, const Color& low, const Color& high, Vector<int32_t>& labels) {
-  const auto beat_from = [&](const Color& place) {
-    std::pair<int, int32_t> nearest{INT32_MAX, 0};
-    for (const int32_t label : labels) nearest = std::min(nearest, {squared_distance(place, centers[label]), label});
-    const Color& rival = centers[nearest.second];
-    std::erase_if(labels, [&](int32_t label) {
-      // The difference of the two squared distances is linear, and so is least in a corner.
-      const Color& center = centers[label];
-      int least = 0;
-      for (int c = 0; c < 3; ++c) {
-        const int step = center[c] - rival[c];
-        least += step * (center[c] + rival[c]) - 2 * std::max(step * low[c], step * high[c]);
-      }
-      return least > 0;
-    });
-  };
-  beat_from({(low[0] + high[0]) / 2, (low[1] + high[1]) / 2, (low[2] + high[2]) / 2});
-  for (const int red : {low[0], high[0]}) {
-    for (const int green : {low[1], high[1]}) {
-      for (const int blue : {low[2], high[2]}) beat_from({red, green, blue});
-    }
-  }
-}
 
 }  // namespace
 
 ColorCells::ColorCells(Target target, const uint8_t* centers, int k)
     : argmin_(target, ElementType::uint8), colors_(kCells * k), labels_(kCells * k) {
   constexpr int kSide = 1 << kSideBits, kWidth = 256 / kSide;
-  Vector<Color> colors(k);
-  for (int i = 0; i < k; ++i) std::copy_n(centers + 3 * i, 3, colors[i].begin());
-  Vector<int32_t> left;
-  for (int cell = 0, count = 0; cell < kCells; first_[++cell] = count) {
-    const Color low{cell / kSide / kSide * kWidth, cell / kSide % kSide * kWidth, cell % kSide * kWidth};
-    left.resize(k);
+  const Vector<double> places(centers, centers + 3 * k);
+  const CenterFilter<3> filter{places.data()};
+  for (int cell = 0; cell < kCells; ++cell) {
+    Box<3> box;
+    for (int c = 0; c < 3; ++c) {
+      box.low[c] = (cell >> (2 - c) * kSideBits) % kSide * kWidth;
+      box.high[c] = box.low[c] + kWidth - 1;
+    }
+    std::span left(&labels_[first_[cell]], k);
     std::iota(left.begin(), left.end(), 0);
-    prune(colors, low, {low[0] + kWidth - 1, low[1] + kWidth - 1, low[2] + kWidth - 1}, left);
+    // A cell serves many frames, so the centers nearest to its corners get their turns as leaders too.
+    for (int turn = -1; turn < Box<3>::kCorners; ++turn) {
+      left = filter.rivals(box, filter.nearest(turn < 0 ? box.center() : box.corner(turn), left), left, left.data());
+    }
+    first_[cell + 1] = first_[cell];
     for (const int32_t label : left) {
-      colors_[count] = packed(colors[label][0], colors[label][1], colors[label][2]);
-      labels_[count++] = label;
+      colors_[first_[cell + 1]++] = packed(centers[3 * label], centers[3 * label + 1], centers[3 * label + 2]);
     }
   }
 }

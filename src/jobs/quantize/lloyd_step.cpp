@@ -1,6 +1,5 @@
 #include "jobs/quantize/lloyd_step.h"
 
-#include <cmath>
 #include <numeric>
 
 #include "data/dataset.h"
@@ -16,28 +15,6 @@ constexpr int64_t kDeviceRun = 1 << 16;
 
 constexpr int kRunsInTask = 32;
 static_assert(kRowPadding % kColorPadding == 0 && kStretch % kColorPadding == 0);
-
-/// Far above the rounding of squared distances below 2^18.
-constexpr double kMargin = 0x1p-20;
-
-/// The centers that beat or match the anchor somewhere in a box. The gap between two squared distances is linear
-/// in the point, so it is largest at a corner.
-template <int Cols>
-int64_t list_rivals(const Matrix<double>& centers, std::span<const int32_t> allowed, const double* anchor,
-                    const std::array<double, 4>& middle, const std::array<double, 4>& radius, int32_t* out) {
-  const double bar = squared_gap(anchor, middle.data(), Cols) + kMargin;
-  int64_t count = 0;
-  for (const int32_t index : allowed) {
-    const double* const center = &centers.values[int64_t{index} * Cols];
-    double least = 0;
-    for (int c = 0; c < Cols; ++c) {
-      least += (center[c] - middle[c]) * (center[c] - middle[c]) - 2 * radius[c] * std::abs(center[c] - anchor[c]);
-    }
-    out[count] = index;
-    count += least <= bar ? 1 : 0;
-  }
-  return count;
-}
 
 }  // namespace
 
@@ -61,8 +38,8 @@ ColorLabeler::ColorLabeler(QuantizeJob& job, const ColorData& data)
           low = std::min(low, static_cast<int32_t>(value * 0x1p16F));
           high = std::max(high, static_cast<int32_t>(value * 0x1p16F));
         }
-        run.middle[c] = (high + low) * 0x1p-17;
-        run.radius[c] = (high - low) * 0x1p-17;
+        run.box.low[c] = low * 0x1p-16;
+        run.box.high[c] = high * 0x1p-16;
       }
     }
   });
@@ -70,26 +47,26 @@ ColorLabeler::ColorLabeler(QuantizeJob& job, const ColorData& data)
 
 void ColorLabeler::label_runs(const Block& runs, const Matrix<double>& centers, std::span<const int32_t> allowed,
                               std::span<int32_t> labels, double* errors) const {
-  // Any center will do as a run's anchor, and the one nearest to its middle rules out the most.
   const Points middles(runs.size, centers.cols);
   for (int64_t i = 0; i < runs.size; ++i) {
-    for (int64_t c = 0; c < centers.cols; ++c) middles(i, c) = static_cast<float>(runs_[runs.begin + i].middle[c]);
+    const Point<4> middle = runs_[runs.begin + i].box.center();
+    for (int64_t c = 0; c < centers.cols; ++c) middles(i, c) = static_cast<float>(middle[c]);
   }
-  const Storage<int32_t> anchors(kRowPadding), rivals(std::ssize(allowed)), found(run_size_);
+  const Storage<int32_t> leaders(kRowPadding), rivals(std::ssize(allowed)), found(run_size_);
   const Storage<double> distances(run_size_);
   const auto find = [&](const Points& points, int64_t begin, int64_t size, Indices candidates, int32_t* out) {
     const int64_t padded = round_up(size, kColorPadding);
     nearest_.with_transfers({points.array(begin, padded), as_array(centers), candidates, std::span(out, padded),
                              std::span(distances.data(), padded)});
   };
-  find(middles, 0, runs.size, allowed, anchors.data());
+  find(middles, 0, runs.size, allowed, leaders.data());
 
   for (int64_t i = 0; i < runs.size; ++i) {
     const Run& run = runs_[runs.begin + i];
-    const int64_t count =
-        (centers.cols == 3 ? list_rivals<3> : list_rivals<4>)(centers, allowed, &centers(anchors[i], 0), run.middle,
-                                                              run.radius, rivals.data());
-    find(data_.points, run.begin, run.size, Indices(rivals.data(), count), found.data());
+    const auto filter = [&](auto in_cols) { return in_cols.rivals(run.box, leaders[i], allowed, rivals.data()); };
+    const double* places = centers.values.data();
+    find(data_.points, run.begin, run.size,
+         centers.cols == 3 ? filter(CenterFilter<3>{places}) : filter(CenterFilter<4>{places}), found.data());
     std::copy_n(found.data(), run.size, &labels[run.begin]);
     const uint32_t* const weights = &data_.distinct.weights[run.begin];
     for (int64_t at = 0; at < run.size; at += kStretch) {

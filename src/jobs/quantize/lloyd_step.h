@@ -2,12 +2,12 @@
 // would, several times as fast, because the colours come in an order that keeps neighbours together.
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
 #include "jobs/quantize/job.h"
 #include "jobs/quantize/space.h"
+#include "tree/box.h"
 
 namespace nearkit::detail {
 
@@ -30,7 +30,7 @@ class ColorLabeler {
  private:
   struct Run {
     int64_t begin = 0, size = 0;
-    std::array<double, 4> middle{}, radius{};
+    Box<4> box{};
   };
 
   void label_runs(const Block& runs, const Matrix<double>& centers, std::span<const int32_t> allowed,
