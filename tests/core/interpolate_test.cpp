@@ -176,6 +176,9 @@ TEST(Interpolate, NearestTakesTheTilesWhereTheySuit) {
         .has_value();
   };
   EXPECT_TRUE(takes_tree(2, 300, Metric::l2, 0));
+  EXPECT_TRUE(takes_tree(2, 16, Metric::l2, 0));
+  EXPECT_TRUE(takes_tree(3, 100, Metric::l2, 0));
+  EXPECT_FALSE(takes_tree(3, 900, Metric::l2, 0));
   EXPECT_TRUE(takes_tree(1, 300, Metric::l2, 9 << 20));
   EXPECT_FALSE(takes_tree(2, 300, Metric::l2, 100'000));
   EXPECT_FALSE(takes_tree(4, 300, Metric::l2, 0));

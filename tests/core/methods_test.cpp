@@ -292,6 +292,28 @@ TEST_P(ChosenMethods, NeighboursTakeTheTreeWhereItRulesOutMuch) {
   EXPECT_EQ(sweep(16), detail::Sweep::screened);
 }
 
+/// A sweep of such rows would confirm far more of them if they were sorted by a column.
+TEST_P(ChosenMethods, AFewHundredQueriesInFewColumnsTakeTheTree) {
+  const Table base = make_table(1, Pattern::noise, 20'000, 4);
+  EXPECT_EQ(sweep_for(execution(), base, make_table(2, Pattern::noise, 200, 4)), detail::Sweep::tree);
+  EXPECT_NE(sweep_for(execution(), base, make_table(2, Pattern::noise, 4, 4)), detail::Sweep::tree);
+}
+
+TEST_P(ChosenMethods, ANarrowIndexWalksATreeUnderAnyMask) {
+  const Table base = make_table(1, Pattern::noise, 50'000, 3), queries = make_table(2, Pattern::noise, 100, 3);
+  const SearchIndex index(base, {.execution = execution(1)});
+  const detail::IndexState& state = *detail::IndexState::of(index);
+  for (const int64_t one_in : {5, 10, 20, 100}) {
+    std::vector<uint8_t> allowed(base.rows);
+    for (int64_t row = 0; row < base.rows; row += one_in) allowed[row] = 1;
+    const Execution on_target = execution(1);
+    detail::Context context(on_target, "test");
+    const detail::CheckedInput input(context, state.base, MatrixView(queries), allowed);
+    detail::TopLists lists(context, input, 10);
+    EXPECT_EQ(detail::search_base(context, lists, state.packing, {}), detail::Sweep::tree) << one_in;
+  }
+}
+
 TEST_P(ChosenMethods, TheCascadeStepsDownAsFarAsTheDataNeeds) {
   const auto screen_on = [](const Table& data, const Methods& methods) {
     const Table centers = first_rows(data, 256);

@@ -17,9 +17,10 @@ constexpr int kBlockQueries = 1024;
 /// Where more of the base is asked for than one row in so many, a tree rules out too little.
 constexpr int64_t kLeastRowsPerNeighbor = 4;
 
-/// In cycles: putting a row in a tree, the host's part in measuring a node, and its part in a sweep, for each query
-/// and each of its neighbours.
-constexpr double kBuildCycles = 450, kNodeCycles = 60, kSweepQueryCycles = 2000, kSweepNeighborCycles = 1000;
+/// In cycles: putting a row in a tree, the host's part in measuring a node, and its part in a sweep, for each row, each
+/// query and each of its neighbours.
+constexpr double kBuildCycles = 450, kNodeCycles = 60;
+constexpr double kSweepRowCycles = 200, kSweepQueryCycles = 2000, kSweepNeighborCycles = 1000;
 
 bool can_have_tree(const Context& context, const Base& base, const Methods& methods) {
   // A device's sweep has costs of its own, and only the narrowest trees are sure to beat it.
@@ -116,11 +117,14 @@ bool search_tree(Context& context, NeighborLists& lists, const std::optional<RTr
   // The more rows a walk has to pass over, the sooner a tree of the allowed ones pays.
   constexpr double kWalkCycles = 2000;
   const auto count = [](int64_t number) { return static_cast<double>(number); };
-  const double building = kBuildCycles * count(allowed), sweeping = count(queries) * sweep_cycles(context, input, k);
+  const double building = kBuildCycles * count(allowed);
+  const double sweeping = kSweepRowCycles * count(allowed) + count(queries) * sweep_cycles(context, input, k);
   const double passing = count(queries) * kWalkCycles * (count(input.base.rows()) / count(allowed) - 1);
   const bool as_prepared = prepared && passing <= std::min(building, sweeping);
-  // A tree that turns out not to pay should have cost little beside the sweep.
-  const bool worth_building = forced || building * (input.base.cols() <= 8 ? 1.5 : 4) < sweeping;
+  // In many columns, a tree that turns out not to pay should have cost little beside the sweep. In few it is the sweep
+  // that may disappoint: on rows that are sorted by a column, its limits stay loose for long.
+  const double caution = input.base.cols() > 8 ? 4 : 0.15 * count(std::max<int64_t>(input.base.cols(), 4));
+  const bool worth_building = forced || building * caution < sweeping;
   const std::optional<RTree> built =
       !as_prepared && worth_building ? build_tree(context, input.base, input.mask, bytes) : std::nullopt;
   const std::optional<RTree>& tree = as_prepared ? prepared : built;
@@ -138,13 +142,15 @@ std::optional<NearestResult> search_in_tiles(Context& context, const SearchInput
       k > rows / kLeastRowsPerNeighbor) {
     return std::nullopt;
   }
-  // Its tree is built sooner than an R-tree. In three columns, only very dense queries share much.
-  constexpr int64_t kLeastQueries = 256;
-  const int64_t dense = cols == 3 ? 4 * rows : prepared ? rows / 4 : 0;
+  // Its tree is built as soon as a sweep serves this many queries, and four times sooner than an R-tree. That one
+  // answers a single query sooner, and in three columns only very dense queries share much.
+  constexpr int64_t kLeastQueries = 16;
+  const bool dense = queries >= (cols == 3 ? 4 * rows : prepared ? rows / 4 : 0);
+  if (queries < kLeastQueries || !(dense || (!prepared && queries <= rows / 8))) return std::nullopt;
   // The cap on optional memory does not grow with the threads, so only a caller's limit counts against theirs.
   const int64_t bytes = PointTree::building_bytes(rows, cols) +
                         (context.memory_limit() > 0 ? PointTree::searching_bytes(context, k + 1) : 0);
-  if (queries < std::max(dense, kLeastQueries) || !context.fits(bytes)) return std::nullopt;
+  if (!context.fits(bytes)) return std::nullopt;
   const PointTree tree(context, base.dataset.raw.view());
   NearestResult result = TopLists::empty_lists(context, queries, k);
   tree.nearest(context, input.queries.raw.view(), k, result.indices.values.data(), result.distances.values.data(),
