@@ -215,9 +215,7 @@ function(add_target_library target)
   string(MAKE_C_IDENTIFIER NEARKIT_WITHOUT_${target} without)
   target_link_libraries(nearkit_kernels INTERFACE
     "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${without}>>>:$<TARGET_NAME:nearkit_kernels_${target}>>")
-  get_property(aliases GLOBAL PROPERTY nearkit_ALIASES_${target})
-  list(TRANSFORM aliases APPEND "=${target}")
-  set_property(TARGET nearkit_kernels APPEND PROPERTY NEARKIT_EXTENDS "${target}=${extends}" ${aliases})
+  set_property(TARGET nearkit_kernels APPEND PROPERTY NEARKIT_EXTENDS "${target}=${extends}")
   set_property(TARGET nearkit_kernels PROPERTY EXPORT_PROPERTIES NEARKIT_EXTENDS)
 endfunction()
 

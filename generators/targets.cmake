@@ -36,7 +36,7 @@ target(avx512 RANK 40 PROCESSOR x86_64 HALIDE ${avx512} EXTENDS avx2 DESCRIPTION
        SET cost_byte_column=20 cost_float_column=32 cost_wide_pair=190 cost_int16_column=19 cost_int16_pair=175
            cost_int16_transpose=200 cost_product_column=34 cost_difference_column=40 cost_narrow_pair=70
            cost_float_transpose=750 cost_exact_column=215)
-target(avx512-vnni RANK 60 PROCESSOR x86_64 HALIDE ${zen4} EXTENDS avx512 ALIASES avx512-vnni-amd avx512-vnni-intel
+target(avx512-vnni RANK 60 PROCESSOR x86_64 HALIDE ${zen4} EXTENDS avx512
        DESCRIPTION "AVX-512 with 8-bit dot products, from Cascade Lake and Zen 4 on" NEEDS avx512vnni SUBSET
        SET cost_byte_column=8)
 

@@ -57,7 +57,9 @@ ProfileState parse(std::string_view content) {
     throw Error(text("it has version ", version, ", and this nearkit reads up to version ", kVersion));
   }
   const std::string hardware = value_of("hardware", content, "it names no hardware");
-  const std::string name = value_of("target", content, "it names no target");
+  std::string name = value_of("target", content, "it names no target");
+  // Stored profiles may be for either of the two targets that this one replaced.
+  if (name == "avx512-vnni-amd" || name == "avx512-vnni-intel") name = "avx512-vnni";
   ProfileState state{.target = find_target(name)};
   // Asking for a device's name would load its driver, so that is left to the calls that use one.
   if (state.target >= 0 && table::targets[state.target].gpu) {

@@ -10,9 +10,8 @@ namespace nearkit::detail {
 
 struct TargetRow {
   std::string_view name;
-  std::string_view aliases;  // Other names for it, separated by spaces.
-  std::string_view needs;    // Features of the processor, likewise, or one of the device's.
-  int extends;               // The target whose features it needs too and whose kernels it borrows, or -1.
+  std::string_view needs;  // Features of the processor, separated by spaces, or one of the device's.
+  int extends;             // The target whose features it needs too and whose kernels it borrows, or -1.
   std::string_view description;
   bool gpu;
   std::string_view parameters;  // Of the driver, as name=value, separated by spaces.

@@ -1,5 +1,6 @@
 #include "runtime/target.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -105,13 +106,8 @@ bool names_a_gpu(std::string_view name) {
 }
 
 int find_target(std::string_view name) {
-  for (int index = 0; index < std::ssize(table::targets); ++index) {
-    if (table::targets[index].name == name) return index;
-    for (std::string_view aliases = table::targets[index].aliases; !aliases.empty();) {
-      if (take_word(aliases) == name) return index;
-    }
-  }
-  return -1;
+  const auto found = std::ranges::find(table::targets, name, &TargetRow::name);
+  return found == table::targets.end() ? -1 : static_cast<int>(found - table::targets.begin());
 }
 
 std::optional<Target> best_gpu_target() {

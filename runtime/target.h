@@ -35,7 +35,7 @@ Target best_cpu_target(bool (*has)(std::string_view feature));
 /// Whether a name, or if that is empty NEARKIT_TARGET, asks for a GPU. Loads no driver.
 bool names_a_gpu(std::string_view name);
 
-/// The row of table::targets with this name or alias, or -1.
+/// The row of table::targets with this name, or -1.
 int find_target(std::string_view name);
 
 /// The target of the first real GPU that works, from the highest rank down. Starts the drivers.

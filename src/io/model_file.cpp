@@ -45,8 +45,7 @@ void save(const std::string& path, const auto& model) {
 }  // namespace
 
 void write_model(Sink& sink, const KMeansModel& model) {
-  // Release 0.1 reads version 1 alone, and would ignore the scaling.
-  NpzWriter writer = start_model({kmeans_format.name, model.scales.empty() ? 1 : 2}, model);
+  NpzWriter writer = start_model(kmeans_format, model);
   add_if_any(writer, "means", model.means);
   add_if_any(writer, "scales", model.scales);
   writer.add_text("metric", model.metric == Metric::cosine ? "cosine" : "l2");
@@ -71,7 +70,7 @@ Model parse_model(Bytes file, int64_t memory_limit) {
     KMeansModel model;
     model.metric = metric == "l2" ? Metric::l2 : Metric::cosine;
     if (archive.contains("score")) model.score = archive.real("score");
-    if (archive.version() == 2) {
+    if (archive.version() >= 2 && (archive.contains("means") || archive.contains("scales"))) {
       model.means = archive.reals("means", 1).values;
       model.scales = archive.reals("scales", 1).values;
     }

@@ -50,13 +50,5 @@ TEST(Dispatcher, ChoosesForEachProcessor) {
   }
 }
 
-TEST(Dispatcher, ReleasedNamesAreAliases) {
-  for (const char* alias : {"avx512-vnni-amd", "avx512-vnni-intel"}) {
-    EXPECT_EQ(find_target(alias), find_target("avx512-vnni"));
-    if (best_cpu_target().name() != "avx512-vnni") continue;
-    EXPECT_EQ(named_target(alias).name(), "avx512-vnni");
-  }
-}
-
 }  // namespace
 }  // namespace nearkit::test

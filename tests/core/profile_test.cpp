@@ -31,6 +31,11 @@ ProfileState read_profile(std::string_view target, const std::string& lines) {
   return read_text(text("nearkit-profile 1\nhardware ", cpu_model(), "\ntarget ", target, "\n", lines, "\nend\n"));
 }
 
+/// Today's name of a target that a released profile may be for.
+std::string_view heir_of(std::string_view target) {
+  return target.starts_with("avx512-vnni-") ? "avx512-vnni" : target;
+}
+
 /// A kept file, as if this machine had made it.
 std::string kept_file(const std::string& name) {
   std::ifstream file(NEARKIT_PROFILES "/" + name);
@@ -99,7 +104,7 @@ TEST(ReleasedProfiles, SchedulesKeepTheirNames) {
                                                               {"avx512-vnni-amd", "neighbor_bytes", "6x64"},
                                                               {"baseline", "retired_group", "1x1"}};
   for (const auto& [target, group, alternative] : released) {
-    if (find_target(target) < 0) continue;
+    if (find_target(heir_of(target)) < 0) continue;
     const ProfileState state = read_profile(target, text("schedule ", group, " ", alternative));
     ASSERT_EQ(state.fault, "");
     bool chosen = false;
@@ -121,11 +126,11 @@ TEST(ReleasedProfiles, SchedulesKeepTheirNames) {
 TEST(ReleasedProfiles, ATargetIsReadOrElseIgnored) {
   for (const std::string_view target :
        {"baseline", "avx2", "avx512", "avx512-vnni-intel", "avx512-vnni-amd", "neon-dot", "retired-target"}) {
-    const bool known = text(" ", NEARKIT_KNOWN_TARGETS, " ").find(text(" ", target, " ")) != std::string::npos;
+    const bool known = text(" ", NEARKIT_KNOWN_TARGETS, " ").find(text(" ", heir_of(target), " ")) != std::string::npos;
     EXPECT_NE(known, kRetired.contains(target)) << target;
     const ProfileState state = read_profile(target, "");
-    EXPECT_EQ(state.target, find_target(target));
-    EXPECT_EQ(state.fault, state.target < 0 ? text("this build has no target ", target) : "");
+    EXPECT_EQ(state.target, find_target(heir_of(target)));
+    EXPECT_EQ(state.fault, state.target < 0 ? text("this build has no target ", heir_of(target)) : "");
   }
 }
 

@@ -50,15 +50,14 @@ TEST_F(ModelFile, Version1Loads) {
   EXPECT_TRUE(holds(kept("kmeans_1.npz"), clusters_));
 }
 
-TEST_F(ModelFile, OnlyAStandardizedModelHasVersion2) {
+TEST_F(ModelFile, KMeansIsSavedAsVersion2WithOrWithoutScales) {
   const KMeansModel standardized{{2, 2, {-1, -1, 1, 1}}, Metric::l2, {1, 1}, 0, {"x", "y"}, {2, 300}, {1, 100}};
   EXPECT_TRUE(holds(kept("kmeans_2.npz"), standardized));
   for (const KMeansModel& model : {standardized, clusters_}) {
     io::save_model("m.npz", model);
     EXPECT_TRUE(holds("m.npz", model));
     const std::array formats{io::ArchiveFormat{"nearkit.kmeans", 2}};
-    EXPECT_EQ(io::ArchiveReader(io::load_file("m.npz", io::no_limit), "model", formats).version(),
-              model.scales.empty() ? 1 : 2);
+    EXPECT_EQ(io::ArchiveReader(io::load_file("m.npz", io::no_limit), "model", formats).version(), 2);
   }
 }
 

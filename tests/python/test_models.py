@@ -74,7 +74,7 @@ def test_a_standardized_model_repeats_the_tools_labels(tool: Tool, rows: Rows) -
     save_model("again.npz", model)
     assert_same_arrays("again.npz", "tool.npz")
     save_model("refitted.npz", model.fit(rows))
-    assert [np.load(name)["version"] for name in ("again.npz", "refitted.npz")] == [2, 1]
+    assert ["scales" in np.load(name) for name in ("again.npz", "refitted.npz")] == [True, False]
     assert_array_equal(model.predict(rows), np.asarray(getattr(model, "labels_", None)))
 
 
@@ -95,9 +95,9 @@ def test_the_kept_files_of_each_version_load_and_save() -> None:
 
 
 WHOLE: dict[str, dict[str, Any]] = {
-    "kmeans 1": {"format": "nearkit.kmeans", "version": 1, "metric": "cosine"},
-    "kmeans 2": {"format": "nearkit.kmeans", "version": 2, "metric": "l2", "means": [9.0, 1], "scales": [0.5, 8]},
-    "per_label 1": {"format": "nearkit.per_label", "version": 1, "labels": [0, 1], "offsets": [0, 1, 3]},
+    "kmeans": {"format": "nearkit.kmeans", "version": 2, "metric": "cosine"},
+    "scaled": {"format": "nearkit.kmeans", "version": 2, "metric": "l2", "means": [9.0, 1], "scales": [0.5, 8]},
+    "per_label": {"format": "nearkit.per_label", "version": 1, "labels": [0, 1], "offsets": [0, 1, 3]},
 }
 OPTIONAL: dict[str, dict[str, Any]] = {
     "nearkit.kmeans": {"counts": [1, 2, 3], "column_names": ["x", "ÿ 😀"], "score": 0.5},

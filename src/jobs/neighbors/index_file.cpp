@@ -153,10 +153,8 @@ void write_index(const SearchIndex& index, const std::function<void(std::string_
   Sections sections{names, as_text(rows.data(), rows.rows() * rows.row_stride_bytes())};
   Header header{};
   kMagic.copy(header.magic.data(), kMagic.size());
-  // Where version 1 will do, earlier releases can open the file too.
-  const bool narrow = rows.type() != state.base.dataset.raw.type();
-  header.version = narrow ? kVersion : 1;
-  header.type = narrow ? static_cast<int>(rows.type()) : 0;
+  header.version = kVersion;
+  header.type = static_cast<int>(rows.type());
   header.element_size = element_size(rows.type());
   header.metric = static_cast<int>(index.metric());
   header.rows = rows.rows();

@@ -30,7 +30,7 @@ _LAYOUTS: dict[str, dict[str, tuple[type, int]]] = {
         "label_names": (np.str_, 1),
     },
 }
-# Version 2 has these too. Only a model that needs them is written so, since release 0.1 reads version 1 alone.
+# From version 2 on, a k-means model may have both of these.
 _SCALING: dict[str, tuple[type, int]] = {"means": (np.float64, 1), "scales": (np.float64, 1)}
 _OPTIONAL = {"counts", "column_names", "score", "scores", "label_names"}
 _KINDS: dict[type, tuple[str, str]] = {
@@ -61,7 +61,7 @@ def _member(source: Mapping[str, Any], name: str, dtype: type, axes: int) -> Any
 
 
 def _checked(kind: str, version: int, source: Mapping[str, Any]) -> Members:
-    layout = _LAYOUTS[kind] | (_SCALING if version == 2 else {})
+    layout = _LAYOUTS[kind] | (_SCALING if version >= 2 and any(name in source for name in _SCALING) else {})
     wanted = [name for name in layout if name in source or name not in _OPTIONAL]
     members = {name: _member(source, name, *layout[name]) for name in wanted}
     _core.check_model(**members)
@@ -126,7 +126,7 @@ def write(path: str | os.PathLike[str], kind: str, members: Members) -> None:
     """Replaces the file whole or not at all, and keeps its owner and permissions."""
     for name in ("label_names", "column_names"):
         _check_padding(members.get(name, []))
-    version = 2 if "scales" in members else 1
+    version = _NEWEST[kind]
     checked = _checked(kind, version, members)
     destination = Path(path).resolve()
     if destination.exists() and not destination.is_file():
