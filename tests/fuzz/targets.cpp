@@ -174,7 +174,6 @@ std::string png_chunk(const std::string& name_and_contents) {
 }
 
 /// A whole file, or else a byte each for the width, the height and the color type, and then the filtered lines.
-/// An unknown chunk after the lines leaves them to libpng, which must agree with our own decoder.
 void png(std::string_view input) {
   if (input.size() < 3 || io::detect_image(input)) {
     io::decode_image(input, memory_limit);
@@ -187,13 +186,7 @@ void png(std::string_view input) {
   const std::string header{0, 0, 0, input[0], 0, 0, 0, input[1], 8, input[2], 0, 0, 0};
   const std::string start =
       "\x89PNG\r\n\x1a\n" + png_chunk("IHDR" + header) + png_chunk("IDAT" + packed.substr(0, size));
-  const auto pixels = [&](const std::string& extra) {
-    return unless_refused(
-        [&] { return io::decode_image(start + extra + png_chunk("IEND"), memory_limit).pixels.values; });
-  };
-  const auto ours = pixels("");
-  require(ours == pixels(png_chunk("noTe")), "libpng decodes other pixels");
-  if (!ours) throw InvalidInput("refused by both");
+  io::decode_image(start + png_chunk("IEND"), memory_limit);
 }
 
 void exif(std::string_view input) {

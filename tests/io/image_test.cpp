@@ -113,24 +113,8 @@ std::string profile(const std::string& space) {
   return bytes + std::string(52, '\0') + raw(filling);
 }
 
-TEST(Image, EveryFilterReadsAsInLibpng) {
-  for (const auto& [color_type, channels] : {std::pair<char, int>{0, 1}, {4, 2}, {2, 3}, {6, 4}}) {
-    for (const unsigned levels : {3U, 256U}) {
-      const size_t size = 61 * channels + 1;
-      std::string lines = raw(noise(static_cast<int64_t>(size), 50, 1, levels).pixels.values);
-      for (size_t y = 0; y < 50; ++y) lines[y * size] = static_cast<char>((y + y / 5 + channels) % 5);
-      const std::string file = png(61, 50, color_type, lines);
-      EXPECT_EQ(as_rgba(io::decode_image(file).pixels), read_by_libpng(file)) << channels;
-    }
-  }
-}
-
-TEST(Image, DamagedLinesAndChunksEndAsInLibpng) {
+TEST(Image, DamagedLinesAndChunksAreRefusedOrChangeNoPixel) {
   constexpr int64_t kWidth = 7, kHeight = 5, kLine = 3 * kWidth + 1, kHeader = 33;
-  const auto outcome = [](const std::string& file, int64_t memory_limit) {
-    const std::string error = error_of(file, memory_limit);
-    return error.empty() ? raw(io::decode_image(file, memory_limit).pixels.values) : error;
-  };
   std::minstd_rand random;
   int refused = 0;
   for (int trial = 0; trial < 3000; ++trial) {
@@ -143,9 +127,11 @@ TEST(Image, DamagedLinesAndChunksEndAsInLibpng) {
     file += chunk("IDAT", stream.substr(0, cut)) + (trial % 11 == 0 ? chunk("tEXt", "a\0b"s) : "");
     file += chunk("IDAT", stream.substr(cut)) + chunk("IEND", "");
     if (trial % 3 == 0) file[kHeader + random() % (file.size() - kHeader)] = static_cast<char>(random());
-    // With no room for a copy of the stream, libpng reads the lines.
-    ASSERT_EQ(outcome(file, io::no_limit), outcome(file, 3 * kWidth * kHeight)) << trial;
-    refused += error_of(file).empty() ? 0 : 1;
+    if (error_of(file).empty()) {
+      ASSERT_EQ(as_rgba(io::decode_image(file).pixels), read_by_libpng(sound)) << trial;
+    } else {
+      ++refused;
+    }
   }
   EXPECT_GT(refused, 1000);
   EXPECT_LT(refused, 2500);

@@ -26,10 +26,6 @@ struct StoredImage {
 StoredImage decode_png(std::string_view bytes, int64_t memory_limit, Depth depth);
 StoredImage decode_jpeg(std::string_view bytes, int64_t memory_limit);
 
-/// The lines of a PNG of 8 bits a channel without interlacing, from the chunks at and after its first IDAT.
-/// It is faster than libpng, but gives up on whatever is damaged or unusual: it then returns false.
-bool decode_plain_png_lines(std::string_view chunks, Image& image);
-
 /// Throws unless the size is within max_image_pixels, and `bytes_per_pixel` for each pixel within `memory_limit`.
 void check_image_size(int64_t width, int64_t height, int64_t bytes_per_pixel, int64_t memory_limit);
 

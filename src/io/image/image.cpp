@@ -1,10 +1,7 @@
 #include "io/image/image.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <functional>
-#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -58,14 +55,7 @@ void add_warning(Image& image, const std::string& warning) {
 Image blank_image(int64_t width, int64_t height, int64_t channels, int64_t memory_limit) {
   check_image_size(width, height, channels, memory_limit);
   Image image{width, height, {width * height, channels}};
-  std::vector<uint8_t>& values = image.pixels.values;
-  // With room for a PNG's filter byte on each line. Huge pages save more time than decoding a small picture takes.
-  values.reserve(static_cast<size_t>((width * channels + 1) * height));
-  void* start = values.data();
-  size_t bytes = values.capacity();
-  constexpr size_t huge_page = size_t{2} << 20;
-  if (std::align(huge_page, huge_page, start, bytes) != nullptr) ::madvise(start, bytes, MADV_HUGEPAGE);
-  values.resize(static_cast<size_t>(width * height * channels));
+  image.pixels.values.resize(static_cast<size_t>(width * height * channels));
   return image;
 }
 

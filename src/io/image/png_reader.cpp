@@ -1,6 +1,5 @@
 #include <png.h>
 
-#include <algorithm>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -37,7 +36,7 @@ class PngReader {
     const bool indexed = png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE;
     if (depth == Depth::stored && png_get_bit_depth(png_, info_) == 16) stored_.image.channel_bytes = 2;
     allocate(indexed, memory_limit);
-    if (!read_plain_lines(indexed, memory_limit)) trap_.run([&] { read_rows(indexed); });
+    trap_.run([&] { read_rows(indexed); });
     if (indexed) look_up_colors();
     take_chunks();
     return std::move(stored_);
@@ -95,18 +94,6 @@ class PngReader {
     image.pixels = blank_image(width, height, channels * image.channel_bytes, memory_limit).pixels;
     image.width = width;
     image.height = height;
-  }
-
-  bool read_plain_lines(bool indexed, int64_t memory_limit) {
-    if (indexed || png_get_bit_depth(png_, info_) != 8 || png_get_interlace_type(png_, info_) != PNG_INTERLACE_NONE ||
-        png_get_valid(png_, info_, PNG_INFO_tRNS) != 0) {
-      return false;
-    }
-    // It needs a copy of the compressed lines.
-    Image& image = stored_.image;
-    if (std::ssize(image.pixels.values) + image.height + std::ssize(unread_) > memory_limit) return false;
-    constexpr size_t read_of_idat = 8;
-    return decode_plain_png_lines({unread_.data() - read_of_idat, unread_.size() + read_of_idat}, image);
   }
 
   /// Indices fill the start of the pixels, a byte each.

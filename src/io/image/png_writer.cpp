@@ -1,88 +1,75 @@
-#include <libdeflate.h>
+#include <png.h>
 
-#include <algorithm>
-#include <array>
-#include <memory>
+#include <new>
 
 #include "files/naming.h"
 #include "io/image/decoders.h"
 
 namespace nearkit::io {
+
 namespace {
 
-/// libdeflate's. With indexed photographs, level 4 makes files up to 5% larger, and level 6 under 2% smaller.
-constexpr int level = 5;
+/// zlib's. With an indexed photograph, its default of 6 takes half as long again for a file that is 2% smaller.
+constexpr int level = 4;
 
-std::string zlib_compress(std::string_view bytes) {
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(level), libdeflate_free_compressor);
-  if (!compressor) throw std::bad_alloc();
-  const size_t room = libdeflate_zlib_compress_bound(compressor.get(), bytes.size());
-  const auto out = std::make_unique_for_overwrite<char[]>(room);
-  return {out.get(), libdeflate_zlib_compress(compressor.get(), bytes.data(), bytes.size(), out.get(), room)};
-}
-
-/// `count` lines, for each of which fill(y, out) writes a filter and then `size` bytes over zeros.
-std::string compress_lines(int64_t count, int64_t size, const auto& fill) {
-  std::string lines(static_cast<size_t>(count * (size + 1)), '\0');
-  for (int64_t y = 0; y < count; ++y) fill(y, reinterpret_cast<uint8_t*>(lines.data()) + y * (size + 1));
-  return zlib_compress(lines);
-}
-
-class PngFile {
+class PngWriter {
  public:
-  PngFile(int64_t width, int64_t height, int depth, int color_type, const Appearance& appearance) {
+  PngWriter() = default;
+  PngWriter(const PngWriter&) = delete;
+  PngWriter& operator=(const PngWriter&) = delete;
+  ~PngWriter() { png_destroy_write_struct(&png_, &info_); }
+
+  /// line(y) has a byte for each channel, or for each index into a palette of those colours and alphas.
+  std::string write(int64_t width, int64_t height, int depth, int color_type, const Appearance& appearance,
+                    const auto& line, std::span<const png_color> colors = {}, std::span<const png_byte> alphas = {}) {
+    if (info_ == nullptr) throw std::bad_alloc();
     check_image_size(width, height, 0, no_limit);
-    add("IHDR", big_endian(static_cast<uint64_t>(width)) + big_endian(static_cast<uint64_t>(height)) +
-                    std::string{static_cast<char>(depth), static_cast<char>(color_type), 0, 0, 0});
-    const bool has_profile = profile_describes(appearance.icc_profile, (color_type & 2) != 0 ? "RGB " : "GRAY");
-    if (has_profile) add("iCCP", std::string("ICC profile\0\0", 13) + zlib_compress(appearance.icc_profile));
-    for (const auto& [name, contents] : appearance.png_chunks) {
-      if (name != "sRGB" || !has_profile) add(name, contents);
-    }
-  }
-
-  void add(std::string_view name, std::string_view contents) {
-    file_ += big_endian(contents.size());
-    const size_t start = file_.size();
-    file_.append(name).append(contents);
-    file_ += big_endian(libdeflate_crc32(0, &file_[start], file_.size() - start));
-  }
-
-  std::string finish(std::string_view compressed_lines) {
-    constexpr size_t most = size_t{1} << 30, room_for_frames = 256;
-    file_.reserve(file_.size() + compressed_lines.size() + room_for_frames);
-    for (size_t at = 0; at < compressed_lines.size(); at += most) add("IDAT", compressed_lines.substr(at, most));
-    add("IEND", "");
+    trap_.run([&] {
+      png_set_write_fn(png_, &file_, on_write, [](png_structp) {});
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      png_set_compression_level(png_, level);
+      png_set_IHDR(png_, info_, width, height, depth, color_type, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                   PNG_FILTER_TYPE_DEFAULT);
+      if (!colors.empty()) png_set_PLTE(png_, info_, colors.data(), static_cast<int>(colors.size()));
+      if (!alphas.empty()) png_set_tRNS(png_, info_, alphas.data(), static_cast<int>(alphas.size()), nullptr);
+      write_appearance(appearance, (color_type & PNG_COLOR_MASK_COLOR) != 0 ? "RGB " : "GRAY");
+      png_write_info(png_, info_);
+      png_set_packing(png_);
+      for (int64_t y = 0; y < height; ++y) png_write_row(png_, line(y));
+      png_write_end(png_, nullptr);
+    });
     return std::move(file_);
   }
 
  private:
-  std::string file_{png_signature};
-};
-
-enum class Filter : uint8_t { none, left, up };
-
-void filter_line(const Image& image, Filter filter, int64_t y, uint8_t* out) {
-  const int64_t size = image.width * image.pixels.cols;
-  const uint8_t* const line = &image.pixels(y * image.width, 0);
-  const int64_t back = filter == Filter::left ? image.pixels.cols : size;
-  const int64_t plain = filter == Filter::left ? back : filter == Filter::up && y > 0 ? 0 : size;
-  *out++ = static_cast<uint8_t>(filter);
-  std::copy_n(line, plain, out);
-  for (int64_t at = plain; at < size; ++at) out[at] = static_cast<uint8_t>(line[at] - line[at - back]);
-}
-
-/// Few colours compress best as they are, and smooth ones as differences, so some lines are tried each way.
-Filter best_filter(const Image& image) {
-  const int64_t size = image.width * image.pixels.cols, count = std::min(image.height, 1 + (1 << 16) / (size + 1));
-  std::pair<size_t, Filter> best(SIZE_MAX, Filter::none);
-  for (const Filter filter : {Filter::none, Filter::left, Filter::up}) {
-    const auto fill = [&](int64_t i, uint8_t* out) { filter_line(image, filter, (image.height - count) / 2 + i, out); };
-    best = std::min(best, {compress_lines(count, size, fill).size(), filter});
+  static void on_error(png_structp png, const char* message) {
+    static_cast<ErrorTrap*>(png_get_error_ptr(png))->fail("cannot write a PNG: ", message);
   }
-  return best.second;
-}
+
+  static void on_write(png_structp png, png_bytep bytes, size_t count) {
+    static_cast<std::string*>(png_get_io_ptr(png))->append(bytes, bytes + count);
+  }
+
+  /// libpng leaves out a profile that it would not read.
+  void write_appearance(const Appearance& appearance, std::string_view space) {
+    const auto bytes = [](const std::string& text) { return reinterpret_cast<png_const_bytep>(text.c_str()); };
+    png_set_benign_errors(png_, 1);
+    png_set_option(png_, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+    if (const std::string& profile = appearance.icc_profile; profile_describes(profile, space)) {
+      png_set_iCCP(png_, info_, "ICC profile", PNG_COMPRESSION_TYPE_BASE, bytes(profile), profile.size());
+    }
+    png_write_info_before_PLTE(png_, info_);
+    for (const auto& [name, contents] : appearance.png_chunks) {
+      if (name == "sRGB" && png_get_valid(png_, info_, PNG_INFO_iCCP) != 0) continue;
+      png_write_chunk(png_, bytes(name), bytes(contents), contents.size());
+    }
+  }
+
+  ErrorTrap trap_;
+  std::string file_;
+  png_structp png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, &trap_, on_error, [](png_structp, const char*) {});
+  png_infop info_ = png_create_info_struct(png_);
+};
 
 }  // namespace
 
@@ -91,11 +78,9 @@ std::string encode_png(const Image& image) {
   if (channels < 1 || channels > 4 || std::ssize(image.pixels.values) != image.width * image.height * channels) {
     reject("the pixels do not fit the picture's size");
   }
-  constexpr std::array color_types{0, 4, 2, 6};
-  PngFile file(image.width, image.height, 8, color_types[static_cast<size_t>(channels - 1)], image.appearance);
-  const Filter filter = best_filter(image);
-  const auto fill = [&](int64_t y, uint8_t* out) { filter_line(image, filter, y, out); };
-  return file.finish(compress_lines(image.height, image.width * channels, fill));
+  constexpr std::array color_types{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA};
+  return PngWriter().write(image.width, image.height, 8, color_types.at(channels - 1), image.appearance,
+                           [&](int64_t y) { return &image.pixels(y * image.width, 0); });
 }
 
 std::string encode_indexed_png(const Matrix<uint8_t>& palette, const Matrix<int32_t>& indices,
@@ -103,29 +88,19 @@ std::string encode_indexed_png(const Matrix<uint8_t>& palette, const Matrix<int3
   if (palette.rows < 1 || palette.rows > 256) reject("a PNG cannot have a palette of ", palette.rows, " colours");
   int depth = 1;
   while (palette.rows > 1 << depth) depth *= 2;
-  constexpr int indexed = 3;
-  PngFile file(indices.cols, indices.rows, depth, indexed, appearance);
-  std::string colors, alphas;
+  std::vector<png_color> colors;
+  std::vector<png_byte> alphas, bytes(indices.cols);
   for (int64_t entry = 0; entry < palette.rows; ++entry) {
-    for (int c = 0; c < 3; ++c) colors += static_cast<char>(palette(entry, palette.cols < 3 ? 0 : c));
-    if (palette.cols % 2 == 0) alphas += static_cast<char>(palette(entry, palette.cols - 1));
+    const auto channel = [&](int c) { return palette(entry, palette.cols < 3 ? 0 : c); };
+    colors.push_back({channel(0), channel(1), channel(2)});
+    if (palette.cols % 2 == 0) alphas.push_back(palette(entry, palette.cols - 1));
   }
-  file.add("PLTE", colors);
-  alphas.erase(alphas.find_last_not_of('\xff') + 1);
-  if (!alphas.empty()) file.add("tRNS", alphas);
-
-  const auto pack = [&indices, depth](int64_t y, uint8_t* out) {
-    const int64_t width = indices.cols;
-    const int32_t* const line = &indices(y, 0);
-    if (depth == 8) {
-      std::transform(line, line + width, out + 1, [](int32_t index) { return static_cast<uint8_t>(index); });
-      return;
-    }
-    for (int64_t x = 0, bit = 0; x < width; ++x, bit += depth) {
-      out[1 + (bit >> 3)] |= static_cast<uint8_t>(line[x] << (8 - depth - (bit & 7)));
-    }
+  while (!alphas.empty() && alphas.back() == 255) alphas.pop_back();
+  const auto line = [&](int64_t y) {
+    std::copy_n(&indices(y, 0), indices.cols, bytes.data());
+    return bytes.data();
   };
-  return file.finish(compress_lines(indices.rows, (indices.cols * depth + 7) / 8, pack));
+  return PngWriter().write(indices.cols, indices.rows, depth, PNG_COLOR_TYPE_PALETTE, appearance, line, colors, alphas);
 }
 
 }  // namespace nearkit::io
