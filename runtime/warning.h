@@ -1,46 +1,39 @@
-// Results hold their warnings as plain strings. The tool and the Python module look up the fields here.
+// Results hold their warnings as plain text. The tool and the Python module word some of them in their own terms.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <utility>
 
-#include "runtime/fault.h"
+#include "runtime/context.h"
 
 namespace nearkit::detail {
-
-enum class WarningKind { general, few_clusters };
 
 struct Warning {
   Place place{};
   std::string cause{};
-  WarningKind kind = WarningKind::general;
+  bool few_clusters = false;
 };
 
-/// While it lives, it keeps the fields of the warnings that are worded on its thread, which is where a call warns.
-class WarningLog {
+/// While it lives, it words the warnings with fields that calls give on its thread. Without words, one is left out.
+class Wording {
  public:
-  WarningLog() : outer_(std::exchange(current_, this)) {}
-  WarningLog(const WarningLog&) = delete;
-  WarningLog& operator=(const WarningLog&) = delete;
-  ~WarningLog() { current_ = outer_; }
-
-  /// A text that was not made by worded() is a general warning without a place.
-  static Warning fields(const std::string& words) {
-    return current_ != nullptr && current_->known_.contains(words) ? current_->known_[words] : Warning{.cause = words};
-  }
+  explicit Wording(std::function<std::string(const Warning&)> words) : words_(std::move(words)) {}
+  Wording(const Wording&) = delete;
+  Wording& operator=(const Wording&) = delete;
+  ~Wording() { current_ = outer_; }
 
  private:
-  friend std::string worded(const Warning& warning);
-  static inline thread_local WarningLog* current_ = nullptr;
-  WarningLog* outer_;
-  std::map<std::string, Warning> known_;
+  friend void warn(Context& context, const Warning& warning);
+  static inline thread_local Wording* current_ = nullptr;
+  std::function<std::string(const Warning&)> words_;
+  Wording* outer_ = std::exchange(current_, this);
 };
 
-/// The text for a result.
-inline std::string worded(const Warning& warning) {
-  std::string words = warning.place.words() + warning.cause;
-  if (WarningLog::current_ != nullptr) WarningLog::current_->known_[words] = warning;
-  return words;
+/// As Context::warn, on the calling thread.
+inline void warn(Context& context, const Warning& warning) {
+  const Wording* own = Wording::current_;
+  const std::string words = own != nullptr ? own->words_(warning) : warning.place.words() + warning.cause;
+  if (!words.empty()) context.warn(words);
 }
 
 }  // namespace nearkit::detail

@@ -8,7 +8,6 @@
 
 #include "cli/arguments/shared_options.h"
 #include "cli/command.h"
-#include "runtime/warning.h"
 
 namespace nearkit::cli {
 namespace {
@@ -27,7 +26,6 @@ void share_one_heap_under_a_cap() {
 }
 
 Report run_command(const Command& command, const CommonOptions& common) {
-  const detail::WarningLog log;
   try {
     return command.run(common);
   } catch (const InvalidInput& error) {

@@ -146,11 +146,18 @@ class Call : public Arguments {
     requires(!std::is_void_v<std::invoke_result_t<Job>>)
   auto run(const Job& job) {
     std::optional<decltype(job())> result;
-    const detail::WarningLog log;
-    run([&] { result.emplace(job()); });
+    std::vector<detail::Warning> with_fields;
+    run([&] {
+      const detail::Wording keep([&](const detail::Warning& warning) {
+        with_fields.push_back(warning);
+        return "";
+      });
+      result.emplace(job());
+    });
     if constexpr (requires { result->warnings; }) {
-      for (const std::string& warning : result->warnings) warn(warning);
+      for (const std::string& warning : result->warnings) warn({.cause = warning});
     }
+    for (const detail::Warning& warning : with_fields) warn(warning);
     return std::move(result).value();  // NOLINT(bugprone-unchecked-optional-access): the job ran, or threw.
   }
 
@@ -192,9 +199,9 @@ class Call : public Arguments {
     return true;
   }
 
-  void warn(const std::string& message) {
-    const auto [place, cause, kind] = detail::WarningLog::fields(message);
-    (*this)["warn"](readable(message), kind == detail::WarningKind::few_clusters, place.label, readable(cause));
+  void warn(const detail::Warning& warning) {
+    const auto& [place, cause, few_clusters] = warning;
+    (*this)["warn"](readable(place.words() + cause), few_clusters, place.label, readable(cause));
   }
 
  private:

@@ -41,7 +41,7 @@ class Prepared {
     options.execution.progress = [this](const Progress& progress) { return call_->report(progress); };
     const Turn turn(*this, call);
     call.run([&] { kernel_.emplace(arguments..., options); });
-    for (const std::string& warning : kernel().warnings()) call.warn(warning);
+    for (const std::string& warning : kernel().warnings()) call.warn({.cause = warning});
   }
 
   /// Calls job(the kernel) without the GIL.

@@ -116,16 +116,18 @@ TEST(ErrorFields, ARefusalOfAPartOfTheLimitCountsTheRest) {
   EXPECT_EQ(error_of([&] { detail::within_limit(1000, inner); }).needed_bytes(), 1030);
 }
 
-TEST(WarningFields, TheLogKnowsKindArgumentAndLabel) {
-  const detail::WarningLog log;
-  const TrainResult trained = train(column({1, 2, 3}), std::vector{4, 4, 70}, 2);
-  ASSERT_EQ(trained.warnings.size(), 1U);
-  const detail::Warning warning = detail::WarningLog::fields(trained.warnings[0]);
-  EXPECT_EQ(warning.kind, detail::WarningKind::few_clusters);
-  EXPECT_EQ(warning.place.argument, "labels");
-  EXPECT_EQ(warning.place.label, 70);
-  EXPECT_EQ(detail::WarningLog::fields(kmeans(column({1, 1}), 2).warnings.at(0)).kind, warning.kind);
-  EXPECT_EQ(detail::WarningLog::fields("labels: label 70 is made up").place.argument, "");
+TEST(WarningFields, AWordingGetsKindArgumentAndLabel) {
+  const auto fit = [] { return train(column({1, 2, 3}), std::vector{4, 4, 70}, 2).warnings; };
+  {
+    const detail::Wording wording([](const detail::Warning& warning) {
+      return detail::text(warning.place.argument, "/", warning.place.label.value_or(-1), "/", warning.few_clusters);
+    });
+    EXPECT_EQ(fit(), std::vector<std::string>{"labels/70/1"});
+    EXPECT_EQ(kmeans(column({1, 1}), 2, {.n_init = 3}).warnings, std::vector<std::string>{"/-1/1"});
+    const detail::Wording silence([](const detail::Warning&) { return ""; });
+    EXPECT_TRUE(fit().empty());
+  }
+  EXPECT_TRUE(fit().at(0).starts_with("labels: label 70 "));
 }
 
 }  // namespace

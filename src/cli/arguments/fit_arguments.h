@@ -1,8 +1,7 @@
 // What the commands that fit a model share.
 #pragma once
 
-#include "cli/files/files.h"
-#include "io/model_file.h"
+#include "cli/arguments/values.h"
 
 namespace nearkit::cli {
 
@@ -24,13 +23,6 @@ void add_fit_arguments(std::vector<Argument>& arguments, Options& options, std::
           {"--weights", "FILE", "A weight of at least 0 for each row", name(weights)},
           {"--seed", "S", "The seed of the random draws (default: 0)", integer(options.seed, 0)},
       });
-}
-
-/// As Files::add_output, for a model.
-template <class Model>
-void add_model_output(Files& files, const std::string& path, const Model& model) {
-  require_extension(path, ".npz");
-  files.add_writer(path, [&model](io::Sink& sink) { io::write_model(sink, model); });
 }
 
 }  // namespace nearkit::cli

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "cli/arguments/fit_arguments.h"
+#include "cli/files/files.h"
 #include "data/convert.h"
 #include "files/naming.h"
 #include "nearkit/codebooks.h"

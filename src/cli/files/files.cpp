@@ -111,10 +111,6 @@ void Files::commit(Report& report, const std::function<void()>& complete) const 
   const auto show_report = [&] {
     check_unchanged();
     if (complete) complete();
-    for (std::string& warning : report.warnings) {
-      const detail::Warning fields = detail::WarningLog::fields(warning);
-      warning = describe(fields.place) + fields.cause;
-    }
     report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());
     report.standard_output_taken = outputs_.uses_standard_output();
     show(report, common_.json, common_.quiet);
@@ -148,6 +144,10 @@ std::string Files::describe(detail::Place place) const {
     place.row = kept_rows_[*place.row];
   }
   place.argument = input.name;
+  // The library knows a text label by its position.
+  if (place.label && !input.texts.empty()) {
+    return text(input.name, ": label '", io::printable(input.texts.at(*place.label)), "' ");
+  }
   if (input.source == nullptr || !place.row) return place.words();
   // A table is read again to find the line.
   if (input.file != nullptr) io::naming_errors(input.name, [&] { input.file->check(); });

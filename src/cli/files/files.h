@@ -10,6 +10,7 @@
 #include "files/output_set.h"
 #include "io/array_writer.h"
 #include "io/file_rows.h"
+#include "io/model_file.h"
 #include "io/table/table.h"
 #include "io/table/text.h"
 #include "runtime/warning.h"
@@ -57,6 +58,12 @@ class Files {
     if (path.empty()) return;
     const io::ArrayFormat format = array_format(path);
     add_writer(path, [format, &values](io::Sink& sink) { io::write_array(sink, format, values); });
+  }
+
+  /// The same for a model.
+  void add_model_output(const std::string& path, const auto& model) {
+    require_extension(path, ".npz");
+    add_writer(path, [&model](io::Sink& sink) { io::write_model(sink, model); });
   }
 
   /// The same for any format: checks `path` now, and runs `writer` in commit(). For CSV there is io::CsvWriter.
@@ -176,6 +183,7 @@ class Files {
     execution = this->execution();
     const ProgressBar bar(execution, common_.quiet);
     watch_inputs(execution);
+    const detail::Wording wording([&](const detail::Warning& one) { return describe(one.place) + one.cause; });
     const Stopwatch stopwatch;
     auto result = checking_after([&] { return naming_inputs(call); }, [&] { check_unchanged(); });
     report = {result.target, stopwatch.seconds(), result.warnings};
@@ -194,6 +202,7 @@ class Files {
     std::shared_ptr<io::Source> source{};
     io::Columns columns{};  ///< Those read. None stands for all.
     std::vector<int64_t> shape{};
+    io::Names texts{};        ///< Of its labels.
     bool transposed = false;  ///< A row was read as a vector.
   };
 

@@ -230,6 +230,7 @@ io::Labels Files::read_labels(const std::string& role, int64_t rows) {
     if (std::ssize(labels.values) != rows) {
       io::reject("there are ", labels.values.size(), " labels for ", rows, " rows");
     }
+    input.texts = labels.texts;
     return labels;
   });
 }

@@ -120,7 +120,7 @@ class Job {
   void add_outputs() {
     files_.add_output(request_.centers, fit_.centers);
     complete_.add_output(files_, request_.labels, fit_.labels, -1);
-    add_model_output(files_, request_.model, model_);
+    files_.add_model_output(request_.model, model_);
     files_.add_writer(request_.plot, [this](io::Sink& sink) { write_plot(sink); });
     files_.add_writer(request_.summary, [this](io::Sink& sink) { write_summary(sink); });
     if (request_.checkpoint.empty()) return;

@@ -46,13 +46,6 @@ Record label_record(const LabelSet& labels, size_t at) {
   return {{"label", labels.names[at]}};
 }
 
-/// The library knows a text label by its position.
-void name_label(std::string& warning, const io::Names& texts) {
-  const detail::Warning fields = detail::WarningLog::fields(warning);
-  if (texts.empty() || !fields.place.label) return;
-  warning = detail::worded({"labels", "label '" + printable(texts.at(*fields.place.label)) + "' " + fields.cause});
-}
-
 /// A bare word that is no file was probably meant as a column.
 void refuse_bare_column(const TrainRequest& request) {
   std::error_code error;
@@ -70,7 +63,7 @@ Report run(const TrainRequest& request, const CommonOptions& common) {
   PerLabelModel& model = trained.model;
   Files files({{"data", request.data}, {"labels", request.labels}, {"weights", request.weights}}, common,
               request.table);
-  add_model_output(files, request.model, model);
+  files.add_model_output(request.model, model);
 
   TrainOptions options = request.options;
   MatrixView data = files.read_data("data");
@@ -90,7 +83,6 @@ Report run(const TrainRequest& request, const CommonOptions& common) {
   for (const int64_t label : model.labels) {
     if (!labels.texts.empty()) model.label_names.push_back(labels.texts[label]);
   }
-  for (std::string& warning : report.warnings) name_label(warning, labels.texts);
   const LabelSet known{model.labels, model.label_names};
   describe(report, data, false, complete, known, model.centers.rows);
   std::vector<Record> records;
@@ -187,7 +179,7 @@ Report run_model(const Model& model, const PredictRequest& request, Files& files
   report.fields.emplace_back("labels", std::move(records));
   if (!request.truth.empty()) {
     const Confusion confusion(known, {result.labels.begin(), result.labels.end()}, truth);
-    confusion.report_accuracy(report);
+    confusion.report_accuracy(report, files);
     if constexpr (is_classifier) {
       confusion.report_matrix(report);
     } else {

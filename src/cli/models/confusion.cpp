@@ -4,8 +4,6 @@
 #include <iomanip>
 #include <numeric>
 
-#include "runtime/warning.h"
-
 namespace nearkit::cli {
 namespace {
 
@@ -41,7 +39,7 @@ void Confusion::report_share(Report& report, const std::string& name, int64_t co
   report.say(name, decimals(100 * share, 2), "% (", count, " of ", rows_, ")");
 }
 
-void Confusion::report_accuracy(Report& report) const {
+void Confusion::report_accuracy(Report& report, Files& files) const {
   int64_t right = 0, unknown = 0;
   for (const auto& [cell, count] : counts_) {
     if (cell.first == cell.second) right += count;
@@ -49,10 +47,8 @@ void Confusion::report_accuracy(Report& report) const {
   }
   report_share(report, "accuracy", right);
   if (unknown == 0) return;
-  const std::string cause =
-      detail::text("the model lacks the label of ", unknown, unknown == 1 ? " row, '" : " rows, such as '",
-                   printable(texts_[known_]), "', which counts as wrong");
-  report.warnings.push_back(detail::worded({"truth", cause}));
+  files.warn("truth", text("the model lacks the label of ", unknown, unknown == 1 ? " row, '" : " rows, such as '",
+                           printable(texts_[known_]), "', which counts as wrong"));
 }
 
 void Confusion::report_purity(Report& report) const {

@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/report/report.h"
-#include "io/source.h"
-#include "io/table/text.h"
+#include "cli/files/files.h"
 
 namespace nearkit::cli {
 
@@ -29,7 +27,7 @@ class Confusion {
   Confusion(const LabelSet& known, const std::vector<int64_t>& predicted, const io::Labels& truth);
 
   /// Adds the accuracy, and a warning about true labels that the model lacks.
-  void report_accuracy(Report& report) const;
+  void report_accuracy(Report& report, Files& files) const;
   /// For clusters, whose numbers mean nothing: the accuracy if each took the commonest true label among its rows.
   void report_purity(Report& report) const;
   void report_matrix(Report& report) const;

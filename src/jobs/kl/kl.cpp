@@ -88,7 +88,7 @@ class Divergence {
 
   void warn_unless_normalized() {
     if (plan_.cols == 1) {
-      context_.warn(worded({"logp", "each row has a single value; a distribution runs along the last axis"}));
+      detail::warn(context_, {"logp", "each row has a single value; a distribution runs along the last axis"});
     }
     // No two distributions give less than 0, and rounding to bfloat16 explains only a few hundredths.
     if (totals_.min < -0.5 && std::isinf(options_.clip)) {

@@ -14,6 +14,7 @@
 #include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/resources.h"
+#include "runtime/warning.h"
 
 namespace nearkit {
 namespace detail {
@@ -241,6 +242,12 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   return best;
 }
 
+/// Those are the only warnings that a fit leaves in its result.
+void warn_of_empty_clusters(Context& context, KMeansResult& fit) {
+  for (const std::string& cause : std::exchange(fit.warnings, {}))
+    warn(context, {.cause = cause, .few_clusters = true});
+}
+
 }  // namespace
 
 KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options,
@@ -275,7 +282,7 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   Shard shard(context, ranks, input, extent, options.metric, options.weights,
               context.on_gpu() ? check_on_device : Shard::CheckRows());
   KMeansResult best = fit(shard, needs, k, options, methods, std::move(device));
-  for (std::string& warning : best.warnings) context.warn(std::move(warning));
+  warn_of_empty_clusters(context, best);
   return context.finish(std::move(best));
 }
 
@@ -296,7 +303,9 @@ KMeansResult kmeans(const SparseView& data, int64_t k, const KMeansOptions& opti
   Context outer(options.execution, "checking");
   if (computes_start(options)) refuse_start(options.init, "which sparse rows do not take");
   return run_on_host(outer, [&](Context& context) {
-    return kmeans(context, SparseDataset(context, data, options.metric, options.weights).dataset(), k, options);
+    auto best = kmeans(context, SparseDataset(context, data, options.metric, options.weights).dataset(), k, options);
+    warn_of_empty_clusters(context, best);
+    return best;
   });
 }
 

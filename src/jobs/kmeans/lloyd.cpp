@@ -1,7 +1,5 @@
 #include "jobs/kmeans/lloyd.h"
 
-#include "runtime/warning.h"
-
 namespace nearkit::detail {
 namespace {
 
@@ -20,7 +18,7 @@ std::string empty_warning(const Dataset& dataset, int64_t k, int64_t empty, bool
       rows_to_spare ? "max_iter was reached while "
                     : text("the data has only ", k - empty, " distinct row", k - empty == 1 ? "" : "s", " with weight",
                            underflows ? ", counting as equal those whose squared distance underflows" : "", ", so ");
-  return worded({{}, cause + clusters, WarningKind::few_clusters});
+  return cause + clusters;
 }
 
 }  // namespace

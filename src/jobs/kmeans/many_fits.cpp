@@ -8,7 +8,6 @@
 #include "jobs/kmeans/host_partition.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/kmeans/seeding.h"
-#include "runtime/warning.h"
 
 namespace nearkit::detail {
 namespace {
@@ -120,9 +119,7 @@ void FitWarnings::add(int64_t fit, std::vector<std::string> warnings) {
 
 void FitWarnings::pass_on(Context& context, std::string_view name) const {
   for (const auto& [fit, warnings] : first_) {
-    for (const std::string& warning : warnings) {
-      context.warn(worded({{}, text(name, " ", fit, ": ", warning), WarningLog::fields(warning).kind}));
-    }
+    for (const std::string& warning : warnings) context.warn(text(name, " ", fit, ": ", warning));
   }
   if (count_ > kMostWarnings) context.warn(text("in all, ", count_, " ", name, "s have warnings"));
 }

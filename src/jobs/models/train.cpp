@@ -223,7 +223,8 @@ TrainResult train(Context& context, const Dataset& data, const VectorView& label
     if (std::ssize(fit.counts) < per_label && ++short_labels <= kTuning.most_warnings) {
       Place place("labels");
       place.label = groups.labels[label];
-      context.warn(worded({place, shortfall(fit, per_label, options.weights.size() > 0), WarningKind::few_clusters}));
+      const std::string cause = shortfall(fit, per_label, options.weights.size() > 0);
+      warn(context, {.place = place, .cause = cause, .few_clusters = true});
     }
     if (fit.counts.empty()) continue;
     model.labels.push_back(groups.labels[label]);
@@ -235,7 +236,7 @@ TrainResult train(Context& context, const Dataset& data, const VectorView& label
   }
   if (short_labels > kTuning.most_warnings) {
     const std::string cause = text("in all, ", short_labels, " labels get fewer than ", per_label, " centers");
-    context.warn(worded({"labels", cause, WarningKind::few_clusters}));
+    warn(context, {.place = "labels", .cause = cause, .few_clusters = true});
   }
   return result;
 }
