@@ -1,8 +1,16 @@
 #pragma once
 
+#include <array>
+
 #include "nearkit/matrix.h"
 
 namespace nearkit::detail {
+
+inline const char* type_name(ElementType type) {
+  constexpr std::array kNames{"int8",   "int16",  "int32",   "int64",    "uint8",   "uint16",
+                              "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  return kNames.at(static_cast<size_t>(type));
+}
 
 /// Calls f(T{}), where T is the C++ type of such elements. The 16-bit floats have none, and are InvalidInput.
 void with_type(ElementType type, const auto& f) {

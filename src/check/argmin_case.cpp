@@ -1,11 +1,7 @@
-#include <cmath>
-
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 Case argmin_case(Setup& s) {
   const auto [count, cols, k] = s.shape;
@@ -14,23 +10,16 @@ Case argmin_case(Setup& s) {
   const Tensor labels(int32, {count}), distances(bytes ? int32 : float64, {count});
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < rows.extent(1); ++row) {
-      std::pair<double, int64_t> best{INFINITY, 0};
-      for (int64_t center = 0; center < centers.extent(1); ++center) {
-        double sum = 0;
-        for (int64_t col = 0; col < rows.extent(0); ++col) {
-          const double difference = rows(col, row) - centers(col, center);
-          sum += difference * difference;
-        }
-        best = std::min(best, {sum, center});
-      }
+      const auto best = lowest_of(centers.extent(1), [&](int64_t center) {
+        return ordered_sum(rows.extent(0), false, [&](int64_t j) { return square(rows(j, row) - centers(j, center)); });
+      });
       tally.same_integer(labels.at<int32_t>(row), best.second, "labels", row);
       tally.same_bits(distances(row), best.first, "distances", row);
     }
   };
-  return {[=, kernel = s.kernel] { kernel(rows, centers, labels, distances); },
-          {labels, distances},
-          {bytes ? Unit::int8_operations : Unit::float64_operations, (bytes ? 2 : 3) * count * cols * k},
-          compare};
+  const Call call = s.call(rows, centers).into(labels, distances);
+  return {
+      call, {bytes ? Unit::int8_operations : Unit::float64_operations, (bytes ? 2 : 3) * count * cols * k}, compare};
 }
 
 }  // namespace

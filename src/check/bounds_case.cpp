@@ -1,18 +1,13 @@
-#include <algorithm>
-#include <cmath>
-
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
 
-using enum ElementType;
-
 /// The shape's columns are the groups of centers.
 Case loosen_case(Setup& s) {
   const int64_t rows = s.shape.rows, groups = std::min<int64_t>(s.shape.cols, 32);
-  const auto distance = [&](int64_t, int64_t) { return std::abs(s.value(float32)); };
-  const auto shift = [&](int64_t, int64_t) { return s.below(3) == 0 ? 0 : std::abs(s.value(float32)) / 8; };
+  const auto distance = [&] { return std::abs(s.value(float32)); };
+  const auto shift = [&] { return s.below(3) == 0 ? 0 : std::abs(s.value(float32)) / 8; };
   const Tensor labels = s.labels();
   const Tensor center_shifts = Tensor(float32, {s.shape.centers}).fill(shift);
   const Tensor group_shifts = Tensor(float32, {groups}).fill(shift);
@@ -37,10 +32,8 @@ Case loosen_case(Setup& s) {
       tally.same_integer(doubts.at<uint32_t>(row), doubted, "doubts", row);
     }
   };
-  return {s.call(labels, center_shifts, group_shifts, upper, lower, doubts),
-          {upper, lower, doubts},
-          traffic({labels, upper, upper, lower, lower, doubts}),
-          compare};
+  const Call call = s.call(labels, center_shifts, group_shifts).into(upper, lower, doubts);
+  return {call, traffic({labels, upper, upper, lower, lower, doubts}), compare};
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ void Tally::within(double found, double least, double most, std::string_view wha
   count(found >= least && found <= most, what, i, j, found, ", outside ", least, " to ", most);
 }
 
-void Tally::each(const Tensor& found, std::string_view what, const std::function<double(int64_t, int64_t)>& expected) {
+void Tally::each(const Tensor& found, std::string_view what, const ByIndex& expected) {
   for (int64_t j = 0; j < found.extent(1); ++j) {
     for (int64_t i = 0; i < found.extent(0); ++i) same_bits(found(i, j), expected(i, j), what, i, j);
   }

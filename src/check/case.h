@@ -18,7 +18,7 @@ class Tally {
   void same_integer(int64_t found, int64_t expected, std::string_view what, int64_t i = 0, int64_t j = 0);
   void within(double found, double least, double most, std::string_view what, int64_t i = 0, int64_t j = 0);
   /// Each element of a vector or a matrix has the bits of expected(i, j). Its integers must be below 2^53.
-  void each(const Tensor& found, std::string_view what, const std::function<double(int64_t, int64_t)>& expected);
+  void each(const Tensor& found, std::string_view what, const ByIndex& expected);
 
   /// Adds the counts of another tally, whose first mismatch happened at `place`.
   void merge(const Tally& other, std::string_view place);
@@ -46,10 +46,20 @@ struct Work {
 /// The bytes in these arrays. One that is read and written is listed twice.
 Work traffic(std::initializer_list<Tensor> arrays);
 
+/// A call that keeps its arguments. The work is that of reading or writing each array among them once.
+struct Call {
+  std::function<void()> run;
+  std::vector<Tensor> outputs;
+  Work work;
+};
+
 class Case {
  public:
   /// `compare` judges one call on the outputs as they are now, which matters where a kernel updates them in place.
   Case(std::function<void()> call, std::vector<Tensor> outputs, Work work, std::function<void(Tally&)> compare);
+  Case(const Call& call, std::function<void(Tally&)> compare) : Case(call, call.work, std::move(compare)) {}
+  Case(const Call& call, Work work, std::function<void(Tally&)> compare)
+      : Case(call.run, call.outputs, work, std::move(compare)) {}
 
   /// Keeps something alive that the call needs.
   void hold(std::shared_ptr<void> needed) { held_ = std::move(needed); }

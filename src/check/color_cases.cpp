@@ -1,13 +1,7 @@
-#include <algorithm>
-#include <bit>
-#include <cmath>
-
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 double light_of(double value) {
   const double coded = value / 255;
@@ -41,7 +35,7 @@ Case points_case(Setup& s) {
     if (s.values == Values::ragged) color = (color & 0x01010101) * 255;
     colors.at<uint32_t>(row) = color;
   }
-  const Tensor light = Tensor(float64, {256}).fill([](int64_t i, int64_t) { return light_of(static_cast<double>(i)); });
+  const Tensor light = Tensor(float64, {256}).fill([](int64_t i) { return light_of(static_cast<double>(i)); });
   const auto compare = [=, lab = s.variant == "lab"](Tally& tally) {
     // Half a step of the grid, and the cube roots' error.
     constexpr double kError = 0x1p-17 + 0x1p-20;
@@ -52,39 +46,36 @@ Case points_case(Setup& s) {
       }
     }
   };
-  return {s.call(colors, light, points), {points}, traffic({colors, points}), compare};
+  return {s.call(colors, light).into(points), compare};
 }
 
 Case nearest_case(Setup& s) {
-  const int64_t rows = detail::round_up(s.shape.rows, s.kernel.parameter("tile")), cols = 4 - s.shape.cols % 2;
+  const int64_t rows = round_up(s.shape.rows, s.kernel.parameter("tile")), cols = 4 - s.shape.cols % 2;
   const int64_t k = s.shape.centers;
   const Tensor points = s.data(float32, rows, cols), centers = s.data(float64, cols, k);
-  const Tensor candidates = Tensor(int32, {s.irregular ? k / 2 + 1 : k}).fill([&](int64_t i, int64_t) {
+  const Tensor candidates = Tensor(int32, {s.irregular ? k / 2 + 1 : k}).fill([&](int64_t i) {
     return static_cast<double>(s.irregular ? s.below(k) : i);
   });
   const Tensor labels(int32, {rows}), distances(float64, {rows});
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < rows; ++row) {
-      std::pair<double, int64_t> best(HUGE_VAL, 0);
-      for (int64_t i = 0; i < candidates.extent(0); ++i) {
+      const auto best = lowest_of(candidates.extent(0), [&](int64_t i) {
         const auto term = [&](int64_t c) { return square(points(row, c) - centers(c, candidates.at<int32_t>(i))); };
-        best = std::min(best, {ordered_sum(cols, false, term), i});
-      }
+        return ordered_sum(cols, false, term);
+      });
       tally.same_integer(labels.at<int32_t>(row), candidates.at<int32_t>(best.second), "labels", row);
       tally.same_bits(distances(row), best.first, "distances", row);
     }
   };
-  return {s.call(points, centers, candidates, labels, distances),
-          {labels, distances},
-          {Unit::float64_operations, 3 * rows * cols * candidates.extent(0)},
-          compare};
+  const Call call = s.call(points, centers, candidates).into(labels, distances);
+  return {call, {Unit::float64_operations, 3 * rows * cols * candidates.extent(0)}, compare};
 }
 
 Case sums_case(Setup& s) {
   const int64_t rows = s.shape.rows, cols = 4 - s.shape.cols % 2, k = s.shape.centers;
-  const auto steps = [&](int64_t, int64_t) { return static_cast<double>(s.below(1 << 25) - (1 << 24)) * 0x1p-16; };
+  const auto steps = [&] { return static_cast<double>(s.below(1 << 25) - (1 << 24)) * 0x1p-16; };
   const Tensor points = s.matrix(float32, rows, cols).fill(steps), labels = s.labels(), sums = s.matrix(int64, 5, k);
-  const Tensor weights = Tensor(uint32, {rows}).fill([&](int64_t, int64_t) {
+  const Tensor weights = Tensor(uint32, {rows}).fill([&] {
     return static_cast<double>(1 + s.below(s.values == Values::ragged ? INT32_MAX / rows : 9));
   });
   const auto compare = [=](Tally& tally) {
@@ -98,10 +89,7 @@ Case sums_case(Setup& s) {
       for (int c = 0; c < 5; ++c) tally.same_integer(sums.at<int64_t>(c, label), expected[label][c], "sums", c, label);
     }
   };
-  return {s.call(points, weights, labels, static_cast<int32_t>(k), sums),
-          {sums},
-          traffic({points, weights, labels, sums}),
-          compare};
+  return {s.call(points, weights, labels, static_cast<int32_t>(k)).into(sums), compare};
 }
 
 using Point = std::array<int16_t, 4>;
@@ -137,12 +125,10 @@ struct DiffusionCase {
     for (int64_t row = 0; row < outputs[0].extent(0); ++row) {
       const std::array<double, 4> goal = wanted(row);
       const int transparency = points.at<Point>(row + 1, slot(0))[3];
-      std::pair<double, int64_t> best(HUGE_VAL, 0);
-      for (int64_t entry = transparency == 0 ? first_opaque : 0; entry < palette.extent(0); ++entry) {
-        double distance = 0;
-        for (int c = 0; c < 4; ++c) distance += std::pow(goal[c] - palette.at<Point>(entry)[c], 2);
-        best = std::min(best, {distance, entry});
-      }
+      const auto best = lowest_of(palette.extent(0), [&](int64_t entry) {
+        const auto term = [&](int64_t c) { return square(goal[c] - palette.at<Point>(entry)[c]); };
+        return transparency == 0 && entry < first_opaque ? HUGE_VAL : ordered_sum(4, false, term);
+      });
       tally.same_integer(outputs[0].at<int32_t>(row), best.second, "entry", row);
       for (int c = 0; c < 4; ++c) {
         const int64_t left_over = std::llround(goal[c]) - palette.at<Point>(best.second)[c];
@@ -153,8 +139,8 @@ struct DiffusionCase {
 };
 
 Case diffusion_case(Setup& s) {
-  const int64_t rows = detail::round_up(s.shape.rows, s.kernel.parameter("tile"));
-  const int64_t entries = detail::round_up(s.shape.centers, 32) + (s.irregular ? 32 : 0);
+  const int64_t rows = round_up(s.shape.rows, s.kernel.parameter("tile"));
+  const int64_t entries = round_up(s.shape.centers, 32) + (s.irregular ? 32 : 0);
   const auto below = [&](int64_t limit) { return static_cast<int32_t>(s.below(limit)); };
   const auto value = [&] {
     const int32_t largest = s.values == Values::spread ? 2047 : s.values == Values::ties ? 1 : 40;

@@ -1,15 +1,12 @@
 // The kernels that copy rows from one layout or type to another.
-#include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "check/recipes.h"
+#include "runtime/with_type.h"
 
 namespace nearkit::check {
 
 namespace {
-
-using enum ElementType;
 
 /// Any bits that float64 holds, with infinities and NaNs only among irregular 16-bit floats. Returns the value.
 double set_random(Setup& s, std::byte* element) {
@@ -19,29 +16,17 @@ double set_random(Setup& s, std::byte* element) {
   };
   const uint64_t bits = s.bits();
   const ElementType type = s.variant == "float16" ? float16 : s.variant == "bfloat16" ? bfloat16 : s.type;
-  switch (type) {
-    case int8:
-      return set(static_cast<int8_t>(bits));
-    case uint8:
-      return set(static_cast<uint8_t>(bits));
-    case int16:
-      return set(static_cast<int16_t>(bits));
-    case uint16:
-      return set(static_cast<uint16_t>(bits));
-    case int32:
-      return set(static_cast<int32_t>(bits));
-    case uint32:
-      return set(static_cast<uint32_t>(bits));
-    case uint64:
-      return set(bits >> 11 << s.below(12));
-    case int64:
-      return set(static_cast<int64_t>(bits) >> 11);
-    case float32:
-      return set(static_cast<float>(s.value(float32)));
-    case float64:
-      return set(s.value(float64));
-    default:
-      break;
+  if (type != float16 && type != bfloat16) {
+    double value = 0;
+    detail::with_type(type, [&]<class T>(T) {
+      if constexpr (std::is_floating_point_v<T>) {
+        value = set(static_cast<T>(s.value(type)));
+      } else {
+        // No more than 53 of them are significant.
+        value = set(static_cast<T>(sizeof(T) < 8 ? static_cast<T>(bits) : static_cast<T>(bits) >> 11 << s.below(12)));
+      }
+    });
+    return value;
   }
   const int digits = type == float16 ? 10 : 7, bias = type == float16 ? 15 : 127;
   const bool finite = !s.irregular || s.below(16) > 0;
@@ -90,22 +75,19 @@ Case convert_case(Setup& s) {
 /// The last listed row fills up the output.
 Case gather_columns_case(Setup& s) {
   const bool wide = s.variant == "wide";
-  const int64_t cols = detail::round_up(s.shape.cols, wide ? 8 : 1), count = s.stored_rows();
+  const int64_t cols = round_up(s.shape.cols, wide ? 8 : 1), count = s.stored_rows();
   const Tensor stored =
-      (wide ? s.matrix(int32, cols, count) : s.matrix(int32, count, cols)).fill([&](int64_t, int64_t) {
-        return s.below(1 << 30);
-      });
+      (wide ? s.matrix(int32, cols, count) : s.matrix(int32, count, cols)).fill([&] { return s.below(1 << 30); });
   detail::Array rows = stored;
   if (!wide) std::swap(rows.dims[0], rows.dims[1]);
-  const Tensor index = s.row_list(), columns = s.matrix(int32, detail::round_up(s.shape.rows, 8), cols);
+  const Tensor index = s.row_list(), columns = s.matrix(int32, round_up(s.shape.rows, 8), cols);
   const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < columns.extent(0); ++i) {
+    tally.each(columns, "columns", [&](int64_t i, int64_t col) {
       const int64_t row = index.at<int32_t>(std::min(i, index.extent(0) - 1));
-      for (int64_t col = 0; col < cols; ++col)
-        tally.same_bits(columns(i, col), wide ? stored(col, row) : stored(row, col), "columns", i, col);
-    }
+      return wide ? stored(col, row) : stored(row, col);
+    });
   };
-  return {s.call(rows, index, columns), {columns}, traffic({index, columns, columns}), compare};
+  return {s.call(rows, index).into(columns), traffic({index, columns, columns}), compare};
 }
 
 }  // namespace

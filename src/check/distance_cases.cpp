@@ -1,15 +1,10 @@
 // The kernels whose float64 results define every answer. They are compared bit for bit.
-#include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "check/recipes.h"
 #include "nearkit/assign.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 /// The driver refuses a row of zeros before a kernel divides by its length.
 Tensor with_directions(const Tensor& rows) {
@@ -50,31 +45,29 @@ Case pair_case(Setup& s) {
   const Tensor row_index = kConfirms ? s.row_list_with_holes() : s.row_list();
   const Tensor centers = with_directions(s.data(float64, cols, s.shape.centers)), center_index = s.labels();
   copy_row(rows, std::max(row_index.at<int32_t>(0), 0), centers, center_index.at<int32_t>(0));
-  const auto level = [&](int64_t, int64_t) { return kConfirms && s.irregular ? s.below(3) : 0; };
+  const auto level = [&] { return kConfirms && s.irregular ? s.below(3) : 0; };
   const Tensor lower = Tensor(float32, {s.shape.rows}).fill(level),
                limits = Tensor(float32, {s.stored_rows()}).fill(level);
   const Tensor distances(float64, {s.shape.rows});
   const auto compare = [=, wide = s.variant == "wide"](Tally& tally) {
-    tally.each(distances, "distances", [&](int64_t i, int64_t) {
+    tally.each(distances, "distances", [&](int64_t i) {
       const int64_t row = row_index.at<int32_t>(i);
       if (row < 0 || lower(i) > limits(row)) return std::numeric_limits<double>::max();
       return defined_distance<kMetric>(cols, wide, row_of(rows, row), row_of(centers, center_index.at<int32_t>(i)));
     });
   };
-  return {kConfirms ? s.call(rows, row_index, centers, center_index, lower, limits, distances)
-                    : s.call(rows, row_index, centers, center_index, distances),
-          {distances},
-          traffic({rows, row_index, center_index, distances}),
-          compare};
+  const Call call = kConfirms ? s.call(rows, row_index, centers, center_index, lower, limits).into(distances)
+                              : s.call(rows, row_index, centers, center_index).into(distances);
+  return {call, traffic({rows, row_index, center_index, distances}), compare};
 }
 
 /// The shape's rows are tiles, each with a few of the centers.
 Case listed_case(Setup& s) {
   const int64_t tile = s.kernel.parameter("tile"), count = s.shape.rows, k = s.shape.centers;
   const int64_t cols = 1 + (s.shape.cols - 1) % s.kernel.parameter("cols");
-  const Tensor rows = Tensor(s.type, {cols, count * tile}).fill([&](int64_t, int64_t) { return s.value(s.type); });
+  const Tensor rows = Tensor(s.type, {cols, count * tile}).fill([&] { return s.value(s.type); });
   const Tensor centers = s.data(float64, cols, k), tiles(int32, {3, count});
-  const Tensor candidates = Tensor(int32, {k + count}).fill([&](int64_t, int64_t) { return s.below(k); });
+  const Tensor candidates = Tensor(int32, {k + count}).fill([&] { return s.below(k); });
   int64_t pairs = 0;
   for (int64_t i = 0; i < count; ++i) {
     tiles.set(static_cast<double>(s.irregular ? s.below((count - 1) * tile + 1) : i * tile), 0, i);
@@ -86,21 +79,18 @@ Case listed_case(Setup& s) {
   const auto compare = [=](Tally& tally) {
     for (int64_t i = 0; i < count; ++i) {
       for (int64_t lane = 0; lane < tile; ++lane) {
-        std::pair<double, int64_t> best(HUGE_VAL, 0);
-        for (int64_t at = i; at < i + tiles.at<int32_t>(2, i); ++at) {
-          best = std::min(best, {defined_distance<Metric::l2>(cols, false, row_of(rows, tiles.at<int32_t>(0, i) + lane),
-                                                              row_of(centers, candidates.at<int32_t>(at))),
-                                 at});
-        }
-        tally.same_integer(labels.at<int32_t>(lane, i), candidates.at<int32_t>(best.second), "labels", lane, i);
+        const auto label = [&](int64_t at) { return candidates.at<int32_t>(i + at); };
+        const auto row = row_of(rows, tiles.at<int32_t>(0, i) + lane);
+        const auto best = lowest_of(tiles.at<int32_t>(2, i), [&](int64_t at) {
+          return defined_distance<Metric::l2>(cols, false, row, row_of(centers, label(at)));
+        });
+        tally.same_integer(labels.at<int32_t>(lane, i), label(best.second), "labels", lane, i);
         tally.same_bits(distances(lane, i), best.first, "distances", lane, i);
       }
     }
   };
-  return {s.call(rows, tiles, candidates, centers, labels, distances),
-          {labels, distances},
-          {Unit::float64_operations, 3 * cols * pairs},
-          compare};
+  const Call call = s.call(rows, tiles, candidates, centers).into(labels, distances);
+  return {call, {Unit::float64_operations, 3 * cols * pairs}, compare};
 }
 
 /// An irregular case of products asks for cosine distances.
@@ -112,7 +102,7 @@ Case matrix_case(Setup& s) {
   const Tensor rows = with_directions(s.data(float64, shape.cols, shape.rows));
   const Tensor centers = with_directions(s.data(float64, shape.cols, shape.centers));
   copy_row(rows, 0, centers, shape.centers - 1);
-  const Tensor panels(float64, {panel, shape.cols, detail::ceil_div(shape.centers, panel)});
+  const Tensor panels(float64, {panel, shape.cols, ceil_div(shape.centers, panel)});
   for (int64_t i = 0; i < shape.centers; ++i) {
     for (int64_t col = 0; col < shape.cols; ++col) panels.set(centers(col, i), i % panel, col, i / panel);
   }
@@ -125,42 +115,35 @@ Case matrix_case(Setup& s) {
   const Tensor row_norms = norms_of(rows), center_norms = norms_of(centers);
   const Tensor distances = s.matrix(float64, shape.centers, shape.rows);
   const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < shape.rows; ++row) {
-      for (int64_t center = 0; center < shape.centers; ++center) {
-        const auto x = row_of(rows, row), c = row_of(centers, center);
-        const double expected = cosine ? defined_distance<Metric::cosine>(shape.cols, wide, x, c)
-                                       : defined_distance<kMetric>(shape.cols, wide, x, c);
-        tally.same_bits(distances(center, row), expected, "distances", center, row);
-      }
-    }
+    tally.each(distances, "distances", [&](int64_t center, int64_t row) {
+      const auto x = row_of(rows, row), c = row_of(centers, center);
+      return cosine ? defined_distance<Metric::cosine>(shape.cols, wide, x, c)
+                    : defined_distance<kMetric>(shape.cols, wide, x, c);
+    });
   };
-  const auto call = [=, kernel = s.kernel] {
-    kMetric == Metric::l2 ? kernel(rows, panels, distances)
-                          : kernel(rows, panels, int32_t{cosine}, row_norms, center_norms, distances);
-  };
+  const Call call = kMetric == Metric::l2
+                        ? s.call(rows, panels).into(distances)
+                        : s.call(rows, panels, int32_t{cosine}, row_norms, center_norms).into(distances);
   const int64_t operations = (kMetric == Metric::l2 ? 3 : 2) * shape.rows * shape.cols * shape.centers;
-  return {call, {distances}, {Unit::float64_operations, operations}, compare};
+  return {call, {Unit::float64_operations, operations}, compare};
 }
 
 Case unit_case(Setup& s) {
   const Tensor rows = with_directions(s.data(s.type, s.shape.cols, s.shape.rows));
   const Tensor unit = s.matrix(float64, s.shape.cols, s.shape.rows), lengths(float64, {s.shape.rows});
-  const auto compare = [=, shape = s.shape](Tally& tally) {
-    for (int64_t row = 0; row < shape.rows; ++row) {
-      const double length = std::sqrt(ordered_sum(shape.cols, true, [&](int64_t j) { return square(rows(j, row)); }));
-      tally.same_bits(lengths(row), length, "lengths", row);
-      for (int64_t col = 0; col < shape.cols; ++col) {
-        tally.same_bits(unit(col, row), rows(col, row) / length, "unit", col, row);
-      }
-    }
+  const auto compare = [=](Tally& tally) {
+    tally.each(lengths, "lengths", [&](int64_t row) {
+      return std::sqrt(ordered_sum(rows.extent(0), true, [&](int64_t j) { return square(rows(j, row)); }));
+    });
+    tally.each(unit, "unit", [&](int64_t col, int64_t row) { return rows(col, row) / lengths(row); });
   };
-  return {s.call(rows, unit, lengths), {unit, lengths}, traffic({rows, unit, lengths}), compare};
+  return {s.call(rows).into(unit, lengths), compare};
 }
 
 /// The shape's centers are the candidates. The newest seed comes before them.
 Case seed_case(Setup& s) {
   const int64_t cols = s.shape.cols, candidates = std::min<int64_t>(s.shape.centers, 32), blocks = s.irregular ? 3 : 1;
-  const int64_t block_rows = detail::round_up(detail::ceil_div(s.shape.rows, blocks), s.kernel.parameter("tile"));
+  const int64_t block_rows = round_up(ceil_div(s.shape.rows, blocks), s.kernel.parameter("tile"));
   const int64_t rows = blocks * block_rows;
   const Tensor values = s.data(s.type, rows, cols);
   const Tensor centers = s.data(float64, cols, candidates + 1);
@@ -170,7 +153,7 @@ Case seed_case(Setup& s) {
   };
 
   double largest = 1;
-  const Tensor before = Tensor(float64, {rows}).fill([&](int64_t row, int64_t) {
+  const Tensor before = Tensor(float64, {rows}).fill([&](int64_t row) {
     const double to_seed = distance(row, 0);
     largest = std::max(largest, to_seed);
     return s.below(8) == 0 ? HUGE_VAL : to_seed * static_cast<double>(s.below(5)) / 2;
@@ -194,10 +177,8 @@ Case seed_case(Setup& s) {
       }
     }
   };
-  return {s.call(values, centers, weights, scale, static_cast<int32_t>(block_rows), closest, potentials),
-          {closest, potentials},
-          {Unit::float64_operations, 3 * rows * cols * (candidates + 1)},
-          compare};
+  const Call call = s.call(values, centers, weights, scale, static_cast<int32_t>(block_rows)).into(closest, potentials);
+  return {call, {Unit::float64_operations, 3 * rows * cols * (candidates + 1)}, compare};
 }
 
 std::vector<TypicalCall> typical_pairs() {

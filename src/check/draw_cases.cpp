@@ -1,16 +1,10 @@
 // The kernels of k-means++ on a pool of candidates. They are compared bit for bit.
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <tuple>
 
 #include "check/recipes.h"
 #include "check/running_sums.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 constexpr int64_t kSlots = 128, kBins = 32;
 enum Status { kRandom, kTotal, kSeeds, kNext, kWinner, kGoingOn };
@@ -33,7 +27,7 @@ struct Sampled {
 
   Sampled(Setup& s, int64_t rows)
       : count(rows),
-        closest(Tensor(float64, {rows}).fill([&](int64_t, int64_t) { return random_distance(s); })),
+        closest(Tensor(float64, {rows}).fill([&] { return random_distance(s); })),
         weights(s.weights(rows)),
         scale(s.values == Values::ties     ? 1
               : s.values == Values::spread ? 0x1p36
@@ -52,22 +46,16 @@ Case weigh_case(Setup& s) {
   const Sampled rows(s, s.shape.rows);
   const Tensor products(float64, {rows.count});
   const auto compare = [=](Tally& tally) {
-    tally.each(products, "products",
-               [&](int64_t i, int64_t) { return rows.closest(i) * rows.weights(i) * rows.scale; });
+    tally.each(products, "products", [&](int64_t i) { return rows.closest(i) * rows.weights(i) * rows.scale; });
   };
-  return {s.call(rows.closest, rows.weights, rows.scale, products),
-          {products},
-          traffic({rows.closest, rows.weights, products}),
-          compare};
+  return {s.call(rows.closest, rows.weights, rows.scale).into(products), compare};
 }
 
 Case sums_case(Setup& s) {
   const Sampled rows(s, rows_to_sum(s));
   const Tensor sums = running_blocks(rows.count);
-  return {s.call(rows.closest, rows.weights, rows.scale, sums),
-          {sums},
-          traffic({rows.closest, rows.weights, sums}),
-          [=](Tally& tally) { compare_running_sums(tally, sums, rows.sums()); }};
+  const auto compare = [=](Tally& tally) { compare_running_sums(tally, sums, rows.sums()); };
+  return {s.call(rows.closest, rows.weights, rows.scale).into(sums), compare};
 }
 
 /// The shape's centers are the draws. Irregular rows have others before and after them.
@@ -78,7 +66,7 @@ Case draw_case(Setup& s) {
   const int64_t total = std::max<int64_t>(before + own + (s.irregular ? s.below(own + 2) : 0), 1);
   const uint64_t random = s.bits();
   const auto untouched = [&](ElementType type) {
-    return Tensor(type, {s.shape.centers}).fill([](int64_t, int64_t) { return kUntouched; });
+    return Tensor(type, {s.shape.centers}).fill([] { return kUntouched; });
   };
   const Tensor distances = untouched(float64), weights = untouched(float64), drawn = untouched(int64);
   const auto compare = [=](Tally& tally) {
@@ -92,10 +80,9 @@ Case draw_case(Setup& s) {
       tally.same_bits(drawn(i), row < 0 ? kUntouched : static_cast<double>(rows.weight(row)), "sampling weights", i);
     }
   };
-  return {s.call(rows.closest, rows.weights, rows.scale, sums, random, total, before, index, distances, weights, drawn),
-          {index, distances, weights, drawn},
-          traffic({index, distances, weights, drawn}),
-          compare};
+  const Call call = s.call(rows.closest, rows.weights, rows.scale, sums, random, total, before)
+                        .into(index, distances, weights, drawn);
+  return {call, traffic({index, distances, weights, drawn}), compare};
 }
 
 /// Each row is paired with a few of the slots, which are the shape's centers. An irregular list has holes.
@@ -104,9 +91,9 @@ struct Gains {
   Tensor rows{int32, {size}}, slot_index{int32, {size}}, distances{float64, {size}};
 
   explicit Gains(Setup& s) : slots(std::min(s.shape.centers, kSlots)), size(s.shape.rows * run) {
-    rows.fill([&](int64_t i, int64_t) { return s.irregular && s.below(4) == 0 ? -1 : i / run; });
-    slot_index.fill([&, first = s.below(slots)](int64_t i, int64_t) { return (first + i) % slots; });
-    distances.fill([&](int64_t, int64_t) { return random_distance(s); });
+    rows.fill([&](int64_t i) { return s.irregular && s.below(4) == 0 ? -1 : i / run; });
+    slot_index.fill([&, first = s.below(slots)](int64_t i) { return (first + i) % slots; });
+    distances.fill([&] { return random_distance(s); });
   }
 };
 
@@ -114,8 +101,8 @@ struct Gains {
 Case savings_case(Setup& s) {
   const Sampled rows(s, s.shape.rows);
   const Gains gains(s);
-  const Tensor taken = Tensor(int32, {gains.slots}).fill([&](int64_t, int64_t) { return s.below(2); });
-  const Tensor savings = s.matrix(int64, kBins, gains.slots).fill([](int64_t, int64_t) { return 5; });
+  const Tensor taken = Tensor(int32, {gains.slots}).fill([&] { return s.below(2); });
+  const Tensor savings = s.matrix(int64, kBins, gains.slots).fill([] { return 5; });
   const auto compare = [=](Tally& tally) {
     std::vector<int64_t> expected(gains.slots, 5 * kBins);
     for (int64_t i = 0; i < gains.size; ++i) {
@@ -128,10 +115,9 @@ Case savings_case(Setup& s) {
       tally.same_integer(std::reduce(bins, bins + kBins), expected[slot], "savings", slot);
     }
   };
-  return {s.call(rows.closest, rows.weights, rows.scale, gains.rows, gains.slot_index, gains.distances, taken, savings),
-          {savings},
-          traffic({rows.closest, rows.weights, gains.rows, gains.slot_index, gains.distances}),
-          compare};
+  const Call call = s.call(rows.closest, rows.weights, rows.scale, gains.rows, gains.slot_index, gains.distances, taken)
+                        .into(savings);
+  return {call, traffic({rows.closest, rows.weights, gains.rows, gains.slot_index, gains.distances}), compare};
 }
 
 Case accept_case(Setup& s) {
@@ -148,10 +134,9 @@ Case accept_case(Setup& s) {
     }
     tally.each(closest, "closest", expected);
   };
-  return {s.call(gains.rows, gains.slot_index, gains.distances, status, static_cast<int32_t>(rows.count), closest),
-          {closest},
-          traffic({gains.rows, gains.slot_index}),
-          compare};
+  const Call call =
+      s.call(gains.rows, gains.slot_index, gains.distances, status, static_cast<int32_t>(rows.count)).into(closest);
+  return {call, traffic({gains.rows, gains.slot_index}), compare};
 }
 
 /// The shape's rows are the pool, and its last slot fills up the distances. Each reason to stop comes up now and then.
@@ -160,15 +145,14 @@ Case round_case(Setup& s) {
   const int64_t size = 1 + (s.shape.rows - 1) % kSlots;
   const auto candidates = static_cast<int32_t>(1 + s.shape.centers % 4);
   const Sampled pool(s, size);
-  const Tensor distances = Tensor(float64, {kSlots}).fill([&](int64_t slot, int64_t) {
+  const Tensor distances = Tensor(float64, {kSlots}).fill([&](int64_t slot) {
     return slot < size ? pool.closest(slot) / static_cast<double>(1 + s.below(2)) : std::nan("");
   });
-  const Tensor taken =
-      Tensor(int32, {kSlots}).fill([&](int64_t slot, int64_t) { return slot < size && s.below(4) == 0; });
-  const Tensor winners = Tensor(int32, {kSlots}).fill([&](int64_t, int64_t) { return s.below(size); });
+  const Tensor taken = Tensor(int32, {kSlots}).fill([&](int64_t slot) { return slot < size && s.below(4) == 0; });
+  const Tensor winners = Tensor(int32, {kSlots}).fill([&] { return s.below(size); });
   const Tensor drawn =
-      Tensor(int64, {size}).fill([&](int64_t slot, int64_t) { return std::max<int64_t>(pool.weight(slot), 1); });
-  const Tensor between = s.matrix(float64, size, size).fill([&](int64_t, int64_t) { return 2 * random_distance(s); });
+      Tensor(int64, {size}).fill([&](int64_t slot) { return std::max<int64_t>(pool.weight(slot), 1); });
+  const Tensor between = s.matrix(float64, size, size).fill([&] { return 2 * random_distance(s); });
   const Tensor savings = s.matrix(int64, kBins, size).fill([&](int64_t bin, int64_t slot) {
     return s.values == Values::ties ? int64_t{bin == slot % kBins} * s.below(2) : s.below(int64_t{1} << 40);
   });
@@ -214,11 +198,10 @@ Case round_case(Setup& s) {
       tally.same_integer(next_status.at<int64_t>(i), after[i], "status", i);
     }
   };
-  return {s.call(distances, taken, winners, status, pool.weights, drawn, between, savings, pool.scale, candidates,
-                 kFirstSeeds, k, least_total, next_distances, next_taken, next_winners, next_status),
-          {next_distances, next_taken, next_winners, next_status},
-          traffic({savings, next_distances, next_taken, next_winners, next_status}),
-          compare};
+  const Call call = s.call(distances, taken, winners, status, pool.weights, drawn, between, savings, pool.scale,
+                           candidates, kFirstSeeds, k, least_total)
+                        .into(next_distances, next_taken, next_winners, next_status);
+  return {call, traffic({savings, next_distances, next_taken, next_winners, next_status}), compare};
 }
 
 }  // namespace

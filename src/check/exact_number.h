@@ -24,6 +24,11 @@ class ExactNumber {
   /// Adds count * unit, where the unit is a power of two.
   void add_units(int64_t count, double unit);
 
+  /// Adds count(limb) of each of the units but the last, which make_units has beyond the limbs.
+  void add_limbs(const Tensor& units, const auto& count) {
+    for (int64_t limb = 0; limb + 1 < units.extent(0); ++limb) add_units(count(limb), units(limb));
+  }
+
   /// Within a few roundings of the number, and 0 only if it is.
   [[nodiscard]] double approximate() const;
 

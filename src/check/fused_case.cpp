@@ -1,6 +1,4 @@
 // The fused kernel keeps a screen's contract, and its sums are exactly those of its own labels.
-#include <algorithm>
-#include <cmath>
 
 #include "check/exact_number.h"
 #include "check/recipes.h"
@@ -9,22 +7,20 @@
 namespace nearkit::check {
 namespace {
 
-using enum ElementType;
-
 constexpr int kLimbBits = 43;
 
 /// Units that hold every digit of these values.
 Tensor units_for(const Tensor& values) {
   const auto [lowest, top] = bit_range(values);
-  return make_units(lowest, kLimbBits, detail::ceil_div(top + 3 - lowest, kLimbBits));
+  return make_units(lowest, kLimbBits, ceil_div(top + 3 - lowest, kLimbBits));
 }
 
 Case fused_case(Setup& s) {
   const int64_t count = s.shape.rows, cols = s.shape.cols, k = std::min<int64_t>(s.shape.centers, 16);
-  const int64_t rows = detail::round_up(count, s.kernel.parameter("tile"));
-  const int64_t padded = detail::round_up(k, s.kernel.parameter("panel"));
+  const int64_t rows = round_up(count, s.kernel.parameter("tile"));
+  const int64_t padded = round_up(k, s.kernel.parameter("panel"));
   const Tensor columns = s.data(float32, rows, cols), units = units_for(columns);
-  const Tensor origin = Tensor(float32, {cols}).fill([&](int64_t, int64_t) { return s.value(float32) * kScale; });
+  const Tensor origin = Tensor(float32, {cols}).fill([&] { return s.value(float32) * kScale; });
   const auto centered = [&](double x, int64_t col) { return static_cast<float>(x * kScale - origin(col)); };
 
   const auto slack = static_cast<float>(static_cast<double>(3 * cols + 16) * 0x1.01p-24);
@@ -54,20 +50,16 @@ Case fused_case(Setup& s) {
       tally.same_integer(counts.at<int64_t>(label), std::ssize(members) - 1, "counts", label);
       for (int64_t col = 0; col < cols; ++col) {
         ExactNumber error;
-        for (int64_t limb = 0; limb < limbs; ++limb) {
-          error.add_units(sums.at<int64_t>(col, limb, label), units(limb));
-          error.add_units(1, units(limb));
-        }
+        error.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, label) + 1; });
         for (const int64_t row : members) error.add_product(columns(row, col), 1, -1);
         tally.same_bits(error.approximate(), 0, "error of sums", col, label);
       }
     }
   };
-  return {s.call(columns, static_cast<int32_t>(count), origin, float{kScale}, centers, unused_norms, slack, margin,
-                 units, position, upper, lower, second, sums, counts),
-          {position, upper, lower, second, sums, counts},
-          traffic({columns, position}),
-          compare};
+  const Call call =
+      s.call(columns, static_cast<int32_t>(count), origin, float{kScale}, centers, unused_norms, slack, margin, units)
+          .into(position, upper, lower, second, sums, counts);
+  return {call, traffic({columns, position}), compare};
 }
 
 }  // namespace

@@ -1,16 +1,10 @@
 // The kernels that select and weigh neighbours. The shape's centers are the candidates, or the neighbours.
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <limits>
 #include <map>
 
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 constexpr double kAbsent = std::numeric_limits<double>::max();
 
@@ -19,7 +13,7 @@ constexpr double kAbsent = std::numeric_limits<double>::max();
 Case shortest_case(Setup& s) {
   const int64_t tile = s.kernel.parameter("tile"), panel = s.kernel.parameter("panel");
   const int64_t slots = s.kernel.parameter("slots"), cols = 2 + s.shape.cols % 2;
-  const int64_t rows = detail::round_up(s.shape.rows, tile), panels = detail::ceil_div(s.shape.centers, panel);
+  const int64_t rows = round_up(s.shape.rows, tile), panels = ceil_div(s.shape.centers, panel);
   const Tensor queries = s.data(float64, rows, cols), candidates = s.data(float64, (panels + 2) * panel, cols);
   const Tensor groups = s.matrix(int64, 5, rows / tile);
   const Tensor last_distances(float64, {rows}), last_positions(int32, {rows});
@@ -61,17 +55,16 @@ Case shortest_case(Setup& s) {
       }
     }
   };
-  return {s.call(queries, candidates, groups, static_cast<int32_t>(panels), last_distances, last_positions,
-                 int32_t{s.irregular}, distances, positions),
-          {distances, positions},
-          {Unit::float64_operations, rows * panels * panel * (3 * cols + slots)},
-          compare};
+  const Call call = s.call(queries, candidates, groups, static_cast<int32_t>(panels), last_distances, last_positions,
+                           int32_t{s.irregular})
+                        .into(distances, positions);
+  return {call, {Unit::float64_operations, rows * panels * panel * (3 * cols + slots)}, compare};
 }
 
 /// Sorted lists of neighbours, some of them short if irregular.
 struct Neighbors {
   explicit Neighbors(Setup& s)
-      : rows(detail::round_up(s.shape.rows, s.kernel.parameter("tile"))),
+      : rows(round_up(s.shape.rows, s.kernel.parameter("tile"))),
         slots(s.shape.centers),
         distances(s.matrix(float64, rows, slots)),
         positions(s.matrix(int32, rows, slots)),
@@ -122,16 +115,13 @@ Case means_case(Setup& s) {
       }
     }
   };
-  return {s.call(near.distances, near.positions, values, near.power, means),
-          {means},
-          traffic({near.distances, near.positions, means}),
-          compare};
+  return {s.call(near.distances, near.positions, values, near.power).into(means), compare};
 }
 
 Case votes_case(Setup& s) {
   constexpr double kSlack = 0x1p-22;
   const Neighbors near(s);
-  const Tensor values = s.matrix(float64, Neighbors::kListed, 1).fill([&](int64_t, int64_t) { return 1 + s.below(6); });
+  const Tensor values = s.matrix(float64, Neighbors::kListed, 1).fill([&] { return 1 + s.below(6); });
   const Tensor winners(float64, {near.rows});
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < near.rows; ++row) {
@@ -146,10 +136,7 @@ Case votes_case(Setup& s) {
                    "winners", row);
     }
   };
-  return {s.call(near.distances, near.positions, values, near.power, kSlack, winners),
-          {winners},
-          traffic({near.distances, near.positions, winners}),
-          compare};
+  return {s.call(near.distances, near.positions, values, near.power, kSlack).into(winners), compare};
 }
 
 }  // namespace

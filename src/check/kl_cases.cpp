@@ -1,13 +1,7 @@
-#include <algorithm>
-#include <bit>
-#include <cmath>
-
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 /// The kernels' two inputs, and the same values in float64.
 struct Pair {
@@ -80,7 +74,7 @@ Case sums_case(Setup& s) {
                      [&](double x, double y) { return std::exp(x) * in.limited(x - y); });
     }
   };
-  return {s.call(in.x, in.y, in.clip, sums), {sums}, traffic({in.x, in.y, sums}), compare};
+  return {s.call(in.x, in.y, in.clip).into(sums), compare};
 }
 
 Case normalizers_case(Setup& s) {
@@ -98,7 +92,7 @@ Case normalizers_case(Setup& s) {
       }
     }
   };
-  return {s.call(in.x, in.y, out[0], out[1], out[2], out[3]), out, traffic({in.x, in.y}), compare};
+  return {s.call(in.x, in.y).into(out[0], out[1], out[2], out[3]), compare};
 }
 
 /// The difference of two logits as the kernels round it, which decides what is clipped.
@@ -121,7 +115,7 @@ Case logit_sums_case(Setup& s) {
       });
     }
   };
-  return {s.call(in.x, in.y, shifts, in.clip, sums, clipped), {sums, clipped}, traffic({in.x, in.y}), compare};
+  return {s.call(in.x, in.y, shifts, in.clip).into(sums, clipped), compare};
 }
 
 Case gradient_case(Setup& s) {
@@ -142,7 +136,7 @@ Case gradient_case(Setup& s) {
       }
     }
   };
-  return {s.call(in.x, in.y, factors, in.clip, pulls, gradient), {gradient}, traffic({in.x, in.y, gradient}), compare};
+  return {s.call(in.x, in.y, factors, in.clip, pulls).into(gradient), compare};
 }
 
 Recipe with_tiles(Case (*make)(Setup&)) { return {make, {{{1, 32000}, "plain"}, {{8192, 3}, "narrow"}}}; }

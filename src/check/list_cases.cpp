@@ -1,6 +1,4 @@
 // The kernels that make and follow lists of rows.
-#include <algorithm>
-#include <bit>
 
 #include "check/recipes.h"
 #include "check/running_sums.h"
@@ -8,16 +6,14 @@
 namespace nearkit::check {
 namespace {
 
-using enum ElementType;
-
 /// Small enough for any of the types.
 Tensor small_values(Setup& s, int64_t count, int64_t kinds) {
-  return Tensor(s.type, {count}).fill([&](int64_t, int64_t) { return s.below(kinds) - 1; });
+  return Tensor(s.type, {count}).fill([&] { return s.below(kinds) - 1; });
 }
 
 /// The words of a row have a few marks, or by the kind of values all or none, half, or hardly any.
 Tensor random_marks(Setup& s, int64_t rows) {
-  const int64_t panels = detail::ceil_div(s.shape.centers, 64) + (s.irregular ? 2 : 0);
+  const int64_t panels = ceil_div(s.shape.centers, 64) + (s.irregular ? 2 : 0);
   const Tensor marks = s.matrix(uint64, rows, panels);
   for (int64_t i = 0; i < rows * panels; ++i) {
     uint64_t few = 0;
@@ -41,7 +37,7 @@ Case count_case(Setup& s) {
   const auto least = static_cast<int32_t>(1 + s.below(2));
   const Tensor marks = random_marks(s, rows_to_sum(s)), ends = running_blocks(marks.extent(0));
   const auto compare = [=](Tally& tally) { compare_running_sums(tally, ends, ends_of(marks, least)); };
-  return {s.call(marks, least, ends), {ends}, traffic({marks, ends}), compare};
+  return {s.call(marks, least).into(ends), compare};
 }
 
 /// An irregular list begins anywhere. One that gets to the last pair goes a little past it.
@@ -58,42 +54,39 @@ Case list_case(Setup& s) {
       }
     }
     pairs.resize(first + size, {-1, 0});
-    tally.each(row_index, "row_index", [&](int64_t i, int64_t) { return pairs[first + i].first; });
-    tally.each(center_index, "center_index", [&](int64_t i, int64_t) { return pairs[first + i].second; });
+    tally.each(row_index, "row_index", [&](int64_t i) { return pairs[first + i].first; });
+    tally.each(center_index, "center_index", [&](int64_t i) { return pairs[first + i].second; });
   };
-  return {s.call(marks, ends, first, row_index, center_index),
-          {row_index, center_index},
-          traffic({marks, ends, row_index, center_index}),
-          compare};
+  return {s.call(marks, ends, first).into(row_index, center_index), compare};
 }
 
 Case far_case(Setup& s) {
   const int64_t rows = s.shape.rows;
-  const Tensor distances = Tensor(float64, {rows}).fill([&](int64_t, int64_t) { return square(s.value(float64)); });
+  const Tensor distances = Tensor(float64, {rows}).fill([&] { return square(s.value(float64)); });
   const Tensor weights = s.weights(rows), marks(uint64, {rows});
   const double threshold = distances(s.below(rows));
   const auto compare = [=](Tally& tally) {
-    tally.each(marks, "marks", [&](int64_t i, int64_t) { return distances(i) > threshold && weights(i) > 0; });
+    tally.each(marks, "marks", [&](int64_t i) { return distances(i) > threshold && weights(i) > 0; });
   };
-  return {s.call(distances, weights, threshold, marks), {marks}, traffic({distances, weights, marks}), compare};
+  return {s.call(distances, weights, threshold).into(marks), compare};
 }
 
 Case gather_case(Setup& s) {
   const Tensor values = small_values(s, s.stored_rows(), 1 << 30), list = s.row_list(), out(s.type, {s.shape.rows});
   const auto compare = [=](Tally& tally) {
-    tally.each(out, "out", [&](int64_t i, int64_t) { return values(list.at<int32_t>(i)); });
+    tally.each(out, "out", [&](int64_t i) { return values(list.at<int32_t>(i)); });
   };
-  return {s.call(list, values, out), {out}, traffic({list, out, out}), compare};
+  return {s.call(list, values).into(out), traffic({list, out, out}), compare};
 }
 
 Case pick_case(Setup& s) {
   const Tensor rows = s.data(s.type, s.shape.cols, s.stored_rows()), index = s.row_list_with_holes();
-  const Tensor picked = s.matrix(float64, s.shape.cols, s.shape.rows).fill([](int64_t, int64_t) { return kUntouched; });
+  const Tensor picked = s.matrix(float64, s.shape.cols, s.shape.rows).fill([] { return kUntouched; });
   const auto compare = [=](Tally& tally) {
     tally.each(picked, "picked",
                [&](int64_t col, int64_t i) { return index(i) < 0 ? kUntouched : rows(col, index.at<int32_t>(i)); });
   };
-  return {s.call(rows, index, picked), {picked}, traffic({rows, index, picked}), compare};
+  return {s.call(rows, index).into(picked), traffic({rows, index, picked}), compare};
 }
 
 Case sequence_case(Setup& s) {
@@ -103,12 +96,12 @@ Case sequence_case(Setup& s) {
   const auto period = static_cast<int32_t>(s.irregular ? 1 + s.below(9) : INT32_MAX);
   const Tensor out(s.type, {s.shape.rows});
   const auto compare = [=](Tally& tally) {
-    tally.each(out, "out", [&](int64_t i, int64_t) {
+    tally.each(out, "out", [&](int64_t i) {
       const int64_t steps = i / run % period;
       return first + static_cast<double>(step * steps);
     });
   };
-  return {s.call(first, step, run, period, out), {out}, traffic({out}), compare};
+  return {s.call(first, step, run, period).into(out), compare};
 }
 
 }  // namespace

@@ -1,16 +1,10 @@
 // The kernels that work on a fit's clusters. They are compared bit for bit.
-#include <algorithm>
-#include <cmath>
-#include <limits>
-#include <numeric>
 
 #include "check/exact_number.h"
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 constexpr int kLimbBits = 43;
 
@@ -46,10 +40,8 @@ struct Clusters {
 
   /// The float64 nearest to a column's sum over the sum of the divisor's parts.
   [[nodiscard]] double quotient(int64_t col, int64_t label, const std::vector<double>& divisor) const {
-    const Tensor& own = col < cols ? units : weight_units;
     ExactNumber rest;
-    for (int64_t limb = 0; limb + 1 < own.extent(0); ++limb)
-      rest.add_units(sums.at<int64_t>(col, limb, label), own(limb));
+    rest.add_limbs(col < cols ? units : weight_units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, label); });
     const double whole = std::reduce(divisor.begin(), divisor.end()), first = rest.approximate() / whole;
     for (const double part : divisor) rest.add_product(first, part, -1);
     return first + rest.approximate() / whole;
@@ -81,10 +73,8 @@ Case centers_case(Setup& s) {
       }
     }
   };
-  return {s.call(in.sums, in.units, in.weight_units, centers, int32_t{weighted}, factor, kLeastLength, masses, lengths,
-                 next),
-          {masses, lengths, next},
-          traffic({in.sums, next}),
+  return {s.call(in.sums, in.units, in.weight_units, centers, int32_t{weighted}, factor, kLeastLength)
+              .into(masses, lengths, next),
           compare};
 }
 
@@ -98,7 +88,7 @@ Case ledger_case(Setup& s) {
   const Tensor next = s.matrix(float64, in.cols, in.count).fill([&](int64_t col, int64_t label) {
     return label % 3 == 2 ? centers(col, label) : s.value(float64);
   });
-  const Tensor point = Tensor(float64, {in.cols}).fill([&](int64_t, int64_t) { return s.value(float64); });
+  const Tensor point = Tensor(float64, {in.cols}).fill([&] { return s.value(float64); });
   const Tensor previous = Tensor(float64, {kFields, in.count}).fill([&](int64_t field, int64_t label) {
     return field == kMoves ? in.moves(label) - static_cast<double>(s.below(3)) : square(s.value(float64));
   });
@@ -133,11 +123,9 @@ Case ledger_case(Setup& s) {
         tally.same_bits(ledger(field, label), entry[field], "ledger", field, label);
       for (int field = 0; field < kTerms; ++field) sums[field] += entry[field];
     }
-    tally.each(totals, "totals", [&](int64_t field, int64_t) { return sums[field]; });
+    tally.each(totals, "totals", [&](int64_t field) { return sums[field]; });
   };
-  return {s.call(in.sums, masses, next, centers, point, previous, rounding, int32_t{cosine}, ledger, totals),
-          {ledger, totals},
-          traffic({next, centers, previous, ledger}),
+  return {s.call(in.sums, masses, next, centers, point, previous, rounding, int32_t{cosine}).into(ledger, totals),
           compare};
 }
 

@@ -1,13 +1,9 @@
 // The classifier's kernels. They are compared bit for bit.
-#include <algorithm>
-#include <cmath>
 
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 /// The shape's centers are the labels. Regular inputs have a candidate for each row and label, as after a screen.
 /// Irregular ones have three for each label, which all rows share.
@@ -41,10 +37,8 @@ Case probability_case(Setup& s) {
       }
     }
   };
-  return {s.call(rows, centers, candidates, probabilities, best),
-          {probabilities, best},
-          {Unit::float64_operations, 3 * s.shape.rows * cols * labels * slots},
-          compare};
+  const Call call = s.call(rows, centers, candidates).into(probabilities, best);
+  return {call, {Unit::float64_operations, 3 * s.shape.rows * cols * labels * slots}, compare};
 }
 
 /// The shape's columns are the bytes in a run, and its centers the runs in a row.
@@ -63,7 +57,7 @@ Case gather_rows_case(Setup& s) {
       tally.same_integer(out.at<uint8_t>(i, j, row), bytes.at<uint8_t>(i, j, index.at<int32_t>(row)), "out", i, row);
     });
   };
-  return {s.call(bytes, index, out), {out}, traffic({index, out, out}), compare};
+  return {s.call(bytes, index).into(out), traffic({index, out, out}), compare};
 }
 
 }  // namespace

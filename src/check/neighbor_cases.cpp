@@ -1,12 +1,7 @@
-#include <algorithm>
-#include <cmath>
-
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 /// The shape's rows are the pairs, and its centers the nodes.
 Case node_case(Setup& s) {
@@ -26,7 +21,7 @@ Case node_case(Setup& s) {
     });
   };
   // So that some distances are exactly at the limit.
-  const Tensor limits = Tensor(float64, {s.stored_rows()}).fill([&](int64_t query, int64_t) {
+  const Tensor limits = Tensor(float64, {s.stored_rows()}).fill([&](int64_t query) {
     return distance(query, node_index.at<int32_t>(query % pairs), s.below(fanout));
   });
   const Tensor distances(float64, {fanout, pairs}), near(uint32, {pairs});
@@ -43,25 +38,21 @@ Case node_case(Setup& s) {
       tally.same_integer(near.at<uint32_t>(pair), bits, "near", pair);
     }
   };
-  return {s.call(nodes, node_index, queries, query_index, limits, distances, near),
-          {distances, near},
-          {Unit::float64_operations, (1 + 2 * edges) * cols * fanout * pairs},
-          compare};
+  const Call call = s.call(nodes, node_index, queries, query_index, limits).into(distances, near);
+  return {call, {Unit::float64_operations, (1 + 2 * edges) * cols * fanout * pairs}, compare};
 }
 
 Case column_case(Setup& s) {
-  const int64_t rows = s.shape.rows, cols = detail::round_up(s.shape.centers, 16);
+  const int64_t rows = s.shape.rows, cols = round_up(s.shape.centers, 16);
   const Tensor scores = s.data(float32, cols, rows), minima(float32, {cols});
-  const Tensor offsets = Tensor(float32, {rows}).fill([&](int64_t, int64_t) { return s.value(float32); });
+  const Tensor offsets = Tensor(float32, {rows}).fill([&] { return s.value(float32); });
   const auto compare = [=](Tally& tally) {
     for (int64_t col = 0; col < cols; ++col) {
-      float least = HUGE_VALF;
-      for (int64_t row = 0; row < rows; ++row)
-        least = std::min(least, scores.at<float>(col, row) + offsets.at<float>(row));
-      tally.within(minima(col), least, least, "minima", col);
+      const auto sum = [&](int64_t row) { return scores.at<float>(col, row) + offsets.at<float>(row); };
+      tally.expect(minima(col) == lowest_of(rows, sum).first, "minima", col);
     }
   };
-  return {s.call(scores, offsets, minima), {minima}, traffic({scores, minima}), compare};
+  return {s.call(scores, offsets).into(minima), compare};
 }
 
 }  // namespace

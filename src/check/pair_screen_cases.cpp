@@ -1,15 +1,10 @@
 // The screens of the pipeline of pairs. They have to be sound, and no looser than their proven error.
-#include <algorithm>
-#include <cmath>
 
 #include "check/recipes.h"
 #include "check/screen_contract.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
-using detail::round_up;
 
 constexpr int64_t kSlab = 64, kPanel = 64;
 
@@ -19,7 +14,7 @@ Tensor quad_matrix(const Setup& s, int64_t cols, int64_t rows) {
 }
 
 Tensor framed(Setup& s, int64_t count) {
-  return quad_matrix(s, s.shape.cols, count).fill([&](int64_t col, int64_t) {
+  return quad_matrix(s, s.shape.cols, count).fill([&](int64_t col) {
     return col < s.shape.cols ? s.value(float32) * kScale : 0;
   });
 }
@@ -45,7 +40,7 @@ struct Packed {
       : centers(as_centers),
         vectors(given),
         terms(quad_matrix(s, padded, 3)),
-        words(word_type, {(centers ? kPanel : 16) * kSlab / element_size(word_type), detail::ceil_div(cols, kSlab),
+        words(word_type, {(centers ? kPanel : 16) * kSlab / element_size(word_type), ceil_div(cols, kSlab),
                           padded / (centers ? kPanel : 16)}) {}
 
   [[nodiscard]] int8_t& integer(int64_t col, int64_t i) const {
@@ -112,10 +107,8 @@ struct Packed {
 Case pack_rows_case(Setup& s) {
   const Packed rows(s, framed(s, s.shape.rows), false, int32);
   const float slack = slack_of(s.shape);
-  return {s.call(rows.vectors, slack, rows.terms, rows.words),
-          {rows.terms, rows.words},
-          traffic({rows.vectors, rows.terms, rows.words}),
-          [=](Tally& tally) { rows.compare(tally, slack); }};
+  const auto compare = [=](Tally& tally) { rows.compare(tally, slack); };
+  return {s.call(rows.vectors, slack).into(rows.terms, rows.words), compare};
 }
 
 /// The shape's rows are the centers.
@@ -135,10 +128,7 @@ Case pack_centers_case(Setup& s) {
                  0);
     tally.within(extremes(1), residual * (1 - 0x1p-21), residual * (1 + 0x1p-21), "extremes", 1);
   };
-  return {s.call(centers.vectors, slack, terms, centers.words, extremes),
-          {terms, centers.words, extremes},
-          traffic({centers.vectors, terms, centers.words}),
-          compare};
+  return {s.call(centers.vectors, slack).into(terms, centers.words, extremes), compare};
 }
 
 struct FramedPairs {
@@ -177,11 +167,11 @@ struct FloatPairs : FramedPairs {
   [[nodiscard]] double proven(int64_t row, int64_t center) const { return score(row, center).least * (1 - slack); }
 
   [[nodiscard]] Tensor marks(const Setup& s) const {
-    return s.matrix(uint64, s.shape.rows, detail::ceil_div(s.shape.centers, kPanel));
+    return s.matrix(uint64, s.shape.rows, ceil_div(s.shape.centers, kPanel));
   }
-  [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const { return s.call(rows, centers, labels); }
+  [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const { return s.call(rows, centers).into(labels); }
   [[nodiscard]] auto mark(const Setup& s, const Tensor& limits, const Tensor& marks) const {
-    return s.call(rows, centers, limits, slack, margin, marks);
+    return s.call(rows, centers, limits, slack, margin).into(marks);
   }
 };
 
@@ -193,7 +183,7 @@ struct BytePairs : FramedPairs {
   BytePairs(Setup& s, int64_t count) : FramedPairs(s, count), x(s, rows, false, int8), c(s, centers, true, int8) {
     x.fill(slack);
     c.fill(slack);
-    extremes.fill([most = c.extremes()](int64_t i, int64_t) { return most.at(i) * (1 + 0x1p-23); });
+    extremes.fill([most = c.extremes()](int64_t i) { return most.at(i) * (1 + 0x1p-23); });
     work = {Unit::int8_operations, work.amount / 3 * 2};
   }
 
@@ -216,10 +206,10 @@ struct BytePairs : FramedPairs {
 
   [[nodiscard]] Tensor marks(const Setup&) const { return {uint16, {32, x.padded / 8, c.padded / kPanel}}; }
   [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const {
-    return s.call(x.words, x.terms, c.words, c.terms, labels);
+    return s.call(x.words, x.terms, c.words, c.terms).into(labels);
   }
   [[nodiscard]] auto mark(const Setup& s, const Tensor& limits, const Tensor& marks) const {
-    return s.call(x.words, x.terms, c.words, c.terms, extremes, limits, slack, margin, marks);
+    return s.call(x.words, x.terms, c.words, c.terms, extremes, limits, slack, margin).into(marks);
   }
 };
 
@@ -229,20 +219,19 @@ Case guess_case(Setup& s) {
   const Tensor labels(int32, {s.shape.rows});
   const auto compare = [=, k = s.shape.centers](Tally& tally) {
     for (int64_t row = 0; row < labels.extent(0); ++row) {
-      double best = HUGE_VAL;
-      for (int64_t center = 0; center < k; ++center) best = std::min(best, pairs.score(row, center).most);
+      const double best = lowest_of(k, [&](int64_t center) { return pairs.score(row, center).most; }).first;
       const int64_t label = labels.at<int32_t>(row);
       tally.expect(label >= 0 && label < k && pairs.score(row, label).least <= best, "labels", row);
     }
   };
-  return {pairs.guess(s, labels), {labels}, pairs.work, compare};
+  return {pairs.guess(s, labels), pairs.work, compare};
 }
 
 /// Most limits only just reach some center, as the first row's does the first.
 template <class Pairs>
 Case mark_case(Setup& s) {
   const Pairs pairs(s, s.shape.rows);
-  const Tensor limits = Tensor(float32, {s.shape.rows}).fill([&](int64_t row, int64_t) {
+  const Tensor limits = Tensor(float32, {s.shape.rows}).fill([&](int64_t row) {
     const double distance = pairs.distance(row, row == 0 ? 0 : s.below(s.shape.centers));
     const double just = std::max(distance - pairs.error(row).least, 0.0) * (1 + 0x1p-23);
     const std::array<double, 8> kinds{just, just, just, just, just * 0.99, just * 2 * s.uniform(), -1, kUnbounded};
@@ -268,7 +257,7 @@ Case mark_case(Setup& s) {
       }
     }
   };
-  return {pairs.mark(s, limits, marks), {marks}, pairs.work, compare};
+  return {pairs.mark(s, limits, marks), pairs.work, compare};
 }
 
 /// An irregular case withdraws about half of the upper bounds.
@@ -293,17 +282,14 @@ Case refine_case(Setup& s) {
                    "upper", i);
     }
   };
-  return {
-      s.call(pairs.rows, row_index, pairs.centers, center_index, pairs.slack, pairs.margin, clamped_from, lower, upper),
-      {lower, upper},
-      traffic({pairs.rows, row_index, center_index, lower, upper}),
-      compare};
+  const Call call = s.call(pairs.rows, row_index, pairs.centers, center_index, pairs.slack, pairs.margin, clamped_from)
+                        .into(lower, upper);
+  return {call, traffic({pairs.rows, row_index, center_index, lower, upper}), compare};
 }
 
 /// Ragged squares reach past the largest limit.
 Case limits_case(Setup& s) {
-  const Tensor squares =
-      Tensor(float64, {s.shape.rows}).fill([&](int64_t, int64_t) { return square(s.value(float64, 60)); });
+  const Tensor squares = Tensor(float64, {s.shape.rows}).fill([&] { return square(s.value(float64, 60)); });
   const Tensor limits(float32, {s.shape.rows});
   const float margin = margin_of(s);
   const auto compare = [=](Tally& tally) {
@@ -312,7 +298,7 @@ Case limits_case(Setup& s) {
       tally.within(limits(i), std::min(needed, largest), std::min(needed * (1 + 0x1p-19), largest), "limits", i);
     }
   };
-  return {s.call(squares, kScale, margin, limits), {limits}, traffic({squares, limits}), compare};
+  return {s.call(squares, kScale, margin).into(limits), compare};
 }
 
 }  // namespace

@@ -1,16 +1,10 @@
 // The kernels that look at rows, or convert them, before any center is involved.
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <limits>
 
 #include "check/exact_number.h"
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 void compare_range(Tally& tally, const Tensor& rows, int64_t largest_bits, int64_t finest_bits) {
   const auto decode = [&](int64_t bits) -> double {
@@ -41,13 +35,12 @@ Case range_case(Setup& s) {
     rows.set(s.below(2) == 0 ? std::nan("") : -HUGE_VAL, col, row);
   }
   const Tensor largest(int64, {}), finest(int64, {});
-  return {s.call(rows, largest, finest), {largest, finest}, traffic({rows}), [=](Tally& tally) {
-            compare_range(tally, rows, largest.at<int64_t>(), finest.at<int64_t>());
-          }};
+  const auto compare = [=](Tally& tally) { compare_range(tally, rows, largest.at<int64_t>(), finest.at<int64_t>()); };
+  return {s.call(rows).into(largest, finest), compare};
 }
 
 Case probe_case(Setup& s) {
-  const Tensor operands = s.matrix(float64, 3, s.shape.rows).fill([&](int64_t col, int64_t) {
+  const Tensor operands = s.matrix(float64, 3, s.shape.rows).fill([&](int64_t col) {
     const double value = s.value(float64);
     return (col == 0 ? std::abs(value) : value) + s.uniform();
   });
@@ -59,7 +52,7 @@ Case probe_case(Setup& s) {
       return std::array{a * b + c, (a + b) - b, a / b, std::sqrt(a), in_float32}.at(col);
     });
   };
-  return {s.call(operands, results), {results}, traffic({operands, results}), compare};
+  return {s.call(operands).into(results), compare};
 }
 
 /// Rows with an origin and a scale to center them by.
@@ -72,7 +65,7 @@ struct Centering {
         limit(s.irregular && s.type != uint8 ? 2 : 0x1p200),
         rows(s.data(s.type, s.shape.cols, s.shape.rows)),
         origin(s.type == float64 ? float64 : float32, {s.shape.cols}) {
-    origin.fill([&](int64_t, int64_t) { return s.value(s.type) * scale; });
+    origin.fill([&] { return s.value(s.type) * scale; });
   }
 
   /// A difference of two float32 values rounds the same through float64 as it does directly.
@@ -86,23 +79,19 @@ Case columns_case(Setup& s) {
   const Centering in(s);
   const Tensor columns = s.matrix(s.variant == "float64" ? float64 : float32, s.shape.rows, s.shape.cols);
   const auto compare = [=](Tally& tally) {
-    for (int64_t col = 0; col < columns.extent(1); ++col) {
-      for (int64_t row = 0; row < columns.extent(0); ++row) {
-        tally.same_bits(columns(row, col), in.centered(col, row, columns.type()), "columns", row, col);
-      }
-    }
+    tally.each(columns, "columns", [&](int64_t row, int64_t col) { return in.centered(col, row, columns.type()); });
   };
-  return {s.call(in.rows, in.origin, in.scale, in.limit, columns), {columns}, traffic({in.rows, columns}), compare};
+  return {s.call(in.rows, in.origin, in.scale, in.limit).into(columns), compare};
 }
 
 Case frame_case(Setup& s) {
   const Centering in(s);
-  const Tensor values = s.matrix(float32, detail::round_up(s.shape.cols, 4), s.shape.rows);
+  const Tensor values = s.matrix(float32, round_up(s.shape.cols, 4), s.shape.rows);
   const auto compare = [=](Tally& tally) {
     tally.each(values, "values",
                [&](int64_t col, int64_t row) { return col < in.rows.extent(0) ? in.centered(col, row, float32) : 0; });
   };
-  return {s.call(in.rows, in.origin, in.scale, in.limit, values), {values}, traffic({in.rows, values}), compare};
+  return {s.call(in.rows, in.origin, in.scale, in.limit).into(values), compare};
 }
 
 Case center_case(Setup& s) {
@@ -110,29 +99,21 @@ Case center_case(Setup& s) {
   const Tensor values = s.matrix(float32, s.shape.cols, s.shape.rows), norms(float32, {s.shape.rows});
   const auto compare = [=, shape = s.shape](Tally& tally) {
     const double rounding = static_cast<double>(shape.cols + 1) * 0x1p-24;
+    tally.each(values, "values", [&](int64_t col, int64_t row) { return in.centered(col, row, float32); });
     for (int64_t row = 0; row < shape.rows; ++row) {
-      double norm = 0;
-      for (int64_t col = 0; col < shape.cols; ++col) {
-        const double x = in.centered(col, row, float32);
-        tally.same_bits(values(col, row), x, "values", col, row);
-        norm += x * x;
-      }
+      const double norm = ordered_sum(shape.cols, false, [&](int64_t col) { return square(values(col, row)); });
       tally.within(norms(row), norm * (1 - rounding), norm * (1 + rounding), "norms", row);
     }
   };
-  return {s.call(in.rows, in.origin, in.scale, in.limit, values, norms),
-          {values, norms},
-          traffic({in.rows, values, norms}),
-          compare};
+  return {s.call(in.rows, in.origin, in.scale, in.limit).into(values, norms), compare};
 }
 
 /// Either neighbour will do for a value halfway between two steps, so the terms are judged by the bytes as found.
 Case quantize_case(Setup& s) {
-  const int64_t count = s.shape.rows, cols = detail::round_up(s.shape.cols, 16);
-  const Tensor rows = s.matrix(float32, cols, count).fill([&](int64_t col, int64_t) {
-    return col < s.shape.cols ? s.value(float32) : 0;
-  });
-  const Tensor zero = Tensor(int32, {cols}).fill([&](int64_t, int64_t) { return s.irregular ? s.below(256) : 128; });
+  const int64_t count = s.shape.rows, cols = round_up(s.shape.cols, 16);
+  const Tensor rows =
+      s.matrix(float32, cols, count).fill([&](int64_t col) { return col < s.shape.cols ? s.value(float32) : 0; });
+  const Tensor zero = Tensor(int32, {cols}).fill([&] { return s.irregular ? s.below(256) : 128; });
   const Tensor bytes = s.matrix(uint8, cols, count), offsets(int32, {count});
   const Tensor lengths(float32, {count}), steps(float32, {count}), residuals(float32, {count});
 
@@ -159,17 +140,14 @@ Case quantize_case(Setup& s) {
       tally.same_integer(offsets.at<int32_t>(row), static_cast<int64_t>(offset), "offsets", row);
     }
   };
-  return {s.call(rows, zero, bytes, lengths, steps, residuals, offsets),
-          {bytes, lengths, steps, residuals, offsets},
-          traffic({rows, bytes, lengths, steps, residuals, offsets}),
-          compare};
+  return {s.call(rows, zero).into(bytes, lengths, steps, residuals, offsets), compare};
 }
 
 /// The narrow variant takes and gives its rows transposed.
 Case quantize_int16_case(Setup& s) {
   const bool transposed = s.variant == "narrow";
-  const int64_t count = detail::round_up(s.shape.rows, transposed ? 64 : 1);
-  const int64_t cols = detail::round_up(s.shape.cols, transposed ? 2 : 16);
+  const int64_t count = round_up(s.shape.rows, transposed ? 64 : 1);
+  const int64_t cols = round_up(s.shape.cols, transposed ? 2 : 16);
   const Tensor rows = transposed ? s.data(float32, count, cols) : s.data(float32, cols, count);
   const Tensor pairs = transposed ? s.matrix(int32, count, cols / 2) : s.matrix(int32, cols / 2, count),
                steps(float32, {count});
@@ -188,7 +166,7 @@ Case quantize_int16_case(Setup& s) {
       tally.within(steps(row), ideal * (1 - rounding), ideal * (1 + rounding), "steps", row);
     }
   };
-  return {s.call(rows, pairs, steps), {pairs, steps}, traffic({rows, pairs, steps}), compare};
+  return {s.call(rows).into(pairs, steps), compare};
 }
 
 }  // namespace

@@ -3,16 +3,30 @@
 // with the kernels or the driver.
 #pragma once
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
 #include <vector>
 
-#include "check/case.h"
 #include "check/ordered_sum.h"
 #include "check/setup.h"
 
 namespace nearkit::check {
 
+using detail::ceil_div, detail::round_up;
+using enum ElementType;
+
 /// What an output holds where the kernel has to leave it alone.
 constexpr double kUntouched = -7;
+
+/// The lowest of distance(i) for i below `count`, and the first i that has it.
+std::pair<double, int64_t> lowest_of(int64_t count, const auto& distance) {
+  std::pair<double, int64_t> best(HUGE_VAL, 0);
+  for (int64_t i = 0; i < count; ++i) best = std::min(best, {distance(i), i});
+  return best;
+}
 
 /// A call of the size that the driver makes.
 struct TypicalCall {

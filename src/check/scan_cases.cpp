@@ -1,7 +1,4 @@
 // The two passes of the scan. The shape's rows times its columns, rounded up to whole blocks, are the values.
-#include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "check/recipes.h"
 
@@ -46,20 +43,17 @@ int64_t magnitude(uint64_t bits) {
   return x < 0 ? -(x + 1) : x;
 }
 
-void same(Tally& tally, double found, double expected, std::string_view what, int64_t i, int64_t j) {
-  tally.same_bits(found, expected, what, i, j);
-}
-void same(Tally& tally, uint64_t found, uint64_t expected, std::string_view what, int64_t i, int64_t j) {
-  tally.same_integer(static_cast<int64_t>(found), static_cast<int64_t>(expected), what, i, j);
+void same(Tally& tally, auto found, auto expected, std::string_view what, int64_t i, int64_t j) {
+  tally.same_integer(std::bit_cast<int64_t>(found), std::bit_cast<int64_t>(expected), what, i, j);
 }
 
-int64_t blocks_of(const Shape& shape) { return detail::ceil_div(shape.rows * shape.cols, kBlock); }
+int64_t blocks_of(const Shape& shape) { return ceil_div(shape.rows * shape.cols, kBlock); }
 
 template <class T>
 Case totals_case(Setup& s) {
   const int64_t blocks = blocks_of(s.shape);
   const Tensor values = scan_values<T>(s, blocks * kBlock);
-  const Tensor totals(s.type, {blocks}), magnitudes(ElementType::int64, {blocks});
+  const Tensor totals(s.type, {blocks}), magnitudes(int64, {blocks});
   const auto compare = [=](Tally& tally) {
     for (int64_t block = 0; block < blocks; ++block) {
       same(tally, totals.at<T>(block), block_sums<T>(values, block).back(), "totals", block, 0);
@@ -68,7 +62,7 @@ Case totals_case(Setup& s) {
       tally.same_integer(magnitudes.at<int64_t>(block), largest, "magnitudes", block);
     }
   };
-  return {s.call(values, totals, magnitudes), {totals, magnitudes}, traffic({values}), compare};
+  return {s.call(values).into(totals, magnitudes), compare};
 }
 
 template <class T>
@@ -84,18 +78,18 @@ Case sums_case(Setup& s) {
       }
     }
   };
-  return {s.call(values, offsets, sums), {sums}, traffic({values, sums}), compare};
+  return {s.call(values, offsets).into(sums), compare};
 }
 
 }  // namespace
 
 Recipe recipes::scan_totals() {
-  return {[](Setup& s) { return s.type == ElementType::float64 ? totals_case<double>(s) : totals_case<uint64_t>(s); },
+  return {[](Setup& s) { return s.type == float64 ? totals_case<double>(s) : totals_case<uint64_t>(s); },
           {{{16 * kBlock}}}};
 }
 
 Recipe recipes::scan_sums() {
-  return {[](Setup& s) { return s.type == ElementType::float64 ? sums_case<double>(s) : sums_case<uint64_t>(s); },
+  return {[](Setup& s) { return s.type == float64 ? sums_case<double>(s) : sums_case<uint64_t>(s); },
           {{{16 * kBlock}}}};
 }
 

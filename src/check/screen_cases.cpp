@@ -1,17 +1,10 @@
 // Packs rows and centers for the screens, as generators/algorithms/narrow.h, int16.h and wide.h lay them out.
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <numeric>
 
 #include "check/recipes.h"
 #include "check/screen_contract.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
-using detail::round_up;
 
 /// What fills up a panel of centers.
 constexpr double kPaddingNorm = 1e38, kPaddingCoordinate = 0x1p62;
@@ -23,7 +16,7 @@ Matrix<double> float_vectors(Setup& s, int64_t count) {
 }
 
 Tensor center_norms(const ScreenContract& contract, int64_t padded) {
-  return Tensor(float32, {padded}).fill([&](int64_t center, int64_t) {
+  return Tensor(float32, {padded}).fill([&](int64_t center) {
     return center < contract.centers.rows ? squared_length(contract.centers, center) * (1 - contract.slack)
                                           : kPaddingNorm;
   });
@@ -93,7 +86,7 @@ struct WideScreen {
         rows(s.shape.rows),
         panel(kernel.parameter("panel")),
         depth(kernel.parameter("depth")),
-        steps(round_up(detail::ceil_div(s.shape.cols, depth), kernel.on_device() ? 4 : 1)),
+        steps(round_up(ceil_div(s.shape.cols, depth), kernel.on_device() ? 4 : 1)),
         padded(round_up(s.shape.centers, panel)),
         slack(slack_of(s.shape)),
         margin(margin_of(s)),
@@ -217,7 +210,7 @@ struct Int16Screen {
         slack(int16_slack_of(s.shape)),
         margin(margin_of(s)),
         contract{float_vectors(s, rows), float_vectors(s, s.shape.centers), margin, slack},
-        columns(s.matrix(int16, 2 * rows, detail::ceil_div(s.shape.cols, 2))),
+        columns(s.matrix(int16, 2 * rows, ceil_div(s.shape.cols, 2))),
         row_steps(float32, {rows}),
         centers(int16_matrix(quantize_int16(contract.centers), 2 * columns.extent(1), padded)),
         norms(center_norms(contract, padded)),
@@ -229,9 +222,8 @@ struct Int16Screen {
     const Quantized of_rows = quantize_int16(contract.rows), of_centers = quantize_int16(contract.centers);
     const Tensor by_row = int16_matrix(of_rows, centers.extent(0), rows);
     columns.fill([&](int64_t i, int64_t pair) { return by_row(2 * pair + i % 2, i / 2); });
-    row_steps.fill([&](int64_t row, int64_t) { return of_rows.steps[row]; });
-    center_steps.fill(
-        [&](int64_t center, int64_t) { return center < s.shape.centers ? -2 * of_centers.steps[center] : 0; });
+    row_steps.fill([&](int64_t row) { return of_rows.steps[row]; });
+    center_steps.fill([&](int64_t center) { return center < s.shape.centers ? -2 * of_centers.steps[center] : 0; });
     for (int64_t center = 0; center < s.shape.centers; ++center)
       largest_norm = std::max(largest_norm, norms.at<float>(center));
     contract.least_length = kLeastInt16Length;
@@ -254,17 +246,16 @@ Case pair_bounds_case(Setup& s) {
   const int64_t count = s.shape.rows, cols = s.shape.cols, padded = round_up(cols, 4);
   const float slack = int16_slack_of(s.shape), margin = margin_of(s);
   const Matrix<double> rows = float_vectors(s, s.stored_rows()), centers = float_vectors(s, s.shape.centers);
-  const Tensor zero = Tensor(int16, {padded}).fill([&](int64_t, int64_t) { return s.irregular ? s.below(256) : 128; });
+  const Tensor zero = Tensor(int16, {padded}).fill([&] { return s.irregular ? s.below(256) : 128; });
   const Quantized bytes = quantize(rows, {&zero.at<int16_t>(), &zero.at<int16_t>(cols)}, 0),
                   fine = quantize_int16(centers);
   const Tensor stored = s.matrix(uint8, padded, rows.rows).fill([&](int64_t col, int64_t row) {
     return col < cols ? bytes.integers(row, col) + zero(col) : 255;
   });
   const auto floats = [](const std::vector<double>& values) {
-    return Tensor(float32, {std::ssize(values)}).fill([&](int64_t i, int64_t) { return values[i]; });
+    return Tensor(float32, {std::ssize(values)}).fill([&](int64_t i) { return values[i]; });
   };
-  const Tensor norms =
-      Tensor(float32, {rows.rows}).fill([&](int64_t row, int64_t) { return squared_length(rows, row); });
+  const Tensor norms = Tensor(float32, {rows.rows}).fill([&](int64_t row) { return squared_length(rows, row); });
   const Tensor steps = floats(bytes.steps), residuals = floats(bytes.residuals), center_steps = floats(fine.steps);
   const Tensor integers = int16_matrix(fine, padded, centers.rows), index = s.row_list(), labels = s.labels();
   const Tensor lower(float32, {count}), upper(float32, {count});
@@ -288,11 +279,9 @@ Case pair_bounds_case(Setup& s) {
                    root(middle + error + room) * (1 + 0x1p-18) + allowed, "upper", i);
     }
   };
-  return {
-      s.call(stored, index, norms, steps, residuals, zero, integers, center_steps, labels, slack, margin, lower, upper),
-      {lower, upper},
-      {Unit::bytes, 3 * count * cols},
-      compare};
+  const Call call = s.call(stored, index, norms, steps, residuals, zero, integers, center_steps, labels, slack, margin)
+                        .into(lower, upper);
+  return {call, {Unit::bytes, 3 * count * cols}, compare};
 }
 
 template <class Screen>
@@ -300,20 +289,16 @@ Case nearest_case(Setup& s) {
   const auto screen = std::make_shared<const Screen>(s);
   const int64_t rows = screen->rows;
   const Tensor position(int32, {rows}), upper(float32, {rows}), lower(float32, {rows}), second(float32, {rows});
-  return {[=] { (*screen)(position, upper, lower, second); },
-          {position, upper, lower, second},
-          screen->work,
-          [=](Tally& tally) { screen->contract.compare_nearest(tally, position, upper, lower, second); }};
+  const auto compare = [=](Tally& tally) { screen->contract.compare_nearest(tally, position, upper, lower, second); };
+  return {[=] { (*screen)(position, upper, lower, second); }, {position, upper, lower, second}, screen->work, compare};
 }
 
 template <class Screen>
 Case narrow_bounds_case(Setup& s) {
   const auto screen = std::make_shared<const Screen>(s);
   const Tensor lower = s.matrix(float32, screen->rows, screen->padded);
-  return {[=] { (*screen)(lower); },
-          {lower},
-          screen->work,
-          [=](Tally& tally) { screen->contract.compare_lower_bounds(tally, screen->padded, lower); }};
+  const auto compare = [=](Tally& tally) { screen->contract.compare_lower_bounds(tally, screen->padded, lower); };
+  return {[=] { (*screen)(lower); }, {lower}, screen->work, compare};
 }
 
 Case wide_bounds_case(Setup& s) {
@@ -321,10 +306,8 @@ Case wide_bounds_case(Setup& s) {
   const int64_t panel = screen->panel;
   const Tensor lower(float32, {panel, screen->padded / panel, screen->rows});
   const auto bound = [=](int64_t row, int64_t center) { return lower(center % panel, center / panel, row); };
-  return {[=] { (*screen)(lower); },
-          {lower},
-          screen->work,
-          [=](Tally& tally) { screen->contract.compare_lower_bounds(tally, screen->padded, bound); }};
+  const auto compare = [=](Tally& tally) { screen->contract.compare_lower_bounds(tally, screen->padded, bound); };
+  return {[=] { (*screen)(lower); }, {lower}, screen->work, compare};
 }
 
 /// A score is judged by the lower bound that it stands for, and the two minima by the scores.

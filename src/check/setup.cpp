@@ -44,26 +44,24 @@ Tensor Setup::matrix(ElementType element_type, int64_t cols, int64_t rows) const
 }
 
 Tensor Setup::data(ElementType element_type, int64_t cols, int64_t rows, int exponent_range) {
-  return matrix(element_type, cols, rows).fill([&](int64_t, int64_t) { return value(element_type, exponent_range); });
+  return matrix(element_type, cols, rows).fill([&] { return value(element_type, exponent_range); });
 }
 
 Tensor Setup::row_list() {
-  return Tensor(ElementType::int32, {shape.rows}).fill([&](int64_t i, int64_t) {
-    return irregular ? below(stored_rows()) : i;
-  });
+  return Tensor(ElementType::int32, {shape.rows}).fill([&](int64_t i) { return irregular ? below(stored_rows()) : i; });
 }
 
 Tensor Setup::row_list_with_holes() {
   const Tensor list = row_list();
-  return list.fill([&](int64_t i, int64_t) { return irregular && below(4) == 0 ? -1 : list(i); });
+  return list.fill([&](int64_t i) { return irregular && below(4) == 0 ? -1 : list(i); });
 }
 
 Tensor Setup::labels() {
-  return Tensor(ElementType::int32, {shape.rows}).fill([&](int64_t, int64_t) { return below(shape.centers); });
+  return Tensor(ElementType::int32, {shape.rows}).fill([&] { return below(shape.centers); });
 }
 
 Tensor Setup::weights(int64_t count) {
-  return Tensor(ElementType::float64, {count}).fill([&](int64_t, int64_t) {
+  return Tensor(ElementType::float64, {count}).fill([&] {
     if (values == Values::ties) return static_cast<double>(below(3)) / 2;
     const double weight = 2 * uniform();
     return values == Values::ragged ? std::ldexp(weight, -static_cast<int>(below(30))) : weight;

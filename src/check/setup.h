@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "check/tensor.h"
+#include "check/case.h"
 #include "runtime/compiled_kernel.h"
 
 namespace nearkit::check {
@@ -39,6 +39,26 @@ struct Inputs {
 /// SplitMix64, so that a failing case can be built again with any standard library.
 uint64_t next_bits(uint64_t& state);
 
+/// A kernel with its first arguments. `into` adds the outputs, which come last.
+template <class... Arguments>
+struct Bound {
+  detail::CompiledKernel kernel;
+  std::tuple<Arguments...> arguments;
+
+  void operator()(const auto&... outputs) const {
+    std::apply([&](const auto&... inputs) { kernel(inputs..., outputs...); }, arguments);
+  }
+
+  [[nodiscard]] Call into(const auto&... outputs) const {
+    Call call{[*this, outputs...] { (*this)(outputs...); }, {outputs...}, traffic({outputs...})};
+    const auto count = [&](const auto& input) {
+      if constexpr (requires { input.bytes(); }) call.work.amount += input.bytes();
+    };
+    std::apply([&](const auto&... inputs) { (count(inputs), ...); }, arguments);
+    return call;
+  }
+};
+
 class Setup : public Inputs {
  public:
   Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementType row_type, std::string_view row_variant);
@@ -47,9 +67,9 @@ class Setup : public Inputs {
   ElementType type;
   std::string_view variant;
 
-  /// A call of the kernel that keeps its arguments.
-  [[nodiscard]] std::function<void()> call(const auto&... arguments) const {
-    return [kernel = kernel, arguments...] { kernel(arguments...); };
+  template <class... Arguments>
+  [[nodiscard]] Bound<Arguments...> call(const Arguments&... arguments) const {
+    return {kernel, {arguments...}};
   }
 
   uint64_t bits() { return next_bits(state_); }

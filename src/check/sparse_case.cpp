@@ -1,23 +1,17 @@
-#include <algorithm>
-#include <cmath>
-
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
 
-using enum ElementType;
-
 Case sparse_case(Setup& s) {
   const int64_t rows = s.stored_rows(), cols = s.shape.cols, most = std::min<int64_t>(cols, 100);
-  const int64_t k = detail::round_up(s.shape.centers, s.kernel.parameter("panel"));
-  const Tensor counts =
-      Tensor(int32, {rows}).fill([&](int64_t, int64_t) { return s.irregular ? s.below(most + 1) : most; });
-  const Tensor starts = Tensor(int32, {rows}).fill([&](int64_t row, int64_t) { return row * most; });
-  const Tensor columns = Tensor(int32, {rows * most}).fill([&](int64_t entry, int64_t) {
+  const int64_t k = round_up(s.shape.centers, s.kernel.parameter("panel"));
+  const Tensor counts = Tensor(int32, {rows}).fill([&] { return s.irregular ? s.below(most + 1) : most; });
+  const Tensor starts = Tensor(int32, {rows}).fill([&](int64_t row) { return row * most; });
+  const Tensor columns = Tensor(int32, {rows * most}).fill([&](int64_t entry) {
     return entry % most * (cols / most) + s.below(cols / most);
   });
-  const Tensor values = Tensor(float32, {rows * most}).fill([&](int64_t, int64_t) { return s.value(float32); });
+  const Tensor values = Tensor(float32, {rows * most}).fill([&] { return s.value(float32); });
   const Tensor index = s.row_list(), centers = s.data(float32, k, cols), lower(float32, {k, s.shape.rows});
 
   const auto over_entries = [=](int64_t row, const auto& term) {
@@ -29,12 +23,11 @@ Case sparse_case(Setup& s) {
   std::vector<double> norms(k);
   for (int64_t i = 0; i < k; ++i)
     norms[i] = ordered_sum(cols, false, [&](int64_t col) { return square(centers(i, col)); });
-  const Tensor row_norms = Tensor(float32, {rows}).fill([&](int64_t row, int64_t) { return row_norm(row); });
-  const Tensor row_errors = Tensor(float32, {rows}).fill([&](int64_t row, int64_t) {
-    return std::sqrt(row_norm(row)) * (counts(row) + 8) * 0x1p-23;
-  });
-  const Tensor center_norms = Tensor(float32, {k}).fill([&](int64_t i, int64_t) { return norms[i]; });
-  const Tensor center_lengths = Tensor(float32, {k}).fill([&](int64_t i, int64_t) { return std::sqrt(norms[i]); });
+  const Tensor row_norms = Tensor(float32, {rows}).fill([&](int64_t row) { return row_norm(row); });
+  const Tensor row_errors =
+      Tensor(float32, {rows}).fill([&](int64_t row) { return std::sqrt(row_norm(row)) * (counts(row) + 8) * 0x1p-23; });
+  const Tensor center_norms = Tensor(float32, {k}).fill([&](int64_t i) { return norms[i]; });
+  const Tensor center_lengths = Tensor(float32, {k}).fill([&](int64_t i) { return std::sqrt(norms[i]); });
   constexpr float kSlack = 0x1p-21F;
 
   const auto compare = [=](Tally& tally) {
@@ -51,11 +44,10 @@ Case sparse_case(Setup& s) {
       }
     }
   };
-  return {s.call(columns, values, starts, counts, index, row_norms, row_errors, centers, center_norms, center_lengths,
-                 static_cast<int32_t>(most), kSlack, 0.0F, lower),
-          {lower},
-          {Unit::float32_operations, 2 * s.shape.rows * most * s.shape.centers},
-          compare};
+  const Call call = s.call(columns, values, starts, counts, index, row_norms, row_errors, centers, center_norms,
+                           center_lengths, static_cast<int32_t>(most), kSlack, 0.0F)
+                        .into(lower);
+  return {call, {Unit::float32_operations, 2 * s.shape.rows * most * s.shape.centers}, compare};
 }
 
 }  // namespace

@@ -1,15 +1,10 @@
 // The fixed-point kernels. A sum can be cut into limbs in many ways, so the reference judges what they add up to.
-#include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "check/exact_number.h"
 #include "check/recipes.h"
 
 namespace nearkit::check {
 namespace {
-
-using enum ElementType;
 
 /// Ragged values then need several limbs.
 constexpr int kReach = 60;
@@ -26,7 +21,7 @@ struct Terms {
         factor(s.irregular && s.type == float64 ? 0x1p-140 : 1),
         times(int32, {s.shape.rows}),
         weights(s.weights(s.shape.rows)) {
-    times.fill([&](int64_t, int64_t) {
+    times.fill([&] {
       if (s.variant == "bundle") return int64_t{1} - 2 * s.below(2);
       return s.irregular && s.variant != "single" && s.variant != "move" ? least_times + s.below(4 - least_times) : 1;
     });
@@ -44,7 +39,7 @@ struct Terms {
     // An entry is up to four products, three times over, and one bit is left for what the sums start from.
     limb_bits = std::min(limb_bits, 62 - static_cast<int>(std::bit_width(static_cast<uint64_t>(12 * times.extent(0)))));
     // A weight can double a value, splitting can round it up, and digits are signed.
-    return make_units(finest + std::ilogb(factor), limb_bits, detail::ceil_div(top + 3 - finest, limb_bits));
+    return make_units(finest + std::ilogb(factor), limb_bits, ceil_div(top + 3 - finest, limb_bits));
   }
 };
 
@@ -53,12 +48,12 @@ int64_t start_of(int64_t col, int64_t limb, int64_t label) { return 7 * col - 3 
 
 Case aggregate_case(Setup& s) {
   const int64_t bundle = s.variant == "bundle" ? 4 : 1, sides = s.variant == "move" ? 2 : 1;
-  const int64_t cols = detail::round_up(s.shape.cols, bundle > 1 ? 16 : 1), k = s.shape.centers;
+  const int64_t cols = round_up(s.shape.cols, bundle > 1 ? 16 : 1), k = s.shape.centers;
   const Tensor rows = s.data(s.type, cols, s.stored_rows(), kReach);
-  const Tensor index = Tensor(int32, {s.shape.rows * bundle}).fill([&](int64_t i, int64_t) {
+  const Tensor index = Tensor(int32, {s.shape.rows * bundle}).fill([&](int64_t i) {
     return s.irregular ? s.below(s.stored_rows()) : i % s.shape.rows;
   });
-  const Tensor labels = Tensor(int32, {s.shape.rows * sides}).fill([&](int64_t, int64_t) { return s.below(k); });
+  const Tensor labels = Tensor(int32, {s.shape.rows * sides}).fill([&] { return s.below(k); });
   const auto sign_of = [=](int64_t i) { return i % sides == 0 ? 1 : -1; };
   const Terms terms(s, -3);
   // The driver's limbs have 43 bits for a million rows, and 50 for a few.
@@ -81,10 +76,8 @@ Case aggregate_case(Setup& s) {
       tally.same_integer(counts.at<int64_t>(label), count, "counts", label);
       for (int64_t col = 0; col < cols; ++col) {
         ExactNumber error;
-        for (int64_t limb = 0; limb < limbs; ++limb) {
-          error.add_units(sums.at<int64_t>(col, limb, label), units(limb));
-          error.add_units(-start_of(col, limb, label), units(limb));
-        }
+        error.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, label); });
+        error.add_limbs(units, [&](int64_t limb) { return -start_of(col, limb, label); });
         for (const int64_t i : members[label]) {
           for (int64_t j = 0; j < bundle; ++j)
             terms.subtract_from(error, i / sides, rows(col, index.at<int32_t>(i / sides * bundle + j)), sign_of(i));
@@ -93,11 +86,10 @@ Case aggregate_case(Setup& s) {
       }
     }
   };
-  return {s.call(rows, index, labels, terms.times, terms.weights, units, terms.factor, static_cast<int32_t>(k), sums,
-                 counts),
-          {sums, counts},
-          {Unit::bytes, index.extent(0) * cols * element_size(s.type) + labels.bytes()},
-          compare};
+  const Call call =
+      s.call(rows, index, labels, terms.times, terms.weights, units, terms.factor, static_cast<int32_t>(k))
+          .into(sums, counts);
+  return {call, {Unit::bytes, index.extent(0) * cols * element_size(s.type) + labels.bytes()}, compare};
 }
 
 /// Every sum starts at 5. The weights have limbs of their own, and those beyond a sum's last have to stay as they are.
@@ -105,14 +97,13 @@ Case move_case(Setup& s) {
   constexpr int64_t kStart = 5;
   const int64_t count = s.shape.rows, cols = s.shape.cols, k = s.shape.centers;
   const Tensor rows = s.data(s.type, cols, count, kReach), labels = s.labels();
-  const Tensor previous =
-      Tensor(int32, {count}).fill([&](int64_t, int64_t) { return s.irregular && s.below(3) == 0 ? -1 : s.below(k); });
+  const Tensor previous = Tensor(int32, {count}).fill([&] { return s.irregular && s.below(3) == 0 ? -1 : s.below(k); });
   const Terms terms(s, 1);
-  terms.times.fill([](int64_t, int64_t) { return 1; });
+  terms.times.fill([] { return 1; });
   const Tensor units = terms.units_for(rows, s.irregular ? 50 : 43);
   const auto [finest, top] = bit_range(terms.weights);
   const int weight_bits = s.irregular ? 11 : 43;
-  const Tensor weight_units = make_units(finest, weight_bits, detail::ceil_div(top + 3 - finest, weight_bits));
+  const Tensor weight_units = make_units(finest, weight_bits, ceil_div(top + 3 - finest, weight_bits));
   const int64_t limbs = std::max(units.extent(0), weight_units.extent(0)) - 1;
   const Tensor changes(int64, {cols + 3, limbs, k});
   std::fill_n(&changes.at<int64_t>(), (cols + 3) * limbs * k, kStart);
@@ -143,15 +134,14 @@ Case move_case(Setup& s) {
       }
     }
   };
-  return {s.call(rows, labels, previous, terms.weights, units, weight_units, terms.factor, static_cast<int32_t>(k),
-                 changes),
-          {changes},
-          traffic({rows, labels, previous}),
-          compare};
+  const Call call =
+      s.call(rows, labels, previous, terms.weights, units, weight_units, terms.factor, static_cast<int32_t>(k))
+          .into(changes);
+  return {call, traffic({rows, labels, previous}), compare};
 }
 
 Case score_case(Setup& s) {
-  const Tensor distances = Tensor(float64, {s.shape.rows}).fill([&](int64_t, int64_t) {
+  const Tensor distances = Tensor(float64, {s.shape.rows}).fill([&] {
     const double value = s.value(float64, kReach);
     return s.irregular ? value : std::abs(value);
   });
@@ -159,13 +149,12 @@ Case score_case(Setup& s) {
   const Tensor units = terms.units_for(distances, 32), total(int64, {units.extent(0) - 1});
   const auto compare = [=](Tally& tally) {
     ExactNumber error;
-    for (int64_t limb = 0; limb < total.extent(0); ++limb) error.add_units(total.at<int64_t>(limb), units(limb));
+    error.add_limbs(units, [&](int64_t limb) { return total.at<int64_t>(limb); });
     for (int64_t i = 0; i < distances.extent(0); ++i) terms.subtract_from(error, i, std::max(distances(i), 0.0));
     tally.same_bits(error.approximate(), 0, "error of total");
   };
-  return {s.call(distances, terms.times, terms.weights, units, terms.factor, total),
-          {total},
-          terms.weighted ? traffic({distances, terms.times, terms.weights}) : traffic({distances, terms.times}),
+  const Call call = s.call(distances, terms.times, terms.weights, units, terms.factor).into(total);
+  return {call, terms.weighted ? traffic({distances, terms.times, terms.weights}) : traffic({distances, terms.times}),
           compare};
 }
 
@@ -191,10 +180,9 @@ Case quotients_case(Setup& s) {
       }
     }
   }
-  const Tensor divisors_high = Tensor(float64, {rows}).fill([&](int64_t, int64_t) {
-    return whole ? static_cast<double>(divisor) : 0.001 + 1000 * s.uniform();
-  });
-  const Tensor divisors_low = Tensor(float64, {rows}).fill([&](int64_t row, int64_t) {
+  const Tensor divisors_high =
+      Tensor(float64, {rows}).fill([&] { return whole ? static_cast<double>(divisor) : 0.001 + 1000 * s.uniform(); });
+  const Tensor divisors_low = Tensor(float64, {rows}).fill([&](int64_t row) {
     return whole ? 0 : divisors_high(row) * (s.uniform() - 0.5) * 0x1p-53;
   });
   const Tensor high = s.matrix(float64, cols, rows), low = s.matrix(float64, cols, rows);
@@ -203,9 +191,7 @@ Case quotients_case(Setup& s) {
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t col = 0; col < cols; ++col) {
         ExactNumber rest;
-        for (int64_t limb = 0; limb < limbs; ++limb) {
-          rest.add_units(sums.at<int64_t>(col, limb, index.at<int32_t>(row)), units(limb));
-        }
+        rest.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, index.at<int32_t>(row)); });
         const double room = whole ? 0 : std::abs(rest.approximate()) * 0x1p-100;
         for (const double part : {high(col, row), low(col, row)}) {
           rest.add_product(part, divisors_high(row), -1);
@@ -216,10 +202,7 @@ Case quotients_case(Setup& s) {
       }
     }
   };
-  return {s.call(sums, index, units, divisors_high, divisors_low, high, low),
-          {high, low},
-          traffic({sums, high, low}),
-          compare};
+  return {s.call(sums, index, units, divisors_high, divisors_low).into(high, low), compare};
 }
 
 }  // namespace

@@ -10,12 +10,6 @@
 
 namespace nearkit::check {
 
-std::string_view TableRow::type() const {
-  constexpr std::array kNames{"int8",   "int16",  "int32",   "int64",    "uint8",   "uint16",
-                              "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
-  return kNames.at(static_cast<size_t>(row_->type));
-}
-
 std::string TableRow::variant() const {
   return detail::text(row_->variant.empty() ? "plain" : row_->variant, row_->alternative.empty() ? "" : "-",
                       row_->alternative);

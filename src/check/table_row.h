@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "check/recipes.h"
+#include "runtime/with_type.h"
 
 namespace nearkit::check {
 
@@ -17,7 +18,7 @@ class TableRow {
   /// "plain" for a row without one. An alternative schedule is appended, as in "plain-12x32".
   [[nodiscard]] std::string variant() const;
   [[nodiscard]] const detail::KernelRow& row() const { return *row_; }
-  [[nodiscard]] std::string_view type() const;
+  [[nodiscard]] std::string_view type() const { return detail::type_name(row_->type); }
   [[nodiscard]] std::string_view target() const { return detail::table::targets[row_->target].name; }
   /// kernel/variant/type/target.
   [[nodiscard]] std::string name() const;

@@ -32,7 +32,7 @@ void Tensor::set(double value, int64_t i, int64_t j, int64_t k) const {
   detail::with_type(type(), [&]<class T>(T) { at<T>(i, j, k) = static_cast<T>(value); });
 }
 
-Tensor Tensor::fill(const std::function<double(int64_t, int64_t)>& value) const {
+Tensor Tensor::fill(const ByIndex& value) const {
   for (int64_t j = 0; j < extent(1); ++j) {
     for (int64_t i = 0; i < extent(0); ++i) set(value(i, j), i, j);
   }

@@ -11,6 +11,21 @@
 
 namespace nearkit::check {
 
+/// A value for each element of a vector or a matrix, from a function that takes as many of the indices as it needs.
+struct ByIndex : std::function<double(int64_t, int64_t)> {
+  template <class F>
+  ByIndex(const F& f)
+      : function([f](int64_t i, int64_t j) {
+          if constexpr (std::invocable<F, int64_t, int64_t>) {
+            return static_cast<double>(f(i, j));
+          } else if constexpr (std::invocable<F, int64_t>) {
+            return static_cast<double>(f(i));
+          } else {
+            return static_cast<double>(f());
+          }
+        }) {}
+};
+
 /// Indices go innermost first, as in the generators. Copies share their elements. Every byte starts as 0xff, which
 /// is NaN in a float, so that it shows when a kernel skips an element or reads outside its array.
 class Tensor {
@@ -42,8 +57,7 @@ class Tensor {
   /// Rounds the value to the element type.
   void set(double value, int64_t i = 0, int64_t j = 0, int64_t k = 0) const;
 
-  /// Sets each element of a vector or a matrix to value(i, j).
-  Tensor fill(const std::function<double(int64_t, int64_t)>& value) const;
+  Tensor fill(const ByIndex& value) const;
 
   /// All the memory, with the gaps and a guard on either side.
   [[nodiscard]] std::span<std::byte> memory() const {
