@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <string>
 #include <system_error>
@@ -45,17 +46,21 @@ class InputFile : public Descriptor {
   [[nodiscard]] bool is_regular() const { return S_ISREG(status_.st_mode); }
   [[nodiscard]] int64_t size() const { return status_.st_size; }
 
+  /// Differs for another file, and after a write.
+  using Stamp = std::array<int64_t, 4>;
+  [[nodiscard]] Stamp stamp() const { return stamp_of(status_); }
+
   /// Throws if it is a regular file that was written to since. Another file that takes its name does no harm.
   void check_unchanged() const {
-    const struct stat now = status_now();
-    if (is_regular() && (now.st_size != size() || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-                         now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec)) {
-      throw_changed();
-    }
+    if (is_regular() && stamp_of(status_now()) != stamp()) throw_changed();
   }
   [[noreturn]] static void throw_changed() { throw Error("the file changed while it was being read"); }
 
  private:
+  static Stamp stamp_of(const struct stat& status) {
+    return {static_cast<int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  }
+
   [[nodiscard]] struct stat status_now() const {
     struct stat status{};
     if (::fstat(get(), &status) != 0) throw_system_error("read");

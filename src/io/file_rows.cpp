@@ -15,6 +15,7 @@
 #include "io/source.h"
 #include "io/table/text.h"
 #include "nearkit/io.h"
+#include "runtime/with_type.h"
 
 namespace nearkit::io {
 namespace {
@@ -34,18 +35,6 @@ void copy_element(const char* from, int64_t size, char* to) {
 bool is_special(const std::string& path) {
   struct stat status{};
   return path == "-" || (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
-}
-
-std::array<int64_t, 4> stamp_of(const InputFile& file) {
-  struct stat status{};
-  if (::fstat(file.get(), &status) != 0) throw_system_error("read");
-  return {static_cast<int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-}
-
-const char* type_name(ElementType type) {
-  constexpr std::array names{"int8",   "int16",  "int32",   "int64",    "uint8",   "uint16",
-                             "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
-  return names.at(static_cast<size_t>(type));
 }
 
 std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
@@ -69,8 +58,7 @@ bool FileRows::add_part(const std::string& path, const std::string& tensor) {
   if (is_special(path)) return false;
   file_ = std::make_unique<InputFile>(path);
   open_index_ = parts_.size();
-  const std::array stamp = stamp_of(*file_);
-  Part part{.path = path, .tensor = tensor, .first_row = rows_, .stamp = stamp};
+  Part part{.path = path, .tensor = tensor, .first_row = rows_, .stamp = file_->stamp()};
   if (!parse_header(part)) return false;
   rows_ += part.layout.shape[0];
   parts_.push_back(std::move(part));
@@ -86,7 +74,7 @@ void FileRows::add_shard(const std::string& path, const std::string& tensor) {
     if (!same) reject("has ", own, ", but ", file_name(first.path), " has ", expected);
   };
   require(last.width == first.width, counted(last.width, "column"), first.width);
-  require(last.layout.type == type(), type_name(last.layout.type), type_name(type()));
+  require(last.layout.type == type(), detail::type_name(last.layout.type), detail::type_name(type()));
   const auto holding = [](const Part& part) { return part.tensor.empty() ? "no tensor" : quote(part.tensor); };
   require(tensor.empty() || last.tensor == first.tensor, holding(last), holding(first));
 }
@@ -139,7 +127,7 @@ std::string FileRows::describe_row(int64_t row) const {
 void FileRows::open_part(size_t index) {
   if (index == open_index_) return;
   auto file = std::make_unique<InputFile>(parts_[index].path);
-  if (stamp_of(*file) != parts_[index].stamp) InputFile::throw_changed();
+  if (file->stamp() != parts_[index].stamp) InputFile::throw_changed();
   file_ = std::move(file);
   open_index_ = index;
 }

@@ -1,7 +1,6 @@
 // Reads chosen rows of a binary file, or of a folder's shards, and no more of them. Errors begin with the file's name.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -45,7 +44,7 @@ class FileRows final : public RowSource {
     int64_t first_row = 0, width = 0;
     int64_t length_bytes = 0;  ///< Before each row of a .fvecs file and its kin.
     Layout layout{};
-    std::array<int64_t, 4> stamp{};  ///< Tells whether it is still the same file when it is opened again.
+    InputFile::Stamp stamp{};  ///< Tells whether it is still the same file when it is opened again.
   };
 
   bool add_part(const std::string& path, const std::string& tensor);
