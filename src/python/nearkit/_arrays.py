@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, deque
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from nearkit import _core
 from nearkit._vectors import vector_chunks
 
-if TYPE_CHECKING:
-    from nearkit._shards import Shards
-    from nearkit._sparse import Rows
-
 
 class Tensor(Protocol):
     def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+class Shaped(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
 
 
 Data: TypeAlias = ArrayLike | Tensor
@@ -158,13 +159,13 @@ def check_column_order(name: str, data: Any, other: str, expected: list[Any] | N
         raise ValueError(f"{name}: it has the columns {ours} where {other} has {theirs}; put them in the same order")
 
 
-def as_weights(sample_weight: Data | None, rows: "Rows | Shards", name: str = "sample_weight") -> Array | None:
+def as_weights(sample_weight: Data | None, rows: Shaped, name: str = "sample_weight") -> Array | None:
     """A single number stands for every row, as in scikit-learn."""
     if sample_weight is None:
         return None
     weights = as_array(name, sample_weight)
     if weights.size == 0 < min(rows.shape, default=1):  # The library would take that for no weights.
-        raise ValueError(f"{name}: there are 0 values for {len(rows)} rows")
+        raise ValueError(f"{name}: there are 0 values for {rows.shape[0]} rows")
     if weights.ndim > 1:
         raise ValueError(f"{name}: the array must have 1 axis, but has {weights.ndim}")
     return np.broadcast_to(weights, rows.shape[:1]) if weights.ndim == 0 else weights
