@@ -159,9 +159,15 @@ TEST_F(InterpolateTool, NamesWhatIsWrong) {
   expect("two.csv --size 2x2 -o o.png", 1, "o.png: this format holds one value in a cell");
 }
 
+bool lacks(const std::string& program) {
+  const bool missing = run_program(program, "--version").status != 0;
+  EXPECT_FALSE(missing && std::getenv("NEARKIT_REQUIRE_TOOLS") != nullptr) << "there is no " << program;
+  return missing;
+}
+
 TEST_F(InterpolateTool, AgreesWithGdalOnTheMeuseZinc) {
   const std::string meuse = public_data("meuse/meuse.csv");
-  if (meuse.empty() || run_program("gdal_grid", "--version").status != 0) GTEST_SKIP() << "needs meuse and GDAL";
+  if (lacks("gdal_grid") || meuse.empty()) GTEST_SKIP() << "needs meuse and GDAL";
   // Off the whole meters, so that there are no ties.
   const std::string job = meuse + " --columns x,y,zinc --size 39x52 --bounds 178440.37,329600.11,181560.37,333760.11";
   const std::vector<double> ours = numbers(written(job));
@@ -187,7 +193,7 @@ TEST_F(InterpolateTool, AgreesWithGdalOnTheMeuseZinc) {
 }
 
 TEST_F(InterpolateTool, GdalPlacesAGeoTiff) {
-  if (run_program("gdalinfo", "--version").status != 0) GTEST_SKIP() << "needs GDAL";
+  if (lacks("gdalinfo")) GTEST_SKIP() << "needs GDAL";
   const auto info = [](const std::string& arguments) {
     written(arguments, "out.tif");
     const Outcome outcome = run_program("gdalinfo", "-json out.tif");

@@ -10,7 +10,11 @@ cd "$work"
 cp -r "$source/examples/consumer" .
 
 fail() { echo "$*" >&2 && exit 1; }
-need() { command -v "$1" >/dev/null || { echo "skipped: no $1" && exit 77; }; }
+need() {
+  command -v "$1" >/dev/null && return
+  [[ -z ${NEARKIT_REQUIRE_TOOLS-} ]] || fail "there is no $1"
+  echo "skipped: no $1" && exit 77
+}
 setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 
 runs_kmeans() {

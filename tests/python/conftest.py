@@ -3,11 +3,22 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import pytest
 from numpy.typing import NDArray
+
+
+def pytest_configure() -> None:
+    """Where the tools are required, no test may skip for want of one. PyTorch is too large to require."""
+    if "NEARKIT_REQUIRE_TOOLS" not in os.environ:
+        return
+    missing = [package for package in ("mpi4py", "pandas", "polars", "pyarrow") if find_spec(package) is None]
+    missing += [program for program in ("mpirun", os.getenv("NEARKIT_TOOL", "nearkit")) if not shutil.which(program)]
+    if missing:
+        raise pytest.UsageError(f"these are required, but missing: {', '.join(missing)}")
 
 
 @pytest.fixture
