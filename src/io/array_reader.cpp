@@ -7,10 +7,12 @@
 
 #include "files/bytes.h"
 #include "files/naming.h"
+#include "io/columns.h"
 #include "io/gzip.h"
 #include "io/layout.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
+#include "io/source.h"
 #include "io/table/text.h"
 
 namespace nearkit::io {
@@ -101,6 +103,17 @@ Array decode_array(Bytes bytes, int64_t memory_limit, std::string_view path) {
 Array decode_tensor(Bytes bytes, int64_t memory_limit, std::string& name) {
   const Layout layout = parse_safetensors_header(bytes.view, std::ssize(bytes.view), name);
   return values_of(std::move(bytes), layout, memory_limit);
+}
+
+Array read_array(const std::string& path, int64_t memory_limit) {
+  InputPath input = split_input_path(path);
+  return naming_errors(input_name(input.file), [&] {
+    const auto source = open_source(load_file(input.file, memory_limit), input, {}, memory_limit);
+    const Columns columns = input.part.empty() ? source->default_columns({}) : columns_listed(*source, input.part);
+    Array array = source->numbers(columns, Gaps::refuse, memory_limit - source->allocated());
+    array.storage.allocated += source->allocated();
+    return array;
+  });
 }
 
 std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }

@@ -26,6 +26,10 @@ Array decode_array(Bytes bytes, int64_t memory_limit, std::string_view path = {}
 /// The same for a tensor of a safetensors file. `name` is as for parse_safetensors_header.
 Array decode_tensor(Bytes bytes, int64_t memory_limit, std::string& name);
 
+/// Reads the numbers in a file of any format that open_source knows, without its warnings. "-" is standard input.
+/// Errors begin with the file's name.
+Array read_array(const std::string& path, int64_t memory_limit = no_limit);
+
 /// What messages call an input.
 std::string input_name(const std::string& path);
 

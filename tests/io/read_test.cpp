@@ -5,8 +5,7 @@
 #include <array>
 #include <numeric>
 
-#include "files/naming.h"
-#include "io/source.h"
+#include "io/array_reader.h"
 #include "nearkit/error.h"
 #include "test_files.h"
 
@@ -38,25 +37,13 @@ std::string big_endian(std::string bytes, int64_t size) {
   return bytes;
 }
 
-/// The numbers in a file of any format, by the steps that the tool takes.
-io::Array read_array(const std::string& path, int64_t memory_limit = io::no_limit) {
-  return io::naming_errors(path, [&] {
-    io::InputPath input{path, ""};
-    const auto source = io::open_source(io::load_file(path, memory_limit), input, {}, memory_limit);
-    io::Array array =
-        source->numbers(source->default_columns({}), io::Gaps::refuse, memory_limit - source->allocated());
-    array.storage.allocated += source->allocated();
-    return array;
-  });
-}
-
 class Read : public testing::Test {
  protected:
   // The name has no extension, since formats are told apart by content.
   static io::Array read(const std::string& file, int64_t memory_limit = io::no_limit) {
     ::unlink("input");
     write_file("input", file);
-    return read_array("input", memory_limit);
+    return io::read_array("input", memory_limit);
   }
 
   static void expect_array(const io::Array& array, ElementType type, int64_t rows, int64_t cols,
@@ -206,7 +193,7 @@ TEST_F(Read, FromAPipe) {
   const std::string file = npy("|u1", "(2, 2)", "abcd");
   ASSERT_EQ(::write(ends[1], file.data(), file.size()), std::ssize(file));
   ::close(ends[1]);
-  expect_array(read_array("/dev/fd/" + std::to_string(ends[0])), uint8, 2, 2, "abcd");
+  expect_array(io::read_array("/dev/fd/" + std::to_string(ends[0])), uint8, 2, 2, "abcd");
   ::close(ends[0]);
 }
 
