@@ -26,7 +26,6 @@ endfunction()
 # Overrides parameters in the rows of a group, for one target.
 function(tuned group target)
   targets_of_row(known ${target})
-  get_property(target GLOBAL PROPERTY nearkit_named_${target})
   set_property(GLOBAL APPEND PROPERTY nearkit_changed_groups ${group})
   set_property(GLOBAL PROPERTY nearkit_tuned_${group}_${target} ${ARGN})
 endfunction()
