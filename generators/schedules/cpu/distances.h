@@ -28,12 +28,12 @@ inline void schedule_unrolled(algorithms::OrderedSums& s, Func out) {
 /// Several pairs run side by side, which hides the latency of each one's additions and of its rows' cache misses.
 inline void schedule(algorithms::PairDistances& s, Func out, const ImageParam& rows, const ImageParam& index,
                      Pipeline pipeline, const Target& target) {
-  // The processor follows a longer row by itself.
-  constexpr int kMostLines = 9;
+  constexpr int kNarrowLines = 3;
   if (s.sums.lanes == 1 && s.sums.whole.outputs() == 1) return schedule_unrolled(s.sums, out);
   const int chains = s.sums.whole.outputs() * std::max(1, s.sums.lanes / vector_lanes(target, Float(64)));
   const int pairs = std::clamp(8 / chains, 1, 4);
-  pipeline.add_custom_lowering_pass(new PrefetchListed(rows, index, out, tile, pairs, kMostLines));
+  auto* prefetch = new PrefetchListed(rows, index, out, tile, pairs, kNarrowLines);
+  pipeline.add_custom_lowering_pass(s.sums.lanes == 1 ? prefetch : prefetch->along(s.sums.steps.x, s.sums.lanes));
   out.split(row, tile, row, pairs, TailStrategy::GuardWithIf);
   s.pair.compute_at(out, tile).bound_extent(row, pairs).unroll(row);
   s.sums.whole.bound_extent(row, pairs);

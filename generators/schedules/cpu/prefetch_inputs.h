@@ -98,39 +98,70 @@ class PrefetchListed final : public Halide::Internal::IRMutator {
         step_(step),
         most_lines_(most_lines) {}
 
+  /// A burst of fetches stalls on long rows. With this, each turn of an inner loop that takes `cols` columns fetches
+  /// the same columns of the later rows.
+  PrefetchListed* along(const Halide::RVar& columns, int cols) {
+    columns_ = columns.name();
+    inner_cols_ = cols;
+    return this;
+  }
+
  private:
   static constexpr int kEntriesAhead = 8, kLeastBytes = 32;
 
   using For = Halide::Internal::For;
   using IRMutator::visit;
 
+  static Halide::Expr variable(const std::string& name) {
+    return Halide::Internal::Variable::make(Halide::Int(32), name);
+  }
+  static std::string start_name(int entry) { return "later_row." + std::to_string(entry); }
+
+  /// Of one column of each of the later rows.
+  [[nodiscard]] Halide::Internal::Stmt fetches(const Halide::Expr& column) const {
+    using namespace Halide;
+    using namespace Halide::Internal;
+    std::vector<Stmt> all;
+    for (int i = 0; i < step_; ++i) {
+      const Expr place = Variable::make(Int(64), start_name(i)) + column;
+      all.push_back(Evaluate::make(Call::make(
+          type_, Call::prefetch, {Variable::make(Handle(), rows_), place, 1, 64 / type_.bytes()}, Call::Intrinsic)));
+    }
+    return Block::make(all);
+  }
+
   Halide::Internal::Stmt visit(const For* loop) override {
     using namespace Halide;
     using namespace Halide::Internal;
+    const auto with_body = [&](const Stmt& body) {
+      return For::make(loop->name, loop->min, loop->extent, loop->for_type, loop->partition_policy, loop->device_api,
+                       body);
+    };
+    if (in_step_ && inner_cols_ > 0 && loop->name.ends_with("." + columns_)) {
+      return with_body(Block::make(fetches(variable(loop->name) * inner_cols_), loop->body));
+    }
     if (!loop->name.starts_with(stage_ + ".") || !loop->name.ends_with("." + variable_)) return IRMutator::visit(loop);
-    const auto variable = [](const std::string& name) { return Variable::make(Int(32), name); };
     const int line = 64 / type_.bytes();
     const Expr cols = variable(rows_ + ".extent.0"), last = variable(list_ + ".extent.0") - 1;
-    std::vector<Stmt> fetches;
+    const Expr lines = select(cols * type_.bytes() < kLeastBytes, 0, min((cols + line - 1) / line + 1, most_lines_));
+    // A row seldom starts a line, so its last value is fetched too.
+    Stmt body = inner_cols_ > 0 ? fetches(cols - 1)
+                                : For::make("line", 0, lines, ForType::Serial, Partition::Never, DeviceAPI::None,
+                                            fetches(min(variable("line") * line, cols - 1)));
+    const ScopedValue<bool> inside(in_step_, true);
+    body = Block::make(body, mutate(loop->body));
     for (int i = 0; i < step_; ++i) {
       const Expr entry = min(variable(loop->name) * step_ + i + kEntriesAhead, last);
-      const Expr start =
-          cast<int64_t>(Load::make(Int(32), list_, entry, {}, {}, const_true(), {})) * variable(rows_ + ".stride.1");
-      // A row seldom starts a line, so its last value is fetched too.
-      const Expr place = start + min(variable("line") * line, cols - 1);
-      fetches.push_back(Evaluate::make(
-          Call::make(type_, Call::prefetch, {Variable::make(Handle(), rows_), place, 1, line}, Call::Intrinsic)));
+      const Expr listed = Load::make(Int(32), list_, entry, {}, {}, const_true(), {});
+      body = LetStmt::make(start_name(i), cast<int64_t>(listed) * variable(rows_ + ".stride.1"), body);
     }
-    const Expr lines = select(cols * type_.bytes() < kLeastBytes, 0, min((cols + line - 1) / line + 1, most_lines_));
-    const Stmt all =
-        For::make("line", 0, lines, ForType::Serial, Partition::Never, DeviceAPI::None, Block::make(fetches));
-    return For::make(loop->name, loop->min, loop->extent, loop->for_type, loop->partition_policy, loop->device_api,
-                     Block::make(all, loop->body));
+    return with_body(body);
   }
 
-  std::string rows_, list_, stage_, variable_;
+  std::string rows_, list_, stage_, variable_, columns_;
   Halide::Type type_;
-  int step_, most_lines_;
+  int step_, most_lines_, inner_cols_ = 0;
+  bool in_step_ = false;  // A last, short step may stand outside the loop.
 };
 
 }  // namespace nearkit::cpu
