@@ -27,7 +27,7 @@ class StandaloneArgmin : public Standalone<StandaloneArgmin> {
   }
 
   void generate() {
-    cpu::define_argmin(nearest, rows, centers, get_target());
+    cpu::define_argmin(nearest, rows, centers, get_target(), true);
     for (ImageParam input : {ImageParam(rows), ImageParam(centers)}) input.dim(0).set_min(0).dim(1).set_min(0);
     require(Func(nearest).output_buffers()[0], 0, extent(rows, 1));
     add_requirement(extent(rows) > 0 && extent(centers, 1) > 0, "there are no columns or no centers");

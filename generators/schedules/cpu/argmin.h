@@ -45,18 +45,38 @@ inline void schedule(algorithms::ByteArgmin& s, Func out, const ImageParam& rows
   s.key.update().vectorize(row, lanes).unroll(row).unroll(center).unroll(s.cols.y, 2, TailStrategy::GuardWithIf);
 }
 
-/// Defines and schedules out(row) = {label, distance} on plain buffers.
-inline void define_argmin(const Func& out, const ImageParam& rows, ImageParam centers, const Target& target) {
+/// For too few rows to fill the lanes, the columns lie there. That reorders the sum, so it is not for float64.
+inline void schedule_across_columns(algorithms::Argmin& s, const Func& out, const Expr& few, const Target& target) {
+  Func(out).specialize(few).split(row, tile, row, 1);
+  s.best.compute_at(out, tile);
+  s.squares.compute_at(s.best, s.centers);
+  reduce_in_lanes(s.squares, s.cols, 2 * vector_lanes(target, Float(32))).compute_at(s.best, s.centers);
+}
+
+/// Defines and schedules out(row) = {label, distance} on plain buffers. `any_width` adds a way for a few wide rows.
+inline void define_argmin(const Func& out, const ImageParam& rows, ImageParam centers, const Target& target,
+                          bool any_width = false) {
   centers.dim(0).set_extent(extent(rows));
+  const auto define = [&](const Expr& label, const Expr& distance) {
+    if (!any_width || centers.type() == Float(64)) {
+      out(row) = {label, distance};
+      return;
+    }
+    const int lanes = vector_lanes(target, Float(32));
+    const Expr few = extent(rows, 1) <= lanes && extent(rows) >= 2 * lanes;
+    algorithms::Argmin s = algorithms::argmin(rows, centers, extent(rows), extent(centers, 1), {row});
+    out(row) = {select(few, s.label(row), label), select(few, s.distance(row), distance)};
+    schedule_across_columns(s, out, few, target);
+  };
   const Func padded = algorithms::repeating_last_row(rows);
   // Halide 21 crashes on the paired products for RISC-V.
   if (centers.type() == UInt(8) && target.arch != Target::RISCV) {
     algorithms::ByteArgmin s = algorithms::byte_argmin(padded, centers, extent(rows), extent(centers, 1));
-    out(row) = {s.label(row), s.distance(row)};
+    define(s.label(row), s.distance(row));
     schedule(s, out, rows, target);
   } else {
     algorithms::Argmin s = algorithms::argmin(padded, centers, extent(rows), extent(centers, 1), {row});
-    out(row) = {s.label(row), s.distance(row)};
+    define(s.label(row), s.distance(row));
     schedule(s, out, target);
   }
 }
