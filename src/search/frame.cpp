@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "data/sparse_rows.h"
+
 namespace nearkit::detail {
 namespace {
 
@@ -22,17 +24,18 @@ struct Sample {
   double typical;  // All the rows of the smaller sample but one have no larger magnitude.
 };
 
-Sample take_sample(const Rows& points) {
+/// Rows with a magnitude above `most` are left out of the smaller sample.
+Sample take_sample(const Rows& points, double most = HUGE_VAL) {
   const int64_t cols = points.cols(), rows = points.count();
-  // Moving sparse rows would fill them in.
-  if (points.sparse() != nullptr) return {Vector<double>(cols), 0};
   RowScratch scratch;
   Vector<double> row(cols), largest;
   const auto sample = [&](int64_t count, const auto& visit) {
     for (int64_t i = 0; i < count; ++i) {
       points.fetch((2 * i + 1) * rows / (2 * count), row.data(), scratch);
+      const double size = std::abs(std::ranges::max(row, {}, [](double x) { return std::abs(x); }));
+      if (size > most) continue;
       for (int64_t col = 0; col < cols; ++col) visit(col, row[col]);
-      largest.push_back(std::abs(std::ranges::max(row, {}, [](double x) { return std::abs(x); })));
+      largest.push_back(size);
     }
   };
 
@@ -47,6 +50,10 @@ Sample take_sample(const Rows& points) {
   });
   std::ranges::sort(largest, std::greater());
   const double typical = largest[1];
+  // Up to a quarter of the rows may be absurd, as where a huge number marks what is missing.
+  const double sane = largest[std::max<size_t>(largest.size() / 4, 1)] * kWidestSpread;
+  if (sane > 0 && typical > sane) return take_sample(points, sane);
+  most = HUGE_VAL;
   const int64_t count = std::clamp<int64_t>(rows / 64, 4, 256);
   sample(count, [&](int64_t col, double x) { mean[col] += std::min(std::max(x, low[col]), high[col]); });
   for (int64_t col = 0; col < cols; ++col) {
@@ -60,13 +67,19 @@ Sample take_sample(const Rows& points) {
 }  // namespace
 
 Frame::Frame(const Dataset& dataset, bool may_clamp) {
-  auto [mean, typical] = take_sample(dataset.points);
-  origin64_ = std::move(mean);
+  const SparseRows* sparse = dataset.points.sparse();
+  Sample sample = sparse == nullptr || sparse->entries() > 0
+                      ? take_sample(sparse == nullptr ? dataset.points : sparse->values())
+                      : Sample{};
+  // Moving sparse rows would fill them in, and their values are not those of their unit vectors.
+  if (sparse != nullptr) sample = {Vector<double>(dataset.cols()), dataset.metric == Metric::l2 ? sample.typical : 0};
+  const double typical = sample.typical;
+  origin64_ = std::move(sample.mean);
   clamps_ = may_clamp && typical > 0 && dataset.coordinate_bound > typical * kWidestSpread;
   const int exponent = clamps_ ? -Range{typical}.top() : kTopExponent - Range{dataset.coordinate_bound}.top();
-  const bool in_float32 = dataset.points.type() != ElementType::float64;
+  in_float32_ = dataset.points.type() != ElementType::float64;
   const auto cols = static_cast<double>(dataset.cols());
-  scale_ = std::ldexp(1.0, std::min(exponent, in_float32 ? 126 : 560));
+  scale_ = std::ldexp(1.0, std::min(exponent, in_float32_ ? 126 : 560));
   for (double& coordinate : origin64_) coordinate *= scale_;
   origin32_.assign(origin64_.begin(), origin64_.end());
 
@@ -74,10 +87,10 @@ Frame::Frame(const Dataset& dataset, bool may_clamp) {
   // Per column: float32 squares that underflow, and float64 squares that underflow.
   double floor = 0x1p-48 + scale_ * 0x1p-536;
   // A subnormal scale is inexact in float32, or zero.
-  if (in_float32 && scale_ < 0x1p-126) floor += scale_ * 2 * dataset.range.largest;
+  if (in_float32_ && scale_ < 0x1p-126) floor += scale_ * 2 * dataset.range.largest;
   margin_ = floor * std::sqrt(cols);
   if (dataset.metric == Metric::cosine) margin_ += scale_ * std::sqrt((cols + 16) * 0x1p-50);
-  if (dataset.cols() > kMaxScreenedCols && dataset.points.sparse() == nullptr) margin_ = 0x1p58;
+  if (dataset.cols() > kMaxScreenedCols && sparse == nullptr) margin_ = 0x1p58;
 }
 
 Frame Frame::identity() const {

@@ -36,6 +36,9 @@ class Frame {
 
   [[nodiscard]] double scale() const { return scale_; }
 
+  /// Whether rows of this compute type can be centered as they are. A frame made for float32 serves them all.
+  [[nodiscard]] bool serves(ElementType rows) const { return in_float32_ || rows == ElementType::float64; }
+
   /// For rows of this compute type.
   [[nodiscard]] kernels::Centering centering(ElementType rows) const {
     return {rows == ElementType::float64 ? Array(origin64_) : Array(origin32_), scale_, kLimit / scale_};
@@ -74,7 +77,7 @@ class Frame {
 
   double scale_, margin_;
   float slack_;
-  bool clamps_ = false;
+  bool clamps_ = false, in_float32_;
   Vector<double> origin64_;
   Vector<float> origin32_;
 };

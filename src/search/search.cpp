@@ -12,6 +12,23 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 /// So many candidates are confirmed at once, however many more there may come.
 constexpr size_t kMostCandidates = 8192;
 
+/// A screen's upper bound is void for a clamped row or center. The float64 distance takes its place, or else every
+/// center would be left.
+void bound_clamped(const SearchPass& pass, int64_t begin, Indices rows, CenterRange centers, const Nearest& found) {
+  if (!pass.frame.clamps()) return;
+  std::vector<int32_t> places, picks, labels;
+  for (int32_t i = 0; i < std::ssize(rows); ++i) {
+    if (found.upper[i] < pass.frame.clamped_from()) continue;
+    places.push_back(i);
+    picks.push_back(rows[i]);
+    labels.push_back(pass.groups.order()[centers.first + found.position[i]]);
+  }
+  std::vector<double> squares(places.size());
+  RowScratch scratch;
+  pass.distances(begin, picks, as_array(pass.centers), labels.data(), squares.data(), scratch);
+  for (size_t i = 0; i < places.size(); ++i) found.upper[places[i]] = pass.frame.upper(squares[i]);
+}
+
 }  // namespace
 
 /// Between unit vectors, the squared distance is twice the cosine distance.
@@ -45,7 +62,7 @@ void Search::scan_plain(Indices rows) {
   const bool whole = count == block_.size;
   if (whole) out = {labels_, bounds_.upper, out.lower, bounds_.lower};
   screen_->nearest(rows, centers, out, worker_);
-  pass_->frame.correct({out.upper, rows.size()});
+  bound_clamped(*pass_, block_.begin, rows, centers, out);
   counts_.scanned += int64_t{count} * centers.count;
   for (int i = 0; !whole && i < count; ++i) {
     labels_[rows[i]] = out.position[i];
@@ -65,7 +82,7 @@ void Search::scan(Indices rows, CenterRange centers) {
   if (rows.empty()) return;
   const Nearest out = found_.reserve(std::ssize(rows));
   screen_->nearest(rows, centers, out, worker_);
-  pass_->frame.correct({out.upper, rows.size()});
+  bound_clamped(*pass_, block_.begin, rows, centers, out);
   counts_.scanned += std::ssize(rows) * centers.count;
 
   const int32_t *order = &pass_->groups.order()[centers.first], *labels = labels_;
