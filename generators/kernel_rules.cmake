@@ -49,6 +49,7 @@ rule(next_round add_savings NEEDS "bins equals kSavingBins" BECAUSE "One reads w
 
 rule(lower_bounds_sparse NEEDS "floats divides panel" "panel divides kGroupMultiple"
      BECAUSE "Centers fill whole vectors, and each group of them starts a panel.")
+rule(lower_bounds_sparse NEEDS "tile divides kRowPadding" BECAUSE "The outputs have room for that many rows more.")
 
 rule(nearest_listed NEEDS "tile divides kRowPadding" "doubles divides tile" BECAUSE "Whole tiles are read.")
 rule(nearest_listed NEEDS "cols equals kMostBoxCols" BECAUSE "It takes rows of any width up to that.")

@@ -115,7 +115,9 @@ kernel(argmin TYPES uint8 ON ${cpu} GROUP argmin)
 
 # Sparse rows stay on the host.
 generator(sparse lower_bounds_sparse)
-kernel(lower_bounds_sparse TYPES float32 ON ${cpu} SET panel=32)
+kernel(lower_bounds_sparse TYPES float32 ON ${cpu} SET panel=32 tile=8)
+kernel(lower_bounds_sparse VARIANT slim TYPES float32 ON baseline avx2 SET panel=8 tile=8)
+kernel(lower_bounds_sparse VARIANT slim TYPES float32 ON avx512 SET panel=16 tile=8)
 
 generator(bounds loosen_bounds)
 kernel(loosen_bounds TYPES float32 ON ${cpu})

@@ -5,7 +5,7 @@ namespace nearkit {
 
 class LowerBoundsSparse : public KernelGenerator<LowerBoundsSparse> {
  public:
-  GeneratorParam<int> panel_size{"panel", 32};
+  GeneratorParam<int> panel_size{"panel", 32}, tile_rows{"tile", 8};
 
   Input<Buffer<int32_t, 1>> columns{"columns"};
   Input<Buffer<float, 1>> values{"values"};
@@ -16,14 +16,16 @@ class LowerBoundsSparse : public KernelGenerator<LowerBoundsSparse> {
   Input<int32_t> most_count{"most_count"};
   Input<float> slack{"slack"}, margin{"margin"};
   Output<Buffer<float, 2>> lower{"lower"};
+  Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
     stages_ = algorithms::lower_bounds_sparse({columns, values, starts, counts, index, row_norms, row_errors, centers,
                                                center_norms, center_lengths, most_count, slack, margin});
     lower = stages_.lower;
+    nearest = stages_.nearest;
   }
 
-  void schedule() { cpu::schedule(stages_, panel_size, get_target()); }
+  void schedule() { cpu::schedule(stages_, panel_size, tile_rows, get_target()); }
 
  private:
   algorithms::SparseBounds stages_;

@@ -18,7 +18,10 @@ Case sparse_case(Setup& s) {
     return entry % most * (cols / most) + s.below(cols / most);
   });
   const Tensor values = Tensor(float32, {rows * most}).fill([&](int64_t, int64_t) { return s.value(float32); });
-  const Tensor index = s.row_list(), centers = s.data(float32, k, cols), lower(float32, {k, s.shape.rows});
+  const Tensor index = s.row_list(), centers = s.data(float32, k, cols);
+  const int64_t padded = detail::round_up(s.shape.rows, s.kernel.parameter("tile"));
+  const Tensor lower(float32, {k, padded}), position(int32, {padded});
+  const Tensor upper(float32, {padded}), least(float32, {padded}), second(float32, {padded});
 
   const auto over_entries = [=](int64_t row, const auto& term) {
     return ordered_sum(counts.at<int32_t>(row), false, [&](int64_t i) { return term(row * most + i); });
@@ -40,6 +43,8 @@ Case sparse_case(Setup& s) {
   const auto compare = [=](Tally& tally) {
     for (int64_t i = 0; i < index.extent(0); ++i) {
       const int32_t row = index.at<int32_t>(i);
+      const int32_t best = position.at<int32_t>(i);
+      double others = HUGE_VAL;
       for (int64_t center = 0; center < k; ++center) {
         const double dot = over_entries(
             row, [&](int64_t entry) { return values(entry) * centers(center, columns.at<int32_t>(entry)); });
@@ -48,12 +53,20 @@ Case sparse_case(Setup& s) {
         const double error = row_errors(row) * center_lengths(center) + kSlack * both;
         tally.within(lower(center, i), std::sqrt(std::max(exact - 2 * error, 0.0)) * (1 - 0x1p-19), std::sqrt(exact),
                      "lower", center, i);
+        if (center != best) {
+          others = std::min(others, lower(center, i));
+          continue;
+        }
+        tally.same_bits(least(i), lower(center, i), "least", i);
+        tally.within(upper(i), std::sqrt(exact), std::sqrt(exact + 3 * error) * (1 + 0x1p-16), "upper", i);
       }
+      tally.expect(best >= 0 && best < k && least(i) <= others, "position", i);
+      tally.same_bits(second(i), others, "second", i);
     }
   };
   return {s.call(columns, values, starts, counts, index, row_norms, row_errors, centers, center_norms, center_lengths,
-                 static_cast<int32_t>(most), kSlack, 0.0F, lower),
-          {lower},
+                 static_cast<int32_t>(most), kSlack, 0.0F, lower, position, upper, least, second),
+          {lower, position, upper, least, second},
           {Unit::float32_operations, 2 * s.shape.rows * most * s.shape.centers},
           compare};
 }

@@ -8,17 +8,22 @@
 namespace nearkit::detail {
 namespace {
 
-/// The kernel takes so many columns of a row that is written out in the time of one step of a merge.
-constexpr int64_t kColumnsInStep = 8;
+/// Rows of up to this many columns are written out whole.
+constexpr int64_t kShortCols = 256;
+
+/// Merging pays for a center that is zero in all but one of so many columns.
+constexpr int64_t kColumnsInStep = 32;
 
 /// The columns in which a center is not zero, and behind them one that no row has. False if they are more than `most`.
-bool list_columns(const double* center, int64_t cols, int64_t most, std::vector<int64_t>& columns) {
-  std::array<int32_t, kMaxBlockRows> room;
+bool list_columns(const double* center, int32_t cols, int64_t most, std::vector<int32_t>& columns) {
+  constexpr int32_t kRun = 32;
   columns.clear();
-  for (int64_t first = 0; first < cols && std::ssize(columns) <= most; first += kMaxBlockRows) {
-    const auto count = static_cast<int>(std::min<int64_t>(kMaxBlockRows, cols - first));
-    for (const int32_t i : list_rows(count, room.data(), [at = center + first](int j) { return at[j] != 0; })) {
-      columns.push_back(first + i);
+  for (int32_t first = 0; first < cols && std::ssize(columns) <= most; first += kRun) {
+    const int32_t end = std::min(first + kRun, cols);
+    uint64_t bits = 0;
+    for (int32_t col = first; col < end; ++col) bits |= std::bit_cast<uint64_t>(center[col]);
+    for (int32_t col = first; bits != 0 && col < end; ++col) {
+      if (center[col] != 0) columns.push_back(col);
     }
   }
   columns.push_back(cols);
@@ -26,13 +31,12 @@ bool list_columns(const double* center, int64_t cols, int64_t most, std::vector<
 }
 
 /// Merges the two lists of columns. Which comes next is hard to predict, so it does not branch on that.
-double squared_distance(const SparseRows::Row& row, const double* center, const std::vector<int64_t>& columns,
-                        bool wide) {
+double squared_distance(const SparseRows::Row& row, const double* center, const std::vector<int32_t>& columns) {
   const auto* values = static_cast<const double*>(row.values);
-  OrderedSum sum(wide);
-  const int64_t* next = columns.data();
+  OrderedSum sum(true);
+  const int32_t* next = columns.data();
   for (size_t i = 0; i < row.columns.size();) {
-    const int64_t col = std::min(row.columns[i], *next);
+    const int32_t col = std::min(row.columns[i], *next);
     const auto own = static_cast<uint64_t>(row.columns[i] == col);
     const double difference = std::bit_cast<double>(std::bit_cast<uint64_t>(values[i]) & -own) - center[col];
     sum.add(col, difference * difference);
@@ -61,31 +65,101 @@ double square_of(const double* center, int64_t cols, bool wide) {
   return squares.total();
 }
 
+/// A center and some rows, without the columns in which all of them are zero. Each of the others keeps its partial sum
+/// and its turn there, so the kernel of dense rows gives the same bits.
+class Squeezed {
+ public:
+  Squeezed(const SparseRows& rows, int64_t cols, RowScratch& scratch) : rows_(rows), cols_(cols), scratch_(scratch) {}
+
+  void measure(const Kernel<kernels::PairDistances>& kernel, const double* center, std::span<const int64_t> rows,
+               double* out) {
+    const int64_t width = squeeze(center, rows);
+    rows_.with_type([&]<class T>(T) {
+      // Between the calls of the kernel, the tile is all zeros.
+      T* tile = reinterpret_cast<T*>(tile_.reserve(kTileRows * width * kBytes<T>, std::byte{0}));
+      for (size_t first = 0; first < rows.size(); first += kTileRows) {
+        const auto some = rows.subspan(first, std::min<size_t>(kTileRows, rows.size() - first));
+        const int64_t count = std::ssize(some);
+        for_entries<T>(some, [&](int64_t i, int32_t col, T value) { tile[i * width + places_[col]] = value; });
+        kernel({Array::matrix(tile, count, width), all_rows(count), Array::matrix(center_.data(), 1, width),
+                zeros(count), std::span(out + first, count)});
+        for_entries<T>(some, [&](int64_t i, int32_t col, T) { tile[i * width + places_[col]] = 0; });
+      }
+    });
+  }
+
+ private:
+  static constexpr int32_t kTileRows = 4, kSums = 8;
+
+  template <class T>
+  void for_entries(std::span<const int64_t> rows, const auto& visit) const {
+    for (int64_t i = 0; i < std::ssize(rows); ++i) {
+      const auto [columns, values] = rows_.read(rows[i], rows_.type(), scratch_);
+      for (size_t j = 0; j < columns.size(); ++j) visit(i, columns[j], static_cast<const T*>(values)[j]);
+    }
+  }
+
+  /// Gives each column its place, and returns the width.
+  int64_t squeeze(const double* center, std::span<const int64_t> rows) {
+    int32_t* places = places_.reserve(cols_);
+    double* kept = center_.reserve(round_up(cols_, kSums));
+    std::fill_n(places, cols_, 0);
+    rows_.with_type([&]<class T>(T) { for_entries<T>(rows, [&](int64_t, int32_t col, T) { places[col] = 1; }); });
+    std::array<int32_t, kSums> next{};
+    std::iota(next.begin(), next.end(), 0);
+    for (int64_t col = 0; col < cols_; ++col) {
+      int32_t& place = next[col % kSums];
+      const uint64_t used = std::bit_cast<uint64_t>(center[col]) | static_cast<uint64_t>(places[col]);
+      kept[places[col] = place] = center[col];
+      place += kSums * static_cast<int32_t>(used != 0);
+    }
+    const int64_t width = std::ranges::max(next) / kSums * kSums;
+    for (const int32_t end : next) {
+      for (int64_t place = end; place < width; place += kSums) kept[place] = 0;
+    }
+    return width;
+  }
+
+  const SparseRows& rows_;
+  int64_t cols_;
+  RowScratch& scratch_;
+  Storage<int32_t> places_;
+  Storage<double> center_;
+  Storage<std::byte> tile_;
+};
+
 }  // namespace
 
 /// It takes the pairs center by center, so that each is looked at once and then stays in cache.
 void Distances::of_sparse_rows(int64_t begin, Indices picks, const Array& centers, const int32_t* labels, double* out,
                                RowScratch& scratch) const {
-  std::vector<int32_t> order(picks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int32_t i) { return labels[i]; });
   const int64_t cols = rows_.cols();
   const bool wide = cols > kNarrowCols, cosine = metric_ == Metric::cosine;
-  std::vector<int64_t> columns;
-  bool merges = false;
-  double square = 0;
-  for (int32_t last = -1; const int32_t i : order) {
-    const double* center = static_cast<const double*>(centers.data) + labels[i] * centers.dims[1].stride;
-    if (std::exchange(last, labels[i]) != labels[i]) {
-      square = cosine ? square_of(center, cols, wide) : 0;
-      merges = !cosine && list_columns(center, cols, cols / kColumnsInStep, columns);
+  if (!cosine && cols <= kShortCols) return of_dense_rows(begin, picks, centers, labels, out, scratch);
+
+  std::vector<int32_t> order(picks.size()), columns;
+  std::iota(order.begin(), order.end(), 0);
+  if (!std::is_sorted(labels, labels + picks.size()))
+    std::ranges::sort(order, {}, [&](int32_t i) { return labels[i]; });
+  Squeezed squeezed(*rows_.sparse(), cols, scratch);
+  std::vector<int64_t> rows;
+  std::vector<double> found;
+  for (size_t first = 0; first < order.size(); first += rows.size()) {
+    const int32_t label = labels[order[first]];
+    rows.clear();
+    for (size_t i = first; i < order.size() && labels[order[i]] == label; ++i) rows.push_back(begin + picks[order[i]]);
+    found.resize(rows.size());
+    const double* center = static_cast<const double*>(centers.data) + label * centers.dims[1].stride;
+    const auto read = [&](int64_t row) { return rows_.sparse()->read(row, ElementType::float64, scratch); };
+    if (cosine) {
+      const double square = square_of(center, cols, wide);
+      for (size_t i = 0; i < rows.size(); ++i) found[i] = cosine_distance(read(rows[i]), center, square, wide);
+    } else if (list_columns(center, static_cast<int32_t>(cols), cols / kColumnsInStep, columns)) {
+      for (size_t i = 0; i < rows.size(); ++i) found[i] = squared_distance(read(rows[i]), center, columns);
+    } else {
+      squeezed.measure(kernel_, center, rows, found.data());
     }
-    if (!cosine && !merges) {
-      of_dense_rows(begin, picks.subspan(i, 1), centers, labels + i, out + i, scratch);
-      continue;
-    }
-    const SparseRows::Row row = rows_.sparse()->read(begin + picks[i], ElementType::float64, scratch);
-    out[i] = cosine ? cosine_distance(row, center, square, wide) : squared_distance(row, center, columns, wide);
+    for (size_t i = 0; i < rows.size(); ++i) out[order[first + i]] = found[i];
   }
 }
 

@@ -22,6 +22,21 @@ Rows checked_values(const VectorView& values) {
   return {values.column(), std::max(compute_type(values.column().type()), ElementType::float32)};
 }
 
+const int32_t* plain_integers(const MatrixView& view) {
+  const bool plain = view.type() == ElementType::int32 && view.row_stride_bytes() == sizeof(int32_t) &&
+                     reinterpret_cast<uintptr_t>(view.data()) % sizeof(int32_t) == 0;
+  return plain ? static_cast<const int32_t*>(view.data()) : nullptr;
+}
+
+template <class T>
+void check_columns(int64_t row, std::span<const T> columns, int64_t cols) {
+  for (int64_t last = -1; const int64_t col : columns) {
+    if (col < 0 || col >= cols) refuse({"data", row}, "has the column ", col, ", but there are ", cols);
+    if (col <= last) refuse({"data", row}, "has the column ", col, " after ", last, ", but they must rise");
+    last = col;
+  }
+}
+
 Range range_of_row(Target target, const SparseRows& rows, int64_t at, RowScratch& scratch) {
   const SparseRows::Row row = rows.read(at, ElementType::float64, scratch);
   if (row.columns.empty()) return {};
@@ -33,6 +48,8 @@ Range range_of_row(Target target, const SparseRows& rows, int64_t at, RowScratch
 SparseRows::SparseRows(Context& context, const SparseView& view)
     : offsets_(view.offsets.column()),
       columns_(view.columns.column()),
+      plain_offsets_(plain_integers(offsets_)),
+      plain_columns_(plain_integers(columns_)),
       values_(checked_values(view.values)),
       rows_(std::max<int64_t>(view.offsets.size() - 1, 0)),
       cols_(view.cols) {
@@ -45,23 +62,23 @@ SparseRows::SparseRows(Context& context, const SparseView& view)
            ", but must go from 0 to the number of values, ", entries());
   }
   PerWorker<Storage<int64_t>> scratch(context);
-  context.for_blocks(rows_, kBlockRows, [&](const Block& block, int worker) {
-    for (int64_t row = block.begin; row < block.begin + block.size; ++row) {
-      const int64_t first = offset(row), end = offset(row + 1);
-      if (first < 0 || end < first || end > entries())
-        refuse({"offsets", row + 1}, "is ", end, ", but they must rise to ", entries());
-      if (end - first > cols_) refuse({"data", row}, "has ", end - first, " entries in ", cols_, " columns");
-      if (end == first) continue;
-      int64_t* columns = scratch[worker].reserve(end - first);
-      convert_rows(columns_, first, end - first, ElementType::int64, columns);
-      for (int64_t i = 0, last = -1; i < end - first; last = columns[i++]) {
-        if (columns[i] < 0 || columns[i] >= cols_)
-          refuse({"data", row}, "has the column ", columns[i], ", but there are ", cols_);
-        if (columns[i] <= last)
-          refuse({"data", row}, "has the column ", columns[i], " after ", last, ", but they must rise");
-      }
+  context.for_blocks(rows_, kBlockRows, [&](const Block& block, int worker) { check_rows(block, scratch[worker]); });
+}
+
+void SparseRows::check_rows(const Block& block, Storage<int64_t>& scratch) const {
+  for (int64_t row = block.begin; row < block.begin + block.size; ++row) {
+    const int64_t first = offset(row), end = offset(row + 1);
+    if (first < 0 || end < first || end > entries())
+      refuse({"offsets", row + 1}, "is ", end, ", but they must rise to ", entries());
+    const int64_t count = end - first;
+    if (count > cols_) refuse({"data", row}, "has ", count, " entries in ", cols_, " columns");
+    if (plain_columns_ != nullptr) {
+      check_columns(row, Indices(plain_columns_ + first, count), cols_);
+    } else if (count > 0) {
+      convert_rows(columns_, first, count, ElementType::int64, scratch.reserve(count));
+      check_columns(row, std::span<const int64_t>(scratch.data(), count), cols_);
     }
-  });
+  }
 }
 
 SparseRows SparseRows::divided_by(const double* lengths) const {
@@ -79,7 +96,7 @@ SparseRows SparseRows::picked(std::span<const int64_t> rows) const {
   return some;
 }
 
-int64_t SparseRows::offset(int64_t row) const {
+int64_t SparseRows::converted_offset(int64_t row) const {
   int64_t value = 0;
   convert_rows(offsets_, row, 1, ElementType::int64, &value);
   return value;
@@ -92,18 +109,20 @@ std::pair<int64_t, int64_t> SparseRows::place_of(int64_t entry) const {
   return {row, col};
 }
 
-SparseRows::Row SparseRows::read(int64_t row, ElementType as, RowScratch& scratch) const {
-  if (picks_ != nullptr) row = picks_[row];
-  std::array<int64_t, 2> ends{};
-  convert_rows(offsets_, row, 2, ElementType::int64, ends.data());
-  const int64_t count = ends[1] - ends[0], room = round_up(count + 1, 256);
-  const std::span columns(scratch.columns.reserve(room), count);
-  void* values = scratch.entries.reserve(room * kBytes<double>);
-  if (count == 0) return {columns, values};
-  convert_rows(columns_, ends[0], count, ElementType::int64, columns.data());
-  convert_rows(values_.view(), ends[0], count, as, values);
+SparseRows::Row SparseRows::convert(int64_t row, int64_t first, int64_t count, ElementType as,
+                                    RowScratch& scratch) const {
+  const int64_t room = round_up(count + 1, 256);
+  std::byte* values = scratch.entries.reserve(room * kBytes<double, int32_t>);
+  if (count == 0) return {{}, values};
+  auto* narrowed = reinterpret_cast<int32_t*>(values + room * kBytes<double>);
+  if (plain_columns_ == nullptr) {
+    convert_rows(columns_, first, count, ElementType::int64, scratch.columns.reserve(room));
+    std::copy_n(scratch.columns.data(), count, narrowed);
+  }
+  const Indices columns(plain_columns_ != nullptr ? plain_columns_ + first : narrowed, count);
+  convert_rows(values_.view(), first, count, as, values);
   if (lengths_ != nullptr) {
-    for (double& value : std::span(static_cast<double*>(values), count)) value /= lengths_[row];
+    for (double& value : std::span(reinterpret_cast<double*>(values), count)) value /= lengths_[row];
   }
   return {columns, values};
 }

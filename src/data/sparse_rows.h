@@ -29,11 +29,21 @@ class SparseRows {
   [[nodiscard]] std::pair<int64_t, int64_t> place_of(int64_t entry) const;
 
   struct Row {
-    std::span<const int64_t> columns;
+    Indices columns;
     const void* values;
   };
   /// With its values as float64 or as type(). Valid until the scratch is used again.
-  Row read(int64_t row, ElementType as, RowScratch& scratch) const;
+  Row read(int64_t row, ElementType as, RowScratch& scratch) const {
+    if (picks_ != nullptr) row = picks_[row];
+    const int64_t first = offset(row), count = offset(row + 1) - first;
+    if (plain_columns_ == nullptr || lengths_ != nullptr || as != values_.type() || !values_.in_place()) {
+      return convert(row, first, count, as, scratch);
+    }
+    return {Indices(plain_columns_ + first, count), row_range(values_.view(), first, count).data()};
+  }
+
+  /// Calls f(T()), where T is the C++ type of type().
+  void with_type(const auto& f) const { type() == ElementType::float32 ? f(float()) : f(double()); }
 
   /// Writes the rows begin + picks[i], or without picks consecutive ones, with their zeros. `out` is dense.
   // It is virtual so that a program without sparse rows need not link it.
@@ -44,9 +54,15 @@ class SparseRows {
   virtual ~SparseRows() = default;
 
  private:
-  [[nodiscard]] int64_t offset(int64_t row) const;
+  void check_rows(const Block& block, Storage<int64_t>& scratch) const;
+  [[nodiscard]] int64_t offset(int64_t row) const {
+    return plain_offsets_ != nullptr ? plain_offsets_[row] : converted_offset(row);
+  }
+  [[nodiscard]] int64_t converted_offset(int64_t row) const;
+  Row convert(int64_t row, int64_t first, int64_t count, ElementType as, RowScratch& scratch) const;
 
   MatrixView offsets_, columns_;
+  const int32_t *plain_offsets_, *plain_columns_;  // The same where they are int32 without gaps, or else null.
   Rows values_;
   int64_t rows_, cols_, entries_ = values_.count();
   const int64_t* picks_ = nullptr;

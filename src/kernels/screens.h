@@ -114,7 +114,7 @@ struct ScoresWide {
   Out<float, 1> lowest;
 };
 
-/// Takes whole panels of centers, as (center, col).
+/// Takes whole panels of centers, as (center, col), and writes whole tiles of rows.
 struct LowerBoundsSparse {
   static constexpr auto& kRows = table::lower_bounds_sparse;
   In<int32_t, 1> columns;
@@ -126,6 +126,7 @@ struct LowerBoundsSparse {
   Scalar<int32_t> most_count;
   Rounding rounding;
   Out<float, 2> lower;  // (center, row)
+  BestCenters nearest;
 };
 
 /// From each listed 8-bit row to the 16-bit center of its label.

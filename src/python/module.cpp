@@ -2,6 +2,7 @@
 // files beside it give them their defaults and documentation.
 #include <nanobind/stl/vector.h>
 
+#include "jobs/blocks/assign.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/models/model_checks.h"
 #include "nearkit/nearkit.h"
@@ -124,7 +125,11 @@ nb::object call_assign(const nb::kwargs& keywords) {
   Call call(keywords);
   const MatrixView centers = call.matrix("centers");
   const AssignOptions options{center_metric(call), call.vector("sample_weight"), call.execution()};
-  AssignResult result = run_on_rows(call, [&](const auto& data) { return assign(data, centers, options); });
+  const bool measured = !call.has("labels_only") || !nb::cast<bool>(call["labels_only"]);
+  AssignResult result = run_on_rows(call, [&]<class View>(const View& data) {
+    if constexpr (std::is_same_v<View, SparseView>) return detail::assign(data, centers, options, measured);
+    return assign(data, centers, options);
+  });
   return record("labels"_a = to_numpy(std::move(result.labels)), "distances"_a = to_numpy(std::move(result.distances)),
                 "inertia"_a = result.inertia);
 }

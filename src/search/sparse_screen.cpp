@@ -1,6 +1,7 @@
 #include "search/sparse_screen.h"
 
 #include "data/sparse_rows.h"
+#include "kernels/panels.h"
 
 namespace nearkit::detail {
 namespace {
@@ -15,6 +16,8 @@ double product_error(int64_t entries) {
   return terms * 0x1p-23 * (1 + terms * 0x1p-22) * (entries < 1 << 22 ? 1 : 0x1p10);
 }
 
+double in_frame(double value, double scale) { return std::min(std::max(value * scale, -Frame::kLimit), Frame::kLimit); }
+
 }  // namespace
 
 SparseScreen::SparseScreen(Context& context, const Dataset& dataset, const Frame& frame)
@@ -22,11 +25,14 @@ SparseScreen::SparseScreen(Context& context, const Dataset& dataset, const Frame
       points_(dataset.points),
       frame_(frame),
       kernel_(context.target(), ElementType::float32),
-      panel_(kernel_.parameter("panel")),
       workers_(context) {}
 
 void SparseScreen::set_centers(const Matrix<double>& centers, const Groups& groups) {
   const int64_t k = centers.rows;
+  constexpr int64_t kFewCenters = 16;
+  kernel_ = {context_.target(), ElementType::float32, k <= kFewCenters ? "slim" : ""};
+  panel_ = kernel_.parameter("panel");
+  tile_ = kernel_.parameter("tile");
   stride_ = round_up(k, panel_);
   centers_.reserve(stride_ * centers.cols, 0.0F);
   const double scale = frame_.scale();
@@ -39,14 +45,14 @@ void SparseScreen::set_centers(const Matrix<double>& centers, const Groups& grou
       float* out = &centers_[strip.begin * stride_ + i];
       std::array<double, 4> squares{};
       for (int col = 0; col < strip.size; ++col) {
-        const double value = center[col] * scale;
+        const double value = in_frame(center[col], scale);
         out[col * stride_] = static_cast<float>(value);
         squares[col % 4] += value * value;
       }
       sums[worker][i] += squares[0] + squares[1] + squares[2] + squares[3];
     }
   });
-  norms_.assign(stride_, 0);
+  norms_.assign(stride_, kPaddingNorm);
   lengths_.assign(stride_, 0);
   for (int64_t i = 0; i < k; ++i) {
     double norm = 0;
@@ -60,33 +66,34 @@ void SparseScreen::load(const Block& block, Indices rows, int index) {
   Worker& worker = workers_[index];
   const double scale = frame_.scale();
   worker.most_count = 0;
-  int64_t end = 0;
-  for (const int32_t i : rows) {
-    const SparseRows::Row row = points_.sparse()->read(block.begin + i, ElementType::float64, worker.rows);
-    const auto count = static_cast<int32_t>(row.columns.size());
-    if (end + count >= std::ssize(worker.values)) {
-      worker.columns.resize(end + count + 4096);
-      worker.values.resize(worker.columns.size());
+  const SparseRows& sparse = *points_.sparse();
+  sparse.with_type([&]<class T>(T) {
+    int64_t end = 0;
+    for (const int32_t i : rows) {
+      const SparseRows::Row row = sparse.read(block.begin + i, sparse.type(), worker.rows);
+      const auto count = static_cast<int32_t>(row.columns.size());
+      if (end + count >= std::ssize(worker.values)) {
+        worker.columns.resize(end + count + 4096);
+        worker.values.resize(worker.columns.size());
+      }
+      double norm = 0;
+      for (int32_t j = 0; j < count; ++j) {
+        const double value = in_frame(static_cast<const T*>(row.values)[j], scale);
+        worker.columns[end + j] = row.columns[j];
+        worker.values[end + j] = static_cast<float>(value);
+        norm += value * value;
+      }
+      worker.starts[i] = static_cast<int32_t>(std::exchange(end, end + count));
+      worker.counts[i] = count;
+      worker.norms[i] = static_cast<float>(norm);
+      worker.errors[i] = static_cast<float>(std::sqrt(norm) * product_error(count));
+      worker.most_count = std::max(worker.most_count, count);
     }
-    const auto* given = static_cast<const double*>(row.values);
-    double norm = 0;
-    for (int32_t j = 0; j < count; ++j) {
-      const double value = given[j] * scale;
-      worker.columns[end + j] = static_cast<int32_t>(row.columns[j]);
-      worker.values[end + j] = static_cast<float>(value);
-      norm += value * value;
-    }
-    worker.starts[i] = static_cast<int32_t>(std::exchange(end, end + count));
-    worker.counts[i] = count;
-    worker.norms[i] = static_cast<float>(norm);
-    worker.errors[i] = static_cast<float>(std::sqrt(norm) * product_error(count));
-    worker.most_count = std::max(worker.most_count, count);
-  }
+  });
 }
 
-LowerBounds SparseScreen::lower_bounds(Indices rows, CenterRange centers, int index) {
-  Worker& worker = workers_[index];
-  const int64_t count = std::ssize(rows), padded = round_up(centers.count, panel_);
+LowerBounds SparseScreen::scan(Indices rows, CenterRange centers, const Nearest& out, Worker& worker) const {
+  const int64_t count = round_up(std::ssize(rows), tile_), padded = round_up(centers.count, panel_);
   float* bounds = worker.bounds.reserve(count * padded);
   kernel_({.columns = worker.columns,
            .values = worker.values,
@@ -100,36 +107,20 @@ LowerBounds SparseScreen::lower_bounds(Indices rows, CenterRange centers, int in
            .center_lengths = std::span(lengths_).subspan(centers.first, padded),
            .most_count = worker.most_count,
            .rounding = {kSlack, frame_.margin()},
-           .lower = Array::matrix(bounds, count, padded)});
+           .lower = Array::matrix(bounds, count, padded),
+           .nearest = out.first(count)});
   return {bounds, padded, 1};
 }
 
-void SparseScreen::nearest(Indices rows, CenterRange centers, const Nearest& out, int index) {
-  constexpr int64_t kBoundsAtOnce = 1 << 14;
-  const Worker& worker = workers_[index];
-  const int64_t step = ceil_div(kBoundsAtOnce, centers.count);
-  const double margin = frame_.margin() * (1 + 0x1p-19);
+LowerBounds SparseScreen::lower_bounds(Indices rows, CenterRange centers, int worker) {
+  return scan(rows, centers, workers_[worker].unused.reserve(std::ssize(rows)), workers_[worker]);
+}
+
+void SparseScreen::nearest(Indices rows, CenterRange centers, const Nearest& out, int worker) {
+  constexpr int64_t kBoundsAtOnce = 1 << 12;
+  const int64_t step = round_up(ceil_div(kBoundsAtOnce, centers.count), tile_);
   for (int64_t first = 0; first < std::ssize(rows); first += step) {
-    const Indices some = rows.subspan(first, std::min(step, std::ssize(rows) - first));
-    const LowerBounds all = lower_bounds(some, centers, index);
-    for (int64_t i = 0; i < std::ssize(some); ++i) {
-      const float* bounds = all.values + i * all.row_stride;
-      float lowest = std::numeric_limits<float>::max(), second = lowest;
-      for (int64_t center = 0; center < centers.count; ++center) {
-        second = std::min(second, std::max(lowest, bounds[center]));
-        lowest = std::min(lowest, bounds[center]);
-      }
-      const int64_t position = std::find(bounds, bounds + centers.count, lowest) - bounds,
-                    best = centers.first + position;
-      // This undoes what the kernel took off, and adds it once more.
-      const double root = std::max(lowest + margin, 0.0) * (1 + 0x1p-19);
-      const double error =
-          double{worker.errors[some[i]]} * lengths_[best] + kSlack * (double{worker.norms[some[i]]} + norms_[best]);
-      out.position[first + i] = static_cast<int32_t>(position);
-      out.upper[first + i] = static_cast<float>((std::sqrt(root * root + 2 * error) + margin) * (1 + 0x1p-20));
-      out.lower[first + i] = lowest;
-      out.second[first + i] = second;
-    }
+    scan(rows.subspan(first, std::min(step, std::ssize(rows) - first)), centers, out.from(first), workers_[worker]);
   }
 }
 

@@ -24,14 +24,17 @@ class SparseScreen final : public Screen {
     std::array<float, kMaxBlockRows> norms, errors;
     int32_t most_count = 0;
     Storage<float> bounds;
+    NearestStorage unused;
     RowScratch rows;
   };
+
+  LowerBounds scan(Indices rows, CenterRange centers, const Nearest& out, Worker& worker) const;
 
   Context& context_;
   const Rows& points_;
   const Frame& frame_;
   Kernel<kernels::LowerBoundsSparse> kernel_;
-  int panel_;
+  int panel_ = 0, tile_ = 0;
   int64_t stride_ = 0;
   Storage<float> centers_;  // (center, col)
   std::vector<float> norms_, lengths_;

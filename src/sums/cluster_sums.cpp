@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "data/distances.h"
-#include "data/sparse_rows.h"
 #include "runtime/tuning.h"
 
 namespace nearkit::detail {
@@ -78,8 +77,7 @@ void ClusterSums::add_rows(int64_t begin, Indices rows, const int32_t* labels, c
   if (rows.empty()) return;
   const std::span<const double> weights = in_.weights.gather(begin, rows, worker.weights);
   if (in_.rows.sparse() != nullptr) {
-    for (size_t i = 0; i < rows.size(); ++i)
-      add_sparse_row(begin + rows[i], labels[i], times[i], weights[i], into, worker);
+    add_sparse_rows(begin, rows, labels, times, weights, into, worker);
   } else {
     in_.rows.visit(begin, rows, worker.rows, [&](const Array& tile, Indices index, size_t first) {
       add_entries(plain() && times == ones(0).data() ? add_once_ : add_rows_, tile, index,
@@ -95,28 +93,6 @@ void ClusterSums::add_rows(int64_t begin, Indices rows, const int32_t* labels, c
                 .label_count = static_cast<int32_t>(k_),
                 .sums = weights_of(into),
                 .counts = std::span(into.unused_counts.data(), k_)});
-}
-
-/// The kernel finds the digits of the entries as if they were a short row, and they are then added to their columns.
-void ClusterSums::add_sparse_row(int64_t row, int32_t label, int32_t times, double weight, Accumulators& into,
-                                 Worker& worker) const {
-  into.counts[label] += times;
-  const auto [columns, values] = in_.rows.sparse()->read(row, in_.rows.type(), worker.rows);
-  const int64_t count = std::ssize(columns), limbs = limbs_.count();
-  if (count == 0) return;
-  worker.long_sums.assign(limbs * count, 0);
-  int64_t unused = 0;
-  add_rows_({Array(values, in_.rows.type(), {{count}, {1, count}}),
-             zeros(1),
-             zeros(1),
-             {Indices(&times, 1), std::span(&weight, 1), limbs_.units, limbs_.factor()},
-             1,
-             limbs_.shape(worker.long_sums, count, 1),
-             std::span(&unused, 1)});
-  for (int64_t limb = 0; limb < limbs; ++limb) {
-    int64_t* sums = &into.sums[(label * limbs + limb) * into.cols];
-    for (int64_t i = 0; i < count; ++i) sums[columns[i]] += worker.long_sums[limb * count + i];
-  }
 }
 
 Indices ClusterSums::moved_rows(const Block& block, Worker& worker) const {

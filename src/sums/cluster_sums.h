@@ -128,8 +128,8 @@ class ClusterSums {
                    std::span<const double> weights, Accumulators& into) const;
   void add_rows(int64_t begin, Indices rows, const int32_t* labels, const int32_t* times, Accumulators& into,
                 Worker& worker) const;
-  void add_sparse_row(int64_t row, int32_t label, int32_t times, double weight, Accumulators& into,
-                      Worker& worker) const;
+  void add_sparse_rows(int64_t begin, Indices rows, const int32_t* labels, const int32_t* times,
+                       std::span<const double> weights, Accumulators& into, Worker& worker) const;
   Indices moved_rows(const Block& block, Worker& worker) const;
   std::span<Move> list_moves(const Block& block, int64_t begin, Move* out, Worker& worker) const;
   void add_moves(int64_t begin, std::span<const Move> moves, Accumulators& into, Worker& worker) const;

@@ -95,6 +95,18 @@ AssignResult assign(const MatrixView& data, const MatrixView& centers, const Ass
   return context.finish(rows.assign(admit_for_assign(context, centers, rows.dataset)));
 }
 
+AssignResult assign(const SparseView& data, const MatrixView& centers, const AssignOptions& options, bool measured) {
+  Context outer(options.execution, "assign");
+  return run_on_host(outer, [&](Context& context) {
+    SparseDataset rows(context, data, options.metric, options.weights);
+    const Matrix<double> exact = admit_for_assign(context, centers, rows.dataset());
+    if (measured) return assign_on_host(context, rows.dataset(), exact, {});
+    AssignResult result;
+    result.labels = nearest_centers(context, rows.dataset(), exact, {});
+    return result;
+  });
+}
+
 }  // namespace detail
 
 AssignResult assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options) {
@@ -102,12 +114,7 @@ AssignResult assign(const MatrixView& data, const MatrixView& centers, const Ass
 }
 
 AssignResult assign(const SparseView& data, const MatrixView& centers, const AssignOptions& options) {
-  using namespace detail;
-  Context outer(options.execution, "assign");
-  return run_on_host(outer, [&](Context& context) {
-    SparseDataset rows(context, data, options.metric, options.weights);
-    return assign_on_host(context, rows.dataset(), admit_for_assign(context, centers, rows.dataset()), {});
-  });
+  return detail::assign(data, centers, options, true);
 }
 
 }  // namespace nearkit

@@ -4,6 +4,7 @@
 
 #include "data/dataset.h"
 #include "nearkit/assign.h"
+#include "nearkit/sparse.h"
 #include "search/methods.h"
 
 namespace nearkit::detail {
@@ -36,5 +37,8 @@ std::vector<int32_t> nearest_centers(Context& context, const Dataset& dataset, c
 /// nearkit::assign, by chosen methods.
 AssignResult assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options,
                     const Methods& methods);
+
+/// The result has only labels if not `measured`. The distances of sparse rows cost more than their labels.
+AssignResult assign(const SparseView& data, const MatrixView& centers, const AssignOptions& options, bool measured);
 
 }  // namespace nearkit::detail

@@ -141,7 +141,13 @@ def kmeans_batch(
     *, k: int, weights: Array | None, centers: Array | None, candidates: int, metric: str, **fit: Unpack[Fit]
 ) -> tuple[Reals, NDArray[np.int32], Integers, Reals, NDArray[np.int32], NDArray[np.uint8]]: ...
 def assign(
-    *, X: Rows, centers: Array, metric: str, sample_weight: Array | None, **execution: Unpack[Execution]
+    *,
+    X: Rows,
+    centers: Array,
+    metric: str,
+    sample_weight: Array | None,
+    labels_only: bool = ...,
+    **execution: Unpack[Execution],
 ) -> AssignResult: ...
 def aggregate(
     *, data: Array, labels: Array, k: int, weights: Array | None, **execution: Unpack[Execution]

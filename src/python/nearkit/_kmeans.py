@@ -171,7 +171,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         """Returns each row's nearest center, and the lowest on a tie."""
         rows = self._new_rows(X)
         labels = None if isinstance(rows, SparseRows) else cached_labels(self, rows, self.metric)
-        return self._assign(rows, None)["labels"] if labels is None else labels
+        return self._assign(rows, None, labels_only=True)["labels"] if labels is None else labels
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """Returns the opposite of the inertia of X, so that larger is better."""
@@ -182,8 +182,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         rows = self._new_rows(X)
         if not isinstance(rows, SparseRows):
             return self._distances(rows)
-        rows.check(self.metric, self.threads)
-        return np.concatenate([self._distances(block) for _, block in dense_blocks(rows)])
+        result = np.empty((len(rows), len(self.cluster_centers_)), np.float32 if rows.dtype == np.float32 else float)
+        try:
+            for first, block in dense_blocks(rows, 2**19 + 32 * self.cluster_centers_.size):
+                result[first : first + len(block)] = self._distances(block)
+        except ValueError:
+            rows.check(self.metric, self.threads)
+            raise
+        return result
 
     def _distances(self, rows: Array) -> Array:
         centers = as_array("cluster_centers_", self.cluster_centers_)
@@ -194,12 +200,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             (np.sqrt if self.metric == "l2" else np.positive)(distances[at : at + step], out=result[at : at + step])
         return result
 
-    def _assign(self, rows: Rows, sample_weight: Data | None) -> "_core.AssignResult":
+    def _assign(self, rows: Rows, sample_weight: Data | None, labels_only: bool = False) -> "_core.AssignResult":
         return _core.assign(
             X=rows,
             centers=as_array("cluster_centers_", self.cluster_centers_),
             metric=self.metric,
             sample_weight=as_weights(sample_weight, rows),
+            labels_only=labels_only,
             **self._execution(),
         )
 

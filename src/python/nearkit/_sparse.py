@@ -54,9 +54,9 @@ class SparseRows:
         return _BLOCK_VALUES // self.shape[1] + 1
 
     def check(self, metric: str, threads: int | None) -> None:
-        """Raises for a bad value now, since an error in a block would count only that block's rows."""
-        center = np.ones((1, self.shape[1]))
-        _core.assign(X=self, centers=center, metric=metric, sample_weight=None, **execution(threads, "auto", 0, None))
+        """Raises for a bad value, since an error in a block would count only that block's rows."""
+        center, options = np.ones((1, self.shape[1])), execution(threads, "auto", 0, None)
+        _core.assign(X=self, centers=center, metric=metric, sample_weight=None, labels_only=True, **options)
 
 
 Rows: TypeAlias = Array | SparseRows
@@ -66,9 +66,10 @@ def as_rows(name: str, data: Any) -> Rows:
     return SparseRows(name, data) if is_sparse(data) else as_array(name, data)
 
 
-def dense_blocks(rows: Rows) -> Iterator[tuple[int, Array]]:
-    """Each block, after the number of its first row. Dense rows are one block."""
+def dense_blocks(rows: Rows, values: int = _BLOCK_VALUES) -> Iterator[tuple[int, Array]]:
+    """Each block of about so many values, after the number of its first row. Dense rows are one block."""
     if isinstance(rows, SparseRows):
-        yield from ((first, rows[first : first + rows.block_rows]) for first in range(0, len(rows), rows.block_rows))
+        step = min(values // rows.shape[1] + 1, rows.block_rows)
+        yield from ((first, rows[first : first + step]) for first in range(0, len(rows), step))
     else:
         yield 0, rows
