@@ -1,6 +1,6 @@
 // The rows are sorted by label and cut into stretches that each lie within one cluster. Each stretch in turn is
 // measured against those after it, so a pair is measured once, and a row keeps three numbers however many clusters
-// there are.
+// there are. Small stretches take their turns together, as a band.
 #include "jobs/neighbors/silhouette.h"
 
 #include <array>
@@ -45,7 +45,7 @@ double add_distances(const double* __restrict squares, int64_t count, double* __
     for (int64_t lane = 0; lane < kLanes; ++lane) add(at + lane, lane);
   }
   for (; at < count; ++at) add(at, 0);
-  return std::accumulate(lanes.begin(), lanes.end(), 0.0);
+  return count < kLanes ? lanes[0] : std::accumulate(lanes.begin(), lanes.end(), 0.0);
 }
 
 class Silhouettes {
@@ -72,17 +72,20 @@ class Silhouettes {
         stretches_.push_back({begin, std::min(kStretchRows, end - begin), first, end});
       }
     }
+    for (size_t at = 0; at < stretches_.size(); ++at) {
+      if (stretches_[at].end() - stretches_[bands_.back()].begin > kStretchRows) bands_.push_back(at);
+    }
+    bands_.push_back(stretches_.size());
     sums_.reserve(std::ssize(stretches_) * kStretchRows);
   }
 
   double mean() {
     double total = 0;
-    for (size_t turn = 0; turn < stretches_.size(); ++turn) {
-      const Stretch& stretch = stretches_[turn];
-      context_.report({"silhouette", stretch.begin, std::ssize(own_)});
+    for (size_t turn = 0; turn + 1 < bands_.size(); ++turn) {
+      context_.report({"silhouette", band(turn).front().begin, std::ssize(own_)});
       measure(turn);
       take_sums(turn);
-      if (stretch.ends_cluster()) total += close_cluster(stretch);
+      for (const Stretch& stretch : band(turn)) total += stretch.ends_cluster() ? sum_cluster(stretch) : 0;
     }
     return total / static_cast<double>(own_.size());
   }
@@ -101,55 +104,65 @@ class Silhouettes {
     return Array::matrix(&points_[begin * cols_], end - begin, cols_);
   }
 
-  /// Adds to `pending_` for the rows of this stretch and the later ones. Each of those stretches gets a part of
-  /// `sums_`, with the sum of its distances from each row of this one.
+  [[nodiscard]] std::span<const Stretch> band(size_t turn) const {
+    return std::span(stretches_).subspan(bands_[turn], bands_[turn + 1] - bands_[turn]);
+  }
+
+  /// Measures the rows of this band and the later ones. Each of their stretches gets a part of `sums_`, with the sum of
+  /// its distances from each earlier row of this band.
   void measure(size_t turn) {
-    const Stretch& from = stretches_[turn];
-    const Array panels = pack_float64_panels(rows(from.begin, from.end(), 0), kernel_.parameter("panel"), panels_);
-    // Small stretches share a call of the kernel.
-    std::vector<size_t> starts{turn};
-    for (size_t at = turn; at < stretches_.size(); ++at) {
-      if (stretches_[at].end() - stretches_[starts.back()].begin > kStretchRows) starts.push_back(at);
-    }
-    starts.push_back(stretches_.size());
-    context_.parallel(std::ssize(starts) - 1, [&](int64_t task, int worker) {
-      const int64_t begin = stretches_[starts[task]].begin, end = stretches_[starts[task + 1] - 1].end();
+    const std::span<const Stretch> from = band(turn);
+    const int64_t first = from.front().begin, width = from.back().end() - first;
+    const Array panels = pack_float64_panels(rows(first, first + width, 0), kernel_.parameter("panel"), panels_);
+    context_.parallel(static_cast<int64_t>(bands_.size() - 1 - turn), [&](int64_t task, int worker) {
+      const std::span<const Stretch> to = band(turn + task);
+      const int64_t begin = to.front().begin, end = to.back().end();
       double* tile = tiles_[worker].reserve(kStretchRows * kStretchRows);
-      kernel_({rows(begin, end, worker), panels, Array::matrix(tile, end - begin, from.size)});
-      for (size_t at = starts[task]; at < starts[task + 1]; ++at) {
-        double* sums = &sums_[static_cast<int64_t>(at) * from.size];
-        std::fill_n(sums, from.size, 0.0);
-        for (int64_t row = stretches_[at].begin; row < stretches_[at].end(); ++row) {
-          pending_[row] += add_(tile + (row - begin) * from.size, from.size, sums);
+      kernel_({rows(begin, end, worker), panels, Array::matrix(tile, end - begin, width)});
+      for (const Stretch& stretch : to) {
+        double* sums = &sums_[(&stretch - stretches_.data()) * width];
+        std::fill_n(sums, width, 0.0);
+        for (int64_t row = stretch.begin; row < stretch.end(); ++row) {
+          add_row(row, from, tile + (row - begin) * width, sums);
         }
       }
     });
   }
 
-  void take_sums(size_t turn) {
-    const Stretch& from = stretches_[turn];
-    std::array<double, kStretchRows> totals{};
-    for (size_t at = turn + 1; at < stretches_.size(); ++at) {
-      const Stretch& to = stretches_[at];
-      for (int64_t i = 0; i < from.size; ++i) totals[i] += sums_[static_cast<int64_t>(at) * from.size + i];
-      if (!to.ends_cluster()) continue;
-      for (int64_t i = 0, row = from.begin; i < from.size; ++i, ++row) {
-        const double total = std::exchange(totals[i], 0);
-        if (to.cluster_begin == from.cluster_begin) {
-          own_[row] = total;
-        } else {
-          nearest_[row] = std::min(nearest_[row], total / to.cluster_size());
-        }
+  /// Takes in a row's distances to the stretches of a band, up to its own.
+  void add_row(int64_t row, std::span<const Stretch> from, const double* squares, double* sums) {
+    double pending = pending_[row], nearest = nearest_[row];
+    for (const Stretch& stretch : from) {
+      if (stretch.begin > row) break;
+      const int64_t offset = stretch.begin - from.front().begin;
+      pending += add_(squares + offset, stretch.size, sums + offset);
+      if (stretch.ends_cluster() && row >= stretch.cluster_end) {
+        nearest = std::min(nearest, std::exchange(pending, 0) / stretch.cluster_size());
       }
+    }
+    pending_[row] = pending;
+    nearest_[row] = nearest;
+  }
+
+  void take_sums(size_t turn) {
+    const int64_t first = band(turn).front().begin, width = band(turn).back().end() - first;
+    std::array<double, kStretchRows> totals{};
+    for (size_t at = bands_[turn] + 1; at < stretches_.size(); ++at) {
+      const Stretch& to = stretches_[at];
+      const int64_t earlier = std::min(width, to.begin - first);
+      for (int64_t i = 0; i < earlier; ++i) totals[i] += sums_[static_cast<int64_t>(at) * width + i];
+      if (!to.ends_cluster()) continue;
+      const int64_t others = std::clamp<int64_t>(to.cluster_begin - first, 0, earlier);
+      const double size = to.cluster_size();
+      for (int64_t i = 0; i < others; ++i) nearest_[first + i] = std::min(nearest_[first + i], totals[i] / size);
+      for (int64_t i = others; i < earlier; ++i) own_[first + i] = totals[i];
+      totals = {};
     }
   }
 
-  /// Returns the sum of the cluster's silhouettes.
-  double close_cluster(const Stretch& last) {
+  /// The sum of a cluster's silhouettes.
+  [[nodiscard]] double sum_cluster(const Stretch& last) const {
     const double size = last.cluster_size();
-    for (int64_t row = last.cluster_end; row < std::ssize(pending_); ++row) {
-      nearest_[row] = std::min(nearest_[row], std::exchange(pending_[row], 0) / size);
-    }
     double total = 0;
     for (int64_t row = last.cluster_begin; size > 1 && row < last.cluster_end; ++row) {
       total += silhouette_of((own_[row] + pending_[row]) / (size - 1), nearest_[row]);
@@ -164,6 +177,7 @@ class Silhouettes {
   decltype(&add_distances<true>) add_;
   Kernel<kernels::DifferenceMatrix> kernel_;
   std::vector<Stretch> stretches_;
+  std::vector<size_t> bands_{0};  // The first stretch of each, and last the number of stretches.
   Storage<double> points_, panels_, sums_;
   std::vector<double> own_;      // The sum of the distances to the later stretches of the row's cluster.
   std::vector<double> pending_;  // The same for the stretches so far of the cluster whose turn it is.
