@@ -97,13 +97,14 @@ void add_searching(const Shape& shape) {
 void add_prepared_benchmarks() {
   constexpr int64_t kFrame = 1920 * 1080;
   for (const int64_t colors : {64, 256}) add_labelling<uint8_t>({kFrame, 3, colors});
-  for (const Shape& shape : {Shape{1, 128, 1024}, Shape{16, 128, 1024}, Shape{16, 8, 8}}) {
+  for (const Shape& shape :
+       {Shape{1, 128, 16}, Shape{20'000, 128, 16}, Shape{1, 128, 1024}, Shape{16, 128, 1024}, Shape{16, 8, 8}}) {
     add_labelling<float>(shape);
     add_searching(shape);
   }
   // Large batches, where preparing must cost no speed.
   add_labelling<uint8_t>({20'000, 128, 256});
-  for (const Shape& shape : {Shape{100'000, 8, 64}, Shape{20'000, 128, 16}, Shape{20'000, 128, 1024}}) {
+  for (const Shape& shape : {Shape{100'000, 8, 64}, Shape{20'000, 128, 1024}}) {
     add_labelling<float>(shape);
   }
 }

@@ -41,7 +41,7 @@ class TopK {
   /// Brings the cutoff down to the k-th lowest, if there are so many.
   void thin() {
     if (k_ <= kMostSorted || values_.size() < k_) return;
-    std::nth_element(values_.data(), values_.data() + k_ - 1, values_.data() + values_.size());
+    select(values_.data(), values_.data() + k_ - 1, values_.data() + values_.size());
     values_.resize(k_);
     cutoff_ = values_.back();
   }
@@ -56,6 +56,25 @@ class TopK {
 
  private:
   static constexpr size_t kMostSorted = 64;
+
+  /// As std::nth_element, whose branches are coin tosses. Long lists are first narrowed down without any.
+  static void select(T* begin, T* nth, T* end) {
+    constexpr int kMostRounds = 24, kShort = 8;
+    for (int round = 0; round < kMostRounds && end - begin > kShort; ++round) {
+      const auto [low, high] = std::minmax(*begin, end[-1]);
+      const T pivot = std::clamp(*nth, low, high);
+      T* split = begin;
+      for (T* at = begin; at != end; ++at) {
+        const T value = *at;
+        *at = *split;
+        *split = value;
+        split += static_cast<int>(value < pivot);
+      }
+      if (split == begin) break;
+      (nth < split ? end : begin) = split;
+    }
+    std::nth_element(begin, nth, end);
+  }
 
   size_t k_ = 1;
   T cutoff_{};

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "data/checks.h"
 #include "jobs/blocks/gather.h"
 #include "runtime/fault.h"
 
@@ -60,7 +61,8 @@ Base base_with_holes(Context& context, const MatrixView& rows, Metric metric, co
 
 }  // namespace
 
-Base::Base(const Dataset& checked) : dataset(with_headroom(checked)), frame(dataset, checked.metric == Metric::l2) {}
+Base::Base(const Dataset& checked)
+    : dataset(with_headroom(checked)), frame(dataset, checked.metric != Metric::cosine) {}
 
 Base Base::of(Context& context, const MatrixView& rows, Metric metric, const VectorView& allowed) {
   try {
@@ -69,6 +71,14 @@ Base Base::of(Context& context, const MatrixView& rows, Metric metric, const Vec
     if (!error.row() || allowed.size() == 0) throw;
   }
   return base_with_holes(context, rows, metric, Mask(context, allowed, rows.rows()));
+}
+
+Base Base::unread(Context& context, const MatrixView& rows, const Dataset& queries) {
+  check_shape("base", rows);
+  Base base(queries);
+  base.dataset = unchecked_dataset(context, rows, queries.metric);
+  base.is_checked = false;
+  return base;
 }
 
 int64_t PackedBase::row_bytes(Target target, int64_t cols, ElementType type) {
@@ -125,7 +135,12 @@ void PackedBase::measure_lengths(const Base& base) {
     sample[i] = panels_.norms()[i * count_ / std::ssize(sample)] / base.norm_factor();
   }
   std::ranges::sort(sample);
-  typical_length_ = std::max(std::sqrt(double{sample[sample.size() / 2]}), 1.0);
+  // Under dot, a clamped row is found by being far longer than the query, which is scaled to this.
+  typical_length_ =
+      std::clamp(std::sqrt(double{sample[sample.size() / 2]}), 1.0, base.frame.clamps() ? 0x1p20 : 0x1p60);
+  float largest = 0;
+  for (const float norm : std::span(panels_.norms(), count_)) largest = std::max(largest, std::abs(norm));
+  greatest_length_ = std::sqrt(largest / std::abs(double{base.norm_factor()}));
 }
 
 }  // namespace nearkit::detail

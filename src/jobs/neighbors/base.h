@@ -15,12 +15,16 @@ struct Base {
   explicit Base(const Dataset& checked);
   /// Checks a caller's rows. Those that `allowed` leaves out may hold anything.
   static Base of(Context& context, const MatrixView& rows, Metric metric, const VectorView& allowed);
+  /// For a search that confirms every pair, and so can leave the check to the distances: a bad row's are not finite,
+  /// or under cosine perhaps 0. No value of the rows' type may be too large. They are not read here.
+  static Base unread(Context& context, const MatrixView& rows, const Dataset& queries);
 
   Dataset dataset;
   /// Made from the base alone, with room for queries a good deal larger.
   Frame frame;
   /// Whether some rows that the mask leaves out must not be read.
   bool has_holes = false;
+  bool is_checked = true;
 
   [[nodiscard]] Metric metric() const { return dataset.metric; }
   [[nodiscard]] int64_t rows() const { return dataset.rows(); }
@@ -70,6 +74,7 @@ class PackedBase {
 
   /// The median length of some of the rows, in the frame.
   [[nodiscard]] double typical_length() const { return typical_length_; }
+  [[nodiscard]] double greatest_length() const { return greatest_length_; }
 
   /// Whether trials have shown that even float32 products leave too many doubts.
   [[nodiscard]] bool crowded() const { return crowded_; }
@@ -93,7 +98,7 @@ class PackedBase {
   ElementType type_ = ElementType::uint8;
   Panels panels_;
   mutable DeviceArray on_device_;
-  double typical_length_ = 1;
+  double typical_length_ = 1, greatest_length_ = 0;
   bool crowded_ = false;
 };
 

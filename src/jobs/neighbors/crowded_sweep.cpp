@@ -1,6 +1,6 @@
 // A sweep for a base that dot products cannot tell apart: tight groups that lie far from each other, or many equal
 // rows. It screens by differences, with the queries as the rows and a part of the base as the centers.
-#include "data/hash.h"
+#include "jobs/neighbors/copies.h"
 #include "jobs/neighbors/sweep.h"
 #include "search/candidates.h"
 #include "search/cascade.h"
@@ -12,37 +12,6 @@ namespace {
 /// The limits are loose at first, so parts start short and then double.
 constexpr int64_t kFirstPart = 128, kPartValues = 1 << 17, kGroupSize = 128;
 
-/// A row with k earlier copies loses every tie to them. The table has a fixed size, so it may forget some.
-class Copies {
- public:
-  Copies(const Rows& rows, int64_t k) : rows_(rows), k_(k), row_(rows.cols()), other_(rows.cols()), entries_(1 << 15) {}
-
-  /// Takes the rows in rising order.
-  bool is_surplus(int64_t row) {
-    rows_.fetch(row, row_.data(), scratch_);
-    const uint64_t hash = hash_row(row_);
-    Entry& entry = entries_[(hash >> 32) % entries_.size()];
-    if (entry.count > 0 && entry.hash == hash) {
-      rows_.fetch(entry.row, other_.data(), scratch_);
-      if (other_ == row_) return ++entry.count > k_;
-    }
-    entry = {hash, row, 1};
-    return false;
-  }
-
- private:
-  struct Entry {
-    uint64_t hash;
-    int64_t row, count;
-  };
-
-  const Rows& rows_;
-  int64_t k_;
-  std::vector<double> row_, other_;
-  std::vector<Entry> entries_;
-  RowScratch scratch_;
-};
-
 struct Worker {
   CandidateLister lister;
   std::vector<int32_t> positions;
@@ -52,8 +21,7 @@ struct Worker {
 }  // namespace
 
 int64_t crowded_sweep_bytes(int64_t queries, int64_t cols) {
-  constexpr int64_t kTableOfCopies = 1 << 20;
-  return queries * kBytes<float> + std::max(kPartValues, cols) * kBytes<double, double, float> + kTableOfCopies;
+  return queries * kBytes<float> + std::max(kPartValues, cols) * kBytes<double, double, float> + Copies::kTableBytes;
 }
 
 void crowded_sweep(Context& context, NeighborLists& lists) {
@@ -67,8 +35,7 @@ void crowded_sweep(Context& context, NeighborLists& lists) {
   std::vector<float> limits(queries.rows());
   for (int64_t query = 0; query < queries.rows(); ++query) limits[query] = limit_of(query);
 
-  // A query may leave out one of the copies.
-  Copies copies(base.raw, lists.k() + (lists.input().first_own ? 1 : 0));
+  Copies copies(lists.input(), lists.k());
   PerWorker<Worker> workers(context);
   Matrix<double> part{0, base.cols()};
   std::vector<int32_t> offsets;
@@ -80,7 +47,7 @@ void crowded_sweep(Context& context, NeighborLists& lists) {
     for (; end < std::min(base.rows(), begin + 16 * longest) && std::ssize(offsets) < wanted; ++end) {
       if (!lists.input().mask.allows(end)) continue;
       ++allowed;
-      if (lists.k() == 0 || !copies.is_surplus(end)) offsets.push_back(static_cast<int32_t>(end - begin));
+      if (lists.by_radius() || !copies.is_surplus(end)) offsets.push_back(static_cast<int32_t>(end - begin));
     }
     lists.report(context);
     lists.count_pairs(allowed * queries.rows());

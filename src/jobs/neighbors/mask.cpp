@@ -47,6 +47,12 @@ Mask::Mask(Context& context, const VectorView& allowed, int64_t rows) : Mask(row
   }
 }
 
+Mask::Mask(Storage<uint8_t> flags, int64_t rows)
+    : rows_(rows),
+      count_(std::count(flags.data(), flags.data() + rows, 1)),
+      flags_(flags.data()),
+      converted_(std::make_shared<const Storage<uint8_t>>(std::move(flags))) {}
+
 Mask Mask::part(int64_t begin, int64_t count) const {
   if (is_full()) return Mask(count);
   Mask some = *this;

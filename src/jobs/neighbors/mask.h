@@ -15,6 +15,8 @@ class Mask {
   explicit Mask(int64_t rows) : rows_(rows), count_(rows) {}
   /// Throws unless `allowed` is empty, or has a 0 or a 1 for each row. It must outlive the mask.
   Mask(Context& context, const VectorView& allowed, int64_t rows);
+  /// Takes a 0 or a 1 for each row.
+  Mask(Storage<uint8_t> flags, int64_t rows);
 
   /// Null if all are allowed.
   [[nodiscard]] const uint8_t* flags() const { return count_ == rows_ ? nullptr : flags_; }

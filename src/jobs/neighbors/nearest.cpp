@@ -2,6 +2,7 @@
 
 #include "data/memory.h"
 #include "jobs/blocks/assign.h"
+#include "jobs/neighbors/copies.h"
 #include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/tree_search.h"
 #include "runtime/large_vector.h"
@@ -35,6 +36,20 @@ NearestResult label(Context& context, const Base& base, Dataset queries) {
   return result;
 }
 
+/// A few queries take every distance anyway, and checking the base first would read it twice.
+NearestResult search_unread(Context& context, const MatrixView& rows, const MatrixView& queries,
+                            const NearestOptions& options) {
+  try {
+    const Dataset checked = named_dataset(context, "queries", queries, options.metric);
+    const Base base = Base::unread(context, rows, checked);
+    return nearest(context, {base, checked, Mask(context, options.allowed, rows.rows())}, {}, options.k,
+                   {.collapse = false, .tree = false, .direct = true});
+  } catch (const InvalidInput&) {
+    Base::of(context, rows, options.metric, options.allowed);  // It names the base's first fault, if there is one.
+    throw;
+  }
+}
+
 }  // namespace
 
 NearestResult nearest(Context& context, const SearchInput& input, const Packing& prepared, int64_t k,
@@ -50,7 +65,7 @@ NearestResult nearest(Context& context, const SearchInput& input, const Packing&
   if (!input.first_own && input.mask.is_full() && is_labelling(context, base, queries, k, methods))
     return label(context, base, queries);
   if (auto found = search_in_tiles(context, input, k, prepared.tree.has_value(), methods)) return std::move(*found);
-  TopLists lists(context, input, k);
+  TopLists lists(context, without_surplus_copies(context, input, k, methods), k);
   search_base(context, lists, prepared, methods);
   return lists.take();
 }
@@ -60,6 +75,10 @@ NearestResult nearest(const MatrixView& base, const std::optional<MatrixView>& q
   Context context(options.execution, "nearest");
   check_search(base, queries, options.k);
   context.tune_for(shape_kind(queries.value_or(base).rows(), base.cols(), base.rows()));
+  if (queries && queries->rows() <= context.target().tuning().direct_queries && element_size(base.type()) <= 4 &&
+      !methods.screen && !methods.tree && !context.on_gpu()) {
+    return context.finish(search_unread(context, base, *queries, options));
+  }
   // Without queries, every row is one, and so has to be sound.
   const Base checked = Base::of(context, base, options.metric, queries ? options.allowed : VectorView());
   return context.finish(

@@ -1,6 +1,19 @@
 #include "jobs/neighbors/neighbor_lists.h"
 
 namespace nearkit::detail {
+namespace {
+
+/// The error names no place, so the caller has to check the base after all.
+void check_row(const Base& base, int64_t row, NeighborLists::Scratch& scratch) {
+  const std::span values(scratch.row.reserve(base.cols()), base.cols());
+  base.dataset.raw.fetch(row, values.data(), scratch.rows);
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }) ||
+      (base.metric() == Metric::cosine && std::ranges::count(values, 0.0) == base.cols())) {
+    refuse("base", "a row has no distance");
+  }
+}
+
+}  // namespace
 
 std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, Indices positions,
                                                  Scratch& scratch) const {
@@ -14,11 +27,15 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
   scratch.found.reset(k_, {last_key(query), INT64_MAX});
   const double sign = base().metric() == Metric::dot ? -1 : 1;
   const int64_t own = input_.own_row(query);
+  const bool checks = !base().is_checked, zero_is_odd = base().metric() == Metric::cosine;
   for (size_t first = 0; first < positions.size(); first += kMaxBlockRows) {
     const Indices part = positions.subspan(first, std::min<size_t>(kMaxBlockRows, positions.size() - first));
     distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), distances, scratch.rows);
     for (size_t i = 0; i < part.size(); ++i) {
       const Neighbor neighbor{sign * distances[i], begin + part[i]};
+      if (checks && (zero_is_odd ? !std::isnormal(distances[i]) : !std::isfinite(distances[i]))) {
+        check_row(base(), neighbor.index, scratch);
+      }
       if (neighbor < scratch.found.cutoff() && neighbor.index != own) scratch.found.add(neighbor);
     }
   }

@@ -33,15 +33,16 @@ struct SearchInput {
   /// The row that a query leaves out, or -1.
   [[nodiscard]] int64_t own_row(int64_t query) const { return first_own ? *first_own + query : -1; }
   [[nodiscard]] bool admits(int64_t query, int64_t row) const { return mask.allows(row) && row != own_row(query); }
+  [[nodiscard]] bool asks_all_rows() const { return first_own && queries.rows() == base.rows(); }
   /// Whether every pair is asked for in both directions.
-  [[nodiscard]] bool is_symmetric() const { return first_own && queries.rows() == base.rows() && mask.is_full(); }
+  [[nodiscard]] bool is_symmetric() const { return asks_all_rows() && mask.is_full(); }
 };
 
 class NeighborLists {
  public:
   struct Scratch {
     RowScratch rows;
-    Storage<double> query, distances;
+    Storage<double> query, distances, row;
     TopK<Neighbor> found;
   };
 
@@ -50,8 +51,11 @@ class NeighborLists {
     return cols * kBytes<double> + k * kBytes<Neighbor, Neighbor, int32_t>;
   }
 
-  NeighborLists(Context& context, SearchInput input, int64_t k)
-      : input_(std::move(input)), k_(k), distances_(context.target(), base().dataset.raw, base().metric()) {}
+  /// Without a k, the search is by radius.
+  NeighborLists(Context& context, SearchInput input, std::optional<int64_t> k)
+      : input_(std::move(input)),
+        k_(k.value_or(0)),
+        distances_(context.target(), base().dataset.raw, base().metric()) {}
   NeighborLists(const NeighborLists&) = delete;
   NeighborLists& operator=(const NeighborLists&) = delete;
   virtual ~NeighborLists() = default;
@@ -59,7 +63,8 @@ class NeighborLists {
   [[nodiscard]] const SearchInput& input() const { return input_; }
   [[nodiscard]] const Base& base() const { return input_.base; }
   [[nodiscard]] const Dataset& queries() const { return input_.queries; }
-  /// The rows that a list keeps, or 0 for all that are within a radius.
+  /// Whether a list keeps all the rows within a radius. Otherwise it keeps the k nearest.
+  [[nodiscard]] bool by_radius() const { return k_ == 0; }
   [[nodiscard]] int64_t k() const { return k_; }
 
   /// No row with a higher key can join the query's list.
@@ -100,6 +105,10 @@ class NeighborLists {
   void count_pairs(int64_t pairs) { pairs_done_ += pairs; }
   void report(Context& context) const;
 
+  /// A task can take seconds, so once one has failed or been cancelled the others end early.
+  void stop() { stopped_ = true; }
+  [[nodiscard]] bool stopped() const { return stopped_; }
+
  private:
   // No other thread is at the query's list.
   [[nodiscard]] virtual double limit(int64_t query) const = 0;
@@ -112,6 +121,7 @@ class NeighborLists {
   Distances distances_;
   mutable std::array<std::mutex, 64> locks_;
   std::atomic<int64_t> pairs_done_ = 0;
+  std::atomic<bool> stopped_ = false;
 };
 
 }  // namespace nearkit::detail

@@ -48,6 +48,9 @@ double product_with_origin(const Base& base, std::span<const double> query) {
 void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, const Dataset& queries,
                       const Block& block) {
   const int64_t cols = base.cols();
+  panels_ = &packed.panels();
+  norm_gap_ = 2.0 * base.frame.slack() / base.norm_factor();
+  clamped_gap_ = base.frame.clamps() ? base.frame.slack() * Frame::kLimit * Frame::kLimit / 2 : HUGE_VAL;
   type_ = packed.type();
   padded_ = EncodedRows::padded_cols(packed.cols(base));
   encoded_.reserve(block.size, padded_ * element_size(type_));
@@ -56,12 +59,13 @@ void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, c
 
   // Moving the base changes all of a query's products by the same amount, but the query itself has to stay.
   const bool dot = base.metric() == Metric::dot;
-  const Frame frame = dot ? base.frame.identity() : base.frame;
+  const std::optional<Frame> identity = dot ? std::optional(base.frame.identity()) : std::nullopt;
+  const Frame& frame = identity ? *identity : base.frame;
   const bool may_be_far = !dot && queries.range.largest * frame.scale() > Frame::kLimit;
   const int64_t tile_rows = std::clamp<int64_t>(kTileValues / cols, 1, block.size);
   const Rows tile(MatrixView(tile_.reserve(tile_rows * cols), tile_rows, cols));
-  // Queries of the base's own type and range need no detour through float64.
-  const bool as_given = !dot && !may_be_far && queries.points.type() == base.dataset.points.type();
+  // Queries within the frame's range need no detour through float64.
+  const bool as_given = !dot && !may_be_far && frame.serves(queries.points.type());
   const Encoder encoder(host, frame, as_given ? queries.points : tile, {}, packed.cols(base));
   for (int64_t first = 0; first < block.size; first += tile_rows) {
     const Indices picks = all_rows(std::min(tile_rows, block.size - first));
@@ -87,18 +91,25 @@ void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, c
 
   const double slack = frame.slack(), margin = frame.margin();
   const double rounding = dot ? origin_length(base) * static_cast<double>(cols + 4) * 0x1p-52 : 0;
+  // Between unit vectors, the squared distance is twice the cosine distance.
+  const int exponent = 2 * std::ilogb(frame.scale()) + (base.metric() == Metric::cosine ? 1 : 0);
+  const double reach = 2 * packed.greatest_length(), least_share = static_cast<double>(cols + 16) * 0x1p-33;
   for (int i = 0; i < block.size; ++i) {
-    const double norm = encoded_.norms[i];
+    const double norm = encoded_.norms[i], own_slack = 2 * slack * norm;
     lengths_[i] = std::sqrt(norm);
     Tolerance& tolerance = tolerances_[i];
-    tolerance.shift = dot ? 0 : norm * (1 + slack);
-    tolerance.allowance += 2 * slack * norm + 0x1p23 * margin * margin;
+    // The rounding of a query's own norm moves all its scores alike, so a distant one needs only a share of the slack.
+    const double share = dot || lengths_[i] <= reach ? 1 : std::max(reach / lengths_[i], least_share);
+    tolerance.relative *= share;
+    tolerance.allowance += own_slack * share + 0x1p23 * margin * margin / share;
     if (dot) {
       tolerance.allowance += 8 * lengths_[i] * (margin + rounding);
+      // A clamped row scores lower than this, and so is always confirmed.
+      if (frame.clamps()) tolerance.least = -0x1p76;
     } else {
-      // Between unit vectors, the squared distance is twice the cosine distance.
-      tolerance.exponent = 2 * std::ilogb(frame.scale()) + (base.metric() == Metric::cosine ? 1 : 0);
-      tolerance.offset = -tolerance.shift;
+      tolerance.shift = norm * (1 + slack);
+      tolerance.exponent = exponent;
+      tolerance.offset = own_slack * (1 - share) - tolerance.shift;
     }
   }
 }

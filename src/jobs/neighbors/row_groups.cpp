@@ -39,7 +39,7 @@ class JoiningLists final : public NeighborLists {
  public:
   JoiningLists(Context& context, const SearchInput& input, double radius, RowList base_rows, RowList query_rows,
                RowGroups& groups)
-      : NeighborLists(context, input, 0),
+      : NeighborLists(context, input, std::nullopt),
         radius_(radius),
         base_rows_(base_rows),
         query_rows_(query_rows),

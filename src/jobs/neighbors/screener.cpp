@@ -14,10 +14,7 @@ Screener::Screener(Context& context, const PackedBase& packed, NeighborLists& li
       lists_(lists),
       symmetry_(symmetry),
       columns_(symmetry ? symmetry->columns : nullptr),
-      tile_(context.kernel_target(), packed.type()),
-      // The score took the slack off a row's norm, and the worst case adds it.
-      norm_gap_(2.0 * lists.base().frame.slack() / lists.base().norm_factor()),
-      clamped_norm_(lists.base().frame.clamps() ? Frame::kLimit * Frame::kLimit / 4 : HUGE_VAL) {}
+      tile_(context.kernel_target(), packed.type()) {}
 
 int64_t Screener::run(const Block& block, RowRange part) {
   start(block);
@@ -29,7 +26,7 @@ int64_t Screener::run(const Block& block, RowRange part) {
   if (step < block.size && target.device == nullptr) {
     longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(lists_.base())));
   }
-  for (int64_t done = 0; done < part.count;) {
+  for (int64_t done = 0; done < part.count && !lists_.stopped();) {
     const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
     const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
     const kernels::PanelRun panels = tile_.bring(context_, packed_, packed_.panels().run(rows.begin, rows.count));
@@ -55,30 +52,29 @@ void Screener::start(const Block& block) {
     const Tolerance& tolerance = queries_.tolerance(i);
     double known = tolerance.score_of(lists_.last_key(block.begin + i));
     if (columns_ != nullptr) {
-      known = std::min(known, columns_->known(block.begin + i) - tolerance.shift);
+      known = std::min(known, columns_->known(block.begin + i) + tolerance.offset);
       offsets_.reserve(block.size)[i] = queries_.norm(i) * (1 - lists_.base().frame.slack());
     }
     shortlists_[i].reset(lists_.k(), QueryShortlist::usual_capacity(lists_.k()), tolerance, known);
   }
 }
 
-double Screener::worst_case(int query, int64_t at, float score, const kernels::PanelRun& panels) const {
-  const float norm = packed_.panels().norms()[at], step = packed_.panels().steps()[at];
-  return norm < clamped_norm_ ? score + norm * norm_gap_ + step * (-2 * queries_.doubt(query, panels)) : HUGE_VAL;
-}
-
 void Screener::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
   const int size = packed_.panels().layout().panel;
+  int32_t* near = near_panels_.reserve(ceil_div(rows.count, size));
   const auto take_lane = [&](const ScoreTile::Lane& lane) {
     const int query = first + lane.query;
     QueryShortlist& list = shortlists_[query];
-    const float* score = lane.scores;
-    for (int64_t at = rows.begin + lane.lane; at < rows.begin + rows.count; at += size, score += lane.stride) {
-      if (*score > list.limit()) continue;
+    const auto count = static_cast<int>(ceil_div(rows.count - lane.lane, size));
+    const auto is_near = [=, limit = list.limit()](int i) { return lane.scores[i * lane.stride] <= limit; };
+    for (const int32_t panel : list_rows(count, near, is_near)) {
+      const int64_t at = rows.begin + lane.lane + int64_t{panel} * size;
+      const float score = lane.scores[panel * lane.stride];
+      if (score > list.limit()) continue;
       const int32_t position = packed_.position(at);
       const int64_t row = packed_.range().begin + position;
-      if (symmetry_ ? row <= first_query_ + query : !lists_.input().admits(first_query_ + query, row)) continue;
-      list.add(position, *score, worst_case(query, at, *score, panels));
+      if ((symmetry_ && row < first_query_ + query) || !lists_.input().admits(first_query_ + query, row)) continue;
+      list.add(position, score, queries_.worst_case(query, at, score, panels));
       if (list.crowded()) confirm(query);
     }
   };
@@ -103,8 +99,10 @@ void Screener::collect_columns(int first, const kernels::PanelRun& panels, RowRa
     for (int i = 0; i < earlier; ++i, score += scores.cols()) {
       if (*score + offsets[i] > limit) continue;
       const int query = first + i;
-      candidates[count++] = {static_cast<int32_t>(first_query_ + query), *score + offsets[i],
-                             worst_case(query, rows.begin + col, *score, panels) + queries_.tolerance(query).shift};
+      if (!lists_.input().mask.allows(first_query_ + query)) continue;
+      candidates[count++] = {
+          static_cast<int32_t>(first_query_ + query), *score + offsets[i],
+          queries_.worst_case(query, rows.begin + col, *score, panels) + queries_.tolerance(query).shift};
     }
     if (count > 0) columns_->add(row, {candidates.data(), count}, scratch_);
   }

@@ -22,8 +22,6 @@ class Screener {
 
  private:
   void start(const Block& block);
-  /// The highest true score of a packed row.
-  [[nodiscard]] double worst_case(int query, int64_t at, float score, const kernels::PanelRun& panels) const;
   void collect(int first, const kernels::PanelRun& panels, RowRange rows);
   void collect_columns(int first, const kernels::PanelRun& panels, RowRange rows);
   void confirm(int query);
@@ -34,12 +32,11 @@ class Screener {
   std::optional<Symmetry> symmetry_;
   ColumnShortlists* columns_;
   ScoreTile tile_;
-  double norm_gap_;
-  double clamped_norm_;  // A row this long may be further than it seems.
   int64_t first_query_ = 0, confirmed_ = 0;
   QueryBlock queries_;
   Vector<QueryShortlist> shortlists_;
   ColumnShortlists::Scratch scratch_;
+  Storage<int32_t> near_panels_;
   Storage<float> offsets_, minima_;  // What turns each query's scores into bounds, and the lowest of a column.
 };
 

@@ -22,10 +22,10 @@ constexpr int64_t kLeastCrowdedQueries = 16;
 
 /// Packs the first packed range, of up to rows_of(type) rows, and so settles the type of all.
 template <class RowsOf>
-void pack_first(Context& context, const Methods& methods, const Probes& probes, const RowsOf& rows_of,
-                PackedBase& packed) {
+void pack_first(Context& context, const Methods& methods, const Probes& probes, const Mask& packed_rows,
+                const RowsOf& rows_of, PackedBase& packed) {
   const Base& base = probes.input.base;
-  const auto pack = [&](ElementType type) { packed.pack(context, base, probes.input.mask, 0, rows_of(type), type); };
+  const auto pack = [&](ElementType type) { packed.pack(context, base, packed_rows, 0, rows_of(type), type); };
   const bool forced = methods.screen == ScreenKind::bytes;
   if (base.cols() <= kMaxByteCols && (forced || (!methods.screen && methods.bytes.value_or(true)))) {
     pack(ElementType::uint8);
@@ -37,9 +37,9 @@ void pack_first(Context& context, const Methods& methods, const Probes& probes, 
 }
 
 /// Takes the most memory that is to be had for one packed range, up to what all the rows need in float32.
-int64_t claim_packed_bytes(Context& context, const NeighborLists& lists) {
+int64_t claim_packed_bytes(Context& context, const NeighborLists& lists, int64_t rows) {
   const int64_t row_bytes = PackedBase::row_bytes(context.kernel_target(), lists.base().cols(), ElementType::float32);
-  int64_t bytes = round_up(std::min(lists.input().mask.count(), RowRange::kMaxRows), kRowPadding) * row_bytes;
+  int64_t bytes = round_up(std::min(rows, RowRange::kMaxRows), kRowPadding) * row_bytes;
   if (lists.queries().rows() <= kFewQueries) {
     bytes = std::min(bytes, std::max(kSmallRangeBytes, 256 * lists.k() * row_bytes));
   }
@@ -65,8 +65,11 @@ double pair_cycles(const Context& context, const Base& base) {
 /// pay.
 int64_t claim_symmetric_rows(Context& context, const NeighborLists& lists, const Methods& methods) {
   const Base& base = lists.base();
-  if (!lists.input().is_symmetric() || methods.symmetry == false) return 0;
-  if (lists.k() == 0) return base.rows();
+  if (!lists.input().asks_all_rows() || methods.symmetry == false) return 0;
+  // It screens the rows that are not allowed too.
+  const Mask& mask = lists.input().mask;
+  if (lists.by_radius()) return mask.is_full() ? base.rows() : 0;
+  if (!methods.symmetry && 5 * mask.count() < 3 * base.rows()) return 0;
   // Under dot, and for a row that is clamped, a score says nothing about the other direction.
   if (base.metric() == Metric::dot || base.frame.clamps() || context.on_gpu() || base.rows() > RowRange::kMaxRows)
     return 0;
@@ -86,11 +89,10 @@ int64_t claim_symmetric_rows(Context& context, const NeighborLists& lists, const
 
 /// Packs and screens a range at a time. It does neither where another sweep is to be done, and says which.
 template <class Screen>
-Sweep pack_and_screen(Context& context, NeighborLists& lists, int64_t leading_cols, const Methods& methods,
+Sweep pack_and_screen(Context& context, NeighborLists& lists, const Mask& mask, int64_t leading_cols, Methods methods,
                       const Screen& screen) {
   const Base& base = lists.base();
-  const Mask& mask = lists.input().mask;
-  const int64_t queries = lists.queries().rows(), bytes = claim_packed_bytes(context, lists);
+  const int64_t queries = lists.queries().rows(), bytes = claim_packed_bytes(context, lists, mask.count());
   if (bytes == 0) return Sweep::direct;
 
   PackedBase packed(leading_cols);
@@ -101,8 +103,12 @@ Sweep pack_and_screen(Context& context, NeighborLists& lists, int64_t leading_co
     return ceil_div(mask.count(), ceil_div(mask.count(), most));
   };
   const Dataset some = sample_of(context.target(), lists.queries(), std::clamp<int64_t>(queries / 8, 1, kMostProbes));
-  pack_first(context, leading_cols > 0 ? Methods{.screen = ScreenKind::bytes} : methods,
-             {{base, some, mask}, lists.k(), lists.last_key(0)}, rows_of, packed);
+  if (leading_cols > 0) methods.screen = ScreenKind::bytes;
+  // So few pairs repay neither a trial nor 8 bits.
+  if (!methods.screen && !methods.bytes && std::max(queries, mask.count()) <= kFewQueries) {
+    methods.screen = ScreenKind::floats;
+  }
+  pack_first(context, methods, {{base, some, lists.input().mask}, lists.k(), lists.last_key(0)}, mask, rows_of, packed);
   // A crowded sweep has no use for the packed range, and may need its room.
   context.release_memory(bytes);
   if (suits_crowded_sweep(context, lists, packed)) return Sweep::crowded;
@@ -148,7 +154,9 @@ Sweep try_screened_sweep(Context& context, NeighborLists& lists, std::span<const
     screen_sweep(context, packed, lists);
   };
   if (as_prepared) std::ranges::for_each(prepared, screen);
-  const Sweep sweep = as_prepared ? Sweep::screened : pack_and_screen(context, lists, leading_cols, methods, screen);
+  const Mask packed_rows = symmetric_rows > 0 ? Mask(base.rows()) : lists.input().mask;
+  const Sweep sweep =
+      as_prepared ? Sweep::screened : pack_and_screen(context, lists, packed_rows, leading_cols, methods, screen);
   return sweep == Sweep::screened && symmetric_rows > 0 ? Sweep::symmetric : sweep;
 }
 
@@ -185,7 +193,7 @@ std::vector<PackedBase> pack_base(Context& context, const Base& base, const Meth
     return rows;
   };
   const Dataset some = sample_of(context.target(), base.dataset, std::min(base.rows(), kMostProbes));
-  pack_first(context, methods, {{base, some}, kIndexProbeNeighbors}, rows_of, ranges[0]);
+  pack_first(context, methods, {{base, some}, kIndexProbeNeighbors}, Mask(base.rows()), rows_of, ranges[0]);
   for (int64_t i = 1; i < std::ssize(ranges); ++i) {
     ranges[i].pack(context, base, {i * rows, std::min(rows, base.rows() - i * rows)}, ranges[0].type());
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 
 #include "data/top_k.h"
 #include "jobs/neighbors/query_block.h"
@@ -68,11 +67,7 @@ class QueryShortlist {
     int32_t position;
   };
 
-  void update_limit() {
-    // Rounding to nearest never passes a float, so it loses no score that is within the limit.
-    constexpr double kLargest = std::numeric_limits<float>::max();
-    limit_ = static_cast<float>(std::clamp(tolerance_.limit(worst_.cutoff()), -kLargest, kLargest));
-  }
+  void update_limit() { limit_ = tolerance_.limit(worst_.cutoff()); }
 
   int64_t k_ = 1, capacity_ = 0;
   Tolerance tolerance_;

@@ -47,8 +47,13 @@ struct Tasks {
       const int64_t begin = i % parts * part_rows;
       const Block block = block_at(i / parts, queries, block_queries);
       const RowRange part{begin, std::min(part_rows, rows - begin)};
-      if (worker == 0) lists.report(context);
-      lists.count_pairs(task(block, part, worker));
+      try {
+        if (worker == 0) lists.report(context);
+        lists.count_pairs(task(block, part, worker));
+      } catch (...) {
+        lists.stop();
+        throw;
+      }
     });
   }
 };
@@ -87,7 +92,7 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
     if (!screeners[worker]) screeners[worker].emplace(context, packed, lists, symmetry);
     confirmed += screeners[worker]->run(block, {begin, end - begin});
     // Where rows that are not allowed were packed too, they do not count.
-    const double weight = symmetry ? 2 : packed.count() == packed.range().count ? share : 1;
+    const double weight = symmetry ? 2 * share : packed.count() == packed.range().count ? share : 1;
     return static_cast<int64_t>(weight * static_cast<double>(block.size * (end - begin)));
   });
   return confirmed;
@@ -121,7 +126,7 @@ int64_t symmetric_row_bytes(int64_t k) { return k == 0 ? 0 : ColumnShortlists::r
 
 void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, int64_t most_rows) {
   const RowRange range = packed.range();
-  if (lists.k() == 0) {
+  if (lists.by_radius()) {
     screen_rows(context, packed, {0, range.count}, range.begin + range.count, lists, Symmetry{});
     return;
   }
@@ -146,7 +151,8 @@ void direct_sweep(Context& context, NeighborLists& lists) {
   tasks.run(context, lists, [&](const Block& block, RowRange part, int worker) {
     auto& [run, scratch] = workers[worker];
     int64_t rows = 0;
-    for (int64_t begin = part.begin, end = begin + part.count, next = 0; begin < end; begin = next) {
+    for (int64_t begin = part.begin, end = begin + part.count, next = 0; begin < end && !lists.stopped();
+         begin = next) {
       next = lists.input().mask.list(begin, std::min(end, begin + RowRange::kMaxRows), run_rows, run);
       rows += std::ssize(run);
       for (int i = 0; i < block.size; ++i) {

@@ -11,7 +11,7 @@ namespace {
 class CountingLists final : public NeighborLists {
  public:
   CountingLists(Context& context, const Probes& probes)
-      : NeighborLists(context, probes.input, 0), limit_(probes.limit) {}
+      : NeighborLists(context, probes.input, std::nullopt), limit_(probes.limit) {}
 
   std::atomic<int64_t> count = 0;
 
@@ -72,7 +72,7 @@ int64_t choose_leading_cols(Context& context, const NeighborLists& lists) {
   constexpr int64_t kLeastQueries = 1024;
   const Base& whole = lists.base();
   const int64_t bytes = kRows * PackedBase::row_bytes(context.kernel_target(), whole.cols(), ElementType::uint8);
-  if (lists.k() > 0 || whole.metric() == Metric::dot || whole.cols() > kMaxByteCols || whole.rows() < 2 * kRows ||
+  if (!lists.by_radius() || whole.metric() == Metric::dot || whole.cols() > kMaxByteCols || whole.rows() < 2 * kRows ||
       whole.has_holes || lists.queries().rows() < kLeastQueries || !context.fits(bytes)) {
     return 0;
   }

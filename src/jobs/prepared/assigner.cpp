@@ -13,7 +13,7 @@ namespace {
 enum class Method {
   integers,  // The argmin kernel on uint8 rows and centers.
   cells,     // The same on a frame, with only the centers that can win in a pixel's cell.
-  direct,    // The argmin kernel in float64.
+  direct,    // Every distance in float64.
   narrow,    // A screen with rows in the lanes, and then `direct` for the rows in doubt.
   wide,      // A screen with centers in the lanes.
 };
@@ -69,7 +69,7 @@ class AssignerState final : public Workspace {
       if (method == Method::integers) return label_integers(rows, out, scratch_[part]);
       if (method == Method::cells) return cells_->label(rows, out.labels, out.distances, scratch_[part].cells);
       if (method == Method::wide) return label_wide(context, rows, out, scratch_[part]);
-      label_narrow(rows, method == Method::narrow, out, scratch_[part]);
+      label_rows(rows, method == Method::narrow, out, scratch_[part]);
     });
   }
 
@@ -96,7 +96,8 @@ class AssignerState final : public Workspace {
     if (bytes && ColorCells::suit(data.rows(), cols, k)) return Method::cells;
     // The integer kernel widens the centers in each call, which a few rows do not repay if there are many.
     if (bytes && cols <= kernels::Argmin::kMostByteCols && (rows >= 512 || k * cols <= 4096)) return Method::integers;
-    if (cols > kNarrowCols) return Method::wide;
+    // A screen's calls take as long as so many products in float64.
+    if (cols > kNarrowCols) return rows * k * cols <= 4096 ? Method::direct : Method::wide;
     // In cycles, roughly: float64 on whole tiles, against what a screen takes for a call and for a row.
     if (round_up(rows, 16) * k * (cols + 2) / 4 <= 1000 + 8 * rows) return Method::direct;
     return rows < 4 && k >= 256 ? Method::wide : Method::narrow;
@@ -125,14 +126,28 @@ class AssignerState final : public Workspace {
     if (out.distances != nullptr) std::ranges::copy(distances, out.distances);
   }
 
+  /// The argmin kernel sums only narrow rows in the defined order.
+  void label_by_pairs(const Array& rows, const Outputs& out, Scratch& scratch) const {
+    const int64_t k = centers_->rows();
+    const std::span distances(scratch.distances.reserve(k), k);
+    const std::span same_row(scratch.integers.reserve(k), k);
+    for (int32_t row = 0; row < rows.rows(); ++row) {
+      std::ranges::fill(same_row, row);
+      center_distances(target(), rows, metric_)({rows, same_row, as_array(*centers_), all_rows(k), distances});
+      out.labels[row] = static_cast<int32_t>(std::ranges::min_element(distances) - distances.begin());
+      if (out.distances != nullptr) out.distances[row] = distances[out.labels[row]];
+    }
+  }
+
   void label_directly(const Array& rows, const Outputs& out, Scratch& scratch) const {
     const int64_t count = rows.rows();
+    if (rows.cols() > kNarrowCols) return label_by_pairs(rows, out, scratch);
     (rows.type == ElementType::float32 ? floats_ : doubles_)(
         {rows, as_array(*centers_), std::span(out.labels, count),
          Array::vector(out.distances != nullptr ? out.distances : scratch.distances.data(), count)});
   }
 
-  void label_narrow(const MatrixView& view, bool screened, const Outputs& out, Scratch& scratch) const {
+  void label_rows(const MatrixView& view, bool screened, const Outputs& out, Scratch& scratch) const {
     const int64_t count = view.rows();
     const Rows rows(view, std::max(compute_type(view.type()), ElementType::float32));
     const Array tile = rows.read(0, count, scratch.rows);

@@ -34,6 +34,17 @@ Frame float32_frame(Dataset centers, double largest) {
   return {centers, false};
 }
 
+/// Whether an origin in float32 lies as well among the centers. It spares float32 rows a detour through float64.
+bool suits_float32(const Base& centers) {
+  const double largest = centers.dataset.range.largest;
+  if (centers.metric() != Metric::l2 || centers.frame.clamps() || largest < 0x1p-60 || largest > 0x1p60) return false;
+  const auto* first = static_cast<const double*>(centers.dataset.raw.view().data());
+  for (int64_t col = 0; col < centers.cols(); ++col) {
+    if (std::abs(first[col] - centers.frame.unscaled_origin(col)) > largest * 0x1p-16) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 NarrowPacking::NarrowPacking(Target target, const Dataset& centers)
@@ -67,6 +78,7 @@ Indices NarrowPacking::label(const Array& rows, int32_t* labels, Scratch& scratc
 WidePacking::WidePacking(Context& context, const Dataset& centers, Scratch& scratch)
     : target_(context.target()), base_(centers) {
   const int64_t k = centers.rows();
+  if (suits_float32(base_)) base_.frame = float32_frame(centers, base_.dataset.coordinate_bound);
   if (k >= kLeastByteCenters && centers.cols() > kNarrowCols && centers.cols() <= kMaxByteCols) {
     pack(context, ElementType::uint8);
     // The centers stand in for the rows, so that what a call allocates does not depend on its values.
@@ -114,6 +126,7 @@ int64_t WidePacking::label(const Dataset& rows, const Array& tile, int32_t* labe
   scratch.block.load(target_, base_, packed_, rows, {0, 0, count});
   score(count, scratch);
 
+  // Rows have few doubts each, so they share the kernel's calls, where a search makes one for each query.
   int32_t *pair_rows = scratch.pair_rows.reserve(kMaxBlockRows),
           *pair_labels = scratch.pair_labels.reserve(kMaxBlockRows);
   double *distances = scratch.pair_distances.reserve(kMaxBlockRows), *best = scratch.best.reserve(count);
@@ -135,24 +148,23 @@ int64_t WidePacking::label(const Dataset& rows, const Array& tile, int32_t* labe
     if (++pairs == kMaxBlockRows) confirm();
   };
 
-  const Panels& panels = packed_.panels();
-  const int64_t k = base_.rows(), size = panels.layout().panel;
-  // The score took the slack off a center's norm, and the worst case adds it.
-  const double norm_gap = 2.0 * base_.frame.slack() / base_.norm_factor();
-  // A center this long may be further than it seems.
-  const double clamped_norm = base_.frame.clamps() ? Frame::kLimit * Frame::kLimit / 4 : HUGE_VAL;
+  const int64_t k = base_.rows();
+  const int size = packed_.panels().layout().panel;
   for (int row = 0; row < count; ++row) {
     const float *scores = &scratch.scores[row * round_up(k, size)], *minima = &scratch.minima[row * size];
     const float lowest = scratch.lowest[row];
-    int64_t leader = std::find(minima, minima + size, lowest) - minima;
+    // Which lane leads is a coin toss, so these loops do not branch.
+    int leading_lane = 0, close_lanes = 0;
+    for (int lane = 0; lane < size; ++lane) leading_lane = std::max(leading_lane, minima[lane] == lowest ? lane : 0);
+    int64_t leader = leading_lane;
     while (scores[leader] != lowest) leader += size;
-    const double norm = panels.norms()[leader], step_gap = -2 * scratch.block.doubt(row, *run_);
-    const double worst = norm < clamped_norm ? lowest + norm * norm_gap + panels.steps()[leader] * step_gap : HUGE_VAL;
-    const double limit = scratch.block.tolerance(row).limit(worst);
+    const float limit = scratch.block.tolerance(row).limit(scratch.block.worst_case(row, leader, lowest, *run_));
+    for (int lane = 0; lane < size; ++lane) close_lanes += minima[lane] <= limit ? 1 : 0;
     labels[row] = static_cast<int32_t>(leader);
     best[row] = std::numeric_limits<double>::infinity();
     bool alone = true;
-    for (int64_t lane = 0; lane < size; ++lane) {
+    const int first_lane = close_lanes == 1 ? leading_lane : 0, end_lane = close_lanes == 1 ? leading_lane + 1 : size;
+    for (int lane = first_lane; lane < end_lane; ++lane) {
       if (minima[lane] > limit) continue;
       for (int64_t center = lane; center < k; center += size) {
         if (scores[center] > limit || center == leader) continue;
