@@ -21,7 +21,7 @@ double ColumnShortlists::known(int64_t row) const {
 
 void ColumnShortlists::add(int64_t row, std::span<const Candidate> candidates, Scratch& scratch) {
   const std::lock_guard lock(locks_[row % locks_.size()]);
-  QueryShortlist& list = shortlists_[row - rows_.begin];
+  Shortlist& list = shortlists_[row - rows_.begin];
   for (const Candidate& candidate : candidates) {
     if (candidate.lower > list.limit()) continue;
     list.add(candidate.row, candidate.lower, candidate.upper);

@@ -10,7 +10,7 @@ namespace nearkit::detail {
 /// In these lists a score is a lower bound on the squared distance in the frame.
 class ColumnShortlists {
  public:
-  static int64_t row_bytes(int64_t k) { return QueryShortlist::bytes(k, capacity(k)) + kBytes<float> + kHeapBytes; }
+  static int64_t row_bytes(int64_t k) { return Shortlist::bytes(k, capacity(k)) + kBytes<float> + kHeapBytes; }
 
   /// One thread's room for confirming.
   struct Scratch {
@@ -50,7 +50,7 @@ class ColumnShortlists {
 
   NeighborLists& lists_;
   RowRange rows_;
-  std::vector<QueryShortlist> shortlists_;
+  std::vector<Shortlist> shortlists_;
   Storage<float> limits_;
   mutable std::array<std::mutex, 256> locks_;
 };

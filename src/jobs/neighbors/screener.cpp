@@ -8,7 +8,8 @@ constexpr int64_t kFirstRun = 256;
 
 }  // namespace
 
-Screener::Screener(Context& context, const PackedBase& packed, NeighborLists& lists, std::optional<Symmetry> symmetry)
+SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists,
+                         std::optional<Symmetry> symmetry)
     : context_(context),
       packed_(packed),
       lists_(lists),
@@ -16,7 +17,7 @@ Screener::Screener(Context& context, const PackedBase& packed, NeighborLists& li
       columns_(symmetry ? symmetry->columns : nullptr),
       tile_(context.kernel_target(), packed.type()) {}
 
-int64_t Screener::run(const Block& block, RowRange part) {
+int64_t SweepWorker::run(const Block& block, RowRange part) {
   start(block);
   const Target target = context_.kernel_target();
   const Panels::Layout layout = packed_.panels().layout();
@@ -43,7 +44,7 @@ int64_t Screener::run(const Block& block, RowRange part) {
   return confirmed_;
 }
 
-void Screener::start(const Block& block) {
+void SweepWorker::start(const Block& block) {
   first_query_ = block.begin;
   confirmed_ = 0;
   queries_.load(context_.target(), lists_.base(), packed_, lists_.queries(), block);
@@ -55,16 +56,16 @@ void Screener::start(const Block& block) {
       known = std::min(known, columns_->known(block.begin + i) + tolerance.offset);
       offsets_.reserve(block.size)[i] = queries_.norm(i) * (1 - lists_.base().frame.slack());
     }
-    shortlists_[i].reset(lists_.k(), QueryShortlist::usual_capacity(lists_.k()), tolerance, known);
+    shortlists_[i].reset(lists_.k(), Shortlist::usual_capacity(lists_.k()), tolerance, known);
   }
 }
 
-void Screener::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
+void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
   const int size = packed_.panels().layout().panel;
   int32_t* near = near_panels_.reserve(ceil_div(rows.count, size));
   const auto take_lane = [&](const ScoreTile::Lane& lane) {
     const int query = first + lane.query;
-    QueryShortlist& list = shortlists_[query];
+    Shortlist& list = shortlists_[query];
     const auto count = static_cast<int>(ceil_div(rows.count - lane.lane, size));
     const auto is_near = [=, limit = list.limit()](int i) { return lane.scores[i * lane.stride] <= limit; };
     for (const int32_t panel : list_rows(count, near, is_near)) {
@@ -81,7 +82,7 @@ void Screener::collect(int first, const kernels::PanelRun& panels, RowRange rows
   tile_.for_lanes([&](int query) { return shortlists_[first + query].limit(); }, take_lane);
 }
 
-void Screener::collect_columns(int first, const kernels::PanelRun& panels, RowRange rows) {
+void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, RowRange rows) {
   const Array scores = tile_.scores();
   const float* offsets = &offsets_[first];
   const std::span minima(minima_.reserve(scores.cols()), scores.cols());
@@ -108,7 +109,7 @@ void Screener::collect_columns(int first, const kernels::PanelRun& panels, RowRa
   }
 }
 
-void Screener::confirm(int query) {
+void SweepWorker::confirm(int query) {
   shortlists_[query].take(scratch_.positions);
   confirmed_ += std::ssize(scratch_.positions);
   const int64_t asker = first_query_ + query, begin = packed_.range().begin;

@@ -13,9 +13,9 @@ struct Symmetry {
   ColumnShortlists* columns = nullptr;
 };
 
-class Screener {
+class SweepWorker {
  public:
-  Screener(Context& context, const PackedBase& packed, NeighborLists& lists, std::optional<Symmetry> symmetry);
+  SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists, std::optional<Symmetry> symmetry);
 
   /// `part` counts the packed rows, and begins a panel. Returns the number of pairs that were confirmed.
   int64_t run(const Block& block, RowRange part);
@@ -34,7 +34,7 @@ class Screener {
   ScoreTile tile_;
   int64_t first_query_ = 0, confirmed_ = 0;
   QueryBlock queries_;
-  Vector<QueryShortlist> shortlists_;
+  Vector<Shortlist> shortlists_;
   ColumnShortlists::Scratch scratch_;
   Storage<int32_t> near_panels_;
   Storage<float> offsets_, minima_;  // What turns each query's scores into bounds, and the lowest of a column.

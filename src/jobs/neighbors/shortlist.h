@@ -9,12 +9,12 @@
 
 namespace nearkit::detail {
 
-class QueryShortlist {
+class Shortlist {
  public:
   /// The list is pruned at its capacity, and confirmed if that leaves more than half.
   static int64_t usual_capacity(int64_t k) { return 4 * k + 192; }
   static int64_t bytes(int64_t k, int64_t capacity) {
-    return capacity * kBytes<Entry> + k * kBytes<double> + kBytes<QueryShortlist>;
+    return capacity * kBytes<Entry> + k * kBytes<double> + kBytes<Shortlist>;
   }
 
   /// No row with a true score above `known` is wanted. With k = 0, all the others are.

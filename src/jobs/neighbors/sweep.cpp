@@ -58,7 +58,7 @@ struct Tasks {
   }
 };
 
-int64_t shortlist_bytes(int64_t k) { return QueryShortlist::bytes(k, QueryShortlist::usual_capacity(k)); }
+int64_t shortlist_bytes(int64_t k) { return Shortlist::bytes(k, Shortlist::usual_capacity(k)); }
 
 int64_t most_block_queries(Target target, int64_t query_bytes, int64_t k) {
   // A device gains more from large blocks than the host's cache loses.
@@ -81,7 +81,7 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
       most_block_queries(target, EncodedRows::padded_cols(cols) * element_size(packed.type()), lists.k());
   const Tasks tasks(context.target().tuning(), queries, rows.count, cols, screening_workers(context),
                     most < tile_rows ? most : most / tile_rows * tile_rows, tile_rows);
-  PerWorker<std::optional<Screener>> screeners(context);
+  PerWorker<std::optional<SweepWorker>> workers(context);
   std::atomic<int64_t> confirmed = 0;
   const double share = static_cast<double>(lists.input().mask.count()) / static_cast<double>(lists.base().rows());
   tasks.run(context, lists, [&](const Block& block, RowRange part, int worker) -> int64_t {
@@ -89,8 +89,8 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
     const int64_t end = begin + part.count;
     if (symmetry) begin = std::max(begin, (block.begin - packed.range().begin) / kRowPadding * kRowPadding);
     if (begin >= end) return 0;
-    if (!screeners[worker]) screeners[worker].emplace(context, packed, lists, symmetry);
-    confirmed += screeners[worker]->run(block, {begin, end - begin});
+    if (!workers[worker]) workers[worker].emplace(context, packed, lists, symmetry);
+    confirmed += workers[worker]->run(block, {begin, end - begin});
     // Where rows that are not allowed were packed too, they do not count.
     const double weight = symmetry ? 2 * share : packed.count() == packed.range().count ? share : 1;
     return static_cast<int64_t>(weight * static_cast<double>(block.size * (end - begin)));
