@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 
 #include "data/top_k.h"
 #include "jobs/neighbors/query_block.h"
@@ -10,12 +9,12 @@
 
 namespace nearkit::detail {
 
-class QueryShortlist {
+class Shortlist {
  public:
   /// The list is pruned at its capacity, and confirmed if that leaves more than half.
   static int64_t usual_capacity(int64_t k) { return 4 * k + 192; }
   static int64_t bytes(int64_t k, int64_t capacity) {
-    return capacity * kBytes<Entry> + k * kBytes<double> + kBytes<QueryShortlist>;
+    return capacity * kBytes<Entry> + k * kBytes<double> + kBytes<Shortlist>;
   }
 
   /// No row with a true score above `known` is wanted. With k = 0, all the others are.
@@ -68,11 +67,7 @@ class QueryShortlist {
     int32_t position;
   };
 
-  void update_limit() {
-    // Rounding to nearest never passes a float, so it loses no score that is within the limit.
-    constexpr double kLargest = std::numeric_limits<float>::max();
-    limit_ = static_cast<float>(std::clamp(tolerance_.limit(worst_.cutoff()), -kLargest, kLargest));
-  }
+  void update_limit() { limit_ = tolerance_.limit(worst_.cutoff()); }
 
   int64_t k_ = 1, capacity_ = 0;
   Tolerance tolerance_;

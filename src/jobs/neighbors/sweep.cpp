@@ -47,13 +47,18 @@ struct Tasks {
       const int64_t begin = i % parts * part_rows;
       const Block block = block_at(i / parts, queries, block_queries);
       const RowRange part{begin, std::min(part_rows, rows - begin)};
-      if (worker == 0) lists.report(context);
-      lists.count_pairs(task(block, part, worker));
+      try {
+        if (worker == 0) lists.report(context);
+        lists.count_pairs(task(block, part, worker));
+      } catch (...) {
+        lists.stop();
+        throw;
+      }
     });
   }
 };
 
-int64_t shortlist_bytes(int64_t k) { return QueryShortlist::bytes(k, QueryShortlist::usual_capacity(k)); }
+int64_t shortlist_bytes(int64_t k) { return Shortlist::bytes(k, Shortlist::usual_capacity(k)); }
 
 int64_t most_block_queries(Target target, int64_t query_bytes, int64_t k) {
   // A device gains more from large blocks than the host's cache loses.
@@ -76,7 +81,7 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
       most_block_queries(target, EncodedRows::padded_cols(cols) * element_size(packed.type()), lists.k());
   const Tasks tasks(context.target().tuning(), queries, rows.count, cols, screening_workers(context),
                     most < tile_rows ? most : most / tile_rows * tile_rows, tile_rows);
-  PerWorker<std::optional<Screener>> screeners(context);
+  PerWorker<std::optional<SweepWorker>> workers(context);
   std::atomic<int64_t> confirmed = 0;
   const double share = static_cast<double>(lists.input().mask.count()) / static_cast<double>(lists.base().rows());
   tasks.run(context, lists, [&](const Block& block, RowRange part, int worker) -> int64_t {
@@ -84,10 +89,10 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
     const int64_t end = begin + part.count;
     if (symmetry) begin = std::max(begin, (block.begin - packed.range().begin) / kRowPadding * kRowPadding);
     if (begin >= end) return 0;
-    if (!screeners[worker]) screeners[worker].emplace(context, packed, lists, symmetry);
-    confirmed += screeners[worker]->run(block, {begin, end - begin});
+    if (!workers[worker]) workers[worker].emplace(context, packed, lists, symmetry);
+    confirmed += workers[worker]->run(block, {begin, end - begin});
     // Where rows that are not allowed were packed too, they do not count.
-    const double weight = symmetry ? 2 : packed.count() == packed.range().count ? share : 1;
+    const double weight = symmetry ? 2 * share : packed.count() == packed.range().count ? share : 1;
     return static_cast<int64_t>(weight * static_cast<double>(block.size * (end - begin)));
   });
   return confirmed;
@@ -121,7 +126,7 @@ int64_t symmetric_row_bytes(int64_t k) { return k == 0 ? 0 : ColumnShortlists::r
 
 void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, int64_t most_rows) {
   const RowRange range = packed.range();
-  if (lists.k() == 0) {
+  if (lists.by_radius()) {
     screen_rows(context, packed, {0, range.count}, range.begin + range.count, lists, Symmetry{});
     return;
   }
@@ -146,7 +151,8 @@ void direct_sweep(Context& context, NeighborLists& lists) {
   tasks.run(context, lists, [&](const Block& block, RowRange part, int worker) {
     auto& [run, scratch] = workers[worker];
     int64_t rows = 0;
-    for (int64_t begin = part.begin, end = begin + part.count, next = 0; begin < end; begin = next) {
+    for (int64_t begin = part.begin, end = begin + part.count, next = 0; begin < end && !lists.stopped();
+         begin = next) {
       next = lists.input().mask.list(begin, std::min(end, begin + RowRange::kMaxRows), run_rows, run);
       rows += std::ssize(run);
       for (int i = 0; i < block.size; ++i) {
