@@ -24,19 +24,16 @@ target_link_libraries(nearkit_limit_kernels PUBLIC nearkit_halide_runtime)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "_generator.cpp$")
-if(NOT NEARKIT_BUILD_TOOL)
-  list(FILTER sources EXCLUDE REGEX "/tables.cpp$")
-endif()
 set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffast-math;-ffp-contract=fast")
 write_kernel_rows(multiply_adds)
 write_kernel_rows(read_sum)
 add_executable(nearkit_bench ${sources})
 set_target_properties(nearkit_bench PROPERTIES OUTPUT_NAME nearkit-bench)
 target_link_libraries(nearkit_bench PRIVATE nearkit_check nearkit_internals nearkit_limit_kernels benchmark::benchmark
-                                            $<TARGET_NAME_IF_EXISTS:nearkit_io>)
+                                            nearkit_io)
 
 # A program of its own, since it has the PTX interpreter in place of the machine's driver.
-if(TARGET nearkit_ptx AND TARGET nearkit_kernels_cuda-sm80 AND NEARKIT_BUILD_TOOL)
+if(TARGET nearkit_ptx AND TARGET nearkit_kernels_cuda-sm80)
   add_executable(nearkit_counts counts/main.cpp counts/model.cpp counts/sass.cpp)
   set_target_properties(nearkit_counts PROPERTIES OUTPUT_NAME nearkit-counts)
   target_link_libraries(nearkit_counts PRIVATE nearkit_internals nearkit_io nearkit_ptx)
@@ -45,10 +42,8 @@ if(TARGET nearkit_ptx AND TARGET nearkit_kernels_cuda-sm80 AND NEARKIT_BUILD_TOO
   add_test(NAME bench.counts COMMAND nearkit_counts)
 endif()
 
-if(NEARKIT_BUILD_TESTS AND NEARKIT_BUILD_TOOL)
-  add_test(NAME bench.autotune COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/autotune_test.sh ${PROJECT_BINARY_DIR} python3)
-endif()
 if(NEARKIT_BUILD_TESTS)
+  add_test(NAME bench.autotune COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/autotune_test.sh ${PROJECT_BINARY_DIR} python3)
   add_test(NAME bench.smoke COMMAND nearkit_bench --benchmark_min_time=0.001
            "--benchmark_filter=^call/assign/|^prepared/.*/16x8x8|^nearest_wide/plain/.*/baseline/.*x16/|^score/plain/float64/baseline/")
 endif()

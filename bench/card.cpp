@@ -1,23 +1,22 @@
-// The jobs that the bundle times beside its peers, and the sweep of a device's alternative schedules. Inputs start and
+// The fits that the bundle times beside its peers, and the sweep of a device's alternative schedules. Inputs start and
 // results end in host memory, and each result has to be the CPU's.
 //
-// NEARKIT_BENCH_ROWS may name a .npy file of float32 or float16 rows, and NEARKIT_BENCH_K the numbers of centers for
+// NEARKIT_BENCH_ROWS may name a file of rows, and NEARKIT_BENCH_K the numbers of centers for
 // it, with spaces between.
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <map>
 #include <memory>
 #include <optional>
-#include <regex>
 #include <set>
 
 #include "blobs.h"
 #include "check/table_row.h"
 #include "data/rows.h"
 #include "measure.h"
+#include "nearkit/io.h"
 #include "nearkit/nearkit.h"
 #include "runtime/environment.h"
 #include "runtime/profile.h"
@@ -31,7 +30,7 @@ using check::Shape;
 using check::Tally;
 using check::Unit;
 
-constexpr int kIterations = 20, kNeighbors = 10, kRowsPerQuery = 100;
+constexpr int kIterations = 20;
 /// What a check may cost the CPU: the products in an iteration of a whole fit, and the pairs of a sample of rows.
 constexpr int64_t kCheckedProducts = int64_t{1} << 37, kCheckedPairs = int64_t{1} << 30;
 const Execution kOnCpu{.target = "auto"};
@@ -48,39 +47,19 @@ const Matrix<float>& rows_of(const Shape& shape) {
   return kept(shape.name(), [&] { return blobs(shape); });
 }
 
-/// Takes only the header that NumPy writes for a matrix of floats, since nearkit::io is not in every build.
 MatrixView rows_of(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string header;
-  std::getline(file.seekg(10), header);
-  std::smatch found;
-  if (!std::regex_search(header, found,
-                         std::regex(R"('<f([24])', 'fortran_order': False, 'shape': \((\d+), (\d+)\))"))) {
-    throw Error(path.string() + " is not a .npy file of float32 or float16 rows");
-  }
-  const int64_t size = std::stoll(found[1]), rows = std::stoll(found[2]), cols = std::stoll(found[3]);
-  const std::vector<char>& values = kept(path.string(), [&] {
-    std::vector<char> bytes(rows * cols * size);
-    if (!file.read(bytes.data(), std::ssize(bytes))) throw Error(path.string() + " is cut short");
+  const std::unique_ptr<RowSource> source = io::open_rows(path);
+  const int64_t size = element_size(source->type()), rows = source->rows(), cols = source->cols();
+  const std::vector<std::byte>& values = kept(path.string(), [&] {
+    std::vector<std::byte> bytes(rows * cols * size);
+    source->read(0, rows, bytes.data());
     return bytes;
   });
-  return {values.data(), size == 2 ? ElementType::float16 : ElementType::float32, rows, cols, cols * size, size};
+  return {values.data(), source->type(), rows, cols, cols * size, size};
 }
 
 MatrixView first_rows(const MatrixView& rows, int64_t count) {
   return detail::row_range(rows, 0, std::min(count, rows.rows()));
-}
-
-/// `run(execution)` returns a result, and `compare(tally, result, the CPU's)` judges it.
-template <class Run, class Compare>
-Job beside_cpu(const std::string& name, const Execution& execution, const check::Work& work, Run run, Compare compare) {
-  const auto result = std::make_shared<std::invoke_result_t<Run, Execution>>();
-  const auto check = [=] {
-    Tally tally;
-    compare(tally, *result, kept(name, [&] { return run(kOnCpu); }));
-    return tally;
-  };
-  return {[=] { *result = run(execution); }, check, work};
 }
 
 /// A default fit, or kIterations from the first k rows.
@@ -161,37 +140,6 @@ void add_file(const std::filesystem::path& path, std::string_view ks) {
   }
 }
 
-Job top_job(const Shape& shape, const Execution& execution) {
-  const Matrix<float>* rows = &rows_of(shape);
-  const MatrixView queries(rows->values.data(), shape.rows / kRowsPerQuery, shape.cols);
-  return beside_cpu(
-      shape.name(), execution, {Unit::float32_operations, 2 * queries.rows() * shape.rows * shape.cols},
-      [=](const Execution& on) { return nearest(*rows, queries, {.k = kNeighbors, .execution = on}); },
-      [](Tally& tally, const NearestResult& found, const NearestResult& expected) {
-        tally.expect(found.indices.values == expected.indices.values, "neighbours");
-      });
-}
-
-/// The two halves of the rows' values are the logits, with 250 rows run together.
-Job kl_job(const Shape& shape, const Execution& execution) {
-  const int64_t rows = shape.rows / 500, cols = 250 * shape.cols;
-  const float* values = rows_of(shape).values.data();
-  const ArrayView p(values, {rows, cols}), q(values + rows * cols, {rows, cols});
-  return beside_cpu(
-      shape.name(), execution, {Unit::bytes, 2 * rows * cols * int64_t{sizeof(float)}},
-      [=](const Execution& on) { return kl_divergence(p, q, {.logits = true, .execution = on}); },
-      [](Tally& tally, const KLResult& found, const KLResult& expected) {
-        tally.within(found.value, expected.value * (1 - 1e-5), expected.value * (1 + 1e-5), "divergence");
-      });
-}
-
-/// The job that leans on a group of kernels.
-Job sweep_job(const std::string& group, const Shape& shape, const Execution& execution, const std::string& label) {
-  if (group == "marks") return kmeans_job({shape.name(), rows_of(shape), shape.centers}, execution, label);
-  if (group == "neighbor_bytes") return top_job(shape, execution);
-  throw Error("the sweep has no job for the group " + group);
-}
-
 /// Every alternative that the device's target may call, after its group's default.
 void add_sweep(const Shape& shape) {
   const detail::Target target = detail::named_target(default_target());
@@ -207,7 +155,7 @@ void add_sweep(const Shape& shape) {
     const Execution execution{.profile = detail::ProfileState::make(state)};
     const std::string name =
         detail::text("sweep/", group, "/", alternative.empty() ? "default" : alternative, "/", shape.name());
-    add_benchmark(name, [=, leaning = group] { return sweep_job(leaning, shape, execution, name); });
+    add_benchmark(name, [=] { return kmeans_job({shape.name(), rows_of(shape), shape.centers}, execution, name); });
   }
 }
 
@@ -221,12 +169,6 @@ void add_card_benchmarks() {
   // The second is small enough for the PTX interpreter.
   for (const Shape& shape : {Shape{1'000'000, 128, 1000}, {1000, 32, 10}}) {
     add_kmeans(shape.name(), shape.centers, shape.name(), [=] { return MatrixView(rows_of(shape)); });
-    for (const auto& [name, prepare] : {std::pair{"top10", &top_job}, {"kl", &kl_job}}) {
-      add_benchmark(detail::text("card/", name, "/device/", shape.name()),
-                    [=, job = prepare] { return job(shape, {}); });
-      add_benchmark(detail::text("card/", name, "/cpu/", shape.name()),
-                    [=, job = prepare] { return job(shape, kOnCpu); });
-    }
     add_sweep(shape);
   }
 }

@@ -19,7 +19,9 @@ class PairKernel : public KernelGenerator<PairKernel<Algorithm>> {
   void configure() { rows.set_type(this->type); }
 
   void generate() {
-    stages_ = Algorithm({rows, row_index, centers, center_index, lanes});
+    // On a device, a list may end in entries with no center, whose distances mean nothing.
+    const Expr wanted = this->on_gpu() ? center_index(min(row, extent(center_index) - 1)) >= 0 : Expr();
+    stages_ = Algorithm({rows, row_index, centers, center_index, lanes, wanted});
     distances(row) = stages_.distance(row);
   }
 

@@ -37,7 +37,6 @@ rule(scores_wide NEEDS "panel divides kRowPadding" BECAUSE "Each part of the bas
 rule(scores_wide FOR cpu NEEDS "2 divides tile" BECAUSE "The minima of two rows are taken at once.")
 rule(${wide} scores_wide FOR cpu NEEDS "tile divides block" "8 divides block"
      BECAUSE "A block's storage is written in whole tiles, and in vectors of 8 rows.")
-rule(scores_wide FOR gpu NEEDS "4 divides tile" "4 divides panel" BECAUSE "A thread sums 4 rows by 4 centers.")
 rule(${wide} scores_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
 rule(${wide} scores_wide FOR uint8 NEEDS "2 divides depth" "depth divides 4"
      BECAUSE "A lane of 32 bits holds two int16 or four int8.")
@@ -66,5 +65,5 @@ rule(${ordered} FOR narrow NEEDS "lanes equals 1" BECAUSE "The order of its sum 
 rule(${ordered} FOR wide NEEDS "lanes equals 8" BECAUSE "The order of its sum is part of a distance's definition.")
 
 set(kl kl_sums kl_normalizers kl_logit_sums)
-rule(${kl} FOR narrow NEEDS "lanes equals 1" "2 at_most tile" BECAUSE "This variant has rows in the lanes.")
+rule(${kl} FOR narrow NEEDS "lanes equals 1" BECAUSE "This variant has rows in the lanes.")
 rule(${kl} FOR plain NEEDS "2 at_most lanes" BECAUSE "This variant has columns in the lanes, and takes even one row.")

@@ -41,7 +41,7 @@ class KlRows : public KlKernel<Derived> {
   }
 
   void schedule() {
-    if (this->on_gpu()) return gpu::schedule(*stages_, out_);
+    if (this->on_gpu()) return gpu::schedule(*stages_, out_, lanes);
     cpu::schedule(*stages_, *pairs_, out_, {tile, unrolled});
   }
 
@@ -95,10 +95,14 @@ class KlGradient : public KlKernel<KlGradient> {
   void configure() {
     x.set_type(type);
     y.set_type(type);
-    gradient.set_type(type.value());
+    gradient.set_type(algorithms::working_type(type));
   }
 
-  void generate() { gradient(col, row) = algorithms::kl_gradient(x(col, row), y(col, row), factors, clip, pulls != 0); }
+  void generate() {
+    const Type working = algorithms::working_type(type);
+    gradient(col, row) = algorithms::kl_gradient(widened(working, x(col, row)), widened(working, y(col, row)), factors,
+                                                 clip, pulls != 0);
+  }
 
   void schedule() {
     on_gpu() ? gpu::schedule_kl_gradient(gradient) : cpu::schedule_kl_gradient(gradient, pulls != 0, lanes);

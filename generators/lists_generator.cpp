@@ -8,11 +8,11 @@ namespace nearkit {
 class CountMarks : public KernelGenerator<CountMarks> {
  public:
   Input<Buffer<uint64_t, 2>> marks{"marks"};
-  Input<int32_t> least{"least"};
+  Input<int32_t> span{"span"}, least{"least"};
   Output<Buffer<int64_t, 2>> ends{"ends"};
 
   void generate() {
-    algorithms::MarkCounts stages = algorithms::count_marks(marks, least);
+    algorithms::MarkCounts stages = algorithms::count_marks({marks, span}, least);
     ends = stages.ends.sums;
     ends.dim(0).set_extent(algorithms::kRunBlock);
     on_gpu() ? gpu::schedule(stages) : cpu::schedule(stages.ends);
@@ -22,12 +22,13 @@ class CountMarks : public KernelGenerator<CountMarks> {
 class ListPairs : public KernelGenerator<ListPairs> {
  public:
   Input<Buffer<uint64_t, 2>> marks{"marks"};
+  Input<int32_t> span{"span"};
   Input<Buffer<int64_t, 1>> ends{"ends"};
   Input<int64_t> first{"first"};
   Output<Func> pairs{"pairs", {Int(32), Int(32)}, 1};
 
   void generate() {
-    algorithms::PairList stages = algorithms::list_pairs(marks, ends, first);
+    algorithms::PairList stages = algorithms::list_pairs({marks, span}, ends, first);
     pairs = stages.pair;
     if (on_gpu()) gpu::schedule(stages);
   }
@@ -86,7 +87,7 @@ class PickRows : public KernelGenerator<PickRows> {
   }
 };
 
-/// out(i) = first + step * (i / run % period). A step of 0 fills an array.
+/// out(i) = first + step * (i / run) % period. A step of 0 fills an array.
 class Sequence : public ElementKernel<Sequence> {
  public:
   Input<double> first{"first"};
@@ -95,7 +96,7 @@ class Sequence : public ElementKernel<Sequence> {
 
   void configure() { out.set_type(type.value()); }
 
-  void generate() { out(row) = cast(type, first) + cast(type, step * (row / run % period)); }
+  void generate() { out(row) = cast(type, first) + cast(type, cast<int64_t>(step) * (row / run) % period); }
 
   void schedule() { schedule_elements(out); }
 };

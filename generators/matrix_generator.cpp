@@ -14,7 +14,9 @@ class MatrixKernel : public KernelGenerator<Derived> {
 
  protected:
   algorithms::MatrixInputs inputs() {
-    centers.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size);
+    centers.dim(0).set_extent(panel_size);
+    // A device also takes the panels side by side, as a plain transpose has them.
+    if (!this->on_gpu()) centers.dim(1).set_stride(panel_size);
     return {rows, centers, lanes, panel_size};
   }
 

@@ -3,23 +3,33 @@
 
 namespace nearkit {
 
-/// The rows in the frame, in float32. Zeros fill up their last quad.
+/// The rows in the frame, in float32: those that `index` lists, or unless `listed` all of them. Zeros fill up their
+/// last quad.
 class FrameRows : public KernelGenerator<FrameRows> {
  public:
+  /// Whether each row is first divided by its length. Otherwise the lengths are not read.
+  GeneratorParam<bool> unit{"unit", false};
+
   Input<Buffer<void, 2>> rows{"rows"};
+  Input<Buffer<int32_t, 1>> index{"index"};
+  Input<int32_t> listed{"listed"};
+  Input<Buffer<double, 1>> lengths{"lengths"};
   Input<Buffer<void, 1>> origin{"origin"};
   Input<double> scale{"scale"}, limit{"limit"};
   Output<Buffer<float, 2>> values{"values"};
 
   void configure() {
     rows.set_type(type);
-    origin.set_type(algorithms::centering_type(type));
+    origin.set_type(unit ? Float(64) : algorithms::centering_type(type));
   }
 
   void generate() {
     Func centered("centered");
-    centered(col, row) = algorithms::centered(rows, {origin, scale, limit}, Float(32));
-    values(col, row) = select(col < extent(rows), centered(min(col, extent(rows) - 1), row), 0);
+    centered(col, row) = unit ? f32(strict_float(f64(rows(col, row)) / lengths(row)) * scale - origin(col))
+                              : algorithms::centered(rows, {origin, scale, limit}, Float(32));
+    const Expr last = extent(rows, 1) - 1, source = select(listed != 0, pick(index, row, last + 1), row);
+    values(col, row) =
+        select(col < extent(rows), centered(min(col, extent(rows) - 1), unsafe_promise_clamped(source, 0, last)), 0);
   }
 
   void schedule() {

@@ -5,15 +5,16 @@
 
 namespace nearkit {
 
+/// Each row's limit is its last square.
 class FrameLimits : public KernelGenerator<FrameLimits> {
  public:
-  Input<Buffer<double, 1>> squares{"squares"};
+  Input<Buffer<double, 2>> squares{"squares"};
   Input<double> scale{"scale"};
   Input<float> margin{"margin"};
   Output<Buffer<float, 1>> limits{"limits"};
 
   void generate() {
-    limits(row) = algorithms::frame_limit(squares(row), scale, margin);
+    limits(row) = algorithms::frame_limit(squares(extent(squares) - 1, row), scale, margin);
     if (on_gpu()) gpu::spread(Func(limits), row);
   }
 };

@@ -1,7 +1,5 @@
 #include "kernel_generator.h"
 #include "schedules/cpu/wide.h"
-#include "schedules/gpu/bytes_as_words.h"
-#include "schedules/gpu/wide.h"
 
 namespace nearkit {
 
@@ -30,24 +28,9 @@ class WideKernel : public KernelGenerator<Derived> {
   algorithms::WideInputs inputs() {
     const int step = panel_size.value() * depth.value();
     centers.dim(0).set_extent(step).dim(1).set_stride(step);
-    if (this->on_gpu()) align_for_gpu();
     return {rows,         index,        row_norms,      row_steps,    row_residuals,    centers,
             center_norms, center_steps, center_offsets, largest_norm, largest_residual, slack,
             margin,       panel_size,   depth,          same_sign};
-  }
-
-  /// A GPU loads four steps of a row at once.
-  void align_for_gpu() {
-    const int piece = gpu::kPatch * depth.value();
-    const Expr steps = extent(centers, 1) / gpu::kPatch * gpu::kPatch;
-    centers.dim(1).set_extent(steps).dim(2).set_stride(steps * (panel_size.value() * depth.value()));
-    rows.dim(1).set_stride(rows.dim(1).stride() / piece * piece);
-  }
-
-  Pipeline build_pipeline() override {
-    Pipeline built = KernelGenerator<Derived>::build_pipeline();
-    if (this->get_target().has_feature(Target::CUDA)) built.add_custom_lowering_pass(new gpu::BytesAsWords);
-    return built;
   }
 
   cpu::WideTiling tiling() const { return {tile_rows, block_rows}; }
@@ -126,7 +109,7 @@ class ScoresWide : public WideKernel<ScoresWide> {
       lowest.set_estimates({{0, 96}});
       return estimate(scores, {{0, panel_size}, {0, 256 / panel_size}, {0, 96}});
     }
-    on_gpu() ? gpu::schedule(stages_, tile_rows, get_target()) : cpu::schedule(stages_, tiling(), get_target());
+    cpu::schedule(stages_, tiling(), get_target());
   }
 
  private:

@@ -59,6 +59,24 @@ struct Array {
   [[nodiscard]] int64_t cols() const { return dims[0].extent; }
   [[nodiscard]] int64_t rows() const { return dims[1].extent; }
 
+  /// `count` places of one dimension, from `begin` on. OpenCL's kernels take only parts that begin at a multiple of
+  /// kDeviceAlignment bytes.
+  [[nodiscard]] Array part(int dimension, int64_t begin, int64_t count) const {
+    Array some = *this;
+    const int64_t bytes = begin * dims[dimension].stride * element_size(type);
+    memory != nullptr ? void(some.offset += bytes) : void(some.data = static_cast<const std::byte*>(data) + bytes);
+    some.dims[dimension].extent = count;
+    return some;
+  }
+
+  /// The same start with another shape.
+  [[nodiscard]] Array shaped(std::initializer_list<Dimension> shape) const {
+    Array other(data, type, shape);
+    other.memory = memory;
+    other.offset = offset;
+    return other;
+  }
+
   /// The elements from the first to the last, with the gaps between.
   [[nodiscard]] int64_t span() const {
     int64_t last = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "runtime/device/queue.h"
 #include "runtime/environment.h"
@@ -40,7 +41,8 @@ Context::Context(const Execution& execution, std::string_view stage)
   choose_target(execution.target.empty() ? environment("NEARKIT_TARGET") : execution.target);
   if (execution.memory < 0) refuse_value("memory", execution.memory, "and cannot be negative");
   if (on_gpu()) {
-    queue_ = std::make_unique<Queue>(gpu_, limit_);
+    own_queue_ = std::make_unique<Queue>(gpu_, limit_, execution.stream);
+    queue_ = own_queue_.get();
     gpu_ = queue_->target();
   }
 }
@@ -51,6 +53,7 @@ Context::Context(Context& parent, const Allowance& allowance)
       reports_(allowance.reports),
       target_(parent.target_),
       gpu_(allowance.host_only ? Target() : parent.gpu_),
+      queue_(parent.queue_),
       own_pool_(allowance.threads, execution_.submit),
       pool_(allowance.threads == parent.workers() ? parent.pool_ : own_pool_),
       limit_(allowance.memory) {}
@@ -83,6 +86,36 @@ void Context::tune_for(ShapeKind kind) {
 }
 
 Context::~Context() = default;
+
+bool Context::queue_holds(const void* pointer) const { return pointer != nullptr && queue_->holds(pointer); }
+
+const std::byte* Context::download(const std::byte* first, int64_t bytes) {
+  require_memory(bytes);
+  std::byte* copy = downloads_.emplace_back(bytes).data();
+  queue_->download(queue_->borrow(first, ElementType::uint8, {{bytes}}), copy);
+  return copy;
+}
+
+/// The copy has the same gaps, so that any strides will do. A view of no values is left for the checks to refuse.
+MatrixView Context::download(const MatrixView& view) {
+  if (view.rows() < 1 || view.cols() < 1) return view;
+  const int64_t down = (view.rows() - 1) * view.row_stride_bytes(),
+                across = (view.cols() - 1) * view.col_stride_bytes();
+  const int64_t before = -std::min<int64_t>(down, 0) - std::min<int64_t>(across, 0);
+  const std::byte* copy = download(static_cast<const std::byte*>(view.data()) - before,
+                                   std::abs(down) + std::abs(across) + element_size(view.type()));
+  return {copy + before, view.type(), view.rows(), view.cols(), view.row_stride_bytes(), view.col_stride_bytes()};
+}
+
+void Context::deliver(const void* from, int64_t bytes, void* to) const {
+  if (bytes == 0) return;
+  on_device(to) ? queue_->upload(queue_->borrow(to, ElementType::uint8, {{bytes}}), from)
+                : void(std::memcpy(to, from, bytes));
+}
+
+void Context::wait() const {
+  if (queue_ != nullptr) queue_->finish();
+}
 
 void Context::run_tasks(int64_t count, const ThreadPool::Task& task) {
   if (!execution_.progress) return pool_.run(count, task);

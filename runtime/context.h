@@ -14,6 +14,7 @@
 #include "runtime/fault.h"
 #include "runtime/float_modes.h"
 #include "runtime/recycler.h"
+#include "runtime/storage.h"
 #include "runtime/target.h"
 #include "runtime/thread_pool.h"
 #include "runtime/tuning.h"
@@ -71,6 +72,19 @@ class Context {
   [[nodiscard]] int64_t memory_left() const { return limit_ > 0 ? std::max<int64_t>(limit_ - used_, 1) : 0; }
   [[nodiscard]] int workers() const { return pool_.size(); }
 
+  /// Whether a caller's pointer is to the GPU's memory, as Queue::holds says. The host must not follow it.
+  [[nodiscard]] bool on_device(const void* pointer) const { return queue_ != nullptr && queue_holds(pointer); }
+  /// A caller's values where the host can read them. Those on the device come to a copy, which lasts as long as this.
+  MatrixView on_host(const MatrixView& view) { return on_device(view.data()) ? download(view) : view; }
+  VectorView on_host(const VectorView& values) {
+    const MatrixView column = on_host(values.column());
+    return {column.data(), column.type(), column.rows(), column.row_stride_bytes()};
+  }
+  /// The same for so many bytes from `first` on.
+  const std::byte* download(const std::byte* first, int64_t bytes);
+  /// Copies a result of the host to the caller's memory, wherever that is.
+  void deliver(const void* from, int64_t bytes, void* to) const;
+
   /// As ThreadPool::run. A long loop also calls the progress callback, and so can be cancelled.
   /// The tasks go by reference, since a std::function would allocate a copy.
   void parallel(int64_t count, auto&& task) { run_tasks(count, std::ref(task)); }
@@ -103,9 +117,13 @@ class Context {
   void warn(std::string warning);
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// Waits for what the call has left to the device.
+  void wait() const;
+
   /// Fills in the fields that every result has.
   template <class Result>
   Result finish(Result result) {
+    wait();
     result.target = target_name_;
     result.warnings = std::move(warnings_);
     return result;
@@ -115,6 +133,8 @@ class Context {
   friend class Preparation;
 
   void choose_target(std::string_view name);
+  [[nodiscard]] bool queue_holds(const void* pointer) const;
+  MatrixView download(const MatrixView& view);
   void run_tasks(int64_t count, const ThreadPool::Task& task);
   void run_blocks(int64_t rows, int block_rows, const std::function<void(const Block&, int worker)>& task);
 
@@ -127,7 +147,9 @@ class Context {
   std::mutex warnings_mutex_;
   std::vector<std::string> warnings_;
   Target target_, gpu_;
-  std::unique_ptr<Queue> queue_;  // Of the outermost job.
+  std::unique_ptr<Queue> own_queue_;
+  Queue* queue_ = nullptr;  // That of the outermost job, even if this one keeps to the host.
+  std::vector<Storage<std::byte>> downloads_;
   std::string target_name_;
   ThreadPool own_pool_;
   ThreadPool& pool_ = own_pool_;

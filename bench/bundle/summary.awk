@@ -1,7 +1,7 @@
 # Turns the steps' output into the report's tables. It reads these lines, and of several timings the best counts:
-#   kmeans/SET/K/SIDE TIME us [COUNT iterations]      card/JOB/SIDE/.. TIME us            note: ..
+#   kmeans/SET/K/SIDE TIME us [COUNT iterations]      job/JOB/SET/SIDE TIME us SHARE      note: ..
 #   kmeans/SET/K/SIDE COUNT of ROWS labels differ     sweep/GROUP/SCHEDULE/.. TIME us     not run: ..
-# `sets` and `ks` list what k-means should have run on, and `shape` is that of the other jobs.
+# `sets` and `ks` list what k-means should have run on.
 # Set `judged` to 1 where the targets for its speed apply.
 
 function seconds(key) { return key in failed ? "FAILED" : key in best ? sprintf("%.4f", best[key] / 1e6) : "not run" }
@@ -14,6 +14,10 @@ function verdict(key, ours, least, most,    share) {
   if (!judged || (ours in cut_short) || (key in cut_short)) return ratio(key, ours) ", not judged"
   share = best[key] / best[ours]
   return ratio(key, ours) (share >= least && share <= most ? ", holds" : ", MISSED")
+}
+
+function peer(at, side, least) {
+  return verdict(at side, at "nearkit", least, 1e9) ((at side) in agreeing ? " (" agreeing[at side] ")" : "")
 }
 
 function print_targets(set, k,    at, ours, fastest, missing, i, key) {
@@ -49,9 +53,10 @@ $1 ~ /^card\/(lloyd|fit)\// && $2 == "ERROR" {
   failed["kmeans/" part[4] "/" part[5] "/nearkit" (part[2] == "fit" ? "-seeding" : "")] = 1
 }
 
-$3 == "us" && $1 ~ /^(kmeans|card|sweep)\// && $1 !~ /_(mean|median|stddev|cv)$/ {
+$3 == "us" && $1 ~ /^(kmeans|job|sweep)\// && $1 !~ /_(mean|median|stddev|cv)$/ {
   split($1, part, "/")
-  key = part[1] == "kmeans" ? $1 : part[2] "/" part[3]
+  key = part[1] != "sweep" ? $1 : part[2] "/" part[3]
+  if (part[1] == "job") agreeing[key] = $4
   if (part[1] == "sweep" && !(key in best)) schedules[++schedule_count] = key
   if (!(key in best) || $2 + 0 < best[key]) best[key] = $2 + 0
 }
@@ -75,16 +80,16 @@ END {
   for (s = 1; s <= set_count; ++s) for (j = 1; j <= k_count; ++j) print_sides(set_names[s], k_values[j])
   print notes
 
-  print "\n## The other jobs, on " shape " generated values in host memory\n"
-  print "| job | device, s | CPU, s | PyTorch float32, s | over ours | PyTorch float16, s | over ours |"
-  print "|---|---|---|---|---|---|---|"
-  job_count = split("top10 kl", jobs, " ")
+  print "\n## The other jobs, on arrays that are on the device\n"
+  print "Each peer has its time over ours, and in brackets the share of its results that are ours."
+  print "PyTorch makes a twentieth of the graph, and its time is multiplied by 20.\n"
+  print "| job | nearkit, s | PyTorch in float32 | at least | flashlib in float16: at least 1 |\n|---|---|---|---|---|"
+  job_count = split("top10/sift top10/sentences graph/sentences kl/logits", jobs, " ")
   for (i = 1; i <= job_count; ++i) {
-    ours = jobs[i] "/device"
-    full = jobs[i] "/torch-float32"
-    half = jobs[i] "/torch-float16"
-    print "| " jobs[i] " | " seconds(ours) " | " seconds(jobs[i] "/cpu") " | " seconds(full) " | " \
-          ratio(full, ours) " | " seconds(half) " | " ratio(half, ours) " |"
+    at = "job/" jobs[i] "/"
+    least = jobs[i] ~ /^kl/ ? 2 : 5
+    print "| " jobs[i] " | " seconds(at "nearkit") " | " peer(at, "torch-float32", least) " | " least " | " \
+          (jobs[i] ~ /^top10/ ? peer(at, "flashlib", 1) : "") " |"
   }
 
   print "\n## Schedules\n\n| group | schedule | s | over the default |\n|---|---|---|---|"

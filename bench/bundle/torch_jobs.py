@@ -1,58 +1,79 @@
-"""Times the top 10 and the KL divergence of bench/card.cpp in plain PyTorch, in float32 and in 16 bits.
-
-As for nearkit, the inputs start in host memory as float32, and the results end there.
-"""
+"""Times a search, a graph or a KL divergence on tensors that are on the device: nearkit's, PyTorch's and flashlib's."""
 
 import argparse
 from collections.abc import Callable
-from functools import partial
+from pathlib import Path
 
+import numpy as np
 import torch
 
+import nearkit
 from torch_timing import DEVICE, best_time
 
 NEIGHBORS, ROWS_PER_QUERY = 10, 100
 PAIRS_AT_ONCE = 1 << 30
-Job = Callable[[torch.Tensor, torch.dtype], torch.Tensor]
+# PyTorch's graph is timed on this share of the rows, and its time multiplied up. The whole would take a minute.
+GRAPH_PARTS = 20
 
 
-def blobs(rows: int, cols: int, k: int) -> torch.Tensor:
-    """Each row is one of 2 k standard normal means plus standard normal noise."""
-    random = torch.Generator().manual_seed(1)
-    means = torch.randn(2 * k, cols, generator=random)
-    return means[torch.randint(2 * k, (rows,), generator=random)] + torch.randn(rows, cols, generator=random)
+def report(label: str, call: Callable[[], torch.Tensor], ours: torch.Tensor | None, parts: int = 1) -> torch.Tensor:
+    seconds, result = best_time(call)
+    result = torch.as_tensor(result).double()
+    expected = result if ours is None else ours[: len(result)]
+    same = torch.isclose(result, expected.to(result.device), rtol=1e-4 if result.ndim == 1 else 0).double().mean()
+    print(f"job/{label} {parts * seconds * 1e6:.0f} us {same.item():.2%}", flush=True)
+    return result
 
 
-def top10(data: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    base, lengths = data.to(dtype), data.square().sum(dim=1).to(dtype)
-    blocks = base[: len(base) // ROWS_PER_QUERY].split(max(PAIRS_AT_ONCE // len(base), 1))
-    return torch.cat([torch.addmm(lengths, b, base.T, alpha=-2).topk(NEIGHBORS, largest=False).indices for b in blocks])
+def plain_search(base: torch.Tensor, queries: torch.Tensor, k: int) -> torch.Tensor:
+    lengths, blocks = base.square().sum(dim=1), queries.split(max(PAIRS_AT_ONCE // len(base), 1))
+    return torch.cat([torch.addmm(lengths, b, base.T, alpha=-2).topk(k, largest=False).indices for b in blocks])
 
 
-def kl(data: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """The two halves of the values are the logits, with 250 rows run together."""
-    logp, logq = data.to(dtype).reshape(2, -1, 250 * data.shape[1]).log_softmax(dim=2)
-    return (logp.exp() * (logp - logq)).sum(dim=1, dtype=torch.float32).mean()
+def top10(file: str) -> None:
+    """No side has an index, so each call packs what it needs."""
+    name, base = f"top10/{Path(file).stem}", torch.from_numpy(np.load(file)).to(DEVICE)
+    queries = base[::ROWS_PER_QUERY].contiguous()
+    ours = report(f"{name}/nearkit", lambda: nearkit.nearest(base, queries, NEIGHBORS, target="cuda")[1], None)
+    wide = base.float(), queries.float()
+    report(f"{name}/torch-float32", lambda: plain_search(*wide, NEIGHBORS), ours)
+    if DEVICE != "cuda":
+        print("not run: flashlib: it needs a card")
+        return
+    from flashlib import flash_knn
+
+    halves = queries.half(), base.half()
+    report(f"{name}/flashlib", lambda: flash_knn(*halves, NEIGHBORS)[1], ours)
 
 
-def from_host(job: Job, data: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    return job(data.to(DEVICE), dtype).cpu()
+def graph(file: str) -> None:
+    name, rows = f"graph/{Path(file).stem}", torch.from_numpy(np.load(file)).to(DEVICE)
+    ours = report(f"{name}/nearkit", lambda: nearkit.nearest(rows, None, NEIGHBORS, target="cuda")[1], None)
+    wide = rows.float()
+    some = wide[: len(wide) // GRAPH_PARTS]
+    report(f"{name}/torch-float32", lambda: plain_search(wide, some, NEIGHBORS + 1)[:, 1:], ours, GRAPH_PARTS)
+
+
+def kl(shape: str) -> None:
+    size = (2, *map(int, shape.split("x")))
+    p, q = 3 * torch.randn(size, generator=torch.Generator().manual_seed(1)).to(DEVICE)
+
+    def plain() -> torch.Tensor:
+        logp, logq = p.log_softmax(dim=1), q.log_softmax(dim=1)
+        return torch.nn.functional.kl_div(logq, logp, reduction="none", log_target=True).sum(dim=1)
+
+    options = {"logits": True, "reduction": "none", "target": "cuda"}
+    ours = report("kl/logits/nearkit", lambda: nearkit.kl_divergence(p, q, **options).rows, None)
+    report("kl/logits/torch-float32", plain, ours)
 
 
 def main() -> None:
+    jobs = {job.__name__: job for job in (top10, graph, kl)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shape", metavar="ROWSxCOLSxK", help="the rows are a multiple of 500")
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("input", help="a .npy file, or for kl ROWSxCOLUMNS")
     options = parser.parse_args()
-    rows, cols, k = map(int, options.shape.split("x"))
-    data = blobs(rows, cols, k)
-    for job in (top10, kl):
-        results = []
-        for name, dtype in (("float32", torch.float32), ("float16", torch.float16)):
-            seconds, result = best_time(partial(from_host, job, data, dtype))
-            results.append(result)
-            same = torch.isclose(result.double(), results[0].double(), rtol=1e-3 if job is kl else 0).double().mean()
-            label = f"card/{job.__name__}/torch-{name}/{options.shape}"
-            print(f"{label:<48} {seconds * 1e6:12.0f} us  {same.item():.2%} as in float32", flush=True)
+    jobs[options.job](options.input)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Counts what whole jobs would make a card pay for, on the PTX interpreter, and models k-means from such counts. None
+// Counts what whole jobs would make a card pay for, on the PTX interpreter, and models them from such counts. None
 // of this is a time. It is the same in every run, so the status is 1 if a figure is over its limit.
 #include <algorithm>
 #include <cmath>
@@ -123,19 +123,6 @@ Counts counts_of(const Call& call) {
   return ptx::take_counts();
 }
 
-/// Judges the worst of the launches that do a hundredth or more of the multiplications.
-void check_screens(Report& report, const std::string& name, const Counts& counts) {
-  const int64_t all = total_of(counts).multiplies;
-  int64_t percent = all == 0 ? 100 : 0, conflicts = 0;
-  for (const ptx::LaunchCounts& launch : counts.launches) {
-    if (100 * launch.whole.multiplies <= all) continue;
-    percent = std::max(percent, 100 - 100 * launch.inner_loop.multiplies / launch.inner_loop.instructions);
-    conflicts += launch.inner_loop.bank_conflicts;
-  }
-  report.at_most(name + ", percent of the inner loop that does not multiply", percent, 30);
-  report.at_most(name + ", bank conflicts in the inner loop", conflicts, 0);
-}
-
 void count_kmeans(Report& report, const Matrix<float>& rows) {
   std::vector<Counts> passes;  // Seeding, the first labels, and then each iteration but the last.
   KMeansOptions options{.max_iter = kIterations, .min_improvement = 0, .execution = kOnCuda};
@@ -202,35 +189,33 @@ void count_search(Report& report, const Matrix<float>& rows) {
   if (search().indices.values != nearest(rows, queries, {.k = 10}).indices.values) throw Error("wrong neighbours");
   const Counts again = counts_of(search);
   report.add("SearchIndex: 32 queries, a later call", again);
-  check_screens(report, "the index's screen", again);
-  report.at_most("SearchIndex, bytes uploaded by a later call (half the base in 8 bits)", again.uploaded,
-                 kRows * kCols / 2);
+  const int64_t needed = queries.rows() * (4 * kCols + 16 * 10);
+  report.at_most("a search, bytes moved (1.1 times its queries and results)", again.uploaded + again.downloaded,
+                 needed + needed / 10);
+  report.at_most("a search, downloads", again.downloads, 8);
 }
 
-/// `call(size)` makes more launches for a size of 3 than for 2, and should need no more allocations.
-template <class Call>
-void count_growth(Report& report, const std::string& name, const Call& call) {
-  const Counts less = counts_of([&] { call(2); }), more = counts_of([&] { call(3); });
-  if (more.launches.size() <= less.launches.size()) throw Error(name + " made no more launches for more work");
-  report.add(name, more);
-  report.at_most(name + ", further allocations for more work", more.allocations - less.allocations, 0);
+void model_searches(const Report& report, const Matrix<float>& data, int64_t sample, int64_t queries, int64_t rows,
+                    std::span<const Sass> hot) {
+  const std::array<int64_t, 2> counts{rows / 100, rows};
+  const auto [packing, stages] = model_search(data, sample, queries, rows, counts, hot);
+  report.add("an index of " + std::to_string(rows) + " rows", packing);
+  for (size_t i = 0; i < counts.size(); ++i) {
+    report.add("the 10 nearest of " + std::to_string(rows) + " rows for " + std::to_string(counts[i]), stages[i]);
+  }
 }
 
-void count_streamed_jobs(Report& report, const Matrix<float>& rows) {
-  constexpr int64_t kTileRows = 8192, kClasses = 4;
-  const std::vector<float> logp(3 * kTileRows * kClasses, -std::log(float{kClasses}));
-  count_growth(report, "KL divergence", [&](int64_t size) {
-    const ArrayView view(logp.data(), {size * kTileRows, kClasses});
-    kl_divergence(view, view, {.execution = kOnCuda});
-  });
-  count_growth(report, "pairwise distances", [&](int64_t size) {
-    pairwise_distances(MatrixView(rows.values.data(), size * 256, kCols), MatrixView(rows.values.data(), 32, kCols),
-                       {.execution = kOnCuda});
-  });
+/// A further iteration makes more launches, and should need no more allocations.
+void count_quantize(Report& report) {
   std::vector<uint8_t> pixels(64 * 64 * 3);
   std::ranges::generate(pixels, [random = std::mt19937(1)]() mutable { return static_cast<uint8_t>(random()); });
-  count_growth(report, "quantize",
-               [&](int size) { quantize({pixels.data(), 64, 64}, 16, {.max_iter = size - 2, .execution = kOnCuda}); });
+  const auto counts = [&](int iterations) {
+    return counts_of([&] { quantize({pixels.data(), 64, 64}, 16, {.max_iter = iterations, .execution = kOnCuda}); });
+  };
+  const Counts less = counts(0), more = counts(1);
+  if (more.launches.size() <= less.launches.size()) throw Error("quantize made no more launches for more work");
+  report.add("quantize", more);
+  report.at_most("quantize, further allocations for more work", more.allocations - less.allocations, 0);
 }
 
 }  // namespace
@@ -250,14 +235,21 @@ int main(int argc, char** argv) {
     Report report(by_kernel);
     count_kmeans(report, rows);
     count_search(report, rows);
-    count_streamed_jobs(report, rows);
+    count_quantize(report);
     const std::vector<Sass> hot = check_tensor_kernels(report);
     report.begin_model();
-    if (real.rows == 0) model_kmeans(report, rows, 64, 2, kRows / 4, hot);
+    report.add("KL of 2,048 x 32,000 logits", model_kl(2048, 32'000, false));
+    report.add("the same, with its gradient", model_kl(2048, 32'000, true));
+    if (real.rows == 0) {
+      model_searches(report, rows, kRows / 4, 64, kRows / 2, hot);
+      model_kmeans(report, rows, 64, 2, kRows / 4, hot);
+      return report.finish();
+    }
+    // The sample ends in a range of the longest kind. From about 1,100 queries on, the ranges do not depend on them.
+    model_searches(report, real, std::min((16 << 20) / real.cols, real.rows / 3), 1152, 1'000'000, hot);
     for (const auto& [k, limit] : {std::pair(1024, 1200), std::pair(8192, 4500)}) {
-      if (real.rows == 0) break;
       const int64_t modelled = model_kmeans(report, real, k, 20, 4096, hot);
-      // The limits are for SIFT.
+      // The goals are for SIFT.
       if (real.cols == kCols)
         report.at_most("an iteration with k = " + std::to_string(k) + ", modelled microseconds", modelled, limit);
     }

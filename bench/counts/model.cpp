@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 
 #include "jobs/kmeans/engines/device_engine.h"
 #include "jobs/kmeans/engines/device_iterations.h"
 #include "jobs/kmeans/lloyd.h"
+#include "jobs/neighbors/bindings.h"
 #include "ptx/interpreter.h"
 
 namespace nearkit::bench {
@@ -113,14 +115,39 @@ std::vector<Matrix<double>> centers_on_cpu(const Matrix<float>& data, int64_t k,
   return centers;
 }
 
+/// So many rows, evenly spread from `first` on.
+Matrix<float> spread_rows(const Matrix<float>& data, int64_t rows, int64_t first = 0) {
+  Matrix<float> sample{rows, data.cols};
+  for (int64_t row = 0; row < rows; ++row) {
+    const float* from = &data(std::min(row * data.rows / rows + first, data.rows - 1), 0);
+    sample.values.insert(sample.values.end(), from, from + data.cols);
+  }
+  return sample;
+}
+
+template <class T>
+T* address_of(const DeviceArray& array) {
+  return static_cast<T*>(array.all().memory->handle);
+}
+
+/// Adds `share` of a pass whose launches each do `growth` times the work.
+void add_grown(Stage& stage, const Pass& pass, double growth, double share) {
+  stage.costs["waits and transfers"].milliseconds += 1e3 * share * pass.host_seconds;
+  for (const auto& [key, work] : pass.kernels) {
+    const auto* slowest = std::ranges::max_element(work.seconds);
+    Cost& cost = stage.costs[key.first];
+    cost.launches += share;
+    cost.milliseconds += 1e3 * share * (kLaunchSeconds + growth * *slowest);
+    cost.bound = kRates[slowest - work.seconds.data()].name;
+    cost.blocks = growth * work.blocks;
+    cost.sector_share = work.bytes / std::max(kSectorBytes * work.sectors, 1.0);
+  }
+}
+
 /// Each labelling, and then perhaps seeding, for rows that are on the device.
 std::vector<Pass> passes_on(const Matrix<float>& data, int64_t rows, const std::vector<Matrix<double>>& centers,
                             bool seeding, const HotKernels& hot) {
-  Matrix<float> sample{rows, data.cols};
-  for (int64_t row = 0; row < rows; ++row) {
-    const float* from = &data(row * data.rows / rows, 0);
-    sample.values.insert(sample.values.end(), from, from + data.cols);
-  }
+  const Matrix<float> sample = spread_rows(data, rows);
   const Execution execution{.target = "cuda"};
   Context context(execution, "iterating");
   Ranks alone;
@@ -175,6 +202,52 @@ ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int6
   }
   if (seeding) add_scaled(fit.seeding, small.back(), large.back(), samples, 1);
   return fit;
+}
+
+ModelledSearch model_search(const Matrix<float>& data, int64_t sample, int64_t queries, int64_t rows,
+                            std::span<const int64_t> query_counts, std::span<const Sass> hot_kernels) {
+  constexpr int64_t kNeighbors = 10;
+  Queue queue(named_target("cuda"), 0);
+  const DeviceArray asked(queue, spread_rows(data, queries, 1).values),
+      indices(queue, ElementType::int64, queries * kNeighbors), distances(queue, ElementType::float64, indices.size());
+  queue.wait();
+  const double further = static_cast<double>(rows) / static_cast<double>(sample) - 2;
+  ModelledSearch found{.index = {}, .searches = std::vector<Stage>(query_counts.size())};
+  for (const auto& [size, share] : {std::pair(sample, -further), std::pair(2 * sample, further + 1)}) {
+    const DeviceArray base(queue, spread_rows(data, size).values);
+    queue.wait();
+    ptx::take_counts();
+    const SearchIndex index({address_of<float>(base), size, data.cols}, {.execution = {.target = "cuda"}});
+    add_grown(found.index, Pass({}, true), 1, share);
+    search_into(index, MatrixView(address_of<float>(asked), queries, data.cols), {.k = kNeighbors},
+                {address_of<int64_t>(indices), address_of<double>(distances)});
+    const Pass pass({hot_kernels, ceil_div(data.cols, kernels::kSlabCols)}, true);
+    for (size_t i = 0; i < query_counts.size(); ++i) {
+      add_grown(found.searches[i], pass, static_cast<double>(query_counts[i]) / static_cast<double>(queries), share);
+    }
+  }
+  return found;
+}
+
+Stage model_kl(int64_t rows, int64_t cols, bool gradient) {
+  constexpr int64_t kSample = 2;
+  std::vector<float> logits(4 * kSample * cols);
+  std::ranges::generate(logits,
+                        [random = std::mt19937(1)]() mutable { return static_cast<float>(random() >> 12) * 0x1p-17F; });
+  Queue queue(named_target("cuda"), 0);
+  const DeviceArray both(queue, logits), slopes(queue, ElementType::float32, 2 * kSample * cols);
+  queue.wait();
+  const auto pass_on = [&](int64_t count) {
+    const float* first = address_of<float>(both);
+    const std::span room(address_of<float>(slopes), gradient ? count * cols : 0);
+    ptx::take_counts();
+    kl_divergence(MatrixView(first, count, cols), MatrixView(first + count * cols, count, cols),
+                  {.logits = true, .gradient = room, .execution = {.target = "cuda"}});
+    return Pass({}, true);
+  };
+  Stage stage;
+  add_scaled(stage, pass_on(kSample), pass_on(2 * kSample), static_cast<double>(rows) / kSample, 1);
+  return stage;
 }
 
 }  // namespace nearkit::bench

@@ -1,4 +1,4 @@
-// What k-means might take on an H100, modelled from the interpreter's counts. The model is blind to latency, and its
+// What jobs might take on an H100, modelled from the interpreter's counts. The model is blind to latency, and its
 // rates are estimates, so its figures are not times.
 #pragma once
 
@@ -34,5 +34,19 @@ struct ModelledFit {
 /// left out unless k is at most a quarter of a sample. Instructions are those of the PTX, but for the hot kernels.
 ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows,
                       std::span<const Sass> hot_kernels);
+
+struct ModelledSearch {
+  Stage index;
+  std::vector<Stage> searches;
+};
+
+/// The 10 nearest of `rows` rows, for each number of queries, with all arrays on the device. The interpreter searches
+/// `sample` rows and twice as many for `queries` others. A line through the two gives the whole base, and the work of
+/// each launch grows in proportion to the queries.
+ModelledSearch model_search(const Matrix<float>& data, int64_t sample, int64_t queries, int64_t rows,
+                            std::span<const int64_t> query_counts, std::span<const Sass> hot_kernels);
+
+/// The KL divergence of float32 logits on the device, from two rows and four.
+Stage model_kl(int64_t rows, int64_t cols, bool gradient);
 
 }  // namespace nearkit::bench

@@ -36,6 +36,7 @@ inline KlSums kl_sums(const RowPairs& in, const Expr& clip) {
 
 struct Normalizers : KlSums {
   RowFold tops;
+  Func top;  // In float64, like the shares beside which a GPU keeps it: Halide misjudges a block of mixed types.
 };
 
 /// result(row) = {the top of x, the top of y, the sum of exp(x - top), the same for y}. Where the sums are close, the
@@ -43,15 +44,17 @@ struct Normalizers : KlSums {
 inline Normalizers kl_normalizers(const RowPairs& in) {
   using namespace ieee;
   const RowFold tops = row_maxima(in);
+  Func top("top");
+  top(row) = {f64(tops.total(row)[0]), f64(tops.total(row)[1])};
   const auto terms = [&](const Expr& x, const Expr& y) {
-    const Expr u = sub(x, tops.total(row)[0]), v = sub(y, tops.total(row)[1]), step = sub(v, u);
+    const Expr u = sub(x, cast(in.type, top(row)[0])), v = sub(y, cast(in.type, top(row)[1])), step = sub(v, u);
     const int lift = in.type == Float(32) ? kLogitLift : 0;
     const Expr a = lifted_exp(u, lift), b = lifted_exp(v, lift);
     return std::vector{a, b, choose(is_clipped(step, constant(in.type, 0.25)), sub(b, a), mul(a, small_expm1(step)))};
   };
-  Normalizers s{{row_sums(in, terms, false)}, tops};
+  Normalizers s{{row_sums(in, terms, false)}, tops, top};
   const Expr unit(unlift(in.type, kLogitLift)), first = s.sums.sum(0), more = s.sums.sum(2);
-  s.result(row) = {f64(tops.total(row)[0]), f64(tops.total(row)[1]), first * unit,
+  s.result(row) = {top(row)[0], top(row)[1], first * unit,
                    select(2 * abs(more) < first, first + more, s.sums.sum(1)) * unit};
   return s;
 }

@@ -91,6 +91,9 @@ typedef struct nearkit_execution {
   int (*progress)(void* user, const char* stage, int64_t done, int64_t total);
   /* Lends the application's threads. It has to see that job(argument) is called once, on any thread and at any time. */
   void (*submit)(void* user, void (*job)(void*), void* argument);
+  /* Under a CUDA target, the CUstream or cudaStream_t to work in. Arrays and buffers may then be the device's memory.
+   */
+  void* stream;
 } nearkit_execution;
 
 /* Prepared kernels ---------------------------------------------------------------------------------------------------

@@ -54,6 +54,9 @@ struct Execution {
   std::function<void(std::function<void()> job)> submit{};
   /// Applies when the call runs on the target that was tuned.
   Profile profile{};
+  /// Under a CUDA target, the CUstream or cudaStream_t to work in. The call waits for it before it returns. With none,
+  /// arrays in the device's memory are read after all that the legacy default stream has been given.
+  void* stream = nullptr;
 };
 
 enum class TargetKind { cpu, gpu };

@@ -20,7 +20,8 @@ class Workspace;
 /// shape and type, the same call allocates nothing and starts no thread.
 ///
 /// In their Execution, `threads` = 0 means the calling thread alone, and further threads are kept between calls.
-/// `memory` limits all that the object holds. They run on the CPU, with a warning if the target is a GPU.
+/// `memory` limits all that the object holds. Under a GPU target, what they do not allocate again is the device's
+/// memory.
 ///
 /// An output has exactly the size that is stated, and overlaps no input. After an error its contents are unspecified,
 /// and the object is as it was. Data with no rows is no error.

@@ -8,15 +8,8 @@ namespace nearkit::detail {
 DeviceArray::DeviceArray(Queue& queue, ElementType type, int64_t size)
     : type_(type), size_(size), memory_(new DeviceMemory(queue.allocate(size * element_size(type)))) {}
 
-DeviceArray DeviceArray::borrow(Device& device, Handle memory, ElementType type, int64_t size) {
-  DeviceArray array;
-  array.type_ = type;
-  array.size_ = size;
-  array.memory_.reset(new DeviceMemory{&device, memory, 0});
-  return array;
-}
-
 void DeviceArray::keep() {
+  if (!memory_) return;
   queue().wait();
   memory_->queue = nullptr;
 }
@@ -24,7 +17,7 @@ void DeviceArray::keep() {
 void DeviceArray::Release::operator()(DeviceMemory* memory) const {
   if (memory->queue != nullptr) {
     memory->queue->release(*memory);
-  } else if (memory->bytes > 0) {
+  } else {
     memory->device->release(memory->handle, memory->bytes);
   }
   delete memory;

@@ -20,9 +20,7 @@ class DeviceArray {
     upload(std::data(values), size_);
   }
 
-  /// Memory that its owner frees, by the driver's own name for it. Any queue of the device can take its views.
-  static DeviceArray borrow(Device& device, Handle memory, ElementType type, int64_t size);
-  /// Waits for the queue, and from then on serves as a borrowed array does, but frees its memory.
+  /// Waits for the queue, and from then on outlives it. Any queue of the device can take its views.
   void keep();
 
   [[nodiscard]] int64_t size() const { return size_; }

@@ -10,6 +10,7 @@ namespace nearkit::detail {
 namespace {
 
 constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76, kOutOfMemory = 2;
+constexpr int kPointerMemoryType = 2, kPointerOrdinal = 9, kDeviceMemory = 2;
 constexpr unsigned kStreamNonBlocking = 1, kEventWithoutTiming = 2;
 
 /// As in generators/targets.cmake.
@@ -29,6 +30,8 @@ struct Api {
   DriverCall<Handle*> pop{library, "cuCtxPopCurrent_v2"};
   DriverCall<uint64_t*, size_t> allocate{library, "cuMemAlloc_v2"};
   DriverCall<uint64_t> release{library, "cuMemFree_v2"};
+  DriverCall<> wait_for_context{library, "cuCtxSynchronize"};
+  DriverCall<unsigned, const int*, void**, uint64_t> pointer_attributes{library, "cuPointerGetAttributes"};
   DriverCall<size_t*, size_t*> memory_info{library, "cuMemGetInfo_v2"};
   DriverCall<void**, size_t, unsigned> allocate_pinned{library, "cuMemHostAlloc"};
   DriverCall<uint64_t, const void*, size_t, Handle> write{library, "cuMemcpyHtoDAsync_v2"};
@@ -58,7 +61,7 @@ void checked(const Call& call, Args... args) {
   if (const int status = call(args...); status != 0) fail(status, call.name());
 }
 
-DeviceInfo describe(int device) {
+DeviceInfo describe(int device, int ordinal) {
   std::array<char, 256> name{};
   size_t memory = 0;
   std::pair<int, int> capability;
@@ -71,14 +74,15 @@ DeviceInfo describe(int device) {
           .memory = static_cast<int64_t>(memory),
           .largest_allocation = static_cast<int64_t>(memory),
           .lacks = capability < kLeastCapability ? "compute capability 6.1" : "",
-          .feature = capability < kTensorCapability ? "" : "sm_80"};
+          .feature = capability < kTensorCapability ? "" : "sm_80",
+          .ordinal = ordinal};
 }
 
 /// Uses the device's primary context, which an application's own CUDA code shares, and leaves the calling thread's
 /// current context as it was.
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int device) : Device(describe(device)), device_(device) {}
+  CudaDevice(int device, int ordinal) : Device(describe(device, ordinal)), device_(device) {}
 
   [[nodiscard]] Handle context() const { return context_; }
 
@@ -86,6 +90,15 @@ class CudaDevice final : public Device {
     size_t free = 0, total = 0;
     in_context(api_.memory_info, &free, &total);
     return static_cast<int64_t>(free);
+  }
+
+  /// Managed memory counts as a device's, and pinned memory as the host's.
+  int owner_of(const void* pointer) override {
+    int type = 0, ordinal = -1;
+    constexpr std::array kAsked{kPointerMemoryType, kPointerOrdinal};
+    std::array<void*, 2> answers{&type, &ordinal};
+    in_context(api_.pointer_attributes, 2U, kAsked.data(), answers.data(), reinterpret_cast<uint64_t>(pointer));
+    return type == kDeviceMemory ? ordinal : -1;
   }
 
   void write(Handle stream, Handle to, size_t offset, const void* from, size_t bytes) override {
@@ -152,7 +165,11 @@ class CudaDevice final : public Device {
     return reinterpret_cast<Handle>(memory);  // NOLINT(performance-no-int-to-ptr): it is never dereferenced.
   }
 
-  void release_memory(Handle memory) noexcept override { status_of(api_.release, address(memory)); }
+  /// A result may still be in use in a stream of the caller's, and the driver does not promise to wait for that.
+  void release_memory(Handle memory) noexcept override {
+    status_of(api_.wait_for_context);
+    status_of(api_.release, address(memory));
+  }
 
   const Api& api_ = api();
   int device_;
@@ -171,7 +188,7 @@ Devices find_cuda_devices() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     int device = 0;
     checked(api().device, &device, ordinal);
-    found.push_back(std::make_unique<CudaDevice>(device));
+    found.push_back(std::make_unique<CudaDevice>(device, ordinal));
   }
   return found;
 }

@@ -21,6 +21,7 @@ struct DeviceInfo {
   int64_t memory = 0, largest_allocation = 0;
   std::string lacks{};    // What the kernels need and the device does not have, if anything.
   std::string feature{};  // What it has that a further target of its driver may need.
+  int ordinal = -1;       // CUDA's number for it. Only such a device takes a caller's memory and stream.
 };
 
 /// What has crossed the bus since the process began, and what is allocated, with spares and kernels' temporaries.
@@ -32,6 +33,18 @@ struct DeviceUsage {
 /// A driver's own name for some memory, a stream or an event.
 using Handle = void*;
 
+class Device;
+class Queue;
+
+/// An allocation, which Arrays point into.
+struct DeviceMemory {
+  Device* device;
+  Handle handle;
+  int64_t bytes;           // At least those that were asked for.
+  Queue* queue = nullptr;  // That takes it back, unless it outlives its call.
+  int64_t last_use = 0;    // In the steps of that queue.
+};
+
 /// What a queue works through. It is costly to make, so it passes from one call to the next.
 struct Channel {
   static constexpr int64_t kUploadBytes = 2 << 20, kDownloadBytes = 256 << 10;
@@ -41,6 +54,7 @@ struct Channel {
   std::array<Handle, 2> sent{};
   std::byte* incoming = nullptr;
   std::array<Handle, 4> milestones{};  // Events among the kernels.
+  Handle caller = nullptr;             // An event in the caller's default stream.
 };
 
 /// Any thread may call it. Failures throw Error.
@@ -68,12 +82,17 @@ class Device {
   Handle allocate(int64_t bytes);
   void release(Handle memory, int64_t bytes) noexcept;
 
+  /// What all of the callers' arrays point into. Their offset is their address.
+  [[nodiscard]] DeviceMemory* address_space() { return &address_space_; }
+
   [[nodiscard]] DeviceUsage usage();
   void count_transfer(int64_t DeviceUsage::* direction, int64_t bytes);
   void reset_most_allocated();
 
   // What a driver supplies. Transfers are only queued, but one into ordinary memory may wait.
   [[nodiscard]] virtual int64_t free_memory() = 0;
+  /// The ordinal of the device whose memory this is, or -1 for the host's.
+  [[nodiscard]] virtual int owner_of(const void* /*pointer*/) { return -1; }
   virtual void write(Handle stream, Handle to, size_t offset, const void* from, size_t bytes) = 0;
   virtual void read(Handle stream, Handle from, size_t offset, void* to, size_t bytes) = 0;
   virtual void copy(Handle stream, Handle from, size_t from_offset, Handle to, size_t to_offset, size_t bytes) = 0;
@@ -95,6 +114,7 @@ class Device {
   virtual void release_memory(Handle memory) noexcept = 0;
 
   DeviceInfo info_;
+  DeviceMemory address_space_{this, nullptr, 0};
   pid_t process_;
   bool started_ = false;
   std::atomic<bool> inexact_ = false;

@@ -10,7 +10,7 @@
 namespace nearkit::detail {
 namespace {
 
-constexpr size_t kMostSpares = 64;
+constexpr size_t kMostSpares = 128;
 constexpr int64_t kLargestRounded = 64 << 20;
 
 /// Four sizes for each power of two, so that a list can change its length a little and still find its spare.
@@ -26,7 +26,8 @@ int64_t bytes_of(const Array& array) { return array.span() * element_size(array.
 
 }  // namespace
 
-Queue::Queue(Target target, int64_t limit) : target_(target), limit_(limit) {
+Queue::Queue(Target target, int64_t limit, Handle caller_stream)
+    : target_(target), limit_(limit), caller_stream_(device().info().ordinal >= 0 ? caller_stream : nullptr) {
   target_.queue = this;
   spares_.reserve(kMostSpares);
 }
@@ -34,7 +35,7 @@ Queue::Queue(Target target, int64_t limit) : target_(target), limit_(limit) {
 Queue::~Queue() {
   if (!channel_ || device().forked()) return;
   try {
-    wait();
+    finish();
     device().give_back(std::move(channel_));
   } catch (const std::exception&) {
     channel_.reset();  // The call has failed, so it is not used again.
@@ -122,7 +123,7 @@ void Queue::order_upload_after(int64_t step) {
   if (steps_ > std::max(milestones_.back(), finished_)) {
     std::ranges::rotate(milestones_, milestones_.begin() + 1);
     std::ranges::rotate(channel_->milestones, channel_->milestones.begin() + 1);
-    device().record(channel_->milestones.back(), channel_->kernels);
+    device().record(channel_->milestones.back(), stream());
     milestones_.back() = steps_;
   }
   if (step <= finished_) return;
@@ -146,22 +147,33 @@ void Queue::upload(const Array& to, const void* from) {
     std::memcpy(pinned, static_cast<const std::byte*>(from) + done, bytes);
     device().write(channel.uploads, to.memory->handle, to.offset + done, pinned, bytes);
     device().record(channel.sent[0], channel.uploads);
-    device().follow(channel.kernels, channel.sent[0]);
+    device().follow(stream(), channel.sent[0]);
     device().count_transfer(&DeviceUsage::uploaded, bytes);
     done += bytes;
   }
 }
 
-void Queue::download(const Array& from, void* to) {
-  const int64_t bytes = bytes_of(from);
-  if (bytes == 0) return;
+void Queue::download(const Array& from, void* to) { download(std::array{std::pair(from, to)}); }
+
+/// Those that fit go through the pinned buffer, as a transfer into ordinary memory is a wait of its own.
+void Queue::download(std::span<const std::pair<Array, void*>> all) {
   const auto lock = enter();
-  use(from);
-  const bool small = bytes <= Channel::kDownloadBytes;
-  device().read(stream(), from.memory->handle, from.offset, small ? channel_->incoming : to, bytes);
-  device().count_transfer(&DeviceUsage::downloaded, bytes);
+  const auto for_each = [&](const auto& visit) {
+    for (int64_t used = 0; const auto& [from, to] : all) {
+      const int64_t bytes = bytes_of(from);
+      const bool pinned = used + bytes <= Channel::kDownloadBytes;
+      if (bytes > 0) visit(from, to, bytes, pinned ? channel_->incoming + std::exchange(used, used + bytes) : nullptr);
+    }
+  };
+  for_each([&](const Array& from, void* to, int64_t bytes, void* pinned) {
+    use(from);
+    device().read(stream(), from.memory->handle, from.offset, pinned != nullptr ? pinned : to, bytes);
+    device().count_transfer(&DeviceUsage::downloaded, bytes);
+  });
   wait();
-  if (small) std::memcpy(to, channel_->incoming, bytes);
+  for_each([](const Array&, void* to, int64_t bytes, const void* pinned) {
+    if (pinned != nullptr) std::memcpy(to, pinned, bytes);
+  });
 }
 
 void Queue::copy(const Array& from, const Array& to) {
@@ -178,6 +190,42 @@ void Queue::wait() {
   device().wait_for_stream(stream());
   finished_ = steps_;
   pinned_ = 0;
+}
+
+void Queue::finish() {
+  const std::lock_guard lock(mutex_);
+  follows_caller_ = false;
+  if (steps_ > finished_ || pinned_ > 0) wait();
+}
+
+bool Queue::holds(const void* pointer) {
+  const int own = device().info().ordinal;
+  if (own < 0) return false;
+  const auto lock = enter();
+  const int owner = device().owner_of(pointer);
+  if (owner < 0) return false;
+  if (owner != own) {
+    refuse("target", "an array is in the memory of cuda:", owner, ", but the call runs on cuda:", own,
+           "; move it, or choose that target");
+  }
+  if (std::exchange(follows_caller_, true)) return true;
+  ++steps_;  // The caller's work counts as one, which uploads follow too.
+  if (!in_callers_stream()) {
+    device().record(channel_->caller, caller_stream_);
+    device().follow(stream(), channel_->caller);
+  }
+  return true;
+}
+
+Array Queue::borrow(const void* pointer, ElementType type, std::initializer_list<Array::Dimension> shape) const {
+  Array array(nullptr, type, shape);
+  array.memory = device().address_space();
+  array.offset = reinterpret_cast<int64_t>(pointer);
+  return array;
+}
+
+void Queue::deliver(const Array& from, void* to) {
+  holds(to) ? copy(from, borrow(to, from.type, {{from.span()}})) : download(from, to);
 }
 
 }  // namespace nearkit::detail

@@ -8,11 +8,12 @@
 namespace nearkit::detail {
 namespace {
 
-/// Writes only the array's own elements, as the gaps between its rows may be another array's.
-void download(const DeviceArray& copy, const Array& array) {
+/// Writes only the array's own elements, as the gaps between its rows may be another array's. One without gaps is
+/// only put on the list.
+void download(const DeviceArray& copy, const Array& array, std::vector<std::pair<Array, void*>>& gapless) {
   auto* out = static_cast<std::byte*>(const_cast<void*>(array.data));
   const auto extent = [&](int d) { return d < array.rank ? array.dims[d].extent : 1; };
-  if (extent(0) * extent(1) * extent(2) == copy.size()) return copy.download(out, copy.size());
+  if (extent(0) * extent(1) * extent(2) == copy.size()) return void(gapless.emplace_back(copy.all(), out));
 
   const int64_t size = element_size(array.type);
   std::vector<std::byte> span(copy.size() * size);
@@ -39,9 +40,11 @@ void CompiledKernel::transfer_and_call(std::span<const Argument> arguments) cons
     moved[i].memory = copies[i].all().memory;
   }
   const uint32_t written = call(moved);
+  std::vector<std::pair<Array, void*>> gapless;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (copies[i].size() > 0 && (written >> i & 1) != 0) download(copies[i], arguments[i]);
+    if (copies[i].size() > 0 && (written >> i & 1) != 0) download(copies[i], arguments[i], gapless);
   }
+  if (!gapless.empty()) queue_->download(gapless);
 }
 
 }  // namespace nearkit::detail

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "runtime/target.h"
+#include "runtime/context.h"
 
 namespace nearkit::c {
 namespace {
@@ -73,7 +73,7 @@ void read_struct(const char* name, const void* given, void* out, size_t size) {
 Caller::Caller(const nearkit_execution* given) { read_struct("execution", given, &given_, sizeof given_); }
 
 Execution Caller::execution() const {
-  Execution execution{.threads = given_.threads, .memory = given_.memory};
+  Execution execution{.threads = given_.threads, .memory = given_.memory, .stream = given_.stream};
   if (given_.target != nullptr) execution.target = given_.target;
   if (given_.profile != nullptr) execution.profile = Profile(given_.profile);
   if (given_.progress != nullptr) {
@@ -87,6 +87,15 @@ Execution Caller::execution() const {
     };
   }
   return execution;
+}
+
+void Caller::deliver(const std::string& target, std::span<const std::byte> values, void* out) const {
+  if (out == nullptr || values.empty()) return;
+  if (!detail::names_a_gpu(target)) return void(std::memcpy(out, values.data(), values.size()));
+  const Execution where{.threads = 1, .target = target, .stream = given_.stream};
+  const detail::Context context(where, "");
+  context.deliver(values.data(), std::ssize(values), out);
+  context.wait();
 }
 
 void Caller::warn(const std::vector<std::string>& warnings) const {

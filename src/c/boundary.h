@@ -38,11 +38,6 @@ std::span<T> buffer(T* pointer, int64_t rows, int64_t cols = 1) {
   return {pointer, pointer == nullptr || rows < 0 ? 0 : static_cast<size_t>(rows) * static_cast<size_t>(cols)};
 }
 
-template <class T>
-void deliver(const std::vector<T>& values, T* out) {
-  if (out != nullptr) std::ranges::copy(values, out);
-}
-
 /// Fills in the strides that the caller left out.
 MatrixView view_of(nearkit_matrix matrix);
 
@@ -73,7 +68,15 @@ class Caller {
   [[nodiscard]] Execution execution() const;
   void warn(const std::vector<std::string>& warnings) const;
 
+  /// Copies an array of a result to the caller's buffer, unless that is null. It may be the memory of that target.
+  template <class T>
+  void deliver(const auto& result, const std::vector<T>& values, T* out) const {
+    deliver(result.target, std::as_bytes(std::span(values)), out);
+  }
+
  private:
+  void deliver(const std::string& target, std::span<const std::byte> values, void* out) const;
+
   nearkit_execution given_{};
 };
 

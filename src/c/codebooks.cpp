@@ -35,9 +35,9 @@ nearkit_status nearkit_train_codebooks(nearkit_matrix data, int64_t subspaces, i
                          .weights = buffer(given.weights, data.rows),
                          .seed = given.seed,
                          .execution = given.caller.execution()});
-    deliver(books.centers.values, centers);
-    deliver(books.inertias, inertias);
-    deliver(books.iterations, iterations);
+    given.caller.deliver(books, books.centers.values, centers);
+    given.caller.deliver(books, books.inertias, inertias);
+    given.caller.deliver(books, books.iterations, iterations);
     given.caller.warn(books.warnings);
   });
 }

@@ -34,9 +34,9 @@ nearkit_status nearkit_kmeans(nearkit_matrix data, int64_t k, const nearkit_kmea
     KMeansOptions all = kmeans_options(given);
     all.weights = buffer(given.weights, data.rows);
     const KMeansResult fit = kmeans(view_of(data), k, all);
-    deliver(fit.centers.values, centers);
-    deliver(fit.labels, labels);
-    deliver(fit.counts, counts);
+    given.caller.deliver(fit, fit.centers.values, centers);
+    given.caller.deliver(fit, fit.labels, labels);
+    given.caller.deliver(fit, fit.counts, counts);
     out.write({0, fit.inertia, fit.iterations, fit.converged ? 1 : 0});
     given.caller.warn(fit.warnings);
   });
@@ -54,12 +54,12 @@ nearkit_status nearkit_kmeans_batch(const nearkit_kmeans_problem* problems, int6
                      view_or_none(one.initial_centers)});
     }
     const KMeansBatchResult fits = kmeans_batch(all, k, kmeans_options(given));
-    deliver(fits.centers.values, centers);
-    deliver(fits.labels, labels);
-    deliver(fits.counts, counts);
-    deliver(fits.inertias, inertias);
-    deliver(fits.iterations, iterations);
-    deliver(fits.converged, converged);
+    given.caller.deliver(fits, fits.centers.values, centers);
+    given.caller.deliver(fits, fits.labels, labels);
+    given.caller.deliver(fits, fits.counts, counts);
+    given.caller.deliver(fits, fits.inertias, inertias);
+    given.caller.deliver(fits, fits.iterations, iterations);
+    given.caller.deliver(fits, fits.converged, converged);
     given.caller.warn(fits.warnings);
   });
 }
@@ -81,7 +81,7 @@ nearkit_status nearkit_quantize(nearkit_image image, int64_t k, const nearkit_qu
       std::copy_n(&result.palette(std::min(color, result.palette.rows - 1), 0), image.channels,
                   palette + color * image.channels);
     }
-    deliver(result.indices.values, indices);
+    given.caller.deliver(result, result.indices.values, indices);
     out.write({0, result.palette.rows, result.psnr, result.iterations, 0});
     given.caller.warn(result.warnings);
   });
@@ -106,8 +106,8 @@ nearkit_status interpolate_at(const nearkit_matrix& points, const nearkit_matrix
                      .radius = or_default(given.radius, defaults.radius),
                      .lonlat = given.lonlat != 0,
                      .execution = given.caller.execution()});
-    deliver(result.values.values, means);
-    deliver(result.classes, classes);
+    given.caller.deliver(result, result.values.values, means);
+    given.caller.deliver(result, result.classes, classes);
     const Bounds& edges = result.bounds;
     out.write({0, result.no_class, {edges.xmin, edges.ymin, edges.xmax, edges.ymax}});
     given.caller.warn(result.warnings);
@@ -149,8 +149,8 @@ nearkit_status nearkit_kl_divergence(nearkit_matrix logp, nearkit_matrix referen
                   .execution = given.caller.execution()};
     if (given.gradient_float64 != nullptr) all.gradient = buffer(given.gradient_float64, logp.rows, logp.cols);
     const KLResult result = kl_divergence(ArrayView(view_of(logp)), ArrayView(view_of(reference)), all);
-    *values = result.value;
-    deliver(result.rows, values);
+    if (result.rows.empty()) given.caller.deliver(result, std::vector{result.value}, values);
+    given.caller.deliver(result, result.rows, values);
     out.write({0, result.min, result.max});
     given.caller.warn(result.warnings);
   });

@@ -1,5 +1,5 @@
 #include "c/boundary.h"
-#include "jobs/neighbors/kept_rows.h"
+#include "jobs/neighbors/bindings.h"
 
 using namespace nearkit;
 using namespace nearkit::c;
@@ -11,10 +11,8 @@ auto with_queries(const nearkit_matrix* queries, const auto& search) {
   return queries != nullptr ? search(view_of(*queries)) : search(std::nullopt);
 }
 
-void deliver(const NearestResult& result, const Caller& caller, int64_t* indices, double* distances) {
-  c::deliver(result.indices.values, indices);
-  c::deliver(result.distances.values, distances);
-  caller.warn(result.warnings);
+std::optional<MatrixView> view_or_none(const nearkit_matrix* queries) {
+  return queries != nullptr ? std::optional(view_of(*queries)) : std::nullopt;
 }
 
 struct OwnedPairs : nearkit_pairs {
@@ -40,8 +38,7 @@ nearkit_status nearkit_nearest(nearkit_matrix base, const nearkit_matrix* querie
     required("indices", indices);
     const NearestOptions all{k, static_cast<Metric>(given.metric), given.caller.execution(),
                              buffer(given.allowed, base.rows)};
-    deliver(with_queries(queries, [&](auto rows) { return nearest(view_of(base), rows, all); }), given.caller, indices,
-            distances);
+    given.caller.warn(detail::nearest_into(view_of(base), view_or_none(queries), all, {indices, distances}).warnings);
   });
 }
 
@@ -67,7 +64,7 @@ nearkit_status nearkit_duplicate_groups(nearkit_matrix data, double radius, cons
     const DuplicateResult result = duplicate_groups(
         view_of(data), radius,
         {static_cast<Metric>(given.metric), given.caller.execution(), buffer(given.partition, data.rows)});
-    c::deliver(result.groups, groups);
+    given.caller.deliver(result, result.groups, groups);
     given.caller.warn(result.warnings);
   });
 }
@@ -111,8 +108,8 @@ nearkit_status nearkit_index_search(const nearkit_index* index, const nearkit_ma
     const Options given(options);
     const SearchIndex& base = required("index", index)->index;
     required("indices", indices);
-    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, detail::kept_rows(base).rows())};
-    deliver(with_queries(queries, [&](auto rows) { return base.search(rows, all); }), given.caller, indices, distances);
+    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, detail::outline_of(base).rows())};
+    given.caller.warn(detail::search_into(base, view_or_none(queries), all, {indices, distances}).warnings);
   });
 }
 
@@ -122,7 +119,7 @@ nearkit_status nearkit_index_within(const nearkit_index* index, const nearkit_ma
     *required("out", out) = nullptr;
     const Options given(options);
     const SearchIndex& base = required("index", index)->index;
-    const SearchWithinOptions all{given.caller.execution(), buffer(given.allowed, detail::kept_rows(base).rows())};
+    const SearchWithinOptions all{given.caller.execution(), buffer(given.allowed, detail::outline_of(base).rows())};
     *out = to_pairs(with_queries(queries, [&](auto rows) { return base.within(rows, radius, all); }), given.caller);
   });
 }
@@ -134,8 +131,9 @@ nearkit_status nearkit_index_rerank(const nearkit_index* index, nearkit_matrix q
     const Options given(options);
     const SearchIndex& base = required("index", index)->index;
     required("indices", indices);
-    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, detail::kept_rows(base).rows())};
-    deliver(base.rerank(view_of(queries), view_of(candidates), all), given.caller, indices, distances);
+    const SearchOptions all{k, given.caller.execution(), buffer(given.allowed, detail::outline_of(base).rows())};
+    given.caller.warn(
+        detail::rerank_into(base, view_of(queries), view_of(candidates), all, {indices, distances}).warnings);
   });
 }
 

@@ -1,5 +1,6 @@
 // The kernels that copy rows from one layout or type to another.
 #include <cstring>
+#include <map>
 
 #include "check/recipes.h"
 #include "runtime/with_type.h"
@@ -39,6 +40,16 @@ double set_random(Setup& s, std::byte* element) {
   return sign != 0 ? -magnitude : magnitude;
 }
 
+ElementType converted_type(const Setup& s) {
+  const std::map<std::string_view, ElementType> named{{"to_uint8", uint8},
+                                                      {"to_uint16", uint16},
+                                                      {"to_int64", int64},
+                                                      {"to_float32", float32},
+                                                      {"to_float64", float64}};
+  if (named.contains(s.variant)) return named.at(s.variant);
+  return s.type == uint8 ? uint8 : element_size(s.type) <= 2 || s.type == float32 ? float32 : float64;
+}
+
 /// Regular rows are column-major. Irregular ones may be listed, and have any strides, though none negative on a device.
 Case convert_case(Setup& s) {
   const int64_t cols = s.shape.cols, listed = s.irregular ? s.below(2) : 0;
@@ -52,15 +63,14 @@ Case convert_case(Setup& s) {
     return set_random(s, stored.address(first + col * col_stride + row * row_stride));
   });
   const detail::Array rows(stored.address(first), s.type, {{cols, col_stride}, {count, row_stride}});
-  const bool narrow = element_size(s.type) <= 2 || s.type == float32;
-  const Tensor values = s.matrix(s.type == uint8 && s.variant != "widened" ? uint8
-                                 : narrow                                  ? float32
-                                                                           : float64,
-                                 cols, s.shape.rows);
+  const Tensor values = s.matrix(converted_type(s), cols, s.shape.rows);
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < values.extent(1); ++row) {
       for (int64_t col = 0; col < cols; ++col) {
-        const double value = expected(col, listed != 0 ? index.at<int32_t>(row) : row);
+        double value = expected(col, listed != 0 ? index.at<int32_t>(row) : row);
+        if (values.type() == float32) value = static_cast<float>(value);
+        if (values.type() == uint8 || values.type() == uint16)
+          value = static_cast<double>(static_cast<int64_t>(value) & (values.type() == uint8 ? 0xff : 0xffff));
         std::isnan(value) ? tally.expect(std::isnan(values(col, row)), "values", col, row)
                           : tally.same_bits(values(col, row), value, "values", col, row);
       }

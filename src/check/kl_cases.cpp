@@ -97,7 +97,7 @@ Case normalizers_case(Setup& s) {
 
 /// The difference of two logits as the kernels round it, which decides what is clipped.
 double shifted_difference(const Pair& in, double x, double y, const Tensor& shifts, int64_t row) {
-  const auto rounded = [&](double value) { return in.x.type() == float32 ? static_cast<float>(value) : value; };
+  const auto rounded = [&](double value) { return in.x.type() == float64 ? value : static_cast<float>(value); };
   return rounded(rounded((x - shifts(row, 0)) - (y - shifts(row, 1))) - shifts(row, 2));
 }
 
@@ -120,7 +120,8 @@ Case logit_sums_case(Setup& s) {
 
 Case gradient_case(Setup& s) {
   const Pair in(s);
-  const Tensor factors = shifts_for(s, s.irregular ? in.rows : 1, 6), gradient = s.matrix(s.type, in.cols, in.rows);
+  const Tensor factors = shifts_for(s, s.irregular ? in.rows : 1, 6),
+               gradient = s.matrix(std::max(s.type, float32), in.cols, in.rows);
   const auto pulls = static_cast<int32_t>(s.shape.centers % 2);
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < in.rows; ++row) {

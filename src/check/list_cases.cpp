@@ -24,32 +24,44 @@ Tensor random_marks(Setup& s, int64_t rows) {
   return marks;
 }
 
-/// A row with fewer than `least` marks has no pairs.
-Tensor ends_of(const Tensor& marks, int32_t least) {
-  return running_sums(marks.extent(0), [&](int64_t row) {
+/// An irregular case cuts the rows into stretches.
+int32_t span_for(Setup& s, const Tensor& marks) {
+  return static_cast<int32_t>(s.irregular ? 1 + s.below(marks.extent(1)) : marks.extent(1));
+}
+
+/// A stretch with fewer than `least` marks has no pairs.
+Tensor ends_of(const Tensor& marks, int64_t span, int32_t least) {
+  const int64_t in_row = ceil_div(marks.extent(1), span);
+  return running_sums(marks.extent(0) * in_row, [&](int64_t stretch) {
     int64_t count = 0;
-    for (int64_t panel = 0; panel < marks.extent(1); ++panel) count += std::popcount(marks.at<uint64_t>(row, panel));
+    for (int64_t first = stretch % in_row * span, panel = first; panel < std::min(first + span, marks.extent(1));
+         ++panel) {
+      count += std::popcount(marks.at<uint64_t>(stretch / in_row, panel));
+    }
     return count < least ? 0 : count;
   });
 }
 
 Case count_case(Setup& s) {
-  const auto least = static_cast<int32_t>(1 + s.below(2));
-  const Tensor marks = random_marks(s, rows_to_sum(s)), ends = running_blocks(marks.extent(0));
-  const auto compare = [=](Tally& tally) { compare_running_sums(tally, ends, ends_of(marks, least)); };
-  return {s.call(marks, least).into(ends), compare};
+  const Tensor marks = random_marks(s, rows_to_sum(s));
+  const int32_t span = span_for(s, marks), least = static_cast<int32_t>(1 + s.below(2));
+  const Tensor expected = ends_of(marks, span, least), ends = running_blocks(expected.extent(0));
+  return {s.call(marks, span, least).into(ends), [=](Tally& tally) { compare_running_sums(tally, ends, expected); }};
 }
 
 /// An irregular list begins anywhere. One that gets to the last pair goes a little past it.
 Case list_case(Setup& s) {
-  const Tensor marks = random_marks(s, s.shape.rows), ends = ends_of(marks, static_cast<int32_t>(1 + s.below(2)));
-  const int64_t total = ends.at<int64_t>(s.shape.rows - 1), first = s.irregular ? s.below(total + 1) : 0;
-  const int64_t size = std::min(total - first, 2 * s.shape.rows) + 3;
+  const Tensor marks = random_marks(s, s.shape.rows);
+  const int32_t span = span_for(s, marks);
+  const Tensor ends = ends_of(marks, span, static_cast<int32_t>(1 + s.below(2)));
+  const int64_t total = ends.at<int64_t>(ends.extent(0) - 1), first = s.irregular ? s.below(total + 1) : 0;
+  const int64_t size = std::min(total - first, 2 * s.shape.rows) + 3, in_row = ends.extent(0) / s.shape.rows;
   const Tensor row_index(int32, {size}), center_index(int32, {size});
   const auto compare = [=](Tally& tally) {
     std::vector<std::pair<int64_t, int64_t>> pairs;
-    for (int64_t row = 0; row < marks.extent(0); ++row) {
-      for (int64_t center = 0; std::ssize(pairs) < ends.at<int64_t>(row); ++center) {
+    for (int64_t stretch = 0; stretch < ends.extent(0); ++stretch) {
+      const int64_t row = stretch / in_row;
+      for (int64_t center = stretch % in_row * span * 64; std::ssize(pairs) < ends.at<int64_t>(stretch); ++center) {
         if ((marks.at<uint64_t>(row, center / 64) >> center % 64 & 1) != 0) pairs.emplace_back(row, center);
       }
     }
@@ -57,7 +69,7 @@ Case list_case(Setup& s) {
     tally.each(row_index, "row_index", [&](int64_t i) { return pairs[first + i].first; });
     tally.each(center_index, "center_index", [&](int64_t i) { return pairs[first + i].second; });
   };
-  return {s.call(marks, ends, first).into(row_index, center_index), compare};
+  return {s.call(marks, span, ends, first).into(row_index, center_index), compare};
 }
 
 Case far_case(Setup& s) {
@@ -91,14 +103,14 @@ Case pick_case(Setup& s) {
 
 Case sequence_case(Setup& s) {
   const double first = s.type == float64 ? s.value(float64) : static_cast<double>(s.below(2000) - 500);
-  const auto step = static_cast<int32_t>(s.irregular ? s.below(7) - 3 : 1);
+  const auto step = static_cast<int32_t>(s.irregular ? s.below(INT32_MAX) : 1);
   const auto run = static_cast<int32_t>(s.irregular ? 1 + s.below(5) : 1);
   const auto period = static_cast<int32_t>(s.irregular ? 1 + s.below(9) : INT32_MAX);
   const Tensor out(s.type, {s.shape.rows});
   const auto compare = [=](Tally& tally) {
     tally.each(out, "out", [&](int64_t i) {
-      const int64_t steps = i / run % period;
-      return first + static_cast<double>(step * steps);
+      const int64_t steps = i / run;
+      return first + static_cast<double>(step * steps % period);
     });
   };
   return {s.call(first, step, run, period).into(out), compare};

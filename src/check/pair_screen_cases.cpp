@@ -289,12 +289,12 @@ Case refine_case(Setup& s) {
 
 /// Ragged squares reach past the largest limit.
 Case limits_case(Setup& s) {
-  const Tensor squares = Tensor(float64, {s.shape.rows}).fill([&] { return square(s.value(float64, 60)); });
+  const Tensor squares = s.matrix(float64, 2, s.shape.rows).fill([&] { return square(s.value(float64, 60)); });
   const Tensor limits(float32, {s.shape.rows});
   const float margin = margin_of(s);
   const auto compare = [=](Tally& tally) {
     for (int64_t i = 0; i < limits.extent(0); ++i) {
-      const double needed = std::sqrt(squares(i)) * kScale + 3.0 * margin, largest = kUnbounded;
+      const double needed = std::sqrt(squares(1, i)) * kScale + 3.0 * margin, largest = kUnbounded;
       tally.within(limits(i), std::min(needed, largest), std::min(needed * (1 + 0x1p-19), largest), "limits", i);
     }
   };

@@ -84,14 +84,24 @@ Case columns_case(Setup& s) {
   return {s.call(in.rows, in.origin, in.scale, in.limit).into(columns), compare};
 }
 
+/// An irregular case lists the rows, and may repeat some.
 Case frame_case(Setup& s) {
-  const Centering in(s);
+  Centering in(s);
+  const bool unit = s.variant == "unit";
+  if (unit) in.origin = Tensor(float64, {s.shape.cols}).fill([&](int64_t col) { return in.origin(col); });
+  const Tensor index =
+      Tensor(int32, {s.shape.rows}).fill([&](int64_t i) { return s.irregular ? s.below(s.shape.rows) : i; });
+  const Tensor lengths = Tensor(float64, {s.shape.rows}).fill([&] { return 1 + s.uniform(); });
   const Tensor values = s.matrix(float32, round_up(s.shape.cols, 4), s.shape.rows);
   const auto compare = [=](Tally& tally) {
-    tally.each(values, "values",
-               [&](int64_t col, int64_t row) { return col < in.rows.extent(0) ? in.centered(col, row, float32) : 0; });
+    tally.each(values, "values", [&](int64_t col, int64_t i) -> double {
+      const int64_t row = index.at<int32_t>(i);
+      if (col >= in.rows.extent(0)) return 0;
+      return unit ? static_cast<float>(in.rows(col, row) / lengths(row) * in.scale - in.origin(col))
+                  : in.centered(col, row, float32);
+    });
   };
-  return {s.call(in.rows, in.origin, in.scale, in.limit).into(values), compare};
+  return {s.call(in.rows, index, int32_t{s.irregular}, lengths, in.origin, in.scale, in.limit).into(values), compare};
 }
 
 Case center_case(Setup& s) {

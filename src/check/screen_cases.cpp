@@ -86,16 +86,14 @@ struct WideScreen {
         rows(s.shape.rows),
         panel(kernel.parameter("panel")),
         depth(kernel.parameter("depth")),
-        steps(round_up(ceil_div(s.shape.cols, depth), kernel.on_device() ? 4 : 1)),
+        steps(ceil_div(s.shape.cols, depth)),
         padded(round_up(s.shape.centers, panel)),
         slack(slack_of(s.shape)),
         margin(margin_of(s)),
         contract{{rows, s.shape.cols}, float_vectors(s, s.shape.centers), margin, slack},
-        // The bytes that fill up a row stay unset: they meet zeros in the centers. A device's rows are aligned.
-        stored(kernel.on_device()
-                   ? Tensor(s.type, {steps * depth, s.stored_rows()}, s.irregular ? 16 : 0)
-                   : s.matrix(s.type, round_up(s.shape.cols, std::max<int64_t>(depth, 4 / element_size(s.type))),
-                              s.stored_rows())),
+        // The bytes that fill up a row stay unset: they meet zeros in the centers.
+        stored(s.matrix(s.type, round_up(s.shape.cols, std::max<int64_t>(depth, 4 / element_size(s.type))),
+                        s.stored_rows())),
         index(s.row_list()),
         row_norms(float32, {s.stored_rows()}),
         row_steps(float32, {s.stored_rows()}),

@@ -43,6 +43,10 @@ void check_shape(std::string_view name, const MatrixView& view) {
   }
 }
 
+void check_host_memory(const Context& context, std::string_view name, const void* pointer) {
+  if (context.on_device(pointer)) refuse(name, "it is in the GPU's memory, and this job takes only the host's");
+}
+
 void check_result_size(std::string_view what, int64_t rows, int64_t cols) {
   if (cols < 1 || rows <= (int64_t{1} << 44) / cols) return;
   throw InvalidInput(text("a matrix of ", rows, " by ", cols, " ", what, " cannot be held in memory"));

@@ -19,6 +19,9 @@ Place cell_of(std::string_view name, const MatrixView& view, int64_t row, int64_
 /// Throws unless the view has rows, columns, at most kMostValues, a known type and a pointer.
 void check_shape(std::string_view name, const MatrixView& view);
 
+/// Throws if a job that reads or writes only the host's memory is given the GPU's.
+void check_host_memory(const Context& context, std::string_view name, const void* pointer);
+
 /// Throws for a result of `what` that is larger than any memory. Call it before counting its bytes.
 void check_result_size(std::string_view what, int64_t rows, int64_t cols);
 

@@ -1,5 +1,7 @@
 #include "data/chunks.h"
 
+#include <utility>
+
 #include "kernels/lists.h"
 #include "runtime/fault.h"
 #include "runtime/storage.h"
@@ -7,10 +9,24 @@
 namespace nearkit::detail {
 namespace {
 
-/// GPU kernels index with 32 bits, and a grid has at most 65,535 blocks in its second dimension.
-constexpr int64_t kMaxArrayBytes = 2'000'000'000, kMaxChunkRows = 4'000'000;
+/// A grid has at most 65,535 blocks in its second dimension.
+constexpr int64_t kMaxChunkRows = 4'000'000;
+
+Footprint in_hand_only(Footprint needs) {
+  needs.scratch += std::exchange(needs.kept, 0);
+  return needs;
+}
 
 }  // namespace
+
+int64_t device_room(const Context& context) {
+  const int64_t room = context.gpu().queue->room();
+  return context.memory_limit() > 0 ? std::min(context.memory_limit(), room) : room;
+}
+
+void fill(Target target, const Array& array, double first, int32_t step, int32_t run, int32_t period) {
+  if (array.cols() > 0) Kernel<kernels::Sequence>(target, array.type)({first, step, run, period, array});
+}
 
 ChunkPlan plan_chunks(const DeviceInfo& device, int64_t room, int64_t limit, int64_t rows, const Footprint& needs) {
   const int64_t padded = round_up(rows, needs.multiple), fixed = needs.fixed + padded * needs.state;
@@ -45,13 +61,15 @@ ChunkPlan plan_chunks(const Context& context, int64_t rows, const Footprint& nee
   return plan_chunks(queue.device().info(), queue.room(), context.memory_limit(), rows, needs);
 }
 
-Chunks::Chunks(Context& context, int64_t rows, const Footprint& needs)
+Chunks::Chunks(Context& context, int64_t rows, const Footprint& needs, bool once)
     : context_(context),
       rows_(rows),
       multiple_(needs.multiple),
-      plan_(plan_chunks(context, rows, needs + Footprint{.scratch = kBytes<int32_t, int32_t>})),
+      plan_(plan_chunks(context, rows,
+                        (once ? in_hand_only(needs) : needs) + Footprint{.scratch = kBytes<int32_t, int32_t>})),
       all_rows_(scratch(ElementType::int32)),
       ones_(scratch(ElementType::int32)) {
+  if (once) plan_.resident = 0;
   fill(all_rows_.all(), 0, 1);
   fill(ones_.all(), 1);
 }
@@ -67,10 +85,6 @@ std::vector<DeviceArray> Chunks::state(ElementType type) const {
   std::vector<DeviceArray> arrays(count());
   for (DeviceArray& array : arrays) array = scratch(type);
   return arrays;
-}
-
-void Chunks::fill(const Array& array, double first, int32_t step, int32_t run, int32_t period) const {
-  if (array.cols() > 0) Kernel<kernels::Sequence>(target(), array.type)({first, step, run, period, array});
 }
 
 }  // namespace nearkit::detail

@@ -31,6 +31,12 @@ struct Footprint {
   }
 };
 
+/// GPU kernels index with 32 bits.
+constexpr int64_t kMaxArrayBytes = 2'000'000'000;
+
+/// What a job may take of the context's device.
+int64_t device_room(const Context& context);
+
 struct ChunkPlan {
   int chunk_rows = 0;          // The size of every chunk but the last.
   int64_t resident = 0;        // The first so many chunks have room of their own.
@@ -41,15 +47,20 @@ struct ChunkPlan {
 ChunkPlan plan_chunks(const DeviceInfo& device, int64_t room, int64_t limit, int64_t rows, const Footprint& needs);
 ChunkPlan plan_chunks(const Context& context, int64_t rows, const Footprint& needs);
 
+/// Sets element i to first + step * (i / run) % period.
+void fill(Target target, const Array& array, double first, int32_t step = 0, int32_t run = 1,
+          int32_t period = INT32_MAX);
+
 class Chunks {
  public:
-  /// The context has a GPU target.
-  Chunks(Context& context, int64_t rows, const Footprint& needs);
+  /// The context has a GPU target. For a job that visits each chunk `once`, none stays.
+  Chunks(Context& context, int64_t rows, const Footprint& needs, bool once = false);
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] Target target() const { return context_.gpu(); }
   [[nodiscard]] Queue& queue() const { return *target().queue; }
   [[nodiscard]] const ChunkPlan& plan() const { return plan_; }
+  [[nodiscard]] int64_t rows() const { return rows_; }
   [[nodiscard]] int64_t count() const { return ceil_div(rows_, plan_.chunk_rows); }
 
   /// The rows that a chunk has room for.
@@ -66,8 +77,7 @@ class Chunks {
   [[nodiscard]] Array all_rows(const Block& chunk) const { return all_rows_.first(chunk.size); }
   [[nodiscard]] Array ones(const Block& chunk) const { return ones_.first(chunk.size); }
 
-  /// Sets element i to first + step * (i / run % period).
-  void fill(const Array& array, double first, int32_t step = 0, int32_t run = 1, int32_t period = INT32_MAX) const;
+  void fill(const Array& array, auto... sequence) const { detail::fill(target(), array, sequence...); }
 
  private:
   Context& context_;

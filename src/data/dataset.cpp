@@ -64,6 +64,12 @@ Dataset dense_copy(Context& context, const Dataset& dataset, Storage<std::byte>&
                            {rows, type, dataset.rows(), dataset.cols(), row_bytes, element_size(type)}, dataset.times);
 }
 
+void check_metric(Metric metric) {
+  if (metric < Metric::l2 || metric > Metric::dot) {
+    refuse_value("metric", static_cast<int>(metric), "but must be l2, cosine or dot");
+  }
+}
+
 void check_center_metric(Metric metric) {
   if (metric != Metric::l2 && metric != Metric::cosine) {
     refuse_value("metric", metric == Metric::dot ? "dot" : text(static_cast<int>(metric)), "but must be l2 or cosine");
@@ -83,10 +89,8 @@ Dataset unchecked_dataset(Context& context, const MatrixView& data, Metric metri
 Dataset named_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric,
                       const VectorView& weights) {
   check_shape(name, data);
-  if (metric < Metric::l2 || metric > Metric::dot) {
-    refuse_value("metric", static_cast<int>(metric), "but must be l2, cosine or dot");
-  }
-  return checked_dataset(context, name, raw_rows(context.target(), data, metric), metric, weights);
+  check_metric(metric);
+  return checked_dataset(context, name, raw_rows(context.target(), context.on_host(data), metric), metric, weights);
 }
 
 Dataset plain_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric) {
@@ -99,8 +103,9 @@ Dataset valid_dataset(Context& context, const MatrixView& data, const VectorView
   return {Metric::l2, rows, rows, Weights(context, weights), range, range.largest, data.rows(), nullptr};
 }
 
-Matrix<double> admit_centers(Context& context, std::string_view name, const MatrixView& centers, Dataset& dataset) {
-  check_shape(name, centers);
+Matrix<double> admit_centers(Context& context, std::string_view name, const MatrixView& given, Dataset& dataset) {
+  check_shape(name, given);
+  const MatrixView centers = context.on_host(given);
   if (centers.cols() != dataset.cols()) {
     refuse(name, "there are ", centers.cols(), " columns, but the data has ", dataset.cols());
   }

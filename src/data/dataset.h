@@ -39,7 +39,8 @@ inline int64_t dense_bytes(const Dataset& dataset) {
   return dataset.rows() * dataset.cols() * element_size(dataset.raw.type());
 }
 
-/// Throws unless it is l2 or cosine.
+/// These throw unless it is a metric, and unless it is l2 or cosine.
+void check_metric(Metric metric);
 void check_center_metric(Metric metric);
 
 /// Checks all of the data, and throws for the first fault.
@@ -48,7 +49,8 @@ Dataset make_dataset(Context& context, const MatrixView& data, Metric metric, co
 /// The rows as they would be if they had passed their checks, were all zero and had no weights.
 Dataset unchecked_dataset(Context& context, const MatrixView& data, Metric metric);
 
-/// Checks all of the data as make_dataset does, for an argument of another name and for any metric.
+/// Checks all of the data as make_dataset does, for an argument of another name and for any metric. Rows on a
+/// device come to the host.
 Dataset named_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric,
                       const VectorView& weights = {});
 
@@ -61,7 +63,7 @@ Dataset plain_dataset(Context& context, std::string_view name, const MatrixView&
 Dataset valid_dataset(Context& context, const MatrixView& data, const VectorView& weights = {});
 
 /// Checks centers that the caller gave, and extends the dataset's coordinate_bound to them. Returns them in float64.
-Matrix<double> admit_centers(Context& context, std::string_view name, const MatrixView& centers, Dataset& dataset);
+Matrix<double> admit_centers(Context& context, std::string_view name, const MatrixView& given, Dataset& dataset);
 
 /// The centers divided by their lengths.
 Matrix<double> unit_centers(Target target, const Matrix<double>& centers);

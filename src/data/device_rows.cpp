@@ -6,32 +6,9 @@
 namespace nearkit::detail {
 namespace {
 
-/// What the host gathers for one upload, where the values do not lie one after another.
-constexpr int64_t kGatheredBytes = 128 << 10;
-
-/// Long columns go up one by one, and the device turns them into rows.
-bool goes_by_columns(const Rows& rows) {
-  const int64_t size = element_size(rows.view().type());
-  return rows.column_major() && rows.view().row_stride_bytes() == size && rows.count() * size >= kGatheredBytes;
-}
-
-bool needs_converting(const Rows& rows) { return rows.view().type() != rows.type() || goes_by_columns(rows); }
-
-void upload_gathered(const MatrixView& view, const DeviceArray& to) {
-  const int64_t size = element_size(view.type()), cols = view.cols();
-  const int64_t step = std::clamp<int64_t>(kGatheredBytes / (cols * size), 1, view.rows());
-  const Storage<std::byte> gathered(step * cols * size);
-  for (int64_t first = 0; first < view.rows(); first += step) {
-    const int64_t count = std::min(step, view.rows() - first);
-    copy_without_gaps(row_range(view, first, count), gathered.data());
-    to.upload(gathered.data(), count * cols, first * cols);
-  }
-}
-
-/// Rows that have no gaps, as one long row.
-Array flat(Array rows) {
-  rows.dims = {{{rows.span()}, {1}}};
-  return rows;
+bool needs_converting(const Context& context, const Rows& rows) {
+  const MatrixView& view = rows.view();
+  return view.type() != rows.type() || (context.on_device(view.data()) ? !is_dense(view) : goes_by_columns(view));
 }
 
 }  // namespace
@@ -40,57 +17,40 @@ DeviceRows::DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream
     : chunks_(chunks),
       rows_(rows),
       unit_(unit),
+      on_device_(chunks.context().on_device(rows.view().data())),
+      converted_(needs_converting(chunks.context(), rows)),
       stream_(stream),
       arriving_(chunks, rows.view().type(), cols(), ChunkedArray::Kind::in_transit),
-      raw_(chunks, rows.type(), cols(),
-           needs_converting(rows) ? ChunkedArray::Kind::computed : ChunkedArray::Kind::uploaded),
+      raw_(chunks, rows.type(), cols(), converted_ ? ChunkedArray::Kind::computed : ChunkedArray::Kind::uploaded),
       units_(chunks, ElementType::float64, cols()) {}
 
-Footprint DeviceRows::footprint(const Rows& rows, bool unit) {
-  const int64_t raw = rows.cols() * element_size(rows.type()), given = rows.cols() * element_size(rows.view().type());
-  const int64_t units = unit ? rows.cols() * kBytes<double> : 0;
-  // value_range has two numbers for each of its threads, of which there is one for 64 values, and 256 more.
-  constexpr int64_t kThreadBytes = kBytes<int64_t, int64_t>;
-  return {
-      .kept = raw + units,
-      .scratch = (needs_converting(rows) ? 2 * given : raw) + kBytes<double> + ceil_div(rows.cols() * kThreadBytes, 64),
-      .fixed = 260 * kThreadBytes,
-      .widest = std::max(raw, units)};
+Footprint DeviceRows::footprint(const Context& context, const Rows& rows, bool unit) {
+  const MatrixView& view = rows.view();
+  const bool on_device = context.on_device(view.data()), converted = needs_converting(context, rows);
+  const int64_t raw = rows.cols() * element_size(rows.type()), given = rows.cols() * element_size(view.type());
+  const int64_t units = unit ? rows.cols() * kBytes<double> : 0, arriving = converted ? 2 * given : raw;
+  return Footprint{.kept = (on_device && !converted ? 0 : raw) + units,
+                   .scratch = (on_device ? 0 : arriving) + halfway_bytes(view, rows.type()) + kBytes<double>,
+                   .widest = std::max({raw, units, on_device ? reach_bytes(view) : 0})} +
+         range_footprint(rows.cols());
 }
 
-Array DeviceRows::upload(const Block& chunk, const DeviceArray& to) const {
-  if (stream_ != nullptr) {
-    stream_->for_each(chunk.begin, chunk.begin + chunk.size, [&](const MatrixView& part, int64_t begin) {
-      chunks_.context().poll();
-      to.upload(part.data(), part.rows() * cols(), (begin - chunk.begin) * cols());
-    });
-    return to.matrix(chunk.size, cols());
-  }
-  const MatrixView view = row_range(rows_.view(), chunk.begin, chunk.size);
-  const int64_t size = element_size(view.type());
-  if (goes_by_columns(rows_)) {
-    for (int64_t col = 0; col < cols(); ++col) {
-      to.upload(static_cast<const std::byte*>(view.data()) + col * view.col_stride_bytes(), chunk.size,
-                col * chunk.size);
-    }
-    return to.view({{cols(), chunk.size}, {chunk.size, 1}});
-  }
-  const bool dense = (view.col_stride_bytes() == size || cols() == 1) && view.row_stride_bytes() == cols() * size;
-  dense ? to.upload(view.data(), chunk.size * cols()) : upload_gathered(view, to);
-  return to.matrix(chunk.size, cols());
+Array DeviceRows::arrive(const Block& chunk, const DeviceArray& room) const {
+  if (stream_ == nullptr) return upload(chunks_.queue(), row_range(rows_.view(), chunk.begin, chunk.size), room.all());
+  stream_->for_each(chunk.begin, chunk.begin + chunk.size, [&](const MatrixView& part, int64_t begin) {
+    chunks_.context().poll();
+    room.upload(part.data(), part.rows() * cols(), (begin - chunk.begin) * cols());
+  });
+  return room.matrix(chunk.size, cols());
 }
 
 Array DeviceRows::raw(const Block& chunk) {
+  const auto in_place = [&] { return borrow(chunks_.queue(), row_range(rows_.view(), chunk.begin, chunk.size)); };
+  if (on_device_ && !converted_) return in_place();
   const auto fill = [&](const DeviceArray& to) {
-    if (!needs_converting(rows_)) return void(upload(chunk, to));
-    Array given = upload(chunk, arriving_.load(chunk, [](const DeviceArray&) {}));
-    const std::string_view variant = given.type == ElementType::float16                            ? "float16"
-                                     : given.type == ElementType::bfloat16                         ? "bfloat16"
-                                     : given.type == ElementType::uint8 && given.type != to.type() ? "widened"
-                                                                                                   : "";
-    if (variant.ends_with("float16")) given.type = ElementType::uint16;
-    Kernel<kernels::ConvertRows>(chunks_.target(), given.type, variant)(
-        {.rows = given, .index = chunks_.all_rows(chunk), .listed = 0, .values = to.matrix(chunk.size, cols())});
+    if (!converted_) return void(arrive(chunk, to));
+    convert(chunks_.target(), on_device_ ? in_place() : arrive(chunk, arriving_.load(chunk, [](const DeviceArray&) {})),
+            to.matrix(chunk.size, cols()));
   };
   return raw_.load(chunk, fill).matrix(chunk.size, cols());
 }
@@ -111,8 +71,8 @@ Range DeviceRows::measure(const std::function<void(const Block&)>& suspect) {
   const double limit = is_integer(rows_.view().type()) ? 0x1p53 : square_limit(cols());
   Range all;
   chunks_.for_each([&](const Block& chunk) {
-    const Range given = of_type ? *of_type : range_of(chunks_.target(), flat(raw(chunk)));
-    const Range range = unit_ ? range_of(chunks_.target(), flat(points(chunk))) : given;
+    const Range given = of_type ? *of_type : range_of(chunks_.target(), raw(chunk));
+    const Range range = unit_ ? range_of(chunks_.target(), points(chunk)) : given;
     // The unit vector of a zero row is not finite.
     const bool short_row = unit_ && (std::isinf(range.largest) || given.finest < std::ilogb(kLeastLength));
     if (given.largest >= limit || short_row) suspect(chunk);

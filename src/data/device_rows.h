@@ -1,18 +1,20 @@
-// A caller's rows and weights on the device. The rows go up in their own type, and a resident chunk only once.
+// A caller's rows and weights on the device, a chunk at a time. A resident chunk is brought there only once.
 #pragma once
 
 #include "data/chunked_array.h"
 #include "data/dataset.h"
+#include "data/device_views.h"
 #include "data/stream.h"
 
 namespace nearkit::detail {
 
 class DeviceRows {
  public:
-  /// With `unit`, the points are the rows' unit vectors. Rows that are only an outline come from `stream`.
+  /// With `unit`, the points are the rows' unit vectors. The rows are reachable(), or else only an outline
+  /// of those in `stream`.
   DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream = nullptr);
 
-  static Footprint footprint(const Rows& rows, bool unit);
+  static Footprint footprint(const Context& context, const Rows& rows, bool unit);
 
   [[nodiscard]] int64_t cols() const { return rows_.cols(); }
 
@@ -25,11 +27,11 @@ class DeviceRows {
   Range measure(const std::function<void(const Block& chunk)>& suspect);
 
  private:
-  Array upload(const Block& chunk, const DeviceArray& to) const;
+  Array arrive(const Block& chunk, const DeviceArray& room) const;
 
   const Chunks& chunks_;
   Rows rows_;
-  bool unit_;
+  bool unit_, on_device_, converted_;
   Stream* stream_;
   ChunkedArray arriving_, raw_, units_;
 };

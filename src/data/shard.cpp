@@ -1,6 +1,7 @@
 #include "data/shard.h"
 
 #include "data/checks.h"
+#include "data/device_views.h"
 #include "runtime/fault.h"
 
 namespace nearkit::detail {
@@ -59,7 +60,9 @@ void Shard::check(const VectorView& weights, const CheckRows& check_rows) {
   if (dataset_.rows() > 0 || weights.size() > 0) {
     counting_rows_from(first_row_, [&] { dataset_.weights = Weights(context_, weights, dataset_.rows()); });
   }
-  if (in_memory()) check_rows ? dataset_.range.include(check_rows(dataset_)) : include(dataset_.raw.view(), 0);
+  if (in_memory() || on_device_) {
+    check_rows ? dataset_.range.include(check_rows(dataset_)) : include(dataset_.raw.view(), 0);
+  }
   if (!stream_) return;
   stream_->for_each(0, dataset_.rows(), [&](const MatrixView& rows, int64_t begin) {
     if (begin > 0) context_.report({"checking", begin, dataset_.rows()});
@@ -81,12 +84,13 @@ void Shard::for_each(int64_t begin, int64_t end, const Visitor& visit) {
     visit(chunk, first);
   };
   if (stream_) return stream_->for_each(begin, end, show);
+  if (on_device_) return for_each_on_host(context_, dataset_.raw.view(), begin, end, show);
   if (dataset_.raw.sparse() != nullptr) return visit(dataset_, 0);  // Only streams are asked for a part.
   if (begin < end) show(row_range(dataset_.raw.view(), begin, end - begin), begin);
 }
 
 void Shard::fetch(int64_t row, double* out) {
-  if (!stream_) return dataset_.points.fetch(row, out, scratch_);
+  if (in_memory()) return dataset_.points.fetch(row, out, scratch_);
   for_each(row, row + 1, [&](const Dataset& one, int64_t) { one.points.fetch(0, out, scratch_); });
 }
 

@@ -1,4 +1,5 @@
-// The rows of a fit that one process holds, in memory or behind a source, and their place among all the ranks' rows.
+// The rows of a fit that one process holds, in memory, on a device or behind a source, and their place among all the
+// ranks' rows.
 #pragma once
 
 #include <optional>
@@ -47,8 +48,8 @@ class Shard {
   [[nodiscard]] Ranks& ranks() const { return ranks_; }
   [[nodiscard]] int64_t first_row() const { return first_row_; }
 
-  /// Whether there are rows, and dataset() can read them.
-  [[nodiscard]] bool in_memory() const { return !stream_ && dataset_.rows() > 0; }
+  /// Whether there are rows, and the host can read them through dataset().
+  [[nodiscard]] bool in_memory() const { return !stream_ && !on_device_ && dataset_.rows() > 0; }
 
   /// This rank's rows and weights, with the range, the coordinate_bound and the total_rows of all ranks.
   [[nodiscard]] Dataset& dataset() { return dataset_; }
@@ -77,6 +78,7 @@ class Shard {
   int64_t first_row_;
   std::optional<Stream> stream_;
   Dataset dataset_;
+  bool on_device_ = context_.on_device(dataset_.raw.view().data());
   RowScratch scratch_;
 };
 

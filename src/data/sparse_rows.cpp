@@ -54,6 +54,9 @@ SparseRows::SparseRows(Context& context, const SparseView& view)
       rows_(std::max<int64_t>(view.offsets.size() - 1, 0)),
       cols_(view.cols) {
   check_shape("data", {this, ElementType::uint8, rows_, cols_, 0, 0});
+  for (const VectorView& part : {view.offsets, view.columns, view.values}) {
+    check_host_memory(context, "data", part.column().data());
+  }
   check_whole_numbers("offsets", view.offsets);
   check_whole_numbers("columns", view.columns);
   if (columns_.rows() != entries()) refuse("columns", "there are ", columns_.rows(), " for ", entries(), " values");

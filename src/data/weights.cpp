@@ -7,7 +7,7 @@
 namespace nearkit::detail {
 
 Weights::Weights(Context& context, const VectorView& weights, int64_t rows)
-    : rows_(weights.column(), ElementType::float64) {
+    : rows_(context.on_host(weights.column()), ElementType::float64) {
   if (weights.size() == 0) return;
   check_size("weights", weights, rows);
   unscaled_range_ = check_values(context, "weights", rows_);

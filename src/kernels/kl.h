@@ -32,7 +32,7 @@ struct KlGradient {
   In<double, 2> factors;
   Scalar<double> clip;
   Scalar<int32_t> pulls;
-  Out<RowType, 2> gradient;
+  Out<DerivedType, 2> gradient;  // In float32 for the 16-bit types.
 };
 
 }  // namespace nearkit::detail::kernels

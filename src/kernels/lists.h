@@ -8,11 +8,11 @@ namespace nearkit::detail::kernels {
 /// Running sums are written in whole blocks of this many.
 constexpr int kRunningBlock = 1024;
 
-/// The running sums of the rows' marks, where a row with fewer than `least` has none.
+/// The running sums of the marks in each row's stretches of `span` panels, where one with fewer than `least` has none.
 struct CountMarks {
   static constexpr auto& kRows = table::count_marks;
   In<uint64_t, 2> marks;  // (row, panel)
-  Scalar<int32_t> least;
+  Scalar<int32_t> span, least;
   Out<int64_t, 2> ends;
 };
 
@@ -20,6 +20,7 @@ struct CountMarks {
 struct ListPairs {
   static constexpr auto& kRows = table::list_pairs;
   In<uint64_t, 2> marks;
+  Scalar<int32_t> span;
   In<int64_t, 1> ends;
   Scalar<int64_t> first;
   Out<int32_t, 1> row_index, center_index;

@@ -13,9 +13,13 @@ constexpr int kQuadCols = 4, kSlabCols = 64, kPanelCenters = 64, kPackedTerms = 
 /// The rows and the centers that are packed together.
 constexpr int kRowGroup = 16, kCenterGroup = kPanelCenters;
 
+/// Only the variant `unit` reads the lengths. It divides the rows by them, and its origin is float64.
 struct FrameRows {
   static constexpr auto& kRows = table::frame_rows;
   In<RowType, 2> rows;
+  In<int32_t, 1> index;
+  Scalar<int32_t> listed;  // 0 takes the rows in order, and leaves the index unread.
+  In<double, 1> lengths;
   Centering centering;
   Out<float, 2> values;
 };
@@ -75,7 +79,7 @@ struct MarkFloats {
 
 struct FrameLimits {
   static constexpr auto& kRows = table::frame_limits;
-  In<double, 1> squares;
+  In<double, 2> squares;  // The last of each row counts.
   Scalar<double> scale;
   Scalar<float> margin;
   Out<float, 1> limits;
@@ -125,6 +129,49 @@ struct SelectNearest {
   In<float, 1> limits;
   In<int32_t, 1> labels;
   Out<int32_t, 1> nearest;
+};
+
+/// The limits of a search by products, for centers whose norms in the frame are all taken to be `center_norm`.
+struct ProductLimits {
+  static constexpr auto& kRows = table::product_limits;
+  In<double, 2> products;  // The last of each row counts.
+  In<float, 2> row_terms;
+  Scalar<double> row_scale, center_scale;
+  Scalar<double> largest, underflow;  // What no product exceeds in magnitude, and what one may lose to underflow.
+  Scalar<float> center_norm;
+  Out<float, 1> limits;
+};
+
+/// Entries of a list, as queries and rows of the base. A key is a distance times the sign, and no query finds the row
+/// that lies `own_offset` after its own number.
+struct FoundPairs {
+  In<int32_t, 1> query_index, row_index;
+  In<double, 1> distances;
+  Scalar<double> sign;
+  Scalar<int64_t> first_row, own_offset;  // `first_row` is added to the rows that are kept.
+};
+
+/// Merges the pairs into each query's sorted list. An empty slot has the largest key.
+struct KeepNearest {
+  static constexpr auto& kRows = table::keep_nearest;
+  FoundPairs pairs;
+  In<int64_t, 1> ends;  // Of the same number of stretches for each query.
+  Scalar<int64_t> first;
+  In<double, 2> best_distances;  // (slot, query)
+  In<int64_t, 2> best_indices;
+  Out<double, 2> next_distances;
+  Out<int64_t, 2> next_indices;
+};
+
+/// Appends the pairs whose keys are within the limit to `count` records, as far as there is room.
+struct KeepWithin {
+  static constexpr auto& kRows = table::keep_within;
+  FoundPairs pairs;
+  Scalar<double> limit;
+  Scalar<int64_t> base_rows;
+  In<int64_t, 1> count;
+  Out<int64_t, 2> records;  // The key's bits, and query * base_rows + row.
+  Out<int64_t, 1> next_count;
 };
 
 }  // namespace nearkit::detail::kernels

@@ -68,13 +68,12 @@ class Panels {
   struct Layout {
     int panel = 0;  // Centers in a panel.
     int depth = 0;  // Columns in a lane of 32 bits: one float, two int16 or four int8.
-    int piece = 1;  // A center has a multiple of this many lanes. A device loads four at once.
 
     template <class Call>
     static Layout of(const Kernel<Call>& kernel) {
-      return {kernel.parameter("panel"), kernel.parameter("depth"), kernel.on_device() ? 4 : 1};
+      return {kernel.parameter("panel"), kernel.parameter("depth")};
     }
-    [[nodiscard]] int64_t lanes(int64_t cols) const { return round_up(ceil_div(cols, depth), piece); }
+    [[nodiscard]] int64_t lanes(int64_t cols) const { return ceil_div(cols, depth); }
     [[nodiscard]] int64_t center_bytes(int64_t cols) const { return 4 * lanes(cols) + EncodedRows::kTermBytes; }
     bool operator==(const Layout&) const = default;
   };

@@ -20,8 +20,8 @@ struct Probe {
   Out<double, 2> results;
 };
 
-/// The rows may have any strides. A device takes float16 and bfloat16 as variants of uint16, and its variant `widened`
-/// makes float32 of uint8.
+/// The rows may have any strides. A device takes float16 and bfloat16 as variants of uint16, and has variants such as
+/// `to_int64` for a type other than the one that the rows are computed in.
 struct ConvertRows {
   static constexpr auto& kRows = table::convert_rows;
   In<RowType, 2> rows;

@@ -119,17 +119,31 @@ nb::object to_numpy(Matrix<T> matrix) {
   return to_numpy(std::move(matrix.values), {static_cast<size_t>(matrix.rows), static_cast<size_t>(matrix.cols)});
 }
 
-/// The bits of a DLPack tensor of bfloat16, which NumPy cannot import itself. None for any other object.
-inline nb::object bfloat16_bits(nb::handle tensor) {
-  constexpr nb::dlpack::dtype bfloat16{static_cast<uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
-  using Tensor = nb::ndarray<nb::ro, nb::device::cpu>;
-  Tensor source;
-  if (!nb::try_cast(tensor, source, false) || source.dtype() != bfloat16) return nb::none();
-  const std::vector<size_t> shape(source.shape_ptr(), source.shape_ptr() + source.ndim());
-  auto kept = std::make_unique<Tensor>(source);
+constexpr nb::dlpack::dtype kBfloat16{static_cast<uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
+
+/// A NumPy array at a DLPack tensor's address, which keeps the tensor.
+template <class... ReadOnly>
+nb::object as_numpy(const nb::ndarray<ReadOnly...>& tensor, nb::dlpack::dtype type) {
+  using Tensor = nb::ndarray<ReadOnly...>;
+  const std::vector<size_t> shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
+  auto kept = std::make_unique<Tensor>(tensor);
   const nb::capsule owner(kept.get(), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  const auto* bits = static_cast<const uint16_t*>(kept.release()->data());
-  return nb::ndarray<nb::numpy, const uint16_t>(bits, shape.size(), shape.data(), owner, source.stride_ptr()).cast();
+  return nb::ndarray<nb::numpy, ReadOnly...>(kept.release()->data(), shape.size(), shape.data(), owner,
+                                             tensor.stride_ptr(), type)
+      .cast();
 }
+
+/// The bits of a DLPack tensor of bfloat16 on the host, which NumPy cannot import itself. None for any other object.
+inline nb::object bfloat16_bits(nb::handle object) {
+  nb::ndarray<nb::ro> tensor;
+  if (!nb::try_cast(object, tensor, false) || tensor.dtype() != kBfloat16) return nb::none();
+  return as_numpy(tensor, nb::dtype<uint16_t>());
+}
+
+/// The base of the class in _cuda.py. Its layout is as in cuda.h.
+struct CudaArray {
+  nb::object layout;
+  int device;
+};
 
 }  // namespace nearkit::python

@@ -18,10 +18,26 @@
 
 namespace nearkit::python {
 
+/// An array on a device for a result, and its first element. Both may be null.
+template <class T>
+struct Room {
+  nb::object array;
+  T* first = nullptr;
+};
+
 /// Reads keyword arguments, with errors that name them. Views stay valid while it lives.
 class Arguments {
  public:
-  explicit Arguments(const nb::kwargs& keywords) : keywords_(keywords) {}
+  /// For a job that takes the host's memory alone, arrays on a device are copied.
+  enum class Memory { host, any };
+
+  explicit Arguments(const nb::kwargs& keywords, Memory memory = Memory::host) : keywords_(keywords), memory_(memory) {
+    for (const auto [name, value] : keywords_) {
+      if (!nb::isinstance<CudaArray>(value)) continue;
+      on_device_ = value;
+      break;
+    }
+  }
 
   [[nodiscard]] nb::object operator[](const char* name) const { return keywords_[name]; }
   [[nodiscard]] bool has(const char* name) const { return keywords_.contains(name); }
@@ -70,7 +86,31 @@ class Arguments {
     throw InvalidInput(describe(name) + ", but must be " + choices);
   }
 
-  const Borrowed& array(const char* name) { return arrays_.emplace_back(name, (*this)[name]); }
+  /// What Borrowed takes for an array.
+  [[nodiscard]] nb::object layout(nb::handle array) const {
+    if (!nb::isinstance<CudaArray>(array)) return nb::borrow(array);
+    return memory_ == Memory::any && on_device_ ? nb::cast<const CudaArray&>(array).layout : array.attr("__array__")();
+  }
+
+  /// The target for a call whose caller named this one, or none. An array on a device decides it.
+  [[nodiscard]] std::string target_for(const std::string& named) const {
+    if (!on_device_) return named;
+    const std::string own = "cuda:" + std::to_string(nb::cast<const CudaArray&>(on_device_).device);
+    if (named.empty() || named == "gpu" || named == "cuda") return own;
+    if (named.starts_with("cuda")) return named;
+    throw InvalidInput("an array is on " + own + ", but the target is '" + named + "'; choose target='" + own +
+                       "', or move the array to the CPU");
+  }
+
+  /// A new array for a result, on the device of the call's arrays. It is empty if they are all on the host.
+  template <class T>
+  [[nodiscard]] Room<T> room_on_device(const char* type, auto... shape) const {
+    if (!on_device_) return {};
+    const nb::object room = on_device_.attr("empty")(nb::make_tuple(shape...), type);
+    return {room, Borrowed("result", layout(room)).span<T>().data()};
+  }
+
+  const Borrowed& array(const char* name) { return arrays_.emplace_back(name, layout((*this)[name])); }
   MatrixView matrix(const char* name) { return given(name) ? array(name).matrix() : MatrixView(); }
   VectorView vector(const char* name) { return given(name) ? array(name).vector() : VectorView(); }
 
@@ -91,6 +131,8 @@ class Arguments {
   }
 
   nb::dict keywords_;
+  Memory memory_;
+  nb::handle on_device_;  // The first such array.
   std::list<Borrowed> arrays_;
 };
 
@@ -130,12 +172,13 @@ class Gil {
 /// Arguments that include those which execution() in _execution.py returns.
 class Call : public Arguments {
  public:
-  explicit Call(const nb::kwargs& keywords) : Arguments(keywords), verbose_(given("progress")) {}
+  explicit Call(const nb::kwargs& keywords, Memory memory = Memory::host)
+      : Arguments(keywords, memory), verbose_(given("progress")) {}
 
   Execution execution() {
     const std::string profile = path("profile");
     return {.threads = integer<int>("threads"),
-            .target = text("target"),
+            .target = target_for(text("target")),
             .memory = integer<int64_t>("memory"),
             .progress = [this](const Progress& progress) { return report(progress); },
             .profile = profile.empty() ? Profile() : Profile(profile)};

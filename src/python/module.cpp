@@ -7,6 +7,7 @@
 #include "jobs/models/model_checks.h"
 #include "nearkit/nearkit.h"
 #include "python/call.h"
+#include "python/cuda.h"
 #include "python/files.h"
 #include "python/interpolate.h"
 #include "python/neighbors.h"
@@ -65,7 +66,7 @@ KMeansResult run_kmeans(Call& call, int64_t k, const KMeansOptions& options) {
 }
 
 nb::object call_kmeans(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
   options.initial_centers = call.matrix("centers");
@@ -80,7 +81,7 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
 
 /// The arrays have three axes, and the same length in the first.
 nb::object call_kmeans_batch(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
   options.candidates = call.integer<int>("candidates");
@@ -113,7 +114,7 @@ nb::object call_train_codebooks(const nb::kwargs& keywords) {
 
 /// The caller makes the array of codes, without gaps.
 void call_encode(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const MatrixView data = call.matrix("X"), centers = call.matrix("centers");
   const auto subspaces = call.integer<int64_t>("subspaces");
   const EncodeOptions options{call.execution()};
@@ -122,20 +123,29 @@ void call_encode(const nb::kwargs& keywords) {
 }
 
 nb::object call_assign(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const MatrixView centers = call.matrix("centers");
   const AssignOptions options{center_metric(call), call.vector("sample_weight"), call.execution()};
   const bool measured = !call.has("labels_only") || !nb::cast<bool>(call["labels_only"]);
+  const bool is_dense = !nb::hasattr(call["X"], "offsets");
+  const int64_t rows = is_dense ? call.matrix("X").rows() : 0;
+  const auto labels = is_dense ? call.room_on_device<int32_t>("i4", rows) : Room<int32_t>();
+  const auto distances = is_dense ? call.room_on_device<double>("f8", rows) : Room<double>();
   AssignResult result = run_on_rows(call, [&]<class View>(const View& data) {
-    if constexpr (std::is_same_v<View, SparseView>) return detail::assign(data, centers, options, measured);
-    return assign(data, centers, options);
+    if constexpr (std::is_same_v<View, SparseView>) {
+      return detail::assign(data, centers, options, measured);
+    } else {
+      return detail::assign(data, centers, options, detail::Methods::from_environment(),
+                            {labels.first, distances.first});
+    }
   });
-  return record("labels"_a = to_numpy(std::move(result.labels)), "distances"_a = to_numpy(std::move(result.distances)),
+  return record("labels"_a = labels.array ? labels.array : to_numpy(std::move(result.labels)),
+                "distances"_a = distances.array ? distances.array : to_numpy(std::move(result.distances)),
                 "inertia"_a = result.inertia);
 }
 
 nb::object call_aggregate(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const MatrixView data = call.matrix("data");
   const VectorView labels = call.array("labels").any_vector();
   const auto k = call.integer<int64_t>("k");
@@ -147,7 +157,7 @@ nb::object call_aggregate(const nb::kwargs& keywords) {
 
 /// The caller makes the array of sums, without gaps.
 void call_inclusive_scan(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const VectorView values = call.array("values").any_vector();
   const ScanOptions options{call.execution()};
   call.array("sums").visit<int64_t, double>(
@@ -245,7 +255,7 @@ ArrayView any_axes(const Borrowed& array) { return {array.data(), array.type(), 
 
 /// The caller makes the gradient's array, without gaps. `reference` is an array, or a callable that returns blocks.
 nb::object call_kl_divergence(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const ArrayView logp = any_axes(call.array("logp"));
   KLOptions options{.reduction = call.choice<KLReduction>("reduction", {"mean", "sum", "none"}),
                     .direction = call.choice<KLDirection>("direction", {"forward", "reverse"}),
@@ -265,7 +275,7 @@ nb::object call_kl_divergence(const nb::kwargs& keywords) {
       ArrayView view;
       call.call_back([&] {
         block.reset();
-        view = any_axes(block.emplace("reference", call["reference"](first, count)));
+        view = any_axes(block.emplace("reference", call.layout(call["reference"](first, count))));
       });
       return view;
     };
@@ -326,6 +336,7 @@ void define(nb::module_& module) {
   module.def("silhouette_score", call_silhouette_score);
   module.def("quantize", call_quantize);
   module.def("kl_divergence", call_kl_divergence);
+  define_cuda(module);
   define_neighbors(module);
   define_interpolation(module);
   define_prepared(module);

@@ -3,7 +3,7 @@
 
 #include <nanobind/stl/vector.h>
 
-#include "jobs/neighbors/kept_rows.h"
+#include "jobs/neighbors/bindings.h"
 #include "nearkit/nearest.h"
 #include "python/call.h"
 #include "python/files.h"
@@ -27,8 +27,20 @@ nb::object run_search(Call& call, const auto& search) {
   return to_python(call.run([&] { return given ? search(queries) : search(std::nullopt); }));
 }
 
+/// Runs search(the queries or none, a room). The results stay on the device if the call's arrays are there.
+nb::object run_top_search(Call& call, const MatrixView& base, int64_t k, const auto& search) {
+  const std::optional<MatrixView> queries =
+      call.given("queries") ? std::optional(call.matrix("queries")) : std::nullopt;
+  const int64_t rows = queries.value_or(base).rows(), slots = k <= base.rows() ? std::max<int64_t>(k, 0) : 0;
+  const auto distances = call.room_on_device<double>("f8", rows, slots);
+  const auto indices = call.room_on_device<int64_t>("i8", rows, slots);
+  NearestResult result =
+      call.run([&] { return search(queries, detail::NeighborRoom{indices.first, distances.first}); });
+  return indices.array ? nb::make_tuple(distances.array, indices.array) : to_python(std::move(result));
+}
+
 inline nb::object call_nearest(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const NearestOptions options{call.integer<int64_t>("k"), any_metric(call), call.execution(), call.vector("allowed")};
   if (ShardRows::describes(call["base"])) {
     ShardRows shards(call["base"]);
@@ -36,11 +48,12 @@ inline nb::object call_nearest(const nb::kwargs& keywords) {
     return to_python(call.run([&] { return nearest(shards, queries, options); }));
   }
   const MatrixView base = call.matrix("base");
-  return run_search(call, [&](auto queries) { return nearest(base, queries, options); });
+  return run_top_search(call, base, options.k,
+                        [&](auto queries, auto room) { return detail::nearest_into(base, queries, options, room); });
 }
 
 inline nb::object call_within(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const MatrixView base = call.matrix("base");
   const double radius = call.real("radius");
   const WithinOptions options{any_metric(call), call.execution(), call.vector("allowed")};
@@ -58,7 +71,7 @@ inline nb::object call_duplicate_groups(const nb::kwargs& keywords) {
 }
 
 inline SearchIndex make_index(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const MatrixView base = call.matrix("base");
   const SearchIndexOptions options{any_metric(call), call.execution(),
                                    nb::cast<std::vector<std::string>>(call["column_names"])};
@@ -77,13 +90,14 @@ inline void save_index(const SearchIndex& index, const nb::kwargs& keywords) {
 }
 
 inline nb::object search_index(const SearchIndex& index, const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const SearchOptions options{call.integer<int64_t>("k"), call.execution(), call.vector("allowed")};
-  return run_search(call, [&](auto queries) { return index.search(queries, options); });
+  return run_top_search(call, detail::outline_of(index), options.k,
+                        [&](auto queries, auto room) { return detail::search_into(index, queries, options, room); });
 }
 
 inline nb::object search_index_within(const SearchIndex& index, const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const double radius = call.real("radius");
   const SearchWithinOptions options{call.execution(), call.vector("allowed")};
   return run_search(call, [&](auto queries) { return index.within(queries, radius, options); });
@@ -107,10 +121,12 @@ inline nb::object index_rows(const SearchIndex& index, bool as_kept) {
 }
 
 inline nb::object call_pairwise_distances(const nb::kwargs& keywords) {
-  Call call(keywords);
+  Call call(keywords, Call::Memory::any);
   const MatrixView a = call.matrix("a"), b = call.matrix("b");
   const PairwiseOptions options{any_metric(call), call.execution()};
-  return to_numpy(call.run([&] { return pairwise_distances(a, b, options); }).distances);
+  const auto room = call.room_on_device<double>("f8", a.rows(), b.rows());
+  PairwiseResult result = call.run([&] { return detail::pairwise_into(a, b, options, room.first); });
+  return room.array ? room.array : to_numpy(std::move(result.distances));
 }
 
 inline void define_neighbors(nb::module_& module) {
@@ -126,6 +142,10 @@ inline void define_neighbors(nb::module_& module) {
       .def("save", save_index)
       .def("rerank", rerank_candidates)
       .def("rows", index_rows)
+      .def("shape",
+           [](const SearchIndex& index) {
+             return nb::make_tuple(detail::outline_of(index).rows(), detail::outline_of(index).cols());
+           })
       .def("metric", [](const SearchIndex& index) { return static_cast<int>(index.metric()); })
       .def("column_names", &SearchIndex::column_names);
 }

@@ -46,6 +46,7 @@ class Prepared {
 
   /// Calls job(the kernel) without the GIL.
   void use(Call& call, const auto& job) {
+    static_cast<void>(call.target_for(std::string(kernel().target())));  // It refuses a device's arrays on the CPU.
     const Turn turn(*this, call);
     call.run([&] { job(kernel()); });
   }
@@ -64,13 +65,13 @@ class Prepared {
 class BoundAssigner : public Prepared<Assigner> {
  public:
   explicit BoundAssigner(const nb::kwargs& keywords) {
-    Call call(keywords);
+    Call call(keywords, Call::Memory::any);
     const MatrixView centers = call.matrix("centers");
     create(call, AssignerOptions{center_metric(call)}, centers);
   }
 
   void run(const nb::kwargs& keywords) {
-    Call call(keywords);
+    Call call(keywords, Call::Memory::any);
     const MatrixView data = call.matrix("X");
     const std::span labels = call.output<int32_t>("labels");
     const std::span distances = call.output<double>("distances");
@@ -78,7 +79,7 @@ class BoundAssigner : public Prepared<Assigner> {
   }
 
   void set_centers(const nb::kwargs& keywords) {
-    Call call(keywords);
+    Call call(keywords, Call::Memory::any);
     const MatrixView centers = call.matrix("centers");
     use(call, [&](Assigner& assigner) { assigner.set_centers(centers); });
   }
@@ -110,7 +111,7 @@ class BoundAggregator : public Prepared<Aggregator> {
   }
 
   void add(const nb::kwargs& keywords) {
-    Call call(keywords);
+    Call call(keywords, Call::Memory::any);
     const MatrixView data = call.matrix("data");
     const VectorView labels = call.array("labels").any_vector();
     const VectorView weights = call.given("weights") ? call.array("weights").any_vector() : VectorView();
@@ -145,7 +146,7 @@ class BoundScanner : public Prepared<Scanner> {
   }
 
   void run(const nb::kwargs& keywords) {
-    Call call(keywords);
+    Call call(keywords, Call::Memory::any);
     const VectorView values = call.array("values").any_vector();
     call.array("sums").visit<int64_t, double>(
         [&](auto sums) { use(call, [&](Scanner& scanner) { scanner.run(values, sums); }); });
@@ -160,7 +161,7 @@ class BoundSearcher : public Prepared<Searcher> {
   }
 
   void run(const nb::kwargs& keywords) {
-    Call call(keywords);
+    Call call(keywords, Call::Memory::any);
     const MatrixView queries = call.matrix("queries");
     const std::span indices = call.output<int64_t>("indices");
     const std::span distances = call.output<double>("distances");

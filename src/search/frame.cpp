@@ -24,9 +24,9 @@ struct Sample {
   double typical;  // All the rows of the smaller sample but one have no larger magnitude.
 };
 
-/// Rows with a magnitude above `most` are left out of the smaller sample.
-Sample take_sample(const Rows& points, double most = HUGE_VAL) {
-  const int64_t cols = points.cols(), rows = points.count();
+/// The points may stand for `all_rows`. Those with a magnitude above `most` are left out of the smaller sample.
+Sample take_sample(const Rows& points, int64_t all_rows, double most = HUGE_VAL) {
+  const int64_t cols = points.cols(), rows = points.count(), wanted = std::min(std::max(all_rows, rows) / 64, rows);
   RowScratch scratch;
   Vector<double> row(cols), largest;
   const auto sample = [&](int64_t count, const auto& visit) {
@@ -42,7 +42,7 @@ Sample take_sample(const Rows& points, double most = HUGE_VAL) {
   // The second lowest and the second highest of each column.
   constexpr double kHuge = std::numeric_limits<double>::max();
   Vector<double> lowest(cols, kHuge), low = lowest, highest(cols, -kHuge), high = highest, mean(cols);
-  sample(std::clamp<int64_t>(rows / 64, 5, 31), [&](int64_t col, double x) {
+  sample(std::clamp<int64_t>(wanted, 5, 31), [&](int64_t col, double x) {
     low[col] = std::min(low[col], std::max(lowest[col], x));
     lowest[col] = std::min(lowest[col], x);
     high[col] = std::max(high[col], std::min(highest[col], x));
@@ -52,9 +52,9 @@ Sample take_sample(const Rows& points, double most = HUGE_VAL) {
   const double typical = largest[1];
   // Up to a quarter of the rows may be absurd, as where a huge number marks what is missing.
   const double sane = largest[std::max<size_t>(largest.size() / 4, 1)] * kWidestSpread;
-  if (sane > 0 && typical > sane) return take_sample(points, sane);
+  if (sane > 0 && typical > sane) return take_sample(points, all_rows, sane);
   most = HUGE_VAL;
-  const int64_t count = std::clamp<int64_t>(rows / 64, 4, 256);
+  const int64_t count = std::clamp<int64_t>(wanted, 4, 256);
   sample(count, [&](int64_t col, double x) { mean[col] += std::min(std::max(x, low[col]), high[col]); });
   for (int64_t col = 0; col < cols; ++col) {
     mean[col] = std::clamp(mean[col] / static_cast<double>(count), low[col], high[col]);
@@ -69,7 +69,7 @@ Sample take_sample(const Rows& points, double most = HUGE_VAL) {
 Frame::Frame(const Dataset& dataset, bool may_clamp) {
   const SparseRows* sparse = dataset.points.sparse();
   Sample sample = sparse == nullptr || sparse->entries() > 0
-                      ? take_sample(sparse == nullptr ? dataset.points : sparse->values())
+                      ? take_sample(sparse == nullptr ? dataset.points : sparse->values(), dataset.total_rows)
                       : Sample{};
   // Moving sparse rows would fill them in, and their values are not those of their unit vectors.
   if (sparse != nullptr) sample = {Vector<double>(dataset.cols()), dataset.metric == Metric::l2 ? sample.typical : 0};

@@ -11,7 +11,7 @@ namespace nearkit::test {
 namespace {
 
 // libnearkit_c.so.1 keeps these. A struct that begins with its size may grow, from this size on.
-static_assert(sizeof(nearkit_matrix) == 48 && sizeof(nearkit_image) == 40 && sizeof(nearkit_execution) == 72);
+static_assert(sizeof(nearkit_matrix) == 48 && sizeof(nearkit_image) == 40 && sizeof(nearkit_execution) == 80);
 static_assert(sizeof(nearkit_assigner_options) == 24 && sizeof(nearkit_aggregator_options) == 16 &&
               sizeof(nearkit_scanner_options) == 16 && sizeof(nearkit_searcher_options) == 16 &&
               sizeof(nearkit_index_options) == 24 && sizeof(nearkit_nearest_options) == 32);

@@ -70,25 +70,12 @@ TEST_P(Transfers, ADeviceArrayStaysWhereItIs) {
   Queue queue = new_queue();
   const DeviceArray out(queue, ElementType::int32, 2);
   const auto fill_on = [&](Target target) {
-    Kernel<kernels::Sequence>(target, ElementType::int32)({7.0, -2, 1, 9, out.all()});
+    Kernel<kernels::Sequence>(target, ElementType::int32)({7.0, 2, 1, 9, out.all()});
   };
   EXPECT_EQ(usage_of([&] { fill_on(queue.target()); }).transfers, 0);
-  EXPECT_EQ(out.download<int32_t>(2), (std::vector<int32_t>{7, 5}));
+  EXPECT_EQ(out.download<int32_t>(2), (std::vector<int32_t>{7, 9}));
   EXPECT_THROW(fill_on(best_cpu_target()), Error);
   EXPECT_THROW(static_cast<void>(out.first(3)), Error);
-}
-
-TEST_P(Transfers, AKernelTakesAPartOfBorrowedMemory) {
-  constexpr int64_t kOffset = kDeviceAlignment / sizeof(int32_t);
-  Queue owner = new_queue(), guest = new_queue();
-  const DeviceArray own(owner, std::vector<int32_t>(kOffset + 3, -1));
-  owner.wait();
-  {
-    const DeviceArray lent = DeviceArray::borrow(device(), own.all().memory->handle, ElementType::int32, own.size());
-    Kernel<kernels::Sequence>(guest.target(), ElementType::int32)({4.0, 1, 1, 9, lent.part(kOffset, 2)});
-    guest.wait();
-  }
-  EXPECT_EQ(own.download<int32_t>(4, kOffset - 1), (std::vector<int32_t>{-1, 4, 5, -1}));
 }
 
 TEST_P(Transfers, LongOnesPassThroughThePinnedBuffersInTurns) {
@@ -188,6 +175,44 @@ TEST_P(Transfers, AnIndexKeepsItsBaseOnTheDevice) {
                 expected.indices.values);
     }
   });
+}
+
+TEST_P(Transfers, ASearchMovesItsQueriesAndItsResults) {
+  const Matrix<float> base = noise(3000, 40), queries = noise(100, 40, 2);
+  for (const Metric metric : {Metric::l2, Metric::cosine, Metric::dot}) {
+    const SearchIndex index(base, {metric, {.target = GetParam()}});
+    NearestResult found;
+    const DeviceUsage top = usage_of([&] { found = index.search(queries, {.k = 7}); });
+    EXPECT_LE(top.uploaded + top.downloaded, 1.1 * (bytes_of(queries) + 16 * std::ssize(found.indices.values)));
+    EXPECT_LE(top.transfers, 8);
+    WithinResult pairs;
+    const DeviceUsage near = usage_of([&] { pairs = index.within(queries, found.distances(0, 1)); });
+    EXPECT_LE(near.uploaded + near.downloaded, 1.1 * (bytes_of(queries) + 16 * std::ssize(pairs.indices)));
+    EXPECT_LE(near.transfers, 8);
+  }
+}
+
+TEST_P(Transfers, EqualRowsAreSearchedThereThoughEveryPairIsMarked) {
+  Matrix<float> base = noise(2500, 20);
+  for (int64_t row = 3; row < base.rows; ++row) std::copy_n(&base(row % 3, 0), base.cols, &base(row, 0));
+  const MatrixView queries(base.values.data(), 9, base.cols);
+  const SearchIndex index(base, {.execution = {.target = GetParam()}});
+  NearestResult found;
+  EXPECT_LT(usage_of([&] { found = index.search(queries, {.k = 2}); }).downloaded, 1000);
+  EXPECT_EQ(found.indices, nearest(base, queries, {.k = 2}).indices);
+  EXPECT_EQ(index.within(queries, 0).indices, within(base, queries, 0).indices);
+}
+
+TEST_P(Transfers, DistancesAndKlSendEachOperandOnce) {
+  const Matrix<float> a = noise(300, 20), b = noise(300, 20, 2);
+  const Execution execution{.target = GetParam()};
+  new_queue().wait();  // A device that starts is probed.
+  const DeviceUsage distances = usage_of([&] { pairwise_distances(a, b, {.execution = execution}); });
+  EXPECT_EQ(distances.uploaded, bytes_of(a) + bytes_of(b));
+  EXPECT_EQ(distances.downloaded, 8 * a.rows * b.rows);
+  const MatrixView p(a.values.data(), 3, 2000), q(b.values.data(), 3, 2000);
+  EXPECT_LT(usage_of([&] { kl_divergence(p, q, {.logits = true, .execution = execution}); }).uploaded,
+            bytes_of(a) + bytes_of(b) + 1000);
 }
 
 TEST_P(Transfers, TheBuildingBlocksRunOnTheDevice) {

@@ -184,6 +184,8 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(KlNormalizers);
   CHECK(KlSums);
   CHECK(LabelProbabilities);
+  CHECK(KeepNearest);
+  CHECK(KeepWithin);
   CHECK(ListPairs);
   CHECK(LoosenBounds);
   CHECK(LowerBoundsInt16);
@@ -208,6 +210,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(PairDistances);
   CHECK(PickRows);
   CHECK(Probe);
+  CHECK(ProductLimits);
   CHECK(ProductMatrix);
   CHECK(QuantizeInt16);
   CHECK(QuantizeRows);

@@ -21,7 +21,7 @@ add_sanitized_tests(nearkit_allocation_tests)
 add_custom_target(nearkit_test_shared ALL)
 add_dependencies(nearkit_test_shared nearkit_shared nearkit_c_shared)
 
-foreach(check installed shared kernels old_processors c_programs rust own_pipeline wasm)
+foreach(check installed shared kernels old_processors c_programs cuda_stream rust own_pipeline wasm)
   add_test(NAME link.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check} ${PROJECT_BINARY_DIR} ${CMAKE_COMMAND})
   set_tests_properties(link.${check} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

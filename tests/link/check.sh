@@ -123,6 +123,16 @@ c_programs() {
   (($(wc -c <a.out) < 1000000)) || fail "that is not under 1 MB"
 }
 
+# With NVIDIA's header, which ./dev installs beside ptxas, and on the interpreter.
+cuda_stream() {
+  need ptxas
+  [[ -f $build/tests/ptx/libcuda.so.1 ]] || exit 77
+  start_example cuda_stream
+  compile_c nearkit cuda_stream/cuda_stream.c -isystem "$(dirname "$(command -v ptxas)")/../include" \
+    "$build/tests/ptx/libcuda.so.1"
+  LD_LIBRARY_PATH=$build/tests/ptx ./a.out | grep -x '0 of 600 labels are wrong'
+}
+
 rust() {
   need rustc
   start_example palette

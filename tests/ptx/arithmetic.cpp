@@ -151,6 +151,7 @@ class Table {
     add("dp4a.s32.u32", [](uint32_t a, uint32_t b, uint32_t c) { return dot_of_bytes<int8_t, uint8_t>(a, b, c); });
     add("dp4a.u32.u32", [](uint32_t a, uint32_t b, uint32_t c) { return dot_of_bytes<uint8_t, uint8_t>(a, b, c); });
     add("cvt.f32.f16", [](uint16_t a) { return from_half(a); });
+    add("setp.eq.f16", [](uint16_t a, uint16_t b) { return from_half(a) == from_half(b); });
     add("cvt.f64.f16", [](uint16_t a) { return double{from_half(a)}; });
     add("cvt.f64.f32", [](float a) { return double{a}; });
     add("cvt.rn.f32.f64", [](double a) { return static_cast<float>(a); });

@@ -3,6 +3,7 @@
 //   PTX_OLD_DEVICES    so many devices that are too old come before the one that works
 //   PTX_CAPABILITY     the compute capability of the one that works, such as 61, in place of 80
 //   PTX_FREE_BYTES     how much of its memory was free at the start
+//   PTX_MEMORY_OWNER   the device that it says a pointer belongs to
 //   PTX_INIT_STATUS    what cuInit returns
 //   PTX_LAUNCH_STATUS  what every launch returns, without running
 #include "driver.h"
@@ -25,6 +26,7 @@ namespace {
 
 constexpr int64_t kMemoryBytes = int64_t{4} << 30;
 constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76;
+constexpr int kMemoryType = 2, kOrdinal = 9, kDeviceMemory = 2;
 constexpr unsigned kNonBlocking = 1;
 constexpr uint64_t kDefaultStream = 0;
 
@@ -76,7 +78,9 @@ template <class Call>
 int in_context(const Call& call) {
   const std::lock_guard lock(driver().mutex);
   try {
-    if (pushed_contexts != 1) throw Fault(kInvalidContext, "a call with no context pushed, or with one left behind");
+    if (pushed_contexts < 1 || pushed_contexts > 2) {  // The program may have pushed it too.
+      throw Fault(kInvalidContext, "a call with no context pushed, or with several left behind");
+    }
     call(driver());
     return kSuccess;
   } catch (const Fault& fault) {
@@ -225,6 +229,18 @@ int cuMemFree_v2(uint64_t address) {
   return in_context([&](Driver& state) {
     state.memory.release(address);
     wait_on_host(state, state.streams.of_device());
+  });
+}
+
+int cuPointerGetAttributes(unsigned count, const int* attributes, void** answers, uint64_t address) {
+  return in_context([&](Driver& state) {
+    const bool on_device = GlobalMemory::covers(address);
+    if (on_device) static_cast<void>(state.memory.find(address, 0));
+    const auto ordinal = static_cast<int>(setting("PTX_MEMORY_OWNER", setting("PTX_OLD_DEVICES")));
+    for (unsigned i = 0; i < count; ++i) {
+      if (attributes[i] != kMemoryType && attributes[i] != kOrdinal) throw Fault(kNotSupported, "an unknown attribute");
+      *static_cast<int*>(answers[i]) = !on_device ? 0 : attributes[i] == kMemoryType ? kDeviceMemory : ordinal;
+    }
   });
 }
 

@@ -82,18 +82,18 @@ void move_values(const Instruction& one, Lanes* registers, Mask lanes, std::byte
 uint64_t GlobalMemory::allocate(size_t bytes) {
   regions_.push_back(std::make_unique<Region>(bytes));
   allocated_ += static_cast<int64_t>(bytes);
-  return regions_.size() << kOffsetBits;
+  return (kFirstRegion + regions_.size() - 1) << kOffsetBits;
 }
 
 void GlobalMemory::release(uint64_t address) {
   const int64_t bytes = std::ssize(find(address, 1).bytes);
   if (offset_of(address) != 0) fail(kInvalidValue, "freeing the middle of an allocation");
   allocated_ -= bytes;
-  regions_[(address >> kOffsetBits) - 1].reset();
+  regions_[(address >> kOffsetBits) - kFirstRegion].reset();
 }
 
 Region& GlobalMemory::find(uint64_t address, size_t bytes) const {
-  const uint64_t index = (address >> kOffsetBits) - 1;
+  const uint64_t index = (address >> kOffsetBits) - kFirstRegion;
   if (index >= regions_.size() || !regions_[index] || offset_of(address) + bytes > regions_[index]->bytes.size()) {
     fail(kIllegalAddress, "global access out of bounds");
   }

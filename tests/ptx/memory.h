@@ -44,10 +44,13 @@ struct Access {
   bool writes;
 };
 
-/// Allocations lie so far apart that no overrun reaches another, and no address is given out twice.
+/// Allocations lie so far apart that no overrun reaches another, and no address is given out twice. They lie above
+/// all of the host's memory, so that the host crashes if it follows a pointer to one.
 class GlobalMemory {
  public:
   static constexpr int kOffsetBits = 36;
+  static constexpr uint64_t kFirstRegion = uint64_t{1} << (57 - kOffsetBits);
+  static bool covers(uint64_t address) { return address >> kOffsetBits >= kFirstRegion; }
   static uint64_t offset_of(uint64_t address) { return address & ((uint64_t{1} << kOffsetBits) - 1); }
 
   uint64_t allocate(size_t bytes);

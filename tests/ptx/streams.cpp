@@ -15,6 +15,7 @@ uint64_t Streams::create_event() {
 }
 
 Queued Streams::enqueue(uint64_t stream) {
+  if (stream == 1) stream = 0;
   Clock& clock = of_stream(stream);
   const Work work{stream, clock.place_in(stream) + 1};
   clock.follow(host_);
@@ -28,7 +29,7 @@ void Streams::wait_for_event(uint64_t stream, uint64_t event) { of_stream(stream
 
 Clock& Streams::of_stream(uint64_t stream) {
   if (stream >= streams_.size()) throw Fault(kInvalidHandle, "an unknown stream");
-  return streams_[stream];
+  return streams_[stream == 1 ? 0 : stream];
 }
 
 Clock& Streams::of_event(uint64_t event) {

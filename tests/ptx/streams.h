@@ -9,8 +9,8 @@
 
 namespace nearkit::ptx {
 
-/// Stream 0 is the default stream. No stream waits for another by itself. The host's threads share one clock, since
-/// nothing here can see how they wait for each other.
+/// Stream 0 is the legacy default stream, which 1 names too, and 2 is the per-thread one. No stream waits for another
+/// by itself. The host's threads share one clock, since nothing here can see how they wait for each other.
 class Streams {
  public:
   uint64_t create_stream();
@@ -33,7 +33,7 @@ class Streams {
  private:
   static constexpr uint64_t kFirstEvent = uint64_t{1} << 32;  // So that no event passes for a stream.
 
-  std::vector<Clock> streams_ = std::vector<Clock>(1), events_;
+  std::vector<Clock> streams_ = std::vector<Clock>(3), events_;
   Clock host_;
 };
 

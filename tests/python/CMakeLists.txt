@@ -10,3 +10,7 @@ foreach(file IN LISTS files)
   add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endforeach()
+if(TARGET nearkit_ptx)
+  set_tests_properties(python.cuda PROPERTIES
+                       ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:nearkit_ptx>)
+endif()

@@ -15,17 +15,35 @@ inline Expr count_bits(const Expr& word) {
   return cast<int32_t>(((nibbles + (nibbles >> 4)) & bytes_of(0x0f)) * bytes_of(1) >> 56);
 }
 
-/// A row is listed if it has `least` marks or more. Its pairs end where the running sum stands.
+/// A row's panels are cut into stretches of `span`, so that no thread walks far. They are numbered row after row.
+struct Stretches {
+  ImageParam marks;
+  Expr span, in_row = (extent(marks, 1) + span - 1) / span;
+
+  [[nodiscard]] Expr row_of(const Expr& stretch) const {
+    return unsafe_promise_clamped(stretch / in_row, 0, extent(marks) - 1);
+  }
+  [[nodiscard]] Expr first_panel(const Expr& stretch) const { return stretch % in_row * span; }
+
+  /// A short last stretch is filled up with no marks.
+  [[nodiscard]] Expr word(const Expr& stretch, const Expr& i) const {
+    const Expr at = first_panel(stretch) + i, last = extent(marks, 1) - 1;
+    return select(at <= last, marks(row_of(stretch), unsafe_promise_clamped(min(at, last), 0, last)), 0);
+  }
+};
+
+/// A stretch is listed if it has `least` marks or more. Its pairs end where the running sum stands.
 struct MarkCounts {
   Func count{"count"};
   RunningSums ends;
   RDom panels;
 };
 
-inline MarkCounts count_marks(const ImageParam& marks, const Expr& least) {
-  MarkCounts s{.ends = {}, .panels = RDom(0, extent(marks, 1))};
-  s.count(row) += count_bits(marks(row, s.panels));
-  s.ends = running_sums([&](const Expr& i) { return select(s.count(i) >= least, s.count(i), 0); }, extent(marks));
+inline MarkCounts count_marks(const Stretches& in, const Expr& least) {
+  MarkCounts s{.ends = {}, .panels = RDom(0, in.span)};
+  s.count(row) += count_bits(in.word(row, s.panels));
+  s.ends = running_sums([&](const Expr& i) { return select(s.count(i) >= least, s.count(i), 0); },
+                        extent(in.marks) * in.in_row);
   return s;
 }
 
@@ -36,8 +54,8 @@ struct PairList {
   RDom panels;
 };
 
-inline PairList list_pairs(const ImageParam& marks, const ImageParam& ends, const Expr& first) {
-  PairList s{.owner = {}, .panels = RDom(0, extent(marks, 1))};
+inline PairList list_pairs(const Stretches& in, const ImageParam& ends, const Expr& first) {
+  PairList s{.owner = {}, .panels = RDom(0, in.span)};
   const Expr entry = first + row, listed = entry < ends(extent(ends) - 1);
   s.owner = position_in(ends, entry, listed);
   const Expr owner = clamp(s.owner.position(row), 0, extent(ends) - 1);
@@ -45,7 +63,7 @@ inline PairList list_pairs(const ImageParam& marks, const ImageParam& ends, cons
   // {The marks still to pass, the word that holds the entry's, its panel}.
   s.panels.where(listed);
   s.walk(row) = {cast<int32_t>(entry - sum_before(ends, owner)), cast<uint64_t>(0), 0};
-  const Expr word = marks(owner, s.panels), ahead = s.walk(row)[0], reached = ahead >= 0;
+  const Expr word = in.word(owner, s.panels), ahead = s.walk(row)[0], reached = ahead >= 0;
   s.walk(row) = {select(reached, ahead - count_bits(word), ahead), select(reached, word, s.walk(row)[1]),
                  select(reached, s.panels, s.walk(row)[2])};
 
@@ -55,7 +73,8 @@ inline PairList list_pairs(const ImageParam& marks, const ImageParam& ends, cons
   for (int half = kPanelCenters / 2; half > 0; half /= 2) {
     bit += select(count_bits(s.walk(row)[1] >> cast<uint64_t>(bit + half)) >= from_it, half, 0);
   }
-  s.pair(row) = {select(listed, owner, -1), select(listed, s.walk(row)[2] * kPanelCenters + bit, 0)};
+  const Expr position = (in.first_panel(owner) + s.walk(row)[2]) * kPanelCenters + bit;
+  s.pair(row) = {select(listed, in.row_of(owner), -1), select(listed, position, 0)};
   return s;
 }
 

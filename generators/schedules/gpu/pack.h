@@ -20,7 +20,7 @@ inline void schedule(algorithms::PackedRows& s) {
 inline void schedule(algorithms::PackedExtremes& s) {
   s.extremes.split(col, tile, col, 1).gpu_blocks(tile).gpu_threads(col);
   s.share.in().compute_at(s.extremes, tile).reorder(col, lane).gpu_threads(lane);
-  s.share.compute_at(s.share.in(), col).update().unroll(s.turns, 4);
+  s.share.compute_at(s.share.in(), col).update().unroll(s.turns, 16);
 }
 
 }  // namespace nearkit::gpu

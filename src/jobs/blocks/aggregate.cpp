@@ -44,7 +44,8 @@ namespace {
 void add_on_device(Context& context, const Summands& summands, const int32_t* labels, ClusterSums& sums) {
   const int64_t k = std::ssize(sums.counts());
   const Chunks chunks(context, summands.rows.count(),
-                      DeviceRows::footprint(summands.rows, false) + DeviceWeights::footprint(summands.weights) +
+                      DeviceRows::footprint(context, summands.rows, false) +
+                          DeviceWeights::footprint(summands.weights) +
                           DeviceSums::footprint(summands.rows.cols(), k, summands.most_limbs()) +
                           Footprint{.scratch = kBytes<int32_t>});
   DeviceRows rows(chunks, summands.rows, false);
@@ -103,10 +104,10 @@ AggregateResult aggregate(const MatrixView& data, const VectorView& labels, int6
   check_result_size("sums", k, data.cols());
 
   Storage<int32_t> label_copy;
-  const int32_t* checked = checked_labels(context, labels.column(), k, label_copy);
+  const int32_t* checked = checked_labels(context, context.on_host(labels.column()), k, label_copy);
   const Weights weights(context, options.weights, data.rows());
-  const Rows rows = Rows(data).on(context.target());
-  const Range range = check_values(context, "data", rows);
+  const Rows rows = Rows(reachable(context, data)).on(context.target());
+  const Range range = check_where_they_lie(context, "data", rows);
   return context.finish(detail::aggregate(context, {rows, range, weights, nullptr, data.rows()}, checked, k));
 }
 

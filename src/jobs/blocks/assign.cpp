@@ -16,7 +16,7 @@ Dataset dataset_for(Context& context, const MatrixView& data, Metric metric, con
   if (!context.on_gpu()) return make_dataset(context, data, metric, weights);
   check_center_metric(metric);
   check_shape("data", data);
-  Dataset dataset = unchecked_dataset(context, data, metric);
+  Dataset dataset = unchecked_dataset(context, reachable(context, data), metric);
   dataset.weights = Weights(context, weights, data.rows());
   return dataset;
 }
@@ -52,28 +52,40 @@ RowsToLabel::RowsToLabel(Context& context, const MatrixView& data, Metric metric
 
 RowsToLabel::~RowsToLabel() = default;
 
+void RowsToLabel::label_on_device(const Matrix<double>& centers, const LabelRoom& room, const DeviceArray* uploaded,
+                                  const std::function<void(const Block&, const Array&)>& measured) {
+  Queue& queue = device_->chunks.queue();
+  const DeviceArray all_distances = device_->chunks.scratch(ElementType::float64);
+  const auto deliver = [&](const Block& chunk, const DeviceArray& labels, const Array& exact) {
+    if (room.distances != nullptr) {
+      const Array distances = all_distances.first(chunk.size);
+      device_->measure(chunk, exact, dataset.metric, labels.first(chunk.size), distances);
+      if (measured) measured(chunk, distances);
+      queue.deliver(distances, room.distances + chunk.begin);
+    }
+    queue.deliver(labels.first(chunk.size), room.labels + chunk.begin);
+  };
+  label_chunks(*device_, centers, deliver, uploaded);
+}
+
 std::vector<int32_t> RowsToLabel::labels(const Matrix<double>& centers) {
   if (!device_) return nearest_centers(context_, dataset, centers, methods_);
   std::vector<int32_t> all(dataset.rows());
-  label_chunks(*device_, centers, [&](const Block& chunk, const DeviceArray& found, const Array&) {
-    found.download(&all[chunk.begin], chunk.size);
-  });
+  label_on_device(centers, {all.data()});
   return all;
 }
 
-AssignResult RowsToLabel::assign(const Matrix<double>& centers) {
+AssignResult RowsToLabel::assign(const Matrix<double>& centers, LabelRoom room) {
   if (!device_) return assign_on_host(context_, dataset, centers, methods_);
   AssignResult result;
-  result.labels.resize(dataset.rows());
-  result.distances.resize(dataset.rows());
-  const DeviceArray distances = device_->chunks.scratch(ElementType::float64);
+  if (room.labels == nullptr) {
+    result.labels.resize(dataset.rows());
+    result.distances.resize(dataset.rows());
+    room = {result.labels.data(), result.distances.data()};
+  }
   ExactSum inertia;
-  label_chunks(*device_, centers, [&](const Block& chunk, const DeviceArray& found, const Array& exact) {
-    device_->measure(chunk, exact, dataset.metric, found.first(chunk.size), distances.first(chunk.size));
-    inertia.add(context_.gpu(), dataset, distances.first(chunk.size), device_->chunks.ones(chunk),
-                device_->weights.load(chunk));
-    found.download(&result.labels[chunk.begin], chunk.size);
-    distances.download(&result.distances[chunk.begin], chunk.size);
+  label_on_device(centers, room, nullptr, [&](const Block& chunk, const Array& distances) {
+    inertia.add(context_.gpu(), dataset, distances, device_->chunks.ones(chunk), device_->weights.load(chunk));
   });
   result.inertia = unscale_inertia(dataset, inertia.value(dataset));
   return result;
@@ -88,11 +100,11 @@ std::vector<int32_t> nearest_centers(Context& context, const Dataset& dataset, c
 }
 
 AssignResult assign(const MatrixView& data, const MatrixView& centers, const AssignOptions& options,
-                    const Methods& methods) {
+                    const Methods& methods, const LabelRoom& room) {
   Context context(options.execution, "assign");
   context.tune_for(shape_kind(data.rows(), data.cols(), centers.rows()));
   RowsToLabel rows(context, data, options.metric, options.weights, centers.rows(), methods);
-  return context.finish(rows.assign(admit_for_assign(context, centers, rows.dataset)));
+  return context.finish(rows.assign(admit_for_assign(context, centers, rows.dataset), room));
 }
 
 AssignResult assign(const SparseView& data, const MatrixView& centers, const AssignOptions& options, bool measured) {

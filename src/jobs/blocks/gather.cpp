@@ -166,7 +166,8 @@ GatherResult gather_rows(const MatrixView& data, const VectorView& indices, cons
     if (!is_integer(indices.column().type())) refuse("indices", "the element type is not an integer type");
   }
   check_output(out, data, indices.size());
-  gather(context, data, indices.column(), out.data());
+  check_host_memory(context, "out", out.data());
+  gather(context, context.on_host(data), context.on_host(indices.column()), out.data());
   return context.finish(GatherResult{});
 }
 
@@ -177,6 +178,7 @@ ReconstructResult reconstruct(const MatrixView& data, const MatrixView& centers,
   std::optional<RowsToLabel> rows(std::in_place, context, data, options.metric, VectorView(), centers.rows());
   const Matrix<double> exact = admit_centers(context, "centers", centers, rows->dataset);
   check_output(out, data, data.rows());
+  check_host_memory(context, "out", out.data());
   claim_memory(context, rows->dataset, kBytes<int32_t>, center_bytes(kLabelingCopies + 1, exact.rows, exact.cols));
   const std::vector<int32_t> labels = rows->labels(exact);
   rows.reset();  // Which makes room on a device.

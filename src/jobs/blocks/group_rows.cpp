@@ -73,7 +73,7 @@ std::vector<int64_t> rank(std::vector<int64_t>& values, bool ordered) {
 GroupResult group_rows(Context& context, const VectorView& labels) {
   check_shape("labels", labels.column());
   context.require_memory(labels.size() * kGroupingRowBytes);
-  std::vector<int64_t> ranks = whole_numbers(context, labels.column());
+  std::vector<int64_t> ranks = whole_numbers(context, context.on_host(labels.column()));
   GroupResult groups;
   groups.ordered = std::is_sorted(ranks.begin(), ranks.end());
   groups.labels = rank(ranks, groups.ordered);

@@ -1,18 +1,14 @@
 #include "jobs/blocks/scan.h"
 
 #include <atomic>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "data/checks.h"
 #include "data/convert.h"
 #include "runtime/fault.h"
-#include "sums/block_scan.h"
-#include "sums/device_scan.h"
 
 namespace nearkit {
 namespace detail {
@@ -20,14 +16,6 @@ namespace {
 
 /// The blocks in one task, whose second pass finds its values in cache.
 constexpr int64_t kTaskBlocks = 16, kTaskValues = kTaskBlocks * kScanBlock;
-
-/// Whether every sum in a block is sure to be in range, from the sum before it and the kernel's magnitude bound.
-bool is_safe(int64_t offset, int64_t magnitude) {
-  return std::abs(static_cast<double>(offset)) + (static_cast<double>(magnitude) + 1) * kScanBlock < 0x1.fp62;
-}
-bool is_safe(double offset, int64_t magnitude) {
-  return std::abs(offset) + std::bit_cast<double>(magnitude) * kScanBlock < 0x1p1023;
-}
 
 int64_t add(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b)); }
 double add(double a, double b) { return a + b; }
@@ -58,10 +46,7 @@ class ParallelScan {
         rows_(view, element_type_of<T>()),
         out_(out),
         scan_(context.target()),
-        device_(context.on_gpu() ? std::optional<DeviceScan<T>>(std::in_place, context, view.rows(), kTaskValues)
-                                 : std::nullopt),
-        wave_tasks_(device_ ? device_->room() / kTaskValues : context.workers()),
-        offsets_(wave_tasks_ * kTaskBlocks),
+        offsets_(context.workers() * kTaskBlocks),
         magnitudes_(offsets_.size()),
         scratch_(context) {
     // Any thread may get the last task, and only this one has the recycler.
@@ -72,17 +57,9 @@ class ParallelScan {
     }
   }
 
-  void run() { device_ ? run_in_waves() : run_in_turns(); }
-
- private:
-  struct Scratch {
-    RowScratch rows;
-    Storage<T> values, sums;
-  };
-
   /// A thread does both passes of a task, and between them waits for its turn to add to the running sum. Tasks number
   /// themselves as they start and always pass the turn on, so that none waits for one that was cancelled or has failed.
-  void run_in_turns() {
+  void run() {
     T sum = 0;
     std::atomic<uint32_t> turn = 0;
     std::atomic<int64_t> started = 0;
@@ -115,24 +92,11 @@ class ParallelScan {
     if (first_fault.second) std::rethrow_exception(first_fault.second);
   }
 
-  /// On a device, the tasks only move and check the values, and one call does a pass over the whole wave.
-  void run_in_waves() {
-    T sum = 0;
-    for (int64_t begin = 0; begin < view_.rows(); begin += wave_tasks_ * kTaskValues) {
-      const int64_t count = std::min(wave_tasks_ * kTaskValues, view_.rows() - begin);
-      const auto pass = [&](auto step) {
-        context_.for_blocks(count, kTaskValues, [&](const Block& task, int worker) {
-          (this->*step)({task.index * kTaskBlocks, begin + task.begin, task.size}, scratch_[worker]);
-        });
-      };
-      const int64_t blocks = ceil_div(count, kScanBlock);
-      pass(&ParallelScan::find_totals);
-      device_->find_totals(blocks, offsets_.data(), magnitudes_.data());
-      for (int64_t i = 0; i < blocks; ++i) sum = add(sum, std::exchange(offsets_[i], sum));
-      device_->write_sums(blocks, offsets_.data());
-      pass(&ParallelScan::write_sums);
-    }
-  }
+ private:
+  struct Scratch {
+    RowScratch rows;
+    Storage<T> values, sums;
+  };
 
   /// The task's values, dense and filled up to whole blocks with zeros.
   const T* load(const Block& task, Scratch& scratch) const {
@@ -158,7 +122,6 @@ class ParallelScan {
       }
     }
     const int64_t blocks = ceil_div(task.size, kScanBlock);
-    if (device_) return device_->values().upload(values, blocks * kScanBlock, task.index * kScanBlock);
     scan_.totals(values, blocks, &offsets_[task.index], &magnitudes_[task.index]);
   }
 
@@ -167,11 +130,7 @@ class ParallelScan {
     const int64_t blocks = ceil_div(task.size, kScanBlock);
     const bool whole = task.size % kScanBlock == 0;
     T* sums = whole ? &out_[task.begin] : scratch.sums.reserve(blocks * kScanBlock);
-    if (device_) {
-      device_->sums().download(sums, task.size, task.index * kScanBlock);
-    } else {
-      scan_.sums(values, blocks, &offsets_[task.index], sums);
-    }
+    scan_.sums(values, blocks, &offsets_[task.index], sums);
     if (!whole) std::copy_n(sums, task.size, &out_[task.begin]);
     for (int64_t i = 0; i < blocks; ++i) {
       const int64_t at = i * kScanBlock;
@@ -186,8 +145,6 @@ class ParallelScan {
   Rows rows_;
   std::span<T> out_;
   BlockScan<T> scan_;
-  std::optional<DeviceScan<T>> device_;
-  int64_t wave_tasks_;
   Vector<T> offsets_;  // Each block's total after the first pass, and then the sum before it.
   Vector<int64_t> magnitudes_;
   PerWorker<Scratch> scratch_;
@@ -204,26 +161,33 @@ void check_apart(const MatrixView& values, std::span<const std::byte> sums) {
 template <class T>
 ScanResult scan_once(const VectorView& values, std::span<T> sums, const ScanOptions& options) {
   Context context(options.execution, "inclusive_scan");
-  scan(context, values, sums);
+  context.on_gpu() ? scan_on_device(context, values, sums) : scan(context, values, sums);
   return context.finish(ScanResult{});
 }
 
 }  // namespace
 
 template <class T>
-void scan(Context& context, const VectorView& values, std::span<T> sums) {
+bool check_scan(const VectorView& values, std::span<T> sums) {
   if (std::ssize(sums) != values.size()) {
     refuse("sums", "there is room for ", sums.size(), " sums of ", values.size(), " values");
   }
-  if (sums.empty()) return;
+  if (sums.empty()) return false;
   check_shape("values", values.column());
   if (std::is_integral_v<T> && !is_integer(values.column().type())) {
     refuse("values", "floating-point values need float64 sums, not int64");
   }
   check_apart(values.column(), std::as_bytes(sums));
-  ParallelScan<T>(context, values.column(), sums).run();
+  return true;
 }
 
+template <class T>
+void scan(Context& context, const VectorView& values, std::span<T> sums) {
+  if (check_scan(values, sums)) ParallelScan<T>(context, values.column(), sums).run();
+}
+
+template bool check_scan(const VectorView&, std::span<int64_t>);
+template bool check_scan(const VectorView&, std::span<double>);
 template void scan(Context&, const VectorView&, std::span<int64_t>);
 template void scan(Context&, const VectorView&, std::span<double>);
 

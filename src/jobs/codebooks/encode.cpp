@@ -81,20 +81,32 @@ int64_t count_centers(const MatrixView& centers, int64_t subspaces, int64_t widt
   return k;
 }
 
-/// One slice after another goes to the device. `keep` gets a chunk's labels, and the number of their slice.
-void encode_on_device(Context& context, const MatrixView& data, const Matrix<double>& centers, int64_t subspaces,
-                      const std::function<void(const Block&, int64_t slice, const std::vector<int32_t>&)>& keep) {
-  const int64_t k = centers.rows / subspaces, width = centers.cols;
-  for (int64_t slice = 0; slice < subspaces; ++slice) {
-    context.report({"encode", slice * data.rows() / subspaces, data.rows()});
-    Dataset rows = unchecked_dataset(context, slice_of(data, slice, width), Metric::l2);
-    DeviceDataset device(context, rows, k, Methods::from_environment(), labelling_footprint(rows, k));
-    rows.include(
-        device.rows.measure([&](const Block&) { check_values(context, "data", Rows(data), square_limit(width)); }));
-    label_chunks(device, admit_centers(context, "centers", row_range(centers, slice * k, k), rows),
-                 [&](const Block& chunk, const DeviceArray& labels, const Array&) {
-                   keep(chunk, slice, labels.download<int32_t>(chunk.size));
-                 });
+/// One slice after another of a block of rows is labelled, and one kernel then turns all their labels into codes.
+/// `codes` is the caller's memory, as an array of the host.
+void encode_on_device(Context& context, const MatrixView& given, const Matrix<double>& centers, const Array& codes) {
+  const MatrixView data = reachable(context, given);
+  const int64_t subspaces = codes.cols(), k = centers.rows / subspaces, width = centers.cols;
+  const Range range = check_where_they_lie(context, "data", Rows(data).on(context.target()), square_limit(width));
+  const int64_t row_bytes = subspaces * (kBytes<int32_t> + element_size(codes.type));
+  const int64_t step = std::min(std::min(device_room(context) / 4, kMaxArrayBytes) / row_bytes + 1, data.rows());
+  Queue& queue = *context.gpu().queue;
+  for (int64_t begin = 0; begin < data.rows(); begin += step) {
+    const int64_t count = std::min(step, data.rows() - begin);
+    const DeviceArray labels(queue, ElementType::int32, subspaces * count);
+    for (int64_t slice = 0; slice < subspaces; ++slice) {
+      context.report({"encode", begin + slice * count / subspaces, data.rows()});
+      Dataset rows = unchecked_dataset(context, slice_of(row_range(data, begin, count), slice, width), Metric::l2);
+      rows.include(range);
+      DeviceDataset device(context, rows, k, Methods::from_environment(),
+                           labelling_footprint(rows, k) + Footprint{.fixed = step * row_bytes});
+      label_chunks(device, admit_centers(context, "centers", row_range(centers, slice * k, k), rows),
+                   [&](const Block& chunk, const DeviceArray& found, const Array&) {
+                     queue.copy(found.first(chunk.size), labels.part(slice * count + chunk.begin, chunk.size));
+                   });
+    }
+    const DeviceArray narrow(queue, codes.type, subspaces * count);
+    convert(context.gpu(), labels.view({{subspaces, count}, {count, 1}}), narrow.matrix(count, subspaces));
+    queue.deliver(narrow.all(), const_cast<void*>(codes.part(1, begin, count).data));
   }
 }
 
@@ -116,15 +128,12 @@ EncodeResult encode_as(const MatrixView& data, const MatrixView& centers, int64_
                        scratch_bytes(busy, data.rows(), width));
   Context context(outer, {.threads = outer.workers(), .host_only = true, .reports = true});
 
-  plain_dataset(context, "centers", centers, Metric::l2);
+  const MatrixView given = context.on_host(centers);
+  plain_dataset(context, "centers", given, Metric::l2);
   Matrix<double> values{centers.rows(), width, std::vector<double>(centers.rows() * width)};
-  convert_rows(centers, 0, centers.rows(), ElementType::float64, values.values.data());
+  convert_rows(given, 0, centers.rows(), ElementType::float64, values.values.data());
   if (outer.on_gpu()) {
-    encode_on_device(outer, data, values, subspaces,
-                     [&](const Block& chunk, int64_t slice, const std::vector<int32_t>& labels) {
-                       for (int i = 0; i < chunk.size; ++i)
-                         codes[(chunk.begin + i) * subspaces + slice] = static_cast<Code>(labels[i]);
-                     });
+    encode_on_device(outer, data, values, Array::matrix(codes.data(), data.rows(), subspaces));
     return outer.finish(EncodeResult{});
   }
 

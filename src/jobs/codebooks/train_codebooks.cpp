@@ -45,7 +45,7 @@ CodebookResult train_codebooks(const MatrixView& data, int64_t subspaces, int64_
   const Dataset dataset = make_dataset(context, data, Metric::l2, options.weights);
 
   const auto columns = [&](int64_t slice) {
-    return dataset.collapsed(context.target(), slice_of(data, slice, width), nullptr);
+    return dataset.collapsed(context.target(), slice_of(dataset.raw.view(), slice, width), nullptr);
   };
   const auto least = [&](int threads) { return least_fit_bytes(columns(0), data.rows(), k, threads); };
   claim_memory(context, dataset, 0, center_bytes(1, subspaces * k, width + 1));

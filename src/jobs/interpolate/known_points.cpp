@@ -49,6 +49,7 @@ double squared_limit(double distance) {
 
 Dataset check_coordinates(Context& context, std::string_view name, const MatrixView& view, bool lonlat) {
   check_shape(name, view);
+  check_host_memory(context, name, view.data());
   if (lonlat && view.cols() != 2) {
     refuse(name, "there are ", view.cols(), " columns, but longitude and latitude are 2");
   }
@@ -78,6 +79,8 @@ KnownPoints::KnownPoints(Context& context, const MatrixView& points, const Matri
       lonlat(options.lonlat) {
   check_options(options);
   check_shape("points", points);
+  check_host_memory(context, "points", points.data());
+  check_host_memory(context, "values", caller_values.data());
   const int64_t rows = points.rows();
   if (rows > PointTree::kMostRows) refuse("points", rows, " rows are more than 2^31 - 1");
   if (caller_values.rows() != rows) refuse("values", "there are ", caller_values.rows(), " rows for ", rows, " points");

@@ -27,15 +27,31 @@ Operand float_operand(const std::string& name, const ArrayView& view, int64_t fi
   return operand;
 }
 
+/// A device takes a block of threads for each row, and needs large tiles to repay its waits. Those that go up are
+/// smaller. Its free memory plays no part, since the sizes change the last bits.
+KlPlan plan_for(Context& context, const KLOptions& options, const Operand& logp) {
+  if (!context.on_gpu()) return {options, context.target(), {}, logp.cols()};
+  constexpr int64_t kMostValueBytes = 64, kLeastValues = 4096;
+  context.require_memory(kMostValueBytes * kLeastValues);
+  const bool resident = context.on_device(logp.start_of({}).data());
+  const int64_t room = context.memory_limit() > 0 ? context.memory_limit() : context.gpu().device->info().memory / 2;
+  const int64_t values = std::min<int64_t>(room / kMostValueBytes, resident ? 1 << 26 : 1 << 22);
+  const KlSizes sizes{.tile_values = values,
+                      .tile_rows = std::min<int64_t>(values / 8, 1 << 15),
+                      .piece_values = std::min<int64_t>(values, 1 << 18),
+                      .narrow_cols = 128};
+  return {options, context.gpu(), sizes, logp.cols(), resident};
+}
+
 /// One call: its checks, and the walk over blocks of rows, each of which has a reference in memory.
 class Divergence {
  public:
   Divergence(const ArrayView& logp, const KLOptions& options)
       : options_(options),
         context_(options.execution, kStage),
-        logp_(float_operand("logp", logp)),
+        logp_(float_operand("logp", logp).reachable(context_)),
         row_shape_(logp.shape().begin(), logp.shape().end() - 1),
-        plan_{options, context_.kernel_target(), context_.on_gpu() ? kKlDeviceSizes : KlSizes{}, logp_.cols()},
+        plan_(plan_for(context_, options, logp_)),
         rooms_(context_) {
     check_options();
     read_mask();
@@ -56,7 +72,7 @@ class Divergence {
     for (int64_t first = 0; first < rows; first += block_rows) {
       context_.report({kStage, first, rows});
       const int64_t count = std::min(block_rows, rows - first);
-      run_block(reference(first, count), first, count);
+      run_block(reference(first, count).reachable(context_), first, count);
     }
     context_.report({kStage, rows, rows});
 
@@ -141,7 +157,7 @@ class Divergence {
     std::vector<int64_t> shape = mask.shape(), strides = mask.strides_bytes();
     shape.push_back(1);
     strides.push_back(0);
-    const Operand column("mask", {mask.data(), mask.type(), shape, strides});
+    const Operand column = Operand("mask", {mask.data(), mask.type(), shape, strides}).on_host(context_);
     context_.require_memory(rows);
     uint8_t* keep = keep_.reserve(rows);
     Storage<std::byte> scratch;
@@ -163,13 +179,9 @@ class Divergence {
     first_kept_ = std::find(keep, keep + rows, 1) - keep;
   }
 
-  /// float64 has every kernel on every target.
   [[nodiscard]] ElementType first_type(const Operand& reference) const {
-    const bool single =
-        logp_.type() != ElementType::float64 && reference.type() != ElementType::float64 &&
-        (!options_.logits || Kernel<kernels::KlLogitSums>::exists(plan_.target, ElementType::float32)) &&
-        (plan_.gradient == nullptr || Kernel<kernels::KlGradient>::exists(plan_.target, ElementType::float32));
-    return single ? ElementType::float32 : ElementType::float64;
+    const bool single = logp_.type() != ElementType::float64 && reference.type() != ElementType::float64;
+    return single && plan_.has_kernels(ElementType::float32) ? ElementType::float32 : ElementType::float64;
   }
 
   void run_block(const Operand& reference, int64_t first, int64_t count) {
@@ -206,7 +218,8 @@ class Divergence {
   KlTotals run_tile(const KlTiles::Task& task, ElementType type, KlTiles& room) {
     const Window& tile = task.tile;
     const auto kept = [&](int64_t i) { return task.keep == nullptr || task.keep[i] != 0; };
-    if (task.keep != nullptr && std::memchr(task.keep, 1, tile.rows) == nullptr) {
+    const bool any_kept = task.keep == nullptr || std::memchr(task.keep, 1, tile.rows) != nullptr;
+    if (!any_kept && (plan_.gradient == nullptr || !context_.on_device(plan_.gradient))) {
       const int64_t row_bytes = tile.cols * element_size(plan_.gradient_type);
       if (plan_.gradient == nullptr) return {};
       std::memset(static_cast<std::byte*>(plan_.gradient) + tile.row * row_bytes, 0, tile.rows * row_bytes);
@@ -218,10 +231,10 @@ class Divergence {
     for (int64_t i = 0; !std::isfinite(totals.sum) && i < tile.rows; ++i) {
       if (kept(i) && !(values[i] > -HUGE_VAL)) refuse_row(task, tile.row + i);
     }
-    if (!options_.logits && starts_stretch(tile)) {
+    if (any_kept && !options_.logits && starts_stretch(tile)) {
       int64_t first = 0;
       while (!kept(first)) ++first;
-      totals.include(room.inspect(task, tile.row + first, context_.target(), type));
+      totals.include(room.inspect(task, tile.row + first, type));
     }
     for (int64_t i = 0; !result_.rows.empty() && i < tile.rows; ++i)
       result_.rows[tile.row + i] = kept(i) ? values[i] : 0;
@@ -235,13 +248,14 @@ class Divergence {
   }
 
   /// Finds out why a row has no value.
-  [[noreturn]] void refuse_row(const KlTiles::Task& task, int64_t row) const {
-    Storage<std::byte> scratch;
+  [[noreturn]] void refuse_row(const KlTiles::Task& task, int64_t row) {
+    Storage<double> scratch;
     for (const Operand* input : task.inputs) {
       bool any_finite = false;
       for (int64_t piece = 0; piece < plan_.pieces; ++piece) {
         const Window window = plan_.piece({row, 1}, piece);
-        const auto* values = static_cast<const double*>(input->copy(window, ElementType::float64, scratch).data);
+        double* values = scratch.reserve(window.cols);
+        convert_rows(context_.on_host(input->start_of(window)), 0, 1, ElementType::float64, values);
         for (int64_t i = 0; i < window.cols; ++i) {
           any_finite |= values[i] > -HUGE_VAL;
           if (values[i] < HUGE_VAL) continue;

@@ -5,6 +5,7 @@
 
 #include "data/checks.h"
 #include "data/convert.h"
+#include "data/device_views.h"
 #include "runtime/fault.h"
 
 namespace nearkit::detail {
@@ -49,14 +50,35 @@ Operand::Operand(std::string name, const ArrayView& view, int64_t first_row)
   run_ = {view.data(), view.type(), inner.extent, view.shape().back(), inner.stride, view.strides_bytes().back()};
 }
 
-bool Operand::overlaps(const void* data, size_t bytes) const {
+std::span<const std::byte> Operand::reach() const {
   std::vector<Axis> axes = outer_;
   axes.push_back({run_.rows(), run_.row_stride_bytes()});
   axes.push_back({run_.cols(), run_.col_stride_bytes()});
-  auto begin = reinterpret_cast<uintptr_t>(run_.data()), end = begin + element_size(type());
+  const auto *begin = static_cast<const std::byte*>(run_.data()), *end = begin + element_size(type());
   for (const Axis& axis : axes) (axis.stride < 0 ? begin : end) += (axis.extent - 1) * axis.stride;
-  const auto other = reinterpret_cast<uintptr_t>(data);
-  return other < end && begin < other + bytes;
+  return {begin, end};
+}
+
+bool Operand::overlaps(const void* data, size_t bytes) const {
+  const auto begin = reinterpret_cast<uintptr_t>(reach().data()), other = reinterpret_cast<uintptr_t>(data);
+  return other < begin + reach().size() && begin < other + bytes;
+}
+
+Operand Operand::on_host(Context& context) const {
+  if (!context.on_device(run_.data())) return *this;
+  const std::span all = reach();
+  const std::byte* first =
+      context.download(all.data(), std::ssize(all)) + (static_cast<const std::byte*>(run_.data()) - all.data());
+  Operand copy = *this;
+  copy.run_ = {first, type(), run_.rows(), run_.cols(), run_.row_stride_bytes(), run_.col_stride_bytes()};
+  return copy;
+}
+
+Operand Operand::reachable(Context& context) const {
+  const auto is_whole = [&](int64_t stride) { return stride % element_size(type()) == 0; };
+  const bool readable = suits_kernels(row_range(run_, 0, 1)) && is_whole(run_.row_stride_bytes()) &&
+                        std::ranges::all_of(outer_, is_whole, &Axis::stride);
+  return readable ? *this : on_host(context);
 }
 
 MatrixView Operand::start_of(const Window& window) const {
@@ -75,13 +97,13 @@ MatrixView Operand::start_of(const Window& window) const {
           run_.col_stride_bytes()};
 }
 
-std::optional<Array> Operand::in_place(const Window& window, bool dense) const {
+std::optional<Array> Operand::in_place(const Window& window) const {
   const MatrixView view = start_of(window);
   const int64_t size = element_size(type()), least = window.cols * size;
   const int64_t stride = window.rows == 1 ? least : view.row_stride_bytes();
   if (view.rows() < window.rows || (view.col_stride_bytes() != size && window.cols > 1) ||
       reinterpret_cast<uintptr_t>(view.data()) % size != 0 || stride % size != 0 || stride < least ||
-      stride > (dense ? least : INT32_MAX)) {
+      stride > INT32_MAX) {
     return std::nullopt;
   }
   return Array(view.data(), type(), {{window.cols}, {window.rows, stride / size}});

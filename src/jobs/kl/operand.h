@@ -7,7 +7,7 @@
 
 #include "nearkit/array_view.h"
 #include "runtime/array.h"
-#include "runtime/storage.h"
+#include "runtime/context.h"
 
 namespace nearkit::detail {
 
@@ -34,8 +34,16 @@ class Operand {
   /// Whether any of these bytes lie between the first and the last of the array's.
   [[nodiscard]] bool overlaps(const void* data, size_t bytes) const;
 
-  /// The window where it lies, if a kernel can read it there. With `dense`, only if there are no gaps between its rows.
-  [[nodiscard]] std::optional<Array> in_place(const Window& window, bool dense) const;
+  /// The window where it lies, if a kernel can read it there.
+  [[nodiscard]] std::optional<Array> in_place(const Window& window) const;
+
+  /// The window's first rows, as far as they are evenly spaced.
+  [[nodiscard]] MatrixView start_of(const Window& window) const;
+
+  /// The same values where the host can read them, as Context::on_host has them.
+  [[nodiscard]] Operand on_host(Context& context) const;
+  /// The same only if they lie on the device, and its kernels cannot read a row of them.
+  [[nodiscard]] Operand reachable(Context& context) const;
 
   /// A dense copy in float32 or float64, whichever holds the values.
   Array copy(const Window& window, ElementType type, Storage<std::byte>& scratch) const;
@@ -45,8 +53,8 @@ class Operand {
     int64_t extent, stride;
   };
 
-  /// The window's first rows, as far as they are evenly spaced.
-  [[nodiscard]] MatrixView start_of(const Window& window) const;
+  /// From the first of its bytes to the last, with the gaps.
+  [[nodiscard]] std::span<const std::byte> reach() const;
 
   std::string name_;
   MatrixView run_;           // The first evenly spaced rows.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "jobs/kl/device_operand.h"
+
 namespace nearkit::detail {
 namespace {
 
@@ -33,7 +35,7 @@ KlTotals totals_of(const double* values, int64_t count) {
 }  // namespace
 
 int64_t KlTiles::bytes(const KlPlan& plan, int64_t rows) {
-  const int64_t copies = plan.gradient == nullptr ? 2 : 3;
+  const int64_t copies = plan.resident ? 0 : plan.gradient == nullptr || plan.on_gpu() ? 2 : 3;
   return (kFields * slots(plan, rows) + copies * rows * std::min(plan.cols, plan.piece_cols)) * int64_t{sizeof(double)};
 }
 
@@ -48,20 +50,16 @@ KlTotals KlTiles::run(const Task& task, ElementType type) {
   return found;
 }
 
-KlTotals KlTiles::inspect(const Task& task, int64_t row, Target host, ElementType type) {
-  if (!Kernel<kernels::KlNormalizers>::exists(host, type)) type = ElementType::float64;
-  const Kernel<kernels::KlNormalizers> normalizers(host, type);
-  held_ = {};
+KlTotals KlTiles::inspect(const Task& task, int64_t row, ElementType type) {
+  if (!Kernel<kernels::KlNormalizers>::exists(task.plan.target, type)) type = ElementType::float64;
   KlTotals found;
   std::array<double, 2> masses{};
   for (int64_t piece = 0; piece < task.plan.pieces; ++piece) {
     const Window window = task.plan.piece({row, 1}, piece);
-    const auto input = [&](int i) {
-      const std::optional<Array> given = task.inputs[i]->in_place(window, false);
-      return given && given->type == type ? *given : task.inputs[i]->copy(window, type, scratch_[i]);
-    };
-    std::array<std::array<double, 1>, 2> tops, sums;
-    normalizers({input(0), input(1), std::span(tops[0]), std::span(tops[1]), std::span(sums[0]), std::span(sums[1])});
+    const Array x = read(task, 0, window, type), y = read(task, 1, window, type);
+    std::array<std::array<double, 1>, 2> tops{}, sums{};
+    Kernel<kernels::KlNormalizers>(task.plan.target, type)
+        .with_transfers({x, y, std::span(tops[0]), std::span(tops[1]), std::span(sums[0]), std::span(sums[1])});
     for (int i = 0; i < 2; ++i) {
       found.top = std::max(found.top, tops[i][0]);
       masses[i] += std::exp(tops[i][0]) * sums[i][0];
@@ -71,37 +69,52 @@ KlTotals KlTiles::inspect(const Task& task, int64_t row, Target host, ElementTyp
   return found;
 }
 
+Array KlTiles::read(const Task& task, int input, const Window& window, ElementType type) {
+  const Operand& operand = *task.inputs[input];
+  held_ = {};
+  if (task.plan.on_gpu()) {
+    return window_on_device(task.plan.target, operand, window, type, device_scratch_[input], scratch_[input]);
+  }
+  const std::optional<Array> found = operand.type() == type ? operand.in_place(window) : std::nullopt;
+  return found ? *found : operand.copy(window, type, scratch_[input]);
+}
+
 std::array<Array, 2> KlTiles::read(const Task& task, const Window& window, ElementType type) {
   if (window == held_ && type == held_type_) return held_inputs_;
   const KlPlan& plan = task.plan;
+  // The kernels for 16-bit types give the same bits as for a float32 copy.
+  const ElementType own = task.inputs[0]->type();
+  const auto is_direct = [&](const Operand* input) {
+    return input->type() == own && input->in_place(window) &&
+           (!plan.on_gpu() || one_kernel_reads(input->start_of(window)));
+  };
+  const bool narrow = type == ElementType::float32 && own != type && plan.cols > plan.sizes.narrow_cols &&
+                      plan.has_kernels(own) && std::ranges::all_of(task.inputs, is_direct);
+  for (int i = 0; i < 2; ++i) held_inputs_[i] = read(task, i, window, narrow ? own : type);
   held_ = window;
   held_type_ = type;
-  const bool dense = plan.target.device != nullptr;
-  const std::array found{task.inputs[0]->in_place(window, dense), task.inputs[1]->in_place(window, dense)};
-  // Only the plain sums have kernels for 16-bit types, and they give the same bits as for a float32 copy.
-  if (found[0] && found[1] && found[0]->type == found[1]->type && type == ElementType::float32 &&
-      !plan.options.logits && plan.gradient == nullptr && plan.cols > plan.sizes.narrow_cols &&
-      Kernel<kernels::KlSums>::exists(plan.target, found[0]->type)) {
-    return held_inputs_ = {*found[0], *found[1]};
-  }
-  for (int i = 0; i < 2; ++i) {
-    held_inputs_[i] = found[i] && found[i]->type == type ? *found[i] : task.inputs[i]->copy(window, type, scratch_[i]);
-  }
   return held_inputs_;
 }
 
 template <class Pass>
 void KlTiles::for_pieces(const Pass& pass) {
   const Task& task = *task_;
-  const auto visit = [&](int64_t piece, KlTiles& room) {
-    pass(piece, room.read(task, task.plan.piece(task.tile, piece), type_), room);
+  const KlPlan& plan = task.plan;
+  const auto visit = [&](int64_t piece, int64_t count, KlTiles& room) {
+    std::array inputs = room.read(task, plan.piece(task.tile, piece, count), type_);
+    for (Array& input : inputs)
+      input = count == 1 ? input : input.shaped({{plan.piece_cols}, {count, plan.piece_cols}});
+    pass(piece, inputs, room);
   };
-  if (task.shared_row == nullptr) {
-    for (int64_t piece = 0; piece < task.plan.pieces; ++piece) visit(piece, *this);
-    return;
+  if (task.shared_row != nullptr) {
+    return task.shared_row->context.parallel(
+        plan.pieces, [&](int64_t piece, int worker) { visit(piece, 1, task.shared_row->rooms[worker]); });
   }
-  task.shared_row->context.parallel(task.plan.pieces,
-                                    [&](int64_t piece, int worker) { visit(piece, task.shared_row->rooms[worker]); });
+  const int64_t most = plan.on_gpu() ? plan.sizes.tile_values / plan.piece_cols : 1;
+  for (int64_t piece = 0, count = 0; piece < plan.pieces; piece += count) {
+    count = std::max<int64_t>(std::min(most, plan.cols / plan.piece_cols - piece), 1);
+    visit(piece, count, *this);
+  }
 }
 
 template <class Call>
@@ -121,7 +134,8 @@ void KlTiles::plain_sums() {
     const auto sums = kernel<kernels::KlSums>(inputs[0]);
     for (int d = 0; d < 2; ++d) {
       if (plan.weights[d] > 0)
-        sums.with_transfers({inputs[d], inputs[1 - d], plan.options.clip, field(direct ? kValues : kSums + d, piece)});
+        sums.with_transfers(
+            {inputs[d], inputs[1 - d], plan.options.clip, field(direct ? kValues : kSums + d, piece, inputs[0])});
     }
   });
   if (direct) return;
@@ -140,9 +154,9 @@ void KlTiles::plain_sums() {
 /// Each piece keeps its own tops, so that all passes round a lowered logit in the same way.
 void KlTiles::normalize() {
   for_pieces([&](int64_t piece, const std::array<Array, 2>& inputs, KlTiles&) {
-    kernel<kernels::KlNormalizers>(inputs[0]).with_transfers({inputs[0], inputs[1], field(kTops, piece),
-                                                              field(kTops + 1, piece), field(kScales, piece),
-                                                              field(kScales + 1, piece)});
+    const auto out = [&](int index) { return field(index, piece, inputs[0]); };
+    kernel<kernels::KlNormalizers>(inputs[0]).with_transfers(
+        {inputs[0], inputs[1], out(kTops), out(kTops + 1), out(kScales), out(kScales + 1)});
   });
   const int64_t pieces = task_->plan.pieces;
   const double limit =
@@ -183,8 +197,9 @@ void KlTiles::logit_sums() {
     for (int d = 0; d < 2; ++d) {
       if (plan.weights[d] == 0) continue;
       sums.with_transfers({inputs[d], inputs[1 - d],
-                           Array::matrix(field(d == 0 ? kTops : kReversed) + piece, 3, rows, slots_), plan.options.clip,
-                           field(kSums + d, piece), field(kClipped + d, piece)});
+                           Array::matrix(field(d == 0 ? kTops : kReversed) + piece, 3, inputs[0].rows(), slots_),
+                           plan.options.clip, field(kSums + d, piece, inputs[0]),
+                           field(kClipped + d, piece, inputs[0])});
     }
   });
   for (int64_t row = 0; row < rows; ++row) {
@@ -220,16 +235,19 @@ KlTotals KlTiles::totals() {
 void KlTiles::set_gradient_factors() {
   const KlPlan& plan = task_->plan;
   const double forward = plan.weights[0] * plan.gradient_weight, reverse = plan.weights[1] * plan.gradient_weight;
-  if (!plan.options.logits) {
-    for (int index = kTops; index <= kGap; ++index) *field(index) = 0;
-    *field(kSlope) = *field(kOffset) = forward;
-    *field(kPull) = reverse;
-    return;
-  }
-  for (int64_t row = 0; row < task_->tile.rows; ++row) {
-    const double offset =
-        forward * (field(kClipped)[row] - field(kSums)[row]) + reverse * (1 - field(kClipped + 1)[row]);
-    for (int64_t at = row; at < row + plan.pieces; ++at) {
+  const int64_t rows = has_row_factors() ? task_->tile.rows : 1, pieces = has_row_factors() ? plan.pieces : 1;
+  for (int64_t row = 0; row < rows; ++row) {
+    const bool masked = has_row_factors() && task_->keep != nullptr && task_->keep[row] == 0;
+    const double offset = !plan.options.logits ? 0
+                                               : forward * (field(kClipped)[row] - field(kSums)[row]) +
+                                                     reverse * (1 - field(kClipped + 1)[row]);
+    for (int64_t at = row; at < row + pieces; ++at) {
+      if (masked || !plan.options.logits) {
+        for (int index = kTops; index <= kGap; ++index) field(index)[at] = 0;
+        field(kSlope)[at] = field(kOffset)[at] = masked ? 0 : forward;
+        field(kPull)[at] = masked ? 0 : reverse;
+        continue;
+      }
       field(kSlope)[at] = forward * field(kScales)[at];
       field(kOffset)[at] = offset * field(kScales)[at];
       field(kPull)[at] = reverse * field(kScales + 1)[at];
@@ -240,31 +258,51 @@ void KlTiles::set_gradient_factors() {
 void KlTiles::write_gradient() {
   set_gradient_factors();
   const KlPlan& plan = task_->plan;
-  const bool logits = plan.options.logits;
-  const Kernel<kernels::KlGradient> gradient(plan.target, type_);
+  const bool by_rows = has_row_factors();
   for_pieces([&](int64_t piece, std::array<Array, 2> inputs, KlTiles& room) {
-    const Window window = plan.piece(task_->tile, piece);
-    const int64_t count = window.rows * window.cols, size = element_size(plan.gradient_type);
-    std::byte* place = static_cast<std::byte*>(plan.gradient) + (window.row * plan.cols + window.col) * size;
-    std::byte* out = type_ == plan.gradient_type ? place : room.scratch_[2].reserve(count * element_size(type_));
-    // Where all rows have the same factors, short ones are faster as one.
-    if (!logits && inputs[0].dims[1].stride == window.cols && inputs[1].dims[1].stride == window.cols) {
-      for (Array& input : inputs) input = {input.data, type_, {{count}, {1, count}}};
-    }
     const int64_t rows = inputs[0].rows(), cols = inputs[0].cols();
-    gradient.with_transfers(
-        {inputs[0], inputs[1], Array::matrix(field(kTops) + (logits ? piece : 0), 6, logits ? rows : 1, slots_),
-         plan.options.clip, int32_t{plan.weights[1] > 0}, Array(out, type_, {{cols}, {rows, cols}})});
-
-    if (type_ == ElementType::float32 && out != place) {
-      std::copy_n(reinterpret_cast<const float*>(out), count, reinterpret_cast<double*>(place));
-    } else if (out != place) {
-      std::copy_n(reinterpret_cast<const double*>(out), count, reinterpret_cast<float*>(place));
+    const int64_t first = task_->tile.row * plan.cols + piece * plan.piece_cols;
+    const Array place(static_cast<std::byte*>(plan.gradient) + first * element_size(plan.gradient_type),
+                      plan.gradient_type, {{cols}, {rows, cols}});
+    // Where all rows have the same factors, short ones are faster as one.
+    if (!by_rows && inputs[0].dims[1].stride == cols && inputs[1].dims[1].stride == cols) {
+      for (Array& input : inputs) input = input.shaped({{rows * cols}, {1, rows * cols}});
     }
-    for (int64_t row = 0; task_->keep != nullptr && row < window.rows; ++row) {
-      if (task_->keep[row] == 0) std::fill_n(place + row * window.cols * size, window.cols * size, std::byte{0});
-    }
+    const auto compute = [&](const Array& out) {
+      Kernel<kernels::KlGradient>(plan.target, inputs[0].type)
+          .with_transfers({inputs[0], inputs[1],
+                           Array::matrix(field(kTops) + (by_rows ? piece : 0), 6, by_rows ? rows : 1, slots_),
+                           plan.options.clip, int32_t{plan.weights[1] > 0},
+                           out.shaped({{inputs[0].cols()}, {inputs[0].rows(), inputs[0].cols()}})});
+    };
+    plan.on_gpu() ? write_on_device(std::ref(compute), place) : write_on_host(std::ref(compute), place, room);
   });
+}
+
+void KlTiles::write_on_host(const std::function<void(const Array&)>& compute, const Array& place, KlTiles& room) const {
+  const int64_t count = place.span(), row_bytes = place.cols() * element_size(place.type);
+  void* out = const_cast<void*>(place.data);
+  const void* found = type_ == place.type ? out : room.scratch_[2].reserve(count * element_size(type_));
+  compute({found, type_, {}});
+  if (found != out && type_ == ElementType::float32) {
+    std::copy_n(static_cast<const float*>(found), count, static_cast<double*>(out));
+  } else if (found != out) {
+    std::copy_n(static_cast<const double*>(found), count, static_cast<float*>(out));
+  }
+  for (int64_t row = 0; task_->keep != nullptr && row < place.rows(); ++row) {
+    if (task_->keep[row] == 0) std::fill_n(static_cast<std::byte*>(out) + row * row_bytes, row_bytes, std::byte{0});
+  }
+}
+
+void KlTiles::write_on_device(const std::function<void(const Array&)>& compute, const Array& place) const {
+  const Target target = task_->plan.target;
+  Queue& queue = *target.queue;
+  if (type_ == place.type && queue.holds(place.data)) return compute(queue.borrow(place.data, type_, {}));
+  const DeviceArray found(queue, type_, place.span());
+  compute(found.all());
+  const DeviceArray other = type_ == place.type ? DeviceArray() : DeviceArray(queue, place.type, place.span());
+  if (other.size() > 0) convert(target, found.matrix(1, found.size()), other.matrix(1, other.size()));
+  queue.deliver((other.size() > 0 ? other : found).all(), const_cast<void*>(place.data));
 }
 
 }  // namespace nearkit::detail

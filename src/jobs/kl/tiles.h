@@ -8,7 +8,7 @@
 #include "kernels/kl.h"
 #include "nearkit/kl.h"
 #include "runtime/context.h"
-#include "runtime/target.h"
+#include "runtime/device/array.h"
 
 namespace nearkit::detail {
 
@@ -16,14 +16,12 @@ namespace nearkit::detail {
 struct KlSizes {
   int64_t tile_values = 1 << 15;  // Both inputs of a tile stay in the second cache between its passes.
   int64_t tile_rows = 8192;
+  int64_t piece_values = tile_values;
   int64_t narrow_cols = 31;           // Up to here, rows go in the lanes.
   int64_t block_values = 1 << 26;     // Between two reports of progress.
   int64_t callback_values = 1 << 22;  // What a callback is asked for at a time.
   int64_t rows_to_share = 4;          // With fewer long rows than this for each thread, the threads share each row.
 };
-
-/// A device needs large calls to repay their transfers.
-constexpr KlSizes kKlDeviceSizes{.tile_values = 1 << 20, .narrow_cols = 0};
 
 /// What one call of kl_divergence computes, and how its rows are cut up.
 /// A tile is several whole rows, or one row that is cut into pieces.
@@ -32,6 +30,7 @@ struct KlPlan {
   Target target;
   KlSizes sizes;
   int64_t cols;
+  bool resident = false;  // Whether logp lies on the device.
   double gradient_weight = 1;
   void* gradient = nullptr;
   ElementType gradient_type = ElementType::float32;
@@ -40,12 +39,22 @@ struct KlPlan {
   std::array<double, 2> weights = options.symmetric                           ? std::array{0.5, 0.5}
                                   : options.direction == KLDirection::forward ? std::array{1.0, 0.0}
                                                                               : std::array{0.0, 1.0};
-  int64_t piece_cols = round_up(ceil_div(cols, ceil_div(cols, sizes.tile_values)), 64);
+  int64_t piece_cols = round_up(ceil_div(cols, ceil_div(cols, sizes.piece_values)), 64);
   int64_t pieces = ceil_div(cols, piece_cols);
-  int64_t tile_rows = std::clamp<int64_t>(sizes.tile_values / cols, 1, sizes.tile_rows);
+  int64_t tile_rows = pieces > 1 ? 1 : std::clamp<int64_t>(sizes.tile_values / cols, 1, sizes.tile_rows);
 
-  [[nodiscard]] Window piece(const Window& tile, int64_t index) const {
-    return {tile.row, tile.rows, index * piece_cols, std::min(piece_cols, cols - index * piece_cols)};
+  [[nodiscard]] bool on_gpu() const { return target.queue != nullptr; }
+
+  /// Whether the target has all that this call needs for a type. It always has for float64.
+  [[nodiscard]] bool has_kernels(ElementType type) const {
+    return Kernel<kernels::KlSums>::exists(target, type) &&
+           (!options.logits || Kernel<kernels::KlLogitSums>::exists(target, type)) &&
+           (gradient == nullptr || Kernel<kernels::KlGradient>::exists(target, type));
+  }
+
+  /// So many consecutive pieces.
+  [[nodiscard]] Window piece(const Window& tile, int64_t index, int64_t count = 1) const {
+    return {tile.row, tile.rows, index * piece_cols, std::min(count * piece_cols, cols - index * piece_cols)};
   }
 };
 
@@ -85,8 +94,8 @@ class KlTiles {
   /// float32 that may be an overflow. A row that holds NaN or +infinity is NaN.
   KlTotals run(const Task& task, ElementType type);
 
-  /// How far one row is from holding log-probabilities. It takes a pass of its own, on the host.
-  KlTotals inspect(const Task& task, int64_t row, Target host, ElementType type);
+  /// How far one row is from holding log-probabilities. It takes a pass of its own.
+  KlTotals inspect(const Task& task, int64_t row, ElementType type);
 
   /// The divergences that `run` found. Masked rows hold anything.
   [[nodiscard]] const double* values() const { return field(kValues); }
@@ -112,13 +121,14 @@ class KlTiles {
 
   static int64_t slots(const KlPlan& plan, int64_t rows) { return round_up(std::max(rows, plan.pieces), 8) + 8; }
   [[nodiscard]] double* field(int index) const { return fields_.data() + index * slots_; }
-  [[nodiscard]] Array field(int index, int64_t piece) const {
-    return Array::vector(field(index) + piece, task_->tile.rows);
+  [[nodiscard]] Array field(int index, int64_t piece, const Array& input) const {
+    return Array::vector(field(index) + piece, input.rows());
   }
 
-  /// Calls pass(piece, inputs, room) for every piece of the tile.
+  /// Calls pass(piece, inputs, room) for every piece of the tile. A device takes several whole ones at once, as rows.
   template <class Pass>
   void for_pieces(const Pass& pass);
+  Array read(const Task& task, int input, const Window& window, ElementType type);
   std::array<Array, 2> read(const Task& task, const Window& window, ElementType type);
   template <class Call>
   [[nodiscard]] Kernel<Call> kernel(const Array& input) const;
@@ -127,14 +137,21 @@ class KlTiles {
   void normalize();
   void logit_sums();
   KlTotals totals();
+  /// Whether each row has factors of its own. A device zeroes masked rows by them.
+  [[nodiscard]] bool has_row_factors() const {
+    return task_->plan.options.logits || (task_->plan.on_gpu() && task_->keep != nullptr);
+  }
   void set_gradient_factors();
   void write_gradient();
+  void write_on_host(const std::function<void(const Array&)>& compute, const Array& place, KlTiles& room) const;
+  void write_on_device(const std::function<void(const Array&)>& compute, const Array& place) const;
 
   const Task* task_ = nullptr;
   ElementType type_ = ElementType::float32;
   int64_t slots_ = 0;
   Storage<double> fields_;
   std::array<Storage<std::byte>, 3> scratch_;  // The two inputs and the gradient.
+  std::array<DeviceArray, 2> device_scratch_;
 
   /// What the inputs' scratch holds, so that a tile's passes convert it once.
   Window held_;

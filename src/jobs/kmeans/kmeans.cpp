@@ -265,13 +265,17 @@ KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const K
 KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions& options, const Methods& methods) {
   const Execution execution = execution_for(ranks, options.execution);
   Context context(execution, "checking");
-  const Extent extent = agree_on_extent(ranks, input, options.weights, ranks.size() > 1 ? hash_options(k, options) : 0);
+  Extent extent = agree_on_extent(ranks, input, options.weights, ranks.size() > 1 ? hash_options(k, options) : 0);
   check_options(options, k, extent.total_rows, extent.own.cols());
   if (computes_start(options) && (ranks.size() > 1 || input.source != nullptr)) {
     refuse_start(options.init, text("which needs all the rows in memory, and they are ",
                                     ranks.size() > 1 ? "spread over ranks" : "streamed"));
   }
   context.tune_for(shape_kind(extent.total_rows, extent.own.cols(), k));
+  // A start that is computed reads the rows on the host, and again and again.
+  if (input.source == nullptr) {
+    extent.own = computes_start(options) ? context.on_host(extent.own) : reachable(context, extent.own);
+  }
   Needs needs(context, ranks, extent.own, k, options);
   if (input.source != nullptr) input.chunk_rows = needs.plan_chunks(input.chunk_rows);
   std::unique_ptr<DeviceEngine> device;

@@ -1,8 +1,7 @@
 #include "jobs/neighbors/base.h"
 
-#include <mutex>
-
 #include "data/checks.h"
+#include "data/device_views.h"
 #include "jobs/blocks/gather.h"
 #include "runtime/fault.h"
 
@@ -64,13 +63,26 @@ Base base_with_holes(Context& context, const MatrixView& rows, Metric metric, co
 Base::Base(const Dataset& checked)
     : dataset(with_headroom(checked)), frame(dataset, checked.metric != Metric::cosine) {}
 
+Dataset searched_dataset(Context& context, std::string_view name, const MatrixView& rows, Metric metric) {
+  return rows.cols() > kMaxByteCols ? named_dataset(context, name, rows, metric)
+                                    : dataset_in_place(context, name, rows, metric);
+}
+
+Base Base::of(Context& context, const Dataset& checked) {
+  if (!context.on_device(checked.raw.view().data())) return Base(checked);
+  Storage<std::byte> room;
+  Base base(sample_from_device(context, checked, room));
+  base.dataset = base.dataset.collapsed(context.target(), checked.raw.view(), nullptr);
+  return base;
+}
+
 Base Base::of(Context& context, const MatrixView& rows, Metric metric, const VectorView& allowed) {
   try {
-    return Base(named_dataset(context, "base", rows, metric));
+    return of(context, searched_dataset(context, "base", rows, metric));
   } catch (const InvalidInput& error) {
     if (!error.row() || allowed.size() == 0) throw;
   }
-  return base_with_holes(context, rows, metric, Mask(context, allowed, rows.rows()));
+  return base_with_holes(context, context.on_host(rows), metric, Mask(context, allowed, rows.rows()));
 }
 
 Base Base::unread(Context& context, const MatrixView& rows, const Dataset& queries) {
@@ -110,23 +122,10 @@ void PackedBase::borrow(const Base& base, Panels::Layout saved, const std::byte*
 
 void PackedBase::fill(Context& context, const Base& base, Indices picks, ElementType type) {
   type_ = type;
-  on_device_ = {};
-  panels_.reset(layout(context.kernel_target(), type), count_, cols(base), base.frame.slack(), base.norm_factor());
+  panels_.reset(layout(context.target(), type), count_, cols(base), base.frame.slack(), base.norm_factor());
   Encoder(context.target(), base.frame, base.dataset.points, {}, cols(base))
       .pack(context, range_.begin, count_, picks, panels_);
   measure_lengths(base);
-}
-
-const DeviceArray* PackedBase::on_device(Queue& queue, int64_t room) const {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  if (const int64_t size = std::ssize(panels_.bytes()); on_device_.size() == 0 && size <= room) {
-    DeviceArray copy(queue, ElementType::uint8, size);
-    copy.upload(panels_.bytes().data(), size);
-    copy.keep();
-    on_device_ = std::move(copy);
-  }
-  return on_device_.size() > 0 && on_device_.all().memory->device == &queue.device() ? &on_device_ : nullptr;
 }
 
 void PackedBase::measure_lengths(const Base& base) {

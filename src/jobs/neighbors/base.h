@@ -4,15 +4,18 @@
 #include <optional>
 
 #include "jobs/neighbors/mask.h"
-#include "runtime/device/array.h"
 #include "search/encoder.h"
 #include "search/methods.h"
 
 namespace nearkit::detail {
 
+/// As dataset_in_place, for rows that are searched or searched for. A device does not search the very widest.
+Dataset searched_dataset(Context& context, std::string_view name, const MatrixView& rows, Metric metric);
+
 struct Base {
-  /// Takes checked rows.
+  /// These take checked rows: on the host, and wherever they lie.
   explicit Base(const Dataset& checked);
+  static Base of(Context& context, const Dataset& checked);
   /// Checks a caller's rows. Those that `allowed` leaves out may hold anything.
   static Base of(Context& context, const MatrixView& rows, Metric metric, const VectorView& allowed);
   /// For a search that confirms every pair, and so can leave the check to the distances: a bad row's are not finite,
@@ -83,10 +86,6 @@ class PackedBase {
   /// Whether the kernel of this target can read the panels.
   [[nodiscard]] bool suits(Target target) const;
 
-  /// The panels' bytes on the first device that asks and has `room` for them. They stay until the next packing. Null
-  /// for any other device. Threads may call it at once.
-  [[nodiscard]] const DeviceArray* on_device(Queue& queue, int64_t room) const;
-
  private:
   void fill(Context& context, const Base& base, Indices picks, ElementType type);
   void measure_lengths(const Base& base);
@@ -97,7 +96,6 @@ class PackedBase {
   Vector<int32_t> picks_;
   ElementType type_ = ElementType::uint8;
   Panels panels_;
-  mutable DeviceArray on_device_;
   double typical_length_ = 1, greatest_length_ = 0;
   bool crowded_ = false;
 };

@@ -81,7 +81,7 @@ std::vector<int64_t> find_groups(Context& context, RowSource& source, double rad
   const int64_t count = outline.rows(), cols = outline.cols(), stride = outline.row_stride_bytes();
   const int64_t kept = count * (Parts::kRowBytes + kBytes<int64_t, int64_t>);
   context.require_memory(kept);
-  const Parts parts(options.partition, count);
+  const Parts parts(context.on_host(options.partition), count);
   std::vector<int64_t> groups(count), places(count);
   for (int64_t place = 0; place < count; ++place) places[parts.rows[place]] = place;
 
@@ -129,7 +129,8 @@ DuplicateResult duplicate_groups(const MatrixView& data, double radius, const Du
   Context context(options.execution, "nearest");
   check_options(data, radius, options);
   const Dataset checked = named_dataset(context, "data", data, options.metric);
-  return context.finish(DuplicateResult{find_groups(context, checked, radius, options.partition), {}, {}});
+  return context.finish(
+      DuplicateResult{find_groups(context, checked, radius, context.on_host(options.partition)), {}, {}});
 }
 
 DuplicateResult duplicate_groups(RowSource& data, double radius, const DuplicateOptions& options) {

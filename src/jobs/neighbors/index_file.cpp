@@ -116,7 +116,7 @@ std::optional<PackedBase> borrow_packed(const Context& context, const Base& base
                                         std::string_view bytes) {
   if (bytes.empty() || header.packing != packing_of(base) || base.rows() > RowRange::kMaxRows) return std::nullopt;
   const Panels::Layout layout =
-      PackedBase::layout(context.kernel_target(), header.depth == 1 ? ElementType::float32 : ElementType::uint8);
+      PackedBase::layout(context.target(), header.depth == 1 ? ElementType::float32 : ElementType::uint8);
   if (layout.panel != header.panel || layout.depth != header.depth ||
       Panels::bytes(layout, base.rows(), base.cols()) != std::ssize(bytes)) {
     return std::nullopt;
@@ -142,7 +142,7 @@ io::Bytes copy_of(const io::InputFile& file) {
 }  // namespace
 
 void write_index(const SearchIndex& index, const std::function<void(std::string_view)>& write) {
-  const IndexState& state = *IndexState::of(index);
+  const IndexState& state = IndexState::of(index)->on_host();
   state.check_file();
   const MatrixView rows = state.rows();
   std::string names;

@@ -9,8 +9,8 @@ Mask::Mask(Context& context, const VectorView& allowed, int64_t rows) : Mask(row
   if (allowed.size() == 0) return;
   if (allowed.size() != rows)
     refuse("allowed", "there are ", allowed.size(), " values, but the base has ", rows, " rows");
-  const MatrixView& view = allowed.column();
-  check_shape("allowed", view);
+  check_shape("allowed", allowed.column());
+  const MatrixView view = context.on_host(allowed.column());
   const auto refuse_flag = [](int64_t row, double value) {
     refuse({"allowed", row}, "is ", value, ", but must be 0 or 1");
   };

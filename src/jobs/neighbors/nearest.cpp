@@ -3,6 +3,7 @@
 #include "data/memory.h"
 #include "jobs/blocks/assign.h"
 #include "jobs/neighbors/copies.h"
+#include "jobs/neighbors/device/sweep.h"
 #include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/tree_search.h"
 #include "runtime/large_vector.h"
@@ -50,13 +51,10 @@ NearestResult search_unread(Context& context, const MatrixView& rows, const Matr
   }
 }
 
-}  // namespace
-
-NearestResult nearest(Context& context, const SearchInput& input, const Packing& prepared, int64_t k,
-                      const Methods& methods) {
+NearestResult nearest_on_host(Context& context, const SearchInput& input, const Packing& prepared, int64_t k,
+                              const Methods& methods) {
   const Base& base = input.base;
   const Dataset& queries = input.queries;
-  check_allowed(input.mask, input.first_own.has_value(), k);
   // A thread is started for so many pairs.
   const int64_t busy = 4096 * int64_t{context.workers()};
   const int64_t workers = ceil_div(std::min(std::min(queries.rows(), busy) * std::min(base.rows(), busy), busy), 4096);
@@ -70,19 +68,48 @@ NearestResult nearest(Context& context, const SearchInput& input, const Packing&
   return lists.take();
 }
 
+}  // namespace
+
+NearestResult deliver(const Context& context, NearestResult found, const NeighborRoom& room) {
+  if (room.indices == nullptr) return found;
+  const int64_t bytes = std::ssize(found.indices.values) * kBytes<int64_t>;
+  context.deliver(found.indices.values.data(), bytes, room.indices);
+  if (room.distances != nullptr) context.deliver(found.distances.values.data(), bytes, room.distances);
+  return {};
+}
+
+NearestResult nearest(Context& context, const SearchInput& input, const Packing& prepared, int64_t k,
+                      const Methods& methods, const NeighborRoom& room) {
+  check_allowed(input.mask, input.first_own.has_value(), k);
+  if (!suits_device(context, input.base, input.queries.raw.view(), methods)) {
+    return deliver(context, nearest_on_host(context, input, prepared, k, methods), room);
+  }
+  const bool given = room.indices != nullptr;
+  if (!given) context.require_memory(TopLists::bytes(input.queries.rows(), k));
+  NearestResult result = given ? NearestResult() : TopLists::empty_lists(context, input.queries.rows(), k);
+  nearest_on_device(context, input, prepared.on_device.get(), k, methods,
+                    given ? room : NeighborRoom{result.indices.values.data(), result.distances.values.data()});
+  return result;
+}
+
 NearestResult nearest(const MatrixView& base, const std::optional<MatrixView>& queries, const NearestOptions& options,
-                      const Methods& methods) {
+                      const Methods& methods, const NeighborRoom& room) {
   Context context(options.execution, "nearest");
   check_search(base, queries, options.k);
   context.tune_for(shape_kind(queries.value_or(base).rows(), base.cols(), base.rows()));
   if (queries && queries->rows() <= context.target().tuning().direct_queries && element_size(base.type()) <= 4 &&
       !methods.screen && !methods.tree && !context.on_gpu()) {
-    return context.finish(search_unread(context, base, *queries, options));
+    return context.finish(deliver(context, search_unread(context, base, *queries, options), room));
   }
   // Without queries, every row is one, and so has to be sound.
   const Base checked = Base::of(context, base, options.metric, queries ? options.allowed : VectorView());
   return context.finish(
-      nearest(context, CheckedInput(context, checked, queries, options.allowed), {}, options.k, methods));
+      nearest(context, CheckedInput(context, checked, queries, options.allowed), {}, options.k, methods, room));
+}
+
+NearestResult nearest_into(const MatrixView& base, const std::optional<MatrixView>& queries,
+                           const NearestOptions& options, const NeighborRoom& room) {
+  return nearest(base, queries, options, Methods::from_environment(), room);
 }
 
 }  // namespace detail

@@ -1,10 +1,14 @@
+#include "jobs/neighbors/device/pairwise.h"
+
 #include <cmath>
 #include <utility>
 
 #include "data/checks.h"
 #include "data/dataset.h"
+#include "data/device_views.h"
 #include "data/distances.h"
 #include "data/memory.h"
+#include "jobs/neighbors/bindings.h"
 #include "kernels/panels.h"
 #include "nearkit/nearest.h"
 #include "runtime/fault.h"
@@ -21,11 +25,10 @@ class TileMaker {
  public:
   TileMaker(const Context& context, const MatrixView& a, const MatrixView& b, Metric metric)
       : metric_(metric),
-        on_gpu_(context.on_gpu()),
         a_(a, ElementType::float64),
         b_(b, ElementType::float64),
-        differences_(context.kernel_target(), ElementType::float64, order_variant(a.cols())),
-        products_(context.kernel_target(), ElementType::float64, order_variant(a.cols())),
+        differences_(context.target(), ElementType::float64, order_variant(a.cols())),
+        products_(context.target(), ElementType::float64, order_variant(a.cols())),
         norms_(distance_kernel(context.target(), ElementType::float64, a.cols(), Metric::dot)),
         panel_(metric == Metric::l2 ? differences_.parameter("panel") : products_.parameter("panel")) {}
 
@@ -48,16 +51,14 @@ class TileMaker {
       scratch.b_norms = norms_of(rows, scratch.b_room);
     }
     const Array rows = a_.read(a.begin, a.size, scratch.rows);
-    // A device copies an output back whole, gaps and all, and a stride has 32 bits.
-    const bool in_place = !on_gpu_ && out.cols <= INT32_MAX;
+    const bool in_place = out.cols <= INT32_MAX;  // A stride has 32 bits.
     const Array tile = in_place ? Array::matrix(&out(a.begin, b.begin), a.size, b.size, out.cols)
                                 : Array::matrix(scratch.tile.reserve(int64_t{a.size} * b.size), a.size, b.size);
     if (metric_ == Metric::l2) {
-      differences_.with_transfers({rows, scratch.panels, tile});
+      differences_({rows, scratch.panels, tile});
     } else {
       const Array a_norms = norms_of(rows, scratch.a_room);
-      products_.with_transfers(
-          {rows, scratch.panels, int32_t{metric_ == Metric::cosine}, a_norms, scratch.b_norms, tile});
+      products_({rows, scratch.panels, int32_t{metric_ == Metric::cosine}, a_norms, scratch.b_norms, tile});
     }
     for (int64_t i = 0; !in_place && i < a.size; ++i) {
       std::copy_n(&scratch.tile[i * b.size], b.size, &out(a.begin + i, b.begin));
@@ -77,7 +78,6 @@ class TileMaker {
   }
 
   Metric metric_;
-  bool on_gpu_;
   Rows a_, b_;
   Kernel<kernels::DifferenceMatrix> differences_;
   Kernel<kernels::ProductMatrix> products_;
@@ -85,33 +85,50 @@ class TileMaker {
   int64_t panel_;
 };
 
-}  // namespace
-}  // namespace detail
+Matrix<double> blank_matrix(Context& context, int64_t rows, int64_t cols) {
+  context.require_memory(rows * cols * kBytes<double>);
+  Matrix<double> blank{rows, cols};
+  resize_large(context, blank.values, rows * cols);
+  return blank;
+}
 
-PairwiseResult pairwise_distances(const MatrixView& a, const MatrixView& b, const PairwiseOptions& options) {
-  using namespace detail;
-  Context context(options.execution, "pairwise_distances");
-  check_result_size("distances", a.rows(), b.rows());
-  named_dataset(context, "a", a, options.metric);
-  named_dataset(context, "b", b, options.metric);
-  if (a.cols() != b.cols()) refuse("b", "there are ", b.cols(), " columns, but a has ", a.cols());
-
-  const TileMaker maker(context, a, b, options.metric);
+Matrix<double> pairwise_on_host(Context& context, const MatrixView& a, const MatrixView& b, Metric metric) {
+  const TileMaker maker(context, a, b, metric);
   const int64_t a_blocks = ceil_div(a.rows(), maker.a_rows()), tasks = a_blocks * ceil_div(b.rows(), maker.b_rows());
   const int64_t copies = center_bytes(2, maker.b_rows(), a.cols());  // Converted, and in panels.
-  const int64_t tile = int64_t{maker.b_rows()} * (context.on_gpu() ? maker.a_rows() : 4) * kBytes<double>;
-  context.require_memory(a.rows() * b.rows() * kBytes<double> +
-                         std::min<int64_t>(context.workers(), tasks) * (copies + tile));
-
-  PairwiseResult result;
-  result.distances = {a.rows(), b.rows()};
-  resize_large(context, result.distances.values, a.rows() * b.rows());
+  context.require_memory(std::min<int64_t>(context.workers(), tasks) * (copies + 4 * kBytes<double> * maker.b_rows()));
+  Matrix<double> distances = blank_matrix(context, a.rows(), b.rows());
   PerWorker<TileMaker::Scratch> scratch(context);
   context.parallel(tasks, [&](int64_t task, int worker) {
     maker.fill(block_at(task % a_blocks, a.rows(), maker.a_rows()), block_at(task / a_blocks, b.rows(), maker.b_rows()),
-               result.distances, scratch[worker]);
+               distances, scratch[worker]);
   });
+  return distances;
+}
+
+}  // namespace
+
+PairwiseResult pairwise_into(const MatrixView& a, const MatrixView& b, const PairwiseOptions& options, double* room) {
+  Context context(options.execution, "pairwise_distances");
+  check_result_size("distances", a.rows(), b.rows());
+  const Dataset rows = dataset_in_place(context, "a", a, options.metric),
+                others = dataset_in_place(context, "b", b, options.metric);
+  if (a.cols() != b.cols()) refuse("b", "there are ", b.cols(), " columns, but a has ", a.cols());
+  PairwiseResult result;
+  if (context.on_gpu()) {
+    if (room == nullptr) result.distances = blank_matrix(context, a.rows(), b.rows());
+    pairwise_on_device(context, rows, others, room != nullptr ? room : result.distances.values.data());
+  } else {
+    result.distances = pairwise_on_host(context, a, b, options.metric);
+    if (room != nullptr) std::ranges::copy(std::exchange(result.distances, {}).values, room);
+  }
   return context.finish(std::move(result));
+}
+
+}  // namespace detail
+
+PairwiseResult pairwise_distances(const MatrixView& a, const MatrixView& b, const PairwiseOptions& options) {
+  return detail::pairwise_into(a, b, options, nullptr);
 }
 
 }  // namespace nearkit

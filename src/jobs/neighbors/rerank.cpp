@@ -4,6 +4,7 @@
 #include "data/memory.h"
 #include "data/random.h"
 #include "jobs/neighbors/index.h"
+#include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/top_lists.h"
 
 namespace nearkit {
@@ -88,17 +89,26 @@ NearestResult rerank(Context& context, const Base& base, const MatrixView& queri
 }
 
 }  // namespace
+
+NearestResult rerank_into(const SearchIndex& index, const MatrixView& queries, const MatrixView& candidates,
+                          const SearchOptions& options, const NeighborRoom& room) {
+  const IndexState& state = *IndexState::of(index);
+  return state.preparation.run(options.execution, "nearest", [&](Context& context) {
+    state.check_file();
+    NearestResult found =
+        rerank(context, state.on_host().base, context.on_host(queries), context.on_host(candidates), options);
+    state.check_file();
+    NearestResult result = context.finish(deliver(context, std::move(found), room));
+    if (context.on_gpu()) result.target = context.target().name();
+    return result;
+  });
+}
+
 }  // namespace detail
 
 NearestResult SearchIndex::rerank(const MatrixView& queries, const MatrixView& candidates,
                                   const SearchOptions& options) const {
-  return state_->preparation.run(options.execution, "nearest", [&](detail::Context& context) {
-    state_->check_file();
-    NearestResult result = context.finish(detail::rerank(context, state_->base, queries, candidates, options));
-    state_->check_file();
-    if (context.on_gpu()) result.target = context.target().name();
-    return result;
-  });
+  return detail::rerank_into(*this, queries, candidates, options, {});
 }
 
 }  // namespace nearkit

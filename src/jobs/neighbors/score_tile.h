@@ -1,34 +1,26 @@
-// The scores of some queries for a run of panels. On a device, only the lanes that are asked for come back.
+// The scores of some queries for a run of panels.
 #pragma once
 
-#include <vector>
-
 #include "jobs/neighbors/query_block.h"
-#include "kernels/device_panels.h"
+#include "kernels/screens.h"
 #include "runtime/tuning.h"
 
 namespace nearkit::detail {
 
 class ScoreTile {
  public:
-  /// The most queries, and the most pairs, in one call of the kernel. A CPU's tile stays in its cache.
-  static constexpr int kMostHostQueries = 96;
-  static int most_queries(Target target) { return target.device == nullptr ? kMostHostQueries : 1024; }
-  static int64_t most_pairs(Target target) {
-    return target.device == nullptr ? 96 * target.tuning().run_rows : 1 << 22;
-  }
+  /// The most queries, and the most pairs, in one call of the kernel, so that a tile stays in cache.
+  static constexpr int kMostQueries = 96;
+  static int64_t most_pairs(Target target) { return kMostQueries * target.tuning().run_rows; }
 
   ScoreTile(Target target, ElementType type);
 
   /// The queries that the kernel takes at a time.
   [[nodiscard]] int tile_rows() const { return tile_rows_; }
 
-  /// A run of the base as compute() should get it. On a device that is a copy, which lasts until the next call.
-  kernels::PanelRun bring(const Context& context, const PackedBase& packed, const kernels::PanelRun& run);
-
   void compute(const kernels::ListedRows& queries, const kernels::PanelRun& run);
 
-  /// On the host: all of them, as (row of the run, query).
+  /// All of them, as (row of the run, query).
   [[nodiscard]] Array scores() const { return Array::matrix(scores_.data(), count_, panels_ * size_); }
 
   /// One lane of one query: a row from each panel.
@@ -47,30 +39,17 @@ class ScoreTile {
       if (lowest_[query] > most) continue;
       const float* minima = &minima_[query * size_];
       for (const int32_t lane : list_rows(size_, room.data(), [=](int i) { return minima[i] <= most; })) {
-        if (target_.device != nullptr) {
-          wanted_.push_back({query, lane, nullptr, 1});
-        } else if (minima[lane] <= limit(query)) {
-          visit(Lane{query, lane, &scores_[query * panels_ * size_ + lane], size_});
-        }
+        if (minima[lane] <= limit(query)) visit(Lane{query, lane, &scores_[query * panels_ * size_ + lane], size_});
       }
     }
-    if (wanted_.empty()) return;
-    download_wanted();
-    for (const Lane& lane : wanted_) visit(lane);
   }
 
  private:
-  void download_wanted();
-
-  Target target_;
   Kernel<kernels::ScoresWide> kernel_;
   int tile_rows_, size_;
   int count_ = 0;
   int64_t panels_ = 0;
   Storage<float> scores_, minima_, lowest_;
-  DeviceArray device_scores_;
-  DevicePanels device_run_;
-  std::vector<Lane> wanted_;
 };
 
 }  // namespace nearkit::detail

@@ -15,22 +15,22 @@ SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLis
       lists_(lists),
       symmetry_(symmetry),
       columns_(symmetry ? symmetry->columns : nullptr),
-      tile_(context.kernel_target(), packed.type()) {}
+      tile_(context.target(), packed.type()) {}
 
 int64_t SweepWorker::run(const Block& block, RowRange part) {
   start(block);
-  const Target target = context_.kernel_target();
+  const Target target = context_.target();
   const Panels::Layout layout = packed_.panels().layout();
   const auto step = static_cast<int>(
-      round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::most_queries(target))), tile_.tile_rows()));
+      round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::kMostQueries)), tile_.tile_rows()));
   int64_t longest = ScoreTile::most_pairs(target) / step;
-  if (step < block.size && target.device == nullptr) {
+  if (step < block.size) {
     longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(lists_.base())));
   }
   for (int64_t done = 0; done < part.count && !lists_.stopped();) {
     const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
     const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
-    const kernels::PanelRun panels = tile_.bring(context_, packed_, packed_.panels().run(rows.begin, rows.count));
+    const kernels::PanelRun panels = packed_.panels().run(rows.begin, rows.count);
     for (int first = 0; first < block.size; first += step) {
       if (symmetry_ && block.begin + first >= packed_.range().begin + rows.begin + rows.count) break;
       tile_.compute(queries_.listed(first, std::min(step, block.size - first)), panels);
@@ -89,7 +89,7 @@ void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, Ro
   Kernel<kernels::ColumnMinima>(context_.target(),
                                 ElementType::float32)({scores, Array::vector(offsets, scores.rows()), minima});
 
-  std::array<ColumnShortlists::Candidate, ScoreTile::kMostHostQueries + kRowPadding> candidates;
+  std::array<ColumnShortlists::Candidate, ScoreTile::kMostQueries + kRowPadding> candidates;
   for (int64_t col = 0; col < rows.count; ++col) {
     const int64_t row = packed_.range().begin + rows.begin + col;
     const float limit = columns_->limit(row);

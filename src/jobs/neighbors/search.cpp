@@ -4,6 +4,7 @@
 
 #include "data/checks.h"
 #include "data/memory.h"
+#include "jobs/neighbors/device/sweep.h"
 #include "jobs/neighbors/sweep.h"
 #include "jobs/neighbors/tree_search.h"
 #include "jobs/neighbors/trials.h"
@@ -38,7 +39,7 @@ void pack_first(Context& context, const Methods& methods, const Probes& probes, 
 
 /// Takes the most memory that is to be had for one packed range, up to what all the rows need in float32.
 int64_t claim_packed_bytes(Context& context, const NeighborLists& lists, int64_t rows) {
-  const int64_t row_bytes = PackedBase::row_bytes(context.kernel_target(), lists.base().cols(), ElementType::float32);
+  const int64_t row_bytes = PackedBase::row_bytes(context.target(), lists.base().cols(), ElementType::float32);
   int64_t bytes = round_up(std::min(rows, RowRange::kMaxRows), kRowPadding) * row_bytes;
   if (lists.queries().rows() <= kFewQueries) {
     bytes = std::min(bytes, std::max(kSmallRangeBytes, 256 * lists.k() * row_bytes));
@@ -71,8 +72,7 @@ int64_t claim_symmetric_rows(Context& context, const NeighborLists& lists, const
   if (lists.by_radius()) return mask.is_full() ? base.rows() : 0;
   if (!methods.symmetry && 5 * mask.count() < 3 * base.rows()) return 0;
   // Under dot, and for a row that is clamped, a score says nothing about the other direction.
-  if (base.metric() == Metric::dot || base.frame.clamps() || context.on_gpu() || base.rows() > RowRange::kMaxRows)
-    return 0;
+  if (base.metric() == Metric::dot || base.frame.clamps() || base.rows() > RowRange::kMaxRows) return 0;
   constexpr double kCyclesForNeighbor = 3000;
   const double saved = static_cast<double>(base.rows()) / 2 * pair_cycles(context, base);
   if (!methods.symmetry.value_or(saved > kCyclesForNeighbor * static_cast<double>(lists.k()))) return 0;
@@ -98,7 +98,7 @@ Sweep pack_and_screen(Context& context, NeighborLists& lists, const Mask& mask, 
   PackedBase packed(leading_cols);
   // Equal packed ranges, so that the last is not too short to set tight limits.
   const auto rows_of = [&](ElementType type) {
-    const int64_t fit = bytes / PackedBase::row_bytes(context.kernel_target(), packed.cols(base), type);
+    const int64_t fit = bytes / PackedBase::row_bytes(context.target(), packed.cols(base), type);
     const int64_t most = std::clamp<int64_t>(fit / kRowPadding * kRowPadding, kRowPadding, RowRange::kMaxRows);
     return ceil_div(mask.count(), ceil_div(mask.count(), most));
   };
@@ -122,7 +122,7 @@ Sweep pack_and_screen(Context& context, NeighborLists& lists, const Mask& mask, 
 
 /// Whether screening all the prepared rows costs less than packing those that are allowed.
 bool suits_prepared(const Context& context, const NeighborLists& lists, std::span<const PackedBase> prepared) {
-  if (prepared.empty() || !prepared[0].suits(context.kernel_target())) return false;
+  if (prepared.empty() || !prepared[0].suits(context.target())) return false;
   // In pairs of the screen: packing a row, and reading a packed one from memory.
   constexpr int64_t kPacking = 128, kReading = 4;
   const int64_t allowed = lists.input().mask.count(), others = lists.base().rows() - allowed;
@@ -188,7 +188,7 @@ std::vector<PackedBase> pack_base(Context& context, const Base& base, const Meth
   const int64_t rows = ceil_div(base.rows(), std::ssize(ranges));
   int64_t claimed = 0;
   const auto rows_of = [&](ElementType type) {
-    const int64_t bytes = base.rows() * PackedBase::row_bytes(context.kernel_target(), base.cols(), type);
+    const int64_t bytes = base.rows() * PackedBase::row_bytes(context.target(), base.cols(), type);
     context.require_memory(bytes - std::exchange(claimed, bytes));
     return rows;
   };
@@ -201,6 +201,10 @@ std::vector<PackedBase> pack_base(Context& context, const Base& base, const Meth
 }
 
 Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepared, const Methods& methods) {
+  if (lists.by_radius() && suits_device(context, lists.base(), lists.queries().raw.view(), methods)) {
+    within_on_device(context, lists, lists.last_key(0), prepared.on_device.get(), methods);
+    return Sweep::device;
+  }
   if (search_tree(context, lists, prepared.tree, methods)) return Sweep::tree;
   const Sweep sweep = try_screened_sweep(context, lists, prepared.ranges, methods);
   if (sweep == Sweep::direct) direct_sweep(context, lists);

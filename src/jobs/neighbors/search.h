@@ -18,7 +18,7 @@ void check_allowed(const Mask& mask, bool own_rows, int64_t k);
 class CheckedInput {
  public:
   CheckedInput(Context& context, const Base& base, const std::optional<MatrixView>& queries, const VectorView& allowed)
-      : queries_(queries ? named_dataset(context, "queries", *queries, base.metric()) : base.dataset),
+      : queries_(queries ? searched_dataset(context, "queries", *queries, base.metric()) : base.dataset),
         input_{base, queries_, Mask(context, allowed, base.rows()),
                queries ? std::nullopt : std::optional<int64_t>(0)} {}
   CheckedInput(const CheckedInput&) = delete;
@@ -31,18 +31,23 @@ class CheckedInput {
   SearchInput input_;
 };
 
-/// What an index keeps besides its rows: a tree, or else packed ranges. A plain call has neither.
+class KeptBase;
+
+/// What an index keeps besides its rows: a tree or else packed ranges, and its place on a device. A plain call has
+/// none.
 struct Packing {
   std::optional<RTree> tree{};
   std::vector<PackedBase> ranges{};
+  std::shared_ptr<KeptBase> on_device{};
 };
 
 /// Packs the whole base, with the screen that suits queries like its own rows.
 std::vector<PackedBase> pack_base(Context& context, const Base& base, const Methods& methods);
 
-enum class Sweep { direct, screened, symmetric, crowded, tree };
+enum class Sweep { direct, screened, symmetric, crowded, tree, device };
 
-/// Offers the base to the lists. What is prepared is used if it suits the search and the context's target.
+/// Offers the base to the lists. What is prepared is used if it suits the search and the context's target. A
+/// GPU takes only searches by radius this way.
 Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepared, const Methods& methods);
 
 }  // namespace nearkit::detail

@@ -1,7 +1,7 @@
 // Each chunk of the base is searched by itself, and its neighbours are merged with those of the chunks before.
 #include "data/chunk_runner.h"
 #include "data/memory.h"
-#include "jobs/neighbors/search.h"
+#include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/top_lists.h"
 
 namespace nearkit {
@@ -42,7 +42,7 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
                      {.stage = "nearest",
                       .kept_bytes = list_bytes,
                       .fixed_bytes = list_bytes + context.workers() * (TopLists::scratch_bytes(cols, k) + kSweepBytes),
-                      .row_bytes = PackedBase::row_bytes(context.kernel_target(), cols, ElementType::float32),
+                      .row_bytes = PackedBase::row_bytes(context.target(), cols, ElementType::float32),
                       .chunk_bytes = 2 * kChunkBytes + kBytesPerBaseRow * outline.rows()});
   NearestResult all = TopLists::empty_lists(context, count, k);
   runner.run([&](Context& inner, const MatrixView& chunk, int64_t begin) {
@@ -50,11 +50,9 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
     if (part.count() == 0) return;
     const Base base =
         Base::of(inner, chunk, options.metric, std::span(part.flags(), part.is_full() ? 0 : chunk.rows()));
-    const SearchInput input{base, queries, part};
-    claim_memory(inner, base.dataset, 0, list_bytes);
-    TopLists lists(inner, input, std::min(k, input.mask.count()));
-    search_base(inner, lists, {}, methods);
-    merge(inner, lists.take_keys(), begin, all);
+    NearestResult found = nearest(inner, {base, queries, part}, {}, std::min(k, part.count()), methods);
+    // A product and its key are each other's negative.
+    merge(inner, TopLists::finish(std::move(found), options.metric), begin, all);
   });
   return context.finish(TopLists::finish(std::move(all), options.metric));
 }

@@ -61,25 +61,20 @@ struct Tasks {
 int64_t shortlist_bytes(int64_t k) { return Shortlist::bytes(k, Shortlist::usual_capacity(k)); }
 
 int64_t most_block_queries(Target target, int64_t query_bytes, int64_t k) {
-  // A device gains more from large blocks than the host's cache loses.
-  const int64_t factor = target.device == nullptr ? 1 : 4;
   return std::clamp<int64_t>(
-      factor * std::min(target.tuning().query_block_bytes / query_bytes, kShortlistBytes / shortlist_bytes(k)), 1,
-      factor * target.tuning().query_block_rows);
+      std::min(target.tuning().query_block_bytes / query_bytes, kShortlistBytes / shortlist_bytes(k)), 1,
+      target.tuning().query_block_rows);
 }
-
-/// A device runs one kernel at a time, and is best served by a few large tasks.
-int screening_workers(const Context& context) { return context.on_gpu() ? 1 : context.workers(); }
 
 /// Screens the first `queries` against some of the packed rows, which begin a panel.
 int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, int64_t queries, NeighborLists& lists,
                     std::optional<Symmetry> symmetry) {
-  const Target target = context.kernel_target();
+  const Target target = context.target();
   const int64_t cols = packed.cols(lists.base());
   const int tile_rows = ScoreTile(target, packed.type()).tile_rows();
   const int64_t most =
       most_block_queries(target, EncodedRows::padded_cols(cols) * element_size(packed.type()), lists.k());
-  const Tasks tasks(context.target().tuning(), queries, rows.count, cols, screening_workers(context),
+  const Tasks tasks(context.target().tuning(), queries, rows.count, cols, context.workers(),
                     most < tile_rows ? most : most / tile_rows * tile_rows, tile_rows);
   PerWorker<std::optional<SweepWorker>> workers(context);
   std::atomic<int64_t> confirmed = 0;
@@ -101,21 +96,16 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
 }  // namespace
 
 int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k) {
-  const Target target = context.kernel_target();
+  const Target target = context.target();
   const int64_t cols = base.cols(), query_bytes = EncodedRows::padded_cols(cols) * kBytes<float>;
   const int64_t block = std::min(queries, most_block_queries(target, query_bytes / 4, k));
   const int64_t pairs = std::min(ScoreTile::most_pairs(target), round_up(queries, 32) * round_up(base.rows(), 64));
   const int64_t shortlists = block * shortlist_bytes(std::min(k, base.rows() / 8));
-  const int64_t scores = pairs * (context.on_gpu() ? kBytes<float, int32_t> : kBytes<float>);
+  const int64_t scores = pairs * kBytes<float>;
   constexpr int64_t kTilesOfRows = 256 << 10;
   const int64_t encoding = cols * kBytes<double, double, double, double> + kTilesOfRows;
-  // A limit also holds for a device, which has a copy of the scores that it gathers, and a run of the base.
-  const int64_t run = pairs / round_up(block, 32) * PackedBase::row_bytes(target, cols, ElementType::float32);
-  const int64_t on_device = context.on_gpu() && context.memory_limit() > 0 ? pairs * kBytes<float> + run : 0;
-  const int64_t each =
-      block * query_bytes + shortlists + scores + on_device + encoding + NeighborLists::scratch_bytes(cols, k);
-  return each *
-         std::min<int64_t>(screening_workers(context), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
+  const int64_t each = block * query_bytes + shortlists + scores + encoding + NeighborLists::scratch_bytes(cols, k);
+  return each * std::min<int64_t>(context.workers(), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
 }
 
 int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists) {

@@ -14,11 +14,10 @@ class TopLists final : public NeighborLists {
   TopLists(Context& context, const SearchInput& input, int64_t k, NearestResult room = {})
       : NeighborLists(context, input, k), result_(empty_lists(context, input.queries.rows(), k, std::move(room))) {}
 
-  NearestResult take() { return finish(take_keys(), base().metric()); }
+  NearestResult take() { return finish(std::move(result_), base().metric()); }
 
   // For a caller that merges the lists of several bases. Until finish(), a result's distances are keys.
   static NearestResult empty_lists(Context& context, int64_t queries, int64_t k, NearestResult room = {});
-  NearestResult take_keys() { return std::move(result_); }
   static void insert(NearestResult& lists, int64_t query, std::span<const Neighbor> found);  // Sorted.
   static NearestResult finish(NearestResult lists, Metric metric);
 

@@ -71,7 +71,7 @@ int64_t choose_leading_cols(Context& context, const NeighborLists& lists) {
   // With fewer queries, the trial and the packing would cost more than they can save.
   constexpr int64_t kLeastQueries = 1024;
   const Base& whole = lists.base();
-  const int64_t bytes = kRows * PackedBase::row_bytes(context.kernel_target(), whole.cols(), ElementType::uint8);
+  const int64_t bytes = kRows * PackedBase::row_bytes(context.target(), whole.cols(), ElementType::uint8);
   if (!lists.by_radius() || whole.metric() == Metric::dot || whole.cols() > kMaxByteCols || whole.rows() < 2 * kRows ||
       whole.has_holes || lists.queries().rows() < kLeastQueries || !context.fits(bytes)) {
     return 0;

@@ -67,7 +67,10 @@ class Attempt {
 
   std::variant<WithinResult, TooMany> run(const Packing& prepared) {
     RadiusLists lists(context_, input_, search_.radius, most_pairs());
-    if (const std::optional<TooMany> foreseen = foresee(lists, most_pairs())) return *foreseen;
+    const auto is_on_host = [&](const Dataset& rows) { return !context_.on_device(rows.raw.view().data()); };
+    if (is_on_host(input_.base.dataset) && is_on_host(input_.queries)) {
+      if (const std::optional<TooMany> foreseen = foresee(lists, most_pairs())) return *foreseen;
+    }
     try {
       if (input_.mask.count() > 0) search_base(context_, lists, prepared, search_.methods);
     } catch (const RadiusLists::Overflow& overflow) {

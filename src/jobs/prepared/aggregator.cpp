@@ -1,7 +1,7 @@
 #include "data/checks.h"
 #include "data/convert.h"
 #include "jobs/blocks/aggregate.h"
-#include "jobs/prepared/running_sums.h"
+#include "jobs/prepared/on_gpu.h"
 #include "jobs/prepared/workspace.h"
 
 namespace nearkit {
@@ -32,53 +32,6 @@ void check_largest(std::string_view name, const MatrixView& view, const Range& r
   }
 }
 
-/// One part's totals. Threads write them side by side.
-struct alignas(64) Totals {
-  Totals(int64_t k, int64_t cols) : sums(k, cols), weights(k, 1), counts(k, 0), unused_counts(k, 0), fresh(k, 0) {
-    weights.reserve({0, 1});
-  }
-
-  void reserve_as(const Totals& other) {
-    sums.reserve_as(other.sums);
-    weights.reserve_as(other.weights);
-  }
-
-  void add(const Totals& other) {
-    sums.add(other.sums);
-    weights.add(other.weights);
-    std::ranges::transform(counts, other.counts, counts.begin(), std::plus());
-    std::ranges::transform(fresh, other.fresh, fresh.begin(), std::plus());
-  }
-
-  /// Gives the fresh rows their weight of 1 each.
-  void settle() {
-    int64_t* ones = weights.ones();
-    for (size_t label = 0; label < fresh.size(); ++label) {
-      ones[label] += fresh[label];
-      counts[label] += std::exchange(fresh[label], 0);
-    }
-  }
-
-  void clear() {
-    sums.clear();
-    weights.clear();
-    std::ranges::fill(counts, 0);
-    std::ranges::fill(fresh, 0);
-  }
-
-  [[nodiscard]] Window products() const { return Window::of(range, weight_range); }
-
-  RunningSums sums, weights;
-  Vector<int64_t> counts, unused_counts;
-  Vector<int64_t> fresh;  // Counts of rows without weights, which are not yet in `counts` and `weights`.
-  int64_t uncarried = 0;  // Rows.
-
-  // Of the running call.
-  Range range, weight_range;
-  RowScratch rows, row_weights;
-  Storage<int32_t> labels;
-};
-
 class AggregatorState final : public Workspace {
  public:
   AggregatorState(int64_t k, int64_t cols, const Execution& execution)
@@ -93,6 +46,28 @@ class AggregatorState final : public Workspace {
     if (!check_rows("data", data, cols_, "the sums have") && labels.size() == 0 && weights.size() == 0) return;
     check_size("labels", labels, data.rows());
     if (weights.size() != 0) check_size("weights", weights, data.rows());
+    if (!has_gpu()) return add_on_host(data, labels, weights);
+    on_gpu([&](Context& context) {
+      const VectorView own_labels = context.on_host(labels), own_weights = context.on_host(weights);
+      if (!add_on_gpu(context, data, own_labels, own_weights))
+        add_on_host(context.on_host(data), own_labels, own_weights);
+    });
+  }
+
+  /// Rows of the host are added sooner than they would go up.
+  bool add_on_gpu(Context& context, const MatrixView& data, const VectorView& labels, const VectorView& weights) {
+    if (!context.on_device(data.data())) return false;
+    Totals batch(k_, cols_);
+    const int32_t* checked = checked_labels(context, labels.column(), k_, batch.labels);
+    batch.weight_range = Weights(context, weights, data.rows()).unscaled_range();
+    check_largest("weights", weights.column(), batch.weight_range);
+    if (!nearkit_prepared_on_gpu.add(context, data, checked, weights.column(), batch)) return false;
+    totals_[0].reserve_as(batch);
+    totals_[0].add(batch);
+    return true;
+  }
+
+  void add_on_host(const MatrixView& data, const VectorView& labels, const VectorView& weights) {
     const Batch batch{Rows(data), labels.column(), Rows(weights.column(), ElementType::float64)};
     for (Totals& totals : totals_) totals.range = totals.weight_range = {};
 
@@ -120,6 +95,18 @@ class AggregatorState final : public Workspace {
     check_room("sums", sums.size(), k_ * cols_, true);
     check_room("weights", weights.size(), k_, true);
     check_room("counts", counts.size(), k_, true);
+    if (!has_gpu()) return read_on_host(sums, weights, counts);
+    on_gpu([&](Context& context) {
+      Vector<double> own_sums(sums.size()), own_weights(weights.size());
+      Vector<int64_t> own_counts(counts.size());
+      read_on_host(own_sums, own_weights, own_counts);
+      context.deliver(own_sums.data(), sums.size_bytes(), sums.data());
+      context.deliver(own_weights.data(), weights.size_bytes(), weights.data());
+      context.deliver(own_counts.data(), counts.size_bytes(), counts.data());
+    });
+  }
+
+  void read_on_host(std::span<double> sums, std::span<double> weights, std::span<int64_t> counts) {
     alone([&](Context&) {
       Totals& all = totals_[0];
       for (int part = 1; part < parts(); ++part) {

@@ -3,6 +3,7 @@
 #include "data/checks.h"
 #include "data/convert.h"
 #include "jobs/prepared/color_cells.h"
+#include "jobs/prepared/on_gpu.h"
 #include "jobs/prepared/packed_centers.h"
 #include "jobs/prepared/workspace.h"
 
@@ -27,6 +28,12 @@ class AssignerState final : public Workspace {
   }
 
   void set_centers(const MatrixView& view) {
+    if (!has_gpu()) return take_centers(view);
+    on_gpu([&](Context& context) { take_centers(context.on_host(view)); });
+    on_gpu_.copy = {};
+  }
+
+  void take_centers(const MatrixView& view) {
     cells_.reset();
     narrow_.reset();
     wide_.reset();
@@ -60,6 +67,12 @@ class AssignerState final : public Workspace {
     check_room("labels", labels.size(), data.rows());
     check_room("distances", distances.size(), data.rows(), true);
     if (!any) return;
+    if (has_gpu()) {
+      return on_gpu([&](Context& context) {
+        nearkit_prepared_on_gpu.assign(context, data, *centers_, on_gpu_, labels.data(),
+                                       distances.empty() ? nullptr : distances.data());
+      });
+    }
 
     const Method method = choose(data);
     split(data.rows(), k * (cols + 8), prepare(method), [&](Context& context, int part, const Block& block) {
@@ -194,6 +207,7 @@ class AssignerState final : public Workspace {
   Storage<uint8_t> bytes_;  // The same, if they came as uint8.
   bool has_bytes_ = false;
   std::optional<Dataset> centers_;
+  CentersOnGpu on_gpu_;
   std::optional<ColorCells> cells_;
   std::optional<NarrowPacking> narrow_;
   std::optional<WidePacking> wide_;

@@ -1,4 +1,5 @@
 #include "jobs/neighbors/index.h"
+#include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/sweep.h"
 #include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/tree_search.h"
@@ -15,7 +16,10 @@ class SearcherState final : public Workspace {
     const MatrixView& rows = index_->base.dataset.raw.view();
     check_search(rows, row_range(rows, 0, 1), k);
     index_->check_file();
-    if (index_->packing.tree || index_->packing.ranges[0].suits(target())) return;
+    if (has_gpu()) return;
+    index_ = {index_, &index_->on_host()};
+    const Packing& packing = index_->packing;
+    if (packing.tree || (!packing.ranges.empty() && packing.ranges[0].suits(target()))) return;
     alone([&](Context& context) { repacked_ = pack_base(context, index_->base, {}); });
   }
 
@@ -26,6 +30,15 @@ class SearcherState final : public Workspace {
     check_room("indices", indices.size(), queries.rows() * k_);
     check_room("distances", distances.size(), queries.rows() * k_, true);
     index_->check_file();
+    if (any && has_gpu()) {
+      on_gpu([&](Context& context) {
+        const IndexState& own = index_->seen_by(context);
+        nearest(context, CheckedInput(context, own.base, queries, {}), own.packing, k_, Methods::from_environment(),
+                {indices.data(), distances.empty() ? nullptr : distances.data()});
+      });
+      return index_->check_file();
+    }
+    if (!any) return;
 
     constexpr int64_t kTreeWork = 1024, kBlockNeighbors = 1 << 18;
     const auto block_rows = static_cast<int>(std::clamp<int64_t>(kBlockNeighbors / k_, 1, kMaxBlockRows));

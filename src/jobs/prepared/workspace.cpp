@@ -1,6 +1,7 @@
 #include "jobs/prepared/workspace.h"
 
 #include "data/checks.h"
+#include "jobs/prepared/on_gpu.h"
 #include "runtime/tuning.h"
 
 namespace nearkit {
@@ -14,6 +15,9 @@ Execution on_one_thread_by_default(Execution execution) {
 
 }  // namespace
 
+extern const PreparedOnGpu kNoGpu asm("__wrap_nearkit_prepared_on_gpu");
+constinit const PreparedOnGpu kNoGpu{};
+
 Workspace::Part::Part(Context& parent, Recycler::Budget& budget)
     : kept(budget), passing(budget), context(parent, {.host_only = true}) {
   context.suspend();
@@ -26,8 +30,20 @@ Workspace::Workspace(Execution execution, std::string_view stage)
       budget_{execution_.memory} {
   whole_.suspend();
   context_.suspend();
-  if (context_.on_gpu()) context_.warn("prepared kernels run on the CPU, so the GPU is not used");
   for (int part = 0; part <= parts(); ++part) parts_.emplace_back(context_, budget_);
+}
+
+void Workspace::on_gpu(const std::function<void(Context&)>& task) {
+  context_.resume();
+  const Recycler::Use none(nullptr);
+  Context context(context_, {.threads = context_.workers(), .memory = execution_.memory});
+  try {
+    task(context);
+  } catch (...) {
+    context.wait();  // The caller may free its arrays at once.
+    throw;
+  }
+  context.wait();
 }
 
 int Workspace::parts_for(int64_t rows, int64_t row_work) const {
@@ -60,7 +76,7 @@ detail::Workspace& PreparedKernel::workspace() const {
   return *workspace_;
 }
 
-std::string_view PreparedKernel::target() const { return workspace().target().name(); }
+std::string_view PreparedKernel::target() const { return workspace().target_name(); }
 
 const std::vector<std::string>& PreparedKernel::warnings() const { return workspace().warnings(); }
 

@@ -17,6 +17,8 @@ class Workspace {
   virtual ~Workspace() = default;
 
   [[nodiscard]] Target target() const { return context_.target(); }
+  [[nodiscard]] bool has_gpu() const { return context_.on_gpu(); }
+  [[nodiscard]] std::string_view target_name() const { return has_gpu() ? context_.gpu().driver() : target().name(); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return context_.warnings(); }
   [[nodiscard]] int parts() const { return context_.workers(); }
 
@@ -41,6 +43,9 @@ class Workspace {
   void together(const auto& task) {
     alone([&](Context&) { task(whole_); });
   }
+
+  /// Calls task(context) with a context on the GPU, and waits for that. Its queue keeps the arrays of the last call.
+  void on_gpu(const std::function<void(Context&)>& task);
 
   /// Calls task(context, part, block) for all the rows, which cost `row_work` multiplications each. Errors count rows
   /// from the start. The parts run side by side, and a part's rows depend on the size of the call alone, so a second

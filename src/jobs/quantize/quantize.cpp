@@ -84,6 +84,7 @@ void keep_used(QuantizeJob& job, const std::vector<Color>& entries, const std::v
 
 /// Leaves each pixel's position among the distinct colours in the result's indices.
 DistinctColors read_image(QuantizeJob& job, const ImageView& image, QuantizeResult& result) {
+  check_host_memory(job, "image", image.pixels);
   job.require_memory(image.width * image.height * int64_t{sizeof(int32_t)});
   job.report({"quantize", 0, 1});
   result.indices = {image.height, image.width};

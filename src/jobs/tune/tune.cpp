@@ -214,6 +214,7 @@ TuneResult tune(const TuneOptions& options) {
   if (options.data.rows() != 0 && (options.k < 1 || options.k > 1 << 30))
     refuse_value("k", options.k, "but with data must be from 1 to 2^30");
   if (options.data.rows() != 0) check_shape("data", options.data);
+  check_host_memory(context, "data", options.data.data());
   const Tuning measured =
       options.seconds > 0 && !context.on_gpu() ? measure_costs(context.target()) : context.kernel_target().tuning();
   return tune(context, context.on_gpu() ? device_workloads_for(options) : workloads_for(options), measured, options);

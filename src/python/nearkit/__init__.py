@@ -4,6 +4,9 @@ Every label is the one that float64 arithmetic picks, and a seed gives the same 
 The estimators, such as `KMeans` and `NearestNeighbors`, need scikit-learn, as do `save_model` and `load_model`. The
 rest needs only NumPy.
 
+An array may be on a CUDA device, as PyTorch, CuPy or JAX keep it. The call then runs there, after the work that is
+queued for the array, and its arrays of numbers come back on that device, in the same library.
+
 Every call takes four keywords that say where and with what it runs. None changes a label, an index or a distance,
 though on another target the values of `kl_divergence` and `interpolate` may differ within their error bounds.
 
@@ -11,7 +14,8 @@ threads : int, optional
     By default the limit that threadpoolctl has set, then NEARKIT_THREADS, then OMP_NUM_THREADS, then every CPU that
     the process may use.
 target : str, optional
-    "auto", "gpu" or a name from `targets()`. By default NEARKIT_TARGET, then the best CPU target.
+    "auto", "gpu" or a name from `targets()`. By default the device of the arrays, then NEARKIT_TARGET, then the best
+    CPU target.
 memory : int or str, optional
     The most that the call may allocate for data and state: bytes, or a size such as "512M".
 profile : path, optional

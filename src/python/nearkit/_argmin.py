@@ -4,6 +4,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from nearkit._cuda import follows_input
 from nearkit._arrays import Data, Integers, Reals, check_column_order, column_names
 from nearkit._execution import ProfilePath, Progress
 from nearkit._neighbors import Metric, nearest
@@ -30,6 +31,7 @@ def our_metric(plain: str) -> Metric:
     return "cosine" if plain == "cosine" else "l2"
 
 
+@follows_input
 def pairwise_distances_argmin_min(
     X: Data,
     Y: Data,

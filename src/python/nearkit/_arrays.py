@@ -1,4 +1,4 @@
-"""Whatever users pass, as a NumPy array that the compiled module can borrow."""
+"""Whatever users pass, as an array that the compiled module can borrow: NumPy's, or on a device a CudaArray."""
 
 import sys
 from collections import Counter, deque
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkit import _core
+from nearkit._cuda import BFLOAT16, CudaArray, empty_beside, is_on_cuda, on_host
 from nearkit._vectors import vector_chunks
 
 
@@ -25,19 +26,18 @@ Array: TypeAlias = NDArray[Any]
 Reals: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 
-# NumPy has no bfloat16, so its bits travel under a field of that name.
-BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
-
 _NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)  # NumPy would convert these.
 _HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary memory, and for memory pinned by CUDA.
 
 
-def _from_tensor(name: str, tensor: Any) -> Array:
-    if getattr(tensor, "requires_grad", False):
-        tensor = tensor.detach()
+def _from_tensor(name: str, tensor: Any) -> Any:
     try:
+        if is_on_cuda(tensor):
+            return CudaArray.of(tensor)
         if tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
-            raise BufferError("it is on a device, so move it to the CPU first")
+            raise BufferError("it is on a device other than CUDA's, so move it to the CPU first")
+        if getattr(tensor, "requires_grad", False):
+            tensor = tensor.detach()
         if (bits := _core.bfloat16_bits(tensor)) is not None:
             return bits.view(BFLOAT16)
         return np.from_dlpack(tensor)
@@ -96,7 +96,8 @@ def is_sparse(data: Any) -> bool:
 
 def as_array(name: str, data: Any) -> Array:
     """Copies only what is not an array of a type that the library reads."""
-    if type(data) is np.ndarray:
+    array: Array
+    if type(data) in (np.ndarray, CudaArray):
         array = data
     elif is_sparse(data):
         raise TypeError(f"{name}: sparse input is not supported here; pass {name}.toarray()")
@@ -120,7 +121,9 @@ def as_array(name: str, data: Any) -> Array:
     dtype = array.dtype
     if dtype.kind in "biuf" and dtype.itemsize <= 8:
         return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
-    if dtype == BFLOAT16 or dtype.name == "bfloat16":
+    if dtype == BFLOAT16:
+        return array
+    if dtype.name == "bfloat16":
         return array.view(BFLOAT16)
     if dtype.kind == "c":
         raise ValueError(f"{name}: Complex data not supported")  # scikit-learn's words, which its checks look for.
@@ -163,7 +166,7 @@ def as_weights(sample_weight: Data | None, rows: Shaped, name: str = "sample_wei
     """A single number stands for every row, as in scikit-learn."""
     if sample_weight is None:
         return None
-    weights = as_array(name, sample_weight)
+    weights = as_array(name, on_host(sample_weight))
     if weights.size == 0 < min(rows.shape, default=1):  # The library would take that for no weights.
         raise ValueError(f"{name}: there are 0 values for {rows.shape[0]} rows")
     if weights.ndim > 1:
@@ -172,21 +175,23 @@ def as_weights(sample_weight: Data | None, rows: Shaped, name: str = "sample_wei
 
 
 def widened(array: Array) -> Array:
-    """For NumPy's own arithmetic: float32 in place of bfloat16, and any other array as it is."""
+    """For NumPy's own arithmetic: float32 in place of bfloat16, and any other type as it is."""
+    array = on_host(array)
     if array.dtype != BFLOAT16:
         return array
     return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
 
 
-def as_output(name: str, array: object, dtype: type[np.generic], shape: tuple[int, ...], *others: Array) -> Array:
-    """The caller's array for a result, or for None a new one. `others` are the call's other arrays."""
-    if array is None:
-        return np.empty(shape, dtype)
-    if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.carray):
+def as_output(name: str, given: Any, dtype: type[np.generic], shape: tuple[int, ...], *others: Array) -> Array:
+    """The caller's array for a result, or for None a new one beside the first of the call's `others`."""
+    if given is None:
+        return empty_beside(others[0], shape, dtype)
+    array: Array = _from_tensor(name, given) if is_on_cuda(given) else given
+    if not (isinstance(array, np.ndarray | CudaArray) and array.dtype == dtype and array.flags.carray):
         raise TypeError(f"{name}: it must be a writable array of {np.dtype(dtype)} without gaps")
     if array.shape != shape:
         raise ValueError(f"{name}: its shape is {array.shape}, but must be {shape}")
     for other in others:
-        if np.shares_memory(array, other):
+        if np.shares_memory(getattr(array, "_layout", array), getattr(other, "_layout", other)):
             raise ValueError(f"{name}: it overlaps another array of the call")
     return array

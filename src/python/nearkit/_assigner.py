@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
+from nearkit._cuda import follows_input
 from nearkit._arrays import Array, Data, Reals, as_array, as_output
 from nearkit._execution import ProfilePath, prepared_execution
 
@@ -50,6 +51,7 @@ class Assigner:
         self._execution = prepared_execution(threads, target, memory, profile)
         self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **self._execution)
 
+    @follows_input
     def run(
         self, data: Data, labels: NDArray[np.int32] | None = None, distances: Reals | None = None
     ) -> NDArray[np.int32]:
@@ -70,7 +72,7 @@ class Assigner:
         rows = as_array("data", data)
         labels = as_output("labels", labels, np.int32, rows.shape[:1], rows)
         if distances is not None:
-            as_output("distances", distances, np.float64, rows.shape[:1], rows, labels)
+            distances = as_output("distances", distances, np.float64, rows.shape[:1], rows, labels)
         self._core.run(X=rows, labels=labels, distances=distances, **self._execution)
         return labels
 
@@ -102,7 +104,12 @@ def cached_labels(estimator: Any, rows: Array, metric: Literal["l2", "cosine"]) 
     """Each row's nearest among `cluster_centers_`. None leaves the job and its errors to the plain call."""
     centers = estimator.cluster_centers_
     chosen = estimator.target or estimator.memory or estimator.profile or os.environ.get("NEARKIT_TARGET")
-    if len(rows) > _MOST_CACHED_ROWS or chosen or type(centers) is not np.ndarray or centers.dtype.char not in "fd":
+    if (
+        len(rows) > _MOST_CACHED_ROWS
+        or chosen
+        or {type(rows), type(centers)} != {np.ndarray}
+        or centers.dtype.char not in "fd"
+    ):
         return None
     centers = np.ascontiguousarray(centers, np.float64)
     if (idle := _idle.get(id(estimator))) is None:

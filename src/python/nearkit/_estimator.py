@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nearkit import _core
+from nearkit._cuda import home_of
 from nearkit._arrays import Array, Data, Integers, Reals, as_weights, refuse_rounded, widened
 from nearkit._execution import Execution, ProfilePath, ProgressPrinter, execution, warn
 from nearkit._seeding import RandomState, as_integer, as_seed
@@ -90,6 +91,12 @@ class CenterEstimator(Estimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
+
+    def _keep_fitted(self, X: Data, **arrays: Array) -> None:
+        """Sets these attributes, on the device of X and in its library."""
+        home = home_of(X)
+        for name, array in arrays.items():
+            setattr(self, name, array if home is None else home.hand_over(array))
 
     def _fit_arguments(self, rows: Rows, sample_weight: Data | None) -> "_core.Fit":
         if self.algorithm not in ("lloyd", "elkan"):

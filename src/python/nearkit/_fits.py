@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
+from nearkit._cuda import empty_beside, follows_input, on_host
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights, is_sparse
 from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._ranks import together
@@ -56,6 +57,7 @@ def _rows_to_fit(data: Data, init: object, in_group: bool) -> Array | Shards | S
     return as_source("data", data) if streams else as_matrix("data", data)
 
 
+@follows_input
 def kmeans(
     data: Data,
     k: int,
@@ -174,12 +176,13 @@ class KMeansBatchResult:
 
 
 def _for_each_problem(name: str, values: Data, shape: tuple[int, ...]) -> Array:
-    array = as_array(name, values)
+    array = as_array(name, on_host(values))
     if array.shape not in (shape, shape[1:]):
         raise ValueError(f"{name} has the shape {array.shape}, but needs {shape}, or {shape[1:]} for all the problems")
     return np.broadcast_to(array, shape)
 
 
+@follows_input
 def kmeans_batch(
     data: Data,
     k: int,
@@ -269,6 +272,7 @@ class CodebookResult:
     iterations: NDArray[np.int32]
 
 
+@follows_input
 def train_codebooks(
     data: Data,
     subspaces: int,
@@ -327,6 +331,7 @@ def train_codebooks(
     return CodebookResult(centers.reshape(subspaces, k, -1), inertias, iterations)
 
 
+@follows_input
 def encode(
     data: Data,
     centers: Data,
@@ -351,13 +356,13 @@ def encode(
     array of shape (rows, subspaces)
         The codes: uint8 up to k = 256, and uint16 beyond.
     """
-    rows, books = as_matrix("data", data), as_array("centers", centers)
+    rows, books = as_matrix("data", data), as_array("centers", on_host(centers))
     if books.ndim != 3:
         raise ValueError(f"centers: the array must have 3 axes, subspaces, centers and columns, but has {books.ndim}")
     subspaces, k, width = books.shape
     if subspaces * width != rows.shape[1]:
         raise ValueError(f"data: there are {rows.shape[1]} columns, but the centers make {subspaces} x {width}")
-    codes = np.empty((len(rows), subspaces), np.uint8 if k <= 256 else np.uint16)
+    codes = empty_beside(rows, (len(rows), subspaces), np.uint8 if k <= 256 else np.uint16)
     _core.encode(
         X=rows,
         centers=books.reshape(subspaces * k, width),

@@ -11,6 +11,7 @@ import sklearn
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from nearkit._cuda import CudaArray, follows_input, home_of, on_host
 from nearkit._argmin import MetricName, check_choice, our_metric, plain_metric
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, widened
 from nearkit._estimator import Estimator
@@ -61,18 +62,21 @@ class Neighbors(Estimator):
     metric_params: dict[str, Any] | None
     n_jobs: int | None
 
+    _home: CudaArray | None = None  # Where the fitted rows were.
+
     def fit(self, X: Data, y: object = None) -> Self:
         """Copies and packs the rows of X. `y` is not used."""
         metric = self._checked_metric()
         rows = self._rows(X)
         index = prepare_base(rows, our_metric(metric), self._keywords())
         self._match_columns(X, rows, reset=True)
-        self._index = index
+        self._index, self._home = index, home_of(X)
         self.effective_metric_ = metric
         self.effective_metric_params_: dict[str, Any] = {}
         self.n_samples_fit_ = len(rows)
         return self
 
+    @follows_input
     def kneighbors(
         self, X: Data | None = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Reals, Integers] | Integers:
@@ -147,7 +151,7 @@ class Neighbors(Estimator):
                 f"n_neighbors is {k}, but must be {rule} the fitted rows (n_samples = {self.n_samples_fit_})"
             )
         distances, indices = search(self._index, queries, k, our_metric(self.effective_metric_), self._keywords())
-        return self._in_metrics_unit(distances), indices
+        return self._in_metrics_unit(on_host(distances)), on_host(indices)
 
     def _graph(self, offsets: Integers, distances: Reals, indices: Integers, mode: Mode) -> Graph:
         wants_array = sklearn.get_config().get("sparse_interface") == "sparray"

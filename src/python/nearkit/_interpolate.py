@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nearkit import _core
+from nearkit._cuda import follows_input, on_host
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
 from nearkit._execution import Execution, ProfilePath, Progress, execution
 
@@ -17,7 +18,7 @@ def _known(
     points: Data, values: Array, k: int, power: float, mode: Mode, radius: float | None, lonlat: bool
 ) -> "_core.Known":
     return {
-        "points": as_array("points", points),
+        "points": as_array("points", on_host(points)),
         "values": values[:, None] if values.ndim == 1 else values,
         "k": k,
         "power": power,
@@ -43,7 +44,7 @@ def _queries(
     check_column_order("at", at, "points", columns)
     width, height = (0, 0) if size is None else size
     return {
-        "at": None if at is None else as_array("at", at),
+        "at": None if at is None else as_array("at", on_host(at)),
         "width": width,
         "height": height,
         "bounds": None if bounds is None else np.array(bounds, np.float64),
@@ -67,6 +68,7 @@ class _Layout:
         return np.ma.masked_array(classes, classes == no_class, fill_value=no_class) if self.has_radius else classes
 
 
+@follows_input
 def interpolate(
     points: Data,
     values: Data,
@@ -117,7 +119,7 @@ def interpolate(
         as a masked array.
     """
     queries = _queries(at, size, bounds, column_names(points), execution(threads, target, memory, profile, progress))
-    array = as_array("values", values)
+    array = as_array("values", on_host(values))
     estimates = _core.interpolate(**_known(points, array, k, power, mode, radius, lonlat), **queries)
     return _Layout(array.shape[1:], mode, radius is not None).arrange(queries, *estimates)
 
@@ -154,7 +156,7 @@ class Interpolator:
         profile: ProfilePath = None,
         progress: Progress = None,
     ) -> None:
-        array = as_array("values", values)
+        array = as_array("values", on_host(values))
         self._core = _core.make_interpolator(
             **_known(points, array, k, power, mode, radius, lonlat),
             **execution(threads, target, memory, profile, progress),
@@ -162,6 +164,7 @@ class Interpolator:
         self._columns = column_names(points)
         self._layout = _Layout(array.shape[1:], mode, radius is not None)
 
+    @follows_input
     def interpolate(
         self,
         at: Data | None = None,

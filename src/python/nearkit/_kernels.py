@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
+from nearkit._cuda import CudaArray, follows_input, is_on_cuda
 from nearkit._arrays import (
     Array,
     Data,
@@ -43,6 +44,7 @@ class AssignResult:
     inertia: float
 
 
+@follows_input
 def assign(
     data: Data,
     centers: Data,
@@ -107,6 +109,7 @@ class AggregateResult:
     counts: Integers
 
 
+@follows_input
 def aggregate(
     data: Data,
     labels: Data,
@@ -152,10 +155,12 @@ def aggregate(
 
 
 def room_for_scan(values: Array, sums: Array | None) -> Array:
-    whole = getattr(values if sums is None else sums, "dtype", np.dtype(float)).kind in "biu"
+    typed = values if sums is None else CudaArray.of(sums) if is_on_cuda(sums) else sums
+    whole = getattr(getattr(typed, "dtype", None), "kind", "f") in "biu"
     return as_output("sums", sums, np.int64 if whole else np.float64, values.shape[:1], values)
 
 
+@follows_input
 def inclusive_scan(
     values: Data,
     sums: Array | None = None,

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nearkit import _core
+from nearkit._cuda import empty_beside, follows_input
 from nearkit._arrays import Array, Data, Reals, as_array, check_column_order, column_names
 from nearkit._execution import ProfilePath, Progress, execution
 
@@ -63,6 +64,7 @@ def _resolve(logp: Data, reference: Any, batch: Mapping[Any, Any] | None) -> Arr
     return as_array("reference", reference)
 
 
+@follows_input
 def kl_divergence(
     logp: Data,
     reference: Data | str | Callable[[int, int], Data],
@@ -108,7 +110,8 @@ def kl_divergence(
         See `help(nearkit)`.
     """
     values = as_array("logp", logp)
-    room = np.empty(values.shape, np.float64 if values.dtype == np.float64 else np.float32) if gradient else None
+    dtype = np.float64 if values.dtype == np.float64 else np.float32
+    room = empty_beside(values, values.shape, dtype) if gradient else None
     result = _core.kl_divergence(
         logp=values,
         reference=_resolve(logp, reference, batch),

@@ -9,6 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils import Tags, check_random_state
 
 from nearkit import _core
+from nearkit._cuda import CudaArray, follows_input, on_host
 from nearkit._arrays import Array, Data, as_array, as_weights, widened
 from nearkit._assigner import cached_labels
 from nearkit._estimator import CenterEstimator
@@ -71,6 +72,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     __module__ = "nearkit"
 
+    labels_: NDArray[np.int32]
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -121,12 +124,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         best = min(fits, key=lambda fit: fit["inertia"])
 
         self._match_columns(X, rows, reset=True)
-        self.cluster_centers_ = best["centers"]
-        self.labels_ = best["labels"]
+        self._keep_fitted(
+            X, cluster_centers_=best["centers"], labels_=best["labels"], counts_=best["counts"], scores_=best["scores"]
+        )
         self.inertia_ = best["inertia"]
         self.n_iter_ = max(best["iterations"], 1)
-        self.counts_ = best["counts"]
-        self.scores_ = best["scores"]
         if self.verbose:
             ending = "converged" if best["converged"] else "reached max_iter"
             print(f"{ending} after {self.n_iter_} iterations, with inertia {self.inertia_}", flush=True)
@@ -167,6 +169,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         """Fits, and returns `transform(X)`."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    @follows_input
     def predict(self, X: Data) -> NDArray[np.int32]:
         """Returns each row's nearest center, and the lowest on a tie."""
         rows = self._new_rows(X)
@@ -177,14 +180,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         """Returns the opposite of the inertia of X, so that larger is better."""
         return -self._assign(self._new_rows(X), sample_weight)["inertia"]
 
+    @follows_input
     def transform(self, X: Data) -> Array:
         """Returns each row's Euclidean or cosine distance to each center: float32 for float32 rows, or else float64."""
         rows = self._new_rows(X)
         if not isinstance(rows, SparseRows):
             return self._distances(rows)
-        result = np.empty((len(rows), len(self.cluster_centers_)), np.float32 if rows.dtype == np.float32 else float)
+        result = np.empty(
+            (len(rows), np.shape(self.cluster_centers_)[0]), np.float32 if rows.dtype == np.float32 else float
+        )
         try:
-            for first, block in dense_blocks(rows, 2**19 + 32 * self.cluster_centers_.size):
+            for first, block in dense_blocks(rows, 2**19 + 32 * result.shape[1] * rows.shape[1]):
                 result[first : first + len(block)] = self._distances(block)
         except ValueError:
             rows.check(self.metric, self.threads)
@@ -192,8 +198,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         return result
 
     def _distances(self, rows: Array) -> Array:
-        centers = as_array("cluster_centers_", self.cluster_centers_)
+        centers = as_array("cluster_centers_", on_host(self.cluster_centers_))
         distances = _core.pairwise_distances(a=rows, b=centers, metric=self.metric, **self._execution())
+        if isinstance(distances, CudaArray) and hasattr(xp := distances.library, "sqrt"):
+            roots = xp.sqrt(distances.exported()) if self.metric == "l2" else distances.exported()
+            return xp.asarray(roots, dtype=xp.float32) if rows.dtype == np.float32 else roots
+        distances = on_host(distances)
         result = np.empty(distances.shape, np.float32) if rows.dtype == np.float32 else distances
         step = 2**22 // distances.shape[1] + 1  # NumPy sees Ctrl-C only between calls.
         for at in range(0, len(result), step):
@@ -203,7 +213,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
     def _assign(self, rows: Rows, sample_weight: Data | None, labels_only: bool = False) -> "_core.AssignResult":
         return _core.assign(
             X=rows,
-            centers=as_array("cluster_centers_", self.cluster_centers_),
+            centers=as_array("cluster_centers_", on_host(self.cluster_centers_)),
             metric=self.metric,
             sample_weight=as_weights(sample_weight, rows),
             labels_only=labels_only,
@@ -212,7 +222,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+        return np.shape(self.cluster_centers_)[0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 
 from nearkit import _core
+from nearkit._cuda import on_host
 from nearkit._arrays import refuse_rounded
 
 KMEANS, PER_LABEL = "nearkit.kmeans", "nearkit.per_label"
@@ -46,7 +47,7 @@ _DAMAGE = (ValueError, EOFError, OSError, RuntimeError, MemoryError, zipfile.Bad
 def _member(source: Mapping[str, Any], name: str, dtype: type, axes: int) -> Any:
     if name not in source:
         raise ValueError(f"array '{name}' is missing")
-    array = np.asarray(source[name])
+    array = np.asarray(on_host(source[name]))
     kinds, what = _KINDS[dtype]
     if array.ndim != axes:
         raise ValueError(f"array '{name}' has {array.ndim} axes, and should have {axes}")

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkit import _model_file
+from nearkit._cuda import on_host
 from nearkit._arrays import Array
 from nearkit._fits import KMeansResult
 from nearkit._kmeans import KMeans
@@ -43,7 +44,12 @@ def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans | KM
     model : KMeans, PerLabelKMeans or KMeansResult
     """
     if isinstance(model, KMeansResult):
-        fields = {"centers": model.centers, "counts": model.counts, "score": model.scores[-1], "metric": model.metric}
+        fields = {
+            "centers": model.centers,
+            "counts": model.counts,
+            "score": on_host(model.scores)[-1],
+            "metric": model.metric,
+        }
         _model_file.write(path, KMEANS, fields)
         return
     if not isinstance(model, KMeans | PerLabelKMeans):
@@ -55,7 +61,7 @@ def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans | KM
     if hasattr(model, "feature_names_in_"):
         members["column_names"] = model.feature_names_in_.tolist()
     if isinstance(model, KMeans):
-        score = {"score": model.scores_[-1]} if hasattr(model, "scores_") else {}
+        score = {"score": on_host(model.scores_)[-1]} if hasattr(model, "scores_") else {}
         if hasattr(model, "scale_"):
             members |= {"means": model.mean_, "scales": model.scale_}
         _model_file.write(path, KMEANS, {**members, **score, "metric": model.metric})

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from numpy.typing import DTypeLike
 
 from nearkit import _core
-from nearkit._arrays import BFLOAT16, Array, Data, Integers, Reals, as_array, check_column_order, column_names
+from nearkit._cuda import BFLOAT16, CudaArray, follows_input, home_of
+from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
 from nearkit._execution import Execution, ProfilePath, Progress, execution
 from nearkit._shards import as_source, naming_shards
 
@@ -28,6 +29,7 @@ def _search(
     }
 
 
+@follows_input
 def nearest(
     base: Data,
     queries: Data | None,
@@ -68,6 +70,7 @@ def nearest(
         return _core.nearest(base=rows, k=k, metric=metric, **search)
 
 
+@follows_input
 def within(
     base: Data,
     queries: Data | None,
@@ -114,6 +117,7 @@ def within(
     return _core.within(base=as_array("base", base), radius=radius, metric=metric, **search)
 
 
+@follows_input
 def duplicate_groups(
     data: Data,
     radius: float,
@@ -157,7 +161,7 @@ def duplicate_groups(
 class SearchIndex:
     """A base that is checked and packed once, and searched many times, from any number of threads.
 
-    It holds its own copy of the rows, and pickles.
+    It holds its own copy of the rows, and pickles. That of a CUDA array stays on its device.
 
     Parameters
     ----------
@@ -169,6 +173,8 @@ class SearchIndex:
     """
 
     __module__ = "nearkit"
+
+    _home: CudaArray | None = None  # Where the base was, and so where a search without queries puts its results.
 
     def __init__(
         self,
@@ -186,7 +192,7 @@ class SearchIndex:
     def _build(self, base: Data, metric: Metric, columns: list[Any] | None, options: Execution) -> None:
         names = columns if columns and all(isinstance(name, str) for name in columns) else []
         self._index = _core.make_index(base=as_array("base", base), metric=metric, column_names=names, **options)
-        self._columns = columns
+        self._columns, self._home = columns, home_of(base)
 
     @classmethod
     def load(
@@ -220,6 +226,7 @@ class SearchIndex:
         """Replaces the file whole or not at all."""
         self._index.save(path=os.fsencode(path), **execution(None, None, None, None))
 
+    @follows_input
     def search(
         self,
         queries: Data | None,
@@ -242,8 +249,9 @@ class SearchIndex:
             See `help(nearkit)`. The default target is the one packed for.
         """
         search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
-        return self._index.search(k=k, **search)
+        return self._index.search(k=k, home=self._home if queries is None and target is None else None, **search)
 
+    @follows_input
     def within(
         self,
         queries: Data | None,
@@ -268,6 +276,7 @@ class SearchIndex:
         search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
         return self._index.within(radius=radius, **search)
 
+    @follows_input
     def rerank(
         self,
         queries: Data,
@@ -320,10 +329,10 @@ class SearchIndex:
         return metrics[self._index.metric()]
 
     def __len__(self) -> int:
-        return len(self._rows())
+        return self._index.shape()[0]
 
     def __repr__(self) -> str:
-        return f"<SearchIndex of {len(self)} rows and {self._rows().shape[1]} columns, by {self.metric}>"
+        return f"<SearchIndex of {len(self)} rows and {self._index.shape()[1]} columns, by {self.metric}>"
 
     # Only the rows are kept, since the packing suits one processor.
     def __getstate__(self) -> dict[str, Any]:
@@ -333,6 +342,7 @@ class SearchIndex:
         self._build(state["base"], state["metric"], state.get("columns"), execution(None, None, None, None))
 
 
+@follows_input
 def pairwise_distances(
     a: Data,
     b: Data | None = None,

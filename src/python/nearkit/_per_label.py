@@ -9,7 +9,8 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Reals
+from nearkit._cuda import follows_input, on_host
+from nearkit._arrays import Array, Data, Integers, Reals
 from nearkit._assigner import cached_labels
 from nearkit._estimator import CenterEstimator, warn_of_fit
 from nearkit._execution import ProfilePath
@@ -48,6 +49,8 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
     """
 
     __module__ = "nearkit"
+
+    offsets_: Integers
 
     def __init__(
         self,
@@ -89,7 +92,7 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
         if y is None:
             raise ValueError("PerLabelKMeans requires y to be passed, but the target y is None")
         rows = self._rows(X)
-        labels = column_or_1d(y, warn=True)
+        labels = column_or_1d(on_host(y), warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
@@ -103,20 +106,25 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
 
         self._match_columns(X, rows, reset=True)
         self.classes_: Array = classes[model["labels"]]
-        self.cluster_centers_ = model["centers"]
-        self.offsets_ = model["offsets"]
-        self.counts_ = model["counts"]
-        self.scores_ = model["scores"]
-        self.n_iter_ = np.maximum(model["iterations"], 1)
+        self._keep_fitted(
+            X,
+            cluster_centers_=model["centers"],
+            offsets_=model["offsets"],
+            counts_=model["counts"],
+            scores_=model["scores"],
+            n_iter_=np.maximum(model["iterations"], 1),
+        )
         if self.verbose:
-            print(f"fitted {len(self.cluster_centers_)} centers to {len(self.classes_)} classes", flush=True)
+            print(f"fitted {len(model['centers'])} centers to {len(self.classes_)} classes", flush=True)
         return self
 
+    @follows_input
     def predict(self, X: Data) -> Array:
         """Returns the class of each row's nearest center, and the first in `classes_` on a tie."""
         codes = self._predict(X, probabilities=False)
         return self.classes_.take(codes)
 
+    @follows_input
     def predict_proba(self, X: Data) -> Reals:
         """Returns (1 - m / S) / (n_classes - 1) for each row and class, which ranks the classes but is not calibrated.
 
@@ -132,9 +140,10 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
         return np.concatenate([self._predict_dense(block, probabilities) for _, block in dense_blocks(rows)])
 
     def _predict_dense(self, rows: Array, probabilities: bool) -> Array:
-        offsets = np.require(self.offsets_, np.int64, ["C", "A"])
+        offsets = np.require(on_host(self.offsets_), np.int64, ["C", "A"])
+        centers = np.require(on_host(self.cluster_centers_), np.float64, ["C", "A"])
         fitting = offsets.shape == (len(self.classes_) + 1,) and offsets[0] == 0 and (offsets[:-1] < offsets[1:]).all()
-        if not probabilities and fitting and offsets[-1] == len(self.cluster_centers_):
+        if not probabilities and fitting and offsets[-1] == len(centers):
             nearest = cached_labels(self, rows, "l2")
             if nearest is not None:
                 return offsets[1:].searchsorted(nearest, "right")
@@ -142,7 +151,7 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
             X=rows,
             labels=np.arange(len(self.classes_), dtype=np.int64),
             offsets=offsets,
-            centers=np.require(self.cluster_centers_, np.float64, ["C", "A"]),
+            centers=centers,
             probabilities=probabilities,
             **self._execution(),
         )

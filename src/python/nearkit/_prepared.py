@@ -3,6 +3,7 @@
 import numpy as np
 
 from nearkit import _core
+from nearkit._cuda import follows_input
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_output, as_weights, check_column_order
 from nearkit._execution import ProfilePath, prepared_execution
 from nearkit._kernels import AggregateResult, room_for_scan
@@ -103,6 +104,7 @@ class Scanner:
         self._execution = prepared_execution(threads, target, memory, profile)
         self._core = _core.Scanner(**self._execution)
 
+    @follows_input
     def run(self, values: Data, sums: Array | None = None) -> Array:
         """Returns what `inclusive_scan(values, sums)` does. Each call starts from 0."""
         array = as_array("values", values)
@@ -145,6 +147,7 @@ class Searcher:
         self._core = _core.Searcher(index._index, k=k, **self._execution)
         self._k, self._columns = k, index._columns
 
+    @follows_input
     def run(
         self, queries: Data, distances: Reals | None = None, indices: Integers | None = None
     ) -> tuple[Reals, Integers]:

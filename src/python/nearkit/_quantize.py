@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
+from nearkit._cuda import on_host
 from nearkit._arrays import Array, Data, Integers, Reals, as_array
 from nearkit._execution import ProfilePath, Progress, execution
 
@@ -47,7 +48,7 @@ class QuantizeResult:
 
 
 def _as_palette(colors: Data) -> Array:
-    array = as_array("use_palette", colors)
+    array = as_array("use_palette", on_host(colors))
     if array.dtype.kind not in "iu" or np.any((array < 0) | (array > 255)):
         raise ValueError("use_palette: the elements must be integers from 0 to 255")
     return (array[:, None] if array.ndim == 1 else array).astype(np.uint8)
@@ -91,7 +92,7 @@ def quantize(
         raise TypeError("give either k or use_palette")
     if hasattr(image, "getbands") and (mode := getattr(image, "mode", None)) not in ("L", "LA", "RGB", "RGBA"):
         raise ValueError(f"image: its mode is {mode}; convert it to L, LA, RGB or RGBA first")
-    array = as_array("image", image)
+    array = as_array("image", on_host(image))
     if array.dtype != np.uint8:
         raise TypeError(f"image: the elements must be uint8, not {array.dtype}")
     if array.ndim not in (2, 3):

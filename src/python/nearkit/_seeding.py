@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nearkit import _core
+from nearkit._cuda import follows_input
 from nearkit._arrays import Array, Data, Integers, as_weights, widened
 from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._sparse import Rows, as_rows
@@ -38,6 +39,7 @@ def check_clusters(n_clusters: int, rows: Rows) -> None:
         raise ValueError(f"n_clusters is {n_clusters}, which is more than the number of rows (n_samples={len(rows)})")
 
 
+@follows_input
 def kmeans_plusplus(
     X: Data,
     n_clusters: int,
@@ -97,7 +99,7 @@ def kmeans_plusplus(
 
     # The library returns values, so find the first row with weight at each. Centers without one repeat the first.
     found = _core.assign(X=rows, centers=centers, metric="l2", sample_weight=None, **options)
-    hits = np.flatnonzero((found["distances"] == 0) & (weights is None or widened(weights) > 0))
+    hits = np.flatnonzero((widened(found["distances"]) == 0) & (weights is None or widened(weights) > 0))
     labels, first = np.unique(found["labels"][hits], return_index=True)
     indices = np.full(n_clusters, hits[first[0]], np.int64)
     indices[labels] = hits[first]

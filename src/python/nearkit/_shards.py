@@ -12,6 +12,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from nearkit._cuda import on_host
 from nearkit._arrays import Array, as_array, as_matrix, is_sparse
 from nearkit._parquet import Cursors, ParquetColumn
 from nearkit._vectors import vector_chunks
@@ -28,7 +29,7 @@ def _as_shard(name: str, data: Any) -> Any:
     with contextlib.suppress(AttributeError, TypeError):
         if len(data.shape) == 2 and np.dtype(data.dtype) is not None and not is_sparse(data):
             return data
-    return as_matrix(name, data)
+    return as_matrix(name, on_host(data))
 
 
 def _natural_order(path: Path) -> list[str | int]:
@@ -121,7 +122,7 @@ class Shards:
             name, shard = self._parts[index]
             first, count = row - self._starts[index], min(stop, self._starts[index + 1]) - row
             try:
-                part = as_array(name, shard[first : first + count])
+                part = as_array(name, on_host(shard[first : first + count]))
             except Exception as error:
                 error.add_note(f"while reading {name}")
                 raise

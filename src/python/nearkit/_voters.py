@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from nearkit._cuda import follows_input, on_host
 from nearkit._argmin import MetricName, check_choice
 from nearkit._arrays import Array, Data, Integers, Reals
 from nearkit._execution import ProfilePath
@@ -58,7 +59,9 @@ class _Voters(Neighbors):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         rows = self._rows(X)
-        targets: Array = check_array(y, ensure_2d=False, dtype=dtype, copy=True, input_name="y", estimator=self)
+        targets: Array = check_array(
+            on_host(y), ensure_2d=False, dtype=dtype, copy=True, input_name="y", estimator=self
+        )
         check_consistent_length(range(len(rows)), targets)
         return targets
 
@@ -120,6 +123,7 @@ class KNeighborsClassifier(ClassifierMixin, _Voters):  # type: ignore[misc]
         self.outputs_2d_ = several
         return self
 
+    @follows_input
     def predict(self, X: Data | None) -> Array:
         """Returns the class with the most weight, and the first in `classes_` on a tie.
 
@@ -128,6 +132,7 @@ class KNeighborsClassifier(ClassifierMixin, _Voters):  # type: ignore[misc]
         winners = [classes[votes.argmax(axis=1)] for classes, votes in self._votes(X)]
         return np.column_stack(winners) if self.outputs_2d_ else winners[0]
 
+    @follows_input
     def predict_proba(self, X: Data | None) -> Reals | list[Reals]:
         """Returns each class's share of the weight, of shape (n_queries, n_classes), or a list for several outputs."""
         shares = [votes / votes.sum(axis=1, keepdims=True) for _, votes in self._votes(X)]
@@ -172,6 +177,7 @@ class KNeighborsRegressor(RegressorMixin, _Voters):  # type: ignore[misc]
         self._y = targets
         return self
 
+    @follows_input
     def predict(self, X: Data | None) -> Reals:
         """Returns the weighted means, in float64. With None for X, each fitted row is judged by the others."""
         indices, weights = self._ballots(X)

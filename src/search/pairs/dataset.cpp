@@ -2,6 +2,7 @@
 
 #include "data/distances.h"
 #include "data/stream.h"
+#include "kernels/panels.h"
 
 namespace nearkit::detail {
 
@@ -12,7 +13,7 @@ DeviceDataset::DeviceDataset(Context& context, const Dataset& dataset, int64_t m
       bytes_(PairScreen::takes_bytes(dataset.cols(), most_centers, methods)),
       stream_(stream),
       chunks(context, dataset.rows(),
-             job + DeviceRows::footprint(dataset.raw, dataset.metric == Metric::cosine) +
+             job + DeviceRows::footprint(context, dataset.raw, dataset.metric == Metric::cosine) +
                  DeviceWeights::footprint(dataset.weights) + PairList::footprint(most_centers) +
                  PairScreen::footprint(dataset.cols(), most_centers, bytes_)),
       rows(chunks, dataset.raw, dataset.metric == Metric::cosine, stream),
@@ -21,22 +22,38 @@ DeviceDataset::DeviceDataset(Context& context, const Dataset& dataset, int64_t m
 
 Range DeviceDataset::check(int64_t first_row) {
   return rows.measure([&](const Block& chunk) {
-    counting_rows_from(first_row + chunk.begin, [&] {
-      make_dataset(chunks.context(), row_range(host.raw.view(), chunk.begin, chunk.size), host.metric, {});
-    });
+    check_on_host(chunks.context(), "data", row_range(host.raw.view(), chunk.begin, chunk.size), host.metric,
+                  first_row + chunk.begin);
   });
 }
 
+void DeviceDataset::frame_like(const MatrixView& sample) {
+  const Frame frame(host.collapsed(chunks.context().target(), sample, nullptr), host.cols() <= kMaxByteCols);
+  screen_.emplace(chunks, DeviceFrame(chunks.queue(), frame), rows, most_centers_, bytes_);
+}
+
+/// The origin has to be a value of the rows' type, whose range the centers may exceed.
+void DeviceDataset::frame_like_centers(const Matrix<double>& centers) {
+  if (screen_ || !chunks.context().on_device(host.raw.view().data())) return;
+  if (host.points.type() == ElementType::float64) return frame_like(centers);
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  Matrix<float> narrowed{centers.rows, centers.cols, std::vector<float>(centers.values.size())};
+  std::ranges::transform(centers.values, narrowed.values.begin(),
+                         [=](double value) { return static_cast<float>(std::clamp(value, -kLargest, kLargest)); });
+  frame_like(narrowed);
+}
+
 PairScreen& DeviceDataset::screen() {
-  const auto make = [&](const Dataset& sample) {
-    if (!screen_) screen_.emplace(chunks, sample, rows, most_centers_, bytes_);
-  };
-  if (stream_ == nullptr) make(host);
   if (screen_) return *screen_;
-  // A stream's frame comes from its first rows.
-  stream_->for_each(0, std::min<int64_t>(host.rows(), kMaxBlockRows), [&](const MatrixView& first, int64_t) {
-    make(host.collapsed(chunks.context().target(), first, nullptr));
-  });
+  if (stream_ != nullptr) {
+    stream_->for_each(0, std::min<int64_t>(host.rows(), kMaxBlockRows), [&](const MatrixView& first, int64_t) {
+      if (!screen_) frame_like(first);
+    });
+  } else {
+    Storage<std::byte> room;
+    const bool on_device = chunks.context().on_device(host.raw.view().data());
+    frame_like((on_device ? sample_from_device(chunks.context(), host, room) : host).raw.view());
+  }
   return *screen_;
 }
 

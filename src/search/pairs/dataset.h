@@ -9,7 +9,8 @@ namespace nearkit::detail {
 
 class DeviceDataset {
  public:
-  /// `job` is what the passes need besides. The dataset must outlive this, and may still be unchecked. So must
+  /// `job` is what the passes need besides. The dataset must outlive this, and may still be unchecked. Its
+  /// rows are reachable(). So must
   /// `stream`, which has its rows if it is only their outline.
   DeviceDataset(Context& context, const Dataset& dataset, int64_t most_centers, const Methods& methods,
                 const Footprint& job, Stream* stream = nullptr);
@@ -19,6 +20,8 @@ class DeviceDataset {
 
   /// The first call fixes the frame, so by then the dataset has to be checked, and to have admitted its centers.
   PairScreen& screen();
+  /// Before that, spares rows that lie on the device the sample that a frame is otherwise made of.
+  void frame_like_centers(const Matrix<double>& centers);
 
   /// Fills in the distances of the pairs whose lower bounds are within the screen's limits. Under l2 they are between
   /// the points.
@@ -41,6 +44,7 @@ class DeviceDataset {
   PairList list;
 
  private:
+  void frame_like(const MatrixView& sample);
   Array exact_rows(const Block& chunk, Metric metric) {
     return metric == Metric::l2 ? rows.points(chunk) : rows.raw(chunk);
   }

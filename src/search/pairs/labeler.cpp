@@ -58,13 +58,15 @@ Footprint labelling_footprint(const Dataset& dataset, int64_t k) {
 }
 
 void label_chunks(DeviceDataset& data, const Matrix<double>& centers,
-                  const std::function<void(const Block&, const DeviceArray&, const Array&)>& visit) {
+                  const std::function<void(const Block&, const DeviceArray&, const Array&)>& visit,
+                  const DeviceArray* uploaded) {
   Queue& queue = data.chunks.queue();
-  const DeviceArray given(queue, centers.values);
-  const Array exact = given.matrix(centers.rows, centers.cols);
+  const DeviceArray own = uploaded != nullptr ? DeviceArray() : DeviceArray(queue, centers.values);
+  const Array exact = (uploaded != nullptr ? *uploaded : own).matrix(centers.rows, centers.cols);
+  data.frame_like_centers(centers);
   PairLabeler labeler(data, data.host.metric);
   if (data.host.metric == Metric::cosine) {
-    const DeviceArray unit(queue, ElementType::float64, given.size()),
+    const DeviceArray unit(queue, ElementType::float64, exact.span()),
         lengths(queue, ElementType::float64, centers.rows);
     const Array points = unit.matrix(centers.rows, centers.cols);
     Kernel<kernels::UnitRows>(data.chunks.target(), ElementType::float64)({exact, points, lengths.all()});

@@ -40,10 +40,10 @@ class PairLabeler {
 };
 
 /// Labels the chunks in turn by float64 centers of the host. `visit` gets each one's labels, and the device's copy of
-/// the centers. The dataset was planned with labelling_footprint.
-void label_chunks(
-    DeviceDataset& data, const Matrix<double>& centers,
-    const std::function<void(const Block& chunk, const DeviceArray& labels, const Array& centers)>& visit);
+/// the centers, which may be `uploaded` already. The dataset was planned with labelling_footprint.
+void label_chunks(DeviceDataset& data, const Matrix<double>& centers,
+                  const std::function<void(const Block& chunk, const DeviceArray& labels, const Array& centers)>& visit,
+                  const DeviceArray* uploaded = nullptr);
 Footprint labelling_footprint(const Dataset& dataset, int64_t k);
 
 }  // namespace nearkit::detail

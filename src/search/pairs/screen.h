@@ -2,9 +2,8 @@
 #pragma once
 
 #include "data/device_rows.h"
-#include "kernels/pairs.h"
-#include "search/frame.h"
 #include "search/methods.h"
+#include "search/pairs/centers.h"
 #include "search/pairs/list.h"
 
 namespace nearkit::detail {
@@ -15,18 +14,21 @@ class PairScreen {
   static bool takes_bytes(int64_t cols, int64_t most_centers, const Methods& methods);
   static Footprint footprint(int64_t cols, int64_t most_centers, bool bytes);
 
-  /// The dataset only gives the frame. Its coordinate_bound has to cover all the rows, and all the centers to come.
-  PairScreen(const Chunks& chunks, const Dataset& dataset, DeviceRows& rows, int64_t most_centers, bool bytes);
+  /// The frame has to cover all the centers to come. set_centers takes up to `most_centers`.
+  PairScreen(const Chunks& chunks, DeviceFrame frame, DeviceRows& rows, int64_t most_centers, bool bytes);
 
-  /// Packs float64 centers, which are points as the dataset's are.
+  /// Packs float64 centers, which are points as the rows' are.
   void set_centers(const Array& centers);
+  /// In place of that, takes centers that are in the frame already.
+  void use_centers(const CenterRun& run) { centers_ = run; }
 
   /// Gives each row a center that is at least nearly its nearest.
   void guess(const Block& chunk, const Array& labels);
 
-  /// Each sets the rows' limits: to their distances from these centers, or to those whose squares these are.
+  /// Each sets the rows' limits: to their distances from these centers, or to those whose squares, times the factor,
+  /// are the last in each row of a matrix.
   void limit_by_labels(const Block& chunk, const Array& labels);
-  void limit_by_squares(const Array& squares) const;
+  void limit_by_squares(const Array& squares, double factor = 1) const;
   [[nodiscard]] Array limits(const Block& chunk) const { return limits_.first(chunk.size); }
 
   /// Marks the pairs that may be within their row's limit.
@@ -35,21 +37,20 @@ class PairScreen {
   /// Fills in the bounds.
   void refine(const Block& chunk, const Pairs& pairs);
 
+  kernels::PackedPairs packed(const Block& chunk);
+
  private:
   Array framed(const Block& chunk);
-  kernels::PackedPairs packed(const Block& chunk);
-  [[nodiscard]] Array framed_centers() const { return centers_.matrix(center_count_, cols_); }
-  void frame(const Array& points, const Array& values) const;
-  [[nodiscard]] Array packed_view(const DeviceArray& bytes, ElementType type, int64_t rows, int64_t group) const;
 
   const Chunks& chunks_;
   DeviceRows& rows_;
-  Frame frame_;
+  DeviceFrame frame_;
   bool bytes_;
-  int64_t cols_, slabs_, center_count_ = 0;
-  DeviceArray origin32_, origin64_, limits_;
+  int64_t cols_;
+  DeviceArray limits_;
   ChunkedArray framed_, packed_, terms_;
-  DeviceArray centers_, packed_centers_, center_terms_, extremes_;
+  FramedCenters own_centers_;
+  CenterRun centers_;
 };
 
 }  // namespace nearkit::detail

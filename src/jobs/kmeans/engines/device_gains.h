@@ -9,7 +9,7 @@ namespace nearkit::detail {
 class DeviceGains {
  public:
   static constexpr int64_t kPairBytes = kBytes<int32_t, int32_t, double>;
-  static constexpr Footprint kFootprint{.optional = PairList::kRowPairs * kPairBytes};
+  static constexpr Footprint kFootprint{.optional = ListShape().row_pairs * kPairBytes};
 
   /// `closest` has each chunk's distances to the nearest seeds. They only ever fall, so a list stays complete.
   DeviceGains(DeviceDataset& data, const std::vector<DeviceArray>& closest) : data_(data), closest_(closest) {}
@@ -63,7 +63,7 @@ class DeviceGains {
   [[nodiscard]] Queue& queue() const { return data_.chunks.queue(); }
 
   int64_t count(const Block& chunk) {
-    data_.screen().limit_by_squares(closest_[chunk.index].first(chunk.size));
+    data_.screen().limit_by_squares(closest_[chunk.index].matrix(chunk.size, 1));
     data_.screen().mark(chunk, data_.list);
     data_.list.count(1);
     return data_.list.download_total();
