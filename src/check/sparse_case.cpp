@@ -41,8 +41,8 @@ Case sparse_case(Setup& s) {
   constexpr float kSlack = 0x1p-21F;
 
   const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < index.extent(0); ++i) {
-      const int32_t row = index.at<int32_t>(i);
+    for (int64_t i = 0; i < padded; ++i) {
+      const int32_t row = index.at<int32_t>(std::min(i, index.extent(0) - 1));
       const int32_t best = position.at<int32_t>(i);
       double others = HUGE_VAL;
       for (int64_t center = 0; center < k; ++center) {

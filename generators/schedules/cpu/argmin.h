@@ -63,7 +63,7 @@ inline void define_argmin(const Func& out, const ImageParam& rows, ImageParam ce
       return;
     }
     const int lanes = vector_lanes(target, Float(32));
-    const Expr few = extent(rows, 1) <= lanes && extent(rows) >= 2 * lanes;
+    const Expr few = extent(rows, 1) <= lanes && extent(rows) >= 4 * lanes;
     algorithms::Argmin s = algorithms::argmin(rows, centers, extent(rows), extent(centers, 1), {row});
     out(row) = {select(few, s.label(row), label), select(few, s.distance(row), distance)};
     schedule_across_columns(s, out, few, target);
