@@ -59,12 +59,6 @@ double cosine_distance(const SparseRows::Row& row, const double* center, double 
   return std::max(1 - sum / (std::sqrt(row_square) * std::sqrt(center_square)), 0.0);
 }
 
-double square_of(const double* center, int64_t cols, bool wide) {
-  OrderedSum squares(wide);
-  for (int64_t col = 0; col < cols; ++col) squares.add(col, center[col] * center[col]);
-  return squares.total();
-}
-
 /// A center and some rows, without the columns in which all of them are zero. Each of the others keeps its partial sum
 /// and its turn there, so the kernel of dense rows gives the same bits.
 class Squeezed {
@@ -152,7 +146,10 @@ void Distances::of_sparse_rows(int64_t begin, Indices picks, const Array& center
     const double* center = static_cast<const double*>(centers.data) + label * centers.dims[1].stride;
     const auto read = [&](int64_t row) { return rows_.sparse()->read(row, ElementType::float64, scratch); };
     if (cosine) {
-      const double square = square_of(center, cols, wide);
+      list_columns(center, static_cast<int32_t>(cols), cols, columns);
+      OrderedSum squares(wide);
+      for (const int32_t col : Indices(columns).first(columns.size() - 1)) squares.add(col, center[col] * center[col]);
+      const double square = squares.total();
       for (size_t i = 0; i < rows.size(); ++i) found[i] = cosine_distance(read(rows[i]), center, square, wide);
     } else if (list_columns(center, static_cast<int32_t>(cols), cols / kColumnsInStep, columns)) {
       for (size_t i = 0; i < rows.size(); ++i) found[i] = squared_distance(read(rows[i]), center, columns);

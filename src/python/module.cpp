@@ -13,6 +13,7 @@
 #include "python/prepared.h"
 #include "python/ranks.h"
 #include "python/shards.h"
+#include "python/sparse.h"
 #include "runtime/context.h"
 
 namespace nearkit::python {
@@ -33,19 +34,14 @@ Options fit_options(Call& call) {
           .execution = call.execution()};
 }
 
-/// Runs job(the rows of X). Sparse ones come as the fields of a SparseRows, from _sparse.py.
+/// Runs job(the rows of X), which may be sparse.
 auto run_on_rows(Call& call, const auto& job) {
-  const nb::object rows = call["X"];
-  if (!nb::hasattr(rows, "offsets")) {
+  if (!BorrowedSparse::describes(call["X"])) {
     const MatrixView dense = call.matrix("X");
     return call.run([&] { return job(dense); });
   }
-  const Borrowed offsets("X", rows.attr("offsets")), columns("X", rows.attr("columns")),
-      values("X", rows.attr("values"));
-  const auto entries = [](const Borrowed& array) { return array.shape().at(0) > 0 ? array.vector() : VectorView(); };
-  const SparseView sparse(offsets.vector(), entries(columns), entries(values),
-                          nb::cast<int64_t>(rows.attr("shape")[1]));
-  return call.run([&] { return job(sparse); });
+  const BorrowedSparse sparse(call["X"]);
+  return call.run([&] { return job(sparse.view); });
 }
 
 /// X may also be Shards, and with `ranks` it is this rank's share.

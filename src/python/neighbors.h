@@ -4,10 +4,12 @@
 #include <nanobind/stl/vector.h>
 
 #include "jobs/neighbors/kept_rows.h"
+#include "jobs/neighbors/sparse_search.h"
 #include "nearkit/nearest.h"
 #include "python/call.h"
 #include "python/files.h"
 #include "python/shards.h"
+#include "python/sparse.h"
 
 namespace nearkit::python {
 
@@ -45,6 +47,22 @@ inline nb::object call_within(const nb::kwargs& keywords) {
   const double radius = call.real("radius");
   const WithinOptions options{any_metric(call), call.execution(), call.vector("allowed")};
   return run_search(call, [&](auto queries) { return within(base, queries, radius, options); });
+}
+
+/// Takes either k or a radius.
+inline nb::object search_sparse(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const BorrowedSparse base(call["base"]);
+  detail::SparseSearch search{base.view, {}, center_metric(call), call.execution()};
+  std::optional<BorrowedSparse> queries;
+  if (BorrowedSparse::describes(call["queries"])) {
+    search.queries = queries.emplace(call["queries"]).view;
+  } else if (call.given("queries")) {
+    search.queries = call.matrix("queries");
+  }
+  if (call.has("k"))
+    return to_python(call.run([&, k = call.integer<int64_t>("k")] { return sparse_nearest(search, k); }));
+  return to_python(call.run([&, radius = call.real("radius")] { return sparse_within(search, radius); }));
 }
 
 inline nb::object call_duplicate_groups(const nb::kwargs& keywords) {
@@ -116,6 +134,7 @@ inline nb::object call_pairwise_distances(const nb::kwargs& keywords) {
 inline void define_neighbors(nb::module_& module) {
   module.def("nearest", call_nearest);
   module.def("within", call_within);
+  module.def("search_sparse", search_sparse);
   module.def("duplicate_groups", call_duplicate_groups);
   module.def("pairwise_distances", call_pairwise_distances);
   module.def("make_index", make_index);

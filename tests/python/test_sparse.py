@@ -73,8 +73,9 @@ def block_rows(request, monkeypatch):
 
 
 @pytest.mark.parametrize(("metric", "radius"), [("euclidean", 21), ("cosine", 0.6)])
-def test_neighbors_have_the_dense_bits(block_rows, metric, radius):
-    rows = make_rows(np.float32)[: 12 if block_rows == 1 else 100]
+@pytest.mark.parametrize("zeros", [0, 6000], ids=["in an index", "in place"])
+def test_neighbors_have_the_dense_bits(block_rows, metric, radius, zeros):
+    rows = np.pad(make_rows(np.float32)[: 12 if block_rows == 1 else 100], [(0, 0), (zeros, 0)])
     rows[1:9] = rows[0]  # More copies than neighbours.
     matrix = scipy.sparse.coo_array(rows)
     dense, sparse = (nearkit.NearestNeighbors(metric=metric, radius=radius).fit(X) for X in (rows, matrix))
@@ -94,7 +95,20 @@ def test_neighbors_have_the_dense_bits(block_rows, metric, radius):
                 assert_array_equal(getattr(ours, name), getattr(expected, name))
     expected = nearkit.pairwise_distances_argmin_min(rows + 1, rows, metric=metric)
     for X in (rows + 1, scipy.sparse.csr_array(rows + 1)):
-        assert_array_equal(nearkit.pairwise_distances_argmin_min(X, matrix, metric=metric), expected)
+        for Y in (rows, matrix):
+            assert_array_equal(nearkit.pairwise_distances_argmin_min(X, Y, metric=metric), expected)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_long_sparse_base_is_searched_in_place(metric):
+    random = np.random.default_rng(0)
+    rows = random.integers(1, 4, (4500, 300)) * (random.random((4500, 300)) < 0.02) / 7
+    rows[np.arange(4500), np.arange(4500) % 300] = 1
+    rows[4000, 5] = 1e30
+    dense = nearkit.NearestNeighbors(metric=metric).fit(rows)
+    sparse = nearkit.NearestNeighbors(metric=metric, threads=2).fit(scipy.sparse.csr_array(rows))
+    assert isinstance(sparse._index, nearkit._sparse.SparseRows)
+    assert_array_equal(sparse.kneighbors(rows[3990:4060]), dense.kneighbors(rows[3990:4060]))
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -9,6 +9,7 @@ import numpy as np
 
 from peers.generators import Rows
 from peers.jobs._race import Task
+from peers.jobs.sparse import tfidf
 
 Call: TypeAlias = Callable[[], Any]
 Change: TypeAlias = Callable[[Rows], Any]
@@ -170,3 +171,13 @@ def one_hot(task: Task, method: str, ours: bool) -> Call:
     if method != "fit":
         model.set_params(init=KMeans(task.k, random_state=0).fit(rows[::16]).cluster_centers_, max_iter=1).fit(rows)
     return lambda: getattr(model, method)(rows)
+
+
+def text_neighbors(task: Task, ours: bool) -> Call:
+    """As many short texts as the task has rows."""
+    from sklearn.neighbors import NearestNeighbors
+
+    texts = tfidf(len(task.rows()), 30)
+    model = _nearkit().NearestNeighbors(**task.ours) if ours else NearestNeighbors()
+    model.set_params(n_neighbors=task.k, metric="cosine")
+    return lambda: model.fit(texts[task.queries :]).kneighbors(texts[: task.queries])

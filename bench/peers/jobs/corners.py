@@ -16,14 +16,14 @@ from peers.results import NUMPY, SKLEARN, Results
 from peers.suites import Settings
 
 FAISS = "faiss"
-Prepare = Callable[[Task], do.Call]
 
 
-def _time(prepare: Prepare, task: Task) -> Outcome:
+def _time(prepare: "partial[do.Call]", task: Task) -> Outcome:
+    """An interrupted call tells its own time."""
     call = prepare(task)
     began = time.perf_counter()
     answer = call()
-    return answer if prepare.func is do.interrupted_graph else time.perf_counter() - began, 0  # type: ignore[attr-defined]
+    return answer if prepare.func is do.interrupted_graph else time.perf_counter() - began, 0
 
 
 def _works(scale: float) -> dict[str, Work]:
@@ -40,12 +40,14 @@ def _works(scale: float) -> dict[str, Work]:
         rival = (NUMPY, partial(_time, partial(hard.func, **keywords)))
         return Work(source, partial(_time, hard), {"plain": rival}, 0.5, k, queries, math.inf)
 
-    def race(rows: Callable[[], Path], ours: Any, host: str, theirs: Any, must: float, *k_and_queries: int) -> Work:
+    def race(
+        rows: Callable[[], Path], ours: Any, host: str, theirs: Any, must: float, k: int = 10, queries: int = 0
+    ) -> Work:
         rival = (host, partial(_time, theirs))
-        return Work(rows, partial(_time, ours), {host: rival}, must, *k_and_queries, excess=math.inf)  # type: ignore[misc]
+        return Work(rows, partial(_time, ours), {host: rival}, must, k, queries, math.inf)
 
-    def both(rows: Callable[[], Path], job: Any, host: str, must: float, *k_and_queries: int) -> Work:
-        return race(rows, partial(job, ours=True), host, partial(job, ours=False), must, *k_and_queries)
+    def both(rows: Callable[[], Path], job: Any, host: str, must: float, k: int = 10, queries: int = 0) -> Work:
+        return race(rows, partial(job, ours=True), host, partial(job, ours=False), must, k, queries)
 
     def changed(job: Any, change: Any, **keywords: Any) -> Any:
         return partial(job, change=partial(change, **keywords))
@@ -71,6 +73,7 @@ def _works(scale: float) -> dict[str, Work]:
         "one-hot-predict": both(flights, partial(do.one_hot, method="predict"), SKLEARN, 1, 8),
         "one-hot-transform": both(flights, partial(do.one_hot, method="transform"), SKLEARN, 1, 8),
         "one-hot-fit": both(flights, partial(do.one_hot, method="fit"), SKLEARN, 2, 8),
+        "text-neighbors": both(normal(20_000, 50), do.text_neighbors, SKLEARN, 1, 10, 1000),
         "one-query": race(words(63_000), dot, NUMPY, partial(do.numpy_one_query), 0.8, 10, 1),
         "top-1000": race(words(65_000), cosine, FAISS, faiss_cosine, 2, 1000, 2000),
         "top-200": race(words(65_000), partial(do.search, metric="dot"), FAISS, faiss_dot, 3, 200, 2000),

@@ -16,7 +16,7 @@ _ROWS, _WORDS, _TOPICS, _K = 20_000, 20_000, 40, 30
 
 
 @lru_cache(maxsize=1)
-def _tfidf(rows: int, mean_words: int) -> Any:
+def tfidf(rows: int, mean_words: int) -> Any:
     """Generated documents. Words follow Zipf's law, and a fifth of a document's come from its topic's own order."""
     from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import TfidfTransformer
@@ -36,7 +36,7 @@ def _fit(side: str, rows: int, mean_words: int, seed: int, settings: Settings) -
 
     import nearkit
 
-    matrix = _tfidf(rows, mean_words)
+    matrix = tfidf(rows, mean_words)
     ours = nearkit.KMeans(_K, random_state=seed, threads=settings.threads, target=settings.target)
     model = ours if side == OURS else sklearn.cluster.KMeans(_K, random_state=seed)
     began = time.perf_counter()
@@ -69,5 +69,5 @@ def run(settings: Settings) -> Results:
         results.cases.append(Case(name, f"{rows:,} x {_WORDS:,}, {words} words in a text, k={_K}", means))
         table.add(results.cases[-1])
         lead = means[SKLEARN].seconds / means[OURS].seconds
-        results.checks.append(Check(f"{name}, scikit-learn's time over ours (the aim is 3)", lead, 1, at_most=False))
+        results.checks.append(Check(f"{name}, scikit-learn's time over ours (the aim is 4)", lead, 2, at_most=False))
     return results

@@ -94,9 +94,9 @@ class NeighborLists {
   virtual void drop_settled(int64_t /*query*/, int64_t /*begin*/, Vector<int32_t>& /*positions*/) {}
 
   /// A shortlist's rows lie anywhere, and the processor's own prefetcher would start on each only once it is being
-  /// read.
+  /// read. The kernel fetches all but the first few by itself.
   void prefetch(int64_t begin, Indices positions) const {
-    for (const int32_t position : positions.first(std::min<size_t>(positions.size(), 16))) {
+    for (const int32_t position : positions.first(std::min<size_t>(positions.size(), 8))) {
       base().dataset.raw.prefetch(begin + position, 1);
     }
   }

@@ -201,6 +201,10 @@ std::vector<PackedBase> pack_base(Context& context, const Base& base, const Meth
 }
 
 Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepared, const Methods& methods) {
+  if (lists.base().dataset.raw.sparse() != nullptr) {
+    sparse_sweep(context, lists);
+    return Sweep::screened;
+  }
   if (search_tree(context, lists, prepared.tree, methods)) return Sweep::tree;
   const Sweep sweep = try_screened_sweep(context, lists, prepared.ranges, methods);
   if (sweep == Sweep::direct) direct_sweep(context, lists);

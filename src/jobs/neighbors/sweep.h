@@ -19,7 +19,10 @@ int64_t symmetric_row_bytes(int64_t k);
 /// Confirms every pair.
 void direct_sweep(Context& context, NeighborLists& lists);
 
-/// The same for a base that leaves a float32 screen by products too many doubts, under l2 or cosine.
+/// Screens a base of sparse rows, and confirms what is left. It takes no mask.
+void sparse_sweep(Context& context, NeighborLists& lists);
+
+/// Confirms what a screen by differences leaves, where products leave too many doubts. Under l2 or cosine.
 void crowded_sweep(Context& context, NeighborLists& lists);
 int64_t crowded_sweep_bytes(int64_t queries, int64_t cols);
 

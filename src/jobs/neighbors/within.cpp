@@ -133,7 +133,10 @@ void check_search(const MatrixView& base, Metric metric, const RadiusSearch& sea
 }
 
 WithinResult within(Context& context, const Base& base, const Packing& prepared, const RadiusSearch& search) {
-  const CheckedInput input(context, base, search.queries, search.allowed);
+  return within(context, CheckedInput(context, base, search.queries, search.allowed), prepared, search);
+}
+
+WithinResult within(Context& context, const SearchInput& input, const Packing& prepared, const RadiusSearch& search) {
   if (search.take) {
     search_in_parts(context, input, prepared, search);
     return {};

@@ -22,6 +22,8 @@ void check_search(const MatrixView& base, Metric metric, const RadiusSearch& sea
 
 /// For a base that is checked, and a search that passed check_search().
 WithinResult within(Context& context, const Base& base, const Packing& prepared, const RadiusSearch& search);
+/// The same with checked queries and a checked mask in place of the search's.
+WithinResult within(Context& context, const SearchInput& input, const Packing& prepared, const RadiusSearch& search);
 
 WithinResult within(const MatrixView& base, Metric metric, const RadiusSearch& search, const Execution& execution);
 

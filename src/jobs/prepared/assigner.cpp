@@ -20,7 +20,8 @@ enum class Method {
 
 class AssignerState final : public Workspace {
  public:
-  AssignerState(const MatrixView& centers, const AssignerOptions& options)
+  // What runs once is marked cold, which keeps a program small.
+  [[gnu::cold]] AssignerState(const MatrixView& centers, const AssignerOptions& options)
       : Workspace(options.execution, "assign"), metric_(options.metric), scratch_(for_each_part<Scratch>()) {
     check_center_metric(metric_);
     set_centers(centers);

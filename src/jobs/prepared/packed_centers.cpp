@@ -47,6 +47,11 @@ bool suits_float32(const Base& centers) {
 
 }  // namespace
 
+Kernel<kernels::PairDistances> center_distances(Target target, const Array& rows, Metric metric) {
+  return {target, rows.type, order_variant(rows.cols()),
+          metric == Metric::l2 ? table::squared_distances : table::cosine_distances};
+}
+
 NarrowPacking::NarrowPacking(Target target, const Dataset& centers)
     : target_(target),
       largest_(kHeadroom * centers.range.largest),

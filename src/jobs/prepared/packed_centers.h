@@ -18,7 +18,7 @@ class NarrowPacking {
   };
 
   /// Takes dense float64 centers.
-  NarrowPacking(Target target, const Dataset& centers);
+  [[gnu::cold]] NarrowPacking(Target target, const Dataset& centers);
 
   /// No value in a row may be larger.
   [[nodiscard]] double largest() const { return largest_; }
@@ -54,7 +54,7 @@ class WidePacking {
   };
 
   /// Takes dense float64 centers, which must outlive this.
-  WidePacking(Context& context, const Dataset& centers, Scratch& scratch);
+  [[gnu::cold]] WidePacking(Context& context, const Dataset& centers, Scratch& scratch);
   WidePacking(const WidePacking&) = delete;
   WidePacking& operator=(const WidePacking&) = delete;
 
@@ -85,10 +85,7 @@ class WidePacking {
 };
 
 /// As distance_kernel(), which would link the dot products too.
-inline Kernel<kernels::PairDistances> center_distances(Target target, const Array& rows, Metric metric) {
-  return {target, rows.type, order_variant(rows.cols()),
-          metric == Metric::l2 ? table::squared_distances : table::cosine_distances};
-}
+Kernel<kernels::PairDistances> center_distances(Target target, const Array& rows, Metric metric);
 
 inline Array as_array(const Dataset& dense_centers) {
   return Array::matrix(static_cast<const double*>(dense_centers.raw.view().data()), dense_centers.rows(),

@@ -4,8 +4,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from nearkit import _core
 from nearkit._arrays import Data, Integers, Reals, check_column_order, column_names
-from nearkit._execution import ProfilePath, Progress
+from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._neighbors import Metric, nearest
 from nearkit._sparse import SparseRows, as_rows
 from nearkit._sparse_search import prepare_base, search
@@ -78,9 +79,13 @@ def pairwise_distances_argmin_min(
     ours = our_metric(name)
     keywords: dict[str, Any] = {"threads": threads, "target": target, "memory": memory}
     keywords |= {"profile": profile, "progress": progress}
-    if isinstance(base, SparseRows) or isinstance(queries, SparseRows):
+    if isinstance(queries, SparseRows) and not isinstance(base, SparseRows):
+        found = _core.assign(X=queries, centers=base, metric=ours, sample_weight=None, **execution(**keywords))
+        distances, indices = found["distances"][:, None], found["labels"][:, None].astype(np.int64)
+    elif isinstance(base, SparseRows):
         distances, indices = search(prepare_base(base, ours, keywords), queries, 1, ours, keywords)
     else:
+        assert not isinstance(queries, SparseRows)
         distances, indices = nearest(base, queries, metric=ours, **keywords)
     return indices[:, 0], np.sqrt(distances[:, 0]) if takes_roots else distances[:, 0]
 

@@ -159,8 +159,8 @@ class Neighbors(Estimator):
 class NearestNeighbors(Neighbors):
     """Exact neighbours, in place of `sklearn.neighbors.NearestNeighbors`.
 
-    Distances are in scikit-learn's units, so the Euclidean one is not squared. Sparse rows are written out a block
-    at a time, so they give the bits of dense ones and take at least as long.
+    Distances are in scikit-learn's units, so the Euclidean one is not squared. Sparse rows give the bits of dense
+    ones.
 
     Parameters
     ----------

@@ -50,7 +50,7 @@ class SparseRows:
 
     @property
     def block_rows(self) -> int:
-        """How many are written out at a time."""
+        """The most that are written out at a time."""
         return _BLOCK_VALUES // self.shape[1] + 1
 
     def check(self, metric: str, threads: int | None) -> None:
