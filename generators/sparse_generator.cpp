@@ -1,4 +1,5 @@
 #include "kernel_generator.h"
+#include "schedules/cpu/prefetch_inputs.h"
 #include "schedules/cpu/sparse.h"
 
 namespace nearkit {
@@ -25,7 +26,13 @@ class LowerBoundsSparse : public KernelGenerator<LowerBoundsSparse> {
     nearest = stages_.nearest;
   }
 
-  void schedule() { cpu::schedule(stages_, panel_size, tile_rows, get_target()); }
+  void schedule() {
+    cpu::schedule(stages_, panel_size, tile_rows, get_target());
+    // A wide table of centers is not in cache. Each load fetches for a later entry, which may be the next row's.
+    if (panel_size < 32) return;
+    get_pipeline().add_custom_lowering_pass(new cpu::PrefetchInputs({"centers"}, 0, true));
+    get_pipeline().add_custom_lowering_pass(new cpu::PrefetchAhead("columns", 16));
+  }
 
  private:
   algorithms::SparseBounds stages_;

@@ -43,13 +43,13 @@ void SparseScreen::set_centers(const Matrix<double>& centers, const Groups& grou
     for (int64_t i = 0; i < k; ++i) {
       const double* center = &centers(groups.order()[i], strip.begin);
       float* out = &centers_[strip.begin * stride_ + i];
-      std::array<double, 4> squares{};
+      double squares = 0;
       for (int col = 0; col < strip.size; ++col) {
         const double value = in_frame(center[col], scale);
         out[col * stride_] = static_cast<float>(value);
-        squares[col % 4] += value * value;
+        squares += value * value;
       }
-      sums[worker][i] += squares[0] + squares[1] + squares[2] + squares[3];
+      sums[worker][i] += squares;
     }
   });
   norms_.assign(stride_, kPaddingNorm);
@@ -76,11 +76,13 @@ void SparseScreen::load(const Block& block, Indices rows, int index) {
         worker.columns.resize(end + count + 4096);
         worker.values.resize(worker.columns.size());
       }
+      int32_t* columns = &worker.columns[end];
+      float* values = &worker.values[end];
       double norm = 0;
       for (int32_t j = 0; j < count; ++j) {
         const double value = in_frame(static_cast<const T*>(row.values)[j], scale);
-        worker.columns[end + j] = row.columns[j];
-        worker.values[end + j] = static_cast<float>(value);
+        columns[j] = row.columns[j];
+        values[j] = static_cast<float>(value);
         norm += value * value;
       }
       worker.starts[i] = static_cast<int32_t>(std::exchange(end, end + count));

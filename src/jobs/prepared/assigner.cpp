@@ -27,6 +27,8 @@ class AssignerState final : public Workspace {
     set_centers(centers);
   }
 
+  [[gnu::cold]] ~AssignerState() override = default;
+
   void set_centers(const MatrixView& view) {
     cells_.reset();
     narrow_.reset();

@@ -24,7 +24,7 @@ constexpr int64_t kLeastByteCenters = 64, kCentersPerDoubt = 32;
 constexpr int64_t kBlockScores = 1 << 15, kFewestRows = 24, kMostRows = 192;
 
 /// A frame for float32 serves rows of every type.
-Frame float32_frame(Dataset centers, double largest) {
+[[gnu::cold]] Frame float32_frame(Dataset centers, double largest) {
   const auto* values = static_cast<const double*>(centers.raw.view().data());
   const Storage<float> rounded(centers.rows() * centers.cols());
   std::transform(values, values + centers.rows() * centers.cols(), rounded.data(),
