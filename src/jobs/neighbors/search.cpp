@@ -201,6 +201,10 @@ std::vector<PackedBase> pack_base(Context& context, const Base& base, const Meth
 }
 
 Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepared, const Methods& methods) {
+  if (lists.base().dataset.raw.sparse() != nullptr) {
+    sparse_sweep(context, lists);
+    return Sweep::screened;
+  }
   if (lists.by_radius() && suits_device(context, lists.base(), lists.queries().raw.view(), methods)) {
     within_on_device(context, lists, lists.last_key(0), prepared.on_device.get(), methods);
     return Sweep::device;

@@ -24,7 +24,7 @@ constexpr int64_t kLeastByteCenters = 64, kCentersPerDoubt = 32;
 constexpr int64_t kBlockScores = 1 << 15, kFewestRows = 24, kMostRows = 192;
 
 /// A frame for float32 serves rows of every type.
-Frame float32_frame(Dataset centers, double largest) {
+[[gnu::cold]] Frame float32_frame(Dataset centers, double largest) {
   const auto* values = static_cast<const double*>(centers.raw.view().data());
   const Storage<float> rounded(centers.rows() * centers.cols());
   std::transform(values, values + centers.rows() * centers.cols(), rounded.data(),
@@ -46,6 +46,11 @@ bool suits_float32(const Base& centers) {
 }
 
 }  // namespace
+
+Kernel<kernels::PairDistances> center_distances(Target target, const Array& rows, Metric metric) {
+  return {target, rows.type, order_variant(rows.cols()),
+          metric == Metric::l2 ? table::squared_distances : table::cosine_distances};
+}
 
 NarrowPacking::NarrowPacking(Target target, const Dataset& centers)
     : target_(target),
