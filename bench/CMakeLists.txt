@@ -32,6 +32,12 @@ set_target_properties(nearkit_bench PROPERTIES OUTPUT_NAME nearkit-bench)
 target_link_libraries(nearkit_bench PRIVATE nearkit_check nearkit_internals nearkit_limit_kernels benchmark::benchmark
                                             nearkit_io)
 
+# A program of its own, since it has a model in place of the thread pool.
+add_executable(nearkit_cores cores/main.cpp)
+set_target_properties(nearkit_cores PROPERTIES OUTPUT_NAME nearkit-cores)
+target_link_libraries(nearkit_cores PRIVATE nearkit_internals)
+target_link_options(nearkit_cores PRIVATE LINKER:--wrap=_ZN7nearkit6detail10ThreadPool3runElRKSt8functionIFvliEE)
+
 # A program of its own, since it has the PTX interpreter in place of the machine's driver.
 if(TARGET nearkit_ptx AND TARGET nearkit_kernels_cuda-sm80)
   add_executable(nearkit_counts counts/main.cpp counts/model.cpp counts/sass.cpp)

@@ -33,27 +33,35 @@ class QuantizeInt16 : public KernelGenerator<QuantizeInt16> {
 template <class Derived>
 class Int16Kernel : public KernelGenerator<Derived> {
  public:
+  /// What comes next from memory: more of the `columns`, or the rows that `next_index` lists.
+  enum class Next { columns, rows };
+
+  GeneratorParam<Next> prefetch{"prefetch", Next::columns, {{"columns", Next::columns}, {"rows", Next::rows}}};
   GeneratorParam<int> tile_rows{"tile", 32}, panel_size{"panel", 4};
   GeneratorInput<Buffer<int16_t, 2>> columns{"columns"};
   GeneratorInput<Buffer<float, 1>> row_steps{"row_steps"};
   GeneratorInput<Buffer<int16_t, 2>> centers{"centers"};
   GeneratorInput<Buffer<float, 1>> center_norms{"center_norms"}, center_steps{"center_steps"};
   GeneratorInput<float> largest_norm{"largest_norm"}, slack{"slack"}, margin{"margin"};
+  GeneratorInput<Buffer<int32_t, 2>> next_rows{"next_rows"};
+  GeneratorInput<Buffer<int32_t, 1>> next_index{"next_index"};
 
  protected:
   algorithms::Int16Inputs inputs() {
     return {columns, row_steps, centers, center_norms, center_steps, largest_norm, slack, margin};
   }
+
+  void fetch_ahead(algorithms::Int16Scores& scores) {
+    Pipeline built = this->get_pipeline();
+    if (prefetch == Next::columns) return built.add_custom_lowering_pass(new cpu::PrefetchColumns(tile_rows));
+    const RVar line("line"), in_line("in_line");
+    scores.dot.update().split(scores.cols.y, line, in_line, cpu::kLineValues).partition(line, Partition::Never);
+    built.add_custom_lowering_pass(new cpu::PrefetchRows(tile_rows, panel_size));
+  }
 };
 
 class NearestInt16 : public Int16Kernel<NearestInt16> {
  public:
-  /// What comes next from memory: more of the `columns`, or the rows that `next_index` lists.
-  enum class Next { columns, rows };
-
-  GeneratorParam<Next> prefetch{"prefetch", Next::columns, {{"columns", Next::columns}, {"rows", Next::rows}}};
-  Input<Buffer<int32_t, 2>> next_rows{"next_rows"};
-  Input<Buffer<int32_t, 1>> next_index{"next_index"};
   Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
@@ -63,12 +71,7 @@ class NearestInt16 : public Int16Kernel<NearestInt16> {
 
   void schedule() {
     cpu::schedule(stages_, nearest, tile_rows, get_target());
-    if (prefetch == Next::columns) return get_pipeline().add_custom_lowering_pass(new cpu::PrefetchColumns(tile_rows));
-    const RVar line("line"), in_line("in_line");
-    stages_.scores.dot.update()
-        .split(stages_.scores.cols.y, line, in_line, cpu::kLineValues)
-        .partition(line, Partition::Never);
-    get_pipeline().add_custom_lowering_pass(new cpu::PrefetchRows(tile_rows, panel_size));
+    fetch_ahead(stages_.scores);
   }
 
  private:
@@ -84,7 +87,10 @@ class LowerBoundsInt16 : public Int16Kernel<LowerBoundsInt16> {
     lower(row, center) = stages_.lower(stages_.score(row, center));
   }
 
-  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target()); }
+  void schedule() {
+    cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target());
+    fetch_ahead(stages_);
+  }
 
  private:
   algorithms::Int16Scores stages_;

@@ -22,11 +22,11 @@ same_layout(${wide} panel depth)
 list(APPEND narrow ${int16})
 
 rule(${narrow} assign_aggregate diffuse_errors FOR cpu NEEDS "floats divides tile" BECAUSE "Rows fill whole vectors.")
-rule(seed_update nearest_color FOR cpu NEEDS "doubles divides tile" BECAUSE "Rows fill whole vectors.")
+rule(nearest_color FOR cpu NEEDS "doubles divides tile" BECAUSE "Rows fill whole vectors.")
 rule(${wide} scores_wide FOR cpu NEEDS "floats divides panel" BECAUSE "Centers fill whole vectors.")
 rule(difference_matrix product_matrix FOR cpu NEEDS "doubles divides panel" BECAUSE "Centers fill whole vectors.")
 
-rule(${narrow} assign_aggregate seed_update NEEDS "tile divides kRowPadding" BECAUSE "Whole tiles are written.")
+rule(${narrow} assign_aggregate NEEDS "tile divides kRowPadding" BECAUSE "Whole tiles are written.")
 rule(${int16} NEEDS "8 divides tile" BECAUSE "Rows are transposed in blocks of 8.")
 rule(nearest_color NEEDS "tile divides kColorPadding" BECAUSE "Whole tiles are written.")
 rule(diffuse_errors NEEDS "tile divides kDitherLines" BECAUSE "Whole tiles are written.")
@@ -51,7 +51,8 @@ rule(lower_bounds_sparse NEEDS "floats divides panel" "panel divides kGroupMulti
 rule(lower_bounds_sparse NEEDS "tile divides kRowPadding" BECAUSE "The outputs have room for that many rows more.")
 
 rule(nearest_listed NEEDS "tile divides kRowPadding" "doubles divides tile" BECAUSE "Whole tiles are read.")
-rule(nearest_listed NEEDS "cols equals kMostBoxCols" BECAUSE "It takes rows of any width up to that.")
+rule(tile_savings NEEDS "tile divides kRowPadding" "floats divides tile" BECAUSE "Whole tiles are read.")
+rule(nearest_listed tile_savings NEEDS "cols equals kMostBoxCols" BECAUSE "It takes rows of any width up to that.")
 
 rule(shortest_distances NEEDS "tile equals kGroupRows" BECAUSE "The driver describes one list for each tile.")
 rule(shortest_distances NEEDS "panel divides kLongestList" BECAUSE "A list is padded to whole panels.")

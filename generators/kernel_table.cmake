@@ -64,7 +64,7 @@ generator(int16 quantize_int16 nearest_int16 lower_bounds_int16 pair_bounds)
 kernel(quantize_int16 VARIANT wide TYPES float32 ON ${cpu} GROUP quantizing_int16 SET transposed=false)
 kernel(quantize_int16 VARIANT narrow TYPES float32 ON ${cpu} SET transposed=true)
 foreach(row "nearest_int16;narrow;prefetch=columns" "nearest_int16;wide;prefetch=rows"
-            "lower_bounds_int16;narrow" "lower_bounds_int16;wide")
+            "lower_bounds_int16;narrow;prefetch=columns" "lower_bounds_int16;wide;prefetch=rows")
   list(POP_FRONT row name variant)
   set(int16 ${name} VARIANT ${variant} TYPES int16 GROUP int16_${variant})
   kernel(${int16} ON baseline SET tile=8 panel=4 ${row})
@@ -143,10 +143,10 @@ foreach(name difference_matrix product_matrix)
   endforeach()
 endforeach()
 
-generator(seeding seed_update)
-kernel(seed_update TYPES float32 float64 ON baseline GROUP seeding SET tile=8)
-kernel(seed_update TYPES float32 float64 ON avx2 GROUP seeding SET tile=32)
-kernel(seed_update TYPES float32 float64 ON avx512 GROUP seeding SET tile=64)
+generator(seeding tile_savings mark_gains)
+kernel(tile_savings TYPES ${any_type} ON baseline GROUP seeding SET tile=16 cols=4)
+kernel(tile_savings TYPES ${any_type} ON avx2 avx512 GROUP seeding SET tile=32 cols=4)
+kernel(mark_gains TYPES float32 ON ${cpu})
 
 # The pipeline of pairs. A thread has `patch` rows, and a block `down` warps of rows by `across` warps of panels.
 generator(pack frame_rows pack_rows pack_centers)

@@ -3,37 +3,54 @@
 
 namespace nearkit {
 
-/// One round of k-means++ on narrow rows, which come transposed.
-class SeedUpdate : public KernelGenerator<SeedUpdate> {
+class TileSavings : public KernelGenerator<TileSavings> {
  public:
-  GeneratorParam<int> tile_rows{"tile", 64};
-
+  GeneratorParam<int> tile_rows{"tile", 32}, most_cols{"cols", 4};
   Input<Buffer<void, 2>> rows{"rows"};
-  Input<Buffer<double, 2>> centers{"centers"};
-  Input<Buffer<double, 1>> weights{"weights"};
+  Input<Buffer<double, 1>> closest{"closest"}, weights{"weights"};
+  Input<Buffer<int32_t, 2>> tiles{"tiles"};
+  Input<Buffer<double, 1>> point{"point"};
   Input<double> scale{"scale"};
-  Input<int32_t> block_rows{"block_rows"};
-  Output<Buffer<double, 1>> closest{"closest"};
-  Output<Buffer<int64_t, 2>> potentials{"potentials"};
+  Output<Buffer<double, 2>> nearer{"nearer"};
+  Output<Buffer<int64_t, 0>> saved{"saved"};
 
   void configure() { rows.set_type(type); }
 
   void generate() {
-    to_seed_ = algorithms::narrow_distances(rows, centers);
-    to_candidates_ = algorithms::narrow_distances(rows, centers);
-    stages_ = algorithms::seed_update(to_seed_.distance, to_candidates_.distance, weights, scale,
-                                      Expr(block_rows) / tile_rows.value() * tile_rows.value());
-    closest = stages_.closest;
-    potentials = stages_.potential;
+    stages_ = algorithms::tile_savings(inputs(), point, scale);
+    nearer = stages_.nearer;
+    saved = stages_.saved;
   }
 
-  void schedule() { cpu::schedule(stages_, to_seed_, to_candidates_, tile_rows, get_target()); }
+  void schedule() { cpu::schedule(stages_, inputs(), get_target()); }
 
  private:
-  algorithms::NarrowDistances to_seed_, to_candidates_;
-  algorithms::SeedUpdate stages_;
+  algorithms::TiledRows inputs() { return {rows, closest, weights, tiles, tile_rows, most_cols}; }
+
+  algorithms::TileSavings stages_;
+};
+
+class MarkGains : public KernelGenerator<MarkGains> {
+ public:
+  Input<Buffer<float, 2>> lower{"lower"};
+  Input<Buffer<double, 1>> closest{"closest"}, weights{"weights"};
+  Input<double> frame_scale{"frame_scale"}, scale{"scale"};
+  Output<Buffer<uint32_t, 2>> marks{"marks"};
+  Output<Buffer<float, 1>> saved{"saved"};
+
+  void generate() {
+    stages_ = algorithms::mark_gains({lower, closest, weights, frame_scale, scale});
+    marks = stages_.marks;
+    saved = stages_.saved;
+  }
+
+  void schedule() { cpu::schedule(stages_, get_target()); }
+
+ private:
+  algorithms::MarkedGains stages_;
 };
 
 }  // namespace nearkit
 
-HALIDE_REGISTER_GENERATOR(nearkit::SeedUpdate, seed_update)
+HALIDE_REGISTER_GENERATOR(nearkit::TileSavings, tile_savings)
+HALIDE_REGISTER_GENERATOR(nearkit::MarkGains, mark_gains)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <ctime>
 
 #include "runtime/device/queue.h"
 #include "runtime/environment.h"
@@ -16,6 +17,14 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 constexpr std::chrono::milliseconds kReportInterval{100};
+
+/// Right to a few milliseconds, and several times cheaper than steady_clock::now, whose epoch it has.
+std::chrono::steady_clock::time_point roughly_now() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::steady_clock::time_point(std::chrono::seconds(now.tv_sec) +
+                                               std::chrono::nanoseconds(now.tv_nsec));
+}
 
 int choose_threads(const Execution& execution) {
   int threads = execution.threads;
@@ -36,7 +45,7 @@ Context::Context(const Execution& execution, std::string_view stage)
     : execution_(execution),
       own_pool_(choose_threads(execution), execution.submit),
       progress_{stage, 0, 1},
-      last_report_(std::chrono::steady_clock::now()),
+      last_report_(roughly_now()),
       limit_(execution.memory) {
   choose_target(execution.target.empty() ? environment("NEARKIT_TARGET") : execution.target);
   if (execution.memory < 0) refuse_value("memory", execution.memory, "and cannot be negative");
@@ -146,14 +155,14 @@ void Context::report(const Progress& progress) {
   const DefaultFloatModes modes;
   const Recycler::Use none(nullptr);
   if (!execution_.progress(progress)) throw Cancelled("cancelled by the progress callback");
-  last_report_ = std::chrono::steady_clock::now();
+  last_report_ = roughly_now();
 }
 
 void Context::poll() {
   if (abandoned_) throw Cancelled("cancelled by a fault in another part of the job");
   if (parent_ != nullptr) return parent_->poll();
   if (!execution_.progress || std::this_thread::get_id() != caller_) return;
-  if (std::chrono::steady_clock::now() - last_report_ > kReportInterval) report(progress_);
+  if (roughly_now() - last_report_ > kReportInterval) report(progress_);
 }
 
 void Context::require_memory(int64_t bytes) {

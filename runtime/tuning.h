@@ -21,8 +21,8 @@ struct Tuning {
   int64_t encoded_values;      // So does a tile that is being encoded, which is read three times.
 
   // k-means.
-  int64_t early_seeds;        // From this seed on, listing the narrow rows that a candidate may win beats float64.
-  int64_t seed_tile_bytes;    // Before that, a transposed tile stays in the first cache.
+  int64_t early_seeds;        // From this seed on, listing the rows that a candidate may win beats marking all.
+  int64_t seed_tile_bytes;    // The distances of sorted rows from a candidate stay in the first cache.
   int64_t private_sum_bytes;  // Smaller sums get a copy for each thread. Larger ones are split among them by label.
   int64_t collapse_rows;      // Fewer rows are not searched for repeats.
 

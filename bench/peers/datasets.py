@@ -10,6 +10,7 @@ from PIL import Image
 from peers.generators import Rows
 from peers.results import BenchError
 
+WORDNET = Path("/usr/share/wordnet")
 _DISTILGPT2 = "distilbert/distilgpt2"  # By Hugging Face, distilled from OpenAI's GPT-2; Apache 2.0.
 # By Nils Reimers and Iryna Gurevych's Sentence Transformers project; Apache 2.0.
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -164,3 +165,26 @@ class SentenceModel:
 
 def unit_halves(rows: Rows) -> Rows:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True), np.float16)
+
+
+def sentences(rows: int, real: int, model: Path) -> Rows:
+    """`real` glosses of Princeton's WordNet 3.0, under its licence, by the model that is fetched into that folder.
+
+    Each further row lies a random part of the way between two of those. Last, a tenth of the rows repeat others.
+    """
+    files = sorted(WORDNET.glob("data.*"))
+    if not files:
+        raise BenchError(f"{WORDNET} is missing: install Debian's wordnet-base")
+    lines = [line for file in files for line in file.read_text().splitlines() if "|" in line and line[0] != " "]
+    generator = np.random.default_rng(0)
+    glosses = [lines[i].split("|")[1].split(";")[0].strip() for i in generator.permutation(len(lines))[:real]]
+    fetch_minilm(model)
+    embedder = SentenceModel(model)
+    parts = [embedder.embed(glosses[first : first + 2000]) for first in range(0, len(glosses), 2000)]
+    embedded = np.concatenate(parts).astype(np.float32)
+    for first in range(len(embedded), rows, 10_000):
+        starts, ends = embedded[generator.integers(len(embedded), size=(2, min(10_000, rows - first)))]
+        parts.append(unit_halves(starts + generator.random((len(starts), 1), np.float32) * (ends - starts)))
+    mixed = generator.permutation(np.concatenate(parts))[:rows]
+    mixed[generator.choice(rows, rows // 10, replace=False)] = mixed[generator.integers(rows, size=rows // 10)]
+    return mixed

@@ -96,6 +96,15 @@ def _bytes() -> Workload:
     return Workload("bytes", "generated-bytes", 60_000, 256, partial(generators.byte_blobs, cols=784))
 
 
+def sentences(rows: int, k: int) -> Workload:
+    """The model is slow, so only 20,000 of the rows are real."""
+
+    def make(count: int) -> Rows:
+        return datasets.sentences(count, min(count, 20_000), BUILD / "minilm")
+
+    return Workload(f"sentences-k{k}", "WordNet-MiniLM", rows, k, make, as_held=True)
+
+
 def blobs(name: str, rows: int, cols: int, k: int, means: int = 100) -> Workload:
     return Workload(name, f"blobs-{cols}-{means}", rows, k, partial(generators.blobs, cols=cols, means=means))
 

@@ -1,5 +1,5 @@
 // k-means++ on a pool of candidates whose nearer rows are listed. The draws and their order are those of
-// src/jobs/kmeans/seeding.cpp, so the seeds are too.
+// src/jobs/kmeans/seeding/seeding.cpp, so the seeds are too.
 #pragma once
 
 #include "algorithms/running_sums.h"

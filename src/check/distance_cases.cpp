@@ -140,45 +140,71 @@ Case unit_case(Setup& s) {
   return {s.call(rows).into(unit, lengths), compare};
 }
 
-/// The shape's centers are the candidates. The newest seed comes before them.
-Case seed_case(Setup& s) {
-  const int64_t cols = s.shape.cols, candidates = std::min<int64_t>(s.shape.centers, 32), blocks = s.irregular ? 3 : 1;
-  const int64_t block_rows = round_up(ceil_div(s.shape.rows, blocks), s.kernel.parameter("tile"));
-  const int64_t rows = blocks * block_rows;
-  const Tensor values = s.data(s.type, rows, cols);
-  const Tensor centers = s.data(float64, cols, candidates + 1);
-  const Tensor weights = s.weights(rows), potentials = s.matrix(int64, candidates, blocks);
-  const auto distance = [=](int64_t row, int64_t center) {
-    return ordered_sum(cols, false, [&](int64_t col) { return square(values(row, col) - centers(col, center)); });
-  };
-
-  double largest = 1;
-  const Tensor before = Tensor(float64, {rows}).fill([&](int64_t row) {
-    const double to_seed = distance(row, 0);
-    largest = std::max(largest, to_seed);
-    return s.below(8) == 0 ? HUGE_VAL : to_seed * static_cast<double>(s.below(5)) / 2;
+Case savings_case(Setup& s) {
+  const int64_t cols = 1 + (s.shape.cols - 1) % s.kernel.parameter("cols"), tile = s.kernel.parameter("tile");
+  const int64_t count = detail::ceil_div(s.shape.rows, tile), stored = s.shape.rows + tile;
+  const Tensor rows = Tensor(s.type, {cols, stored}).fill(s.data(s.type, cols, stored));
+  const Tensor point = Tensor(float64, {cols}).fill(s.data(s.type, cols, 1)),
+               weights = s.weights(s.irregular ? stored : 1);
+  const Tensor tiles = Tensor(int32, {2, count}).fill([&](int64_t field, int64_t i) {
+    return field == 0 ? (s.irregular ? s.below(s.shape.rows) : i * tile) : s.irregular ? 1 + s.below(tile) : tile;
   });
-  const Tensor closest = Tensor(float64, {rows}).fill(before);
+  const auto distance = [=](int64_t row) {
+    return ordered_sum(cols, false, [&](int64_t col) { return square(rows(col, row) - point(col)); });
+  };
+  double largest = 1;
+  const Tensor closest = Tensor(float64, {stored}).fill([&](int64_t row, int64_t) {
+    largest = std::max(largest, distance(row));
+    return distance(row) * static_cast<double>(s.below(5)) / 2;
+  });
   // With ties, many a product then lies halfway between two integers.
   const double scale = s.values == Values::ties ? 1 : std::ldexp(1.0, 40 - std::ilogb(largest));
+  const Tensor nearer(float64, {tile, count}), saved(int64, {});
 
   const auto compare = [=](Tally& tally) {
-    for (int64_t block = 0; block < blocks; ++block) {
-      std::vector<int64_t> sums(candidates);
-      for (int64_t row = block * block_rows; row < (block + 1) * block_rows; ++row) {
-        const double nearest = std::min(before(row), distance(row, 0));
-        tally.same_bits(closest(row), nearest, "closest", row);
-        for (int64_t c = 0; c < candidates; ++c) {
-          sums[c] += std::llrint(std::min(nearest, distance(row, c + 1)) * weights(row) * scale);
-        }
+    int64_t sum = 0;
+    tally.each(nearer, "nearer", [&](int64_t lane, int64_t i) {
+      const int64_t row = tiles.at<int32_t>(0, i) + lane;
+      const double now = lane < tiles.at<int32_t>(1, i) ? std::min(closest(row), distance(row)) : closest(row);
+      const double weight = weights(weights.extent(0) == 1 ? 0 : row);
+      sum += std::llrint(closest(row) * weight * scale) - std::llrint(now * weight * scale);
+      return now;
+    });
+    tally.same_integer(saved.at<int64_t>(), sum, "saved");
+  };
+  return {s.call(rows, closest, weights, tiles, point, scale).into(nearer, saved), traffic({rows, closest, nearer}), compare};
+}
+
+/// A row's reach is its distance to the nearest seed in the frame. Irregular ones go beyond the range of float32.
+Case gains_case(Setup& s) {
+  constexpr double kFrameScale = 0x1p10, kScale = 0x1p30, kLoosest = 1 - 0x1p-17;
+  const int64_t words = detail::ceil_div(std::min<int64_t>(s.shape.rows, 2048), 32), rows = 32 * words;
+  const int64_t centers = s.shape.centers;
+  const Tensor closest = Tensor(float64, {rows}).fill([&](int64_t row, int64_t) {
+    return s.irregular && row % 16 == 5 ? 0x1p200 : s.irregular && row % 16 == 6 ? 0 : 1 + s.uniform();
+  });
+  const Tensor weights = Tensor(float64, {rows}).fill([&](int64_t row, int64_t) {
+    return (0.5 + s.uniform()) / std::max(closest(row), 1.0);
+  });
+  const Tensor lower =
+      s.matrix(float32, rows, centers).fill([&](int64_t, int64_t) { return (3 * s.uniform() - 0.5) * kFrameScale; });
+  const Tensor marks = s.matrix(uint32, words, centers), saved(float32, {centers});
+
+  const auto compare = [=](Tally& tally) {
+    for (int64_t c = 0; c < centers; ++c) {
+      double least = 0, most = 0;
+      for (int64_t row = 0; row < rows; ++row) {
+        const double reach = std::max(std::sqrt(closest(row)) * kFrameScale, 0x1p-50);
+        const double share = std::max(lower(row, c), 0.0) / reach, weight = closest(row) * weights(row) * kScale;
+        const bool marked = (marks.at<uint32_t>(row / 32, c) >> row % 32 & 1) != 0;
+        tally.expect(marked ? share * kLoosest < 1 : share > 1, "marks", row, c);
+        least += weight * std::max(1 - square(share), 0.0);
+        most += weight * std::max(1 - square(share * kLoosest), 0.0);
       }
-      for (int64_t c = 0; c < candidates; ++c) {
-        tally.same_integer(potentials.at<int64_t>(c, block), sums[c], "potentials", c, block);
-      }
+      tally.within(saved(c), least, most * (1 + 0x1p-11), "saved", c);
     }
   };
-  const Call call = s.call(values, centers, weights, scale, static_cast<int32_t>(block_rows)).into(closest, potentials);
-  return {call, {Unit::float64_operations, 3 * rows * cols * (candidates + 1)}, compare};
+  return {s.call(lower, closest, weights, kFrameScale, kScale).into(marks, saved), traffic({lower}), compare};
 }
 
 std::vector<TypicalCall> typical_pairs() {
@@ -198,6 +224,7 @@ Recipe recipes::difference_matrix() { return {matrix_case<Metric::l2>, typical_m
 Recipe recipes::product_matrix() { return {matrix_case<Metric::dot>, typical_matrices()}; }
 Recipe recipes::unit_rows() { return {unit_case, {{{128, 128}}}}; }
 Recipe recipes::nearest_listed() { return {listed_case, {{{128, 2, 4}}}}; }
-Recipe recipes::seed_update() { return {seed_case, {{{512, 8, 6}}, {{1344, 3, 6}}}}; }
+Recipe recipes::tile_savings() { return {savings_case, {{{1024, 2}}, {{1024, 1}}}}; }
+Recipe recipes::mark_gains() { return {gains_case, {{{2048, 1, 4}}, {{2048, 1, 32}}}}; }
 
 }  // namespace nearkit::check

@@ -230,7 +230,7 @@ struct Int16Screen {
   }
 
   void operator()(const Tensor& lower) const {
-    kernel(columns, row_steps, centers, norms, center_steps, largest_norm, slack, margin, lower);
+    kernel(columns, row_steps, centers, norms, center_steps, largest_norm, slack, margin, next_rows, next_index, lower);
   }
   void operator()(const Tensor& position, const Tensor& upper, const Tensor& lower, const Tensor& second) const {
     kernel(columns, row_steps, centers, norms, center_steps, largest_norm, slack, margin, next_rows, next_index,

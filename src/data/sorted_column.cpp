@@ -16,14 +16,15 @@ uint64_t key_of(double value) {
 }  // namespace
 
 /// A radix sort from the lowest byte up, which leaves out the low bits that no value uses.
-SortedColumn::SortedColumn(Context& context, const Rows& column) : values(column.count()), rows(column.count()) {
+SortedColumn::SortedColumn(Context& context, const Rows& column)
+    : values(column.count() + kRowPadding), rows(column.count()) {
   const int64_t count = column.count();
   convert_rows(column.view(), 0, count, ElementType::float64, values.data());
   std::iota(rows.data(), rows.data() + count, 0);
   uint64_t used = 0;
   for (double& value : std::span(values.data(), count)) used |= std::bit_cast<uint64_t>(value += 0.0);
 
-  Storage<double> dealt_values(count);
+  Storage<double> dealt_values(count + kRowPadding);
   Storage<int32_t> dealt_rows(count);
   for (int shift = std::countr_zero(used); shift < 64; shift += 8) {
     context.poll();
@@ -38,6 +39,7 @@ SortedColumn::SortedColumn(Context& context, const Rows& column) : values(column
     std::swap(values, dealt_values);
     std::swap(rows, dealt_rows);
   }
+  std::fill_n(&values[count], kRowPadding, 0.0);
 }
 
 }  // namespace nearkit::detail

@@ -13,7 +13,7 @@ struct SortedColumn {
   /// For dense rows, fewer than 2^31. Equal values keep the order of their rows, and -0 becomes 0.
   SortedColumn(Context& context, const Rows& column);
 
-  Storage<double> values;
+  Storage<double> values;  // kRowPadding zeros follow them.
   Storage<int32_t> rows;
 };
 

@@ -50,16 +50,28 @@ struct ProductMatrix {
   Out<double, 2> distances;
 };
 
-/// Takes whole tiles of rows(row, col).
-struct SeedUpdate {
-  static constexpr auto& kRows = table::seed_update;
+/// For dense rows of up to kMostBoxCols columns. Whole tiles are read from the first three arrays, but what lies behind
+/// a tile's own rows is only passed on to `nearer`.
+struct TileSavings {
+  static constexpr auto& kRows = table::tile_savings;
   In<RowType, 2> rows;
-  In<double, 2> centers;  // The newest seed, then the candidates.
-  In<double, 1> weights;
+  In<double, 1> closest, weights;  // One weight stands for all.
+  In<int32_t, 2> tiles;            // The first row, and the number of rows.
+  In<double, 1> point;
   Scalar<double> scale;
-  Scalar<int32_t> block_rows;
-  Out<double, 1> closest;
-  Out<int64_t, 2> potentials;  // (candidate, block)
+  Out<double, 2> nearer;  // (row of the tile, tile)
+  Out<int64_t, 0> saved;
+};
+
+/// Takes up to 2,048 rows, in whole words.
+struct MarkGains {
+  static constexpr auto& kRows = table::mark_gains;
+  static constexpr int kWordRows = 32;
+  In<float, 2> lower;  // (row, center)
+  In<double, 1> closest, weights;
+  Scalar<double> frame_scale, scale;
+  Out<uint32_t, 2> marks;  // (word, center)
+  Out<float, 1> saved;
 };
 
 struct LabelProbabilities {

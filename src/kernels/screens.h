@@ -52,14 +52,18 @@ struct Int16Run {
   Scalar<float> largest_norm;
 };
 
-/// The wide variant meanwhile fetches the rows that `next_index` lists into cache. They are as wide as the tile's.
+/// The wide variants meanwhile fetch the rows that `next_index` lists into cache. They are as wide as the tile's.
+struct NextRows {
+  In<int32_t, 2> next_rows;
+  In<int32_t, 1> next_index;
+};
+
 struct NearestInt16 {
   static constexpr auto& kRows = table::nearest_int16;
   Int16Tile rows;
   Int16Run centers;
   Rounding rounding;
-  In<int32_t, 2> next_rows;
-  In<int32_t, 1> next_index;
+  NextRows next;
   BestCenters nearest;
 };
 
@@ -68,6 +72,7 @@ struct LowerBoundsInt16 {
   Int16Tile rows;
   Int16Run centers;
   Rounding rounding;
+  NextRows next;
   Out<float, 2> lower;  // (row, center)
 };
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "search/cascade.h"
-#include "search/search.h"
+#include "search/center_search.h"
 
 namespace nearkit::detail {
 

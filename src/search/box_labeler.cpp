@@ -19,7 +19,7 @@ class BoxLabeler::Descent {
         labelled_(labelled),
         index_(worker),
         worker_(labeler.workers_[worker]) {
-    if (!worker_.shortlists) worker_.shortlists.emplace(labeler.context_.target(), boxes_);
+    if (!worker_.runs) worker_.runs.emplace(labeler.context_.target(), boxes_);
   }
 
   /// Returns the number of pairs of a row and a center that were measured.
@@ -67,12 +67,12 @@ class BoxLabeler::Descent {
       std::fill_n(&labeler_.labels_[run.begin], run.size, listed[0]);
       return;
     }
-    worker_.shortlists->add(run, listed);
+    worker_.runs->add(run, listed);
     measured_ += run.size * std::ssize(listed);
   }
 
   void flush() {
-    worker_.shortlists->finish(as_array(centers_), [&](const Block& run, const int32_t* labels, const double*) {
+    worker_.runs->finish(as_array(centers_), [&](const Block& run, const int32_t* labels, const double*) {
       std::copy_n(labels, run.size, &labeler_.labels_[run.begin]);
     });
     if (span_.size > 0) labelled_(span_, index_);

@@ -2,8 +2,8 @@
 // each box drops the centers that can win none of its rows. Where one is left, the rows need not even be read.
 #pragma once
 
+#include "search/run_labeler.h"
 #include "search/screen.h"
-#include "search/shortlists.h"
 
 namespace nearkit::detail {
 
@@ -24,7 +24,7 @@ class BoxLabeler {
 
   struct Worker {
     Storage<int32_t> lists;
-    std::optional<Shortlists> shortlists;
+    std::optional<RunLabeler> runs;
   };
 
   Context& context_;

@@ -21,9 +21,8 @@ constexpr int64_t kSamplesPerLeaf = 4;
 /// With more centers for each leaf, too many of them are left to measure.
 constexpr int64_t kMostLeafCenters = 16;
 
-/// The cycles that sorting a row takes, and by the number of columns those that a pass then spends on it.
-constexpr double kSorting = 60;
-constexpr std::array<double, kMostBoxCols> kPassInBoxes{0.5, 3, 8, 14};
+/// By the number of columns, the cycles that sorting a row takes, and those that a pass then spends on it.
+constexpr std::array<double, kMostBoxCols> kSorting{20, 45, 60, 60}, kPassInBoxes{0.5, 3, 8, 14};
 
 template <class T, int kCols>
 using Row = std::array<T, kCols>;
@@ -274,7 +273,8 @@ std::unique_ptr<Boxes> Boxes::sort(Context& context, const Dataset& dataset, int
   const int64_t leaves =
       std::min({kLeavesPerCenter.at(cols - 1) * k, rows / (forced ? 4 : kLeastLeafRows), kMostLeaves});
 
-  if (!forced && (leaves < 64 || k > kMostLeafCenters * leaves || passes * (pass - kPassInBoxes[cols - 1]) < kSorting))
+  if (!forced &&
+      (leaves < 64 || k > kMostLeafCenters * leaves || passes * (pass - kPassInBoxes[cols - 1]) < kSorting[cols - 1]))
     return nullptr;
 
   auto boxes = std::make_unique<Boxes>();

@@ -28,8 +28,8 @@ class Boxes {
     return {starts_[(node << below) - leaves_], starts_[((node + 1) << below) - leaves_]};
   }
 
-  /// Where a row of the first order went.
-  [[nodiscard]] int32_t place(int64_t row) const { return places_[row]; }
+  /// Where each row of the first order went.
+  [[nodiscard]] const int32_t* places() const { return places_.data(); }
 
   /// Labels in the rows' first order, from labels in the new one.
   void unsort(Context& context, const int32_t* labels, int32_t* out) const;

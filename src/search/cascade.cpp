@@ -36,7 +36,7 @@ ScreenChoice suitable_screens(const Context& context, const Dataset& dataset, co
   if (methods.screen) return {target, dataset, {*methods.screen}, stored};
   const int64_t cols = dataset.cols();
   const auto cost = [&](ScreenKind kind) { return Costs(target, dataset, kind, stored).full_scan(k); };
-  const bool narrow = cols <= kNarrowCols, few = k <= target.tuning().transposed_centers && cols <= kMaxTransposedCols;
+  const bool narrow = cols <= kShortCols, few = k <= target.tuning().transposed_centers && cols <= kMaxTransposedCols;
   const ScreenKind floats = narrow || (few && cost(ScreenKind::products) < cost(ScreenKind::floats))
                                 ? ScreenKind::products
                                 : ScreenKind::floats;

@@ -27,8 +27,8 @@ class Cascade {
 
   [[nodiscard]] const Costs& costs() const { return choice_.costs(); }
 
-  /// Builds the first screen now, so that it has the first claim on memory.
-  void prepare() { screen(); }
+  /// The current screen, which is built and claims its memory when it is first asked for.
+  Screen& screen();
 
   /// Starts again from the cheapest screen, for a new kind of pass.
   void restart() { choice_.restart(); }
@@ -38,8 +38,6 @@ class Cascade {
   WorkCounts pass(const Matrix<double>& centers, const Groups& groups, const Work& work);
 
  private:
-  Screen& screen();
-
   Context& context_;
   const Dataset& dataset_;
   Frame frame_;

@@ -2,6 +2,7 @@
 
 #include "data/distances.h"
 #include "runtime/tuning.h"
+#include "search/int16_screen.h"
 
 namespace nearkit::detail {
 
@@ -25,8 +26,8 @@ Costs::Costs(Target target, const Dataset& dataset, ScreenKind kind, bool stored
     return;
   }
   if (kind == ScreenKind::int16) {
-    // Wide rows are transposed for every scan, and narrow ones only when they are picked.
-    const bool narrow = dataset.cols() <= kNarrowCols;
+    // Rows that are kept row by row are transposed for every scan, and the others only when they are picked.
+    const bool narrow = Int16Screen::layout_for(dataset) == Int16Rows::Layout::transposed;
     scan = 2 + cols * (narrow ? 0.125 : cycles(&Tuning::cost_int16_transpose));
     pick = narrow ? 6 + cols * 0.75 : 6;
     pair = cols * cycles(&Tuning::cost_int16_column) + cycles(&Tuning::cost_int16_pair);

@@ -50,16 +50,17 @@ void Int16Screen::for_each_tile(Indices rows, Worker& worker, const F& f) const 
   const int64_t size = std::ssize(rows), padded = round_up(size, tile_);
   const bool whole = size == block.size;
   std::span<float> steps = rows_.steps(block.begin, padded);
+  const Array source = rows_.pairs(block.begin, block.size);
+  const int64_t pairs = source.cols();
+  const Array to_fetch = Array::matrix(static_cast<const int32_t*>(source.data), block.size, pairs);
   if (whole && rows_.layout() == Int16Rows::Layout::transposed)
-    return f({rows_.integers(block.begin, padded), steps}, 0, padded, Indices());
+    return f({rows_.integers(block.begin, padded), steps}, 0, padded, {to_fetch, Indices()});
   if (!whole) {
     const float* all = steps.data();
     steps = {worker.steps.reserve(kMaxBlockRows, 0.0F), steps.size()};
     std::ranges::transform(rows, steps.begin(), [=](int32_t row) { return all[row]; });
   }
 
-  const Array source = rows_.pairs(block.begin, block.size);
-  const int64_t pairs = source.cols();
   const int64_t step = std::max<int64_t>(context_.target().tuning().transposed_values / pairs / tile_, 1) * tile_;
   // An odd number of lines, so that the columns do not share cache sets.
   const int64_t stride = round_up(std::min(step, padded), 16) | 16;
@@ -69,27 +70,28 @@ void Int16Screen::for_each_tile(Indices rows, Worker& worker, const F& f) const 
     const Indices rest = rows.subspan(first), picks = rest.first(std::min(step, std::ssize(rest)));
     gather_columns_({source, picks, Array::matrix(columns, pairs, count, stride)});
     f({Array(columns, ElementType::int16, {{2 * count}, {pairs, 2 * stride}}), steps.subspan(first, count)}, first,
-      count, rest.subspan(picks.size()));
+      count, {to_fetch, rest.subspan(picks.size())});
   }
 }
 
 void Int16Screen::nearest(Indices rows, CenterRange centers, const Nearest& out, int worker) {
+  const kernels::Int16Run packed = run(centers);
+  const kernels::Rounding rounding = frame_.int16_rounding();
   for_each_tile(rows, workers_[worker],
-                [&](const kernels::Int16Tile& tile, int64_t first, int64_t count, Indices next) {
-                  const Block& block = workers_[worker].block;
-                  nearest_({tile, run(centers), frame_.int16_rounding(),
-                            Array::matrix(static_cast<const int32_t*>(rows_.pairs(block.begin, 1).data), block.size,
-                                          tile.columns.rows()),
-                            next, out.from(first).first(count)});
+                [&](const kernels::Int16Tile& tile, int64_t first, int64_t count, const kernels::NextRows& next) {
+                  nearest_({tile, packed, rounding, next, out.from(first).first(count)});
                 });
 }
 
 LowerBounds Int16Screen::lower_bounds(Indices rows, CenterRange centers, int worker) {
-  const int64_t stride = round_up(std::ssize(rows), tile_), padded = round_up(centers.count, panel_);
-  float* bounds = workers_[worker].bounds.reserve(stride * padded);
-  for_each_tile(rows, workers_[worker], [&](const kernels::Int16Tile& tile, int64_t first, int64_t count, Indices) {
-    lower_bounds_({tile, run(centers), frame_.int16_rounding(), Array::matrix(bounds + first, padded, count, stride)});
-  });
+  const int64_t stride = round_up(std::ssize(rows), kRowPadding) + 16, padded = round_up(centers.count, panel_);
+  float* bounds = workers_[worker].bounds.reserve(stride * padded, 0.0F);
+  const kernels::Int16Run packed = run(centers);
+  const kernels::Rounding rounding = frame_.int16_rounding();
+  for_each_tile(rows, workers_[worker],
+                [&](const kernels::Int16Tile& tile, int64_t first, int64_t count, const kernels::NextRows& next) {
+                  lower_bounds_({tile, packed, rounding, next, Array::matrix(bounds + first, padded, count, stride)});
+                });
   return {bounds, 1, stride};
 }
 

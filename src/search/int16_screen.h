@@ -12,6 +12,15 @@ class Int16Screen final : public Screen {
  public:
   Int16Screen(Context& context, const Dataset& dataset, const Frame& frame, int64_t blocks);
 
+  /// Picking transposed rows takes a cache line for each pair of columns, which pays only while those are few or all in
+  /// cache. A kernel's strides have 32 bits, which also bounds the length of a transposed column.
+  static Int16Rows::Layout layout_for(const Dataset& dataset) {
+    constexpr int64_t kFewCols = 32, kCachedValues = 1 << 14;
+    const bool pays =
+        dataset.cols() <= kFewCols || round_up(dataset.rows(), kRowPadding) * dataset.cols() <= kCachedValues;
+    return pays && dataset.rows() < 1 << 29 ? Int16Rows::Layout::transposed : Int16Rows::Layout::row_major;
+  }
+
   /// What the constructor allocates.
   static int64_t bytes(const Dataset& dataset) {
     return Int16Rows::bytes(dataset.rows(), dataset.cols(), layout_for(dataset));
@@ -29,12 +38,6 @@ class Int16Screen final : public Screen {
     Storage<int32_t> columns;
     Storage<float> steps, bounds;
   };
-
-  /// A kernel's strides have 32 bits, which also bounds the length of a transposed column.
-  static Int16Rows::Layout layout_for(const Dataset& dataset) {
-    return dataset.cols() <= kNarrowCols && dataset.rows() < 1 << 29 ? Int16Rows::Layout::transposed
-                                                                     : Int16Rows::Layout::row_major;
-  }
 
   [[nodiscard]] std::string_view variant() const {
     return rows_.layout() == Int16Rows::Layout::row_major ? "wide" : "narrow";

@@ -8,6 +8,9 @@ namespace {
 /// A pass is idle when the bounds skip next to nothing. After this many in a row they are given up.
 constexpr int kMostIdlePasses = 9;
 
+/// A shorter pass does not repay what it takes to begin one with bounds.
+constexpr double kLeastPassCycles = 8000;
+
 /// With more centers than this in the lanes, prefixes pay even in a single group.
 constexpr int64_t kMostWithoutPrefixes = 64;
 
@@ -15,7 +18,7 @@ constexpr int64_t kMostWithoutPrefixes = 64;
 /// pay for that. Smaller groups skip more, but prefixes make up for most of that.
 int64_t best_group_size(int64_t cols, int64_t k) {
   const int64_t least =
-      cols <= kNarrowCols ? 256 : std::max(ceil_div(16384, cols), std::clamp<int64_t>(k / 8, kGroupMultiple, 256));
+      cols <= kShortCols ? 256 : std::max(ceil_div(16384, cols), std::clamp<int64_t>(k / 8, kGroupMultiple, 256));
   return round_up(std::max(least, ceil_div(k, kMaxGroups)), kGroupMultiple);
 }
 
@@ -32,7 +35,7 @@ Labeler::Labeler(Context& context, const Dataset& dataset, Cascade& cascade, con
       workers_(context) {
   resize_large(context, labels_, round_up(dataset.rows(), kRowPadding) + kRowPadding);
   cascade.restart();
-  cascade.prepare();
+  cascade.screen();  // It has the first claim on memory.
   const int64_t k = centers.rows;
   int64_t size =
       bounds_forced_ ? round_up(ceil_div(k, kMaxGroups), kGroupMultiple) : best_group_size(dataset.cols(), k);
@@ -44,7 +47,8 @@ Labeler::Labeler(Context& context, const Dataset& dataset, Cascade& cascade, con
   }
   const bool rows_in_lanes = cascade.current() != ScreenKind::bytes && cascade.current() != ScreenKind::floats;
   if (!bounds_forced_ && rows_in_lanes && groups() == 2) size *= 2;
-  if (!bounds_forced_ && groups() == 1 && !CarriedBounds::may_pay(cascade.costs(), k)) return;
+  const bool brief = static_cast<double>(dataset.rows()) * cascade.costs().full_scan(k) < kLeastPassCycles;
+  if (!bounds_forced_ && groups() == 1 && (brief || !CarriedBounds::may_pay(cascade.costs(), k))) return;
   while (!context.optional_memory(CarriedBounds::bytes(cascade, groups()))) {
     if (groups() == 1) return;
     size = round_up(size * 3 / 2, kGroupMultiple);

@@ -26,7 +26,7 @@ class Labeler {
 
  private:
   struct Worker {
-    Search search;
+    CenterSearch search;
     Storage<float> bounds;
   };
 

@@ -51,8 +51,8 @@ void NarrowScreen::nearest(Indices rows, CenterRange centers, const Nearest& out
 
 LowerBounds NarrowScreen::lower_bounds(Indices rows, CenterRange range, int worker) {
   const kernels::NarrowRun centers = centers_.run(range.first, range.count);
-  const int64_t stride = round_up(std::ssize(rows), tile_);
-  float* bounds = workers_[worker].bounds.reserve(stride * centers.centers.rows());
+  const int64_t stride = round_up(std::ssize(rows), kRowPadding) + 16;
+  float* bounds = workers_[worker].bounds.reserve(stride * centers.centers.rows(), 0.0F);
   for_each_tile(rows, workers_[worker], [&](const Array& columns, int64_t first, int64_t count) {
     lower_bounds_(
         {columns, centers, frame_.rounding(), Array::matrix(bounds + first, centers.centers.rows(), count, stride)});

@@ -15,6 +15,13 @@ enum class ScreenKind {
   sparse,       // float32 dot products of sparse rows, with centers in the lanes.
 };
 
+constexpr bool has_rows_in_lanes(ScreenKind kind) {
+  return kind == ScreenKind::int16 || kind == ScreenKind::products || kind == ScreenKind::differences;
+}
+
+/// Rows of up to this many columns always go in the lanes. Unlike kNarrowCols, it only chooses among methods.
+constexpr int64_t kShortCols = 16;
+
 /// A transposed tile of wider rows would not fit in cache.
 constexpr int64_t kMaxTransposedCols = 8192;
 
@@ -50,6 +57,7 @@ class NearestStorage {
   Storage<float> bounds_;
 };
 
+/// With rows in the lanes, finite values follow each center's bounds up to a multiple of kRowPadding.
 struct LowerBounds {
   const float* values;
   int64_t row_stride, center_stride;

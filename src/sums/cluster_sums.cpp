@@ -1,7 +1,6 @@
 #include "sums/cluster_sums.h"
 
 #include <bit>
-#include <numeric>
 #include <utility>
 
 #include "data/distances.h"
@@ -13,14 +12,11 @@ namespace {
 /// The most that all the threads' own copies of the sums may take.
 constexpr int64_t kAllPrivateBytes = 16 << 20;
 
-/// The rows whose moves a thread sorts by label at a time.
-constexpr int64_t kBatchRows = 32768;
+/// Merging this much of the threads' own sums is worth a thread.
+constexpr int64_t kMergedWords = 16384;
 
-/// The columns that a thread takes where the rows lie column by column.
-constexpr int kSliceCols = 16;
-
-/// The words of sums that the ranks exchange at a time.
-constexpr int64_t kExchangedWords = 32768;
+/// The kernel has unmasked forms for rows of a power of two of columns, up to this many.
+constexpr int64_t kMostPaddedCols = 16;
 
 }  // namespace
 
@@ -61,7 +57,7 @@ void ClusterSums::add_entries(const Kernel<kernels::Aggregate>& kernel, Array ro
   // Spare columns take in whatever follows a row: the next rows, or the room behind a tile.
   Array sums = sums_of(into);
   const bool followed =
-      !in_.rows.in_place() || (rows.dims[1].stride == rows.cols() && index.back() + kNarrowCols / 2 < rows.rows());
+      !in_.rows.in_place() || (rows.dims[1].stride == rows.cols() && index.back() + kMostPaddedCols / 2 < rows.rows());
   rows.dims[0].extent = sums.dims[0].extent = followed ? into.cols : rows.cols();
   kernel({.rows = rows,
           .index = index,
@@ -134,18 +130,24 @@ void ClusterSums::add_moves(int64_t begin, std::span<const Move> moves, Accumula
   }
 }
 
-void ClusterSums::merge(Accumulators& own) {
-  const auto drain = [](Storage<int64_t>& from, Storage<int64_t>& to) {
-    for (int64_t i = 0, size = from.capacity(); i < size; ++i) to[i] += std::exchange(from[i], 0);
-  };
-  for (int64_t run = 0; own.cols > 0 && run < k_ * limbs_.count(); ++run) {
-    for (int64_t col = 0; col < total_.cols; ++col)
-      total_.sums[run * total_.cols + col] += own.sums[run * own.cols + col];
+/// A cluster that a thread did not touch has nothing to add, but in the first update, which marks none.
+void ClusterSums::merge(Accumulators& own, const Block& labels) {
+  const int64_t limbs = limbs_.count(), weight_limbs = weight_limbs_.count();
+  for (int64_t label = labels.begin; label < labels.begin + labels.size; ++label) {
+    if (std::exchange(own.touched[label], 0) != 0) {
+      total_.touched[label] = 1;
+    } else if (previous_ != nullptr) {
+      continue;
+    }
+    for (int64_t run = label * limbs; run < (label + 1) * limbs; ++run) {
+      int64_t *from = &own.sums[run * own.cols], *to = &total_.sums[run * total_.cols];
+      for (int64_t col = 0, cols = total_.cols; col < cols; ++col) to[col] += from[col];
+    }
+    std::fill_n(&own.sums[label * limbs * own.cols], limbs * own.cols, 0);
+    for (int64_t at = label * weight_limbs; at < (label + 1) * weight_limbs; ++at)
+      total_.weights[at] += std::exchange(own.weights[at], 0);
+    total_.counts[label] += std::exchange(own.counts[label], 0);
   }
-  std::fill_n(own.sums.data(), own.sums.capacity(), 0);
-  drain(own.weights, total_.weights);
-  drain(own.counts, total_.counts);
-  for (int64_t i = 0; i < own.touched.capacity(); ++i) total_.touched[i] |= std::exchange(own.touched[i], 0);
 }
 
 void ClusterSums::begin_update(const int32_t* labels, int32_t* previous) {
@@ -206,8 +208,9 @@ void ClusterSums::offer(Block block, int index) {
   if (!private_copies_) return;
   if (!offered_) offered_ = true;
   Worker& worker = workers_[index];
-  const int64_t cols = in_.rows.cols(),
-                padded = cols <= kNarrowCols ? static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(cols))) : cols;
+  const int64_t cols = in_.rows.cols(), padded = cols <= kMostPaddedCols
+                                                     ? static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(cols)))
+                                                     : cols;
   const bool shares = index == 0 && padded == cols;
   if (!shares) allocate(worker.own, padded);
   Accumulators& into = shares ? total_ : worker.own;
@@ -239,120 +242,6 @@ void ClusterSums::offer(Block block, int index) {
   });
 }
 
-/// Takes moves that are sorted by their keys. Neighbours with the same key go in bundles.
-void ClusterSums::add_sorted_moves(int64_t begin, std::span<const Move> moves, Worker& worker) {
-  if (!plain() || !in_.rows.in_place() || in_.rows.cols() % kernels::kBundleCols != 0)
-    return add_moves(begin, moves, total_, worker);
-  const Array all = in_.rows.read(begin, std::min(kBatchRows, in_.rows.count() - begin), worker.rows);
-  int32_t* rows = worker.entries.reserve(3 * kMaxBlockRows);
-  int32_t *labels = rows + kMaxBlockRows, *signs = labels + kMaxBlockRows;
-  Move* others = worker.moves.reserve(2 * kMaxBlockRows);
-  // A part is short enough for its clusters' sums to be in cache still when its other moves follow.
-  for (size_t at = 0; at < moves.size();) {
-    size_t bundles = 0, other_count = 0;
-    for (const size_t end = std::min<size_t>(at + kMaxBlockRows / 2, moves.size()); at < end;) {
-      const Move move = moves[at];
-      if (at + kernels::kBundle > moves.size() || moves[at + kernels::kBundle - 1].key != move.key) {
-        others[other_count++] = moves[at++];
-        continue;
-      }
-      for (int i = 0; i < kernels::kBundle; ++i) rows[bundles * kernels::kBundle + i] = moves[at++].row;
-      labels[bundles] = move.label();
-      signs[bundles++] = move.sign();
-      total_.touched[move.label()] = 1;
-    }
-    if (bundles > 0)
-      add_entries(add_bundles_, all, {rows, bundles * kernels::kBundle}, {labels, bundles}, {signs, bundles},
-                  unit_weights(1), total_);
-    add_moves(begin, {others, other_count}, total_, worker);
-  }
-}
-
-/// Does all of a batch's moves for some columns. The first columns also do the counts.
-void ClusterSums::add_columns(const Batch& batch, const Block& columns, Worker& worker) {
-  const MatrixView& view = in_.rows.view();
-  const Rows slice = Rows({static_cast<const std::byte*>(view.data()) + columns.begin * view.col_stride_bytes(),
-                           view.type(), view.rows(), columns.size, view.row_stride_bytes(), view.col_stride_bytes()},
-                          in_.rows.type())
-                         .on(context_.target());
-  int32_t* rows = worker.entries.reserve(3 * kMaxBlockRows);
-  int32_t *labels = rows + kMaxBlockRows, *signs = labels + kMaxBlockRows;
-  Storage<int64_t>& counts = columns.begin == 0 ? total_.counts : worker.unused_counts;
-  counts.reserve(k_, 0);
-  for (size_t at = 0; at < batch.moves.size(); at += kMaxBlockRows) {
-    const size_t count = std::min<size_t>(kMaxBlockRows, batch.moves.size() - at);
-    for (size_t i = 0; i < count; ++i) {
-      const Move move = batch.moves[at + i];
-      std::tie(rows[i], labels[i], signs[i]) = std::tuple(move.row, move.label(), move.sign());
-      if (columns.begin == 0) total_.touched[labels[i]] = 1;
-    }
-    slice.visit(batch.begin, {rows, count}, worker.rows, [&](const Array& tile, Indices index, size_t first) {
-      Array sums = sums_of(total_);
-      sums.data = &total_.sums[columns.begin];
-      sums.dims[0].extent = columns.size;
-      add_rows_({tile,
-                 index,
-                 Indices(labels + first, index.size()),
-                 {Indices(signs + first, index.size()), unit_weights(1), limbs_.units, limbs_.factor()},
-                 static_cast<int32_t>(k_),
-                 sums,
-                 std::span(counts.data(), k_)});
-    });
-  }
-}
-
-void ClusterSums::fill(Batch& batch, const Block& rows, bool sorted, Worker& worker) {
-  Move* const first = batch.listed.reserve(2 * rows.size);
-  size_t count = 0;
-  for (int from = 0; from < rows.size; from += kMaxBlockRows) {
-    count +=
-        list_moves({0, rows.begin + from, std::min(kMaxBlockRows, rows.size - from)}, rows.begin, first + count, worker)
-            .size();
-  }
-  batch.begin = rows.begin;
-  batch.moves = {first, count};
-  if (!sorted) return;
-  if (k_ > 8 * static_cast<int64_t>(count) || k_ > kBatchRows)
-    return void(std::ranges::sort(batch.moves, {}, &Move::key));
-  batch.starts.assign(2 * k_ + 1, 0);
-  for (const Move& move : batch.moves) ++batch.starts[move.key + 1];
-  std::partial_sum(batch.starts.begin(), batch.starts.end(), batch.starts.begin());
-  Move* out = batch.sorted.reserve(2 * rows.size);
-  for (const Move& move : batch.moves) out[batch.starts[move.key]++] = move;
-  batch.moves = {out, count};
-}
-
-/// Each thread lists the moves of a batch. Then the threads share out the sums: by label, so that a cluster's sums stay
-/// in the first cache while its rows pass by, or by column, where picking rows in any order would waste most of each
-/// line.
-void ClusterSums::move_in_batches() {
-  const int64_t rows = in_.rows.count(), workers = context_.workers();
-  const auto batch_rows = static_cast<int>(std::clamp<int64_t>(ceil_div(rows, workers), kMaxBlockRows, kBatchRows));
-  const bool by_column =
-      plain() && in_.rows.column_major() && in_.rows.cols() >= kSliceCols * std::min<int64_t>(workers, 8);
-  for (int64_t first = 0; first * batch_rows < rows; first += workers) {
-    const auto count = static_cast<int>(std::min(workers, ceil_div(rows, batch_rows) - first));
-    context_.parallel(count, [&](int64_t i, int worker) {
-      fill(batches_[static_cast<int>(i)], block_at(first + i, rows, batch_rows), !by_column, workers_[worker]);
-    });
-    if (by_column) {
-      context_.for_blocks(in_.rows.cols(), kSliceCols, [&](const Block& columns, int worker) {
-        for (int i = 0; i < count; ++i) add_columns(batches_[i], columns, workers_[worker]);
-      });
-      continue;
-    }
-    const int64_t parts = std::min(k_, 4 * workers);
-    context_.parallel(parts, [&](int64_t part, int worker) {
-      for (int i = 0; i < count; ++i) {
-        const auto start = [&](int64_t of) {
-          return std::ranges::lower_bound(batches_[i].moves, k_ * of / parts, {}, &Move::label);
-        };
-        add_sorted_moves(batches_[i].begin, {start(part), start(part + 1)}, workers_[worker]);
-      }
-    });
-  }
-}
-
 int64_t ClusterSums::finish_update() {
   if (!private_copies_) {
     move_in_batches();
@@ -361,103 +250,20 @@ int64_t ClusterSums::finish_update() {
         in_.rows.sparse() != nullptr ? kMaxBlockRows : std::min(8 * in_.rows.tile_rows(), kMaxBlockRows);
     context_.for_blocks(in_.rows.count(), block_rows, [&](const Block& block, int worker) { offer(block, worker); });
   }
+  const int64_t task_labels = ceil_div(kMergedWords, workers_.size() * limbs_.count() * total_.cols);
+  context_.for_blocks(private_copies_ ? k_ : 0, static_cast<int>(task_labels), [&](const Block& labels, int) {
+    for (int index = 0; index < workers_.size(); ++index) {
+      if (workers_[index].own.cols > 0) merge(workers_[index].own, labels);
+    }
+  });
   int64_t moved = 0;
-  for (int index = 0; index < workers_.size(); ++index) {
-    merge(workers_[index].own);
-    moved += std::exchange(workers_[index].moved, 0);
-  }
+  for (int index = 0; index < workers_.size(); ++index) moved += std::exchange(workers_[index].moved, 0);
   return moved;
 }
 
 int64_t ClusterSums::update(const int32_t* labels, int32_t* previous) {
   begin_update(labels, previous);
   return finish_update();
-}
-
-void ClusterSums::apply(const Change& change) {
-  std::transform(change.sums.begin(), change.sums.end(), total_.sums.data(), total_.sums.data(), std::plus());
-  std::transform(change.joined.begin(), change.joined.end(), total_.counts.data(), total_.counts.data(), std::plus());
-  set_touched(true);
-}
-
-void ClusterSums::set(int64_t label, const Cluster& cluster) {
-  const int64_t cols = in_.rows.cols(), limbs = limbs_.count(), weight_limbs = weight_limbs_.count();
-  for (int64_t limb = 0; limb < limbs; ++limb) {
-    std::copy_n(cluster.sums + limb * cluster.stride, cols, &total_.sums[(label * limbs + limb) * cols]);
-  }
-  for (int64_t limb = 0; limb < weight_limbs; ++limb) {
-    total_.weights[label * weight_limbs + limb] = cluster.weight[limb * cluster.stride];
-  }
-  total_.counts[label] = cluster.count;
-  total_.touched[label] = cluster.touched ? 1 : 0;
-}
-
-void ClusterSums::combine(const ClusterSums& own, const SumOverRanks& sum) {
-  std::vector<int64_t> words(own.total_.touched.data(), own.total_.touched.data() + k_), labels;
-  sum(words);
-  for (int64_t label = 0; label < k_; ++label) {
-    total_.touched[label] = words[label] != 0 ? 1 : 0;
-    if (words[label] != 0) labels.push_back(label);
-  }
-  const int64_t width = limbs_.count() * in_.rows.cols(), limbs = weight_limbs_.count();
-  const auto parts_of = [&](const Accumulators& all, int64_t label) {
-    return std::array{std::span(&all.sums[label * width], width), std::span(&all.weights[label * limbs], limbs),
-                      std::span(&all.counts[label], 1)};
-  };
-  const auto step = static_cast<size_t>(ceil_div(kExchangedWords, width + limbs + 1));
-  for (size_t first = 0; first < labels.size(); first += step) {
-    const auto batch = std::span(labels).subspan(first, std::min(step, labels.size() - first));
-    words.clear();
-    for (const int64_t label : batch) {
-      for (const auto part : parts_of(own.total_, label)) words.insert(words.end(), part.begin(), part.end());
-    }
-    sum(words);
-    const int64_t* next = words.data();
-    for (const int64_t label : batch) {
-      for (const auto part : parts_of(total_, label))
-        next = std::ranges::copy_n(next, std::ssize(part), part.begin()).in;
-    }
-  }
-}
-
-/// Takes what `quotients` gave for these labels' sums to the caller's units.
-void ClusterSums::finish_sums(const Limbs& limbs, const Array& sums, Indices labels, const double* low,
-                              double* high) const {
-  const int exponent = limbs.shift + in_.weights.exponent();
-  std::vector<int> exponents(limbs.count());
-  for (size_t i = 0; i < exponents.size(); ++i) exponents[i] = std::ilogb(limbs.units[i]) + exponent;
-  for (const int32_t label : labels) {
-    const int64_t* first = static_cast<const int64_t*>(sums.data) + label * sums.dims[2].stride;
-    for (int64_t col = 0; col < sums.cols(); ++col, ++high, ++low) {
-      const double sum = exponent == 0 ? *high : std::ldexp(*high, exponent);
-      const bool underflows = *high != 0 && std::abs(sum) <= std::numeric_limits<double>::min();
-      *high = underflows || is_near_tie(*high, *low) ? rounded_sum(first + col, sums.dims[1].stride, exponents) : sum;
-    }
-  }
-}
-
-void ClusterSums::read(Read what, Indices labels, double* weights, double* values, Storage<double>& scratch) const {
-  const int64_t count = std::ssize(labels), cols = in_.rows.cols();
-  double* high = scratch.reserve(count * (3 + cols));
-  double *low = high + count, *zero = low + count, *low_values = zero + count;
-  std::fill_n(low, 2 * count, 0.0);
-  if (in_.weights.given()) {
-    quotients_({weights_of(total_), labels, weight_limbs_.units, unit_weights(count), std::span(zero, count),
-                Array::matrix(weights, count, 1), Array::matrix(low, count, 1)});
-  } else {
-    for (int64_t i = 0; i < count; ++i) weights[i] = static_cast<double>(total_.counts[labels[i]]);
-  }
-  for (int64_t i = 0; i < count; ++i) high[i] = what == Read::means && weights[i] > 0 ? weights[i] : 1;
-  quotients_({sums_of(total_), labels, limbs_.units, std::span(high, count),
-              std::span(what == Read::means ? low : zero, count), Array::matrix(values, count, cols),
-              Array::matrix(low_values, count, cols)});
-  if (what == Read::sums) {
-    finish_sums(limbs_, sums_of(total_), labels, low_values, values);
-    if (in_.weights.given()) finish_sums(weight_limbs_, weights_of(total_), labels, low, weights);
-  }
-  if (what == Read::means && limbs_.shift != 0) {
-    for (double& mean : std::span(values, count * cols)) mean = std::ldexp(mean, limbs_.shift);
-  }
 }
 
 }  // namespace nearkit::detail

@@ -122,7 +122,7 @@ class ClusterSums {
   };
 
   void allocate(Accumulators& accumulators, int64_t cols) const;
-  void merge(Accumulators& own);
+  void merge(Accumulators& own, const Block& labels);
   [[nodiscard]] bool plain() const { return !in_.weights.given() && in_.times == nullptr; }
   void add_entries(const Kernel<kernels::Aggregate>& kernel, Array rows, Indices index, Indices labels, Indices times,
                    std::span<const double> weights, Accumulators& into) const;

@@ -147,10 +147,14 @@ double unscale_inertia(const Dataset& dataset, double scaled) {
 
 double total_weight(Context& context, const Dataset& dataset, const SumOverRanks& sum) {
   if (!dataset.weights.given()) return static_cast<double>(dataset.total_rows);
+  // As values they are one term each, and as weights they would be four.
+  Dataset unweighted = dataset;
+  unweighted.weights = Weights(context, {}, 0);
   PerWorker<std::pair<ExactSum, Storage<double>>> workers(context);
   context.for_blocks(dataset.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
-    workers[worker].first.add(context.target(), dataset, block, unit_weights(block.size).data(),
-                              workers[worker].second);
+    auto& [own, scratch] = workers[worker];
+    own.add(context.target(), unweighted, block,
+            dataset.weights.gather(block.begin, all_rows(block.size), scratch).data(), scratch);
   });
   for (int worker = 1; worker < workers.size(); ++worker) workers[0].first.merge(workers[worker].first);
   return workers[0].first.combined(sum).value(dataset);

@@ -223,6 +223,8 @@ TEST_P(ChosenMethods, BoxesTakeFewColumnsAndLeaveFewPairs) {
   EXPECT_LT(pairs_per_row(2, 20), 1.5);
   EXPECT_EQ(pairs_per_row(2, 1), 50);
   EXPECT_EQ(pairs_per_row(5, 20), 50);
+  const Table column = make_table(1, Pattern::noise, 20'000, 1);
+  EXPECT_NE(detail::Boxes::sort(context, detail::make_dataset(context, column, Metric::l2, {}), 8, 4, false), nullptr);
   const Table few = make_table(1, Pattern::noise, 20'000, 2);
   EXPECT_EQ(detail::Boxes::sort(context, detail::make_dataset(context, few, Metric::l2, {}), 10'000, 20, false),
             nullptr);

@@ -1,4 +1,4 @@
-#include "jobs/kmeans/seeding.h"
+#include "jobs/kmeans/seeding/seeding.h"
 
 #include <cmath>
 #include <map>
@@ -157,9 +157,9 @@ TEST_P(D2Sampler, TheExtremeDrawsGiveRowsWithWeightAndDistance) {
       std::fill_n(sampler.distances() + 100, 30, 0);
       std::fill_n(sampler.distances() + 4900, 30, 0);
       sampler.recount();
-      EXPECT_EQ(sampler.draw(0), 130);
-      EXPECT_EQ(sampler.draw(uint64_t{1} << 63), 2515);
-      EXPECT_EQ(sampler.draw(UINT64_MAX), 4899);
+      const auto draws = sampler.draw(std::array{UINT64_MAX, uint64_t{0}, uint64_t{1} << 63, uint64_t{0}});
+      EXPECT_EQ((std::array{draws[0].row, draws[1].row, draws[2].row, draws[3].row}),
+                (std::array<int64_t, 4>{4899, 130, 2515, 130}));
     }
   }
 }

@@ -65,6 +65,24 @@ TEST(Streamed, SeedingTakesFewerPassesWithMoreMemoryAndGivesTheSameSeeds) {
   }
 }
 
+/// A source such as Parquet has to start again whenever a read goes back.
+TEST(Streamed, APoolOfCandidatesIsReadInTheOrderOfTheRows) {
+  struct Rewinding : ViewSource {
+    using ViewSource::ViewSource;
+    void read(int64_t first, int64_t count, void* out) override {
+      rewinds += first < std::exchange(last, first) ? 1 : 0;
+      ViewSource::read(first, count, out);
+    }
+    int64_t last = 0, rewinds = 0;
+  };
+  constexpr int64_t kSeeds = 200;
+  const Table data = make_table(1, Pattern::noise, 10'000, 6);
+  Rewinding source(data);
+  fit_in_chunks(source, 1000, kSeeds, {.max_iter = 0});
+  // Seven rows are drawn for each seed. In any order, every other one would go back.
+  EXPECT_LT(source.rewinds, kSeeds / 2);
+}
+
 TEST(Streamed, AnIterationReadsTheRowsOnce) {
   const Table data = make_table(1, Pattern::noise, 5000, 4), start = first_rows(data, 30);
   ViewSource source(data);

@@ -93,7 +93,7 @@ TEST_P(Kernels, ASmallErrorIsCounted) {
       "convert_rows",   "cosine_distances", "count_marks",       "draw_rows",    "find_ties",      "frame_rows",
       "gather",         "gather_columns",   "keep_ledger",       "list_pairs",   "mark_bytes",     "mark_far",
       "mark_floats",    "move_rows",        "nearest_listed",    "next_centers", "next_round",     "pick_rows",
-      "probe",          "sampling_sums",    "scan_sums",         "scan_totals",  "score",          "seed_update",
+      "probe",          "sampling_sums",    "scan_sums",         "scan_totals",  "score",          "tile_savings",
       "select_nearest", "sequence",         "squared_distances", "to_columns",   "unit_rows",      "weigh_rows"};
   if (exact.contains(GetParam().kernel())) {
     return expect_noticed(

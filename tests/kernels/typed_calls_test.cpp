@@ -195,6 +195,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(MarkBytes);
   CHECK(MarkFar);
   CHECK(MarkFloats);
+  CHECK(MarkGains);
   CHECK(MoveRows);
   CHECK(NearestColor);
   CHECK(NearestInt16);
@@ -221,10 +222,10 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(ScanTotals);
   CHECK(Score);
   CHECK(ScoresWide);
-  CHECK(SeedUpdate);
   CHECK(SelectNearest);
   CHECK(Sequence);
   CHECK(ShortestDistances);
+  CHECK(TileSavings);
   CHECK(ToColumns);
   CHECK(UnitRows);
   CHECK(ValueRange);

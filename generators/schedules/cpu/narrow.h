@@ -38,7 +38,9 @@ void schedule_lower_bounds(Scores& s, Func out, int tile_rows, int panel_size, c
   const int lanes = vector_lanes(target, Float(32));
   out.tile(row, center, tile, panel, row, center, tile_rows, panel_size, TailStrategy::RoundUp)
       .reorder(row, center, panel, tile)
-      .vectorize(row, lanes);
+      .vectorize(row, lanes)
+      .unroll(row)
+      .unroll(center);
   schedule(s, out, LoopLevel(out, panel), lanes);
 }
 

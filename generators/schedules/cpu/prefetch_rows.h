@@ -13,7 +13,7 @@ constexpr int kLineValues = 16;
 /// it has, each panel a share of those, and each line's worth of columns that line of them. A burst would be dropped.
 class PrefetchRows final : public Halide::Internal::IRMutator {
  public:
-  /// Takes the kernel's inputs `next_rows` and `next_index`, and its loops "tile", "centers$y" and "line".
+  /// Takes the kernel's inputs `next_rows` and `next_index`, and its loops "tile", "centers$y" or "panel", and "line".
   PrefetchRows(int tile_rows, int panel_size) : tile_rows_(tile_rows), panel_size_(panel_size) {}
 
  private:
@@ -46,7 +46,7 @@ class PrefetchRows final : public Halide::Internal::IRMutator {
       for (const auto& [name, value] : lets) all = LetStmt::make(name, value, all);
       return all;
     }
-    if (loop->name.ends_with(".centers$y")) panel_ = variable(loop->name);
+    if (loop->name.ends_with(".centers$y") || loop->name.ends_with(".panel")) panel_ = variable(loop->name);
     if (!loop->name.ends_with(".line")) return IRMutator::visit(loop);
 
     const Expr first = tile_ * tile_rows_ + panel_ * variable("next.share");

@@ -1,3 +1,4 @@
+// Rows lie in the lanes.
 #pragma once
 
 #include "algorithms/seeding.h"
@@ -5,27 +6,28 @@
 
 namespace nearkit::cpu {
 
-/// Rows lie in the lanes. A tile's distances to one center stay in registers.
-inline void schedule(algorithms::SeedUpdate& s, algorithms::NarrowDistances& to_seed,
-                     algorithms::NarrowDistances& to_candidates, int tile_rows, const Target& target) {
+inline void schedule(algorithms::TileSavings& s, const algorithms::TiledRows& in, const Target& target) {
   const int lanes = vector_lanes(target, Float(64));
-  s.closest.update().split(row, tile, row, tile_rows, TailStrategy::RoundUp).vectorize(row, lanes).unroll(row);
+  s.nearer.bound(lane, 0, in.tile_rows).vectorize(lane, 2 * lanes).unroll(lane);
+  // A known width turns the strided loads into shuffles.
+  for (int cols = 1; cols <= in.most_cols; ++cols)
+    s.nearer.specialize(extent(in.rows) == cols && in.rows.dim(1).stride() == cols);
+  s.nearer.specialize_fail("the rows are not dense, or have too many columns");
 
-  const RVar tiles("tiles"), in_tile("in_tile"), vectors("vectors"), inner("inner");
-  Func shares = s.potential.update()
-                    .split(s.rows, tiles, in_tile, tile_rows)
-                    .split(in_tile, vectors, inner, lanes)
-                    .rfactor(inner, lane);
-  s.potential.update().atomic().vectorize(inner);
-  shares.compute_at(s.potential, center).vectorize(lane);
-  shares.update().reorder(lane, vectors, tiles).vectorize(lane).unroll(vectors);
+  const RVar vectors("vectors"), inner("inner");
+  Func shares = s.saved.update().split(s.rows.x, vectors, inner, lanes).rfactor(inner, lane);
+  shares.compute_root().vectorize(lane);
+  shares.update().reorder(lane, vectors, s.rows.y).vectorize(lane).unroll(vectors).specialize(extent(in.weights) == 1);
+  s.saved.update().atomic().vectorize(inner);
+}
 
-  to_seed.distance.compute_at(s.closest, tile);
-  to_candidates.distance.compute_at(shares, tiles);
-  for (algorithms::NarrowDistances* d : {&to_seed, &to_candidates}) {
-    d->distance.bound_extent(row, tile_rows).vectorize(row, lanes, TailStrategy::RoundUp).unroll(row);
-    d->distance.update().reorder(row, d->cols).vectorize(row, lanes).unroll(row);
-  }
+inline void schedule(algorithms::MarkedGains& s, const Target& target) {
+  constexpr int kMostRows = 2048;
+  s.terms.compute_root().bound_storage(row, kMostRows).store_in(MemoryType::Stack);
+  s.terms.vectorize(row, vector_lanes(target, Float(32)), TailStrategy::RoundUp);
+  s.word.compute_at(s.marks, block).update().atomic().vectorize(s.bits);
+  s.total.compute_at(s.saved, center);
+  reduce_in_lanes(s.total, s.rows, algorithms::kWordRows).compute_at(s.saved, center);
 }
 
 }  // namespace nearkit::cpu

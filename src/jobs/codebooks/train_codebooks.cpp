@@ -18,14 +18,7 @@ KMeansResult fit_slice(Context& context, const Allowance& allowance, int64_t lea
   const bool copied = inner.fits(2 * dense_bytes(slice) + least) && inner.optional_memory(dense_bytes(slice));
   const Dataset own =
       valid_dataset(inner, (copied ? dense_copy(inner, slice, copy) : slice).raw.view(), options.weights);
-  return kmeans(inner, own, k,
-                {.init = options.init,
-                 .candidates = options.candidates,
-                 .n_init = options.n_init,
-                 .max_iter = options.max_iter,
-                 .min_improvement = options.min_improvement,
-                 .tol = options.tol,
-                 .seed = options.seed});
+  return kmeans(inner, own, k, fit_options(options));
 }
 
 }  // namespace

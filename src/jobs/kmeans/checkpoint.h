@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "jobs/kmeans/lloyd.h"
-#include "jobs/kmeans/seeding.h"
+#include "jobs/kmeans/seeding/seeding.h"
 
 namespace nearkit::detail {
 

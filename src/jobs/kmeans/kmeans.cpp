@@ -2,15 +2,15 @@
 
 #include <map>
 
-#include "data/memory.h"
 #include "data/sparse_rows.h"
 #include "jobs/kmeans/checkpoint.h"
 #include "jobs/kmeans/engines/device_engine.h"
+#include "jobs/kmeans/engines/host_partition.h"
+#include "jobs/kmeans/engines/sorted_engine.h"
+#include "jobs/kmeans/fit_memory.h"
 #include "jobs/kmeans/hierarchical.h"
-#include "jobs/kmeans/host_partition.h"
 #include "jobs/kmeans/optimal.h"
 #include "jobs/kmeans/options.h"
-#include "jobs/kmeans/sorted_engine.h"
 #include "runtime/environment.h"
 #include "runtime/fault.h"
 #include "runtime/resources.h"
@@ -19,18 +19,6 @@
 namespace nearkit {
 namespace detail {
 namespace {
-
-/// What a streamed fit keeps for each row: in all, in the sampler and for a label. The rest is for seeding's lists.
-constexpr int64_t kStreamedRowBytes = 24, kSamplerRowBytes = 9, kLabelBytes = 4;
-
-/// What it may keep besides, without the centers.
-constexpr int64_t kStreamedOtherBytes = 16 << 20;
-
-/// The threads' blocks are parts of one chunk, so a further thread adds only its lists and its own small sums.
-constexpr int64_t kThreadBytes = 512 << 10;
-
-/// The limbs of values that span all of float64, in up to 2^30 rows.
-constexpr int64_t kMostLimbs = 66;
 
 /// The mean over the columns of the points' variance. For `tol`, weights play no part, as in scikit-learn.
 double mean_variance(Shard& shard, bool weighted = false) {
@@ -79,74 +67,6 @@ Execution execution_for(const Ranks& ranks, Execution execution) {
   return execution;
 }
 
-/// The memory that a fit cannot do without.
-class Needs {
- public:
-  Needs(Context& context, const Ranks& ranks, const MatrixView& own, int64_t k, const KMeansOptions& options)
-      : context_(context),
-        own_(own),
-        k_(k),
-        seeded_(options.initial_centers.rows() == 0),
-        best_labels_(seeded_ && options.n_init > 1 ? kLabelBytes : 0),
-        sums_(ranks.size() > 1 ? 2 : 1),
-        // A checkpoint holds up to two sets of centers: as they came, as they are kept, and as they are written.
-        copies_(options.checkpoint.save || !options.checkpoint.saved.empty() ? kFitCopies + 2 * 3 : kFitCopies) {}
-
-  [[nodiscard]] int64_t list_row_bytes() const { return kStreamedRowBytes - kSamplerRowBytes - best_labels_; }
-
-  /// Chooses the rows of a chunk. A limit that is sure to be too small is refused now, and not after a long pass.
-  int64_t plan_chunks(int64_t forced_rows) {
-    forced_rows_ = forced_rows;
-    streamed_ = true;
-    const auto sums = [&](int64_t limbs) { return ClusterSums::bytes(k_, own_.cols(), limbs, limbs); };
-    const int64_t rows = chunk_rows(sums(kLikelyLimbs));
-    if (context_.memory_limit() > 0 && streamed_bytes(sums(1), rows) > context_.memory_limit()) {
-      // Where it makes little difference, the refusal names a limit that will do whatever the values are.
-      const int64_t likely = streamed_bytes(sums(kLikelyLimbs), rows), most = streamed_bytes(sums(kMostLimbs), rows);
-      context_.require_memory(most < 2 * likely ? most : likely);
-    }
-    return rows;
-  }
-
-  void claim(Shard& shard) const {
-    const int64_t sums = ClusterSums::bytes(summands_of(shard.dataset()), k_);
-    if (!shard.in_memory()) {
-      // So the room of many threads comes out of seeding's lists.
-      context_.cap_memory(own_.rows() * kStreamedRowBytes + kStreamedOtherBytes + cluster_bytes(sums));
-      const int64_t rows = streamed_ ? chunk_rows(sums) : 0;
-      if (streamed_ && own_.rows() > 0) shard.set_chunk_rows(rows);
-      return context_.require_memory(streamed_bytes(sums, rows));
-    }
-    claim_memory(context_, shard.dataset(), (seeded_ ? kSeedingRowBytes : HostPartition::kRowBytes) + best_labels_,
-                 cluster_bytes(sums));
-  }
-
- private:
-  [[nodiscard]] int64_t cluster_bytes(int64_t sums) const {
-    return sums_ * sums + fit_center_bytes(copies_, k_, own_.cols());
-  }
-
-  [[nodiscard]] int64_t chunk_row_bytes() const { return 2 * own_.row_stride_bytes() + 2 * kLabelBytes; }
-
-  [[nodiscard]] int64_t chunk_rows(int64_t sums) const {
-    if (forced_rows_ > 0) return forced_rows_;
-    return choose_chunk_rows(context_, own_.rows(), chunk_row_bytes(), 2 * kChunkBytes, streamed_bytes(sums, 0));
-  }
-
-  [[nodiscard]] int64_t streamed_bytes(int64_t sums, int64_t chunk_rows) const {
-    return own_.rows() * ((seeded_ ? kSamplerRowBytes : kLabelBytes) + best_labels_) + cluster_bytes(sums) +
-           chunk_rows * chunk_row_bytes() +
-           std::min(scratch_bytes(context_.workers(), own_.rows(), own_.cols()),
-                    kChunkBytes + (context_.workers() - 1) * kThreadBytes);
-  }
-
-  Context& context_;
-  MatrixView own_;
-  int64_t k_;
-  bool seeded_, streamed_ = false;
-  int64_t best_labels_, sums_, copies_, forced_rows_ = 0;
-};
-
 /// Those of k-means++, or 0 for another start.
 int candidates_of(const KMeansOptions& options, int64_t k) {
   if (options.init != Init::kmeans_plusplus || options.initial_centers.rows() > 0) return 0;
@@ -160,15 +80,15 @@ Matrix<double> seed_centers(Shard& shard, Engine& engine, int64_t k, const KMean
   return engine.seeds(shard, {k, candidates_of(options, k), random, &checkpoints}, std::move(from));
 }
 
-std::unique_ptr<Engine> make_engine(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options,
+std::unique_ptr<Engine> make_engine(Shard& shard, const FitMemory& memory, int64_t k, const KMeansOptions& options,
                                     const Methods& methods) {
   Context& context = shard.context();
   if (context.on_gpu() && shard.dataset().rows() > 0) {
     return std::make_unique<DeviceEngine>(context, shard.dataset(), k, candidates_of(options, k), methods,
                                           shard.stream());
   }
-  if (!shard.in_memory()) return streamed_engine(shard, methods, needs.list_row_bytes());
-  return host_engine(context, shard.dataset(), k, methods, options.max_iter);
+  if (!shard.in_memory()) return streamed_engine(shard, methods, memory.list_row_bytes());
+  return host_engine(context, shard.dataset(), k, methods, options.max_iter, candidates_of(options, k));
 }
 
 /// The centers of the starts that are still to begin, if they are computed. They come before the engine, which
@@ -192,7 +112,7 @@ std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KM
 }
 
 /// `engine` is null, unless one has checked the rows.
-KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOptions& options, const Methods& methods,
+KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansOptions& options, const Methods& methods,
                  std::unique_ptr<Engine> engine, double variance_share = 1) {
   Context& context = shard.context();
   Dataset& dataset = shard.dataset();
@@ -203,14 +123,14 @@ KMeansResult fit(Shard& shard, const Needs& needs, int64_t k, const KMeansOption
   const int starts = count_starts(options);
   if (starts != options.n_init)
     context.warn(text("n_init is ", options.n_init, ", but ", given ? "given" : "optimal", " centers make one start"));
-  needs.claim(shard);
+  memory.claim(shard);
   Checkpoints checkpoints(shard, k, options);
 
   StoppingRule rule{options.max_iter, options.min_improvement};
   if (options.tol > 0) rule.squared_movement = options.tol * variance_share * mean_variance(shard);
   FitState saved = checkpoints.take_saved();
   std::map<int64_t, Matrix<double>> early = early_starts(shard, k, options, saved);
-  if (!engine) engine = make_engine(shard, needs, k, options, methods);
+  if (!engine) engine = make_engine(shard, memory, k, options, methods);
   const auto iterate = [&](LloydState state, const std::function<void(const LloydState&)>& labelled) {
     const auto run = [&](LloydState from, const StoppingRule& until) {
       return lloyd(context, dataset, weight, *engine->iterations(shard, from), from, until, labelled);
@@ -258,7 +178,7 @@ KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const K
   // The other methods read every column, or take float64 distances to save on the screen.
   Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
   methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
-  return fit(shard, Needs(context, alone, dataset.raw.view(), k, options), k, options, methods, nullptr,
+  return fit(shard, FitMemory(context, alone, dataset.raw.view(), k, options), k, options, methods, nullptr,
              variance_share);
 }
 
@@ -276,8 +196,8 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   if (input.source == nullptr) {
     extent.own = computes_start(options) ? context.on_host(extent.own) : reachable(context, extent.own);
   }
-  Needs needs(context, ranks, extent.own, k, options);
-  if (input.source != nullptr) input.chunk_rows = needs.plan_chunks(input.chunk_rows);
+  FitMemory memory(context, ranks, extent.own, k, options);
+  if (input.source != nullptr) input.chunk_rows = memory.plan_chunks(input.chunk_rows);
   std::unique_ptr<DeviceEngine> device;
   const auto check_on_device = [&](const Dataset& dataset) {
     device = std::make_unique<DeviceEngine>(context, dataset, k, candidates_of(options, k), methods);
@@ -285,7 +205,7 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
   };
   Shard shard(context, ranks, input, extent, options.metric, options.weights,
               context.on_gpu() ? check_on_device : Shard::CheckRows());
-  KMeansResult best = fit(shard, needs, k, options, methods, std::move(device));
+  KMeansResult best = fit(shard, memory, k, options, methods, std::move(device));
   warn_of_empty_clusters(context, best);
   return context.finish(std::move(best));
 }

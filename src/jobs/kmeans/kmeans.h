@@ -7,12 +7,6 @@
 
 namespace nearkit::detail {
 
-/// A fit holds this many copies of its centers, each with a mass and a shift.
-constexpr int64_t kFitCopies = 5;
-constexpr int64_t fit_center_bytes(int64_t copies, int64_t k, int64_t cols) {
-  return center_bytes(copies, k, cols + 2);
-}
-
 /// nearkit::kmeans, by chosen methods.
 KMeansResult kmeans(const MatrixView& data, int64_t k, const KMeansOptions& options, const Methods& methods);
 

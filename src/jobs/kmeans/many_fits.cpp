@@ -5,9 +5,7 @@
 #include <numeric>
 #include <thread>
 
-#include "jobs/kmeans/host_partition.h"
 #include "jobs/kmeans/kmeans.h"
-#include "jobs/kmeans/seeding.h"
 
 namespace nearkit::detail {
 namespace {
@@ -61,12 +59,6 @@ void fit_side_by_side(Context& context, int64_t count, const Progress& before,
 }
 
 }  // namespace
-
-int64_t least_fit_bytes(const Dataset& whole, int64_t rows, int64_t k, int64_t threads) {
-  constexpr int64_t kRowBytes = kSeedingRowBytes + kBytes<int32_t>;
-  return rows * kRowBytes + ClusterSums::bytes(summands_of(whole), k) +
-         fit_center_bytes(kFitCopies + 3, k, whole.cols()) + scratch_bytes(threads, rows, whole.cols());
-}
 
 void fit_many(Context& context, std::string_view stage, std::span<const FitSize> sizes, int64_t room,
               const std::function<void(int64_t i, const Allowance&, int worker)>& fit) {

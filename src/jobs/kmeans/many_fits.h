@@ -4,13 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "data/dataset.h"
+#include "jobs/kmeans/fit_memory.h"
 
 namespace nearkit::detail {
-
-/// No less than kmeans() will insist on, for some rows of this data on so many threads. A part of the data has no more
-/// digits than the whole, and its weights may cost its sums two more limbs.
-int64_t least_fit_bytes(const Dataset& whole, int64_t rows, int64_t k, int64_t threads);
 
 struct FitSize {
   int64_t rows = 0, cols = 0, k = 0;

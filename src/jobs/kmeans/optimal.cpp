@@ -12,7 +12,7 @@
 #include <numeric>
 
 #include "data/sorted_column.h"
-#include "jobs/kmeans/seeding.h"
+#include "jobs/kmeans/seeding/seeding.h"
 
 namespace nearkit::detail {
 namespace {

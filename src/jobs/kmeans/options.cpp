@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "jobs/kmeans/seed_rounds.h"
+#include "jobs/kmeans/seeding/seed_rounds.h"
 #include "runtime/fault.h"
 
 namespace nearkit::detail {

@@ -6,6 +6,18 @@
 
 namespace nearkit::detail {
 
+/// The options of the fits that make up another job, from that job's own. The weights and the execution stay behind, as
+/// the fits' datasets and contexts stand for them.
+KMeansOptions fit_options(const auto& options) {
+  return {.init = options.init,
+          .candidates = options.candidates,
+          .n_init = options.n_init,
+          .max_iter = options.max_iter,
+          .min_improvement = options.min_improvement,
+          .tol = options.tol,
+          .seed = options.seed};
+}
+
 /// Throws for the first option that is wrong for rows of this shape.
 void check_options(const KMeansOptions& options, int64_t k, int64_t rows, int64_t cols);
 

@@ -160,15 +160,7 @@ class Trainer {
       return valid_dataset(inner, view, weights);
     }();
     const double share = masked(label) && options_.tol > 0 ? share_of_variance(label, allowance) : 1;
-    const KMeansResult result = kmeans(inner, own, k_of(label),
-                                       {.init = options_.init,
-                                        .candidates = options_.candidates,
-                                        .n_init = options_.n_init,
-                                        .max_iter = options_.max_iter,
-                                        .min_improvement = options_.min_improvement,
-                                        .tol = options_.tol,
-                                        .seed = options_.seed},
-                                       share);
+    const KMeansResult result = kmeans(inner, own, k_of(label), fit_options(options_), share);
 
     std::vector<int64_t> counts = result.counts;
     for (size_t row = 0; row < weights.size(); ++row) counts[result.labels[row]] -= weights[row] == 0 ? 1 : 0;

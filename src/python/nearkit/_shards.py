@@ -81,8 +81,8 @@ class Shards:
     def parquet(cls, paths: FilePath | Iterable[FilePath], column: str) -> Self:
         """A column of vectors in Parquet files, which are decoded again on each pass. It needs pyarrow.
 
-        To reach one row, Parquet decodes its row group up to there. k-means++ draws about ten single rows for each
-        center, so for many centers write small row groups, or give `init` the centers of a fit to a sample.
+        To reach one row, Parquet decodes its row group up to there. k-means++ draws its rows in batches, so it takes up
+        to two passes for every ten centers. For many centers, give `init` those of a fit to a sample.
 
         Parameters
         ----------

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/engines/host_partition.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,7 +1,7 @@
 // Keeps a fit on the context's GPU target: the rows, or as many of them as fit, and on a single rank the centers too.
 #pragma once
 
-#include "jobs/kmeans/engine.h"
+#include "jobs/kmeans/engines/engine.h"
 #include "search/pairs/dataset.h"
 
 namespace nearkit::detail {

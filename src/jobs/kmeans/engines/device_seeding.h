@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/kmeans/seeding.h"
+#include "jobs/kmeans/seeding/seeding.h"
 #include "search/pairs/dataset.h"
 
 namespace nearkit::detail {

@@ -1,4 +1,4 @@
-#include "jobs/kmeans/seeding.h"
+#include "jobs/kmeans/seeding/seeding.h"
 
 #include <limits>
 #include <numbers>
@@ -9,8 +9,8 @@
 #include "data/distances.h"
 #include "data/hash.h"
 #include "jobs/kmeans/checkpoint.h"
-#include "jobs/kmeans/engine.h"
 #include "search/labeler.h"
+#include "sums/score.h"
 
 namespace nearkit::detail {
 namespace {
@@ -18,17 +18,35 @@ namespace {
 /// After this many draws in a row that repeat a seed, the rows that would are taken out of the sampler.
 constexpr int kMostRepeats = 32;
 
+/// So many rows of a pool are worth a thread.
+int task_rows(int64_t cols) { return static_cast<int>(ceil_div(8192, cols)); }
+
 Matrix<double> blank_rows(int64_t rows, int64_t cols) { return {rows, cols, std::vector<double>(rows * cols)}; }
 
 Drawn draw_rows(Shard& shard, D2Sampler& sampler, Random& random, int64_t count,
-                const std::function<void(const Block&)>& refresh = {}) {
+                const D2Sampler::Refresh& refresh = {}) {
   Drawn drawn = Drawn::blank(count, shard.dataset().cols());
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t row = sampler.draw(random.next(), refresh);
-    if (row < 0) continue;
-    shard.fetch(row, &drawn.points(i, 0));
-    drawn.distances[i] = sampler.distances()[row];
-    drawn.weights[i] = sampler.weight_of(row);
+  std::array<uint64_t, kMaxPool> bits;
+  std::generate_n(bits.begin(), count, [&] { return random.next(); });
+  const std::span<const D2Sampler::Draw> draws = sampler.draw(std::span(bits).first(count), refresh);
+  std::array<int, kMaxPool> own;
+  int owned = 0;
+  for (int i = 0; i < count; ++i) {
+    if (draws[i].row >= 0) own[owned++] = i;
+    drawn.distances[i] = draws[i].distance;
+    drawn.weights[i] = draws[i].weight;
+  }
+  if (shard.in_memory()) {
+    const Rows& points = shard.dataset().points;
+    shard.context().for_blocks(owned, task_rows(points.cols()), [&](const Block& some, int) {
+      RowScratch scratch;
+      for (const int i : std::span(own).subspan(some.begin, some.size))
+        points.fetch(draws[i].row, &drawn.points(i, 0), scratch);
+    });
+  } else {
+    // Going back can cost a source much more than going on: Parquet decodes a row group from its start.
+    std::ranges::sort(own.begin(), own.begin() + owned, {}, [&](int i) { return draws[i].row; });
+    for (const int i : std::span(own).first(owned)) shard.fetch(draws[i].row, &drawn.points(i, 0));
   }
   drawn.share(shard.ranks(), sampler.scale());
   return drawn;
@@ -40,8 +58,8 @@ Drawn draw_rows(Shard& shard, D2Sampler& sampler, Random& random, int64_t count,
 /// rank.
 class Pool {
  public:
-  Pool(Shard& shard, D2Sampler& sampler, SeedRounds& rounds, Random& random)
-      : shard_(shard), sampler_(sampler), rounds_(rounds), random_(random) {}
+  Pool(Shard& shard, SeedRounds& rounds, Random& random)
+      : shard_(shard), sampler_(rounds.sampler()), rounds_(rounds), random_(random) {}
 
   void fill(Drawn rows) {
     rows_ = std::move(rows);
@@ -61,31 +79,32 @@ class Pool {
             from(rows_.sampling_weights, next_)};
   }
 
-  /// Fills in the candidates for seed number `seed`, and returns their places in the pool.
-  Indices take(int64_t seed, Matrix<double>& candidates) {
-    const auto refresh = [&](const Block& block) { rounds_.refresh(block, 0); };
+  /// The places in the pool of the candidates for seed number `seed`.
+  Indices take(int64_t seed, int candidates) {
+    const auto refresh = [&](std::span<const int64_t> blocks) { rounds_.refresh(blocks); };
     slots_.clear();
-    for (; std::ssize(slots_) < candidates.rows; ++next_) {
-      if (next_ == rows_.points.rows) {
-        fill(draw_rows(shard_, sampler_, random_, pool_size(seed, candidates.rows), refresh));
-      }
-      const int64_t now = sampler_.sampling_weight(rows_.distances[next_], rows_.weights[next_]);
+    for (; std::ssize(slots_) < candidates; ++next_) {
+      if (next_ == rows_.points.rows) fill(draw_rows(shard_, sampler_, random_, pool_size(seed, candidates), refresh));
+      const int64_t now = sampling_weight(rows_.distances[next_], rows_.weights[next_], sampler_.scale());
       if (scale_draw(random_.next(), rows_.sampling_weights[next_]) < now)
         slots_.push_back(static_cast<int32_t>(next_));
-    }
-    for (int64_t c = 0; c < candidates.rows; ++c) {
-      std::copy_n(&rows_.points(slots_[c], 0), candidates.cols, &candidates(c, 0));
     }
     return slots_;
   }
 
+  [[nodiscard]] const double* point(int slot) const { return &rows_.points(slot, 0); }
+
   void meet_seed(const double* seed) {
     const Rows points(rows_.points);
-    const Indices left = all_rows(points.count()).subspan(next_);
-    std::array<double, kMaxPool> exact;
-    Distances(shard_.context().target(), points, Metric::l2)(0, left, Array::matrix(seed, 1, points.cols()),
-                                                             zeros(0).data(), exact.data(), scratch_);
-    for (size_t i = 0; i < left.size(); ++i) rows_.distances[left[i]] = std::min(rows_.distances[left[i]], exact[i]);
+    const Distances distances(shard_.context().target(), points, Metric::l2);
+    shard_.context().for_blocks(points.count() - next_, task_rows(points.cols()), [&](const Block& some, int) {
+      std::array<double, kMaxPool> exact;
+      RowScratch unused;
+      distances(next_ + some.begin, all_rows(some.size), Array::matrix(seed, 1, points.cols()), zeros(0).data(),
+                exact.data(), unused);
+      double* closest = &rows_.distances[next_ + some.begin];
+      for (int i = 0; i < some.size; ++i) closest[i] = std::min(closest[i], exact[i]);
+    });
   }
 
  private:
@@ -96,38 +115,36 @@ class Pool {
   Drawn rows_;
   int64_t next_ = 0;
   std::vector<int32_t> slots_;
-  RowScratch scratch_;
 };
 
-/// Returns the candidate that lowers the total most over all ranks, and leaves at least its totals.
-int choose_winner(Ranks& ranks, const D2Sampler& sampler, SeedRounds& rounds, const Matrix<double>& candidates,
-                  Indices slots, Matrix<int64_t>& totals) {
-  const auto own_saving = [&](int c) {
-    return sampler.own_total() - std::reduce(row_of(totals, c).begin(), row_of(totals, c).end());
-  };
-  const int count = static_cast<int>(slots.size());
-  std::vector<int64_t> most_saved(count);
-  const bool bounded = rounds.bound(slots, most_saved);
-  if (!bounded) rounds.trial(candidates, slots, totals);
-  for (int c = 0; !bounded && c < count; ++c) most_saved[c] = own_saving(c);
-  return best_over_ranks(ranks, std::move(most_saved), bounded, [&](int c) {
-    if (bounded) rounds.try_one(&candidates(c, 0), slots[c], row_of(totals, c));
-    return own_saving(c);
-  });
-}
-
-/// Gives each row its distance to the nearest of these seeds.
-void measure_to_seeds(Shard& shard, const Matrix<double>& seeds, double* distances) {
-  shard.for_each([&](const Dataset& chunk, int64_t begin) {
-    const Dataset points = points_of(chunk);
-    Cascade cascade(shard.context(), points, {}, seeds.rows, false);
-    Labeler labeler(shard.context(), points, cascade, {}, seeds, false);
-    labeler.relabel(seeds, {});
-    sum_of_distances(shard.context(), points, seeds, labeler.labels(), distances + begin);
-  });
+/// The candidate that lowers the total most over all ranks.
+int choose_winner(Ranks& ranks, SeedRounds& rounds, Indices slots) {
+  std::array<int64_t, kMaxCandidates> room;
+  const std::span most_saved = std::span(room).first(slots.size());
+  const bool exact = rounds.bound(slots, most_saved);
+  return best_over_ranks(ranks, most_saved, !exact, [&](int c) { return exact ? most_saved[c] : rounds.saving(c); });
 }
 
 }  // namespace
+
+void measure_to_seeds(Shard& shard, const Matrix<double>& seeds, double* distances) {
+  Context& context = shard.context();
+  PerWorker<RowScratch> scratch(context);
+  shard.for_each([&](const Dataset& chunk, int64_t begin) {
+    const Dataset points = points_of(chunk);
+    if (seeds.rows == 1) {
+      const Distances exact(context.target(), points.raw, Metric::l2);
+      return context.for_blocks(chunk.rows(), points.raw.tile_rows(), [&](const Block& block, int worker) {
+        exact(block.begin, all_rows(block.size), as_array(seeds), zeros(0).data(), distances + begin + block.begin,
+              scratch[worker]);
+      });
+    }
+    Cascade cascade(context, points, {}, seeds.rows, false);
+    Labeler labeler(context, points, cascade, {}, seeds, false);
+    labeler.relabel(seeds, {});
+    sum_of_distances(context, points, seeds, labeler.labels(), distances + begin);
+  });
+}
 
 Drawn Drawn::blank(int64_t count, int64_t cols) {
   return {blank_rows(count, cols), std::vector<double>(count), std::vector<double>(count), std::vector<int64_t>(count)};
@@ -152,15 +169,19 @@ int64_t pool_size(int64_t seeds, int64_t candidates) {
   return seeds < 8 ? candidates : std::clamp<int64_t>(ahead, candidates, kMaxPool);
 }
 
-int best_over_ranks(Ranks& ranks, std::vector<int64_t> most_saved, bool bounded,
+int best_over_ranks(Ranks& ranks, std::span<const int64_t> own_most, bool bounded,
                     const std::function<int64_t(int)>& saved) {
-  std::vector<int> order(most_saved.size());
-  most_saved.push_back(bounded ? 1 : 0);  // To count the ranks that gave bounds.
-  ranks.sum(most_saved);
+  const size_t count = own_most.size();
+  std::array<int64_t, kMaxCandidates + 1> most_saved;
+  std::ranges::copy(own_most, most_saved.begin());
+  most_saved[count] = bounded ? 1 : 0;  // To count the ranks that gave bounds.
+  ranks.sum(std::span(most_saved).first(count + 1));
+  std::array<int, kMaxCandidates> room;
+  const std::span order = std::span(room).first(count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int c) { return std::pair(-most_saved[c], c); });
   int winner = order[0];
-  if (most_saved.back() == 0) return winner;
+  if (most_saved[count] == 0) return winner;
   int64_t best = INT64_MIN;
   for (const int c : order) {
     if (most_saved[c] < best) break;
@@ -184,43 +205,45 @@ int default_candidates(int64_t k) {
   return candidates;
 }
 
-Matrix<double> kmeans_plusplus(Shard& shard, PassEngine& engine, const SeedingOptions& options, SeedingState from) {
+Matrix<double> kmeans_plusplus(Shard& shard, SeedRounds& rounds, const SeedingOptions& options, SeedingState from) {
   auto [k, candidates, random, checkpoints] = options;
-  Context& context = shard.context();
-  const int64_t cols = shard.dataset().cols();
-  D2Sampler sampler(context, shard.ranks(), shard.dataset(), engine.sampler_block_rows());
-  Matrix<double> seeds = std::move(from.seeds), drawn = blank_rows(candidates, cols);
-  if (seeds.rows == 0) {
-    sampler.fill(1);
+  D2Sampler& sampler = rounds.sampler();
+  Matrix<double> seeds = std::move(from.seeds);
+  const bool fresh = seeds.rows == 0;
+  if (fresh) {
     sampler.recount();
     seeds = draw_rows(shard, sampler, random, 1).points;
-    sampler.fill(std::numeric_limits<double>::max());
   } else {
-    measure_to_seeds(shard, seeds, sampler.distances());
-    sampler.recount_at(from.scale);
     random.set_state(from.random);
   }
-  const std::unique_ptr<SeedRounds> rounds = engine.rounds(sampler);
-  rounds->accept(seeds, static_cast<int>(seeds.rows - 1));
-  Pool pool(shard, sampler, *rounds, random);
+  if (seeds.rows == k) return seeds;
+  sampler.fill(std::numeric_limits<double>::max());
+  rounds.begin(seeds);
+  fresh ? sampler.recount() : sampler.recount_at(from.scale);
+  Pool pool(shard, rounds, random);
   pool.fill(std::move(from.pool));
 
-  Matrix<int64_t> totals{candidates, sampler.blocks(), std::vector<int64_t>(candidates * sampler.blocks())};
-  seeds.values.reserve(k * cols);
+  seeds.values.reserve(k * seeds.cols);
   while (seeds.rows < k) {
-    context.report({"seeding", seeds.rows, k});
-    if (seeds.rows == 1 || sampler.needs_rescaling()) {
-      rounds->refresh_all(context, sampler);
+    shard.context().report({"seeding", seeds.rows, k});
+    if (sampler.needs_rescaling()) {
+      std::vector<int64_t> blocks(sampler.blocks());
+      std::iota(blocks.begin(), blocks.end(), 0);
+      rounds.refresh(blocks);
       sampler.recount();
       pool.discard();
     }
     if (sampler.total() == 0) break;
-    const int winner = choose_winner(shard.ranks(), sampler, *rounds, drawn, pool.take(seeds.rows, drawn), totals);
-    seeds.values.insert(seeds.values.end(), &drawn(winner, 0), &drawn(winner, 0) + cols);
+    const Indices slots = pool.take(seeds.rows, candidates);
+    const int winner = choose_winner(shard.ranks(), rounds, slots);
+    const double* seed = pool.point(slots[winner]);
+    seeds.values.insert(seeds.values.end(), seed, seed + seeds.cols);
     ++seeds.rows;
-    rounds->accept(drawn, winner);
-    pool.meet_seed(&drawn(winner, 0));
-    sampler.set_totals(row_of(totals, winner));
+    if (seeds.rows < k) {
+      rounds.accept(winner, slots[winner]);
+      sampler.add_up();
+    }
+    pool.meet_seed(seed);
     if (checkpoints != nullptr && checkpoints->due()) {
       checkpoints->save({seeds, random.state(), sampler.scale(), pool.rest()});
     }

@@ -1,7 +1,7 @@
 // A partition of rows in host memory that have been sorted into boxes.
 #pragma once
 
-#include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/engines/host_partition.h"
 #include "runtime/large_vector.h"
 #include "search/box_labeler.h"
 
@@ -35,13 +35,13 @@ class BoxPartition final : public Partition {
   /// Rows with one label can share vectors.
   ExactSum inertia(const Matrix<double>& centers) override {
     InertiaSum sum(context_, boxes_.dataset());
-    PerWorker<std::optional<Shortlists>> shortlists(context_);
+    PerWorker<std::optional<RunLabeler>> runs(context_);
     context_.for_blocks(dataset_.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
       const Indices labels(labeler_.labels() + block.begin, block.size);
       if (!all_equal(labels)) return void(sum.add(block, centers, labeler_.labels(), worker));
-      if (!shortlists[worker]) shortlists[worker].emplace(context_.target(), boxes_);
-      shortlists[worker]->add(block, labels.first(1));
-      shortlists[worker]->finish(as_array(centers), [&](const Block&, const int32_t*, const double* distances) {
+      if (!runs[worker]) runs[worker].emplace(context_.target(), boxes_);
+      runs[worker]->add(block, labels.first(1));
+      runs[worker]->finish(as_array(centers), [&](const Block&, const int32_t*, const double* distances) {
         sum.add(block, distances, worker);
       });
     });

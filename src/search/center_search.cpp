@@ -1,4 +1,4 @@
-#include "search/search.h"
+#include "search/center_search.h"
 
 #include <bit>
 #include <limits>
@@ -32,30 +32,30 @@ void bound_clamped(const SearchPass& pass, int64_t begin, Indices rows, CenterRa
 }  // namespace
 
 /// Between unit vectors, the squared distance is twice the cosine distance.
-double Search::as_square(double distance) const {
+double CenterSearch::as_square(double distance) const {
   return pass_->dataset.metric == Metric::cosine ? 2 * distance : distance;
 }
 
-const double* Search::measure(Indices rows, Indices labels) {
+const double* CenterSearch::measure(Indices rows, Indices labels) {
   double* distances = distances_.reserve(round_up(std::ssize(rows), kMaxBlockRows));
   pass_->distances(block_.begin, rows, as_array(pass_->centers), labels.data(), distances, scratch_);
   return distances;
 }
 
-bool Search::refine(Indices rows, Indices labels) {
+bool CenterSearch::refine(Indices rows, Indices labels) {
   const int64_t room = round_up(std::ssize(rows), kMaxBlockRows);
   if (!screen_->refine(rows, labels, refined_lower_.reserve(room), refined_upper_.reserve(room), worker_)) return false;
   pass_->frame.correct({refined_upper_.data(), rows.size()});
   return true;
 }
 
-void Search::bound_loser(int32_t row, int32_t label, float lower) const {
+void CenterSearch::bound_loser(int32_t row, int32_t label, float lower) const {
   float& bound = bounds_.group(pass_->groups.group_of(label))[row];
   bound = std::min(bound, lower);
 }
 
 /// With plain groups the screen's answers are the labels and the bounds, and only doubtful rows need more.
-void Search::scan_plain(Indices rows) {
+void CenterSearch::scan_plain(Indices rows) {
   const int count = static_cast<int>(rows.size());
   const CenterRange centers = pass_->groups.range(0);
   Nearest out = found_.reserve(count);
@@ -78,7 +78,7 @@ void Search::scan_plain(Indices rows) {
 }
 
 /// The rows' bounds for this group hold for its centers behind the range.
-void Search::scan(Indices rows, CenterRange centers) {
+void CenterSearch::scan(Indices rows, CenterRange centers) {
   if (rows.empty()) return;
   const Nearest out = found_.reserve(std::ssize(rows));
   screen_->nearest(rows, centers, out, worker_);
@@ -92,6 +92,12 @@ void Search::scan(Indices rows, CenterRange centers) {
   const auto either = [](int32_t mask, float a, float b) {
     return std::bit_cast<float>((std::bit_cast<int32_t>(a) & mask) | (std::bit_cast<int32_t>(b) & ~mask));
   };
+  const auto label_unless = [](int32_t mask, int32_t label) { return label | (mask & kNoLabel); };
+  // Every lead is written, and one that is not kept is overwritten by the next.
+  const auto keep_if = [&next](int32_t mask, const Lead& lead) {
+    *next = lead;
+    next += mask & 1;
+  };
   for (size_t i = 0; i < rows.size(); ++i) {
     const int32_t row = rows[i], label = order[out.position[i]], own = -static_cast<int32_t>(label == labels[row]);
     const float second = out.second[i], rival = either(own, second, out.lower[i]);
@@ -99,13 +105,12 @@ void Search::scan(Indices rows, CenterRange centers) {
     const int32_t open = -static_cast<int32_t>(rival <= limit);
     upper[row] = limit;
     lower[row] = either(open, before, before < rival ? before : rival);
-    *next = {row, label | own, rival, second, centers};
-    next -= open;
+    keep_if(open, {row, label_unless(own, label), rival, second, centers});
   }
   lead_count_ = next - leads_.data();
 }
 
-void Search::scan_all(Indices rows) {
+void CenterSearch::scan_all(Indices rows) {
   for (const int32_t row : rows) {
     labels_[row] = kNoLabel;
     bounds_.upper[row] = kInfinity;
@@ -117,7 +122,7 @@ void Search::scan_all(Indices rows) {
 }
 
 /// Adding up a center's shifts soon makes an upper bound loose, and every group's scan would pay for that.
-void Search::measure_own_centers(Indices rows) {
+void CenterSearch::measure_own_centers(Indices rows) {
   const std::span labels(list_.data(), rows.size());
   std::ranges::transform(rows, labels.begin(), [&](int32_t row) { return labels_[row]; });
   const double* exact = refine(rows, labels) ? nullptr : measure(rows, labels);
@@ -130,7 +135,7 @@ void Search::measure_own_centers(Indices rows) {
 }
 
 /// In each group, a row meets the shortest prefix behind which its bound rules out every center.
-void Search::scan_prefixes(const Scans& scans) {
+void CenterSearch::scan_prefixes(const Scans& scans) {
   measure_own_centers(scans.rows);
   int32_t* lists = by_prefix_.reserve(Prefixes::kMost * bounds_.stride);
   for (int group = 0; group < pass_->groups.count(); ++group) {
@@ -152,7 +157,7 @@ void Search::scan_prefixes(const Scans& scans) {
   }
 }
 
-void Search::nominate(int32_t row, int32_t label, float lower) {
+void CenterSearch::nominate(int32_t row, int32_t label, float lower) {
   const auto add = [&](int32_t center, float bound) {
     candidate_rows_.push_back(row);
     candidate_labels_.push_back(center);
@@ -169,7 +174,7 @@ void Search::nominate(int32_t row, int32_t label, float lower) {
 }
 
 /// Turns the leads into candidates, and lowers the groups' bounds to cover the other centers.
-void Search::follow_leads() {
+void CenterSearch::follow_leads() {
   const Groups& groups = pass_->groups;
   for (int64_t i = 0; i < lead_count_; ++i) {
     const Lead& lead = leads_[i];
@@ -188,7 +193,7 @@ void Search::follow_leads() {
 }
 
 /// Takes out the candidates that lie beyond their row's upper bound, and those that are then left without a rival.
-void Search::eliminate() {
+void CenterSearch::eliminate() {
   const size_t count = candidate_rows_.size();
   for (const int32_t row : contested_) contests_[row].left = contests_[row].label != kNoLabel ? 1 : 0;
   for (size_t i = 0; i < count; ++i) {
@@ -214,7 +219,7 @@ void Search::eliminate() {
 }
 
 /// Each candidate meets its row's best so far, and the loser's distance joins its group's bound.
-void Search::confirm() {
+void CenterSearch::confirm() {
   const double* distances = measure(candidate_rows_, candidate_labels_);
   for (size_t i = 0; i < candidate_rows_.size(); ++i) {
     Contest& best = contests_[candidate_rows_[i]];
@@ -232,7 +237,7 @@ void Search::confirm() {
   candidate_lower_.clear();
 }
 
-void Search::settle() {
+void CenterSearch::settle() {
   eliminate();
   if (!candidate_rows_.empty() && refine(candidate_rows_, candidate_labels_)) {
     for (int64_t i = 0; i < std::ssize(candidate_rows_); ++i) {
@@ -253,8 +258,8 @@ void Search::settle() {
   contested_.clear();
 }
 
-WorkCounts Search::run(const SearchPass& pass, Screen& screen, const Block& block, const Scans& scans, int32_t* labels,
-                       const BlockBounds& bounds, int worker) {
+WorkCounts CenterSearch::run(const SearchPass& pass, Screen& screen, const Block& block, const Scans& scans,
+                             int32_t* labels, const BlockBounds& bounds, int worker) {
   if (scans.rows.empty()) return {};
   pass_ = &pass;
   screen_ = &screen;

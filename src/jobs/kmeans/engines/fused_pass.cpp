@@ -1,4 +1,4 @@
-#include "jobs/kmeans/fused_pass.h"
+#include "jobs/kmeans/engines/fused_pass.h"
 
 #include "data/distances.h"
 #include "kernels/panels.h"

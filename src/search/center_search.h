@@ -46,7 +46,7 @@ struct SearchPass {
 ///
 /// Scans lower each row's upper bound, and leave the leads: ranges of centers that may beat it. Their candidates then
 /// meet the row's old center. Bounds rule out most, refined bounds most of the rest, and float64 decides what is left.
-class Search {
+class CenterSearch {
  public:
   /// Writes the labels and the bounds of the rows. `labels` starts at the block and is padded as the bounds are.
   WorkCounts run(const SearchPass& pass, Screen& screen, const Block& block, const Scans& scans, int32_t* labels,

@@ -1,7 +1,7 @@
 // The engine for one column. Once that is sorted, the rows that a point can win are a stretch.
 #pragma once
 
-#include "jobs/kmeans/engine.h"
+#include "jobs/kmeans/engines/engine.h"
 
 namespace nearkit::detail {
 

@@ -1,7 +1,7 @@
 // A fit on rows that pass by in chunks. Only their labels stay.
 #include "data/shard.h"
-#include "jobs/kmeans/engine.h"
-#include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/engines/engine.h"
+#include "jobs/kmeans/engines/host_partition.h"
 
 namespace nearkit::detail {
 namespace {
@@ -64,10 +64,8 @@ class StreamedEngine final : public PassEngine {
   StreamedEngine(Shard& shard, const Methods& methods, int64_t list_row_bytes)
       : shard_(shard), methods_(methods), list_row_bytes_(list_row_bytes) {}
 
-  int sampler_block_rows() override { return kSamplerBlockRows; }
-
-  std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) override {
-    return streamed_rounds(shard_, sampler, methods_, list_row_bytes_);
+  std::unique_ptr<SeedRounds> rounds(Shard& shard) override {
+    return streamed_rounds(shard, methods_, list_row_bytes_);
   }
 
   std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "jobs/kmeans/distinct_rows.h"
-#include "jobs/kmeans/fused_pass.h"
+#include "jobs/kmeans/engines/fused_pass.h"
 #include "jobs/kmeans/partition.h"
 #include "search/labeler.h"
 

@@ -8,9 +8,9 @@
 namespace nearkit::detail {
 
 /// One thread's.
-class Shortlists {
+class RunLabeler {
  public:
-  Shortlists(Target target, const Boxes& boxes)
+  RunLabeler(Target target, const Boxes& boxes)
       : rows_(boxes.dataset().raw.view()), nearest_(target, rows_.type()), tile_rows_(nearest_.parameter("tile")) {}
 
   /// The labels rise.

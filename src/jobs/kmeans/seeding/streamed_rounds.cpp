@@ -1,15 +1,18 @@
 // Seeding on rows that cost a pass to reach. One pass screens the rest of the pool, and lists for each of its points
 // the rows that it would bring closer, with their exact distances. The rounds that follow need only those lists.
+#include <numeric>
+
 #include "data/distances.h"
-#include "data/shard.h"
-#include "jobs/kmeans/gain_lists.h"
-#include "jobs/kmeans/seed_rounds.h"
+#include "jobs/kmeans/seeding/gain_lists.h"
+#include "jobs/kmeans/seeding/seed_rounds.h"
 #include "search/candidates.h"
 
 namespace nearkit::detail {
 namespace {
 
 using Gain = GainLists::Gain;
+
+constexpr int kBlockRows = 1024;
 
 /// Small data can have this much for its lists beside its bytes for each row.
 constexpr int64_t kExtraListBytes = 1 << 20;
@@ -23,44 +26,54 @@ int64_t claim_list_bytes(Context& context, int64_t wanted) {
 
 class StreamedRounds final : public SeedRounds {
  public:
-  StreamedRounds(Shard& shard, D2Sampler& sampler, const Methods& methods, int64_t list_row_bytes)
-      : shard_(shard),
-        context_(shard.context()),
-        sampler_(sampler),
+  StreamedRounds(Shard& shard, const Methods& methods, int64_t list_row_bytes)
+      : SeedRounds(shard.context(), shard.ranks(), shard.dataset(), kBlockRows),
+        shard_(shard),
         methods_(methods),
         list_bytes_(claim_list_bytes(context_, shard.dataset().rows() * list_row_bytes + kExtraListBytes)),
         lists_(list_bytes_),
         workers_(context_) {}
   ~StreamedRounds() override { context_.release_memory(list_bytes_); }
 
-  void accept(const Matrix<double>& candidates, int winner) override {
-    const int list = tried_.empty() ? kMaxPool : list_of(tried_[winner]);
-    if (list >= lists_.count()) return seed_.assign(&candidates(winner, 0), &candidates(winner, 0) + candidates.cols);
-    double* closest = sampler_.distances();
-    lists_.for_each(list, [&](std::span<const Gain> gains) {
-      for (const Gain& gain : gains) closest[gain.row] = std::min(closest[gain.row], gain.distance);
-    });
-  }
+  void begin(const Matrix<double>& seeds) override { measure_to_seeds(shard_, seeds, sampler_.distances()); }
 
-  void refresh(const Block& block, int /*worker*/) override { take_in_seed(block.begin, block.begin + block.size); }
-
-  void refresh_all(Context& /*context*/, const D2Sampler& /*sampler*/) override {
-    take_in_seed(0, shard_.dataset().rows());
-    seed_.clear();
+  void refresh(std::span<const int64_t> blocks) override {
+    if (std::ssize(blocks) == sampler_.blocks()) {
+      take_in_seed(0, sampler_.rows());
+      return seed_.clear();
+    }
+    for (const int64_t index : blocks) {
+      const Block block = block_at(index, sampler_.rows(), kBlockRows);
+      take_in_seed(block.begin, block.begin + block.size);
+    }
   }
 
   void preview(const Matrix<double>& pool) override {
-    pool_ = pool;
+    SeedRounds::preview(pool);
     listed_.clear();
   }
 
-  void trial(const Matrix<double>& /*candidates*/, Indices slots, Matrix<int64_t>& totals) override {
-    tried_.assign(slots.begin(), slots.end());
-    for (int64_t c = 0; c < totals.rows; ++c) std::ranges::copy(sampler_.block_totals(), row_of(totals, c).begin());
-    if (!seed_.empty() || list_of(slots.back()) >= lists_.count()) return pass(totals);
-    context_.parallel(totals.rows, [&](int64_t c, int worker) {
-      lists_.for_each(list_of(slots[c]),
-                      [&](std::span<const Gain> gains) { deduct(gains, row_of(totals, c), workers_[worker]); });
+  bool bound(Indices slots, std::span<int64_t> most_saved) override {
+    saved_.assign(slots.size(), std::vector<int64_t>(sampler_.blocks()));
+    if (!seed_.empty() || list_of(slots.back()) >= lists_.count()) {
+      pass(slots);
+    } else {
+      context_.parallel(std::ssize(slots), [&](int64_t c, int worker) {
+        lists_.for_each(list_of(slots[c]),
+                        [&](std::span<const Gain> gains) { add_savings(gains, saved_[c], workers_[worker]); });
+      });
+    }
+    for (size_t c = 0; c < slots.size(); ++c) most_saved[c] = std::reduce(saved_[c].begin(), saved_[c].end());
+    return true;
+  }
+
+  void accept(int candidate, int slot) override {
+    sampler_.deduct(saved_[candidate]);
+    const int list = list_of(slot);
+    if (list >= lists_.count()) return seed_.assign(&pool()(slot, 0), &pool()(slot, 0) + pool().cols);
+    double* closest = sampler_.distances();
+    lists_.for_each(list, [&](std::span<const Gain> gains) {
+      for (const Gain& gain : gains) closest[gain.row] = std::min(closest[gain.row], gain.distance);
     });
   }
 
@@ -102,31 +115,29 @@ class StreamedRounds final : public SeedRounds {
     });
   }
 
-  /// Takes what the gains save off their blocks' totals, which other threads may share.
-  void deduct(std::span<const Gain> gains, std::span<int64_t> totals, Worker& worker) const {
+  /// Adds up what the gains save in each block, which other threads may share.
+  void add_savings(std::span<const Gain> gains, std::span<int64_t> by_block, Worker& worker) const {
     const Weights& weights = shard_.dataset().weights;
     for (auto gain = gains.begin(); gain != gains.end();) {
-      const int64_t block = gain->row / kSamplerBlockRows;
+      const int64_t block = gain->row / kBlockRows;
       int64_t saved = 0;
-      for (; gain != gains.end() && gain->row / kSamplerBlockRows == block; ++gain) {
+      for (; gain != gains.end() && gain->row / kBlockRows == block; ++gain) {
         const double weight = weights.given() ? weights.gather(gain->row, all_rows(1), worker.weights)[0] : 1;
-        const double closest = sampler_.distances()[gain->row];
-        saved += sampler_.sampling_weight(closest, weight) -
-                 sampler_.sampling_weight(std::min(gain->distance, closest), weight);
+        saved += saved_weight(sampler_.distances()[gain->row], gain->distance, weight, sampler_.scale());
       }
-      std::atomic_ref(totals[block]) -= saved;
+      std::atomic_ref(by_block[block]) += saved;
     }
   }
 
   /// Tries the candidates, and lists their gains and those of the points behind them in the pool.
-  void pass(Matrix<int64_t>& totals) {
-    listed_ = tried_;
-    for (int32_t slot = tried_.back() + 1; slot < pool_.rows && std::ssize(listed_) < most_listed_; ++slot) {
+  void pass(Indices slots) {
+    listed_.assign(slots.begin(), slots.end());
+    for (int32_t slot = slots.back() + 1; slot < pool().rows && std::ssize(listed_) < most_listed_; ++slot) {
       listed_.push_back(slot);
     }
-    Matrix<double> points{std::ssize(listed_), pool_.cols};
+    Matrix<double> points{std::ssize(listed_), pool().cols};
     for (const int32_t slot : listed_) {
-      points.values.insert(points.values.end(), &pool_(slot, 0), &pool_(slot, 0) + pool_.cols);
+      points.values.insert(points.values.end(), &pool()(slot, 0), &pool()(slot, 0) + pool().cols);
     }
     lists_.reset(static_cast<int>(points.rows));
 
@@ -144,7 +155,7 @@ class StreamedRounds final : public SeedRounds {
         const WorkCounts counts =
             worker.candidates.list_all(screen, groups, block, seed_bounds, index,
                                        [&](int32_t row, int32_t point, float) { worker.marked[point].push_back(row); });
-        list_gains(chunk, begin, block, points, totals, worker);
+        list_gains(chunk, begin, block, points, worker);
         return counts;
       });
     });
@@ -153,8 +164,8 @@ class StreamedRounds final : public SeedRounds {
   }
 
   void list_gains(const Dataset& chunk, int64_t begin, const Block& block, const Matrix<double>& points,
-                  Matrix<int64_t>& totals, Worker& worker) {
-    for (int point = 0; point < totals.rows || point < lists_.count(); ++point) {
+                  Worker& worker) {
+    for (int point = 0; point < std::ssize(saved_) || point < lists_.count(); ++point) {
       const Indices rows = worker.marked[point];
       if (rows.empty()) continue;
       const double* exact = measure(chunk, block.begin, rows, &points(point, 0), worker);
@@ -163,29 +174,26 @@ class StreamedRounds final : public SeedRounds {
         const int64_t row = begin + block.begin + rows[i];
         if (exact[i] < sampler_.distances()[row]) worker.gains.push_back({row, exact[i]});
       }
-      if (point < totals.rows) deduct(worker.gains, row_of(totals, point), worker);
+      if (point < std::ssize(saved_)) add_savings(worker.gains, saved_[point], worker);
       lists_.append(point, worker.gains);
     }
   }
 
   Shard& shard_;
-  Context& context_;
-  D2Sampler& sampler_;
   const Methods& methods_;
   int64_t list_bytes_;
   GainLists lists_;
-  Matrix<double> pool_;
-  std::vector<int32_t> tried_, listed_;  // The slots of the last trial, and of the lists.
-  int most_listed_ = kMaxPool;           // Screening many more points than get a list would be in vain.
-  std::vector<double> seed_;             // The newest, if it had no list and some rows have yet to meet it.
+  std::vector<std::vector<int64_t>> saved_;  // For each candidate and block.
+  std::vector<int32_t> listed_;              // The slot of each list.
+  int most_listed_ = kMaxPool;               // Screening many more points than get a list would be in vain.
+  std::vector<double> seed_;                 // The newest, if it had no list and some rows have yet to meet it.
   PerWorker<Worker> workers_;
 };
 
 }  // namespace
 
-std::unique_ptr<SeedRounds> streamed_rounds(Shard& shard, D2Sampler& sampler, const Methods& methods,
-                                            int64_t list_row_bytes) {
-  return std::make_unique<StreamedRounds>(shard, sampler, methods, list_row_bytes);
+std::unique_ptr<SeedRounds> streamed_rounds(Shard& shard, const Methods& methods, int64_t list_row_bytes) {
+  return std::make_unique<StreamedRounds>(shard, methods, list_row_bytes);
 }
 
 }  // namespace nearkit::detail

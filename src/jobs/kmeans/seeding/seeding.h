@@ -3,7 +3,7 @@
 
 #include "data/random.h"
 #include "data/shard.h"
-#include "jobs/kmeans/seed_rounds.h"
+#include "jobs/kmeans/seeding/seed_rounds.h"
 
 namespace nearkit::detail {
 
@@ -34,7 +34,6 @@ struct SeedingState {
 };
 
 class Checkpoints;
-class PassEngine;
 
 struct SeedingOptions {
   int64_t k;
@@ -45,16 +44,16 @@ struct SeedingOptions {
 
 /// Greedy k-means++. Each round draws `candidates` rows and keeps the one that leaves the lowest total, the
 /// earliest on a tie. Goes on from `from` if that has seeds.
-Matrix<double> kmeans_plusplus(Shard& shard, PassEngine& engine, const SeedingOptions& options, SeedingState from);
+Matrix<double> kmeans_plusplus(Shard& shard, SeedRounds& rounds, const SeedingOptions& options, SeedingState from);
 
 /// The rows that are drawn at once when there are so many seeds, and the most for any round on the way to k.
 int64_t pool_size(int64_t seeds, int64_t candidates);
 inline int64_t most_drawn(int64_t k, int64_t candidates) { return pool_size(k, candidates); }
 
-/// Returns the candidate that saves the most sampling weight over all ranks. `most_saved` is what each saves on this
+/// Returns the candidate that saves the most sampling weight over all ranks. `own_most` is what each saves on this
 /// one, or if `bounded` no less than that. Where any rank has bounds, `saved` is asked in the order of what the
 /// candidates might save, until none can beat the best.
-int best_over_ranks(Ranks& ranks, std::vector<int64_t> most_saved, bool bounded,
+int best_over_ranks(Ranks& ranks, std::span<const int64_t> own_most, bool bounded,
                     const std::function<int64_t(int)>& saved);
 
 /// Fills up the seeds to k rows with copies of the first.

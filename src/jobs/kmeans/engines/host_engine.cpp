@@ -1,20 +1,20 @@
-#include "jobs/kmeans/box_partition.h"
-#include "jobs/kmeans/engine.h"
-#include "jobs/kmeans/host_partition.h"
-#include "jobs/kmeans/sorted_engine.h"
+#include "jobs/kmeans/engines/box_partition.h"
+#include "jobs/kmeans/engines/engine.h"
+#include "jobs/kmeans/engines/host_partition.h"
+#include "jobs/kmeans/engines/sorted_engine.h"
 #include "runtime/tuning.h"
 #include "search/int16_screen.h"
 
 namespace nearkit::detail {
 namespace {
 
-/// Whatever the limit, a fit often ends after this many.
-constexpr int kLikelyIterations = 20;
+/// Whatever the limit, a fit often ends after 20 iterations. Seeding costs about two passes for each candidate.
+int likely_passes(int iterations, int candidates) { return std::min(iterations, 20) + 1 + 2 * candidates; }
 
 /// Rows that have to be converted are converted once, if that leaves room for the screen's copy of them.
 Dataset readable(Context& context, const Dataset& dataset, int64_t k, bool wanted, Storage<std::byte>& room) {
   const int64_t bytes = dense_bytes(dataset);
-  const bool in_bytes = dataset.cols() > kNarrowCols && k > context.target().tuning().transposed_centers;
+  const bool in_bytes = dataset.cols() > kShortCols && k > context.target().tuning().transposed_centers;
   const int64_t screen = Int16Screen::bytes(dataset) / (in_bytes ? 2 : 1);
   const bool copied =
       wanted && !dataset.raw.in_place() && context.fits(bytes + screen) && context.optional_memory(bytes);
@@ -23,7 +23,8 @@ Dataset readable(Context& context, const Dataset& dataset, int64_t k, bool wante
 
 class HostEngine final : public PassEngine {
  public:
-  HostEngine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods, int iterations)
+  HostEngine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods, int iterations,
+             int candidates)
       : context_(context),
         dataset_(readable(context, dataset, k, methods.dense_copy.value_or(iterations > 0), copy_)),
         k_(k),
@@ -32,22 +33,14 @@ class HostEngine final : public PassEngine {
         distinct_(methods.collapse.value_or(iterations > 0)
                       ? DistinctRows::find(context, dataset_, k, methods.collapse.has_value())
                       : nullptr),
-        boxes_(methods.boxes.value_or(iterating_ && !methods.screen)
-                   ? Boxes::sort(context, labelled_rows(), k, std::min(iterations, kLikelyIterations) + 1,
+        boxes_(methods.boxes.value_or((iterating_ || candidates > 0) && !methods.screen)
+                   ? Boxes::sort(context, labelled_rows(), k, likely_passes(iterations, distinct_ ? 0 : candidates),
                                  methods.boxes.has_value())
                    : nullptr) {}
 
-  int sampler_block_rows() override { return seeds_in_boxes() ? kSamplerBlockRows : own_cascade(true).block_rows(); }
-
-  std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) override {
-    if (seeds_in_boxes()) return box_rounds(context_, *boxes_, sampler);
-    // Always on the caller's own rows, whose order decides the draws.
-    Cascade& cascade = own_cascade(true);
-    std::unique_ptr<SeedRounds> early;
-    if (dataset_.cols() <= kNarrowCols && !methods_.screen) {
-      early = dense_rounds(context_, dataset_, sampler, cascade.block_rows());
-    }
-    return screened_rounds(context_, dataset_, sampler, cascade, std::move(early));
+  /// Always on the caller's own rows, whose order decides the draws.
+  std::unique_ptr<SeedRounds> rounds(Shard& shard) override {
+    return boxes_ && !distinct_ ? box_rounds(shard, *boxes_, k_) : screened_rounds(shard, dataset_, own_cascade(true));
   }
 
   std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {
@@ -59,7 +52,6 @@ class HostEngine final : public PassEngine {
   }
 
  private:
-  [[nodiscard]] bool seeds_in_boxes() const { return boxes_ && !distinct_; }
   [[nodiscard]] const Dataset& labelled_rows() const { return distinct_ ? distinct_->dataset() : dataset_; }
 
   Cascade& own_cascade(bool reused) {
@@ -81,9 +73,9 @@ class HostEngine final : public PassEngine {
 }  // namespace
 
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
-                                    int iterations) {
+                                    int iterations, int candidates) {
   if (auto sorted = methods.sorted ? sorted_engine(context, dataset, k) : nullptr) return sorted;
-  return std::make_unique<HostEngine>(context, dataset, k, methods, iterations);
+  return std::make_unique<HostEngine>(context, dataset, k, methods, iterations, candidates);
 }
 
 }  // namespace nearkit::detail

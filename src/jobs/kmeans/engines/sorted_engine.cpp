@@ -1,17 +1,14 @@
 // Rounding never reverses an order, so of two points on one side of a row, the further has no smaller float64 distance.
-#include "jobs/kmeans/sorted_engine.h"
+#include "jobs/kmeans/engines/sorted_engine.h"
 
 #include <numeric>
 
 #include "data/sorted_column.h"
 #include "jobs/blocks/assign.h"
-#include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/engines/host_partition.h"
 
 namespace nearkit::detail {
 namespace {
-
-/// A draw passes over a whole block of the sampler.
-constexpr int kDrawnBlockRows = 32;
 
 /// Places in the sorted column.
 struct Stretch {
@@ -19,75 +16,6 @@ struct Stretch {
 };
 
 double square(double x) { return x * x; }
-
-class SortedRounds final : public SeedRounds {
- public:
-  SortedRounds(const Dataset& dataset, const SortedColumn& sorted, D2Sampler& sampler)
-      : sorted_(sorted), sampler_(sampler), rows_(dataset.rows()), closest_(rows_), weights_(rows_), cuts_{0, rows_} {
-    Storage<double> scratch;
-    for (int64_t begin = 0; begin < rows_; begin += kMaxBlockRows) {
-      const Indices rows(&sorted.rows[begin], std::min<int64_t>(kMaxBlockRows, rows_ - begin));
-      std::ranges::copy(dataset.weights.gather(0, rows, scratch), &weights_[begin]);
-    }
-    for (int64_t at = 0; at < rows_; ++at) closest_[at] = sampler.distances()[sorted.rows[at]];
-  }
-
-  void accept(const Matrix<double>& candidates, int winner) override {
-    const double seed = candidates(winner, 0);
-    const int64_t place = place_of(seed);
-    for (auto [at, end] = around(seed); at < end; ++at) {
-      sampler_.distances()[sorted_.rows[at]] = closest_[at] = std::min(closest_[at], square(sorted_.values[at] - seed));
-    }
-    seeds_.insert(seeds_.begin() + place, seed);
-    const double* values = sorted_.values.data();
-    cuts_.insert(cuts_.begin() + place + 1, std::lower_bound(values, values + rows_, seed) - values);
-  }
-
-  void refresh(const Block& /*block*/, int /*worker*/) override {}
-  void refresh_all(Context& /*context*/, const D2Sampler& /*sampler*/) override {}
-  void preview(const Matrix<double>& pool) override { pool_ = pool.values; }
-
-  /// The bounds are exact.
-  bool bound(Indices slots, std::span<int64_t> most_saved) override {
-    for (size_t c = 0; c < slots.size(); ++c) {
-      const double candidate = pool_[slots[c]];
-      int64_t sum = 0;
-      for (auto [at, end] = around(candidate); at < end; ++at) sum += saved(at, candidate);
-      most_saved[c] = sum;
-    }
-    return true;
-  }
-
-  void try_one(const double* candidate, int /*slot*/, std::span<int64_t> totals) override {
-    std::ranges::copy(sampler_.block_totals(), totals.begin());
-    for (auto [at, end] = around(*candidate); at < end; ++at) {
-      totals[static_cast<size_t>(sorted_.rows[at]) / kDrawnBlockRows] -= saved(at, *candidate);
-    }
-  }
-
- private:
-  [[nodiscard]] int64_t place_of(double point) const {
-    return std::ranges::lower_bound(seeds_, point) - seeds_.begin();
-  }
-
-  /// The rows between the seeds on either side of a point.
-  [[nodiscard]] Stretch around(double point) const {
-    const int64_t place = place_of(point);
-    return {cuts_[place], cuts_[place + 1]};
-  }
-
-  [[nodiscard]] int64_t saved(int64_t at, double point) const {
-    return sampler_.sampling_weight(closest_[at], weights_[at]) -
-           sampler_.sampling_weight(std::min(closest_[at], square(sorted_.values[at] - point)), weights_[at]);
-  }
-
-  const SortedColumn& sorted_;
-  D2Sampler& sampler_;
-  int64_t rows_;
-  Storage<double> closest_, weights_;  // In the sorted order.
-  std::vector<double> pool_, seeds_;   // The seeds rise.
-  std::vector<int64_t> cuts_;          // 0, the place of each seed, and the end.
-};
 
 class SortedPartition final : public Partition {
  public:
@@ -175,11 +103,7 @@ class SortedEngine final : public PassEngine {
   SortedEngine(Context& context, const Dataset& dataset, int64_t k)
       : context_(context), dataset_(dataset), k_(k), sorted_(context, dataset.raw) {}
 
-  int sampler_block_rows() override { return kDrawnBlockRows; }
-
-  std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) override {
-    return std::make_unique<SortedRounds>(dataset_, sorted_, sampler);
-  }
+  std::unique_ptr<SeedRounds> rounds(Shard& shard) override { return sorted_rounds(shard, sorted_); }
 
   std::unique_ptr<Partition> partition(const Matrix<double>& /*centers*/) override {
     return std::make_unique<SortedPartition>(context_, dataset_, sorted_, k_);
@@ -196,7 +120,7 @@ class SortedEngine final : public PassEngine {
 
 std::unique_ptr<Engine> sorted_engine(Context& context, const Dataset& dataset, int64_t k) {
   const bool suits = dataset.cols() == 1 && dataset.metric == Metric::l2 && dataset.raw.sparse() == nullptr &&
-                     dataset.rows() <= INT32_MAX;
+                     dataset.rows() <= INT32_MAX - kRowPadding;
   if (!suits || !context.optional_memory(2 * dataset.rows() * SortedColumn::kRowBytes)) return nullptr;
   return std::make_unique<SortedEngine>(context, dataset, k);
 }

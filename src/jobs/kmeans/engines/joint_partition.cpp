@@ -1,7 +1,7 @@
 // The partitions of all the ranks as one.
 #include "data/shard.h"
-#include "jobs/kmeans/engine.h"
-#include "jobs/kmeans/host_partition.h"
+#include "jobs/kmeans/engines/engine.h"
+#include "jobs/kmeans/engines/host_partition.h"
 
 namespace nearkit::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "jobs/kmeans/iterations.h"
-#include "jobs/kmeans/seeding.h"
+#include "jobs/kmeans/seeding/seeding.h"
 #include "search/methods.h"
 
 namespace nearkit::detail {
@@ -27,7 +27,7 @@ std::unique_ptr<Partition> joint_partition(Shard& shard, std::unique_ptr<Partiti
 class PassEngine : public Engine {
  public:
   Matrix<double> seeds(Shard& shard, const SeedingOptions& options, SeedingState from) final {
-    return kmeans_plusplus(shard, *this, options, std::move(from));
+    return kmeans_plusplus(shard, *rounds(shard), options, std::move(from));
   }
 
   std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) final {
@@ -35,17 +35,16 @@ class PassEngine : public Engine {
                            state);
   }
 
-  /// Fresh rounds for kmeans_plusplus, on a sampler with blocks of that size. They must not outlive the engine.
-  virtual int sampler_block_rows() = 0;
-  virtual std::unique_ptr<SeedRounds> rounds(D2Sampler& sampler) = 0;
+  /// Fresh rounds for kmeans_plusplus. They must not outlive the engine.
+  virtual std::unique_ptr<SeedRounds> rounds(Shard& shard) = 0;
 
   /// A fresh partition for a fit from these centers. It must not outlive the engine.
   virtual std::unique_ptr<Partition> partition(const Matrix<double>& centers) = 0;
 };
 
-/// Works on rows in host memory. A fit will take up to `iterations`.
+/// Works on rows in host memory. A fit will take up to `iterations`, after k-means++ with so many candidates.
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
-                                    int iterations);
+                                    int iterations, int candidates = 0);
 
 /// Passes over the shard's chunks. Seeding may spend `list_row_bytes` for each row on saving passes.
 std::unique_ptr<Engine> streamed_engine(Shard& shard, const Methods& methods, int64_t list_row_bytes);
