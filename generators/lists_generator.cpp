@@ -25,10 +25,11 @@ class ListPairs : public KernelGenerator<ListPairs> {
   Input<int32_t> span{"span"};
   Input<Buffer<int64_t, 1>> ends{"ends"};
   Input<int64_t> first{"first"};
+  Input<int32_t> problems{"problems"}, centers_each{"centers_each"};
   Output<Func> pairs{"pairs", {Int(32), Int(32)}, 1};
 
   void generate() {
-    algorithms::PairList stages = algorithms::list_pairs({marks, span}, ends, first);
+    algorithms::PairList stages = algorithms::list_pairs({marks, span}, ends, first, problems, centers_each);
     pairs = stages.pair;
     if (on_gpu()) gpu::schedule(stages);
   }

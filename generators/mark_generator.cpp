@@ -13,6 +13,7 @@ class ByteKernel : public KernelGenerator<Derived> {
   GeneratorInput<Buffer<float, 2>> row_terms{"row_terms"};
   GeneratorInput<Buffer<int8_t, 3>> centers{"centers"};
   GeneratorInput<Buffer<float, 2>> center_terms{"center_terms"};
+  GeneratorInput<int32_t> problems{"problems"};
 
  protected:
   /// Both sides are dense, so that their addresses are constants apart.
@@ -23,7 +24,7 @@ class ByteKernel : public KernelGenerator<Derived> {
       side->dim(0).set_extent(words * kQuad).dim(1).set_stride(words * kQuad).dim(2).set_stride(slabs * words * kQuad);
     }
     align_quads(center_terms);
-    return {rows, row_terms, centers, center_terms};
+    return {rows, row_terms, centers, center_terms, problems};
   }
 
   [[nodiscard]] gpu::WarpTiling tiling() const { return {patch, down, across, tensor_cores}; }
@@ -52,10 +53,11 @@ class MarkBytes : public ByteKernel<MarkBytes> {
 
 class GuessBytes : public ByteKernel<GuessBytes> {
  public:
+  Input<int32_t> centers_each{"centers_each"};
   Output<Buffer<int32_t, 1>> labels{"labels"};
 
   void generate() {
-    algorithms::ByteGuess stages = algorithms::guess_bytes(inputs());
+    algorithms::ByteGuess stages = algorithms::guess_bytes(inputs(), centers_each);
     labels = stages.label;
     on_gpu() ? gpu::schedule(stages, tiling()) : void(stages.best.compute_root());
   }
@@ -65,6 +67,7 @@ template <class Derived>
 class FloatKernel : public KernelGenerator<Derived> {
  public:
   GeneratorInput<Buffer<float, 2>> rows{"rows"}, centers{"centers"};
+  GeneratorInput<int32_t> problems{"problems"};
 
  protected:
   void align() {
@@ -81,7 +84,7 @@ class MarkFloats : public FloatKernel<MarkFloats> {
 
   void generate() {
     align();
-    algorithms::FloatMarks stages = algorithms::mark_floats(rows, centers, limits, slack, margin);
+    algorithms::FloatMarks stages = algorithms::mark_floats(rows, centers, problems, limits, slack, margin);
     marks = stages.marks;
     on_gpu() ? gpu::schedule(stages) : void(stages.reach.compute_root());
   }
@@ -93,7 +96,7 @@ class GuessFloats : public FloatKernel<GuessFloats> {
 
   void generate() {
     align();
-    algorithms::FloatGuess stages = algorithms::guess_floats(rows, centers);
+    algorithms::FloatGuess stages = algorithms::guess_floats(rows, centers, problems);
     labels = stages.label;
     if (on_gpu()) gpu::schedule(stages);
   }

@@ -7,7 +7,7 @@ class NextCenters : public KernelGenerator<NextCenters> {
  public:
   GeneratorParam<bool> cosine{"cosine", false};
   Input<Buffer<int64_t, 3>> sums{"sums"};
-  Input<Buffer<double, 1>> units{"units"}, weight_units{"weight_units"};
+  Input<Buffer<double, 2>> units{"units"}, weight_units{"weight_units"};
   Input<Buffer<double, 2>> centers{"centers"};
   Input<int32_t> weighted{"weighted"};
   Input<double> factor{"factor"}, least_length{"least_length"};
@@ -30,16 +30,15 @@ class KeepLedger : public KernelGenerator<KeepLedger> {
   Input<Buffer<int64_t, 3>> sums{"sums"};
   Input<Buffer<double, 1>> masses{"masses"};
   Input<Buffer<double, 2>> next{"next"}, centers{"centers"};
-  Input<Buffer<double, 1>> point{"point"};
-  Input<Buffer<double, 2>> previous{"previous"};
-  Input<double> rounding{"rounding"};
+  Input<Buffer<double, 2>> points{"points"}, previous{"previous"};
+  Input<Buffer<double, 1>> roundings{"roundings"};
   Input<int32_t> cosine{"cosine"};
   Output<Buffer<double, 2>> ledger{"ledger"};
-  Output<Buffer<double, 1>> totals{"totals"};
+  Output<Buffer<double, 2>> totals{"totals"};
 
   void generate() {
     algorithms::Ledger stages =
-        algorithms::keep_ledger({sums, masses, next, centers, point, previous, rounding, cosine != 0, lanes});
+        algorithms::keep_ledger({sums, masses, next, centers, points, previous, roundings, cosine != 0, lanes});
     ledger = stages.ledger;
     totals = stages.totals;
     ledger.dim(0).set_extent(int{algorithms::kLedgerFields}).dim(1).set_stride(int{algorithms::kLedgerFields});

@@ -4,7 +4,7 @@
 namespace nearkit {
 
 /// The rows in the frame, in float32: those that `index` lists, or unless `listed` all of them. Zeros fill up their
-/// last quad.
+/// last quad. A stack has an origin for each problem, one after another.
 class FrameRows : public KernelGenerator<FrameRows> {
  public:
   /// Whether each row is first divided by its length. Otherwise the lengths are not read.
@@ -24,9 +24,11 @@ class FrameRows : public KernelGenerator<FrameRows> {
   }
 
   void generate() {
+    const algorithms::Runs runs{extent(rows, 1), extent(origin) / extent(rows)};
+    const Expr first = runs.problem_of(row) * extent(rows);
     Func centered("centered");
-    centered(col, row) = unit ? f32(strict_float(f64(rows(col, row)) / lengths(row)) * scale - origin(col))
-                              : algorithms::centered(rows, {origin, scale, limit}, Float(32));
+    centered(col, row) = unit ? f32(strict_float(f64(rows(col, row)) / lengths(row)) * scale - origin(first + col))
+                              : algorithms::centered(rows, {origin, scale, limit, first}, Float(32));
     const Expr last = extent(rows, 1) - 1, source = select(listed != 0, pick(index, row, last + 1), row);
     values(col, row) =
         select(col < extent(rows), centered(min(col, extent(rows) - 1), unsafe_promise_clamped(source, 0, last)), 0);
@@ -42,13 +44,12 @@ class PackKernel : public KernelGenerator<Derived> {
  public:
   GeneratorInput<Buffer<float, 2>> rows{"rows"};
   GeneratorInput<float> slack{"slack"};
-  GeneratorOutput<Buffer<float, 2>> terms{"terms"};
-  GeneratorOutput<Buffer<int32_t, 3>> words{"words"};
 
  protected:
-  void pack(bool as_centers) {
+  /// Only centers have problems.
+  void pack(auto& terms, auto& words, const std::optional<Expr>& problems) {
     algorithms::align_quads(rows);
-    stages_ = algorithms::pack_rows(rows, slack, gpu::kRowThreads, as_centers);
+    stages_ = algorithms::pack_rows(rows, slack, gpu::kRowThreads, problems);
     terms = stages_.terms;
     words = stages_.words;
     terms.dim(0).set_extent(extent(terms) / algorithms::kPanelCenters * algorithms::kPanelCenters);
@@ -63,16 +64,22 @@ class PackKernel : public KernelGenerator<Derived> {
 
 class PackRows : public PackKernel<PackRows> {
  public:
-  void generate() { pack(false); }
+  Output<Buffer<float, 2>> terms{"terms"};
+  Output<Buffer<int32_t, 3>> words{"words"};
+
+  void generate() { pack(terms, words, {}); }
 };
 
 class PackCenters : public PackKernel<PackCenters> {
  public:
+  Input<int32_t> problems{"problems"};
+  Output<Buffer<float, 2>> terms{"terms"};
+  Output<Buffer<int32_t, 3>> words{"words"};
   Output<Buffer<float, 1>> extremes{"extremes"};
 
   void generate() {
-    pack(true);
-    algorithms::PackedExtremes most = algorithms::packed_extremes(stages_.terms, extent(rows, 1), slack, gpu::kThreads);
+    pack(terms, words, problems);
+    algorithms::PackedExtremes most = algorithms::packed_extremes(stages_.terms, stages_.padded, slack, gpu::kThreads);
     extremes = most.extremes;
     if (on_gpu()) gpu::schedule(most);
   }

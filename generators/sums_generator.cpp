@@ -57,7 +57,9 @@ class MoveRows : public KernelGenerator<MoveRows> {
   GeneratorParam<bool> weighted{"weighted", false};
   Input<Buffer<void, 2>> rows{"rows"};
   Input<Buffer<int32_t, 1>> labels{"labels"}, previous{"previous"};
-  Input<Buffer<double, 1>> weights{"weights"}, units{"units"}, weight_units{"weight_units"};
+  Input<Buffer<double, 1>> weights{"weights"};
+  Input<Buffer<int32_t, 1>> sizes{"sizes"};
+  Input<Buffer<double, 2>> units{"units"}, weight_units{"weight_units"};
   Input<double> factor{"factor"};
   Input<int32_t> label_count{"label_count"};
   Output<Buffer<int64_t, 3>> sums{"sums"};
@@ -66,7 +68,8 @@ class MoveRows : public KernelGenerator<MoveRows> {
 
   void generate() {
     const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
-    stages_ = algorithms::move_rows({rows, labels, previous, used_weights, units, weight_units, factor, label_count});
+    stages_ =
+        algorithms::move_rows({rows, labels, previous, used_weights, sizes, units, weight_units, factor, label_count});
     sums = stages_.sums;
   }
 

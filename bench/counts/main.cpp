@@ -154,6 +154,22 @@ void count_kmeans(Report& report, const Matrix<float>& rows) {
   report.at_most("an iteration, allocations", most([](const Counts& counts) { return counts.allocations; }), 0);
 }
 
+void count_batch(Report& report, const Matrix<float>& rows) {
+  constexpr int64_t kProblems = 8, kEach = kRows / kProblems;
+  std::vector<KMeansProblem> problems;
+  for (int64_t first = 0; first < kRows; first += kEach)
+    problems.push_back({MatrixView(&rows(first, 0), kEach, kCols)});
+  std::vector<Counts> passes;
+  KMeansOptions options{.max_iter = 4, .min_improvement = 0, .execution = kOnCuda};
+  options.execution.progress = [&](const Progress& progress) {
+    if (progress.stage == "iterating" && progress.done == std::ssize(passes)) passes.push_back(ptx::take_counts());
+    return true;
+  };
+  kmeans_batch(problems, 8, options);
+  report.add("a batch of 8: its third iteration", passes.at(3));
+  report.at_most("an iteration of a batch, launches", std::ssize(passes[3].launches), 20);
+}
+
 /// Returns the tilings that run by default, for an H100.
 std::vector<Sass> check_tensor_kernels(Report& report) {
   std::vector<Sass> defaults;
@@ -234,6 +250,7 @@ int main(int argc, char** argv) {
                                  real = arguments.empty() ? nearkit::Matrix<float>() : rows_of(arguments[0]);
     Report report(by_kernel);
     count_kmeans(report, rows);
+    count_batch(report, rows);
     count_search(report, rows);
     count_quantize(report);
     const std::vector<Sass> hot = check_tensor_kernels(report);
@@ -247,6 +264,7 @@ int main(int argc, char** argv) {
     }
     // The sample ends in a range of the longest kind. From about 1,100 queries on, the ranges do not depend on them.
     model_searches(report, real, std::min((16 << 20) / real.cols, real.rows / 3), 1152, 1'000'000, hot);
+    report.add("an iteration of 32 problems of 65,536 rows, k = 1,000", model_batch(real, 32, 65'536, 1000, hot));
     for (const auto& [k, limit] : {std::pair(1024, 1200), std::pair(8192, 4500)}) {
       const int64_t modelled = model_kmeans(report, real, k, 20, 4096, hot);
       // The goals are for SIFT.

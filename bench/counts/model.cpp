@@ -161,11 +161,11 @@ std::vector<Pass> passes_on(const Matrix<float>& data, int64_t rows, const std::
   DeviceArray start(*context.gpu().queue, centers[0].values);
   const Array present = start.all();
   LloydState state{.centers = centers[0]};
-  DeviceIterations steps(on_device, std::move(start), state);
+  const auto steps = device_iterations(on_device, std::move(start), {&state, 1});
   for (const Matrix<double>& next : centers) {
     context.gpu().queue->upload(present, next.values.data());
     ptx::take_counts();
-    steps.relabel();
+    steps[0]->relabel();
     passes.emplace_back(hot, true);
   }
   if (!seeding) return passes;
@@ -202,6 +202,17 @@ ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int6
   }
   if (seeding) add_scaled(fit.seeding, small.back(), large.back(), samples, 1);
   return fit;
+}
+
+Stage model_batch(const Matrix<float>& data, int64_t problems, int64_t rows, int64_t k,
+                  std::span<const Sass> hot_kernels) {
+  Stage stage = model_fit(spread_rows(data, rows), k, 20, 2048, rows, hot_kernels).iteration;
+  for (auto& [name, cost] : stage.costs) {
+    const double work = cost.launches > 0 ? cost.milliseconds - 1e3 * kLaunchSeconds * cost.launches : 0;
+    cost.milliseconds += static_cast<double>(problems - 1) * work;
+    cost.blocks *= static_cast<double>(problems);
+  }
+  return stage;
 }
 
 ModelledSearch model_search(const Matrix<float>& data, int64_t sample, int64_t queries, int64_t rows,

@@ -35,6 +35,10 @@ struct ModelledFit {
 ModelledFit model_fit(const Matrix<float>& data, int64_t k, int iterations, int64_t sample, int64_t rows,
                       std::span<const Sass> hot_kernels);
 
+/// The mean of 20 iterations of a stack: the launches and the wait of one problem, and the work of all.
+Stage model_batch(const Matrix<float>& data, int64_t problems, int64_t rows, int64_t k,
+                  std::span<const Sass> hot_kernels);
+
 struct ModelledSearch {
   Stage index;
   std::vector<Stage> searches;

@@ -25,12 +25,23 @@ inline std::vector<Expr> exact_product(const Expr& weight, const Expr& x) {
   return {strict_float(w1 * x1), strict_float(w1 * x2), strict_float(w2 * x1), strict_float(w2 * x2)};
 }
 
+/// The units of the limbs, and of one more above them. A stack has a column of them for each problem.
+struct Units {
+  Units(ImageParam given, Expr which_problem = {}) : all(std::move(given)), problem(std::move(which_problem)) {}
+
+  Expr operator()(const Expr& which) const { return problem.defined() ? all(which, problem) : all(which); }
+  [[nodiscard]] Expr top() const { return extent(all) - 2; }
+
+  ImageParam all;
+  Expr problem;
+};
+
 /// The digits of the terms in one limb, added up. A term's digit is (the term rounded to this limb's unit) minus
 /// (the term rounded to the next limb's), so its digits over all limbs make the term.
-inline Expr digit(const std::vector<Expr>& terms, const ImageParam& units, const Expr& which) {
+inline Expr digit(const std::vector<Expr>& terms, const Units& units, const Expr& which) {
   const auto magic = [&](const Expr& l) { return strict_float(units(l) * Expr(0x1.8p52)); };
   const auto remainder = [](const Expr& x, const Expr& big) { return strict_float(x - ((x + big) - big)); };
-  const Expr top = extent(units) - 2, next = strict_float(units(which + 1) * power_of_two(52));
+  const Expr top = units.top(), next = strict_float(units(which + 1) * power_of_two(52));
   Expr sum = cast<int64_t>(0);
   for (const Expr& x : terms) {
     // From `next` up, x is a multiple of the next unit as it stands.

@@ -29,11 +29,11 @@ struct NextCenters {
 
 inline NextCenters next_centers(const MeanInputs& in) {
   NextCenters s;
-  const Expr cols = extent(in.centers);
-  s.weight = limb_total([&](const Expr& which) { return in.sums(cols + kWeightColumn, which, row); }, in.weight_units,
-                        extent(in.weight_units) - 1, {row});
-  s.total = limb_total([&](const Expr& which) { return in.sums(col, which, row); }, in.units, extent(in.units) - 1,
-                       {col, row});
+  const Expr cols = extent(in.centers), owner = Runs{extent(in.centers, 1), extent(in.units, 1)}.problem_of(row);
+  s.weight = limb_total([&](const Expr& which) { return in.sums(cols + kWeightColumn, which, row); },
+                        {in.weight_units, owner}, extent(in.weight_units) - 1, {row});
+  s.total = limb_total([&](const Expr& which) { return in.sums(col, which, row); }, {in.units, owner},
+                       extent(in.units) - 1, {col, row});
   const DoubleDouble summed = quotient(s.weight.value, {f64(1), f64(0)});
   const Expr weight = select(in.weighted, summed.high, row_count(in.sums, cols));
   const DoubleDouble divisor{select(weight > 0, weight, 1), select(in.weighted, summed.low, 0)};
@@ -71,12 +71,12 @@ enum LedgerField {
 };
 
 struct LedgerInputs {
-  ImageParam sums, masses, next, centers, point, previous;
-  Expr rounding, cosine;
+  ImageParam sums, masses, next, centers, points, previous, roundings;
+  Expr cosine;
   int lanes;
 };
 
-/// totals(field) adds up ledger(field, row) from the first cluster to the last.
+/// totals(field, problem) adds up ledger(field, row) from the problem's first cluster to its last.
 struct Ledger {
   Func ledger{"ledger"}, running{"running"}, totals{"totals"};
   OrderedSums squares;
@@ -84,11 +84,14 @@ struct Ledger {
 };
 
 inline Ledger keep_ledger(const LedgerInputs& in) {
-  Ledger s{.squares = {}, .clusters = RDom(0, extent(in.masses))};
+  const Runs runs{extent(in.masses), extent(in.roundings)};
+  Ledger s{.squares = {}, .clusters = RDom(0, runs.each)};
   const Expr cols = extent(in.centers), mass = in.masses(row);
+  // A GPU's last block may ask for rows past the end.
+  const Expr owner = runs.problem_of(min(row, runs.total - 1)), rounding = in.roundings(owner);
   const auto column = [&](const Expr& j) {
     return std::vector{squared_difference(in.next(j, row), in.centers(j, row)),
-                       squared_difference(in.next(j, row), in.point(j))};
+                       squared_difference(in.next(j, row), in.points(j, owner))};
   };
   s.squares = ordered_sums(column, cols, in.lanes, {row});
   const Expr moves = small_to_float(in.sums(cols + kJoinedColumn, 0, row) - in.sums(cols + kLeftColumn, 0, row));
@@ -99,7 +102,7 @@ inline Ledger keep_ledger(const LedgerInputs& in) {
   const Expr gain = strict_float(mass * shift * select(in.cosine, f64(0.5f), f64(1)));
   const auto error = [&](const Expr& term, const Expr& its_mass) {
     const Expr root = sqrt(strict_float(term * its_mass));
-    return strict_float(power_of_two(-51) * term + in.rounding * (2 * root + its_mass * in.rounding));
+    return strict_float(power_of_two(-51) * term + rounding * (2 * root + its_mass * rounding));
   };
   const Expr old_between = in.previous(int{kBetween}, row);
   const Expr change_error = strict_float(error(old_between, in.previous(int{kMass}, row)) + error(between, mass));
@@ -108,9 +111,10 @@ inline Ledger keep_ledger(const LedgerInputs& in) {
   for (Expr& field : fields) field = select(touched, field, 0);
   fields.insert(fields.end(), {f64(mass == 0), mass, between, moves, row_count(in.sums, cols)});
   s.ledger(col, row) = mux(col, fields);
-  s.running(col) = f64(0);
-  s.running(col) = strict_float(s.running(col) + s.ledger(col, s.clusters));
-  s.totals(col) = s.running(col);
+  const Expr cluster = unsafe_promise_clamped(problem * runs.each + s.clusters, 0, runs.total - 1);
+  s.running(col, problem) = f64(0);
+  s.running(col, problem) = strict_float(s.running(col, problem) + s.ledger(col, cluster));
+  s.totals(col, problem) = s.running(col, problem);
   return s;
 }
 

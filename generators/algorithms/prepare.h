@@ -12,13 +12,15 @@ inline Type centering_type(const Type& type) { return type.bits() == 64 ? Float(
 struct Centering {
   ImageParam origin;
   Expr scale, limit;
+  Expr first = 0;  // Where the row's origin begins, if there are several.
 };
 
 /// x * scale - origin, rounded to `result`.
 inline Expr centered(const ImageParam& rows, const Centering& how, const Type& result) {
   const Type type = how.origin.type();
   const Expr limit = cast(type, min(how.limit, f64(type.max()))), x = cast(type, rows(col, row));
-  return cast(result, (rows.type().is_float() ? clamp(x, -limit, limit) : x) * cast(type, how.scale) - how.origin(col));
+  return cast(result, (rows.type().is_float() ? clamp(x, -limit, limit) : x) * cast(type, how.scale) -
+                          how.origin(how.first + col));
 }
 
 /// values(col, row) is centered, and norm(row) is the sum of its squares.

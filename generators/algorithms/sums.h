@@ -5,12 +5,13 @@
 #include <optional>
 
 #include "algorithms/fixed_point.h"
+#include "algorithms/stack.h"
 
 namespace nearkit::algorithms {
 
 /// The digit of factor * weight * x, or of factor * x. The factor is a power of two.
-inline Expr weighted_digit(const Expr& x, const std::optional<Expr>& weight, const Expr& factor,
-                           const ImageParam& units, const Expr& which = limb) {
+inline Expr weighted_digit(const Expr& x, const std::optional<Expr>& weight, const Expr& factor, const Units& units,
+                           const Expr& which = limb) {
   // A narrower x keeps its type, so that its product has two terms and not four.
   if (weight && x.type() != Float(64)) return digit(exact_product(strict_float(*weight * factor), x), units, which);
   const Expr scaled = x.type() == Float(64) ? strict_float(x * factor) : x;
@@ -91,7 +92,7 @@ struct MovedRows {
 struct MoveInputs {
   ImageParam rows, labels, previous;
   std::optional<ImageParam> weights;
-  ImageParam units, weight_units;
+  ImageParam sizes, units, weight_units;
   Expr factor, label_count;
 };
 
@@ -101,21 +102,22 @@ inline MovedRows move_rows(const MoveInputs& in) {
   const Expr tested = min(i, extent(in.labels) - 1);  // A GPU may test this before it finds that i is past the end.
   s.sides.where(in.labels(tested) != in.previous(tested));
   s.sides.where(side == 0 || in.previous(tested) >= 0);
+  const Runs runs{extent(in.labels), extent(in.sizes)};
+  const Expr owner = runs.problem_of(i), counts = i - owner * runs.each < in.sizes(owner);
   const auto weight = in.weights ? std::optional<Expr>((*in.weights)(i)) : std::nullopt;
   // The values and the weights need not have the same number of limbs.
   const auto digit_of = [](const Expr& value, const std::optional<Expr>& times, const Expr& factor,
-                           const ImageParam& units) {
-    const Expr top = extent(units) - 2;
-    return select(limb <= top, weighted_digit(value, times, factor, units, min(limb, top)), 0);
+                           const Units& units) {
+    return select(limb <= units.top(), weighted_digit(value, times, factor, units, min(limb, units.top())), 0);
   };
   const Expr own = !weight && !in.rows.type().is_float() ? select(limb == 0, cast<int64_t>(x), 0)
-                                                         : digit_of(x, weight, in.factor, in.units);
-  const Expr of_weight = weight ? digit_of(*weight, std::nullopt, f64(1), in.weight_units) : cast<int64_t>(0);
+                                                         : digit_of(x, weight, in.factor, {in.units, owner});
+  const Expr of_weight = weight ? digit_of(*weight, std::nullopt, f64(1), {in.weight_units, owner}) : cast<int64_t>(0);
   const Expr amount =
       select(col < cols, own, col == cols + kWeightColumn, of_weight, cast<int64_t>(col == cols + side && limb == 0));
   const Expr label = unsafe_promise_clamped(select(side == 0, in.labels(i), in.previous(i)), 0, in.label_count - 1);
   s.sums(col, limb, center) = undef<int64_t>();
-  s.sums(col, limb, label) += amount * (1 - 2 * side);
+  s.sums(col, limb, label) += amount * select(counts, 1 - 2 * side, 0);
   return s;
 }
 
@@ -141,7 +143,7 @@ struct LimbTotal {
   DoubleDouble value;
 };
 
-inline LimbTotal limb_total(const std::function<Expr(const Expr&)>& limb_of, const ImageParam& units, const Expr& count,
+inline LimbTotal limb_total(const std::function<Expr(const Expr&)>& limb_of, const Units& units, const Expr& count,
                             const std::vector<Var>& args) {
   LimbTotal s{.limbs = RDom(0, count), .value = {}};
   // From the top limb down, so that limbs which cancel do so exactly.

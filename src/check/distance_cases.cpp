@@ -172,7 +172,8 @@ Case savings_case(Setup& s) {
     });
     tally.same_integer(saved.at<int64_t>(), sum, "saved");
   };
-  return {s.call(rows, closest, weights, tiles, point, scale).into(nearer, saved), traffic({rows, closest, nearer}), compare};
+  return {s.call(rows, closest, weights, tiles, point, scale).into(nearer, saved), traffic({rows, closest, nearer}),
+          compare};
 }
 
 /// A row's reach is its distance to the nearest seed in the frame. Irregular ones go beyond the range of float32.

@@ -43,6 +43,12 @@ Tensor make_units(int lowest, int limb_bits, int64_t limbs) {
   });
 }
 
+Tensor stacked_units(const Tensor& first, int64_t problems, double factor) {
+  return Tensor(ElementType::float64, {first.extent(0), problems}).fill([&](int64_t limb, int64_t problem) {
+    return first(limb) * std::pow(factor, problem);
+  });
+}
+
 void ExactNumber::add_product(double a, double b, int64_t times) {
   valid_ = valid_ && std::isfinite(a) && std::isfinite(b);
   if (!valid_) return;

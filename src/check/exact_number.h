@@ -16,6 +16,9 @@ std::pair<int, int> bit_range(const Tensor& values);
 /// The powers of two that `limbs` limbs count, and the next.
 Tensor make_units(int lowest, int limb_bits, int64_t limbs);
 
+/// The units of a stack, as (limb, problem), where each problem has `factor` times those of the one before.
+Tensor stacked_units(const Tensor& first, int64_t problems, double factor);
+
 /// Holds multiples of 2^-640 below 2^512.
 class ExactNumber {
  public:

@@ -52,7 +52,7 @@ Case count_case(Setup& s) {
 /// An irregular list begins anywhere. One that gets to the last pair goes a little past it.
 Case list_case(Setup& s) {
   const Tensor marks = random_marks(s, s.shape.rows);
-  const int32_t span = span_for(s, marks);
+  const int32_t span = span_for(s, marks), problems = s.problems_in(s.shape.rows), centers_each = 1000;
   const Tensor ends = ends_of(marks, span, static_cast<int32_t>(1 + s.below(2)));
   const int64_t total = ends.at<int64_t>(ends.extent(0) - 1), first = s.irregular ? s.below(total + 1) : 0;
   const int64_t size = std::min(total - first, 2 * s.shape.rows) + 3, in_row = ends.extent(0) / s.shape.rows;
@@ -60,16 +60,16 @@ Case list_case(Setup& s) {
   const auto compare = [=](Tally& tally) {
     std::vector<std::pair<int64_t, int64_t>> pairs;
     for (int64_t stretch = 0; stretch < ends.extent(0); ++stretch) {
-      const int64_t row = stretch / in_row;
+      const int64_t row = stretch / in_row, earlier = row / (marks.extent(0) / problems) * centers_each;
       for (int64_t center = stretch % in_row * span * 64; std::ssize(pairs) < ends.at<int64_t>(stretch); ++center) {
-        if ((marks.at<uint64_t>(row, center / 64) >> center % 64 & 1) != 0) pairs.emplace_back(row, center);
+        if ((marks.at<uint64_t>(row, center / 64) >> center % 64 & 1) != 0) pairs.emplace_back(row, earlier + center);
       }
     }
     pairs.resize(first + size, {-1, 0});
     tally.each(row_index, "row_index", [&](int64_t i) { return pairs[first + i].first; });
     tally.each(center_index, "center_index", [&](int64_t i) { return pairs[first + i].second; });
   };
-  return {s.call(marks, span, ends, first).into(row_index, center_index), compare};
+  return {s.call(marks, span, ends, first, problems, centers_each).into(row_index, center_index), compare};
 }
 
 Case far_case(Setup& s) {

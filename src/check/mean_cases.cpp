@@ -11,11 +11,13 @@ constexpr int kLimbBits = 43;
 /// The clusters as move_rows leaves them. Some are empty, and some have only tiny sums. Spare limbs stay unset.
 struct Clusters {
   int64_t cols, count;
-  Tensor units, weight_units, sums;
+  int32_t problems;
+  Tensor units, weight_units, sums;  // The units are those of the first problem.
 
   explicit Clusters(Setup& s)
       : cols(s.shape.cols),
         count(s.shape.centers),
+        problems(s.problems_in(count)),
         units(make_units(-70, kLimbBits, s.irregular ? 1 + s.below(3) : 2)),
         weight_units(make_units(-50, kLimbBits, 1 + s.below(2))),
         sums(int64, {cols + 3, std::max(units.extent(0), weight_units.extent(0)) - 1, count}) {
@@ -35,6 +37,7 @@ struct Clusters {
     }
   }
 
+  [[nodiscard]] int64_t problem_of(int64_t label) const { return label / (count / problems); }
   [[nodiscard]] double rows(int64_t label) const { return sums(cols, 0, label) + sums(cols + 1, 0, label); }
   [[nodiscard]] double moves(int64_t label) const { return sums(cols, 0, label) - sums(cols + 1, 0, label); }
 
@@ -62,7 +65,9 @@ Case centers_case(Setup& s) {
         parts.push_back(in.sums(in.cols + 2, limb, label) * in.weight_units(limb));
       }
       const double weight = weighted ? in.quotient(in.cols + 2, label, {1}) : in.rows(label);
-      for (int64_t col = 0; weight > 0 && col < in.cols; ++col) mean[col] = in.quotient(col, label, parts) * factor;
+      // Each problem has twice the units of the one before.
+      const double scale = std::ldexp(factor, static_cast<int>(in.problem_of(label)));
+      for (int64_t col = 0; weight > 0 && col < in.cols; ++col) mean[col] = in.quotient(col, label, parts) * scale;
       const double length =
           cosine ? std::sqrt(ordered_sum(in.cols, true, [&](int64_t j) { return square(mean[j]); })) : 1;
       const double mass = length < kLeastLength ? 0 : weight * length;
@@ -73,7 +78,8 @@ Case centers_case(Setup& s) {
       }
     }
   };
-  return {s.call(in.sums, in.units, in.weight_units, centers, int32_t{weighted}, factor, kLeastLength)
+  return {s.call(in.sums, stacked_units(in.units, in.problems, 2), stacked_units(in.weight_units, in.problems, 1),
+                 centers, int32_t{weighted}, factor, kLeastLength)
               .into(masses, lengths, next),
           compare};
 }
@@ -83,29 +89,30 @@ Case ledger_case(Setup& s) {
   enum Field { kTerms = 7, kMass = kTerms, kBetween, kMoves, kRows, kFields };
   const Clusters in(s);
   const bool cosine = s.below(2) == 0, wide = s.variant == "wide";
-  const double rounding = s.uniform() * 0x1p-40;
+  const Tensor roundings = Tensor(float64, {in.problems}).fill([&] { return s.uniform() * 0x1p-40; });
   const Tensor masses = s.weights(in.count), centers = s.data(float64, in.cols, in.count);
   const Tensor next = s.matrix(float64, in.cols, in.count).fill([&](int64_t col, int64_t label) {
     return label % 3 == 2 ? centers(col, label) : s.value(float64);
   });
-  const Tensor point = Tensor(float64, {in.cols}).fill([&] { return s.value(float64); });
+  const Tensor points = Tensor(float64, {in.cols, in.problems}).fill([&] { return s.value(float64); });
   const Tensor previous = Tensor(float64, {kFields, in.count}).fill([&](int64_t field, int64_t label) {
     return field == kMoves ? in.moves(label) - static_cast<double>(s.below(3)) : square(s.value(float64));
   });
-  const Tensor ledger(float64, {kFields, in.count}), totals(float64, {kTerms});
+  const Tensor ledger(float64, {kFields, in.count}), totals(float64, {kTerms, in.problems});
 
   const auto compare = [=](Tally& tally) {
-    const auto error = [&](double term, double mass) {
-      return 0x1p-51 * term + rounding * (2 * std::sqrt(term * mass) + mass * rounding);
-    };
-    std::array<double, kTerms> sums{};
+    std::vector<std::array<double, kTerms>> sums(in.problems);
     for (int64_t label = 0; label < in.count; ++label) {
+      const int64_t problem = in.problem_of(label);
+      const auto error = [rounding = roundings(problem)](double term, double mass) {
+        return 0x1p-51 * term + rounding * (2 * std::sqrt(term * mass) + mass * rounding);
+      };
       const auto to = [&](const Tensor& others, int64_t i) {
         return ordered_sum(in.cols, wide, [&](int64_t col) { return square(next(col, label) - others(col, i)); });
       };
       const double mass = masses(label),
                    shift = std::max(to(centers, label), std::numeric_limits<double>::denorm_min());
-      const double between = cosine ? mass : mass * to(point, 0), gain = mass * shift * (cosine ? 0.5 : 1);
+      const double between = cosine ? mass : mass * to(points, problem), gain = mass * shift * (cosine ? 0.5 : 1);
       const double old = previous(kBetween, label), old_error = error(old, previous(kMass, label));
       std::array<double, kFields> entry{old - between,
                                         old_error + error(between, mass),
@@ -121,11 +128,11 @@ Case ledger_case(Setup& s) {
       if (in.moves(label) == previous(kMoves, label)) std::fill_n(entry.begin(), kTerms - 1, 0);
       for (int field = 0; field < kFields; ++field)
         tally.same_bits(ledger(field, label), entry[field], "ledger", field, label);
-      for (int field = 0; field < kTerms; ++field) sums[field] += entry[field];
+      for (int field = 0; field < kTerms; ++field) sums[problem][field] += entry[field];
     }
-    tally.each(totals, "totals", [&](int64_t field) { return sums[field]; });
+    tally.each(totals, "totals", [&](int64_t field, int64_t problem) { return sums[problem][field]; });
   };
-  return {s.call(in.sums, masses, next, centers, point, previous, rounding, int32_t{cosine}).into(ledger, totals),
+  return {s.call(in.sums, masses, next, centers, points, previous, roundings, int32_t{cosine}).into(ledger, totals),
           compare};
 }
 

@@ -32,18 +32,25 @@ struct Packed {
   enum Term { kNorm, kStep, kResidual };
   bool centers;
   Tensor vectors;
-  int64_t cols = vectors.extent(0), count = vectors.extent(1), padded = round_up(count, kPanel);
+  int64_t problems, cols = vectors.extent(0), count = vectors.extent(1), each = count / problems;
+  int64_t run = round_up(each, kPanel), padded = problems * run;
   Tensor terms, words;
 
   /// Leaves the terms and the words unset.
-  Packed(const Setup& s, const Tensor& given, bool as_centers, ElementType word_type)
+  Packed(const Setup& s, const Tensor& given, bool as_centers, ElementType word_type, int64_t stacked = 1)
       : centers(as_centers),
         vectors(given),
+        problems(stacked),
         terms(quad_matrix(s, padded, 3)),
         words(word_type, {(centers ? kPanel : 16) * kSlab / element_size(word_type), ceil_div(cols, kSlab),
                           padded / (centers ? kPanel : 16)}) {}
 
-  [[nodiscard]] int8_t& integer(int64_t col, int64_t i) const {
+  /// Where a vector is packed.
+  [[nodiscard]] int64_t place_of(int64_t i) const { return i / each * run + i % each; }
+  [[nodiscard]] double term(int64_t i, Term which) const { return terms(place_of(i), which); }
+  [[nodiscard]] int8_t& integer(int64_t col, int64_t i) const { return stored(col, place_of(i)); }
+
+  [[nodiscard]] int8_t& stored(int64_t col, int64_t i) const {
     const int64_t word = col % kSlab / 4;
     const int64_t place = centers ? (i % 16 / 2 * 8 + i % kPanel / 16 * 2 + i % 2) * 16 + word
                                   : (word / 2 % 2 * 32 + i % 8 * 4 + word / 4) * 4 + word % 2 * 2 + i / 8 % 2;
@@ -60,18 +67,18 @@ struct Packed {
   }
   [[nodiscard]] double residual(int64_t i) const {
     return root_of_squares(
-        cols, [&, step = terms(i, kStep)](int64_t col) { return vectors(col, i) - integer(col, i) * step; });
+        cols, [&, step = term(i, kStep)](int64_t col) { return vectors(col, i) - integer(col, i) * step; });
   }
 
   void fill(double slack) const {
     std::fill_n(words.address(), words.bytes(), std::byte{0});
     terms.fill([](int64_t, int64_t term) { return term == kNorm ? kFar : 0; });
     for (int64_t i = 0; i < count; ++i) {
-      terms.set(square(length(vectors, i)) * (1 - slack), i, kNorm);
-      terms.set(ideal_step(i), i, kStep);
+      terms.set(square(length(vectors, i)) * (1 - slack), place_of(i), kNorm);
+      terms.set(ideal_step(i), place_of(i), kStep);
       for (int64_t col = 0; col < cols; ++col)
-        integer(col, i) = static_cast<int8_t>(std::lround(vectors(col, i) / terms(i, kStep)));
-      terms.set(residual(i) * (1 + 0x1p-23), i, kResidual);
+        integer(col, i) = static_cast<int8_t>(std::lround(vectors(col, i) / term(i, kStep)));
+      terms.set(residual(i) * (1 + 0x1p-23), place_of(i), kResidual);
     }
   }
 
@@ -79,19 +86,20 @@ struct Packed {
   void compare(Tally& tally, double slack) const {
     const auto width = static_cast<double>(cols);
     const double rounding = (width + 4) * 0x1p-24;
-    for (int64_t i = 0; i < padded; ++i) {
-      const double step = terms(i, kStep);
+    for (int64_t at = 0; at < padded; ++at) {
+      const bool real = at % run < each;
+      const int64_t i = at / run * each + at % run;
+      const double step = terms(at, kStep);
       for (int64_t col = 0; col < round_up(cols, kSlab); ++col) {
-        const double x = i < count && col < cols ? vectors(col, i) / step : 0;
-        tally.within(integer(col, i), x - 0.5001, x + 0.5001, "integers", col, i);
+        const double x = real && col < cols ? vectors(col, i) / step : 0;
+        tally.within(stored(col, at), x - 0.5001, x + 0.5001, "integers", col, i);
       }
-      const bool real = i < count;
       const double norm = real ? square(length(vectors, i)) * (1 - slack) : kFar;
       const double ideal = real ? ideal_step(i) : 0, error = real ? residual(i) : 0;
-      tally.within(terms(i, kNorm), norm * (1 - rounding), norm * (1 + rounding), "norms", i);
+      tally.within(terms(at, kNorm), norm * (1 - rounding), norm * (1 + rounding), "norms", i);
       tally.within(step, ideal * (1 - rounding), ideal * (1 + rounding), "steps", i);
-      tally.within(terms(i, kResidual), error, error * (1 + (width + 16) * 0x1p-22) + std::sqrt(width) * step * 0x1p-13,
-                   "residuals", i);
+      tally.within(terms(at, kResidual), error,
+                   error * (1 + (width + 16) * 0x1p-22) + std::sqrt(width) * step * 0x1p-13, "residuals", i);
     }
   }
 
@@ -99,7 +107,7 @@ struct Packed {
   [[nodiscard]] std::array<double, 2> extremes() const {
     std::array<double, 2> most{};
     for (int64_t i = 0; i < count; ++i)
-      most = {std::max(most[0], steps_long(i)), std::max(most[1], terms(i, kResidual) / terms(i, kStep))};
+      most = {std::max(most[0], steps_long(i)), std::max(most[1], term(i, kResidual) / term(i, kStep))};
     return most;
   }
 };
@@ -113,7 +121,8 @@ Case pack_rows_case(Setup& s) {
 
 /// The shape's rows are the centers.
 Case pack_centers_case(Setup& s) {
-  const Packed centers(s, framed(s, s.shape.rows), true, int32);
+  const int32_t problems = s.problems();
+  const Packed centers(s, framed(s, problems * s.shape.rows), true, int32, problems);
   const Tensor terms = centers.terms, extremes(float32, {2});
   const float slack = slack_of(s.shape);
   const auto compare = [=](Tally& tally) {
@@ -122,26 +131,34 @@ Case pack_centers_case(Setup& s) {
     // The kernel bounds the integers by the center and its residual.
     double bound = 0;
     for (int64_t i = 0; i < centers.count; ++i) {
-      bound = std::max(bound, (length(centers.vectors, i) + terms(i, Packed::kResidual)) / terms(i, Packed::kStep));
+      bound = std::max(
+          bound, (length(centers.vectors, i) + centers.term(i, Packed::kResidual)) / centers.term(i, Packed::kStep));
     }
     tally.within(extremes(0), std::max(longest, bound * (1 - 0x1p-21)), bound * (1 + 0x1p-17 + 2 * slack), "extremes",
                  0);
     tally.within(extremes(1), residual * (1 - 0x1p-21), residual * (1 + 0x1p-21), "extremes", 1);
   };
-  return {s.call(centers.vectors, slack).into(terms, centers.words, extremes), compare};
+  return {s.call(centers.vectors, slack, problems).into(terms, centers.words, extremes), compare};
 }
 
 struct FramedPairs {
+  int32_t problems, k;
   float slack, margin;
   Tensor rows, centers;
   Work work;
 
-  FramedPairs(Setup& s, int64_t count)
-      : slack(slack_of(s.shape)),
+  /// In a stack, the count is rounded up for each problem.
+  FramedPairs(Setup& s, int64_t count, int32_t stacked = 1)
+      : problems(stacked),
+        k(static_cast<int32_t>(s.shape.centers)),
+        slack(slack_of(s.shape)),
         margin(margin_of(s)),
-        rows(framed(s, count)),
-        centers(framed(s, s.shape.centers)),
+        rows(framed(s, problems == 1 ? count : problems * round_up(ceil_div(count, problems), kPanel))),
+        centers(framed(s, problems * s.shape.centers)),
         work{Unit::float32_operations, 3 * count * s.shape.cols * s.shape.centers} {}
+
+  [[nodiscard]] int64_t count() const { return rows.extent(1); }
+  [[nodiscard]] int64_t first_center(int64_t row) const { return row / (count() / problems) * k; }
 
   [[nodiscard]] double distance(int64_t row, int64_t center) const {
     return root_of_squares(
@@ -167,11 +184,13 @@ struct FloatPairs : FramedPairs {
   [[nodiscard]] double proven(int64_t row, int64_t center) const { return score(row, center).least * (1 - slack); }
 
   [[nodiscard]] Tensor marks(const Setup& s) const {
-    return s.matrix(uint64, s.shape.rows, ceil_div(s.shape.centers, kPanel));
+    return s.matrix(uint64, count(), ceil_div(s.shape.centers, kPanel));
   }
-  [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const { return s.call(rows, centers).into(labels); }
+  [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const {
+    return s.call(rows, centers, problems).into(labels);
+  }
   [[nodiscard]] auto mark(const Setup& s, const Tensor& limits, const Tensor& marks) const {
-    return s.call(rows, centers, limits, slack, margin).into(marks);
+    return s.call(rows, centers, problems, limits, slack, margin).into(marks);
   }
 };
 
@@ -180,7 +199,8 @@ struct BytePairs : FramedPairs {
   Packed x, c;
   Tensor extremes{float32, {2}};
 
-  BytePairs(Setup& s, int64_t count) : FramedPairs(s, count), x(s, rows, false, int8), c(s, centers, true, int8) {
+  BytePairs(Setup& s, int64_t count, int32_t stacked)
+      : FramedPairs(s, count, stacked), x(s, rows, false, int8), c(s, centers, true, int8, stacked) {
     x.fill(slack);
     c.fill(slack);
     extremes.fill([most = c.extremes()](int64_t i) { return most.at(i) * (1 + 0x1p-23); });
@@ -193,35 +213,36 @@ struct BytePairs : FramedPairs {
   [[nodiscard]] Interval score(int64_t row, int64_t center) const {
     const double dot =
         ordered_sum(x.cols, false, [&](int64_t col) { return x.integer(col, row) * c.integer(col, center); });
-    const double steps = x.terms(row, Packed::kStep) * c.terms(center, Packed::kStep);
-    const double norms = x.terms(row, Packed::kNorm) + c.terms(center, Packed::kNorm);
+    const double steps = x.terms(row, Packed::kStep) * c.term(center, Packed::kStep);
+    const double norms = x.terms(row, Packed::kNorm) + c.term(center, Packed::kNorm);
     const double middle = norms - 2 * steps * dot, rounding = 8 * steps + norms * 0x1p-18;
     return {middle - rounding, middle + rounding};
   }
   [[nodiscard]] double proven(int64_t row, int64_t center) const {
     const double residuals = x.terms(row, Packed::kResidual) * extremes(0) + length(rows, row) * extremes(1);
     const double in_steps = residuals * (1 + 0x1p-16 + 2 * slack) + 8 * x.terms(row, Packed::kStep);
-    return score(row, center).least - 2 * c.terms(center, Packed::kStep) * in_steps;
+    return score(row, center).least - 2 * c.term(center, Packed::kStep) * in_steps;
   }
 
-  [[nodiscard]] Tensor marks(const Setup&) const { return {uint16, {32, x.padded / 8, c.padded / kPanel}}; }
+  [[nodiscard]] Tensor marks(const Setup&) const { return {uint16, {32, x.padded / 8, c.run / kPanel}}; }
   [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const {
-    return s.call(x.words, x.terms, c.words, c.terms).into(labels);
+    return s.call(x.words, x.terms, c.words, c.terms, problems, k).into(labels);
   }
   [[nodiscard]] auto mark(const Setup& s, const Tensor& limits, const Tensor& marks) const {
-    return s.call(x.words, x.terms, c.words, c.terms, extremes, limits, slack, margin).into(marks);
+    return s.call(x.words, x.terms, c.words, c.terms, problems, extremes, limits, slack, margin).into(marks);
   }
 };
 
 template <class Pairs>
 Case guess_case(Setup& s) {
-  const Pairs pairs(s, s.shape.rows);
-  const Tensor labels(int32, {s.shape.rows});
+  const Pairs pairs(s, s.shape.rows, s.problems());
+  const Tensor labels(int32, {pairs.count()});
   const auto compare = [=, k = s.shape.centers](Tally& tally) {
     for (int64_t row = 0; row < labels.extent(0); ++row) {
-      const double best = lowest_of(k, [&](int64_t center) { return pairs.score(row, center).most; }).first;
+      const int64_t first = pairs.first_center(row);
+      const double best = lowest_of(k, [&](int64_t center) { return pairs.score(row, first + center).most; }).first;
       const int64_t label = labels.at<int32_t>(row);
-      tally.expect(label >= 0 && label < k && pairs.score(row, label).least <= best, "labels", row);
+      tally.expect(label >= first && label < first + k && pairs.score(row, label).least <= best, "labels", row);
     }
   };
   return {pairs.guess(s, labels), pairs.work, compare};
@@ -230,9 +251,9 @@ Case guess_case(Setup& s) {
 /// Most limits only just reach some center, as the first row's does the first.
 template <class Pairs>
 Case mark_case(Setup& s) {
-  const Pairs pairs(s, s.shape.rows);
-  const Tensor limits = Tensor(float32, {s.shape.rows}).fill([&](int64_t row) {
-    const double distance = pairs.distance(row, row == 0 ? 0 : s.below(s.shape.centers));
+  const Pairs pairs(s, s.shape.rows, s.problems());
+  const Tensor limits = Tensor(float32, {pairs.count()}).fill([&](int64_t row) {
+    const double distance = pairs.distance(row, row == 0 ? 0 : pairs.first_center(row) + s.below(s.shape.centers));
     const double just = std::max(distance - pairs.error(row).least, 0.0) * (1 + 0x1p-23);
     const std::array<double, 8> kinds{just, just, just, just, just * 0.99, just * 2 * s.uniform(), -1, kUnbounded};
     return kinds.at(row == 0 ? 0 : s.below(8));
@@ -241,14 +262,15 @@ Case mark_case(Setup& s) {
   const auto compare = [=, shape = s.shape](Tally& tally) {
     // Quarters of words lie as the whole words would.
     const bool quarters = marks.type() == uint16;
-    for (int64_t row = 0; row < round_up(shape.rows, quarters ? kPanel : 1); ++row) {
-      const double limit = row < shape.rows ? limits(row) : -1;
+    for (int64_t row = 0; row < round_up(pairs.count(), quarters ? kPanel : 1); ++row) {
+      const double limit = row < pairs.count() ? limits(row) : -1;
       const Interval error = limit < 0 ? Interval{} : pairs.error(row);
-      for (int64_t center = 0; center < round_up(shape.centers, kPanel); ++center) {
-        const int64_t panel = center / kPanel;
+      for (int64_t own = 0; own < round_up(shape.centers, kPanel); ++own) {
+        const int64_t center = pairs.first_center(row) + own;
+        const bool real = limit >= 0 && own < shape.centers;
+        const int64_t panel = own / kPanel;
         const uint64_t word = quarters ? marks.at<uint64_t>(4 * row, 0, panel) : marks.at<uint64_t>(row, panel);
-        const bool real = limit >= 0 && center < shape.centers;
-        if ((word >> center % kPanel & 1) != 0) {
+        if ((word >> own % kPanel & 1) != 0) {
           tally.expect(real && pairs.proven(row, center) <= square(limit + error.most) * (1 + 0x1p-16), "a mark", row,
                        center);
         } else {

@@ -60,17 +60,23 @@ struct Centering {
   double scale, limit;
   Tensor rows, origin;
 
-  explicit Centering(Setup& s)
+  /// The origins of a stack follow each other.
+  explicit Centering(Setup& s, int64_t problems = 1)
       : scale(s.irregular ? 0x1p20 : 1),
         limit(s.irregular && s.type != uint8 ? 2 : 0x1p200),
         rows(s.data(s.type, s.shape.cols, s.shape.rows)),
-        origin(s.type == float64 ? float64 : float32, {s.shape.cols}) {
+        origin(s.type == float64 ? float64 : float32, {problems * s.shape.cols}) {
     origin.fill([&] { return s.value(s.type) * scale; });
+  }
+
+  [[nodiscard]] double origin_of(int64_t col, int64_t row) const {
+    const int64_t cols = rows.extent(0), problems = origin.extent(0) / cols;
+    return origin(row / (rows.extent(1) / problems) * cols + col);
   }
 
   /// A difference of two float32 values rounds the same through float64 as it does directly.
   [[nodiscard]] double centered(int64_t col, int64_t row, ElementType result) const {
-    const double value = std::clamp(rows(col, row), -limit, limit) * scale - origin(col);
+    const double value = std::clamp(rows(col, row), -limit, limit) * scale - origin_of(col, row);
     return result == float32 ? static_cast<float>(value) : value;
   }
 };
@@ -86,9 +92,9 @@ Case columns_case(Setup& s) {
 
 /// An irregular case lists the rows, and may repeat some.
 Case frame_case(Setup& s) {
-  Centering in(s);
+  Centering in(s, s.problems_in(s.shape.rows));
   const bool unit = s.variant == "unit";
-  if (unit) in.origin = Tensor(float64, {s.shape.cols}).fill([&](int64_t col) { return in.origin(col); });
+  if (unit) in.origin = Tensor(float64, {in.origin.extent(0)}).fill([&](int64_t col) { return in.origin(col); });
   const Tensor index =
       Tensor(int32, {s.shape.rows}).fill([&](int64_t i) { return s.irregular ? s.below(s.shape.rows) : i; });
   const Tensor lengths = Tensor(float64, {s.shape.rows}).fill([&] { return 1 + s.uniform(); });
@@ -97,7 +103,7 @@ Case frame_case(Setup& s) {
     tally.each(values, "values", [&](int64_t col, int64_t i) -> double {
       const int64_t row = index.at<int32_t>(i);
       if (col >= in.rows.extent(0)) return 0;
-      return unit ? static_cast<float>(in.rows(col, row) / lengths(row) * in.scale - in.origin(col))
+      return unit ? static_cast<float>(in.rows(col, row) / lengths(row) * in.scale - in.origin_of(col, row))
                   : in.centered(col, row, float32);
     });
   };

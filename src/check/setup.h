@@ -85,6 +85,12 @@ class Setup : public Inputs {
   /// The same, filled with values.
   Tensor data(ElementType element_type, int64_t cols, int64_t rows, int exponent_range = 12);
 
+  /// The problems of a stack, and a number of them that share out a count evenly.
+  int32_t problems() { return irregular ? static_cast<int32_t>(1 + below(3)) : 1; }
+  [[nodiscard]] int32_t problems_in(int64_t count) const {
+    return !irregular ? 1 : count % 3 == 0 ? 3 : count % 2 == 0 ? 2 : 1;
+  }
+
   /// How many rows to store, so that a list of shape.rows of them need not be the whole.
   [[nodiscard]] int64_t stored_rows() const { return irregular ? shape.rows * 2 / 3 + 2 : shape.rows; }
   /// A list of shape.rows of the stored rows.

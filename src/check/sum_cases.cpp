@@ -96,6 +96,9 @@ Case aggregate_case(Setup& s) {
 Case move_case(Setup& s) {
   constexpr int64_t kStart = 5;
   const int64_t count = s.shape.rows, cols = s.shape.cols, k = s.shape.centers;
+  const int32_t problems = s.problems_in(count);
+  const int64_t run = count / problems;
+  const Tensor sizes = Tensor(int32, {problems}).fill([&] { return problems == 1 ? run : 1 + s.below(run); });
   const Tensor rows = s.data(s.type, cols, count, kReach), labels = s.labels();
   const Tensor previous = Tensor(int32, {count}).fill([&] { return s.irregular && s.below(3) == 0 ? -1 : s.below(k); });
   const Terms terms(s, 1);
@@ -111,7 +114,7 @@ Case move_case(Setup& s) {
   const auto compare = [=](Tally& tally) {
     std::vector<std::vector<std::pair<int64_t, int>>> moves(k);  // A row, and 1 if it joins or -1 if it leaves.
     for (int64_t i = 0; i < count; ++i) {
-      if (labels(i) == previous(i)) continue;
+      if (labels(i) == previous(i) || i % run >= sizes.at<int32_t>(i / run)) continue;
       moves[labels.at<int32_t>(i)].emplace_back(i, 1);
       if (previous(i) >= 0) moves[previous.at<int32_t>(i)].emplace_back(i, -1);
     }
@@ -134,9 +137,9 @@ Case move_case(Setup& s) {
       }
     }
   };
-  const Call call =
-      s.call(rows, labels, previous, terms.weights, units, weight_units, terms.factor, static_cast<int32_t>(k))
-          .into(changes);
+  const Call call = s.call(rows, labels, previous, terms.weights, sizes, stacked_units(units, problems, 1),
+                           stacked_units(weight_units, problems, 1), terms.factor, static_cast<int32_t>(k))
+                        .into(changes);
   return {call, traffic({rows, labels, previous}), compare};
 }
 

@@ -12,6 +12,8 @@ namespace {
 /// A grid has at most 65,535 blocks in its second dimension.
 constexpr int64_t kMaxChunkRows = 4'000'000;
 
+constexpr Footprint kOwnFootprint{.scratch = kBytes<int32_t, int32_t>};
+
 Footprint in_hand_only(Footprint needs) {
   needs.scratch += std::exchange(needs.kept, 0);
   return needs;
@@ -61,12 +63,18 @@ ChunkPlan plan_chunks(const Context& context, int64_t rows, const Footprint& nee
   return plan_chunks(queue.device().info(), queue.room(), context.memory_limit(), rows, needs);
 }
 
+bool is_one_chunk(const Context& context, int64_t rows, const Footprint& needs) {
+  const Footprint all = needs + kOwnFootprint;
+  const int64_t largest = std::min(context.gpu().device->info().largest_allocation, kMaxArrayBytes);
+  return rows <= std::min(kMaxChunkRows, largest / all.widest) && all.fixed <= largest &&
+         all.fixed + rows * (all.kept + all.scratch + 2 * all.state) <= device_room(context);
+}
+
 Chunks::Chunks(Context& context, int64_t rows, const Footprint& needs, bool once)
     : context_(context),
       rows_(rows),
       multiple_(needs.multiple),
-      plan_(plan_chunks(context, rows,
-                        (once ? in_hand_only(needs) : needs) + Footprint{.scratch = kBytes<int32_t, int32_t>})),
+      plan_(plan_chunks(context, rows, (once ? in_hand_only(needs) : needs) + kOwnFootprint)),
       all_rows_(scratch(ElementType::int32)),
       ones_(scratch(ElementType::int32)) {
   if (once) plan_.resident = 0;

@@ -47,6 +47,9 @@ struct ChunkPlan {
 ChunkPlan plan_chunks(const DeviceInfo& device, int64_t room, int64_t limit, int64_t rows, const Footprint& needs);
 ChunkPlan plan_chunks(const Context& context, int64_t rows, const Footprint& needs);
 
+/// Whether Chunks would make only one, and no fixed array can be too large.
+bool is_one_chunk(const Context& context, int64_t rows, const Footprint& needs);
+
 /// Sets element i to first + step * (i / run) % period.
 void fill(Target target, const Array& array, double first, int32_t step = 0, int32_t run = 1,
           int32_t period = INT32_MAX);

@@ -13,13 +13,14 @@ bool needs_converting(const Context& context, const Rows& rows) {
 
 }  // namespace
 
-DeviceRows::DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream)
+DeviceRows::DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream, const Stack* stack)
     : chunks_(chunks),
       rows_(rows),
       unit_(unit),
       on_device_(chunks.context().on_device(rows.view().data())),
       converted_(needs_converting(chunks.context(), rows)),
       stream_(stream),
+      stack_(stack),
       arriving_(chunks, rows.view().type(), cols(), ChunkedArray::Kind::in_transit),
       raw_(chunks, rows.type(), cols(), converted_ ? ChunkedArray::Kind::computed : ChunkedArray::Kind::uploaded),
       units_(chunks, ElementType::float64, cols()) {}
@@ -36,6 +37,10 @@ Footprint DeviceRows::footprint(const Context& context, const Rows& rows, bool u
 }
 
 Array DeviceRows::arrive(const Block& chunk, const DeviceArray& room) const {
+  if (stack_ != nullptr) {
+    stack_->write(chunks_.target(), room);
+    return room.matrix(chunk.size, cols());
+  }
   if (stream_ == nullptr) return upload(chunks_.queue(), row_range(rows_.view(), chunk.begin, chunk.size), room.all());
   stream_->for_each(chunk.begin, chunk.begin + chunk.size, [&](const MatrixView& part, int64_t begin) {
     chunks_.context().poll();

@@ -4,6 +4,7 @@
 #include "data/chunked_array.h"
 #include "data/dataset.h"
 #include "data/device_views.h"
+#include "data/stack.h"
 #include "data/stream.h"
 
 namespace nearkit::detail {
@@ -11,8 +12,8 @@ namespace nearkit::detail {
 class DeviceRows {
  public:
   /// With `unit`, the points are the rows' unit vectors. The rows are reachable(), or else only an outline
-  /// of those in `stream`.
-  DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream = nullptr);
+  /// of those in `stream`, or in `stack`, which is a single chunk.
+  DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream = nullptr, const Stack* stack = nullptr);
 
   static Footprint footprint(const Context& context, const Rows& rows, bool unit);
 
@@ -33,6 +34,7 @@ class DeviceRows {
   Rows rows_;
   bool unit_, on_device_, converted_;
   Stream* stream_;
+  const Stack* stack_;
   ChunkedArray arriving_, raw_, units_;
 };
 

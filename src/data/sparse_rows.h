@@ -43,7 +43,7 @@ class SparseRows {
   }
 
   /// Calls f(T()), where T is the C++ type of type().
-  void with_type(const auto& f) const { type() == ElementType::float32 ? f(float()) : f(double()); }
+  void with_type(const auto& f) const { type() == ElementType::float32 ? f(0.0F) : f(0.0); }
 
   /// Writes the rows begin + picks[i], or without picks consecutive ones, with their zeros. `out` is dense.
   // It is virtual so that a program without sparse rows need not link it.

@@ -23,6 +23,7 @@ struct ListPairs {
   Scalar<int32_t> span;
   In<int64_t, 1> ends;
   Scalar<int64_t> first;
+  Scalar<int32_t> problems, centers_each;  // Of a stack, whose centers are numbered through.
   Out<int32_t, 1> row_index, center_index;
 };
 

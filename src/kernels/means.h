@@ -9,7 +9,7 @@ namespace nearkit::detail::kernels {
 struct NextCenters {
   static constexpr auto& kRows = table::next_centers;
   In<int64_t, 3> sums;
-  In<double, 1> units, weight_units;
+  In<double, 2> units, weight_units;  // (limb, problem)
   In<double, 2> centers;
   Scalar<int32_t> weighted;
   Scalar<double> factor, least_length;
@@ -34,12 +34,11 @@ struct KeepLedger {
   In<int64_t, 3> sums;
   In<double, 1> masses;
   In<double, 2> next, centers;
-  In<double, 1> point;
-  In<double, 2> previous;
-  Scalar<double> rounding;
+  In<double, 2> points, previous;
+  In<double, 1> roundings;  // A stack has one for each problem, as it has a point and totals.
   Scalar<int32_t> cosine;
   Out<double, 2> ledger;
-  Out<double, 1> totals;
+  Out<double, 2> totals;
 };
 
 }  // namespace nearkit::detail::kernels

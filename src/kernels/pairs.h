@@ -1,5 +1,6 @@
 // The kernels of the pipeline of pairs. Rows and centers in the frame have a multiple of kQuadCols columns, and limits
-// and bounds are distances in the frame.
+// and bounds are distances in the frame. With several `problems`, the rows and the centers are a stack, as in
+// generators/algorithms/stack.h, and a row meets only its own problem's centers.
 #pragma once
 
 #include "kernels/prepare.h"
@@ -36,6 +37,7 @@ struct PackCenters {
   static constexpr auto& kRows = table::pack_centers;
   In<float, 2> rows;
   Scalar<float> slack;
+  Scalar<int32_t> problems;
   Out<float, 2> terms;
   Out<int32_t, 3> words;
   Out<float, 1> extremes;  // Two.
@@ -46,11 +48,13 @@ struct PackedPairs {
   In<float, 2> row_terms;
   In<int8_t, 3> centers;
   In<float, 2> center_terms;
+  Scalar<int32_t> problems;  // If several, each has whole panels of rows.
 };
 
 struct GuessBytes {
   static constexpr auto& kRows = table::guess_bytes;
   PackedPairs packed;
+  Scalar<int32_t> centers_each;
   Out<int32_t, 1> labels;
 };
 
@@ -66,12 +70,14 @@ struct MarkBytes {
 struct GuessFloats {
   static constexpr auto& kRows = table::guess_floats;
   In<float, 2> rows, centers;
+  Scalar<int32_t> problems;
   Out<int32_t, 1> labels;
 };
 
 struct MarkFloats {
   static constexpr auto& kRows = table::mark_floats;
   In<float, 2> rows, centers;
+  Scalar<int32_t> problems;
   In<float, 1> limits;
   Rounding rounding;
   Out<uint64_t, 2> marks;  // (row, panel)

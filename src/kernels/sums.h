@@ -33,7 +33,9 @@ struct MoveRows {
   static constexpr int64_t kJoined = 0, kLeft = 1, kWeight = 2, kMoreCols = 3;
   In<RowType, 2> rows;
   In<int32_t, 1> labels, previous;
-  In<double, 1> weights, units, weight_units;
+  In<double, 1> weights;
+  In<int32_t, 1> sizes;               // The rows of each problem of a stack. The rest of its run is padding.
+  In<double, 2> units, weight_units;  // (limb, problem)
   Scalar<double> factor;
   Scalar<int32_t> label_count;
   Out<int64_t, 3> sums;  // (col, limb, label)

@@ -12,22 +12,29 @@ constexpr int64_t kDownloadedWords = 32768;
 
 }  // namespace
 
-DeviceSums::DeviceSums(const Chunks& chunks, const Summands& summands, int64_t k)
+DeviceSums::DeviceSums(const Chunks& chunks, std::span<const Summands> problems, int64_t k)
     : chunks_(chunks),
-      k_(k),
-      cols_(summands.rows.cols()),
-      weighted_(summands.weights.given()),
-      limbs_(summands.limbs()),
-      weight_limbs_(summands.weight_limbs()),
-      units_(chunks.queue(), limbs_.units),
-      weight_units_(chunks.queue(), weight_limbs_.units),
-      sums_(chunks.queue(), ElementType::int64, k * summands.most_limbs() * (cols_ + MoveRows::kMoreCols)) {
+      k_(k * std::ssize(problems)),
+      cols_(problems[0].rows.cols()),
+      weighted_(problems[0].weights.given()),
+      factor_(problems[0].limbs().factor()),
+      sums_(chunks.queue(), ElementType::int64, k_ * problems[0].most_limbs() * (cols_ + MoveRows::kMoreCols)) {
+  std::vector<int32_t> sizes;
+  std::vector<double> units, weight_units;
+  for (const Summands& problem : problems) {
+    sizes.push_back(static_cast<int32_t>(std::min<int64_t>(problem.rows.count(), INT32_MAX)));
+    std::ranges::copy(problem.limbs().units, std::back_inserter(units));
+    std::ranges::copy(problem.weight_limbs().units, std::back_inserter(weight_units));
+  }
+  sizes_ = {chunks.queue(), sizes};
+  units_ = {chunks.queue(), units};
+  weight_units_ = {chunks.queue(), weight_units};
   chunks.fill(sums_.all(), 0);
 }
 
-Footprint DeviceSums::footprint(int64_t cols, int64_t k, int64_t limbs) {
+Footprint DeviceSums::footprint(int64_t cols, int64_t k, int64_t limbs, int64_t problems) {
   return {.scratch = kBytes<int32_t>,
-          .fixed = (k * limbs * (cols + MoveRows::kMoreCols) + 2 * (limbs + 1)) * kBytes<int64_t>};
+          .fixed = problems * (k * limbs * (cols + MoveRows::kMoreCols) + 2 * (limbs + 1) + 1) * kBytes<int64_t>};
 }
 
 Array DeviceSums::sums() const {
@@ -36,8 +43,9 @@ Array DeviceSums::sums() const {
 }
 
 void DeviceSums::move(const Array& rows, const Array& weights, const Array& labels, const Array& previous) const {
-  Kernel<MoveRows>(chunks_.target(), rows.type, weighted_ ? "weighted" : "")(
-      {rows, labels, previous, weights, units(), weight_units(), limbs_.factor(), static_cast<int32_t>(k_), sums()});
+  Kernel<MoveRows>(chunks_.target(), rows.type,
+                   weighted_ ? "weighted" : "")({rows, labels, previous, weights, sizes_.all(), units(), weight_units(),
+                                                 factor_, static_cast<int32_t>(k_), sums()});
 }
 
 void DeviceSums::add(const Array& rows, const Array& weights, const Array& labels) const {

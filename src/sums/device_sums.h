@@ -12,10 +12,10 @@ constexpr Footprint kScoreFootprint{.scratch = ceil_div(kScoreLimbBytes, 64), .f
 
 class DeviceSums {
  public:
-  /// All clusters start empty.
-  DeviceSums(const Chunks& chunks, const Summands& summands, int64_t k);
+  /// Each problem has k clusters, which start empty. Several are a stack, with equal numbers of limbs and factors.
+  DeviceSums(const Chunks& chunks, std::span<const Summands> problems, int64_t k);
 
-  static Footprint footprint(int64_t cols, int64_t k, int64_t limbs);
+  static Footprint footprint(int64_t cols, int64_t k, int64_t limbs, int64_t problems = 1);
 
   /// Moves those of a chunk's rows whose label is not the previous one, or adds them all.
   void move(const Array& rows, const Array& weights, const Array& labels, const Array& previous) const;
@@ -23,19 +23,23 @@ class DeviceSums {
 
   /// As kernels::MoveRows has them.
   [[nodiscard]] Array sums() const;
-  [[nodiscard]] Array units() const { return units_.all(); }
-  [[nodiscard]] Array weight_units() const { return weight_units_.all(); }
-  [[nodiscard]] const Limbs& limbs() const { return limbs_; }
+  [[nodiscard]] Array units() const { return by_problem(units_); }
+  [[nodiscard]] Array weight_units() const { return by_problem(weight_units_); }
+  [[nodiscard]] double factor() const { return factor_; }
 
   /// Makes the host's sums of the same summands equal to these. They are touched where rows moved since the last call.
   void download(ClusterSums& to);
 
  private:
+  [[nodiscard]] Array by_problem(const DeviceArray& units) const {
+    return units.matrix(sizes_.size(), units.size() / sizes_.size());
+  }
+
   const Chunks& chunks_;
   int64_t k_, cols_;
   bool weighted_;
-  Limbs limbs_, weight_limbs_;
-  DeviceArray units_, weight_units_, sums_;
+  double factor_;
+  DeviceArray sizes_, units_, weight_units_, sums_;
   std::vector<int64_t> moves_;  // Of each cluster, at the last download.
 };
 

@@ -13,7 +13,8 @@ class Batches : public OnTarget {
     for (const KMeansProblem& problem : problems) {
       options.weights = problem.weights;
       options.initial_centers = problem.initial_centers;
-      const KMeansResult one = fit(problem.data, k, options);
+      if (is_gpu()) options.execution.target = "auto";
+      const KMeansResult one = kmeans(problem.data, k, options);
       singles.centers.values.insert(singles.centers.values.end(), one.centers.values.begin(), one.centers.values.end());
       singles.labels.insert(singles.labels.end(), one.labels.begin(), one.labels.end());
       singles.counts.insert(singles.counts.end(), one.counts.begin(), one.counts.end());
@@ -28,6 +29,39 @@ class Batches : public OnTarget {
   }
 };
 INSTANTIATE_TEST_SUITE_P(, Batches, testing::ValuesIn(target_names(std::nullopt)), name_of_case);
+
+/// A GPU fits problems that are alike in one stack. These differ in their sizes, offsets and scales, stop at different
+/// times, and may have empty clusters.
+TEST_P(Batches, ProblemsOfOneKindHaveTheBitsOfTheirOwnFits) {
+  for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const int64_t cols = dice.one_of({1, 3, 20, 70}), k = dice.one_of({2, 7, 66});
+    const auto type =
+        dice.one_of({ElementType::float32, ElementType::float64, ElementType::float16, ElementType::uint8});
+    const auto pattern = dice.one_of({Pattern::blobs, Pattern::blobs, Pattern::noise, Pattern::few_rows});
+    const bool weighted = seed % 3 == 0, cosine = seed % 4 == 1 && type != ElementType::uint8;
+    std::list<Stored> stored;
+    std::list<std::vector<double>> weights;
+    std::list<Table> starts;
+    std::vector<KMeansProblem> problems(5);
+    for (KMeansProblem& problem : problems) {
+      Table data = make_table(dice, pattern, dice.between(129, 256), cols);
+      const double scale = dice.one_of({0.25, 1.0}), offset = dice.one_of({0.5, 300.0});
+      for (double& value : data.values) value = std::abs(value) * scale + (type == ElementType::uint8 ? 0 : offset);
+      problem.data = stored.emplace_back(representable(data, type), type, Layout::padded).view();
+      if (weighted) problem.weights = weights.emplace_back(make_weights(dice, data.rows));
+      if (seed % 5 == 2) problem.initial_centers = starts.emplace_back(make_table(dice, Pattern::blobs, k, cols));
+    }
+    expect_single_fits(problems, k,
+                       {.init = dice.one_of({Init::kmeans_plusplus, Init::random}),
+                        .n_init = seed % 5 == 3 ? 2 : 1,
+                        .max_iter = dice.one_of({0, 3, 12}),
+                        .tol = dice.one_of({0.0, 0.0, 1e-3}),
+                        .metric = cosine ? Metric::cosine : Metric::l2,
+                        .execution = execution(2)});
+  }
+}
 
 TEST_P(Batches, EachProblemHasTheBitsOfItsOwnFit) {
   for (int seed = 0; seed < (is_gpu() ? 4 : scaled(200)) && !HasFailure(); ++seed) {

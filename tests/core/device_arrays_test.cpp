@@ -80,6 +80,22 @@ TEST_P(DeviceArrays, KMeansInEveryTypeAndLayout) {
   });
 }
 
+TEST_P(DeviceArrays, ABatchOfLargeProblemsStaysThere) {
+  std::vector<Stored> stored;
+  std::vector<KMeansProblem> here, there;
+  for (const int64_t rows : {2100, 2240}) {
+    const Table table = representable(make_table(rows, Pattern::blobs, rows, 128), float16);
+    there.push_back({stored.emplace_back(table, float16, Layout::padded).view()});
+    here.push_back({on_device(there.back().data)});
+  }
+  const int64_t before = usage().downloaded;
+  const KMeansBatchResult found = kmeans_batch(here, 5, {.max_iter = 2, .execution = execution()});
+  EXPECT_LT(usage().downloaded - before, 2100 * 128);
+  const KMeansBatchResult expected = kmeans_batch(there, 5, {.max_iter = 2, .execution = on_cpu});
+  EXPECT_EQ(found.centers, expected.centers);
+  EXPECT_TRUE(same(found.labels, expected.labels));
+}
+
 TEST_P(DeviceArrays, AssignAndAggregateInEveryTypeAndLayout) {
   for_problems(800, 100'000, [&](const Problem& problem) {
     const MatrixView host = problem.stored.view(), rows = on_device(host);

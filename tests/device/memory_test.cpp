@@ -80,6 +80,14 @@ TEST_P(DeviceMemory, KMeans) {
   }
 }
 
+TEST_P(DeviceMemory, Batch) {
+  const Matrix<float> data = noise(6 * 300, 20);
+  std::vector<KMeansProblem> problems;
+  for (int64_t first = 0; first < data.rows; first += 300) problems.push_back({MatrixView(&data(first, 0), 300, 20)});
+  expect_within_limits("batch",
+                       [&](const Execution& on) { kmeans_batch(problems, 6, {.max_iter = 1, .execution = on}); });
+}
+
 TEST_P(DeviceMemory, BuildingBlocks) {
   const Matrix<float> data = noise(5000, 20), centers = noise(7, 20, 2);
   const std::vector<int32_t> labels = labels_of(data.rows, 7);

@@ -118,6 +118,19 @@ TEST_P(Transfers, AnIterationBringsBackOneSmallStatus) {
   }
 }
 
+TEST_P(Transfers, AnIterationOfABatchBringsBackOneStatusForAll) {
+  const Matrix<float> data = noise(12 * 500, 24);
+  std::vector<KMeansProblem> problems;
+  for (int64_t first = 0; first < data.rows; first += 500) problems.push_back({MatrixView(&data(first, 0), 500, 24)});
+  Steps steps(device(), "iterating");
+  kmeans_batch(
+      problems, 9,
+      {.max_iter = 6, .min_improvement = 0, .execution = {.target = GetParam(), .progress = steps.callback()}});
+  steps.bytes.erase(steps.bytes.begin());  // The anchors are settled in the second step.
+  steps.transfers.erase(steps.transfers.begin());
+  steps.expect_later_steps_within(64 * std::ssize(problems), 1);
+}
+
 TEST_P(Transfers, SeedingMovesLittleBeyondTheInputAndTheResult) {
   const Matrix<float> data = noise(3000, 20);
   const int64_t k = 96;

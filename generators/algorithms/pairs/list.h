@@ -54,7 +54,8 @@ struct PairList {
   RDom panels;
 };
 
-inline PairList list_pairs(const Stretches& in, const ImageParam& ends, const Expr& first) {
+inline PairList list_pairs(const Stretches& in, const ImageParam& ends, const Expr& first, const Expr& problems,
+                           const Expr& centers_each) {
   PairList s{.owner = {}, .panels = RDom(0, in.span)};
   const Expr entry = first + row, listed = entry < ends(extent(ends) - 1);
   s.owner = position_in(ends, entry, listed);
@@ -73,7 +74,8 @@ inline PairList list_pairs(const Stretches& in, const ImageParam& ends, const Ex
   for (int half = kPanelCenters / 2; half > 0; half /= 2) {
     bit += select(count_bits(s.walk(row)[1] >> cast<uint64_t>(bit + half)) >= from_it, half, 0);
   }
-  const Expr position = (in.first_panel(owner) + s.walk(row)[2]) * kPanelCenters + bit;
+  const Expr earlier = Runs{extent(in.marks), problems}.problem_of(in.row_of(owner)) * centers_each;
+  const Expr position = earlier + (in.first_panel(owner) + s.walk(row)[2]) * kPanelCenters + bit;
   s.pair(row) = {select(listed, in.row_of(owner), -1), select(listed, position, 0)};
   return s;
 }

@@ -17,13 +17,22 @@ inline Expr squared_reach(const Expr& limit, const Expr& error) {
 
 struct PackedPairs {
   ImageParam rows, row_terms, centers, center_terms;
+  Expr problems;
+
+  /// Panels of centers count from their problem's first. An octet's problem is found in a way that shows Halide that
+  /// all the octets of a panel of rows have the same.
+  [[nodiscard]] Expr panels_each() const { return extent(center_terms) / kPanelCenters / problems; }
+  [[nodiscard]] Expr stacked_panel() const { return problem * panels_each() + panel; }
+  [[nodiscard]] Expr problem_of(const Expr& which_octet) const {
+    return which_octet / (kPanelCenters / 8) / max(extent(row_terms) / kPanelCenters / problems, 1);
+  }
 
   /// If a compiler knows that there is one, it does not start the sums a second time for the case of none.
   [[nodiscard]] Expr slabs() const { return max(extent(centers, 1), 1); }
 };
 
-/// dot(center, lane, octet, panel) is for the lane's row of the octet, and one of the lane's centers in the panel.
-/// factors(center, lane, panel) is that center's {norm, step}.
+/// dot(center, lane, octet, panel, problem) is for the lane's row of the octet, and one of the lane's centers in the
+/// panel. factors(center, lane, panel, problem) is that center's {norm, step}.
 struct ByteProducts {
   PackedPairs in;
   Func dot{"dot"}, factors{"factors"}, score{"score"};
@@ -41,16 +50,18 @@ inline ByteProducts byte_products(const PackedPairs& in, const Func& stakes) {
   const auto byte = [&](const ImageParam& side, const WordPlace& place) {
     return cast<int32_t>(side(place.word * kQuad + s.cols.x, s.cols.z, place.group));
   };
-  s.dot(center, lane, octet, panel) = reinterpret<int32_t>(Expr(kDotOrigin));
-  s.dot(center, lane, octet, panel) += byte(in.rows, row_word(s.cols.y, lane / 4, octet)) *
-                                       byte(in.centers, center_word(s.cols.y, center, lane % 4, panel));
+  s.dot(center, lane, octet, panel, problem) = reinterpret<int32_t>(Expr(kDotOrigin));
+  s.dot(center, lane, octet, panel, problem) +=
+      byte(in.rows, row_word(s.cols.y, lane / 4, octet)) *
+      byte(in.centers, center_word(s.cols.y, center, lane % 4, in.stacked_panel()));
 
-  const Expr position = panel * kPanelCenters + lane % 4 * kLaneCenters + center;
-  s.factors(center, lane, panel) = {in.center_terms(position, int{kNorm}), in.center_terms(position, int{kStep})};
-  const Expr product = reinterpret<float>(s.dot(center, lane, octet, panel));
-  s.score(center, lane, octet, panel) =
-      s.factors(center, lane, panel)[0] +
-      s.factors(center, lane, panel)[1] * (product * stakes(lane, octet)[0] + stakes(lane, octet)[1]);
+  const Expr position = in.stacked_panel() * kPanelCenters + lane % 4 * kLaneCenters + center;
+  s.factors(center, lane, panel, problem) = {in.center_terms(position, int{kNorm}),
+                                             in.center_terms(position, int{kStep})};
+  const Expr product = reinterpret<float>(s.dot(center, lane, octet, panel, problem));
+  s.score(center, lane, octet, panel, problem) =
+      s.factors(center, lane, panel, problem)[0] +
+      s.factors(center, lane, panel, problem)[1] * (product * stakes(lane, octet)[0] + stakes(lane, octet)[1]);
   return s;
 }
 
@@ -76,8 +87,9 @@ inline ByteMarks mark_bytes(const PackedPairs& in, const ImageParam& extremes, c
   // Every term is finite, so the sign of a difference says which is larger.
   Expr beyond = cast<uint32_t>(0);
   for (int bit = kLaneCenters - 1; bit >= 0; --bit) {
-    beyond =
-        beyond << 1 | reinterpret<uint32_t>(s.stakes(lane, octet)[2] - s.products.score(bit, lane, octet, panel)) >> 31;
+    beyond = beyond << 1 | reinterpret<uint32_t>(s.stakes(lane, octet)[2] -
+                                                 s.products.score(bit, lane, octet, panel, in.problem_of(octet))) >>
+                               31;
   }
   s.marks(lane, octet, panel) = cast<uint16_t>(~beyond);
   return s;
@@ -90,8 +102,8 @@ struct ByteGuess {
   RDom panels;
 };
 
-inline ByteGuess guess_bytes(const PackedPairs& in) {
-  ByteGuess s{.products = {}, .panels = RDom(0, extent(in.center_terms) / kPanelCenters)};
+inline ByteGuess guess_bytes(const PackedPairs& in, const Expr& centers_each) {
+  ByteGuess s{.products = {}, .panels = RDom(0, in.panels_each())};
   const Expr step = in.row_terms(ByteProducts::own_row(), int{kStep});
   s.stakes(lane, octet) = {-2 * step, 2 * kDotOrigin * step};
   s.products = byte_products(in, s.stakes);
@@ -99,8 +111,8 @@ inline ByteGuess guess_bytes(const PackedPairs& in) {
   // A score carries its center in its lowest bits, so that one minimum finds both.
   Expr lowest;
   for (int bit = 0; bit < kLaneCenters; ++bit) {
-    const Expr key =
-        reinterpret<float>((reinterpret<int32_t>(s.products.score(bit, lane, octet, panel)) & -kLaneCenters) | bit);
+    const Expr key = reinterpret<float>(
+        (reinterpret<int32_t>(s.products.score(bit, lane, octet, panel, in.problem_of(octet))) & -kLaneCenters) | bit);
     lowest = bit == 0 ? key : min(lowest, key);
   }
   s.lowest(lane, octet, panel) = lowest;
@@ -112,7 +124,8 @@ inline ByteGuess guess_bytes(const PackedPairs& in) {
   s.best(lane, octet) = better(s.best(lane, octet), {key, position});
 
   const auto of_lane = [&](int quarter) { return Tuple(s.best(row % 8 * 4 + quarter, row / 8)); };
-  s.label(row) = better(better(of_lane(0), of_lane(1)), better(of_lane(2), of_lane(3)))[1];
+  s.label(row) =
+      in.problem_of(row / 8) * centers_each + better(better(of_lane(0), of_lane(1)), better(of_lane(2), of_lane(3)))[1];
   return s;
 }
 
@@ -121,15 +134,20 @@ constexpr int kFloatCenters = 8;
 
 /// square(center, row, block) is the squared distance to one center of a block of kFloatCenters, by differences.
 struct FloatSquares {
+  Expr count, first;  // Of the centers of the row's problem.
   Func x{"x"}, c{"c"}, square{"square"};
   RDom cols;  // x is the column of a quad, and y the quad.
 };
 
-inline FloatSquares float_squares(const ImageParam& rows, const ImageParam& centers) {
-  FloatSquares s{.cols = RDom(0, kQuad, 0, extent(rows) / kQuad)};
+inline FloatSquares float_squares(const ImageParam& rows, const ImageParam& centers, const Expr& problems) {
+  const Expr count = extent(centers, 1) / problems;
+  FloatSquares s{.count = count,
+                 .first = Runs{extent(rows, 1), problems}.problem_of(row) * count,
+                 .cols = RDom(0, kQuad, 0, extent(rows) / kQuad)};
   s.x(col, row) = rows(col, row);
-  s.c(col, center) = centers(col, min(center, extent(centers, 1) - 1));
-  const Expr j = s.cols.y * kQuad + s.cols.x, difference = s.x(j, row) - s.c(j, block * kFloatCenters + center);
+  s.c(col, center, row) =
+      centers(col, unsafe_promise_clamped(s.first + min(center, count - 1), 0, extent(centers, 1) - 1));
+  const Expr j = s.cols.y * kQuad + s.cols.x, difference = s.x(j, row) - s.c(j, block * kFloatCenters + center, row);
   s.square(center, row, block) += difference * difference;
   return s;
 }
@@ -141,14 +159,14 @@ struct FloatMarks {
   RDom blocks{0, kPanelCenters / kFloatCenters};
 };
 
-inline FloatMarks mark_floats(const ImageParam& rows, const ImageParam& centers, const ImageParam& limits,
-                              const Expr& slack, const Expr& margin) {
-  FloatMarks s{.squares = float_squares(rows, centers)};
+inline FloatMarks mark_floats(const ImageParam& rows, const ImageParam& centers, const Expr& problems,
+                              const ImageParam& limits, const Expr& slack, const Expr& margin) {
+  FloatMarks s{.squares = float_squares(rows, centers, problems)};
   const RDom cols(0, extent(rows));
   s.norm(row) += rows(cols, row) * rows(cols, row);
   s.reach(row) = squared_reach(limits(row), centering_error(s.norm(row), margin)) / (1 - slack);
 
-  const Expr left = extent(centers, 1) - panel * kPanelCenters, all = ~cast<uint64_t>(0);
+  const Expr left = s.squares.count - panel * kPanelCenters, all = ~cast<uint64_t>(0);
   s.blocks.where(s.blocks * kFloatCenters < left);
   Expr bits = 0;
   for (int bit = 0; bit < kFloatCenters; ++bit) {
@@ -168,14 +186,15 @@ struct FloatGuess {
   RDom centers;
 };
 
-inline FloatGuess guess_floats(const ImageParam& rows, const ImageParam& centers) {
-  FloatGuess s{.squares = float_squares(rows, centers),
-               .centers = RDom(0, kFloatCenters, 0, (extent(centers, 1) + kFloatCenters - 1) / kFloatCenters)};
+inline FloatGuess guess_floats(const ImageParam& rows, const ImageParam& centers, const Expr& problems) {
+  FloatGuess s{
+      .squares = float_squares(rows, centers, problems),
+      .centers = RDom(0, kFloatCenters, 0, (extent(centers, 1) / problems + kFloatCenters - 1) / kFloatCenters)};
   const Expr square = s.squares.square(s.centers.x, row, s.centers.y);
   s.best(row) = {far(), 0};
   s.best(row) = {min(s.best(row)[0], square),
                  select(square < s.best(row)[0], s.centers.y * kFloatCenters + s.centers.x, s.best(row)[1])};
-  s.label(row) = min(s.best(row)[1], extent(centers, 1) - 1);
+  s.label(row) = s.squares.first + min(s.best(row)[1], s.squares.count - 1);
   return s;
 }
 

@@ -4,6 +4,7 @@
 #include "algorithms/pairs/quads.h"
 #include "algorithms/prepare.h"
 #include "algorithms/screen.h"
+#include "algorithms/stack.h"
 
 namespace nearkit::algorithms {
 
@@ -37,17 +38,22 @@ constexpr float kLongestInSteps = 1950;
 /// An upper bound on |x|, from its kNorm.
 inline Expr packed_length(const Expr& norm, const Expr& slack) { return sqrt(norm) * (1 + 0x1p-18f + 2 * slack); }
 
-/// Padding is zero, and its norm keeps it from ever being near.
+/// Padding is zero, and its norm keeps it from ever being near. Each problem's centers begin a panel.
 struct PackedRows {
   Func step{"step"}, terms{"terms"}, words{"words"};
   QuadReduction sizes, errors;
   RDom places;  // x is the word of a slab, y the slab and z the row.
+  Expr padded;
 };
 
-inline PackedRows pack_rows(const ImageParam& rows, const Expr& slack, int lanes, bool as_centers) {
+inline PackedRows pack_rows(const ImageParam& rows, const Expr& slack, int lanes, const std::optional<Expr>& problems) {
   PackedRows s;
-  const Expr cols = extent(rows), count = extent(rows, 1);
-  const auto x = [&](const Expr& j) { return rows(j, min(row, count - 1)); };
+  const Expr cols = extent(rows), count = extent(rows, 1), each = problems ? count / *problems : count;
+  const Expr run = (each + kPanelCenters - 1) / kPanelCenters * kPanelCenters;
+  s.padded = run * problems.value_or(1);
+  const auto is_real = [&](const Expr& i) { return (problems ? i % run : i) < each; };
+  const auto source = [&](const Expr& i) { return clamp(problems ? i / run * each + i % run : i, 0, count - 1); };
+  const auto x = [&](const Expr& j) { return rows(j, source(row)); };
   s.sizes = reduce_quads(
       {{[&](const Expr& j) { return abs(x(j)); }, true}, {[&](const Expr& j) { return x(j) * x(j); }}}, cols, lanes);
   const Expr norm = s.sizes.totals[1];
@@ -58,22 +64,21 @@ inline PackedRows pack_rows(const ImageParam& rows, const Expr& slack, int lanes
   };
   s.errors = reduce_quads({{squared_error}}, cols, lanes);
   const Expr residual = residual_bound(s.errors.totals[0], cols, s.step(row));
-  s.terms(row, col) = mux(col, {select(row < count, norm * (1 - slack), far()), select(row < count, s.step(row), 0),
-                                select(row < count, residual, 0)});
+  s.terms(row, col) = mux(col, {select(is_real(row), norm * (1 - slack), far()), select(is_real(row), s.step(row), 0),
+                                select(is_real(row), residual, 0)});
 
-  const Expr slabs = (cols + kSlabCols - 1) / kSlabCols, panels = (count + kPanelCenters - 1) / kPanelCenters;
-  s.places = RDom(0, kSlabWords, 0, slabs, 0, panels * kPanelCenters);
-  const Expr i = s.places.z, quad = s.places.y * kSlabWords + s.places.x, source = min(i, count - 1);
+  s.places = RDom(0, kSlabWords, 0, (cols + kSlabCols - 1) / kSlabCols, 0, s.padded);
+  const Expr i = s.places.z, quad = s.places.y * kSlabWords + s.places.x;
   Expr word = 0;
   for (int byte = 0; byte < kQuad; ++byte) {
-    const Expr value = rows(min(quad, cols / kQuad - 1) * kQuad + byte, source);
-    word = word | (nearest_integer(value * (1 / s.terms(source, int{kStep}))) & 0xff) << 8 * byte;
+    const Expr value = rows(min(quad, cols / kQuad - 1) * kQuad + byte, source(i));
+    word = word | (nearest_integer(value * (1 / max(s.terms(i, int{kStep}), kLeastStep))) & 0xff) << 8 * byte;
   }
   const WordPlace place =
-      as_centers ? center_word(s.places.x, i % kLaneCenters, i % kPanelCenters / kLaneCenters, i / kPanelCenters)
-                 : row_word(s.places.x, i % 8, i / 8);
+      problems ? center_word(s.places.x, i % kLaneCenters, i % kPanelCenters / kLaneCenters, i / kPanelCenters)
+               : row_word(s.places.x, i % 8, i / 8);
   s.words(col, panel, block) = undef<int32_t>();
-  s.words(place.word, s.places.y, place.group) = select(i < count && quad < cols / kQuad, word, 0);
+  s.words(place.word, s.places.y, place.group) = select(is_real(i) && quad < cols / kQuad, word, 0);
   return s;
 }
 
@@ -88,7 +93,7 @@ inline PackedExtremes packed_extremes(const Func& terms, const Expr& count, cons
   const auto term = [&](int which) { return terms(min(s.turns * lanes + lane, count - 1), which); };
   const Expr size = select(col == 0, packed_length(term(kNorm), slack), 0) + term(kResidual);
   s.share(lane, col) = 0.0f;
-  s.share(lane, col) = max(s.share(lane, col), size / term(kStep));
+  s.share(lane, col) = max(s.share(lane, col), select(term(kStep) > 0, size / max(term(kStep), kLeastStep), 0));
   s.extremes(col) = maximum(s.share(s.lanes, col));
   return s;
 }

@@ -30,14 +30,6 @@ inline Stage in_place(Func f) {
   return f.update();
 }
 
-/// For a sum that rfactor has left adding up shares, or for its last specialization. Halide would still ask whether
-/// each share had a term, though one without any is 0. That puts barriers in a branch, which PoCL 3.1 miscompiles.
-inline void drop_guard(const Func& sum) {
-  Internal::Definition merge = sum.function().update();
-  if (!merge.specializations().empty()) merge = merge.specializations().back().definition;
-  merge.predicate() = Internal::const_true();
-}
-
 /// For a stage over (col, row): a warp walks along each row, so its loads and stores are coalesced.
 inline Stage along_rows(Stage stage) {
   return stage.split(col, turn, thread, 32, kGuard)
@@ -58,15 +50,6 @@ inline void share_rows(Func shares, Func out) {
       .gpu_threads(thread, thread_y);
   shares.compute_at(out, tile).reorder_storage(lane, row).bound_storage(row, kReducedRows);
   shares.split(row, turn, thread_y, kReducedRows, kGuard).reorder(turn, lane, thread_y).gpu_threads(lane, thread_y);
-}
-
-/// Schedules out(row), and within it f(row), which reduces over the columns `r` in any order.
-inline void reduce_rows(Func f, const RVar& r, const Func& out) {
-  const RVar steps("steps"), inner("inner");
-  Func shares = f.update().split(r, steps, inner, kRowThreads, kGuard).rfactor(inner, lane);
-  share_rows(shares.in(), out);
-  shares.compute_at(shares.in(), turn);
-  f.compute_at(out, thread);
 }
 
 /// Reduces f, of one dimension or none, over a long `r` in any order: by many blocks, one block and one thread. The

@@ -9,17 +9,18 @@ namespace nearkit::gpu {
 /// Returns a Func that takes the place of s.dot. A thread holds a quarter of the columns of its rows and of one center,
 /// and its warp makes the whole sums of those. So every lane has to get here.
 inline Func use_tensor_cores(algorithms::ByteProducts& s) {
-  using algorithms::octet;
+  using algorithms::octet, algorithms::problem;
   constexpr int kLaneBytes = 16, kHalfBytes = 32 * kLaneBytes;
   const RDom slab(0, s.in.slabs());
   const Expr first = lane * kLaneBytes;
   Func sums("sums");
-  sums(center, lane, octet, panel) = s.dot.value();
-  sums(center, lane, octet, panel) = Internal::Call::make(
-      Int(32), "tile_product",
-      {sums(center, lane, octet, panel), s.in.rows(first, slab, octet / 2),
-       s.in.rows(first + kHalfBytes, slab, octet / 2), s.in.centers(first + center / 2 * kHalfBytes, slab, panel)},
-      Internal::Call::PureExtern);
+  sums(center, lane, octet, panel, problem) = s.dot.value();
+  sums(center, lane, octet, panel, problem) =
+      Internal::Call::make(Int(32), "tile_product",
+                           {sums(center, lane, octet, panel, problem), s.in.rows(first, slab, octet / 2),
+                            s.in.rows(first + kHalfBytes, slab, octet / 2),
+                            s.in.centers(first + center / 2 * kHalfBytes, slab, s.in.stacked_panel())},
+                           Internal::Call::PureExtern);
   s.score.function().substitute_calls(s.dot.function(), sums.function());
 
   const Var two_centers("two_centers"), two_octets("two_octets");

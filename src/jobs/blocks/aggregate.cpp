@@ -50,7 +50,7 @@ void add_on_device(Context& context, const Summands& summands, const int32_t* la
                           Footprint{.scratch = kBytes<int32_t>});
   DeviceRows rows(chunks, summands.rows, false);
   DeviceWeights weights(chunks, summands.weights);
-  DeviceSums on_device(chunks, summands, k);
+  DeviceSums on_device(chunks, {&summands, 1}, k);
   const DeviceArray own_labels = chunks.scratch(ElementType::int32);
   chunks.for_each([&](const Block& chunk) {
     const Array values = rows.raw(chunk);

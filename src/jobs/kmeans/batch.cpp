@@ -1,24 +1,17 @@
 // Separate fits of a list of problems. All are checked before any is fitted.
+#include <numeric>
+
 #include "data/checks.h"
-#include "jobs/kmeans/kmeans.h"
 #include "jobs/kmeans/many_fits.h"
 #include "jobs/kmeans/optimal.h"
 #include "jobs/kmeans/options.h"
+#include "jobs/kmeans/stacked_fits.h"
 #include "runtime/large_vector.h"
+#include "search/pairs/dataset.h"
 
 namespace nearkit {
 namespace detail {
 namespace {
-
-/// Runs `work`, and puts the problem's number before an error in its input.
-void naming_problem(int64_t i, const auto& work) {
-  try {
-    work();
-  } catch (const InvalidInput& error) {
-    if (error.kind() == ErrorKind::memory_limit) throw;
-    Fault::of(error).raise(text("problem ", i, ": ", error.what()));
-  }
-}
 
 class Batch {
  public:
@@ -30,6 +23,7 @@ class Batch {
     check_options(options_, 1, 1, cols_);
     check_center_metric(options_.metric);
     context_.require_memory(count * kBytes<FitSize, int64_t, int64_t>);
+    for (int64_t i = 0; context_.on_gpu() && i < count; ++i) naming_problem(i, [&] { for_gpu_.push_back(place(i)); });
     std::vector<FitSize> sizes(count);
     PerWorker<int64_t> neediest(context_);
     context_.parallel(
@@ -52,10 +46,7 @@ class Batch {
     result.iterations.resize(count);
     result.converged.resize(count);
     FitWarnings warnings;
-    fit_many(context_, "kmeans_batch", sizes, room, [&](int64_t i, const Allowance& allowance, int) {
-      Context inner(context_, allowance);
-      KMeansResult fit;
-      naming_problem(i, [&] { fit = kmeans(inner, dataset_of(inner, i), k_, options_of(i)); });
+    const auto keep = [&](int64_t i, KMeansResult fit) {
       std::ranges::copy(fit.centers.values, &result.centers(i * k_, 0));
       std::ranges::copy(fit.labels, &result.labels[first_rows[i]]);
       std::ranges::copy(fit.counts, &result.counts[i * k_]);
@@ -63,16 +54,43 @@ class Batch {
       result.iterations[i] = fit.iterations;
       result.converged[i] = fit.converged ? 1 : 0;
       warnings.add(i, std::move(fit.warnings));
+    };
+    std::vector<int64_t> single(count);
+    std::iota(single.begin(), single.end(), 0);
+    if (context_.on_gpu())
+      single = fit_stacks(context_, for_gpu_, k_, room, [&](int64_t i) { return options_of(i); }, keep);
+    std::vector<FitSize> single_sizes(single.size());
+    std::ranges::transform(single, single_sizes.begin(), [&](int64_t i) { return sizes[i]; });
+    fit_many(context_, "kmeans_batch", single_sizes, room, [&](int64_t at, const Allowance& allowance, int) {
+      Context inner(context_, allowance);
+      const int64_t i = single[at];
+      naming_problem(i, [&] { keep(i, kmeans(inner, dataset_of(inner, i), k_, options_of(i))); });
     });
     warnings.pass_on(context_, "problem");
     return result;
   }
 
  private:
+  [[nodiscard]] const VectorView& weights_of(int64_t i) const {
+    return problems_[i].weights.size() != 0 ? problems_[i].weights : options_.weights;
+  }
+
   [[nodiscard]] Dataset dataset_of(Context& inner, int64_t i) const {
-    const KMeansProblem& problem = problems_[i];
-    return make_dataset(inner, problem.data, options_.metric,
-                        problem.weights.size() != 0 ? problem.weights : options_.weights);
+    return for_gpu_.empty() ? make_dataset(inner, problems_[i].data, options_.metric, weights_of(i)) : for_gpu_[i];
+  }
+
+  /// Rows on the device stay there, unless the host is to make their start.
+  [[nodiscard]] Dataset place(int64_t i) const {
+    const MatrixView& rows = problems_[i].data;
+    check_shape("data", rows);
+    if (!context_.on_device(rows.data()) || !suits_kernels(rows) || is_small_problem(rows) ||
+        computes_start(options_of(i))) {
+      return make_dataset(context_, rows, options_.metric, weights_of(i));
+    }
+    Dataset dataset = unchecked_dataset(context_, rows, options_.metric);
+    dataset.include(DeviceDataset(context_, dataset, 1, {}, {}).check());
+    dataset.weights = Weights(context_, weights_of(i), rows.rows());
+    return dataset;
   }
 
   [[nodiscard]] KMeansOptions options_of(int64_t i) const {
@@ -108,6 +126,7 @@ class Batch {
   std::span<const KMeansProblem> problems_;
   int64_t k_, cols_;
   const KMeansOptions& options_;
+  std::vector<Dataset> for_gpu_;  // Checked once, if the target is one.
 };
 
 }  // namespace

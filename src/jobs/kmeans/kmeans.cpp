@@ -50,6 +50,12 @@ double mean_variance(Shard& shard, bool weighted = false) {
   return unscale_inertia(points, squares.combined(sum).value(points)) / count / static_cast<double>(points.cols());
 }
 
+StoppingRule stopping_rule(Shard& shard, const KMeansOptions& options, double variance_share = 1) {
+  StoppingRule rule{options.max_iter, options.min_improvement};
+  if (options.tol > 0) rule.squared_movement = options.tol * variance_share * mean_variance(shard);
+  return rule;
+}
+
 /// Rows of little or no weight can dominate the variance that scales tol, and so stop a fit that has hardly begun. Such
 /// a fit is made again by this rule. The rows are read only where the limit is large beside the clusters' own spread.
 std::optional<StoppingRule> weighted_rule(Shard& shard, StoppingRule rule, double tol, const KMeansResult& fit) {
@@ -91,6 +97,11 @@ std::unique_ptr<Engine> make_engine(Shard& shard, const FitMemory& memory, int64
   return host_engine(context, shard.dataset(), k, methods, options.max_iter, candidates_of(options, k));
 }
 
+Matrix<double> computed_start(Shard& shard, int64_t k, const KMeansOptions& options, int64_t start) {
+  if (options.init == Init::optimal) return optimal_centers(shard.context(), shard.dataset(), k);
+  return hierarchical_centers(shard.context(), shard.dataset(), k, options.candidates, Random(options.seed, start));
+}
+
 /// The centers of the starts that are still to begin, if they are computed. They come before the engine, which
 /// takes what memory it finds.
 std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KMeansOptions& options,
@@ -98,16 +109,9 @@ std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KM
   std::map<int64_t, Matrix<double>> starts;
   if (!computes_start(options)) return starts;
   const int64_t first = saved.start + (saved.lloyd.centers.rows > 0 ? 1 : 0);
-  if (options.init == Init::optimal) {
-    if (first == 0) starts[0] = optimal_centers(shard.context(), shard.dataset(), k);
-    return starts;
-  }
-  shard.context().require_memory(
-      center_bytes(std::max<int64_t>(options.n_init - first - 1, 0), k, shard.dataset().cols()));
-  for (int64_t start = first; start < options.n_init; ++start) {
-    starts[start] =
-        hierarchical_centers(shard.context(), shard.dataset(), k, options.candidates, Random(options.seed, start));
-  }
+  const int64_t end = count_starts(options);
+  shard.context().require_memory(center_bytes(std::max<int64_t>(end - first - 1, 0), k, shard.dataset().cols()));
+  for (int64_t start = first; start < end; ++start) starts[start] = computed_start(shard, k, options, start);
   return starts;
 }
 
@@ -126,8 +130,7 @@ KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansO
   memory.claim(shard);
   Checkpoints checkpoints(shard, k, options);
 
-  StoppingRule rule{options.max_iter, options.min_improvement};
-  if (options.tol > 0) rule.squared_movement = options.tol * variance_share * mean_variance(shard);
+  const StoppingRule rule = stopping_rule(shard, options, variance_share);
   FitState saved = checkpoints.take_saved();
   std::map<int64_t, Matrix<double>> early = early_starts(shard, k, options, saved);
   if (!engine) engine = make_engine(shard, memory, k, options, methods);
@@ -163,6 +166,13 @@ KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansO
 }
 
 /// Those are the only warnings that a fit leaves in its result.
+Methods methods_for(const Dataset& dataset) {
+  // The other methods read every column, or take float64 distances to save on the screen.
+  Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
+  return methods;
+}
+
 void warn_of_empty_clusters(Context& context, KMeansResult& fit) {
   for (const std::string& cause : std::exchange(fit.warnings, {}))
     warn(context, {.cause = cause, .few_clusters = true});
@@ -175,11 +185,24 @@ KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const K
   check_options(options, k, dataset.rows(), dataset.cols());
   Ranks alone;
   Shard shard(context, alone, dataset);
-  // The other methods read every column, or take float64 distances to save on the screen.
-  Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
-  methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
-  return fit(shard, FitMemory(context, alone, dataset.raw.view(), k, options), k, options, methods, nullptr,
-             variance_share);
+  return fit(shard, FitMemory(context, alone, dataset.raw.view(), k, options), k, options, methods_for(dataset),
+             nullptr, variance_share);
+}
+
+FitStart begin_fit(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options, int64_t start) {
+  Ranks alone;
+  Shard shard(context, alone, dataset);
+  const FitMemory memory(context, alone, dataset.raw.view(), k, options);
+  std::optional<Matrix<double>> centers = given_centers(context, options.initial_centers, k, shard.dataset());
+  memory.claim(shard);
+  if (computes_start(options)) centers = computed_start(shard, k, options, start);
+  if (!centers && options.init == Init::random) centers = random_rows(shard, k, Random(options.seed, start));
+  if (!centers) {
+    const std::unique_ptr<Engine> engine = make_engine(shard, memory, k, options, methods_for(dataset));
+    centers = engine->seeds(shard, {k, candidates_of(options, k), Random(options.seed, start)}, {});
+    engine->complete_seeds(*centers);
+  }
+  return {shard.dataset(), total_weight(context, dataset, alone.summer()), stopping_rule(shard, options), *centers};
 }
 
 KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions& options, const Methods& methods) {

@@ -2,6 +2,7 @@
 
 #include "data/memory.h"
 #include "data/shard.h"
+#include "jobs/kmeans/lloyd.h"
 #include "nearkit/kmeans.h"
 #include "search/methods.h"
 
@@ -19,5 +20,14 @@ KMeansResult kmeans(Ranks& ranks, FitInput input, int64_t k, const KMeansOptions
 /// the variance of the others over that of all.
 KMeansResult kmeans(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options,
                     double variance_share = 1);
+
+/// What the iterations of one of that fit's starts begin with.
+struct FitStart {
+  Dataset dataset;  // It has admitted the centers.
+  double weight;
+  StoppingRule rule;
+  Matrix<double> centers;
+};
+FitStart begin_fit(Context& context, const Dataset& dataset, int64_t k, const KMeansOptions& options, int64_t start);
 
 }  // namespace nearkit::detail

@@ -23,41 +23,47 @@ std::string empty_warning(const Dataset& dataset, int64_t k, int64_t empty, bool
 
 }  // namespace
 
-KMeansResult lloyd(Context& context, const Dataset& dataset, double weight, Iterations& iterations, LloydState& state,
-                   const StoppingRule& rule, const std::function<void(const LloydState&)>& labelled) {
-  KMeansResult result;
-  result.iterations = static_cast<int>(state.scores.size());
-  std::optional<double> exact_inertia;
-  for (;; ++result.iterations) {
-    context.report({"iterating", result.iterations, rule.max_iter});
-    const auto [touched, empty] = iterations.relabel();
-    if (labelled) {
-      iterations.complete_state();
-      labelled(state);
-    }
-
-    const bool changed = touched > 0, last = result.iterations == rule.max_iter;
-    const std::optional<double> estimate = last || !changed ? std::nullopt : iterations.estimate();
-    exact_inertia = estimate ? std::nullopt : std::optional(iterations.inertia().value(dataset));
-    if (exact_inertia) unscale_inertia(dataset, *exact_inertia);
-    state.scores.push_back((estimate ? *estimate : *exact_inertia) / weight);
-
-    const Matrix<double> spare = empty > 0 ? iterations.farthest(empty).points : Matrix<double>{};
-    result.converged = spare.rows == 0 && (!changed || empty > 0 || has_settled(rule, state.scores, state.movement));
-    if (result.converged || last) {
-      if (empty > 0) result.warnings.push_back(empty_warning(dataset, state.centers.rows, empty, spare.rows > 0));
-      break;
-    }
-    if (exact_inertia) iterations.anchor(*exact_inertia);
-    state.movement = iterations.advance(spare);
+std::optional<KMeansResult> Lloyd::step(const std::function<void(const LloydState&)>& labelled) {
+  const auto iteration = static_cast<int>(state_.scores.size());
+  const auto [touched, empty] = iterations_.relabel();
+  if (labelled) {
+    iterations_.complete_state();
+    labelled(state_);
   }
 
-  const double inertia = exact_inertia ? *exact_inertia : iterations.inertia().value(dataset);
-  result.inertia = unscale_inertia(dataset, inertia);
-  result.scores = std::move(state.scores);
-  result.scores.back() = inertia / weight;
-  iterations.finish(result);
+  const bool changed = touched > 0, last = iteration == rule_.max_iter;
+  const std::optional<double> estimate = last || !changed ? std::nullopt : iterations_.estimate();
+  double inertia = estimate ? *estimate : iterations_.inertia().value(dataset_);
+  if (!estimate) unscale_inertia(dataset_, inertia);
+  state_.scores.push_back(inertia / weight_);
+
+  const Matrix<double> spare = empty > 0 ? iterations_.farthest(empty).points : Matrix<double>{};
+  const bool converged =
+      spare.rows == 0 && (!changed || empty > 0 || has_settled(rule_, state_.scores, state_.movement));
+  if (!converged && !last) {
+    if (!estimate) iterations_.anchor(inertia);
+    state_.movement = iterations_.advance(spare);
+    return std::nullopt;
+  }
+
+  KMeansResult result;
+  result.iterations = iteration;
+  result.converged = converged;
+  if (empty > 0) result.warnings.push_back(empty_warning(dataset_, state_.centers.rows, empty, spare.rows > 0));
+  if (estimate) inertia = iterations_.inertia().value(dataset_);
+  result.inertia = unscale_inertia(dataset_, inertia);
+  result.scores = std::move(state_.scores);
+  result.scores.back() = inertia / weight_;
+  iterations_.finish(result);
   return result;
+}
+
+KMeansResult lloyd(Context& context, const Dataset& dataset, double weight, Iterations& iterations, LloydState& state,
+                   const StoppingRule& rule, const std::function<void(const LloydState&)>& labelled) {
+  for (Lloyd fit(dataset, weight, iterations, state, rule);;) {
+    context.report({"iterating", std::ssize(state.scores), rule.max_iter});
+    if (std::optional<KMeansResult> result = fit.step(labelled)) return std::move(*result);
+  }
 }
 
 }  // namespace nearkit::detail

@@ -62,20 +62,16 @@ void SweepWorker::start(const Block& block) {
 
 void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
   const int size = packed_.panels().layout().panel;
-  int32_t* near = near_panels_.reserve(ceil_div(rows.count, size));
   const auto take_lane = [&](const ScoreTile::Lane& lane) {
     const int query = first + lane.query;
     Shortlist& list = shortlists_[query];
-    const auto count = static_cast<int>(ceil_div(rows.count - lane.lane, size));
-    const auto is_near = [=, limit = list.limit()](int i) { return lane.scores[i * lane.stride] <= limit; };
-    for (const int32_t panel : list_rows(count, near, is_near)) {
-      const int64_t at = rows.begin + lane.lane + int64_t{panel} * size;
-      const float score = lane.scores[panel * lane.stride];
-      if (score > list.limit()) continue;
+    const float* score = lane.scores;
+    for (int64_t at = rows.begin + lane.lane; at < rows.begin + rows.count; at += size, score += lane.stride) {
+      if (*score > list.limit()) continue;
       const int32_t position = packed_.position(at);
       const int64_t row = packed_.range().begin + position;
       if ((symmetry_ && row < first_query_ + query) || !lists_.input().admits(first_query_ + query, row)) continue;
-      list.add(position, score, queries_.worst_case(query, at, score, panels));
+      list.add(position, *score, queries_.worst_case(query, at, *score, panels));
       if (list.crowded()) confirm(query);
     }
   };

@@ -36,7 +36,6 @@ class SweepWorker {
   QueryBlock queries_;
   Vector<Shortlist> shortlists_;
   ColumnShortlists::Scratch scratch_;
-  Storage<int32_t> near_panels_;
   Storage<float> offsets_, minima_;  // What turns each query's scores into bounds, and the lowest of a column.
 };
 

@@ -59,12 +59,13 @@ bool add_on_gpu(Context& context, const MatrixView& data, const int32_t* labels,
   if (k * limbs * width * kBytes<int64_t> > kMaxArrayBytes) return false;
   Footprint needs = DeviceMatrix::footprint(context, data, rows.type());
   needs.scratch += std::exchange(needs.kept, 0) + kBytes<int32_t, int32_t, double, double, float>;
-  needs.fixed += (k * width + 4) * limbs * kBytes<int64_t>;
+  needs.fixed += (k * width + 5) * limbs * kBytes<int64_t>;
   const int64_t step =
       std::min<int64_t>(plan_chunks(context, data.rows(), needs).chunk_rows, RunningSums::kRowsPerCarry);
   const DeviceArray units(queue, window.units()), weight_units(queue, weight_window.units()),
       sums(queue, int64, k * limbs * width), own_labels(queue, int32, step), none(queue, int32, step),
       own_weights(queue, float64, step);
+  const DeviceArray size(queue, std::array{static_cast<int32_t>(step)});
   fill(target, none.all(), -1);
   for (int64_t begin = 0; begin < data.rows(); begin += step) {
     context.poll();
@@ -75,8 +76,9 @@ bool add_on_gpu(Context& context, const MatrixView& data, const int32_t* labels,
     fill(target, sums.all(), 0);
     const std::initializer_list<Array::Dimension> shape{{width}, {limbs, width}, {k, limbs * width}};
     Kernel<MoveRows>(target, rows.type(), weighted ? "weighted" : "")(
-        {values.rows, own_labels.first(count), none.first(count), own_weights.first(count), units.all(),
-         weight_units.all(), 1.0, static_cast<int32_t>(k), sums.view(shape)});
+        {values.rows, own_labels.first(count), none.first(count), own_weights.first(count), size.all(),
+         units.matrix(1, units.size()), weight_units.matrix(1, weight_units.size()), 1.0, static_cast<int32_t>(k),
+         sums.view(shape)});
 
     const std::vector<int64_t> found = sums.download<int64_t>(sums.size());
     add_limbs({found.data(), shape}, 0, totals.sums.open(window));

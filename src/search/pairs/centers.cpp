@@ -6,21 +6,26 @@ namespace {
 using enum ElementType;
 using namespace kernels;
 
-DeviceArray uploaded(Queue& queue, const Array& values) {
-  DeviceArray copy(queue, values.type, values.cols());
-  copy.upload(values.data, copy.size());
-  return copy;
+template <class T>
+DeviceArray upload_origins(Queue& queue, std::span<const Frame> frames) {
+  std::vector<T> all;
+  for (const Frame& frame : frames) {
+    const Array origin = frame.centering(element_type_of<T>()).origin;
+    std::copy_n(static_cast<const T*>(origin.data), origin.cols(), std::back_inserter(all));
+  }
+  return {queue, all};
 }
 
 }  // namespace
 
-DeviceFrame::DeviceFrame(Queue& queue, const Frame& frame)
-    : scale(frame.scale()),
-      slack(frame.slack()),
-      margin(frame.margin()),
-      clamped_from(frame.clamped_from()),
-      origins_(std::make_shared<std::array<DeviceArray, 2>>(std::array{
-          uploaded(queue, frame.centering(float32).origin), uploaded(queue, frame.centering(float64).origin)})) {}
+DeviceFrame::DeviceFrame(Queue& queue, std::span<const Frame> frames)
+    : problems(static_cast<int32_t>(frames.size())),
+      scale(frames[0].scale()),
+      slack(frames[0].slack()),
+      margin(frames[0].margin()),
+      clamped_from(frames[0].clamped_from()),
+      origins_(std::make_shared<std::array<DeviceArray, 2>>(
+          std::array{upload_origins<float>(queue, frames), upload_origins<double>(queue, frames)})) {}
 
 void DeviceFrame::apply(Target target, const Points& points, const Array& values) const {
   const auto& [in_float32, in_float64] = *origins_;
@@ -43,26 +48,26 @@ CenterRun CenterRun::part(int64_t begin, int64_t size) const {
   return {size, {}, bytes.part(2, begin / kCenterGroup, padded / kCenterGroup), terms.part(0, begin, padded), extremes};
 }
 
-FramedCenters::FramedCenters(Queue& queue, int64_t most, int64_t cols, bool bytes)
-    : cols_(round_up(cols, kQuadCols)), floats_(queue, float32, most * cols_) {
+FramedCenters::FramedCenters(Queue& queue, int64_t most, int64_t cols, bool bytes, int64_t problems)
+    : cols_(round_up(cols, kQuadCols)), floats_(queue, float32, problems * most * cols_) {
   if (!bytes) return;
-  const int64_t padded = round_up(most, kPanelCenters);
+  const int64_t padded = problems * round_up(most, kPanelCenters);
   bytes_ = {queue, int8, padded * round_up(cols, kSlabCols)};
   terms_ = {queue, float32, padded * kPackedTerms};
   extremes_ = {queue, float32, 2};
 }
 
 void FramedCenters::pack(Target target, const DeviceFrame& frame, const Points& points) {
-  run_.count = points.count();
-  run_.floats = floats_.matrix(run_.count, cols_);
+  run_.count = points.count() / frame.problems;
+  run_.floats = floats_.matrix(points.count(), cols_);
   frame.apply(target, points, run_.floats);
   if (bytes_.size() == 0) return;
-  const int64_t padded = round_up(run_.count, kPanelCenters);
+  const int64_t padded = frame.problems * round_up(run_.count, kPanelCenters);
   run_.bytes = packed_view(bytes_, int8, padded, cols_, kCenterGroup);
   run_.terms = terms_.matrix(kPackedTerms, padded);
   run_.extremes = extremes_.all();
-  Kernel<PackCenters>(target, float32)(
-      {run_.floats, frame.slack, run_.terms, packed_view(bytes_, int32, padded, cols_, kCenterGroup), run_.extremes});
+  Kernel<PackCenters>(target, float32)({run_.floats, frame.slack, frame.problems, run_.terms,
+                                        packed_view(bytes_, int32, padded, cols_, kCenterGroup), run_.extremes});
 }
 
 void FramedCenters::keep() {

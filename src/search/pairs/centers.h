@@ -19,7 +19,9 @@ struct Points {
 /// Its copies share the origin.
 class DeviceFrame {
  public:
-  DeviceFrame(Queue& queue, const Frame& frame);
+  /// A stack has one for each problem. They differ only in their origins.
+  DeviceFrame(Queue& queue, std::span<const Frame> frames);
+  DeviceFrame(Queue& queue, const Frame& frame) : DeviceFrame(queue, std::span(&frame, 1)) {}
 
   /// Writes the points in float32, with zeros up to a multiple of kQuadCols columns.
   void apply(Target target, const Points& points, const Array& values) const;
@@ -29,6 +31,7 @@ class DeviceFrame {
 
   [[nodiscard]] kernels::Rounding rounding() const { return {slack, margin}; }
 
+  int32_t problems;
   double scale;
   float slack, margin, clamped_from;
 
@@ -41,18 +44,18 @@ struct CenterRun {
   /// Where a part may begin.
   static constexpr int64_t kMultiple = kDeviceAlignment / sizeof(float);
 
-  int64_t count = 0;
+  int64_t count = 0;  // Of each problem.
   Array floats, bytes, terms, extremes;
 
   /// It has only the form that is marked.
   [[nodiscard]] CenterRun part(int64_t begin, int64_t size) const;
 };
 
-/// Room for so many centers.
+/// Room for so many centers of each problem.
 class FramedCenters {
  public:
   FramedCenters() = default;
-  FramedCenters(Queue& queue, int64_t most, int64_t cols, bool bytes);
+  FramedCenters(Queue& queue, int64_t most, int64_t cols, bool bytes, int64_t problems = 1);
 
   /// The bytes of one row or center, in each form.
   static int64_t float_bytes(int64_t cols) { return round_up(cols, kernels::kQuadCols) * kBytes<float>; }

@@ -9,18 +9,25 @@ namespace nearkit::detail {
 
 class DeviceDataset {
  public:
-  /// `job` is what the passes need besides. The dataset must outlive this, and may still be unchecked. Its
-  /// rows are reachable(). So must
-  /// `stream`, which has its rows if it is only their outline.
+  /// `job` is what the passes need besides. The dataset may still be unchecked. Its rows are reachable(), or else the
+  /// outline of those in `stream` or in `stacked`. All three must outlive this. The centers are for each problem.
   DeviceDataset(Context& context, const Dataset& dataset, int64_t most_centers, const Methods& methods,
-                const Footprint& job, Stream* stream = nullptr);
+                const Footprint& job, Stream* stream = nullptr, const Stack* stacked = nullptr);
+
+  /// Whether a stack fits in one chunk, as it has to.
+  static bool holds(const Context& context, const Stack& stacked, int64_t centers, const Methods& methods,
+                    const Footprint& job);
+
+  [[nodiscard]] std::span<const Dataset> problems() const {
+    return stack != nullptr ? stack->problems : std::span(&host, 1);
+  }
 
   /// Throws as make_dataset does, or returns the range of the points.
   Range check(int64_t first_row = 0);
 
   /// The first call fixes the frame, so by then the dataset has to be checked, and to have admitted its centers.
   PairScreen& screen();
-  /// Before that, spares rows that lie on the device the sample that a frame is otherwise made of.
+  /// Before that, spares rows that lie on the device the sample that a frame is otherwise made of. A stack needs it.
   void frame_like_centers(const Matrix<double>& centers);
 
   /// Fills in the distances of the pairs whose lower bounds are within the screen's limits. Under l2 they are between
@@ -31,6 +38,7 @@ class DeviceDataset {
   void measure(const Block& chunk, const Array& centers, Metric metric, const Array& labels, const Array& distances);
 
   const Dataset& host;
+  const Stack* stack;
 
  private:
   int64_t most_centers_;
@@ -44,6 +52,7 @@ class DeviceDataset {
   PairList list;
 
  private:
+  /// It has an equal part for each problem.
   void frame_like(const MatrixView& sample);
   Array exact_rows(const Block& chunk, Metric metric) {
     return metric == Metric::l2 ? rows.points(chunk) : rows.raw(chunk);

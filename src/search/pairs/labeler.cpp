@@ -39,7 +39,7 @@ int64_t PairLabeler::relabel(const Block& chunk, DeviceArray& labels, const Move
   count_pairs(chunk, labels);
   const int64_t total = data_.list.download_total();
   // The windows overlap by as many pairs as a row can have, so that each row lies wholly within one.
-  for (int64_t first = 0, end = 0; end < total; first = end - centers_.rows()) {
+  for (int64_t first = 0, end = 0; end < total; first = end - data_.screen().centers_each()) {
     data_.chunks.context().poll();
     end = std::min(first + data_.list.capacity(), total);
     select(chunk, data_.list.window(first, end - first), labels, moved);

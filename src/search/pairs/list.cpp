@@ -40,7 +40,9 @@ Footprint PairList::footprint(int64_t most_centers, const ListShape& shape) {
           .widest = std::max({marks, pairs * pair_bytes, (stretches - 1) * (kMaxArrayBytes / kMostStretches)})};
 }
 
-Array PairList::begin(const Block& chunk, int64_t centers) {
+Array PairList::begin(const Block& chunk, int64_t centers, int32_t problems) {
+  problems_ = problems;
+  centers_each_ = static_cast<int32_t>(centers);
   stretches_ = chunk.size * count_stretches(centers, most_span_);
   return marked_ = marks_.view({{chunk.size}, {ceil_div(centers, kPanelCenters), chunks_.padded(chunk)}});
 }
@@ -53,7 +55,8 @@ void PairList::count(int least) const {
 Pairs PairList::window(int64_t first, int64_t size) const {
   const Pairs pairs{
       first, rows_.first(size), centers_.first(size), lower_.first(size), upper_.first(size), distances_.first(size)};
-  Kernel<kernels::ListPairs>(chunks_.target(), uint64)({marked_, span(), ends(), first, pairs.rows, pairs.centers});
+  Kernel<kernels::ListPairs>(
+      chunks_.target(), uint64)({marked_, span(), ends(), first, problems_, centers_each_, pairs.rows, pairs.centers});
   return pairs;
 }
 

@@ -33,8 +33,8 @@ class PairList {
   /// The most entries in a window. It has room for all the pairs of any two rows.
   [[nodiscard]] int64_t capacity() const { return rows_.size(); }
 
-  /// Where a kernel marks the chunk's pairs with so many centers, as (row, panel).
-  Array begin(const Block& chunk, int64_t centers);
+  /// Where a kernel marks the chunk's pairs with so many centers of each problem, as (row, panel).
+  Array begin(const Block& chunk, int64_t centers, int32_t problems = 1);
 
   /// Takes the stretches that have `least` marks or more.
   void count(int least) const;
@@ -51,6 +51,7 @@ class PairList {
 
   const Chunks& chunks_;
   int64_t most_span_, stretches_ = 0;
+  int32_t problems_ = 1, centers_each_ = 0;
   DeviceArray marks_, ends_, rows_, centers_, lower_, upper_, distances_;
   Array marked_;
 };

@@ -20,17 +20,17 @@ bool PairScreen::takes_bytes(int64_t cols, int64_t most_centers, const Methods& 
                         : methods.bytes.value_or(cols > kNarrowCols && most_centers > kFewCenters);
 }
 
-Footprint PairScreen::footprint(int64_t cols, int64_t most_centers, bool bytes) {
+Footprint PairScreen::footprint(int64_t cols, int64_t most_centers, bool bytes, int64_t problems) {
   const int64_t framed = FramedCenters::float_bytes(cols), packed = FramedCenters::packed_bytes(cols);
   const Footprint floats{.kept = framed,
                          .scratch = kBytes<float, float>,
-                         .fixed = most_centers * framed + cols * kBytes<float, double>,
+                         .fixed = problems * (most_centers * framed + cols * kBytes<float, double>),
                          .widest = framed};
   if (!bytes) return floats;
   // The scratch is the temporary of guess_bytes.
   return floats + Footprint{.kept = packed,
                             .scratch = 4 * kBytes<float, int32_t>,
-                            .fixed = round_up(most_centers, kPanelCenters) * packed + kBytes<float, float>,
+                            .fixed = problems * round_up(most_centers, kPanelCenters) * packed + kBytes<float, float>,
                             .multiple = kPanelCenters};
 }
 
@@ -44,7 +44,7 @@ PairScreen::PairScreen(const Chunks& chunks, DeviceFrame frame, DeviceRows& rows
       framed_(chunks, float32, cols_),
       packed_(chunks, int8, round_up(cols_, kSlabCols)),
       terms_(chunks, float32, kPackedTerms) {
-  if (most_centers > 0) own_centers_ = {chunks.queue(), most_centers, cols_, bytes};
+  if (most_centers > 0) own_centers_ = {chunks.queue(), most_centers, cols_, bytes, frame_.problems};
 }
 
 void PairScreen::set_centers(const Array& centers) {
@@ -66,12 +66,12 @@ PackedPairs PairScreen::packed(const Block& chunk) {
     Kernel<PackRows>(chunks_.target(),
                      float32)({framed(chunk), frame_.slack, terms, packed_view(to, int32, rows, cols_, kRowGroup)});
   });
-  return {packed_view(bytes, int8, rows, cols_, kRowGroup), terms, centers_.bytes, centers_.terms};
+  return {packed_view(bytes, int8, rows, cols_, kRowGroup), terms, centers_.bytes, centers_.terms, frame_.problems};
 }
 
 void PairScreen::guess(const Block& chunk, const Array& labels) {
-  bytes_ ? Kernel<GuessBytes>(chunks_.target(), int8)({packed(chunk), labels})
-         : Kernel<GuessFloats>(chunks_.target(), float32)({framed(chunk), centers_.floats, labels});
+  bytes_ ? Kernel<GuessBytes>(chunks_.target(), int8)({packed(chunk), static_cast<int32_t>(centers_.count), labels})
+         : Kernel<GuessFloats>(chunks_.target(), float32)({framed(chunk), centers_.floats, frame_.problems, labels});
 }
 
 void PairScreen::limit_by_labels(const Block& chunk, const Array& labels) {
@@ -85,10 +85,10 @@ void PairScreen::limit_by_squares(const Array& squares, double factor) const {
 }
 
 void PairScreen::mark(const Block& chunk, PairList& list) {
-  Array marks = list.begin(chunk, centers_.count);
+  Array marks = list.begin(chunk, centers_.count, frame_.problems);
   if (!bytes_) {
-    return Kernel<MarkFloats>(chunks_.target(),
-                              float32)({framed(chunk), centers_.floats, limits(chunk), frame_.rounding(), marks});
+    return Kernel<MarkFloats>(chunks_.target(), float32)(
+        {framed(chunk), centers_.floats, frame_.problems, limits(chunk), frame_.rounding(), marks});
   }
   const auto [panels, rows] = marks.dims[1];
   marks.type = uint16;

@@ -12,15 +12,17 @@ class PairScreen {
  public:
   /// Whether the pairs are marked in 8 bits, and not in float32.
   static bool takes_bytes(int64_t cols, int64_t most_centers, const Methods& methods);
-  static Footprint footprint(int64_t cols, int64_t most_centers, bool bytes);
+  static Footprint footprint(int64_t cols, int64_t most_centers, bool bytes, int64_t problems = 1);
 
-  /// The frame has to cover all the centers to come. set_centers takes up to `most_centers`.
+  /// The frame has to cover all the centers to come. set_centers takes up to `most_centers` for each of its problems.
   PairScreen(const Chunks& chunks, DeviceFrame frame, DeviceRows& rows, int64_t most_centers, bool bytes);
 
   /// Packs float64 centers, which are points as the rows' are.
   void set_centers(const Array& centers);
   /// In place of that, takes centers that are in the frame already.
   void use_centers(const CenterRun& run) { centers_ = run; }
+
+  [[nodiscard]] int64_t centers_each() const { return centers_.count; }
 
   /// Gives each row a center that is at least nearly its nearest.
   void guess(const Block& chunk, const Array& labels);

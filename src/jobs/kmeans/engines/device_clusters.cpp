@@ -11,20 +11,27 @@ using kernels::LedgerTotals;
 
 constexpr int64_t kTotals = sizeof(LedgerTotals) / sizeof(double);
 
+std::vector<Summands> summands_of_each(std::span<const Dataset> problems) {
+  std::vector<Summands> each;
+  for (const Dataset& problem : problems) each.push_back(summands_of(problem));
+  return each;
+}
+
 }  // namespace
 
 DeviceClusters::DeviceClusters(DeviceDataset& data, int64_t k)
     : data_(data),
       labeler_(data, data.host.metric),
-      sums_(data.chunks, summands_of(data.host), k),
+      sums_(data.chunks, summands_of_each(data.problems()), k),
       labels_(data.chunks.state(ElementType::int32)),
-      status_(data.chunks.queue(), ElementType::float64, kTotals + data.chunks.count()),
+      status_(data.chunks.queue(), ElementType::float64, kTotals * std::ssize(data.problems()) + data.chunks.count()),
       pairs_(data.chunks.count()) {}
 
-Footprint DeviceClusters::footprint(int64_t cols, int64_t k, int64_t limbs) {
+Footprint DeviceClusters::footprint(int64_t cols, int64_t k, int64_t limbs, int64_t problems) {
   // A chunk, which may be a single row, has a word of the status.
-  const Footprint own{.scratch = kBytes<double>, .state = kBytes<int32_t, int64_t>, .fixed = sizeof(LedgerTotals)};
-  return own + PairLabeler::kFootprint + DeviceSums::footprint(cols, k, limbs) + kScoreFootprint +
+  const Footprint own{
+      .scratch = kBytes<double>, .state = kBytes<int32_t, int64_t>, .fixed = problems * kTotals * kBytes<double>};
+  return own + PairLabeler::kFootprint + DeviceSums::footprint(cols, k, limbs, problems) + kScoreFootprint +
          farthest_footprint(cols);
 }
 
@@ -34,16 +41,17 @@ PairLabeler::Moved DeviceClusters::mover(const Block& chunk) {
   };
 }
 
-LedgerTotals DeviceClusters::totals(const std::function<void(const Array&)>& sum_up) {
-  sum_up(status_.first(kTotals));
+std::vector<LedgerTotals> DeviceClusters::totals(const std::function<void(const Array&)>& sum_up) {
+  std::vector<LedgerTotals> found(data_.problems().size());
+  sum_up(status_.matrix(std::ssize(found), kTotals));
   const std::vector<double> status = status_.download<double>(status_.size());
-  LedgerTotals found{};
-  std::memcpy(&found, status.data(), sizeof found);
-  std::memcpy(pairs_.data(), &status[kTotals], pairs_.size() * sizeof(int64_t));
+  std::memcpy(found.data(), status.data(), found.size() * sizeof(LedgerTotals));
+  std::memcpy(pairs_.data(), &status[kTotals * found.size()], pairs_.size() * sizeof(int64_t));
   return found;
 }
 
-LedgerTotals DeviceClusters::relabel(const Array& centers, const std::function<void(const Array&)>& sum_up) {
+std::vector<LedgerTotals> DeviceClusters::relabel(const Array& centers,
+                                                  const std::function<void(const Array&)>& sum_up) {
   // A fit's centers are points, under cosine too.
   labeler_.set_centers(centers, centers);
   const bool first = expected_.empty();
@@ -59,9 +67,9 @@ LedgerTotals DeviceClusters::relabel(const Array& centers, const std::function<v
     } else {
       labeler_.relabel(chunk, labels, mover(chunk));
     }
-    chunks.queue().copy(data_.list.total(), status_.part(kTotals + chunk.index, 1));
+    chunks.queue().copy(data_.list.total(), status_.part(status_.size() - chunks.count() + chunk.index, 1));
   });
-  const LedgerTotals found = totals(sum_up);
+  std::vector<LedgerTotals> found = totals(sum_up);
 
   bool overflowed = false;
   const int64_t capacity = data_.list.capacity();
@@ -75,7 +83,8 @@ LedgerTotals DeviceClusters::relabel(const Array& centers, const std::function<v
     const int64_t likely = first ? capacity : pairs + pairs / 2 + chunk.size / 8 + 2 * centers.rows();
     expected_[chunk.index] = pairs > capacity ? 0 : std::min(likely, capacity);
   });
-  return overflowed ? totals(sum_up) : found;
+  if (overflowed) found = totals(sum_up);
+  return found;
 }
 
 void DeviceClusters::for_distances(const Array& centers, const std::function<void(const Block&, const Array&)>& visit) {
@@ -85,6 +94,13 @@ void DeviceClusters::for_distances(const Array& centers, const std::function<voi
                   distances.first(chunk.size));
     visit(chunk, distances.first(chunk.size));
   });
+}
+
+DeviceArray DeviceClusters::distances(const Array& centers) {
+  DeviceArray found = data_.chunks.scratch(ElementType::float64);
+  data_.chunks.for_each(
+      [&](const Block& chunk) { data_.measure(chunk, centers, data_.host.metric, labels_[0].all(), found.all()); });
+  return found;
 }
 
 ExactSum DeviceClusters::inertia(const Array& centers) {

@@ -11,16 +11,18 @@ namespace nearkit::detail {
 
 class DeviceClusters {
  public:
+  /// Each of the dataset's problems has k clusters.
   DeviceClusters(DeviceDataset& data, int64_t k);
 
-  static Footprint footprint(int64_t cols, int64_t k, int64_t limbs);
+  static Footprint footprint(int64_t cols, int64_t k, int64_t limbs, int64_t problems);
 
   /// Gives each row its nearest center and updates the sums. `sum_up` then queues what follows from those, and leaves
-  /// its totals in the array that it is given. It is called again if a list was too short. Otherwise every pass but the
-  /// first waits only once, for those totals.
-  kernels::LedgerTotals relabel(const Array& centers, const std::function<void(const Array& totals)>& sum_up);
+  /// each problem's totals in the array that it is given. It is called again if a list was too short. Otherwise every
+  /// pass but the first waits only once, for those totals.
+  std::vector<kernels::LedgerTotals> relabel(const Array& centers,
+                                             const std::function<void(const Array& totals)>& sum_up);
   /// The second half alone.
-  kernels::LedgerTotals totals(const std::function<void(const Array& totals)>& sum_up);
+  std::vector<kernels::LedgerTotals> totals(const std::function<void(const Array& totals)>& sum_up);
 
   [[nodiscard]] DeviceSums& sums() { return sums_; }
 
@@ -28,6 +30,10 @@ class DeviceClusters {
   ExactSum inertia(const Array& centers);
   FarRows farthest(const Array& centers, int64_t count);
   [[nodiscard]] std::vector<int32_t> labels() const;
+
+  /// Those of the first chunk, which holds all of a stack.
+  [[nodiscard]] const DeviceArray& first_labels() const { return labels_[0]; }
+  DeviceArray distances(const Array& centers);
 
  private:
   PairLabeler::Moved mover(const Block& chunk);

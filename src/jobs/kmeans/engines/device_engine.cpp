@@ -48,7 +48,7 @@ DeviceEngine::DeviceEngine(Context& context, const Dataset& dataset, int64_t k, 
 
 void DeviceEngine::plan(int64_t limbs) {
   const int64_t cols = dataset_.cols();
-  Footprint job = DeviceClusters::footprint(cols, k_, limbs) + DeviceIterations::footprint(cols, k_);
+  Footprint job = iterations_footprint(cols, k_, limbs);
   if (candidates_ > 0) job = job + seeding_footprint(cols, k_, candidates_);
   data_.emplace(context_, dataset_, std::max(k_, candidates_ > 0 ? most_drawn(k_, candidates_) : 0), methods_, job,
                 stream_);
@@ -64,8 +64,9 @@ DeviceDataset& DeviceEngine::data() {
 Matrix<double> DeviceEngine::seeds(Shard& shard, const SeedingOptions& options, SeedingState from) {
   seeds_ = {};
   seeds_ = seeds_on_device(shard, data(), options, std::move(from));
-  return {k_, dataset_.cols(),
-          shard.ranks().size() > 1 ? seeds_.download<double>(seeds_.size()) : std::vector<double>()};
+  Matrix<double> found{k_, dataset_.cols()};
+  if (shard.ranks().size() > 1) complete_seeds(found);
+  return found;
 }
 
 std::unique_ptr<Iterations> DeviceEngine::iterations(Shard& shard, LloydState& state) {
@@ -78,7 +79,7 @@ std::unique_ptr<Iterations> DeviceEngine::iterations(Shard& shard, LloydState& s
   DeviceArray centers(queue, ElementType::float64, k_ * dataset_.cols());
   state.centers.values.empty() ? queue.copy(seeds_.all(), centers.all())
                                : queue.upload(centers.all(), state.centers.values.data());
-  return std::make_unique<DeviceIterations>(rows, std::move(centers), state);
+  return std::move(device_iterations(rows, std::move(centers), {&state, 1})[0]);
 }
 
 }  // namespace nearkit::detail

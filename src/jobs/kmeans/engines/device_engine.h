@@ -17,6 +17,7 @@ class DeviceEngine final : public Engine {
 
   /// On a single rank the result has no values. They stay on the device, for the iterations from that result.
   Matrix<double> seeds(Shard& shard, const SeedingOptions& options, SeedingState from) override;
+  void complete_seeds(Matrix<double>& seeds) override { seeds.values = seeds_.download<double>(seeds_.size()); }
   std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) override;
 
  private:

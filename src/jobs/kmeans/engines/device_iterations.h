@@ -7,40 +7,13 @@
 
 namespace nearkit::detail {
 
-class DeviceIterations final : public Iterations {
- public:
-  /// Starts from `centers`, which hold the state's.
-  DeviceIterations(DeviceDataset& data, DeviceArray centers, LloydState& state);
+/// The steps for each of the dataset's problems, from its state and its part of `centers`. The problems share their
+/// passes, so all that have not finished have to make an iteration before any makes the next. Only a single problem may
+/// have a state with scores, or ask for the complete state.
+std::vector<std::unique_ptr<Iterations>> device_iterations(DeviceDataset& data, DeviceArray centers,
+                                                           std::span<LloydState> states);
 
-  /// With the centers, and beside that of DeviceClusters.
-  static Footprint footprint(int64_t cols, int64_t k);
-
-  Changes relabel() override;
-  void complete_state() override;
-  std::optional<double> estimate() override;
-  void anchor(double inertia) override;
-  ExactSum inertia() override { return clusters_.inertia(matrix(centers_)); }
-  FarRows farthest(int64_t count) override { return clusters_.farthest(matrix(centers_), count); }
-  double advance(const Matrix<double>& points) override;
-  void finish(KMeansResult& result) override;
-
- private:
-  using Ledger = std::vector<kernels::LedgerEntry>;
-
-  [[nodiscard]] Array matrix(const DeviceArray& centers) const { return centers.matrix(k_, cols_); }
-  [[nodiscard]] Ledger download(const DeviceArray& ledger) const;
-  void find_next_centers();
-  void keep_ledger(const Array& totals);
-  void keep_ledger_again();
-  void resume();
-
-  DeviceDataset& data_;
-  LloydState& state_;
-  int64_t k_, cols_;
-  DeviceClusters clusters_;
-  DeviceArray centers_, next_, masses_, lengths_, point_, ledger_, previous_;
-  kernels::LedgerTotals totals_{};
-  bool resuming_;
-};
+/// For so many problems, with their centers and their sums.
+Footprint iterations_footprint(int64_t cols, int64_t k, int64_t limbs, int64_t problems = 1);
 
 }  // namespace nearkit::detail

@@ -15,6 +15,8 @@ class Engine {
 
   /// As kmeans_plusplus.
   virtual Matrix<double> seeds(Shard& shard, const SeedingOptions& options, SeedingState from) = 0;
+  /// Fills in the values of the last seeds, if they were left on a device.
+  virtual void complete_seeds(Matrix<double>& /*seeds*/) {}
 
   /// The steps of a fit from this state, over all the ranks. They must not outlive the engine.
   virtual std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) = 0;

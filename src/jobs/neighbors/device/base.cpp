@@ -47,8 +47,8 @@ DeviceArray list_allowed(Target target, const Mask& mask, int64_t rows) {
   DeviceArray allowed(queue, int32, mask.count());
   const Array one_row = marks.matrix(marks.size(), 1);
   Kernel<kernels::CountMarks>(target, uint64)({one_row, kSpan, 1, ends.matrix(blocks, kernels::kRunningBlock)});
-  Kernel<kernels::ListPairs>(target,
-                             uint64)({one_row, kSpan, ends.first(stretches), int64_t{0}, zeros.all(), allowed.all()});
+  Kernel<kernels::ListPairs>(
+      target, uint64)({one_row, kSpan, ends.first(stretches), int64_t{0}, 1, 0, zeros.all(), allowed.all()});
   return allowed;
 }
 
