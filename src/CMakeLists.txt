@@ -12,7 +12,8 @@ set_source_files_properties(jobs/neighbors/silhouette.cpp jobs/neighbors/silhoue
                             PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
 # So that a static link can drop what it does not call.
 target_compile_options(nearkit PRIVATE -ffunction-sections -fdata-sections)
-optimize_for_size(c/boundary.cpp c/kernels.cpp data/checks.cpp jobs/prepared/aggregator.cpp jobs/prepared/workspace.cpp)
+optimize_for_size(c/boundary.cpp c/kernels.cpp data/checks.cpp jobs/prepared/aggregator.cpp jobs/prepared/workspace.cpp
+                  search/frame.cpp)
 
 # The library with its private headers, for the tests and the benchmarks.
 add_library(nearkit_internals INTERFACE)

@@ -1,7 +1,7 @@
 # A project of its own, on an installed nearkit and a CUDA toolkit.
 cmake_minimum_required(VERSION 3.20)
 project(cuda_stream LANGUAGES C)
-find_package(nearkit 0.2 REQUIRED)
+find_package(nearkit 0.3 REQUIRED)
 find_package(CUDAToolkit REQUIRED)
 
 add_executable(cuda_stream cuda_stream.c)

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "algorithms/fixed_point.h"
-#include "algorithms/stack.h"
 
 namespace nearkit::algorithms {
 

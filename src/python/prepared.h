@@ -1,4 +1,4 @@
-// The prepared kernels of nearkit._core, which _assigner.py and _prepared.py wrap. Outputs are writable arrays
+// The prepared kernels of nearkit._core, which _prepared.py wraps. Outputs are writable arrays
 // without gaps.
 #pragma once
 

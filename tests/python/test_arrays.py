@@ -156,7 +156,7 @@ def test_inputs_are_let_go_and_results_are_owned(rows: Rows) -> None:
         ([["1", "2"]], TypeError, "queries: the elements must be numbers"),
         (np.zeros((1, 2), "datetime64[s]"), TypeError, "queries: the elements must be numbers"),
         (np.ma.array([[1, 2]], mask=[[False, True]]), ValueError, "queries: masked values"),
-        (Tensor(np.zeros((1, 2)), device=2), TypeError, "move it to the CPU"),
+        (Tensor(np.zeros((1, 2)), device=10), TypeError, "move it to the CPU"),
     ],
 )
 def test_what_cannot_be_read_is_refused(queries: Any, error: Any, message: str) -> None:

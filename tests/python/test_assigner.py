@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import nearkit
-from nearkit import _assigner
+from nearkit import _estimator
 
 
 def squares(rows, centers):
@@ -74,10 +74,10 @@ def test_predict_packs_once_and_notices_every_edit(rows, kind, monkeypatch):
         model.predict(rows[:1])
 
     key = id(model)
-    assert key in _assigner._idle
+    assert key in _estimator._idle
     model = None
     gc.collect()
-    assert key not in _assigner._idle
+    assert key not in _estimator._idle
 
 
 def test_predict_takes_concurrent_calls():

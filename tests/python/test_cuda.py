@@ -103,7 +103,7 @@ def test_results_stay_on_the_device_with_the_bits_of_the_cpu(xp, job):
 @pytest.mark.parametrize("view", [np.s_[:], np.s_[1::2, 1:], np.s_[::-1, ::2], "T"])
 def test_every_type_and_stride(xp, dtype, view):
     if dtype == "bfloat16" and xp.tensor.__module__.startswith("cupy"):
-        return
+        pytest.skip("CuPy has no bfloat16")
     x, centers = table(40, 40, dtype), table(5, 40, seed=1)
     x = x.T if view == "T" else x[view]
     centers = centers[:, : x.shape[1]]
@@ -183,7 +183,7 @@ def test_a_bad_value_is_named(xp):
     x[100, 3] = np.inf
     with pytest.raises(ValueError, match="row 100, column 3"):
         nearkit.kmeans(xp.put(x), 2)
-    with pytest.raises(ValueError, match="0 rows|no rows"):
+    with pytest.raises(ValueError, match="0 rows"):
         nearkit.kmeans(xp.put(x[:0]), 2)
 
 
@@ -228,7 +228,7 @@ def test_without_from_dlpack_a_result_has_dlpack_itself():
 
 def test_memory_that_the_driver_gives_to_another_device_is_refused():
     if "interpreter" not in next(target.description for target in nearkit.targets() if target.name == "cuda"):
-        return
+        pytest.skip("only the interpreter can pretend that")
     code = "import nearkit, numpy, tiny_tensors; nearkit.kmeans(tiny_tensors.asarray(numpy.eye(3)), 2)"
     environment = os.environ | {"PTX_MEMORY_OWNER": "1"}
     done = subprocess.run(

@@ -4,7 +4,6 @@
 #include "algorithms/pairs/quads.h"
 #include "algorithms/prepare.h"
 #include "algorithms/screen.h"
-#include "algorithms/stack.h"
 
 namespace nearkit::algorithms {
 

@@ -34,7 +34,6 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from nearkit._argmin import pairwise_distances_argmin, pairwise_distances_argmin_min
-from nearkit._assigner import Assigner
 from nearkit._core import version as __version__
 from nearkit._execution import TargetInfo, targets
 from nearkit._fits import CodebookResult, KMeansBatchResult, KMeansResult, encode, kmeans, kmeans_batch, train_codebooks
@@ -42,7 +41,7 @@ from nearkit._interpolate import Interpolator, interpolate
 from nearkit._kernels import AggregateResult, AssignResult, aggregate, assign, inclusive_scan
 from nearkit._kl import KLResult, kl_divergence
 from nearkit._neighbors import SearchIndex, duplicate_groups, nearest, pairwise_distances, within
-from nearkit._prepared import Aggregator, Scanner, Searcher
+from nearkit._prepared import Aggregator, Assigner, Scanner, Searcher
 from nearkit._quantize import QuantizeResult, quantize
 from nearkit._seeding import kmeans_plusplus
 from nearkit._shards import Shards

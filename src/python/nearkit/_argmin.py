@@ -4,9 +4,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from nearkit._cuda import follows_input
 from nearkit import _core
 from nearkit._arrays import Data, Integers, Reals, check_column_order, column_names
+from nearkit._cuda import follows_input
 from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._neighbors import Metric, nearest
 from nearkit._sparse import SparseRows, as_rows

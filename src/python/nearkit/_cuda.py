@@ -113,7 +113,7 @@ class CudaArray(_core.CudaArray):
 
 
 def home_of(*arguments: Any) -> CudaArray | None:
-    """An array of no values, with the device and the library of the first argument on a CUDA device, if there is any."""
+    """An empty array with the device and the library of the first argument that is on a CUDA device, if any is."""
     tensors = [one for one in arguments if is_on_cuda(one)]
     if not tensors:
         return None

@@ -1,18 +1,23 @@
 """What the estimators share."""
 
+import contextlib
+import os
+import weakref
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nearkit import _core
-from nearkit._cuda import home_of
 from nearkit._arrays import Array, Data, Integers, Reals, as_weights, refuse_rounded, widened
+from nearkit._cuda import home_of
 from nearkit._execution import Execution, ProfilePath, ProgressPrinter, execution, warn
+from nearkit._prepared import Assigner
 from nearkit._seeding import RandomState, as_integer, as_seed
 from nearkit._sparse import Rows, SparseRows, as_rows
 
@@ -119,3 +124,42 @@ class CenterEstimator(Estimator):
             "progress": ProgressPrinter(every_step=self.verbose > 1) if self.verbose else None,
             "warn": warn_of_fit,
         }
+
+
+# More rows repay packing the centers anew, and can use all the threads.
+_MOST_CACHED_ROWS = 128
+
+# For the id of each estimator, the assigners that no call is using. They stay out of the estimator itself, and so out
+# of its pickles and clones. Taking one and putting it back needs no lock, which a fork could leave held.
+_idle: dict[int, list[Assigner]] = {}
+
+
+def cached_labels(estimator: Any, rows: Array, metric: Literal["l2", "cosine"]) -> NDArray[np.int32] | None:
+    """Each row's nearest among `cluster_centers_`. None leaves the job and its errors to the plain call."""
+    centers = estimator.cluster_centers_
+    chosen = estimator.target or estimator.memory or estimator.profile or os.environ.get("NEARKIT_TARGET")
+    if (
+        len(rows) > _MOST_CACHED_ROWS
+        or chosen
+        or {type(rows), type(centers)} != {np.ndarray}
+        or centers.dtype.char not in "fd"
+    ):
+        return None
+    centers = np.ascontiguousarray(centers, np.float64)
+    if (idle := _idle.get(id(estimator))) is None:
+        idle = _idle.setdefault(id(estimator), [])
+        weakref.finalize(estimator, _idle.pop, id(estimator), None)
+
+    assigner = None
+    with contextlib.suppress(IndexError):
+        assigner = idle.pop()
+    try:
+        if assigner is None or assigner._options["metric"] != metric:
+            assigner = Assigner(centers, metric=metric)
+        elif not assigner._core.holds(centers):
+            assigner.set_centers(centers)
+        labels = assigner.run(rows)
+    except ValueError:
+        return None
+    idle.append(assigner)
+    return labels

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._cuda import empty_beside, follows_input, on_host
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights, is_sparse
+from nearkit._cuda import empty_beside, follows_input, on_host
 from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._ranks import together
 from nearkit._shards import Shards, as_source, naming_shards

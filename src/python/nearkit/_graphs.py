@@ -11,9 +11,9 @@ import sklearn
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nearkit._cuda import CudaArray, follows_input, home_of, on_host
 from nearkit._argmin import MetricName, check_choice, our_metric, plain_metric
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, widened
+from nearkit._cuda import CudaArray, follows_input, home_of, on_host
 from nearkit._estimator import Estimator
 from nearkit._execution import ProfilePath
 from nearkit._seeding import as_integer

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from nearkit import _core
-from nearkit._cuda import follows_input, on_host
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
+from nearkit._cuda import follows_input, on_host
 from nearkit._execution import Execution, ProfilePath, Progress, execution
 
 Mode = Literal["mean", "majority"]

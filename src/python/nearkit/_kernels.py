@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._cuda import CudaArray, follows_input, is_on_cuda
 from nearkit._arrays import (
     Array,
     Data,
@@ -19,6 +18,7 @@ from nearkit._arrays import (
     check_column_order,
     column_names,
 )
+from nearkit._cuda import CudaArray, follows_input, is_on_cuda
 from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._sparse import as_rows
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from nearkit import _core
-from nearkit._cuda import empty_beside, follows_input
 from nearkit._arrays import Array, Data, Reals, as_array, check_column_order, column_names
+from nearkit._cuda import empty_beside, follows_input
 from nearkit._execution import ProfilePath, Progress, execution
 
 

@@ -9,10 +9,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils import Tags, check_random_state
 
 from nearkit import _core
-from nearkit._cuda import CudaArray, follows_input, on_host
 from nearkit._arrays import Array, Data, as_array, as_weights, widened
-from nearkit._assigner import cached_labels
-from nearkit._estimator import CenterEstimator
+from nearkit._cuda import CudaArray, follows_input, on_host
+from nearkit._estimator import CenterEstimator, cached_labels
 from nearkit._execution import ProfilePath, warn
 from nearkit._seeding import RandomState, check_clusters
 from nearkit._sparse import Rows, SparseRows, dense_blocks

@@ -11,8 +11,8 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 
 from nearkit import _core
-from nearkit._cuda import on_host
 from nearkit._arrays import refuse_rounded
+from nearkit._cuda import on_host
 
 KMEANS, PER_LABEL = "nearkit.kmeans", "nearkit.per_label"
 _NEWEST = {KMEANS: 2, PER_LABEL: 1}

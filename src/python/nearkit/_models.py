@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkit import _model_file
-from nearkit._cuda import on_host
 from nearkit._arrays import Array
+from nearkit._cuda import on_host
 from nearkit._fits import KMeansResult
 from nearkit._kmeans import KMeans
 from nearkit._model_file import KMEANS, PER_LABEL, Members

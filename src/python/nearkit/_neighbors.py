@@ -7,8 +7,8 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from numpy.typing import DTypeLike
 
 from nearkit import _core
-from nearkit._cuda import BFLOAT16, CudaArray, follows_input, home_of
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
+from nearkit._cuda import BFLOAT16, CudaArray, follows_input, home_of
 from nearkit._execution import Execution, ProfilePath, Progress, execution
 from nearkit._shards import as_source, naming_shards
 

@@ -9,10 +9,9 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearkit import _core
-from nearkit._cuda import follows_input, on_host
 from nearkit._arrays import Array, Data, Integers, Reals
-from nearkit._assigner import cached_labels
-from nearkit._estimator import CenterEstimator, warn_of_fit
+from nearkit._cuda import follows_input, on_host
+from nearkit._estimator import CenterEstimator, cached_labels, warn_of_fit
 from nearkit._execution import ProfilePath
 from nearkit._seeding import RandomState, as_integer
 from nearkit._sparse import SparseRows, dense_blocks

@@ -1,13 +1,94 @@
-"""Kernels that are set up once and then called many times. `Assigner` is with the cache that is made of it."""
+"""Kernels that are set up once and then called many times."""
+
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._cuda import follows_input
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_output, as_weights, check_column_order
+from nearkit._cuda import follows_input
 from nearkit._execution import ProfilePath, prepared_execution
 from nearkit._kernels import AggregateResult, room_for_scan
 from nearkit._neighbors import SearchIndex
+
+
+class Assigner:
+    """Finds each row's nearest center, among centers that are checked and packed once.
+
+    It holds its own copy of them, pickles, and serves one caller at a time.
+
+    Parameters
+    ----------
+    centers : array of shape (k, columns)
+    metric : {"l2", "cosine"}
+    threads : int, default=1
+        Further threads are kept between calls.
+    target, memory, profile
+        See `help(nearkit)`.
+    """
+
+    __module__ = "nearkit"
+
+    def __init__(
+        self,
+        centers: Data,
+        *,
+        metric: Literal["l2", "cosine"] = "l2",
+        threads: int | None = 1,
+        target: str | None = None,
+        memory: int | str | None = None,
+        profile: ProfilePath = None,
+    ) -> None:
+        self._options: dict[str, Any] = {
+            "metric": metric,
+            "threads": threads,
+            "target": target,
+            "memory": memory,
+            "profile": profile,
+        }
+        self._execution = prepared_execution(threads, target, memory, profile)
+        self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **self._execution)
+
+    @follows_input
+    def run(
+        self, data: Data, labels: NDArray[np.int32] | None = None, distances: Reals | None = None
+    ) -> NDArray[np.int32]:
+        """Returns each row's nearest center, and the lowest on a tie.
+
+        Parameters
+        ----------
+        data : array of shape (rows, columns)
+        labels : int32 array of shape (rows,), optional
+            An array to write the labels into.
+        distances : float64 array of shape (rows,), optional
+            An array to write each row's distance into, which is squared under "l2".
+
+        Returns
+        -------
+        int32 array of shape (rows,)
+        """
+        rows = as_array("data", data)
+        labels = as_output("labels", labels, np.int32, rows.shape[:1], rows)
+        if distances is not None:
+            distances = as_output("distances", distances, np.float64, rows.shape[:1], rows, labels)
+        self._core.run(X=rows, labels=labels, distances=distances, **self._execution)
+        return labels
+
+    def set_centers(self, centers: Data) -> None:
+        """Replaces the centers, which may have another shape."""
+        self._core.set_centers(centers=as_array("centers", centers), **self._execution)
+
+    @property
+    def centers(self) -> Reals:
+        """A copy of the centers, in float64."""
+        return self._core.centers()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"centers": self.centers, **self._options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Assigner.__init__(self, **state)
 
 
 class Aggregator:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
-from nearkit._cuda import on_host
 from nearkit._arrays import Array, Data, Integers, Reals, as_array
+from nearkit._cuda import on_host
 from nearkit._execution import ProfilePath, Progress, execution
 
 

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nearkit import _core
-from nearkit._cuda import follows_input
 from nearkit._arrays import Array, Data, Integers, as_weights, widened
+from nearkit._cuda import follows_input
 from nearkit._execution import ProfilePath, Progress, execution
 from nearkit._sparse import Rows, as_rows
 

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from nearkit._cuda import on_host
 from nearkit._arrays import Array, as_array, as_matrix, is_sparse
+from nearkit._cuda import on_host
 from nearkit._parquet import Cursors, ParquetColumn
 from nearkit._vectors import vector_chunks
 

@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from nearkit._cuda import follows_input, on_host
 from nearkit._argmin import MetricName, check_choice
 from nearkit._arrays import Array, Data, Integers, Reals
+from nearkit._cuda import follows_input, on_host
 from nearkit._execution import ProfilePath
 from nearkit._graphs import Algorithm, Neighbors
 
