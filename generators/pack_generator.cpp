@@ -24,7 +24,7 @@ class FrameRows : public KernelGenerator<FrameRows> {
   }
 
   void generate() {
-    const algorithms::Runs runs{extent(rows, 1), extent(origin) / extent(rows)};
+    const Runs runs{extent(rows, 1), extent(origin) / extent(rows)};
     const Expr first = runs.problem_of(row) * extent(rows);
     Func centered("centered");
     centered(col, row) = unit ? f32(strict_float(f64(rows(col, row)) / lengths(row)) * scale - origin(first + col))

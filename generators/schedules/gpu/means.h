@@ -16,7 +16,7 @@ inline void schedule(algorithms::NextCenters& s, bool cosine) {
 /// The totals have a fixed order, so each has one thread. Its loads run ahead of its additions.
 inline void schedule(algorithms::Ledger& s) {
   schedule(s.squares, s.ledger.unroll(col));
-  spread(s.totals, col).gpu_blocks(algorithms::problem);
+  spread(s.totals, col).gpu_blocks(problem);
   s.running.compute_at(s.totals, thread).update().unroll(s.clusters, 16);
 }
 

@@ -9,7 +9,7 @@ namespace nearkit::gpu {
 /// Returns a Func that takes the place of s.dot. A thread holds a quarter of the columns of its rows and of one center,
 /// and its warp makes the whole sums of those. So every lane has to get here.
 inline Func use_tensor_cores(algorithms::ByteProducts& s) {
-  using algorithms::octet, algorithms::problem;
+  using algorithms::octet;
   constexpr int kLaneBytes = 16, kHalfBytes = 32 * kLaneBytes;
   const RDom slab(0, s.in.slabs());
   const Expr first = lane * kLaneBytes;
