@@ -10,7 +10,7 @@
 #include "check/setup.h"
 #include "measure.h"
 #include "nearkit/nearkit.h"
-#include "runtime/stopwatch.h"
+#include "runtime/host/stopwatch.h"
 #include "runtime/text.h"
 #include "sums/cluster_sums.h"
 #include "sums/score.h"

@@ -18,9 +18,9 @@
 #include "measure.h"
 #include "nearkit/io.h"
 #include "nearkit/nearkit.h"
-#include "runtime/environment.h"
+#include "runtime/host/environment.h"
+#include "runtime/host/stopwatch.h"
 #include "runtime/profile.h"
-#include "runtime/stopwatch.h"
 #include "runtime/text.h"
 
 namespace nearkit::bench {

@@ -8,7 +8,7 @@
 #include "nearkit/error.h"
 #include "runtime/compiled_kernel.h"
 #include "runtime/context.h"
-#include "runtime/stopwatch.h"
+#include "runtime/host/stopwatch.h"
 #include "runtime/text.h"
 
 namespace nearkit::detail::table {

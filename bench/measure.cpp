@@ -8,7 +8,7 @@
 #include "nearkit/error.h"
 #include "nearkit/scan.h"
 #include "runtime/context.h"
-#include "runtime/stopwatch.h"
+#include "runtime/host/stopwatch.h"
 
 namespace nearkit::bench {
 namespace {

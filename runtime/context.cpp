@@ -6,10 +6,10 @@
 #include <ctime>
 
 #include "runtime/device/queue.h"
-#include "runtime/environment.h"
 #include "runtime/fault.h"
+#include "runtime/host/environment.h"
+#include "runtime/host/resources.h"
 #include "runtime/profile.h"
-#include "runtime/resources.h"
 #include "runtime/storage.h"
 
 namespace nearkit::detail {

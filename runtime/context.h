@@ -12,11 +12,11 @@
 
 #include "nearkit/execution.h"
 #include "runtime/fault.h"
-#include "runtime/float_modes.h"
+#include "runtime/host/float_modes.h"
+#include "runtime/host/thread_pool.h"
 #include "runtime/recycler.h"
 #include "runtime/storage.h"
 #include "runtime/target.h"
-#include "runtime/thread_pool.h"
 #include "runtime/tuning.h"
 
 namespace nearkit::detail {

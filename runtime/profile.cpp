@@ -6,8 +6,8 @@
 #include <system_error>
 
 #include "nearkit/error.h"
-#include "runtime/cpu_features.h"
 #include "runtime/device/device.h"
+#include "runtime/host/cpu_features.h"
 #include "runtime/text.h"
 
 namespace nearkit {

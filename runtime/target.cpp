@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "nearkit/execution.h"
-#include "runtime/cpu_features.h"
 #include "runtime/device/drivers.h"
-#include "runtime/environment.h"
 #include "runtime/fault.h"
+#include "runtime/host/cpu_features.h"
+#include "runtime/host/environment.h"
 #include "runtime/tuning.h"
 
 namespace nearkit {

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS files/*.cpp kernels/*.cpp data/*.cpp sums/*.cpp tree/*.cpp search/*.cpp
+file(GLOB sources CONFIGURE_DEPENDS files/*.cpp kernels/*.cpp data/*.cpp data/*/*.cpp sums/*.cpp tree/*.cpp search/*.cpp
      search/*/*.cpp jobs/*/*.cpp jobs/*/*/*.cpp c/*.cpp)
 add_library(nearkit STATIC ${sources})
 add_library(nearkit::nearkit ALIAS nearkit)
@@ -8,7 +8,7 @@ target_compile_features(nearkit PUBLIC cxx_std_20)
 target_link_libraries(nearkit PRIVATE nearkit_runtime)
 precompile_standard_headers(nearkit)
 # Their square roots are vectorised only if they need not set errno.
-set_source_files_properties(jobs/neighbors/silhouette.cpp jobs/neighbors/silhouette_sample.cpp
+set_source_files_properties(jobs/silhouette/silhouette.cpp jobs/silhouette/silhouette_sample.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
 # So that a static link can drop what it does not call.
 target_compile_options(nearkit PRIVATE -ffunction-sections -fdata-sections)

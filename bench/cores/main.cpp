@@ -8,8 +8,8 @@
 #include <map>
 
 #include "nearkit/nearkit.h"
-#include "runtime/stopwatch.h"
-#include "runtime/thread_pool.h"
+#include "runtime/host/stopwatch.h"
+#include "runtime/host/thread_pool.h"
 
 namespace {
 

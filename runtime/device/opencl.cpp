@@ -4,9 +4,9 @@
 
 #include "runtime/call_state.h"
 #include "runtime/device/queue.h"
-#include "runtime/driver_library.h"
 #include "runtime/fault.h"
 #include "runtime/halide.h"
+#include "runtime/host/driver_library.h"
 
 namespace nearkit::detail {
 namespace {

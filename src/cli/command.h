@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "cli/report/report.h"
-#include "data/ranks.h"
+#include "data/parts/ranks.h"
 #include "nearkit/error.h"
 #include "nearkit/execution.h"
-#include "runtime/stopwatch.h"
+#include "runtime/host/stopwatch.h"
 
 namespace nearkit::cli {
 

@@ -1,7 +1,7 @@
 // Loading Pango or libgeotiff, with all that they need, takes longer than many a whole job. So they are not linked.
 #pragma once
 
-#include "runtime/driver_library.h"
+#include "runtime/host/driver_library.h"
 
 /// A function of the library, or of one that it needs. Its first use loads them.
 #define NEARKIT_ON_DEMAND(library, function)                                                              \

@@ -1,6 +1,6 @@
 // The kernels of the pipeline of pairs. Rows and centers in the frame have a multiple of kQuadCols columns, and limits
 // and bounds are distances in the frame. With several `problems`, the rows and the centers are a stack, as in
-// src/data/stack.h, and a row meets only its own problem's centers.
+// src/data/parts/stack.h, and a row meets only its own problem's centers.
 #pragma once
 
 #include "kernels/prepare.h"

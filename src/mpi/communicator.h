@@ -3,7 +3,7 @@
 
 #include <mpi.h>
 
-#include "data/ranks.h"
+#include "data/parts/ranks.h"
 
 namespace nearkit::detail {
 

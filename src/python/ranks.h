@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "data/ranks.h"
+#include "data/parts/ranks.h"
 #include "python/call.h"
 
 namespace nearkit::python {

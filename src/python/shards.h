@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "data/stream.h"
+#include "data/parts/stream.h"
 #include "python/call.h"
 
 namespace nearkit::python {

@@ -2,8 +2,8 @@
 // each box drops the centers that can win none of its rows. Where one is left, the rows need not even be read.
 #pragma once
 
+#include "search/host/screen.h"
 #include "search/run_labeler.h"
-#include "search/screen.h"
 
 namespace nearkit::detail {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "data/distances.h"
-#include "search/candidates.h"
 #include "search/frame.h"
+#include "search/host/candidates.h"
 
 namespace nearkit::detail {
 

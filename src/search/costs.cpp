@@ -2,7 +2,7 @@
 
 #include "data/distances.h"
 #include "runtime/tuning.h"
-#include "search/int16_screen.h"
+#include "search/host/int16_screen.h"
 
 namespace nearkit::detail {
 

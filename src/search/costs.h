@@ -2,7 +2,7 @@
 // half and still do its job.
 #pragma once
 
-#include "search/screen.h"
+#include "search/host/screen.h"
 
 namespace nearkit::detail {
 

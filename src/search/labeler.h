@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "search/bounds.h"
+#include "search/host/bounds.h"
 
 namespace nearkit::detail {
 

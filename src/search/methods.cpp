@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "runtime/environment.h"
 #include "runtime/fault.h"
+#include "runtime/host/environment.h"
 
 namespace nearkit::detail {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "search/screen.h"
+#include "search/host/screen.h"
 
 namespace nearkit::detail {
 

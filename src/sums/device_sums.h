@@ -1,7 +1,7 @@
 // The exact sums of the clusters, kept on a device.
 #pragma once
 
-#include "data/device_rows.h"
+#include "data/parts/device_rows.h"
 #include "sums/cluster_sums.h"
 
 namespace nearkit::detail {

@@ -3,7 +3,7 @@
 #include "fixture.h"
 #include "jobs/neighbors/copies.h"
 #include "jobs/neighbors/nearest.h"
-#include "jobs/neighbors/sweep.h"
+#include "jobs/neighbors/sweep/sweep.h"
 #include "jobs/neighbors/top_lists.h"
 #include "search/labeler.h"
 

@@ -1,5 +1,5 @@
 // What a program can learn of an error or a warning without reading its text.
-#include "data/chunks.h"
+#include "data/parts/chunks.h"
 #include "runtime/warning.h"
 #include "scale.h"
 

@@ -4,7 +4,7 @@
 #include "jobs/blocks/assign.h"
 #include "jobs/kmeans/distinct_rows.h"
 #include "jobs/kmeans/kmeans.h"
-#include "jobs/neighbors/index.h"
+#include "jobs/neighbors/index/index.h"
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/top_lists.h"
 #include "search/box_labeler.h"

@@ -9,7 +9,7 @@
 
 #include "fixture.h"
 #include "kernels/screens.h"
-#include "runtime/cpu_features.h"
+#include "runtime/host/cpu_features.h"
 #include "runtime/text.h"
 
 namespace nearkit::test {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "fixture.h"
-#include "search/cascade.h"
+#include "search/host/cascade.h"
 
 namespace nearkit::test {
 namespace {

@@ -1,7 +1,7 @@
 // Radius, a base against itself, and masks, with every method.
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/radius_lists.h"
-#include "jobs/neighbors/trials.h"
+#include "jobs/neighbors/sweep/trials.h"
 #include "jobs/neighbors/within.h"
 #include "scale.h"
 

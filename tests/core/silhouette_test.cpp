@@ -1,4 +1,4 @@
-#include "jobs/neighbors/silhouette.h"
+#include "jobs/silhouette/silhouette.h"
 
 #include <map>
 

@@ -8,7 +8,7 @@
 #include "child.h"
 #include "fixture.h"
 #include "runtime/context.h"
-#include "runtime/resources.h"
+#include "runtime/host/resources.h"
 
 namespace nearkit::test {
 namespace {

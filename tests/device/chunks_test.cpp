@@ -1,5 +1,5 @@
 // Data that does not fit on the device at once.
-#include "data/chunks.h"
+#include "data/parts/chunks.h"
 
 #include <cmath>
 #include <cstring>

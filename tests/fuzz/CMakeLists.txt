@@ -13,7 +13,7 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 file(GLOB sources CONFIGURE_DEPENDS ${root}/src/files/*.cpp ${root}/src/io/*.cpp ${root}/src/io/table/*.cpp
      ${root}/src/io/image/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(png_writer|geotiff)\\.cpp$")
-list(APPEND sources ${root}/src/jobs/kmeans/checkpoint.cpp ${root}/src/jobs/neighbors/index_file.cpp
+list(APPEND sources ${root}/src/jobs/kmeans/checkpoint.cpp ${root}/src/jobs/neighbors/index/index_file.cpp
      ${root}/runtime/profile.cpp)
 add_library(readers OBJECT targets.cpp ${sources})
 target_include_directories(readers PUBLIC ${root} ${root}/src ${root}/include ${NEARKIT_BUILD}/generated)

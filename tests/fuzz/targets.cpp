@@ -20,10 +20,10 @@
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/source.h"
-#include "jobs/neighbors/index.h"
+#include "jobs/neighbors/index/index.h"
 #include "nearkit/error.h"
 #include "nearkit/kmeans.h"
-#include "runtime/cpu_features.h"
+#include "runtime/host/cpu_features.h"
 
 namespace nearkit::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "io/table/text.h"
-#include "runtime/environment.h"
+#include "runtime/host/environment.h"
 #include "runtime/target.h"
 
 namespace nearkit::cli {

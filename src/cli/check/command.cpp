@@ -5,7 +5,7 @@
 #include "check/table_row.h"
 #include "cli/arguments/values.h"
 #include "runtime/context.h"
-#include "runtime/environment.h"
+#include "runtime/host/environment.h"
 
 namespace nearkit::cli {
 namespace {

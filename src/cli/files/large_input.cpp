@@ -1,9 +1,9 @@
 #include "cli/files/large_input.h"
 
 #include "data/memory.h"
+#include "data/parts/stream.h"
 #include "data/rows.h"
-#include "data/stream.h"
-#include "runtime/resources.h"
+#include "runtime/host/resources.h"
 
 namespace nearkit::cli {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cli/files/files.h"
-#include "data/ranks.h"
+#include "data/parts/ranks.h"
 #include "runtime/storage.h"
 
 namespace nearkit::cli {

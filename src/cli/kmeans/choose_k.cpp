@@ -1,7 +1,7 @@
 #include "cli/kmeans/choose_k.h"
 
 #include "jobs/kmeans/kmeans.h"
-#include "jobs/neighbors/silhouette.h"
+#include "jobs/silhouette/silhouette.h"
 
 namespace nearkit::cli {
 namespace {

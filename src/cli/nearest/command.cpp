@@ -2,7 +2,7 @@
 
 #include "cli/files/large_input.h"
 #include "files/naming.h"
-#include "jobs/neighbors/index.h"
+#include "jobs/neighbors/index/index.h"
 
 namespace nearkit::cli {
 namespace {

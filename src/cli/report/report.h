@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "nearkit/execution.h"
-#include "runtime/stopwatch.h"
+#include "runtime/host/stopwatch.h"
 #include "runtime/text.h"
 
 namespace nearkit::cli {

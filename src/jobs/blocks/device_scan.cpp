@@ -1,6 +1,6 @@
 // The scan on a device, a wave of values at a time. The host adds up the totals of the blocks.
 #include "data/convert.h"
-#include "data/device_views.h"
+#include "data/parts/device_views.h"
 #include "jobs/blocks/scan.h"
 
 namespace nearkit::detail {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "jobs/interpolate/sphere.h"
-#include "jobs/neighbors/index.h"
+#include "jobs/neighbors/index/index.h"
 #include "nearkit/interpolate.h"
 #include "runtime/storage.h"
 #include "tree/point_tree.h"

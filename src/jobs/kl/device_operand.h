@@ -1,7 +1,7 @@
 // An operand's rows on a device.
 #pragma once
 
-#include "data/device_views.h"
+#include "data/parts/device_views.h"
 #include "jobs/kl/operand.h"
 
 namespace nearkit::detail {

@@ -5,7 +5,7 @@
 
 #include "data/checks.h"
 #include "data/convert.h"
-#include "data/device_views.h"
+#include "data/parts/device_views.h"
 #include "runtime/fault.h"
 
 namespace nearkit::detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/memory.h"
-#include "data/shard.h"
+#include "data/parts/shard.h"
 #include "nearkit/kmeans.h"
 
 namespace nearkit::detail {

@@ -11,9 +11,9 @@
 #include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/optimal.h"
 #include "jobs/kmeans/options.h"
-#include "runtime/environment.h"
 #include "runtime/fault.h"
-#include "runtime/resources.h"
+#include "runtime/host/environment.h"
+#include "runtime/host/resources.h"
 #include "runtime/warning.h"
 
 namespace nearkit {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/memory.h"
-#include "data/shard.h"
+#include "data/parts/shard.h"
 #include "jobs/kmeans/lloyd.h"
 #include "nearkit/kmeans.h"
 #include "search/methods.h"

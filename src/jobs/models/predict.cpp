@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "data/checks.h"
-#include "data/chunk_runner.h"
 #include "data/memory.h"
+#include "data/parts/chunk_runner.h"
 #include "jobs/blocks/assign.h"
 #include "jobs/models/model_checks.h"
 #include "jobs/models/standardized.h"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "jobs/neighbors/mask.h"
-#include "search/encoder.h"
+#include "search/host/encoder.h"
 #include "search/methods.h"
 
 namespace nearkit::detail {

@@ -2,13 +2,13 @@
 #include <numeric>
 
 #include "data/checks.h"
-#include "data/chunk_runner.h"
 #include "data/convert.h"
 #include "data/memory.h"
+#include "data/parts/chunk_runner.h"
 #include "jobs/kmeans/many_fits.h"
 #include "jobs/neighbors/row_groups.h"
 #include "jobs/neighbors/within.h"
-#include "runtime/resources.h"
+#include "runtime/host/resources.h"
 
 namespace nearkit {
 namespace detail {

@@ -5,9 +5,9 @@
 
 #include "data/checks.h"
 #include "data/dataset.h"
-#include "data/device_views.h"
 #include "data/distances.h"
 #include "data/memory.h"
+#include "data/parts/device_views.h"
 #include "jobs/neighbors/bindings.h"
 #include "kernels/panels.h"
 #include "nearkit/nearest.h"

@@ -3,7 +3,7 @@
 #include "data/convert.h"
 #include "data/memory.h"
 #include "data/random.h"
-#include "jobs/neighbors/index.h"
+#include "jobs/neighbors/index/index.h"
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/top_lists.h"
 

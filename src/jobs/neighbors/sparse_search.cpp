@@ -4,9 +4,9 @@
 #include "data/memory.h"
 #include "data/sparse_rows.h"
 #include "jobs/neighbors/nearest.h"
-#include "jobs/neighbors/sweep.h"
+#include "jobs/neighbors/sweep/sweep.h"
 #include "jobs/neighbors/within.h"
-#include "search/sparse_screen.h"
+#include "search/host/sparse_screen.h"
 
 namespace nearkit::detail {
 namespace {

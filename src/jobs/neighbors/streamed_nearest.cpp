@@ -1,6 +1,6 @@
 // Each chunk of the base is searched by itself, and its neighbours are merged with those of the chunks before.
-#include "data/chunk_runner.h"
 #include "data/memory.h"
+#include "data/parts/chunk_runner.h"
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/top_lists.h"
 

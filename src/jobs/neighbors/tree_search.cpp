@@ -2,8 +2,8 @@
 
 #include "data/convert.h"
 #include "data/memory.h"
+#include "jobs/neighbors/sweep/trials.h"
 #include "jobs/neighbors/top_lists.h"
-#include "jobs/neighbors/trials.h"
 #include "runtime/tuning.h"
 #include "search/costs.h"
 #include "tree/point_tree.h"

@@ -6,7 +6,7 @@
 #include "data/memory.h"
 #include "data/random.h"
 #include "jobs/neighbors/radius_lists.h"
-#include "runtime/resources.h"
+#include "runtime/host/resources.h"
 
 namespace nearkit {
 namespace detail {

@@ -1,7 +1,7 @@
 #include "jobs/prepared/on_gpu.h"
 
 #include "data/convert.h"
-#include "data/device_views.h"
+#include "data/parts/device_views.h"
 #include "jobs/blocks/assign.h"
 #include "jobs/blocks/scan.h"
 #include "kernels/sums.h"

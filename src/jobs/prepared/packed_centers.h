@@ -2,9 +2,9 @@
 #pragma once
 
 #include "data/distances.h"
-#include "jobs/neighbors/query_block.h"
+#include "jobs/neighbors/sweep/query_block.h"
 #include "kernels/argmin.h"
-#include "search/screen.h"
+#include "search/host/screen.h"
 
 namespace nearkit::detail {
 

@@ -1,6 +1,6 @@
-#include "jobs/neighbors/index.h"
+#include "jobs/neighbors/index/index.h"
 #include "jobs/neighbors/nearest.h"
-#include "jobs/neighbors/sweep.h"
+#include "jobs/neighbors/sweep/sweep.h"
 #include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/tree_search.h"
 #include "jobs/prepared/workspace.h"

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "data/stream.h"
+#include "data/parts/stream.h"
 #include "nearkit/prepared.h"
 #include "runtime/context.h"
 

@@ -4,8 +4,8 @@
 
 #include "data/distances.h"
 #include "jobs/tune/tune.h"
-#include "runtime/stopwatch.h"
-#include "search/cascade.h"
+#include "runtime/host/stopwatch.h"
+#include "search/host/cascade.h"
 
 namespace nearkit::detail {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "data/checks.h"
 #include "jobs/tune/race.h"
+#include "runtime/host/stopwatch.h"
 #include "runtime/profile.h"
-#include "runtime/stopwatch.h"
 
 namespace nearkit {
 namespace detail {

@@ -10,7 +10,7 @@
 #include "nearkit/kmeans.h"
 #include "nearkit/nearest.h"
 #include "runtime/fault.h"
-#include "runtime/stopwatch.h"
+#include "runtime/host/stopwatch.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,7 +1,7 @@
 // The frame on a device, and centers in the forms that the marking kernels read.
 #pragma once
 
-#include "data/chunks.h"
+#include "data/parts/chunks.h"
 #include "kernels/pairs.h"
 #include "search/frame.h"
 

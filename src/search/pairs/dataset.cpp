@@ -1,7 +1,7 @@
 #include "search/pairs/dataset.h"
 
 #include "data/distances.h"
-#include "data/stream.h"
+#include "data/parts/stream.h"
 #include "kernels/panels.h"
 
 namespace nearkit::detail {

@@ -2,7 +2,7 @@
 // a window of it.
 #pragma once
 
-#include "data/chunks.h"
+#include "data/parts/chunks.h"
 
 namespace nearkit::detail {
 

@@ -1,7 +1,7 @@
 // The steps of the pipeline that work in the frame: pack, limit, mark and refine. They rule out pairs, and decide none.
 #pragma once
 
-#include "data/device_rows.h"
+#include "data/parts/device_rows.h"
 #include "search/methods.h"
 #include "search/pairs/centers.h"
 #include "search/pairs/list.h"

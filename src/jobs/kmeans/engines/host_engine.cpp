@@ -3,7 +3,7 @@
 #include "jobs/kmeans/engines/host_partition.h"
 #include "jobs/kmeans/engines/sorted_engine.h"
 #include "runtime/tuning.h"
-#include "search/int16_screen.h"
+#include "search/host/int16_screen.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,5 +1,5 @@
 // The partitions of all the ranks as one.
-#include "data/shard.h"
+#include "data/parts/shard.h"
 #include "jobs/kmeans/engines/engine.h"
 #include "jobs/kmeans/engines/host_partition.h"
 

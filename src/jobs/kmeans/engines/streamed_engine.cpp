@@ -1,5 +1,5 @@
 // A fit on rows that pass by in chunks. Only their labels stay.
-#include "data/shard.h"
+#include "data/parts/shard.h"
 #include "jobs/kmeans/engines/engine.h"
 #include "jobs/kmeans/engines/host_partition.h"
 

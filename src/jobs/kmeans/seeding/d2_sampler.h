@@ -9,7 +9,7 @@
 #include <functional>
 
 #include "data/dataset.h"
-#include "data/ranks.h"
+#include "data/parts/ranks.h"
 #include "sums/block_scan.h"
 
 namespace nearkit::detail {

@@ -6,7 +6,7 @@
 #include "data/distances.h"
 #include "jobs/kmeans/seeding/seed_rounds.h"
 #include "runtime/tuning.h"
-#include "search/candidates.h"
+#include "search/host/candidates.h"
 
 namespace nearkit::detail {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <memory>
 
-#include "data/shard.h"
+#include "data/parts/shard.h"
 #include "jobs/kmeans/seeding/d2_sampler.h"
-#include "search/cascade.h"
+#include "search/host/cascade.h"
 
 namespace nearkit::detail {
 

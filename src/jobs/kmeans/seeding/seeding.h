@@ -1,8 +1,8 @@
 // Starting centers. Where the data has fewer than k distinct rows with weight, the rest repeat the first.
 #pragma once
 
+#include "data/parts/shard.h"
 #include "data/random.h"
-#include "data/shard.h"
 #include "jobs/kmeans/seeding/seed_rounds.h"
 
 namespace nearkit::detail {

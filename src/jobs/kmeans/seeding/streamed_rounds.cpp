@@ -5,7 +5,7 @@
 #include "data/distances.h"
 #include "jobs/kmeans/seeding/gain_lists.h"
 #include "jobs/kmeans/seeding/seed_rounds.h"
-#include "search/candidates.h"
+#include "search/host/candidates.h"
 
 namespace nearkit::detail {
 namespace {

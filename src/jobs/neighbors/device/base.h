@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "data/device_views.h"
+#include "data/parts/device_views.h"
 #include "jobs/neighbors/base.h"
 #include "search/pairs/centers.h"
 

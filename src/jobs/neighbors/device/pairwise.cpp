@@ -1,7 +1,7 @@
 #include "jobs/neighbors/device/pairwise.h"
 
-#include "data/device_views.h"
 #include "data/distances.h"
+#include "data/parts/device_views.h"
 
 namespace nearkit::detail {
 namespace {

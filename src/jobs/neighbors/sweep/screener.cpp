@@ -1,0 +1,120 @@
+#include "jobs/neighbors/sweep/screener.h"
+
+namespace nearkit::detail {
+namespace {
+
+/// The first run of a task, in rows. The limits are loose at first, so runs start short and then double.
+constexpr int64_t kFirstRun = 256;
+
+}  // namespace
+
+SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists,
+                         std::optional<Symmetry> symmetry)
+    : context_(context),
+      packed_(packed),
+      lists_(lists),
+      symmetry_(symmetry),
+      columns_(symmetry ? symmetry->columns : nullptr),
+      tile_(context.target(), packed.type()) {}
+
+int64_t SweepWorker::run(const Block& block, RowRange part) {
+  start(block);
+  const Target target = context_.target();
+  const Panels::Layout layout = packed_.panels().layout();
+  const auto step = static_cast<int>(
+      round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::kMostQueries)), tile_.tile_rows()));
+  int64_t longest = ScoreTile::most_pairs(target) / step;
+  if (step < block.size) {
+    longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(lists_.base())));
+  }
+  for (int64_t done = 0; done < part.count && !lists_.stopped();) {
+    const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
+    const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
+    const kernels::PanelRun panels = packed_.panels().run(rows.begin, rows.count);
+    for (int first = 0; first < block.size; first += step) {
+      if (symmetry_ && block.begin + first >= packed_.range().begin + rows.begin + rows.count) break;
+      tile_.compute(queries_.listed(first, std::min(step, block.size - first)), panels);
+      collect(first, panels, rows);
+      if (columns_ != nullptr) collect_columns(first, panels, rows);
+    }
+    done += rows.count;
+    context_.poll();
+  }
+  for (int i = 0; i < block.size; ++i) confirm(i);
+  return confirmed_;
+}
+
+void SweepWorker::start(const Block& block) {
+  first_query_ = block.begin;
+  confirmed_ = 0;
+  queries_.load(context_.target(), lists_.base(), packed_, lists_.queries(), block);
+  shortlists_.resize(block.size);
+  for (int i = 0; i < block.size; ++i) {
+    const Tolerance& tolerance = queries_.tolerance(i);
+    double known = tolerance.score_of(lists_.last_key(block.begin + i));
+    if (columns_ != nullptr) {
+      known = std::min(known, columns_->known(block.begin + i) + tolerance.offset);
+      offsets_.reserve(block.size)[i] = queries_.norm(i) * (1 - lists_.base().frame.slack());
+    }
+    shortlists_[i].reset(lists_.k(), Shortlist::usual_capacity(lists_.k()), tolerance, known);
+  }
+}
+
+void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
+  const int size = packed_.panels().layout().panel;
+  const auto take_lane = [&](const ScoreTile::Lane& lane) {
+    const int query = first + lane.query;
+    Shortlist& list = shortlists_[query];
+    const float* score = lane.scores;
+    for (int64_t at = rows.begin + lane.lane; at < rows.begin + rows.count; at += size, score += lane.stride) {
+      if (*score > list.limit()) continue;
+      const int32_t position = packed_.position(at);
+      const int64_t row = packed_.range().begin + position;
+      if ((symmetry_ && row < first_query_ + query) || !lists_.input().admits(first_query_ + query, row)) continue;
+      list.add(position, *score, queries_.worst_case(query, at, *score, panels));
+      if (list.crowded()) confirm(query);
+    }
+  };
+  tile_.for_lanes([&](int query) { return shortlists_[first + query].limit(); }, take_lane);
+}
+
+void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, RowRange rows) {
+  const Array scores = tile_.scores();
+  const float* offsets = &offsets_[first];
+  const std::span minima(minima_.reserve(scores.cols()), scores.cols());
+  Kernel<kernels::ColumnMinima>(context_.target(),
+                                ElementType::float32)({scores, Array::vector(offsets, scores.rows()), minima});
+
+  std::array<ColumnShortlists::Candidate, ScoreTile::kMostQueries + kRowPadding> candidates;
+  for (int64_t col = 0; col < rows.count; ++col) {
+    const int64_t row = packed_.range().begin + rows.begin + col;
+    const float limit = columns_->limit(row);
+    if (minima[col] > limit) continue;
+    size_t count = 0;
+    const float* score = static_cast<const float*>(scores.data) + col;
+    const int64_t earlier = std::min(scores.rows(), row - first_query_ - first);
+    for (int i = 0; i < earlier; ++i, score += scores.cols()) {
+      if (*score + offsets[i] > limit) continue;
+      const int query = first + i;
+      if (!lists_.input().mask.allows(first_query_ + query)) continue;
+      candidates[count++] = {
+          static_cast<int32_t>(first_query_ + query), *score + offsets[i],
+          queries_.worst_case(query, rows.begin + col, *score, panels) + queries_.tolerance(query).shift};
+    }
+    if (count > 0) columns_->add(row, {candidates.data(), count}, scratch_);
+  }
+}
+
+void SweepWorker::confirm(int query) {
+  shortlists_[query].take(scratch_.positions);
+  confirmed_ += std::ssize(scratch_.positions);
+  const int64_t asker = first_query_ + query, begin = packed_.range().begin;
+  lists_.drop_settled(asker, begin, scratch_.positions);
+  lists_.prefetch(begin, scratch_.positions);
+  const std::span<const Neighbor> found = lists_.measure(asker, begin, scratch_.positions, scratch_.lists);
+  lists_.add(asker, found);
+  if (!symmetry_ || columns_ != nullptr) return;
+  for (const Neighbor& neighbor : found) lists_.add(neighbor.index, std::array{Neighbor{neighbor.key, asker}});
+}
+
+}  // namespace nearkit::detail
