@@ -80,6 +80,14 @@ TEST_P(DeviceArrays, KMeansInEveryTypeAndLayout) {
   });
 }
 
+TEST_P(DeviceArrays, AFitBringsNoRowBack) {
+  const Table table = make_table(1, Pattern::blobs, 3000, 40);
+  const MatrixView rows = on_device(table);
+  const int64_t before = usage().downloaded;
+  kmeans(rows, 5, {.tol = 1e-4, .execution = execution()});
+  EXPECT_LT(usage().downloaded - before, 8 * std::ssize(table.values) / 20);
+}
+
 TEST_P(DeviceArrays, ABatchOfLargeProblemsStaysThere) {
   std::vector<Stored> stored;
   std::vector<KMeansProblem> here, there;

@@ -20,8 +20,9 @@ namespace nearkit {
 namespace detail {
 namespace {
 
-/// The mean over the columns of the points' variance. For `tol`, weights play no part, as in scikit-learn.
-double mean_variance(Shard& shard, bool weighted = false) {
+/// The mean over the columns of the points' variance. For `tol`, weights play no part, as in scikit-learn. A
+/// device that has the rows makes the two passes.
+double mean_variance(Shard& shard, DeviceEngine* device, bool weighted = false) {
   Context& context = shard.context();
   const SumOverRanks sum = shard.ranks().summer();
   const auto as_points = [&](const Dataset& rows) {
@@ -32,10 +33,11 @@ double mean_variance(Shard& shard, bool weighted = false) {
   Dataset points = as_points(shard.dataset());
   Storage<int32_t> labels;
   ClusterSums sums(context, summands_of(points), 1);
-  shard.for_each([&](const Dataset& chunk, int64_t) {
+  const auto add_up = [&](const Dataset& chunk, int64_t) {
     points = as_points(chunk);
     sums.update(labels.reserve(chunk.rows(), 0), nullptr);
-  });
+  };
+  device != nullptr ? device->add_up(points, sums) : shard.for_each(add_up);
   sums.combine(sums, sum);
 
   Matrix<double> mean{1, points.cols(), std::vector<double>(points.cols())};
@@ -44,24 +46,25 @@ double mean_variance(Shard& shard, bool weighted = false) {
   sums.read(ClusterSums::Read::means, zeros(1), &count, mean.values.data(), scratch);
   count = std::ldexp(count, points.weights.exponent());
   ExactSum squares;
-  shard.for_each([&](const Dataset& chunk, int64_t) {
+  const auto measure = [&](const Dataset& chunk, int64_t) {
     squares.merge(sum_of_distances(context, as_points(chunk), mean, labels.data()));
-  });
+  };
+  device != nullptr ? squares.merge(device->sum_distances(points, mean)) : shard.for_each(measure);
   return unscale_inertia(points, squares.combined(sum).value(points)) / count / static_cast<double>(points.cols());
 }
 
-StoppingRule stopping_rule(Shard& shard, const KMeansOptions& options, double variance_share = 1) {
+StoppingRule stopping_rule(Shard& shard, const KMeansOptions& options, DeviceEngine* device = nullptr, double variance_share = 1) {
   StoppingRule rule{options.max_iter, options.min_improvement};
-  if (options.tol > 0) rule.squared_movement = options.tol * variance_share * mean_variance(shard);
+  if (options.tol > 0) rule.squared_movement = options.tol * variance_share * mean_variance(shard, device);
   return rule;
 }
 
 /// Rows of little or no weight can dominate the variance that scales tol, and so stop a fit that has hardly begun. Such
 /// a fit is made again by this rule. The rows are read only where the limit is large beside the clusters' own spread.
-std::optional<StoppingRule> weighted_rule(Shard& shard, StoppingRule rule, double tol, const KMeansResult& fit) {
+std::optional<StoppingRule> weighted_rule(Shard& shard, DeviceEngine* device, StoppingRule rule, double tol, const KMeansResult& fit) {
   const double limit = rule.squared_movement.value_or(0);
   if (!fit.converged || limit <= fit.scores.back() / static_cast<double>(fit.centers.cols) / 100) return std::nullopt;
-  rule.squared_movement = tol * mean_variance(shard, true);
+  rule.squared_movement = tol * mean_variance(shard, device, true);
   return limit > 10 * *rule.squared_movement ? std::optional(rule) : std::nullopt;
 }
 
@@ -115,9 +118,11 @@ std::map<int64_t, Matrix<double>> early_starts(Shard& shard, int64_t k, const KM
   return starts;
 }
 
-/// `engine` is null, unless one has checked the rows.
+/// `checker` is null, unless a device has checked the rows.
 KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansOptions& options, const Methods& methods,
-                 std::unique_ptr<Engine> engine, double variance_share = 1) {
+                 std::unique_ptr<DeviceEngine> checker, double variance_share = 1) {
+  DeviceEngine* const device = checker.get();
+  std::unique_ptr<Engine> engine = std::move(checker);
   Context& context = shard.context();
   Dataset& dataset = shard.dataset();
   const std::optional<Matrix<double>> given = given_centers(context, options.initial_centers, k, dataset);
@@ -130,7 +135,7 @@ KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansO
   memory.claim(shard);
   Checkpoints checkpoints(shard, k, options);
 
-  const StoppingRule rule = stopping_rule(shard, options, variance_share);
+  const StoppingRule rule = stopping_rule(shard, options, device, variance_share);
   FitState saved = checkpoints.take_saved();
   std::map<int64_t, Matrix<double>> early = early_starts(shard, k, options, saved);
   if (!engine) engine = make_engine(shard, memory, k, options, methods);
@@ -140,7 +145,7 @@ KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansO
     };
     if (options.tol == 0 || !dataset.weights.given()) return run(std::move(state), rule);
     KMeansResult result = run(state, rule);
-    const std::optional<StoppingRule> stricter = weighted_rule(shard, rule, options.tol, result);
+    const std::optional<StoppingRule> stricter = weighted_rule(shard, device, rule, options.tol, result);
     if (!stricter) return result;
     result = {};
     return run(std::move(state), *stricter);

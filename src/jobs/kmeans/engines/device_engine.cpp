@@ -61,6 +61,31 @@ DeviceDataset& DeviceEngine::data() {
   return *data_;
 }
 
+void DeviceEngine::add_up(const Dataset& points, ClusterSums& sums) {
+  DeviceDataset& on = data();
+  const Summands summands = summands_of(points);
+  DeviceSums own(on.chunks, {&summands, 1}, 1);
+  const DeviceArray labels = on.chunks.scratch(ElementType::int32);
+  on.chunks.fill(labels.all(), 0);
+  on.chunks.for_each(
+      [&](const Block& chunk) { own.add(on.rows.points(chunk), on.weights.load(chunk), labels.first(chunk.size)); });
+  own.download(sums);
+}
+
+ExactSum DeviceEngine::sum_distances(const Dataset& points, const Matrix<double>& mean) {
+  DeviceDataset& on = data();
+  const DeviceArray center(on.chunks.queue(), mean.values), labels = on.chunks.scratch(ElementType::int32),
+                                                            distances = on.chunks.scratch(ElementType::float64);
+  on.chunks.fill(labels.all(), 0);
+  ExactSum sum;
+  on.chunks.for_each([&](const Block& chunk) {
+    const Array own = distances.first(chunk.size);
+    on.measure(chunk, center.matrix(1, mean.cols), Metric::l2, labels.first(chunk.size), own);
+    sum.add(on.chunks.target(), points, own, on.chunks.ones(chunk), on.weights.load(chunk));
+  });
+  return sum;
+}
+
 Matrix<double> DeviceEngine::seeds(Shard& shard, const SeedingOptions& options, SeedingState from) {
   seeds_ = {};
   seeds_ = seeds_on_device(shard, data(), options, std::move(from));

@@ -3,6 +3,7 @@
 
 #include "jobs/kmeans/engines/engine.h"
 #include "search/pairs/dataset.h"
+#include "sums/cluster_sums.h"
 
 namespace nearkit::detail {
 
@@ -14,6 +15,10 @@ class DeviceEngine final : public Engine {
 
   /// Checks the rows as they go up. Throws as make_dataset does, or returns their range.
   Range check(int64_t first_row) { return data_->check(first_row); }
+
+  /// For the variance. `points` is points_of() the dataset, with its weights or none, and the sums are of one cluster.
+  void add_up(const Dataset& points, ClusterSums& sums);
+  ExactSum sum_distances(const Dataset& points, const Matrix<double>& mean);
 
   /// On a single rank the result has no values. They stay on the device, for the iterations from that result.
   Matrix<double> seeds(Shard& shard, const SeedingOptions& options, SeedingState from) override;
