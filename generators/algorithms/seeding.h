@@ -36,7 +36,10 @@ inline TileSavings tile_savings(const TiledRows& in, const ImageParam& point, co
   };
   Expr distance = square(0);
   for (int j = 1; j < in.most_cols; ++j) distance = select(j < cols, strict_float(distance + square(j)), distance);
-  s.nearer(lane, block) = select(f64(lane) < f64(in.tiles(1, block)), min(in.closest(own), distance), in.closest(own));
+  // This is at most 0 for the tile's own rows, and no distance is above it for the others. A select would cost more.
+  const Expr barrier =
+      strict_float((f64(lane + 1) - f64(in.tiles(1, block))) * Expr(std::numeric_limits<double>::max()));
+  s.nearer(lane, block) = strict_float(min(in.closest(own), max(distance, barrier)));
 
   const Expr i = first(s.rows.y, rows) + s.rows.x;
   const Expr weight =

@@ -20,6 +20,7 @@ class TileSavings : public KernelGenerator<TileSavings> {
     stages_ = algorithms::tile_savings(inputs(), point, scale);
     nearer = stages_.nearer;
     saved = stages_.saved;
+    rows.dim(0).set_stride(Expr());
   }
 
   void schedule() { cpu::schedule(stages_, inputs(), get_target()); }

@@ -50,8 +50,8 @@ struct ProductMatrix {
   Out<double, 2> distances;
 };
 
-/// For dense rows of up to kMostBoxCols columns. Whole tiles are read from the first three arrays, but what lies behind
-/// a tile's own rows is only passed on to `nearer`.
+/// For rows of up to kMostBoxCols columns, dense or column by column. Whole tiles are read from the first three arrays,
+/// but what lies behind a tile's own rows is only passed on to `nearer`.
 struct TileSavings {
   static constexpr auto& kRows = table::tile_savings;
   In<RowType, 2> rows;

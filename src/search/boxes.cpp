@@ -22,7 +22,7 @@ constexpr int64_t kSamplesPerLeaf = 4;
 constexpr int64_t kMostLeafCenters = 16;
 
 /// By the number of columns, the cycles that sorting a row takes, and those that a pass then spends on it.
-constexpr std::array<double, kMostBoxCols> kSorting{20, 45, 60, 60}, kPassInBoxes{0.5, 3, 8, 14};
+constexpr std::array<double, kMostBoxCols> kSorting{20, 60, 60, 60}, kPassInBoxes{0.5, 3, 8, 14};
 
 template <class T, int kCols>
 using Row = std::array<T, kCols>;

@@ -9,9 +9,12 @@ namespace nearkit::cpu {
 inline void schedule(algorithms::TileSavings& s, const algorithms::TiledRows& in, const Target& target) {
   const int lanes = vector_lanes(target, Float(64));
   s.nearer.bound(lane, 0, in.tile_rows).vectorize(lane, 2 * lanes).unroll(lane);
-  // A known width turns the strided loads into shuffles.
-  for (int cols = 1; cols <= in.most_cols; ++cols)
-    s.nearer.specialize(extent(in.rows) == cols && in.rows.dim(1).stride() == cols);
+  // A known width turns the strided loads into shuffles, and rows that lie column by column need none.
+  for (int cols = 1; cols <= in.most_cols; ++cols) {
+    s.nearer.specialize(extent(in.rows) == cols && in.rows.dim(1).stride() == 1);
+    if (cols > 1)
+      s.nearer.specialize(extent(in.rows) == cols && in.rows.dim(1).stride() == cols && in.rows.dim(0).stride() == 1);
+  }
   s.nearer.specialize_fail("the rows are not dense, or have too many columns");
 
   const RVar vectors("vectors"), inner("inner");

@@ -67,21 +67,8 @@ inline void schedule(algorithms::Score& s, const Target& target) {
 
 inline void schedule(algorithms::Quotients& s, Func out, const Target& target) {
   const int lanes = vector_lanes(target, Float(64));
-  // A single column would leave the other lanes idle, so its clusters take them.
-  const OutputImageParam first = out.output_buffers()[0];
-  const Expr one_column = extent(first) == 1 && extent(first, 1) >= lanes;
-  out.specialize(one_column)
-      .split(row, tile, row, lanes, TailStrategy::ShiftInwards)
-      .reorder(row, tile, col)
-      .vectorize(row);
   out.split(col, tile, col, lanes, TailStrategy::GuardWithIf).vectorize(col);
-  s.sum.total.compute_at(out, tile);
-  s.sum.total.specialize(one_column).vectorize(row, lanes, TailStrategy::GuardWithIf);
-  s.sum.total.update()
-      .specialize(one_column)
-      .reorder(row, s.sum.limbs, col)
-      .vectorize(row, lanes, TailStrategy::GuardWithIf);
-  s.sum.total.vectorize(col, lanes, TailStrategy::GuardWithIf);
+  s.sum.total.compute_at(out, tile).vectorize(col, lanes, TailStrategy::GuardWithIf);
   s.sum.total.update().reorder(col, s.sum.limbs).vectorize(col, lanes, TailStrategy::GuardWithIf);
 }
 

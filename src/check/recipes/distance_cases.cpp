@@ -172,7 +172,14 @@ Case savings_case(Setup& s) {
     });
     tally.same_integer(saved.at<int64_t>(), sum, "saved");
   };
-  return {s.call(rows, closest, weights, tiles, point, scale).into(nearer, saved), traffic({rows, closest, nearer}),
+  const Tensor columns = s.matrix(s.type, stored, cols).fill([&](int64_t row, int64_t col) { return rows(col, row); });
+  detail::Array by_column = columns;
+  std::swap(by_column.dims[0], by_column.dims[1]);
+  return {[=, kernel = s.kernel, held = columns, transposed = s.shape.rows % 2 == 1] {
+            kernel(transposed ? by_column : detail::Array(rows), closest, weights, tiles, point, scale, nearer, saved);
+          },
+          {nearer, saved},
+          traffic({rows, closest, nearer}),
           compare};
 }
 

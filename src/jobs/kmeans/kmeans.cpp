@@ -53,7 +53,8 @@ double mean_variance(Shard& shard, DeviceEngine* device, bool weighted = false) 
   return unscale_inertia(points, squares.combined(sum).value(points)) / count / static_cast<double>(points.cols());
 }
 
-StoppingRule stopping_rule(Shard& shard, const KMeansOptions& options, DeviceEngine* device = nullptr, double variance_share = 1) {
+StoppingRule stopping_rule(Shard& shard, const KMeansOptions& options, DeviceEngine* device = nullptr,
+                           double variance_share = 1) {
   StoppingRule rule{options.max_iter, options.min_improvement};
   if (options.tol > 0) rule.squared_movement = options.tol * variance_share * mean_variance(shard, device);
   return rule;
@@ -61,7 +62,8 @@ StoppingRule stopping_rule(Shard& shard, const KMeansOptions& options, DeviceEng
 
 /// Rows of little or no weight can dominate the variance that scales tol, and so stop a fit that has hardly begun. Such
 /// a fit is made again by this rule. The rows are read only where the limit is large beside the clusters' own spread.
-std::optional<StoppingRule> weighted_rule(Shard& shard, DeviceEngine* device, StoppingRule rule, double tol, const KMeansResult& fit) {
+std::optional<StoppingRule> weighted_rule(Shard& shard, DeviceEngine* device, StoppingRule rule, double tol,
+                                          const KMeansResult& fit) {
   const double limit = rule.squared_movement.value_or(0);
   if (!fit.converged || limit <= fit.scores.back() / static_cast<double>(fit.centers.cols) / 100) return std::nullopt;
   rule.squared_movement = tol * mean_variance(shard, device, true);

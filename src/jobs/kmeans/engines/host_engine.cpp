@@ -8,8 +8,11 @@
 namespace nearkit::detail {
 namespace {
 
-/// Whatever the limit, a fit often ends after 20 iterations. Seeding costs about two passes for each candidate.
-int likely_passes(int iterations, int candidates) { return std::min(iterations, 20) + 1 + 2 * candidates; }
+/// Up to this many seeds, measuring all rows of few columns beats screening them.
+constexpr int64_t kMostUnscreenedSeeds = 24;
+
+/// Whatever the limit, a fit often ends after this many.
+constexpr int kLikelyIterations = 20;
 
 /// Rows that have to be converted are converted once, if that leaves room for the screen's copy of them.
 Dataset readable(Context& context, const Dataset& dataset, int64_t k, bool wanted, Storage<std::byte>& room) {
@@ -33,14 +36,16 @@ class HostEngine final : public PassEngine {
         distinct_(methods.collapse.value_or(iterations > 0)
                       ? DistinctRows::find(context, dataset_, k, methods.collapse.has_value())
                       : nullptr),
-        boxes_(methods.boxes.value_or((iterating_ || candidates > 0) && !methods.screen)
-                   ? Boxes::sort(context, labelled_rows(), k, likely_passes(iterations, distinct_ ? 0 : candidates),
-                                 methods.boxes.has_value())
-                   : nullptr) {}
+        candidates_(candidates),
+        boxes_(sort_into_boxes(labelled_rows(),
+                               std::min(iterations, kLikelyIterations) + 1 + (distinct_ ? 0 : seeding_passes()))) {}
 
   /// Always on the caller's own rows, whose order decides the draws.
   std::unique_ptr<SeedRounds> rounds(Shard& shard) override {
-    return boxes_ && !distinct_ ? box_rounds(shard, *boxes_, k_) : screened_rounds(shard, dataset_, own_cascade(true));
+    if (distinct_ && !seeding_boxes_) seeding_boxes_ = sort_into_boxes(dataset_, seeding_passes());
+    if (const Boxes* boxes = distinct_ ? seeding_boxes_.get() : boxes_.get()) return box_rounds(shard, *boxes, k_);
+    if (auto all = k_ <= kMostUnscreenedSeeds && !methods_.screen ? unsorted_rounds(shard) : nullptr) return all;
+    return screened_rounds(shard, dataset_, own_cascade(true));
   }
 
   std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {
@@ -54,6 +59,16 @@ class HostEngine final : public PassEngine {
  private:
   [[nodiscard]] const Dataset& labelled_rows() const { return distinct_ ? distinct_->dataset() : dataset_; }
 
+  /// What boxes save in seeding, counted in passes. They skip more with more seeds and with fewer columns.
+  [[nodiscard]] int seeding_passes() const {
+    return static_cast<int>(candidates_ * std::min<int64_t>(k_ / dataset_.cols(), 32) / 16);
+  }
+
+  std::unique_ptr<Boxes> sort_into_boxes(const Dataset& rows, int passes) {
+    if (!methods_.boxes.value_or(passes > 1 && !methods_.screen)) return nullptr;
+    return Boxes::sort(context_, rows, k_, passes, methods_.boxes.has_value());
+  }
+
   Cascade& own_cascade(bool reused) {
     if (!cascade_) cascade_.emplace(context_, dataset_, methods_, k_, reused);
     return *cascade_;
@@ -66,7 +81,8 @@ class HostEngine final : public PassEngine {
   Methods methods_;
   bool iterating_;
   std::unique_ptr<DistinctRows> distinct_;
-  std::unique_ptr<Boxes> boxes_;
+  int candidates_;
+  std::unique_ptr<Boxes> boxes_, seeding_boxes_;  // Of the labelled rows, and where those are collapsed, of all.
   std::optional<Cascade> cascade_, distinct_cascade_;
 };
 

@@ -1,6 +1,6 @@
-// Rounds of k-means++ on rows that are sorted by their place, so that a point reaches only a few runs of them.
-// Rounding never reverses an order, so no row's float64 distance is below that of a point which is nearer in every
-// column.
+// Rounds of k-means++ in float64, on rows of very few columns. If those are sorted by their place, a point reaches only
+// a few runs of them. Rounding never reverses an order, so no row's distance is below that of a point which is nearer
+// in every column.
 #include <atomic>
 #include <bit>
 #include <numeric>
@@ -24,16 +24,21 @@ class PlacedRounds : public SeedRounds {
   bool bound(Indices slots, std::span<int64_t> most_saved) final {
     const int parts = count_parts();
     std::ranges::fill(most_saved, 0);
+    // With parts enough, a task takes all the candidates, so that they find its rows in cache.
+    const int64_t count = std::ssize(slots), together = parts >= 4 * context_.workers() ? count : 1;
     const auto work = [&](int64_t task, int worker) {
-      int64_t saved = 0;
-      measure(&pool()(slots[task / parts], 0), static_cast<int>(task % parts), parts, workers_[worker],
-              [&](int64_t by_batch) { saved += by_batch; });
-      std::atomic_ref(most_saved[task / parts]) += saved;
+      for (int64_t i = task * together; i < (task + 1) * together; ++i) {
+        int64_t saved = 0;
+        measure(&pool()(slots[i % count], 0), static_cast<int>(i / count), parts, workers_[worker],
+                [&](int64_t by_batch) { saved += by_batch; });
+        std::atomic_ref(most_saved[i % count]) += saved;
+      }
     };
-    if (most_parts() > 1 && reached_rows() * std::ssize(slots) >= 2 * kTaskRows) {
-      context_.parallel(std::ssize(slots) * parts, work);
+    const int64_t tasks = count * parts / together;
+    if (most_parts() > 1 && reached_rows() * count >= 2 * kTaskRows) {
+      context_.parallel(tasks, work);
     } else {
-      for (int64_t task = 0; task < std::ssize(slots) * parts; ++task) work(task, 0);
+      for (int64_t task = 0; task < tasks; ++task) work(task, 0);
     }
     return true;
   }
@@ -49,8 +54,8 @@ class PlacedRounds : public SeedRounds {
   /// A task is worth a thread with about this many rows.
   static constexpr int64_t kTaskRows = 2048;
 
-  /// kRowPadding more of the sorted rows can be read. `places` has each of the shard's rows' place among them. A block
-  /// has a power of two of rows.
+  /// kRowPadding more of the sorted rows can be read. `places` has each of the shard's rows' place among them. If it is
+  /// null they keep their order, and a run has to lie within one block. A block has a power of two of rows.
   PlacedRounds(Shard& shard, const MatrixView& sorted, const int32_t* places, int block_rows)
       : SeedRounds(shard.context(), shard.ranks(), shard.dataset(), block_rows, places),
         sorted_(sorted),
@@ -58,26 +63,31 @@ class PlacedRounds : public SeedRounds {
         kernel_(context_.target(), sorted.type()),
         tile_rows_(kernel_.parameter("tile")),
         batch_tiles_(ceil_div(context_.target().tuning().seed_tile_bytes, tile_rows_ * kBytes<double>)),
-        blocks_(sorted.rows()),
+        blocks_(places != nullptr ? sorted.rows() : 0),
         weights_(weighted_ ? sorted.rows() + kRowPadding : 1, 1.0),
         workers_(context_) {
     context_.for_blocks(sorted.rows(), kMaxBlockRows, [&](const Block& rows, int worker) {
-      const int32_t* place = places + rows.begin;
       const int shift = std::countr_zero(static_cast<uint32_t>(block_rows));
-      for (int i = 0; i < rows.size; ++i) blocks_[place[i]] = static_cast<int32_t>((rows.begin + i) >> shift);
+      for (int64_t row = rows.begin; places != nullptr && row < rows.begin + rows.size; ++row)
+        blocks_[places[row]] = static_cast<int32_t>(row >> shift);
       if (!weighted_) return;
       const auto weights = shard.dataset().weights.gather(rows.begin, all_rows(rows.size), workers_[worker].nearer);
-      for (int i = 0; i < rows.size; ++i) weights_[place[i]] = weights[i];
+      for (int64_t row = rows.begin; const double weight : weights) {
+        weights_[places != nullptr ? places[row] : row] = weight;
+        ++row;
+      }
     });
   }
 
+  /// A guess, for one point.
+  [[nodiscard]] virtual int64_t reached_rows() const { return 4 * sorted_.rows() / (seeds_ + 4); }
   /// The work for a point is cut into at most this many parts, and always into a power of two.
   [[nodiscard]] virtual int most_parts() const = 0;
   /// Appends the runs of one part that the point may bring closer.
   virtual void reach(const double* point, int part, int parts, std::vector<Run>& runs) const = 0;
   /// Follows when the rows of one part have met a new seed, and then when all have.
   virtual void renew_part(const double* /*seed*/, int /*part*/, int /*parts*/) {}
-  virtual void renew(const double* seed, int parts) = 0;
+  virtual void renew(const double* /*seed*/, int /*parts*/) {}
 
  private:
   struct Worker {
@@ -86,23 +96,23 @@ class PlacedRounds : public SeedRounds {
     std::vector<int64_t> changes;  // To the block totals, which only the calling thread writes at once.
   };
 
-  /// A guess, for one point.
-  [[nodiscard]] int64_t reached_rows() const { return 4 * sorted_.rows() / (seeds_ + 4); }
+  [[nodiscard]] bool keeps_order() const { return blocks_.capacity() == 0; }
 
-  /// The reach of a point is far from even over the parts, so there are many for each thread.
+  /// The reach of a point is far from even over the parts, so there are many for each thread. Each also fits in cache.
   [[nodiscard]] int count_parts() const {
-    if (context_.workers() == 1) return 1;
-    const int64_t wanted = std::min({reached_rows() / kTaskRows, (seeds_ + 4) * context_.workers(), int64_t{1024}});
+    const int64_t for_threads = std::min(reached_rows() / kTaskRows, (seeds_ + 4) * (context_.workers() - 1));
+    const int64_t wanted = std::min<int64_t>(std::max(for_threads, reached_rows() / (4 * kTaskRows)), 1024);
     return std::min(static_cast<int>(std::bit_floor(static_cast<uint64_t>(wanted) | 1)), most_parts());
   }
 
   /// Calls visit(what the point saves) for each batch of the tiles within its reach, which the worker then holds.
   void measure(const double* point, int part, int parts, Worker& worker, const auto& visit) const {
-    const int64_t cols = sorted_.cols(), padded = sorted_.rows() + kRowPadding;
+    const int64_t cols = sorted_.cols(), padded = sorted_.rows() + kRowPadding, size = element_size(sorted_.type());
     const auto finish_batch = [&] {
       const int64_t count = std::ssize(worker.tiles);
       int64_t saved = 0;
-      kernel_({.rows = Array(sorted_.data(), sorted_.type(), {{cols}, {padded, cols}}),
+      kernel_({.rows = Array(sorted_.data(), sorted_.type(),
+                             {{cols, sorted_.col_stride_bytes() / size}, {padded, sorted_.row_stride_bytes() / size}}),
                .closest = std::span(sampler_.distances(), padded),
                .weights = std::span(weights_.data(), weighted_ ? padded : 1),
                .tiles = Array::matrix(&worker.tiles[0].begin, count, 2),
@@ -120,6 +130,7 @@ class PlacedRounds : public SeedRounds {
         worker.tiles.push_back({run.begin + done, std::min(tile_rows_, run.size - done)});
         if (std::ssize(worker.tiles) == batch_tiles_) finish_batch();
       }
+      if (keeps_order() && !worker.tiles.empty()) finish_batch();
     }
     if (!worker.tiles.empty()) finish_batch();
   }
@@ -141,9 +152,11 @@ class PlacedRounds : public SeedRounds {
     context_.parallel(parts, [&](int64_t part, int index) {
       Worker& worker = workers_[index];
       if (counted && index > 0) worker.changes.resize(totals.size());
-      measure(seed, static_cast<int>(part), parts, worker, [&](int64_t) {
+      int64_t* changes = index > 0 ? worker.changes.data() : totals.data();
+      measure(seed, static_cast<int>(part), parts, worker, [&](int64_t saved) {
+        if (counted && keeps_order()) changes[worker.tiles[0].begin / sampler_.block_rows()] -= saved;
         for (const double* nearer = worker.nearer.data(); const Run& tile : worker.tiles) {
-          if (counted) deduct(tile, nearer, index > 0 ? worker.changes.data() : totals.data());
+          if (counted && !keeps_order()) deduct(tile, nearer, changes);
           std::copy_n(nearer, tile.size, sampler_.distances() + tile.begin);
           nearer += tile_rows_;
         }
@@ -275,7 +288,54 @@ class SortedRounds final : public PlacedRounds {
   std::vector<int32_t> cuts_;  // 0, the place of each seed, and the end.
 };
 
+/// A point reaches every row. That serves for a few seeds, which repay neither sorting nor a screen.
+class UnsortedRounds final : public PlacedRounds {
+ public:
+  UnsortedRounds(Shard& shard, const MatrixView& points, Storage<std::byte> copy)
+      : PlacedRounds(shard, points, nullptr, kBlockRows), copy_(std::move(copy)) {}
+  ~UnsortedRounds() override { context_.release_memory(copy_.capacity()); }
+
+ private:
+  static constexpr int kBlockRows = 1024;
+
+  [[nodiscard]] int64_t reached_rows() const override { return sampler_.rows(); }
+  [[nodiscard]] int most_parts() const override { return 1024; }
+
+  void reach(const double* /*point*/, int part, int parts, std::vector<Run>& runs) const override {
+    for (int64_t i = sampler_.blocks() * part / parts; i < sampler_.blocks() * (part + 1) / parts; ++i) {
+      const Block block = block_at(i, sampler_.rows(), kBlockRows);
+      runs.push_back({static_cast<int32_t>(block.begin), block.size});
+    }
+  }
+
+  Storage<std::byte> copy_;
+};
+
 }  // namespace
+
+std::unique_ptr<SeedRounds> unsorted_rounds(Shard& shard) {
+  Context& context = shard.context();
+  const Rows& points = shard.dataset().points;
+  const ElementType type = std::max(points.type(), ElementType::float32);
+  const int64_t cols = points.cols(), size = element_size(type), stride = points.count() + kRowPadding;
+  if (cols > kMostBoxCols || stride > INT32_MAX / kMostBoxCols || !context.optional_memory(cols * stride * size))
+    return nullptr;
+  // Column by column, which spares each round the shuffles.
+  Storage<std::byte> copy(cols * stride * size);
+  for (int64_t col = 0; col < cols; ++col)
+    std::fill_n(&copy[(col * stride + points.count()) * size], kRowPadding * size, std::byte{0});
+  const Kernel<kernels::ToColumns> to_columns(context.target(), points.type(),
+                                              type == ElementType::float64 ? "float64" : "float32");
+  constexpr std::array<double, kMostBoxCols> kOrigin{};  // All bits zero, which is 0 in float32 too.
+  PerWorker<RowScratch> scratch(context);
+  context.for_blocks(points.count(), kMaxBlockRows, [&](const Block& block, int worker) {
+    to_columns({points.read(block.begin, block.size, scratch[worker]),
+                kernels::no_centering({kOrigin.data(), type, {{cols}}}),
+                Array(&copy[block.begin * size], type, {{block.size}, {cols, stride}})});
+  });
+  const MatrixView view(copy.data(), type, points.count(), cols, size, stride * size);
+  return std::make_unique<UnsortedRounds>(shard, view, std::move(copy));
+}
 
 std::unique_ptr<SeedRounds> box_rounds(Shard& shard, const Boxes& boxes, int64_t k) {
   // A draw picks a block's distances from all over memory, and a round adds up the blocks.

@@ -68,6 +68,9 @@ std::unique_ptr<SeedRounds> screened_rounds(Shard& shard, const Dataset& dataset
 std::unique_ptr<SeedRounds> box_rounds(Shard& shard, const Boxes& boxes, int64_t k);
 std::unique_ptr<SeedRounds> sorted_rounds(Shard& shard, const SortedColumn& sorted);
 
+/// Measures every row in every round. Null unless the rows would suit boxes, and there is memory for a copy.
+std::unique_ptr<SeedRounds> unsorted_rounds(Shard& shard);
+
 /// Takes one pass over the chunks for as many rounds as it can list the gains of, in `list_row_bytes` for each row.
 std::unique_ptr<SeedRounds> streamed_rounds(Shard& shard, const Methods& methods, int64_t list_row_bytes);
 
