@@ -77,10 +77,12 @@ nearkit_status nearkit_quantize(nearkit_image image, int64_t k, const nearkit_qu
                   .max_iter = or_default(given.max_iter, QuantizeOptions().max_iter),
                   .seed = given.seed,
                   .execution = given.caller.execution()});
+    std::vector<uint8_t> colors;
     for (int64_t color = 0; color < k; ++color) {
       std::copy_n(&result.palette(std::min(color, result.palette.rows - 1), 0), image.channels,
-                  palette + color * image.channels);
+                  std::back_inserter(colors));
     }
+    given.caller.deliver(result, colors, palette);
     given.caller.deliver(result, result.indices.values, indices);
     out.write({0, result.palette.rows, result.psnr, result.iterations, 0});
     given.caller.warn(result.warnings);

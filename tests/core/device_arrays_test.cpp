@@ -3,6 +3,7 @@
 
 #include "fixture.h"
 #include "kl_oracle.h"
+#include "nearkit/c.h"
 #include "runtime/device/array.h"
 
 namespace nearkit::test {
@@ -307,6 +308,38 @@ TEST_P(DeviceArrays, AnIndexOfThemStaysThereAndOwnsItsRows) {
   expect_same(index.search(queries, {.k = 3}), expected);
   EXPECT_LT(usage().downloaded - before, 8 * std::ssize(zeros) / 50);
   expect_same(index.search(queries, {.k = 3, .execution = on_cpu}), expected);
+}
+
+TEST_P(DeviceArrays, CWritesToBuffersThere) {
+  const Table table = make_table(1, Pattern::blobs, 200, 20);
+  const nearkit_matrix rows = nearkit_matrix_of(on_device(table).data(), NEARKIT_FLOAT64, table.rows, table.cols);
+  nearkit_execution where{};
+  where.size = sizeof where;
+  where.target = GetParam().c_str();
+  const auto options_for = [&]<class Options>(Options options) {
+    options.size = sizeof options;
+    options.execution = &where;
+    return options;
+  };
+
+  const std::span centers = room<double>(3 * table.cols);
+  const std::span labels = room<int32_t>(table.rows);
+  const auto fitting = options_for(nearkit_kmeans_options{});
+  ASSERT_EQ(nearkit_kmeans(rows, 3, &fitting, centers.data(), labels.data(), nullptr, nullptr), NEARKIT_OK);
+  const KMeansResult fit = kmeans(table, 3, {.execution = on_cpu});
+  EXPECT_TRUE(same(read(centers), fit.centers.values));
+  EXPECT_TRUE(same(read(labels), fit.labels));
+
+  const std::span indices = room<int64_t>(2 * table.rows);
+  const auto searching = options_for(nearkit_nearest_options{});
+  ASSERT_EQ(nearkit_nearest(rows, nullptr, 2, &searching, indices.data(), nullptr), NEARKIT_OK);
+  EXPECT_TRUE(same(read(indices), nearest(table, std::nullopt, {.k = 2, .execution = on_cpu}).indices.values));
+
+  const std::array<uint8_t, 3> pixel{1, 2, 3};
+  const std::span palette = room<uint8_t>(3);
+  const auto quantizing = options_for(nearkit_quantize_options{});
+  ASSERT_EQ(nearkit_quantize({pixel.data(), 1, 1, 3, 0}, 1, &quantizing, palette.data(), labels.data(), nullptr), NEARKIT_OK);
+  EXPECT_TRUE(std::ranges::equal(read(palette), pixel));
 }
 
 /// The interpreter refuses an access that no event orders after the last write.
