@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "jobs/neighbors/screener.h"
+#include "jobs/neighbors/sweep_worker.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "jobs/neighbors/screener.h"
+#include "jobs/neighbors/sweep_worker.h"
 
 namespace nearkit::detail {
 namespace {
