@@ -16,6 +16,19 @@ Dataset with_headroom(Dataset dataset) {
   return dataset;
 }
 
+/// Puts checked float32 rows, which are read in place, under cosine. Any that is not zero is long enough, and a search needs only a bound on the
+/// unit vectors, so those are not computed.
+Dataset with_directions(Context& context, std::string_view name, Dataset dataset) {
+  for (int64_t i = 0; i < dataset.rows(); ++i) {
+    const std::span row(static_cast<const float*>(row_range(dataset.raw.view(), i, 1).data()), dataset.cols());
+    if (std::ranges::all_of(row, [](float value) { return value == 0; })) refuse_direction(name, i);
+  }
+  dataset.metric = Metric::cosine;
+  dataset.range = {.largest = 1, .finest = -1074};
+  dataset.coordinate_bound = 1;
+  return dataset.collapsed(context.target(), dataset.raw.view(), nullptr);
+}
+
 /// Checks copies of the allowed rows, a tile at a time. The frame comes from a last tile, of evenly spread ones.
 Base base_with_holes(Context& context, const MatrixView& rows, Metric metric, const Mask& mask) {
   constexpr int64_t kTileBytes = 1 << 20;
@@ -64,6 +77,9 @@ Base::Base(const Dataset& checked)
     : dataset(with_headroom(checked)), frame(dataset, checked.metric != Metric::cosine) {}
 
 Dataset searched_dataset(Context& context, std::string_view name, const MatrixView& rows, Metric metric) {
+  if (metric == Metric::cosine && !context.on_gpu() && rows.type() == ElementType::float32 && Rows(rows).in_place()) {
+    return with_directions(context, name, named_dataset(context, name, rows, Metric::l2));
+  }
   return rows.cols() > kMaxByteCols ? named_dataset(context, name, rows, metric)
                                     : dataset_in_place(context, name, rows, metric);
 }

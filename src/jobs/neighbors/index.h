@@ -6,6 +6,7 @@
 #include "files/posix.h"
 #include "jobs/neighbors/bindings.h"
 #include "jobs/neighbors/device/base.h"
+#include "jobs/neighbors/projected_base.h"
 #include "jobs/neighbors/within.h"
 #include "runtime/preparation.h"
 
@@ -23,7 +24,7 @@ struct PreparedBase {
 
   std::shared_ptr<const void> owner;
   Base base;
-  Packing packing{.on_device = std::make_shared<KeptBase>()};
+  Packing packing{.on_device = std::make_shared<KeptBase>(), .projected = std::make_shared<ProjectedBase>()};
 };
 
 struct IndexState : PreparedBase {

@@ -16,10 +16,10 @@ void check_row(const Base& base, int64_t row, NeighborLists::Scratch& scratch) {
 }  // namespace
 
 std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, Indices positions,
-                                                 Scratch& scratch) const {
+                                                 Scratch& scratch, const double* given) const {
   const int64_t cols = base().cols();
-  double *at = scratch.query.reserve(cols), *distances = scratch.distances.reserve(kMaxBlockRows);
-  if (!positions.empty()) queries().raw.fetch(query, at, scratch.rows);
+  double *at = scratch.query.reserve(cols), *room = scratch.distances.reserve(kMaxBlockRows);
+  if (given == nullptr && !positions.empty()) queries().raw.fetch(query, at, scratch.rows);
   // A prepared kernel must not need more room for one query than for another.
   if (const Rows& rows = base().dataset.raw; Recycler::current() != nullptr && !rows.in_place()) {
     scratch.rows.converted.reserve(rows.tile_rows() * cols * element_size(rows.type()) + 64);
@@ -30,7 +30,10 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
   const bool checks = !base().is_checked, zero_is_odd = base().metric() == Metric::cosine;
   for (size_t first = 0; first < positions.size(); first += kMaxBlockRows) {
     const Indices part = positions.subspan(first, std::min<size_t>(kMaxBlockRows, positions.size() - first));
-    distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), distances, scratch.rows);
+    const double* distances = given != nullptr ? given + first : room;
+    if (given == nullptr) {
+      distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), room, scratch.rows);
+    }
     for (size_t i = 0; i < part.size(); ++i) {
       const Neighbor neighbor{sign * distances[i], begin + part[i]};
       if (checks && (zero_is_odd ? !std::isnormal(distances[i]) : !std::isfinite(distances[i]))) {

@@ -63,6 +63,7 @@ class NeighborLists {
   [[nodiscard]] const SearchInput& input() const { return input_; }
   [[nodiscard]] const Base& base() const { return input_.base; }
   [[nodiscard]] const Dataset& queries() const { return input_.queries; }
+  [[nodiscard]] const Distances& distances() const { return distances_; }
   /// Whether a list keeps all the rows within a radius. Otherwise it keeps the k nearest.
   [[nodiscard]] bool by_radius() const { return k_ == 0; }
   [[nodiscard]] int64_t k() const { return k_; }
@@ -84,7 +85,9 @@ class NeighborLists {
   void add_unshared(int64_t query, std::span<const Neighbor> found) { store(query, found); }
 
   /// Of the rows begin + positions[i], those that can join a query's list, in order. Valid until the next call.
-  std::span<const Neighbor> measure(int64_t query, int64_t begin, Indices positions, Scratch& scratch) const;
+  /// Their distances are computed unless they are `given`.
+  std::span<const Neighbor> measure(int64_t query, int64_t begin, Indices positions, Scratch& scratch,
+                                    const double* given = nullptr) const;
 
   void confirm(int64_t query, int64_t begin, Indices positions, Scratch& scratch) {
     add(query, measure(query, begin, positions, scratch));

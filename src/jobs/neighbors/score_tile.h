@@ -23,26 +23,7 @@ class ScoreTile {
   /// All of them, as (row of the run, query).
   [[nodiscard]] Array scores() const { return Array::matrix(scores_.data(), count_, panels_ * size_); }
 
-  /// One lane of one query: a row from each panel.
-  struct Lane {
-    int query, lane;
-    const float* scores;
-    int64_t stride;
-  };
-
-  /// Calls visit(lane) for each lane that holds a score of at most limit(query). A limit may fall meanwhile.
-  template <class Limit, class Visit>
-  void for_lanes(const Limit& limit, const Visit& visit) {
-    std::array<int32_t, kRowPadding> room;
-    for (int query = 0; query < count_; ++query) {
-      const float most = limit(query);
-      if (lowest_[query] > most) continue;
-      const float* minima = &minima_[query * size_];
-      for (const int32_t lane : list_rows(size_, room.data(), [=](int i) { return minima[i] <= most; })) {
-        if (minima[lane] <= limit(query)) visit(Lane{query, lane, &scores_[query * panels_ * size_ + lane], size_});
-      }
-    }
-  }
+  [[nodiscard]] float lowest(int query) const { return lowest_[query]; }
 
  private:
   Kernel<kernels::ScoresWide> kernel_;

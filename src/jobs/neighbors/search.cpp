@@ -5,6 +5,7 @@
 #include "data/checks.h"
 #include "data/memory.h"
 #include "jobs/neighbors/device/sweep.h"
+#include "jobs/neighbors/projected_base.h"
 #include "jobs/neighbors/sweep.h"
 #include "jobs/neighbors/tree_search.h"
 #include "jobs/neighbors/trials.h"
@@ -112,12 +113,17 @@ Sweep pack_and_screen(Context& context, NeighborLists& lists, const Mask& mask, 
   // A crowded sweep has no use for the packed range, and may need its room.
   context.release_memory(bytes);
   if (suits_crowded_sweep(context, lists, packed)) return Sweep::crowded;
+  const int64_t row_bytes = PackedBase::row_bytes(context.target(), packed.cols(base), packed.type());
+  const int64_t held = std::min(bytes, rows_of(packed.type()) * row_bytes);
+  context.require_memory(held);
   for (;;) {
     if (packed.count() > 0) screen(packed);
     const int64_t next = packed.range().begin + packed.range().count;
-    if (next == base.rows()) return Sweep::screened;
+    if (next == base.rows()) break;
     packed.pack(context, base, mask, next, rows_of(packed.type()), packed.type());
   }
+  context.release_memory(held);
+  return Sweep::screened;
 }
 
 /// Whether screening all the prepared rows costs less than packing those that are allowed.
@@ -131,8 +137,8 @@ bool suits_prepared(const Context& context, const NeighborLists& lists, std::spa
 }
 
 /// Does the sweep only if it is a screened one, and otherwise says which is to be done.
-Sweep try_screened_sweep(Context& context, NeighborLists& lists, std::span<const PackedBase> prepared,
-                         const Methods& methods) {
+Sweep try_screened_sweep(Context& context, NeighborLists& lists, const Packing& packing, const Methods& methods) {
+  const std::span<const PackedBase> prepared = packing.ranges;
   const Base& base = lists.base();
   const int64_t queries = lists.queries().rows();
   if (methods.screen == ScreenKind::differences) return base.metric() == Metric::dot ? Sweep::direct : Sweep::crowded;
@@ -144,11 +150,19 @@ Sweep try_screened_sweep(Context& context, NeighborLists& lists, std::span<const
       sweep_bytes(context, base, queries, lists.k()) - scratch_bytes(context.workers(), base.rows(), base.cols());
   if (methods.direct || !(methods.screen || worth_it) || !context.optional_memory(std::max<int64_t>(bytes, 0)))
     return Sweep::direct;
+  if (!suits && !methods.screen && !methods.bytes && !methods.symmetry && suits_cosine_sweep(context, lists)) {
+    cosine_sweep(context, lists);
+    return Sweep::cosine;
+  }
   const int64_t leading_cols = methods.screen || methods.bytes == false ? 0 : choose_leading_cols(context, lists);
   const bool as_prepared = suits && (leading_cols == 0 || !context.fits(kSmallRangeBytes));
   if (as_prepared && suits_crowded_sweep(context, lists, prepared[0])) return Sweep::crowded;
 
   const int64_t symmetric_rows = claim_symmetric_rows(context, lists, methods);
+  if (as_prepared && symmetric_rows == 0 && !methods.screen && !methods.bytes && packing.projected &&
+      prepared[0].type() == ElementType::uint8 && packing.projected->search(context, lists)) {
+    return Sweep::screened;
+  }
   const auto screen = [&](const PackedBase& packed) {
     if (symmetric_rows > 0) return symmetric_sweep(context, packed, lists, symmetric_rows);
     screen_sweep(context, packed, lists);
@@ -210,7 +224,7 @@ Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepare
     return Sweep::device;
   }
   if (search_tree(context, lists, prepared.tree, methods)) return Sweep::tree;
-  const Sweep sweep = try_screened_sweep(context, lists, prepared.ranges, methods);
+  const Sweep sweep = try_screened_sweep(context, lists, prepared, methods);
   if (sweep == Sweep::direct) direct_sweep(context, lists);
   if (sweep == Sweep::crowded) crowded_sweep(context, lists);
   return sweep;

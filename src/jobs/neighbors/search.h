@@ -32,19 +32,21 @@ class CheckedInput {
 };
 
 class KeptBase;
+class ProjectedBase;
 
-/// What an index keeps besides its rows: a tree or else packed ranges, and its place on a device. A plain call has
-/// none.
+/// What an index keeps besides its rows: a tree or else packed ranges, its place on a device, and projected rows. A
+/// plain call has none.
 struct Packing {
   std::optional<RTree> tree{};
   std::vector<PackedBase> ranges{};
   std::shared_ptr<KeptBase> on_device{};
+  std::shared_ptr<ProjectedBase> projected{};
 };
 
 /// Packs the whole base, with the screen that suits queries like its own rows.
 std::vector<PackedBase> pack_base(Context& context, const Base& base, const Methods& methods);
 
-enum class Sweep { direct, screened, symmetric, crowded, tree, device };
+enum class Sweep { direct, screened, symmetric, crowded, cosine, tree, device };
 
 /// Offers the base to the lists. What is prepared is used if it suits the search and the context's target. A
 /// GPU takes only searches by radius this way.

@@ -7,8 +7,11 @@
 namespace nearkit::detail {
 namespace {
 
-/// The shortlists of a block take at most this.
-constexpr int64_t kShortlistBytes = 1 << 20;
+/// The shortlists of a block take at most the first, or the second where there is memory to spare.
+constexpr int64_t kShortlistBytes = 1 << 20, kAmpleShortlistBytes = 24 << 20;
+
+/// The rows that a shortlist holds in addition if they are projected, and so leave many more doubts.
+constexpr int64_t kProjectedDoubts = 1024;
 
 /// A task of fewer products is not worth another thread.
 constexpr int64_t kLeastProducts = 1 << 22;
@@ -60,22 +63,34 @@ struct Tasks {
 
 int64_t shortlist_bytes(int64_t k) { return Shortlist::bytes(k, Shortlist::usual_capacity(k)); }
 
-int64_t most_block_queries(Target target, int64_t query_bytes, int64_t k) {
-  return std::clamp<int64_t>(
-      std::min(target.tuning().query_block_bytes / query_bytes, kShortlistBytes / shortlist_bytes(k)), 1,
-      target.tuning().query_block_rows);
+int64_t most_block_queries(Target target, int64_t query_bytes, int64_t shortlists) {
+  return std::clamp<int64_t>(std::min(target.tuning().query_block_bytes / query_bytes, shortlists), 1,
+                             target.tuning().query_block_rows);
 }
 
 /// Screens the first `queries` against some of the packed rows, which begin a panel.
 int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, int64_t queries, NeighborLists& lists,
-                    std::optional<Symmetry> symmetry) {
+                    SweepPlan plan) {
   const Target target = context.target();
-  const int64_t cols = packed.cols(lists.base());
+  const int64_t cols = packed.cols(plan.screened(lists)), k = lists.k();
   const int tile_rows = ScoreTile(target, packed.type()).tile_rows();
-  const int64_t most =
-      most_block_queries(target, EncodedRows::padded_cols(cols) * element_size(packed.type()), lists.k());
+  plan.capacity = Shortlist::usual_capacity(k) + (plan.projected != nullptr ? kProjectedDoubts : 0);
+  const auto block_of = [&](int64_t shortlists) {
+    return most_block_queries(target, EncodedRows::padded_cols(cols) * element_size(packed.type()), shortlists);
+  };
+  // A prepared kernel has only the memory that it began with. A batch's lists grow by doubling.
+  const int64_t spare = Recycler::current() != nullptr ? 0 : context.optional_room() / context.workers();
+  const int64_t each = Shortlist::bytes(k, plan.capacity);
+  const int64_t least = block_of(kShortlistBytes / each);
+  const int64_t ample =
+      block_of(std::min(spare, kAmpleShortlistBytes) / (each + PairBatch::bytes(lists.base().cols(), 2 * k)));
+  const int64_t most = std::max(least, ample);
   const Tasks tasks(context.target().tuning(), queries, rows.count, cols, context.workers(),
                     most < tile_rows ? most : most / tile_rows * tile_rows, tile_rows);
+  // A batch pays where many rows are wanted twice, and the rows are not in cache anyway.
+  plan.batched = ample >= least && 2 * std::min<int64_t>(tasks.block_queries, queries) * k >= tasks.part_rows &&
+                 tasks.part_rows > 8 * int64_t{lists.base().dataset.raw.tile_rows()};
+  const std::optional<Symmetry>& symmetry = plan.symmetry;
   PerWorker<std::optional<SweepWorker>> workers(context);
   std::atomic<int64_t> confirmed = 0;
   const double share = static_cast<double>(lists.input().mask.count()) / static_cast<double>(lists.base().rows());
@@ -84,7 +99,7 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
     const int64_t end = begin + part.count;
     if (symmetry) begin = std::max(begin, (block.begin - packed.range().begin) / kRowPadding * kRowPadding);
     if (begin >= end) return 0;
-    if (!workers[worker]) workers[worker].emplace(context, packed, lists, symmetry);
+    if (!workers[worker]) workers[worker].emplace(context, packed, lists, plan);
     confirmed += workers[worker]->run(block, {begin, end - begin});
     // Where rows that are not allowed were packed too, they do not count.
     const double weight = symmetry ? 2 * share : packed.count() == packed.range().count ? share : 1;
@@ -98,7 +113,7 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
 int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k) {
   const Target target = context.target();
   const int64_t cols = base.cols(), query_bytes = EncodedRows::padded_cols(cols) * kBytes<float>;
-  const int64_t block = std::min(queries, most_block_queries(target, query_bytes / 4, k));
+  const int64_t block = std::min(queries, most_block_queries(target, query_bytes / 4, kShortlistBytes / shortlist_bytes(k)));
   const int64_t pairs = std::min(ScoreTile::most_pairs(target), round_up(queries, 32) * round_up(base.rows(), 64));
   const int64_t shortlists = block * shortlist_bytes(std::min(k, base.rows() / 8));
   const int64_t scores = pairs * kBytes<float>;
@@ -108,8 +123,8 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
   return each * std::min<int64_t>(context.workers(), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
 }
 
-int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists) {
-  return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, std::nullopt);
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, const ProjectedInput* projected) {
+  return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, {.projected = projected});
 }
 
 int64_t symmetric_row_bytes(int64_t k) { return k == 0 ? 0 : ColumnShortlists::row_bytes(k); }
@@ -117,7 +132,7 @@ int64_t symmetric_row_bytes(int64_t k) { return k == 0 ? 0 : ColumnShortlists::r
 void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, int64_t most_rows) {
   const RowRange range = packed.range();
   if (lists.by_radius()) {
-    screen_rows(context, packed, {0, range.count}, range.begin + range.count, lists, Symmetry{});
+    screen_rows(context, packed, {0, range.count}, range.begin + range.count, lists, {Symmetry{}});
     return;
   }
   ColumnShortlists columns(lists);
@@ -125,7 +140,7 @@ void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& 
   for (int64_t begin = 0; begin < range.count; begin += step) {
     const int64_t count = std::min(step, range.count - begin);
     columns.reset({range.begin + begin, count});
-    screen_rows(context, packed, {begin, count}, range.begin + begin + count, lists, Symmetry{&columns});
+    screen_rows(context, packed, {begin, count}, range.begin + begin + count, lists, {Symmetry{&columns}});
     columns.finish(context);
   }
 }

@@ -5,11 +5,14 @@
 
 namespace nearkit::detail {
 
+struct ProjectedInput;
+
 /// What a sweep allocates, for all its threads.
 int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k);
 
 /// Screens the packed range, and confirms what is left. Returns the number of pairs that were confirmed.
-int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists);
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists,
+ const ProjectedInput* projected = nullptr);
 
 /// The same for a base against itself, where each pair of rows is screened once. The packed ranges have to come in
 /// order. It serves up to `most_rows` of a range at a time, and allocates symmetric_row_bytes() more for each.
@@ -18,6 +21,10 @@ int64_t symmetric_row_bytes(int64_t k);
 
 /// Confirms every pair.
 void direct_sweep(Context& context, NeighborLists& lists);
+
+/// Screens the base without packing it, for a few queries under cosine.
+bool suits_cosine_sweep(const Context& context, const NeighborLists& lists);
+void cosine_sweep(Context& context, NeighborLists& lists);
 
 /// Screens a base of sparse rows, and confirms what is left. It takes no mask.
 void sparse_sweep(Context& context, NeighborLists& lists);

@@ -6,15 +6,18 @@ namespace {
 /// The first run of a task, in rows. The limits are loose at first, so runs start short and then double.
 constexpr int64_t kFirstRun = 256;
 
+/// The scores of a query that are compared with one limit.
+constexpr int kListedRows = 256;
+
 }  // namespace
 
 SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists,
-                         std::optional<Symmetry> symmetry)
+                         const SweepPlan& plan)
     : context_(context),
       packed_(packed),
       lists_(lists),
-      symmetry_(symmetry),
-      columns_(symmetry ? symmetry->columns : nullptr),
+      plan_(plan),
+      columns_(plan.symmetry ? plan.symmetry->columns : nullptr),
       tile_(context.target(), packed.type()) {}
 
 int64_t SweepWorker::run(const Block& block, RowRange part) {
@@ -25,14 +28,14 @@ int64_t SweepWorker::run(const Block& block, RowRange part) {
       round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::kMostQueries)), tile_.tile_rows()));
   int64_t longest = ScoreTile::most_pairs(target) / step;
   if (step < block.size) {
-    longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(lists_.base())));
+    longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(plan_.screened(lists_))));
   }
   for (int64_t done = 0; done < part.count && !lists_.stopped();) {
     const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
     const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
     const kernels::PanelRun panels = packed_.panels().run(rows.begin, rows.count);
     for (int first = 0; first < block.size; first += step) {
-      if (symmetry_ && block.begin + first >= packed_.range().begin + rows.begin + rows.count) break;
+      if (plan_.symmetry && block.begin + first >= packed_.range().begin + rows.begin + rows.count) break;
       tile_.compute(queries_.listed(first, std::min(step, block.size - first)), panels);
       collect(first, panels, rows);
       if (columns_ != nullptr) collect_columns(first, panels, rows);
@@ -40,42 +43,58 @@ int64_t SweepWorker::run(const Block& block, RowRange part) {
     done += rows.count;
     context_.poll();
   }
-  for (int i = 0; i < block.size; ++i) confirm(i);
+  if (!lists_.by_radius()) confirm_block(&rank_);
+  confirm_block(nullptr);
   return confirmed_;
 }
 
 void SweepWorker::start(const Block& block) {
   first_query_ = block.begin;
   confirmed_ = 0;
-  queries_.load(context_.target(), lists_.base(), packed_, lists_.queries(), block);
+  const Dataset& queries = plan_.projected != nullptr ? plan_.projected->queries : lists_.queries();
+  queries_.load(context_.target(), plan_.screened(lists_), packed_, queries, block);
   shortlists_.resize(block.size);
   for (int i = 0; i < block.size; ++i) {
     const Tolerance& tolerance = queries_.tolerance(i);
-    double known = tolerance.score_of(lists_.last_key(block.begin + i));
+    double known = known_score(i);
     if (columns_ != nullptr) {
       known = std::min(known, columns_->known(block.begin + i) + tolerance.offset);
       offsets_.reserve(block.size)[i] = queries_.norm(i) * (1 - lists_.base().frame.slack());
     }
-    shortlists_[i].reset(lists_.k(), Shortlist::usual_capacity(lists_.k()), tolerance, known);
+    shortlists_[i].reset(lists_.k(), plan_.capacity, tolerance, known);
   }
 }
 
+double SweepWorker::known_score(int query) const {
+  const int64_t asker = first_query_ + query;
+  const double key = lists_.last_key(asker);
+  return queries_.tolerance(query).score_of(plan_.projected != nullptr ? plan_.projected->widest_key(asker, key) : key);
+}
+
 void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
-  const int size = packed_.panels().layout().panel;
-  const auto take_lane = [&](const ScoreTile::Lane& lane) {
-    const int query = first + lane.query;
+  const Array scores = tile_.scores();
+  std::array<int32_t, kListedRows> room;
+  for (int i = 0; i < scores.rows(); ++i) {
+    const int query = first + i;
+    const int64_t asker = first_query_ + query;
     Shortlist& list = shortlists_[query];
-    const float* score = lane.scores;
-    for (int64_t at = rows.begin + lane.lane; at < rows.begin + rows.count; at += size, score += lane.stride) {
-      if (*score > list.limit()) continue;
-      const int32_t position = packed_.position(at);
-      const int64_t row = packed_.range().begin + position;
-      if ((symmetry_ && row < first_query_ + query) || !lists_.input().admits(first_query_ + query, row)) continue;
-      list.add(position, *score, queries_.worst_case(query, at, *score, panels));
-      if (list.crowded()) confirm(query);
+    for (int64_t done = 0; done < rows.count && tile_.lowest(i) <= list.limit(); done += kListedRows) {
+      const float *own = static_cast<const float*>(scores.data) + i * scores.cols() + done, limit = list.limit();
+      const auto count = static_cast<int>(std::min<int64_t>(kListedRows, rows.count - done));
+      for (const int32_t col : list_rows(count, room.data(), [=](int c) { return own[c] <= limit; })) {
+        const int64_t at = rows.begin + done + col;
+        const int32_t position = packed_.position(at);
+        const int64_t row = packed_.range().begin + position;
+        if (own[col] > list.limit() || (plan_.symmetry && row < asker) || !lists_.input().admits(asker, row)) continue;
+        // Projected rows may be much closer than the true ones.
+        list.add(position, own[col],
+                 plan_.projected != nullptr ? HUGE_VAL : queries_.worst_case(query, at, own[col], panels));
+        if (!list.crowded()) continue;
+        confirm(query, &rank_);
+        if (!list.make_room()) confirm(query, nullptr);
+      }
     }
-  };
-  tile_.for_lanes([&](int query) { return shortlists_[first + query].limit(); }, take_lane);
+  }
 }
 
 void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, RowRange rows) {
@@ -105,15 +124,34 @@ void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, Ro
   }
 }
 
-void SweepWorker::confirm(int query) {
-  shortlists_[query].take(scratch_.positions);
+void SweepWorker::confirm_block(TopK<float>* rank) {
+  const auto size = static_cast<int>(shortlists_.size());
+  for (int query = 0; query < size; ++query) {
+    if (!plan_.batched) {
+      confirm(query, rank);
+      continue;
+    }
+    shortlists_[query].tighten(known_score(query));
+    shortlists_[query].take(scratch_.positions, rank);
+    confirmed_ += std::ssize(scratch_.positions);
+    batch_.add(first_query_ + query, scratch_.positions);
+    if (query + 1 == size || batch_.pairs() > size * lists_.k()) {
+      batch_.confirm(lists_, packed_.range().begin, scratch_.lists);
+      context_.poll();
+    }
+  }
+}
+
+void SweepWorker::confirm(int query, TopK<float>* rank) {
+  shortlists_[query].take(scratch_.positions, rank);
   confirmed_ += std::ssize(scratch_.positions);
   const int64_t asker = first_query_ + query, begin = packed_.range().begin;
   lists_.drop_settled(asker, begin, scratch_.positions);
   lists_.prefetch(begin, scratch_.positions);
   const std::span<const Neighbor> found = lists_.measure(asker, begin, scratch_.positions, scratch_.lists);
   lists_.add(asker, found);
-  if (!symmetry_ || columns_ != nullptr) return;
+  if (!found.empty()) shortlists_[query].tighten(known_score(query));
+  if (!plan_.symmetry || columns_ != nullptr) return;
   for (const Neighbor& neighbor : found) lists_.add(neighbor.index, std::array{Neighbor{neighbor.key, asker}});
 }
 

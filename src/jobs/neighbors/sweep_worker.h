@@ -2,6 +2,8 @@
 #pragma once
 
 #include "jobs/neighbors/column_shortlists.h"
+#include "jobs/neighbors/pair_batch.h"
+#include "jobs/neighbors/projection.h"
 #include "jobs/neighbors/score_tile.h"
 #include "kernels/neighbors.h"
 
@@ -13,9 +15,20 @@ struct Symmetry {
   ColumnShortlists* columns = nullptr;
 };
 
+struct SweepPlan {
+  std::optional<Symmetry> symmetry{};
+  const ProjectedInput* projected = nullptr;  // If that is what was packed.
+  int64_t capacity = 0;                       // Of a shortlist.
+  bool batched = false;                       // Whether a block's queries are confirmed together.
+
+  [[nodiscard]] const Base& screened(const NeighborLists& lists) const {
+    return projected != nullptr ? projected->base : lists.base();
+  }
+};
+
 class SweepWorker {
  public:
-  SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists, std::optional<Symmetry> symmetry);
+  SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists, const SweepPlan& plan);
 
   /// `part` counts the packed rows, and begins a panel. Returns the number of pairs that were confirmed.
   int64_t run(const Block& block, RowRange part);
@@ -24,18 +37,24 @@ class SweepWorker {
   void start(const Block& block);
   void collect(int first, const kernels::PanelRun& panels, RowRange rows);
   void collect_columns(int first, const kernels::PanelRun& panels, RowRange rows);
-  void confirm(int query);
+  /// No row with a higher true score can join those that the query has confirmed.
+  [[nodiscard]] double known_score(int query) const;
+  /// With `rank`, these confirm only the best rows of a shortlist.
+  void confirm(int query, TopK<float>* rank);
+  void confirm_block(TopK<float>* rank);
 
   Context& context_;
   const PackedBase& packed_;
   NeighborLists& lists_;
-  std::optional<Symmetry> symmetry_;
+  SweepPlan plan_;
   ColumnShortlists* columns_;
   ScoreTile tile_;
   int64_t first_query_ = 0, confirmed_ = 0;
   QueryBlock queries_;
   Vector<Shortlist> shortlists_;
   ColumnShortlists::Scratch scratch_;
+  TopK<float> rank_;
+  PairBatch batch_;
   Storage<float> offsets_, minima_;  // What turns each query's scores into bounds, and the lowest of a column.
 };
 
