@@ -1,6 +1,9 @@
 // Radius, a base against itself, and masks, with every method.
 #include "jobs/neighbors/nearest.h"
+#include "jobs/neighbors/projected_base.h"
 #include "jobs/neighbors/radius_lists.h"
+#include "jobs/neighbors/sweep.h"
+#include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/trials.h"
 #include "jobs/neighbors/within.h"
 #include "scale.h"
@@ -186,6 +189,83 @@ TEST_P(LongSearch, ASmallRadiusIsScreenedByTheLeadingColumns) {
     EXPECT_TRUE(same_pairs(within(base, std::nullopt, radius, {metric, execution()}), expected));
     EXPECT_TRUE(same_pairs(SearchIndex(base, {metric, execution()}).within(std::nullopt, radius), expected));
   }
+}
+
+TEST_P(LongSearch, ProjectedRowsGiveTheSameNeighbours) {
+  const Execution on_target = execution();
+  for (const Pattern pattern : {Pattern::blobs, Pattern::lattice, Pattern::few_rows, Pattern::offset,
+                                Pattern::uneven_columns, Pattern::heavy_tails}) {
+    for (const Metric metric : {Metric::l2, Metric::cosine}) {
+      SCOPED_TRACE(testing::Message() << static_cast<int>(pattern) << ", metric " << static_cast<int>(metric));
+      const Table base = make_table(1, pattern, 1500, 70), queries = first_rows(base, 20);
+      detail::Context context(on_target, "test");
+      const detail::Base checked(detail::named_dataset(context, "base", base, metric));
+      const detail::Dataset asked = detail::named_dataset(context, "queries", queries, metric);
+      detail::TopLists lists(context, {checked, asked}, 7);
+      ASSERT_TRUE(detail::ProjectedBase().search(context, lists, true));
+      EXPECT_TRUE(same_pairs(lists.take(), oracle::neighbors(base, &queries, 7, HUGE_VAL, metric)));
+    }
+  }
+}
+
+/// Of noise, with the columns from `strong` on much weaker.
+Table with_weak_columns(int seed, int64_t rows, int64_t strong) {
+  Table table = make_table(seed, Pattern::noise, rows, 128);
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t col = strong; col < table.cols; ++col) table(row, col) /= 100;
+  }
+  return table;
+}
+
+TEST_P(LongSearch, ProjectedRowsAreNoFurtherApartAndLittleCloser) {
+  const Table base = with_weak_columns(1, 300, 40);
+  const Execution on_target = execution();
+  detail::Context context(on_target, "test");
+  const detail::Base checked(detail::named_dataset(context, "base", base, Metric::l2));
+  const detail::Projection projection(context, checked);
+  EXPECT_GT(projection.share(), 0.99);
+  detail::Storage<float> room;
+  const int64_t width = projection.apply(context, checked.dataset, room).cols();
+  for (int64_t row = 1; row < base.rows; ++row) {
+    double key = 0, projected = 0;
+    for (int64_t col = 0; col < base.cols; ++col) key += std::pow(base(row, col) - base(0, col), 2);
+    for (int64_t col = 0; col < width; ++col) projected += std::pow(double{room[row * width + col]} - room[col], 2);
+    const double widest = projection.widest_key({room.data(), static_cast<size_t>(width)}, key);
+    EXPECT_LE(projected, widest);
+    EXPECT_GT(projected, 0.99 * widest);
+  }
+}
+
+TEST_P(LongSearch, ManyNeighboursAreConfirmedBestFirstAndTogether) {
+  constexpr int64_t kNeighbors = 200;
+  const Table base = make_table(1, Pattern::noise, 3000, 128), queries = make_table(2, Pattern::noise, 24, 128);
+  const Execution on_target = execution(1);
+  for (const Metric metric : {Metric::l2, Metric::cosine, Metric::dot}) {
+    detail::Context context(on_target, "test");
+    const detail::Base checked(detail::named_dataset(context, "base", base, metric));
+    const detail::Dataset asked = detail::named_dataset(context, "queries", queries, metric);
+    detail::TopLists lists(context, {checked, asked}, kNeighbors);
+    detail::PackedBase packed;
+    packed.pack(context, checked, {0, base.rows}, ElementType::uint8);
+    EXPECT_LT(detail::screen_sweep(context, packed, lists), 1.3 * kNeighbors * queries.rows);
+    EXPECT_TRUE(same_pairs(lists.take(), oracle::neighbors(base, &queries, kNeighbors, any_distance(metric), metric)));
+  }
+}
+
+TEST_P(LongSearch, AFewQueriesUnderCosineTakeRowsOfAnyLength) {
+  Table base = make_table(1, Pattern::noise, 700, 40);
+  const Table queries = first_rows(base, 20);
+  for (int64_t row = 0; row < base.rows; ++row) {
+    for (int64_t col = 0; col < base.cols; ++col)
+      base(row, col) *= std::ldexp(1.0, static_cast<int>(row % 41 * 8 - 160));
+  }
+  const Execution on_target = execution();
+  detail::Context context(on_target, "test");
+  const detail::Base checked(detail::named_dataset(context, "base", base, Metric::cosine));
+  const detail::Dataset asked = detail::named_dataset(context, "queries", queries, Metric::cosine);
+  detail::TopLists lists(context, {checked, asked}, 5);
+  EXPECT_EQ(detail::search_base(context, lists, {}, {}), detail::Sweep::cosine);
+  EXPECT_TRUE(same_pairs(lists.take(), oracle::neighbors(base, &queries, 5, HUGE_VAL, Metric::cosine)));
 }
 
 TEST_P(LongSearch, TheMemoryLimitChangesNoGraph) {

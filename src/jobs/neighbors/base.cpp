@@ -16,8 +16,8 @@ Dataset with_headroom(Dataset dataset) {
   return dataset;
 }
 
-/// Puts checked float32 rows, which are read in place, under cosine. Any that is not zero is long enough, and a search needs only a bound on the
-/// unit vectors, so those are not computed.
+/// Puts checked float32 rows, which are read in place, under cosine. Any that is not zero is long enough, and a search
+/// needs only a bound on the unit vectors, so those are not computed.
 Dataset with_directions(Context& context, std::string_view name, Dataset dataset) {
   for (int64_t i = 0; i < dataset.rows(); ++i) {
     const std::span row(static_cast<const float*>(row_range(dataset.raw.view(), i, 1).data()), dataset.cols());

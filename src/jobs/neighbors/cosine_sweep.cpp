@@ -10,9 +10,11 @@ bool suits_cosine_sweep(const Context& context, const NeighborLists& lists) {
   constexpr int64_t kMostQueries = 128, kMostNeighbors = 64;
   const Base& base = lists.base();
   const int64_t queries = lists.queries().rows(), workers = ceil_div(base.rows(), ScoreTile::kMostQueries);
-  const int64_t held = round_up(queries, kRowPadding) + ScoreTile::kMostQueries * std::min<int64_t>(context.workers(), workers);
+  const int64_t held =
+      round_up(queries, kRowPadding) + ScoreTile::kMostQueries * std::min<int64_t>(context.workers(), workers);
   if (base.metric() != Metric::cosine || queries > kMostQueries || lists.k() > kMostNeighbors || base.has_holes ||
-      2 * lists.input().mask.count() < base.rows() || !context.fits(held * (base.cols() + kMostQueries) * kBytes<double>)) {
+      2 * lists.input().mask.count() < base.rows() ||
+      !context.fits(held * (base.cols() + kMostQueries) * kBytes<double>)) {
     return false;
   }
   // Rows that all point one way can only be told apart once they are centered.

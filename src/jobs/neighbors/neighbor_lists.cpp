@@ -15,8 +15,8 @@ void check_row(const Base& base, int64_t row, NeighborLists::Scratch& scratch) {
 
 }  // namespace
 
-std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, Indices positions,
-                                                 Scratch& scratch, const double* given) const {
+std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, Indices positions, Scratch& scratch,
+                                                 const double* given) const {
   const int64_t cols = base().cols();
   double *at = scratch.query.reserve(cols), *room = scratch.distances.reserve(kMaxBlockRows);
   if (given == nullptr && !positions.empty()) queries().raw.fetch(query, at, scratch.rows);

@@ -15,7 +15,7 @@ class PairBatch {
 
   [[nodiscard]] int64_t pairs() const { return std::ssize(positions_); }
 
-  /// The positions rise.
+  /// It is fastest if the positions roughly rise.
   void add(int64_t query, Indices positions);
 
   /// Confirms all that it holds. The positions count from the row `begin`.

@@ -27,7 +27,8 @@ double saving(Target target, const Base& base) {
 double preparing(Target target, const Base& base) {
   constexpr int64_t kCyclesToPackValue = 4;
   const int64_t values = base.rows() * base.cols();
-  const auto products = static_cast<double>(Projection::products(base.cols()) + values * Projection::width(base.cols()));
+  const auto products =
+      static_cast<double>(Projection::products(base.cols()) + values * Projection::width(base.cols()));
   return products * static_cast<double>(target.tuning().cost_float_column) / 1000 +
          static_cast<double>(values * kCyclesToPackValue);
 }
@@ -64,7 +65,8 @@ bool ProjectedBase::prepare(Context& context, const NeighborLists& lists, bool f
 
   const int64_t width = Projection::width(base.cols());
   // The packed rows belong to the index, and so count only against a caller's own limit.
-  const int64_t kept = context.memory_limit() > 0 ? PackedBase::row_bytes(context.target(), width, ElementType::uint8) : 0;
+  const int64_t kept =
+      context.memory_limit() > 0 ? PackedBase::row_bytes(context.target(), width, ElementType::uint8) : 0;
   if (!context.fits(base.rows() * (width * kBytes<float> + kept) + Projection::bytes(base.cols()))) return false;
   if (!projection_) projection_.emplace(context, base);
   if (projection_->share() <= (forced ? 0 : kLeastShare) || !projection_->takes(base.dataset)) return false;

@@ -23,14 +23,20 @@ class ScoreTile {
   /// All of them, as (row of the run, query).
   [[nodiscard]] Array scores() const { return Array::matrix(scores_.data(), count_, panels_ * size_); }
 
-  [[nodiscard]] float lowest(int query) const { return lowest_[query]; }
+  /// Which of the run's first `rows` have a score of at most `limit`, in no order. Valid until the next call.
+  Indices within(int query, float limit, int64_t rows) {
+    return lowest_[query] > limit ? Indices() : list_lanes(query, limit, rows);
+  }
 
  private:
+  Indices list_lanes(int query, float limit, int64_t rows);
+
   Kernel<kernels::ScoresWide> kernel_;
   int tile_rows_, size_;
   int count_ = 0;
   int64_t panels_ = 0;
   Storage<float> scores_, minima_, lowest_;
+  Storage<int32_t> listed_;
 };
 
 }  // namespace nearkit::detail

@@ -113,7 +113,8 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
 int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k) {
   const Target target = context.target();
   const int64_t cols = base.cols(), query_bytes = EncodedRows::padded_cols(cols) * kBytes<float>;
-  const int64_t block = std::min(queries, most_block_queries(target, query_bytes / 4, kShortlistBytes / shortlist_bytes(k)));
+  const int64_t block =
+      std::min(queries, most_block_queries(target, query_bytes / 4, kShortlistBytes / shortlist_bytes(k)));
   const int64_t pairs = std::min(ScoreTile::most_pairs(target), round_up(queries, 32) * round_up(base.rows(), 64));
   const int64_t shortlists = block * shortlist_bytes(std::min(k, base.rows() / 8));
   const int64_t scores = pairs * kBytes<float>;
@@ -123,7 +124,8 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
   return each * std::min<int64_t>(context.workers(), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
 }
 
-int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, const ProjectedInput* projected) {
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists,
+                     const ProjectedInput* projected) {
   return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, {.projected = projected});
 }
 

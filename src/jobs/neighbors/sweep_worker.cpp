@@ -6,13 +6,9 @@ namespace {
 /// The first run of a task, in rows. The limits are loose at first, so runs start short and then double.
 constexpr int64_t kFirstRun = 256;
 
-/// The scores of a query that are compared with one limit.
-constexpr int kListedRows = 256;
-
 }  // namespace
 
-SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists,
-                         const SweepPlan& plan)
+SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists, const SweepPlan& plan)
     : context_(context),
       packed_(packed),
       lists_(lists),
@@ -73,26 +69,24 @@ double SweepWorker::known_score(int query) const {
 
 void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
   const Array scores = tile_.scores();
-  std::array<int32_t, kListedRows> room;
+  const bool admits_all = !plan_.symmetry && lists_.input().mask.is_full() && !lists_.input().first_own;
   for (int i = 0; i < scores.rows(); ++i) {
     const int query = first + i;
     const int64_t asker = first_query_ + query;
+    const float* own = static_cast<const float*>(scores.data) + i * scores.cols();
     Shortlist& list = shortlists_[query];
-    for (int64_t done = 0; done < rows.count && tile_.lowest(i) <= list.limit(); done += kListedRows) {
-      const float *own = static_cast<const float*>(scores.data) + i * scores.cols() + done, limit = list.limit();
-      const auto count = static_cast<int>(std::min<int64_t>(kListedRows, rows.count - done));
-      for (const int32_t col : list_rows(count, room.data(), [=](int c) { return own[c] <= limit; })) {
-        const int64_t at = rows.begin + done + col;
-        const int32_t position = packed_.position(at);
-        const int64_t row = packed_.range().begin + position;
-        if (own[col] > list.limit() || (plan_.symmetry && row < asker) || !lists_.input().admits(asker, row)) continue;
-        // Projected rows may be much closer than the true ones.
-        list.add(position, own[col],
-                 plan_.projected != nullptr ? HUGE_VAL : queries_.worst_case(query, at, own[col], panels));
-        if (!list.crowded()) continue;
-        confirm(query, &rank_);
-        if (!list.make_room()) confirm(query, nullptr);
-      }
+    for (const int32_t col : tile_.within(i, list.limit(), rows.count)) {
+      const float score = own[col];
+      if (score > list.limit()) continue;
+      const int64_t at = rows.begin + col;
+      const int32_t position = packed_.position(at);
+      const int64_t row = packed_.range().begin + position;
+      if (!admits_all && ((plan_.symmetry && row < asker) || !lists_.input().admits(asker, row))) continue;
+      // Projected rows may be much closer than the true ones.
+      list.add(position, score, plan_.projected != nullptr ? HUGE_VAL : queries_.worst_case(query, at, score, panels));
+      if (!list.crowded()) continue;
+      confirm(query, &rank_);
+      if (!list.make_room()) confirm(query, nullptr);
     }
   }
 }
