@@ -252,6 +252,20 @@ TEST_P(LongSearch, ManyNeighboursAreConfirmedBestFirstAndTogether) {
   }
 }
 
+TEST_P(LongSearch, AWrongGuessAtTheLimitLosesNoNeighbour) {
+  constexpr int64_t kNeighbors = 128;
+  const Table queries = make_table(2, Pattern::noise, 6, 20);
+  for (const Pattern pattern : {Pattern::noise, Pattern::lattice, Pattern::few_rows}) {
+    Table base = make_table(1, pattern, 4500, 20);
+    // The first query's nearest rows are too few, and just where the sample is taken.
+    for (int64_t row = 512; row < 562; ++row) {
+      for (int64_t col = 0; col < base.cols; ++col) base(row, col) = queries(0, col) + base(row, col) / 100;
+    }
+    EXPECT_TRUE(same_pairs(detail::nearest(base, queries, {kNeighbors, Metric::l2, execution(1)}, kMethods[3]),
+                           oracle::neighbors(base, &queries, kNeighbors, HUGE_VAL, Metric::l2)));
+  }
+}
+
 TEST_P(LongSearch, AFewQueriesUnderCosineTakeRowsOfAnyLength) {
   Table base = make_table(1, Pattern::noise, 700, 40);
   const Table queries = first_rows(base, 20);

@@ -6,6 +6,10 @@ namespace {
 /// The first run of a task, in rows. The limits are loose at first, so runs start short and then double.
 constexpr int64_t kFirstRun = 256;
 
+/// For many neighbours, most of the rows on a shortlist would get there only while its limit is loose. So a sample of
+/// short runs, a 16th of the rows, first gives a guess at the limit.
+constexpr int64_t kLeastGuessedNeighbors = 128, kSampleRun = kRowPadding, kSampleStep = 16 * kSampleRun;
+
 }  // namespace
 
 SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists, const SweepPlan& plan)
@@ -18,27 +22,20 @@ SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLis
 
 int64_t SweepWorker::run(const Block& block, RowRange part) {
   start(block);
-  const Target target = context_.target();
-  const Panels::Layout layout = packed_.panels().layout();
-  const auto step = static_cast<int>(
-      round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::kMostQueries)), tile_.tile_rows()));
-  int64_t longest = ScoreTile::most_pairs(target) / step;
-  if (step < block.size) {
-    longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(plan_.screened(lists_))));
-  }
-  for (int64_t done = 0; done < part.count && !lists_.stopped();) {
-    const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
-    const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
-    const kernels::PanelRun panels = packed_.panels().run(rows.begin, rows.count);
-    for (int first = 0; first < block.size; first += step) {
-      if (plan_.symmetry && block.begin + first >= packed_.range().begin + rows.begin + rows.count) break;
-      tile_.compute(queries_.listed(first, std::min(step, block.size - first)), panels);
-      collect(first, panels, rows);
-      if (columns_ != nullptr) collect_columns(first, panels, rows);
+  const int64_t k = lists_.k();
+  if (k >= kLeastGuessedNeighbors && part.count >= 32 * k && !plan_.symmetry && plan_.projected == nullptr) {
+    guess_limits(part);
+    scan(part);
+    // A guess that was too low is rare. Its query goes round again.
+    for (int i = 0; i < block.size; ++i) {
+      if (aims_[i] == Aim::later || is_unproven(i)) {
+        restart(i, Aim::neighbors, known_score(i));
+      } else {
+        aims_[i] = Aim::done;
+      }
     }
-    done += rows.count;
-    context_.poll();
   }
+  scan(part);
   if (!lists_.by_radius()) confirm_block(&rank_);
   confirm_block(nullptr);
   return confirmed_;
@@ -47,18 +44,71 @@ int64_t SweepWorker::run(const Block& block, RowRange part) {
 void SweepWorker::start(const Block& block) {
   first_query_ = block.begin;
   confirmed_ = 0;
+  step_ = static_cast<int>(
+      round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::kMostQueries)), tile_.tile_rows()));
   const Dataset& queries = plan_.projected != nullptr ? plan_.projected->queries : lists_.queries();
   queries_.load(context_.target(), plan_.screened(lists_), packed_, queries, block);
   shortlists_.resize(block.size);
+  aims_.resize(block.size);
   for (int i = 0; i < block.size; ++i) {
-    const Tolerance& tolerance = queries_.tolerance(i);
     double known = known_score(i);
     if (columns_ != nullptr) {
-      known = std::min(known, columns_->known(block.begin + i) + tolerance.offset);
+      known = std::min(known, columns_->known(block.begin + i) + queries_.tolerance(i).offset);
       offsets_.reserve(block.size)[i] = queries_.norm(i) * (1 - lists_.base().frame.slack());
     }
-    shortlists_[i].reset(lists_.k(), plan_.capacity, tolerance, known);
+    restart(i, Aim::neighbors, known);
   }
+}
+
+void SweepWorker::restart(int query, Aim aim, double known) {
+  // The sample's share of the neighbours, and five standard deviations more.
+  const double share = static_cast<double>(lists_.k() * kSampleRun) / kSampleStep;
+  const int64_t k = aim == Aim::sample ? std::llround(share + 5 * std::sqrt(share) + 4) : lists_.k();
+  shortlists_[query].reset(k, plan_.capacity, queries_.tolerance(query), known);
+  aims_[query] = aim;
+}
+
+void SweepWorker::guess_limits(RowRange part) {
+  const auto size = static_cast<int>(aims_.size());
+  guesses_.resize(size);
+  for (int i = 0; i < size; ++i) restart(i, Aim::sample, guesses_[i] = known_score(i));
+  for (int64_t done = kSampleStep / 2; done + kSampleRun <= part.count; done += kSampleStep) {
+    scan_run({part.begin + done, kSampleRun});
+  }
+  for (int i = 0; i < size; ++i) {
+    const bool is_lower = aims_[i] == Aim::sample && shortlists_[i].known() < guesses_[i];
+    if (is_lower) guesses_[i] = shortlists_[i].known();
+    restart(i, is_lower ? Aim::guess : Aim::neighbors, guesses_[i]);
+  }
+}
+
+void SweepWorker::scan(RowRange part) {
+  const Target target = context_.target();
+  const Panels::Layout layout = packed_.panels().layout();
+  int64_t longest = ScoreTile::most_pairs(target) / step_;
+  if (step_ < std::ssize(aims_)) {
+    longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(plan_.screened(lists_))));
+  }
+  for (int64_t done = 0; done < part.count && !lists_.stopped();) {
+    const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
+    const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
+    scan_run(rows);
+    done += rows.count;
+  }
+}
+
+void SweepWorker::scan_run(RowRange rows) {
+  const kernels::PanelRun panels = packed_.panels().run(rows.begin, rows.count);
+  for (int first = 0; first < std::ssize(aims_); first += step_) {
+    if (plan_.symmetry && first_query_ + first >= packed_.range().begin + rows.begin + rows.count) break;
+    const int count = std::min(step_, static_cast<int>(aims_.size()) - first);
+    if (std::ranges::all_of(std::span(aims_).subspan(first, count), [](Aim aim) { return aim >= Aim::later; }))
+      continue;
+    tile_.compute(queries_.listed(first, count), panels);
+    collect(first, panels, rows);
+    if (columns_ != nullptr) collect_columns(first, panels, rows);
+  }
+  context_.poll();
 }
 
 double SweepWorker::known_score(int query) const {
@@ -72,6 +122,7 @@ void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange r
   const bool admits_all = !plan_.symmetry && lists_.input().mask.is_full() && !lists_.input().first_own;
   for (int i = 0; i < scores.rows(); ++i) {
     const int query = first + i;
+    if (aims_[query] >= Aim::later) continue;
     const int64_t asker = first_query_ + query;
     const float* own = static_cast<const float*>(scores.data) + i * scores.cols();
     Shortlist& list = shortlists_[query];
@@ -85,10 +136,21 @@ void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange r
       // Projected rows may be much closer than the true ones.
       list.add(position, score, plan_.projected != nullptr ? HUGE_VAL : queries_.worst_case(query, at, score, panels));
       if (!list.crowded()) continue;
-      confirm(query, &rank_);
-      if (!list.make_room()) confirm(query, nullptr);
+      relieve(query);
+      if (aims_[query] == Aim::later) break;
     }
   }
+}
+
+void SweepWorker::relieve(int query) {
+  Shortlist& list = shortlists_[query];
+  // No row may be confirmed twice, so a query that may still start again has none confirmed.
+  if (aims_[query] == Aim::sample || is_unproven(query)) {
+    if (!list.make_room()) aims_[query] = Aim::later;
+    return;
+  }
+  confirm(query, &rank_);
+  if (!list.make_room()) confirm(query, nullptr);
 }
 
 void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, RowRange rows) {

@@ -34,7 +34,19 @@ class SweepWorker {
   int64_t run(const Block& block, RowRange part);
 
  private:
+  /// What a query's shortlist is being filled for.
+  enum class Aim : uint8_t { sample, guess, neighbors, later, done };
+
   void start(const Block& block);
+  void restart(int query, Aim aim, double known);
+  void guess_limits(RowRange part);
+  void scan(RowRange part);
+  void scan_run(RowRange rows);
+  /// Whether a query's limit rests on a guess that k rows have not yet borne out.
+  [[nodiscard]] bool is_unproven(int query) const {
+    return aims_[query] == Aim::guess && shortlists_[query].known() >= guesses_[query];
+  }
+  void relieve(int query);
   void collect(int first, const kernels::PanelRun& panels, RowRange rows);
   void collect_columns(int first, const kernels::PanelRun& panels, RowRange rows);
   /// No row with a higher true score can join those that the query has confirmed.
@@ -52,6 +64,9 @@ class SweepWorker {
   int64_t first_query_ = 0, confirmed_ = 0;
   QueryBlock queries_;
   Vector<Shortlist> shortlists_;
+  Vector<Aim> aims_;
+  Vector<double> guesses_;
+  int step_ = 0;  // The queries of a tile.
   ColumnShortlists::Scratch scratch_;
   TopK<float> rank_;
   PairBatch batch_;
