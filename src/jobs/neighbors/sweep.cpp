@@ -74,12 +74,13 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
   const Target target = context.target();
   const int64_t cols = packed.cols(plan.screened(lists)), k = lists.k();
   const int tile_rows = ScoreTile(target, packed.type()).tile_rows();
-  plan.capacity = Shortlist::usual_capacity(k) + (plan.projected != nullptr ? kProjectedDoubts : 0);
   const auto block_of = [&](int64_t shortlists) {
     return most_block_queries(target, EncodedRows::padded_cols(cols) * element_size(packed.type()), shortlists);
   };
   // A prepared kernel has only the memory that it began with. A batch's lists grow by doubling.
   const int64_t spare = Recycler::current() != nullptr ? 0 : context.optional_room() / context.workers();
+  plan.capacity = Shortlist::usual_capacity(k) + (spare >= kAmpleShortlistBytes / 2 ? 3 * k : 0) +
+                  (plan.projected != nullptr ? kProjectedDoubts : 0);
   const int64_t each = Shortlist::bytes(k, plan.capacity);
   const int64_t least = block_of(kShortlistBytes / each);
   const int64_t ample =

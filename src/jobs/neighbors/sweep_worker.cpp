@@ -10,6 +10,12 @@ constexpr int64_t kFirstRun = 256;
 /// short runs, a 16th of the rows, first gives a guess at the limit.
 constexpr int64_t kLeastGuessedNeighbors = 128, kSampleRun = kRowPadding, kSampleStep = 16 * kSampleRun;
 
+/// The sample's share of k neighbours, and five standard deviations more.
+int64_t sampled_neighbors(int64_t k) {
+  const double share = static_cast<double>(k * kSampleRun) / kSampleStep;
+  return std::llround(share + 5 * std::sqrt(share) + 4);
+}
+
 }  // namespace
 
 SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists, const SweepPlan& plan)
@@ -61,9 +67,7 @@ void SweepWorker::start(const Block& block) {
 }
 
 void SweepWorker::restart(int query, Aim aim, double known) {
-  // The sample's share of the neighbours, and five standard deviations more.
-  const double share = static_cast<double>(lists_.k() * kSampleRun) / kSampleStep;
-  const int64_t k = aim == Aim::sample ? std::llround(share + 5 * std::sqrt(share) + 4) : lists_.k();
+  const int64_t k = aim == Aim::sample ? sampled_neighbors(lists_.k()) : lists_.k();
   shortlists_[query].reset(k, plan_.capacity, queries_.tolerance(query), known);
   aims_[query] = aim;
 }
@@ -76,7 +80,11 @@ void SweepWorker::guess_limits(RowRange part) {
     scan_run({part.begin + done, kSampleRun});
   }
   for (int i = 0; i < size; ++i) {
-    const bool is_lower = aims_[i] == Aim::sample && shortlists_[i].known() < guesses_[i];
+    shortlists_[i].take(scratch_.positions);
+    // With many more doubts than neighbours, the shortlist would be full before the guess is borne out.
+    const bool fits =
+        3 * std::ssize(scratch_.positions) * lists_.k() < 2 * plan_.capacity * sampled_neighbors(lists_.k());
+    const bool is_lower = fits && aims_[i] == Aim::sample && shortlists_[i].known() < guesses_[i];
     if (is_lower) guesses_[i] = shortlists_[i].known();
     restart(i, is_lower ? Aim::guess : Aim::neighbors, guesses_[i]);
   }
@@ -149,6 +157,8 @@ void SweepWorker::relieve(int query) {
     if (!list.make_room()) aims_[query] = Aim::later;
     return;
   }
+  // Worst cases keep the limit falling, so confirming can wait while there is room.
+  if (plan_.projected == nullptr && list.make_room()) return;
   confirm(query, &rank_);
   if (!list.make_room()) confirm(query, nullptr);
 }
