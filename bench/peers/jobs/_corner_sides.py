@@ -144,6 +144,11 @@ def numpy_one_query(task: Task) -> Call:
     return lambda: np.argpartition(base @ -queries[0], task.k)[: task.k]
 
 
+def numpy_queries(task: Task) -> Call:
+    base, queries = _split(task)
+    return lambda: np.argpartition(-queries @ base.T, task.k, axis=1)[:, : task.k]
+
+
 def small_clusters(task: Task, ours: bool) -> Call:
     clusters = np.array_split(task.rows(), 1000)
     if ours:

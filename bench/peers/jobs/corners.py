@@ -75,6 +75,7 @@ def _works(scale: float) -> dict[str, Work]:
         "one-hot-fit": both(flights, partial(do.one_hot, method="fit"), SKLEARN, 2, 8),
         "text-neighbors": both(normal(20_000, 50), do.text_neighbors, SKLEARN, 1, 10, 1000),
         "one-query": race(words(63_000), dot, NUMPY, partial(do.numpy_one_query), 0.8, 10, 1),
+        "20-queries": race(words(63_000), cosine, NUMPY, partial(do.numpy_queries), 1, 10, 20),
         "top-1000": race(words(65_000), cosine, FAISS, faiss_cosine, 2, 1000, 2000),
         "top-200": race(words(65_000), partial(do.search, metric="dot"), FAISS, faiss_dot, 3, 200, 2000),
         "small-clusters": both(words(63_000), do.small_clusters, NUMPY, 1),

@@ -31,6 +31,7 @@ def _works(settings: Settings) -> dict[str, Work]:
         return workloads.cached(f"flights-{whole.rows}x{cols}", lambda: whole.load()[:, :cols])
 
     sift = real["sift-k1024"].scaled(settings.scale).data
+    sentences = workloads.sentences(100_000, 1000).scaled(settings.scale).data
     all_words = partial(multilingual, _MULTILINGUAL_ROWS)
     trees: Rivals = {"pykdtree": (NUMPY, sides.pykdtree_graph), "SciPy": (NUMPY, sides.scipy_graph)}
     flat: Rivals = {FAISS: (FAISS, sides.faiss_top), "Panorama": (FAISS, sides.panorama_top)}
@@ -48,7 +49,8 @@ def _works(settings: Settings) -> dict[str, Work]:
     return {
         "pairs-gpt2": Work(partial(gpt2, 30_000), sides.our_pairs, {FAISS: (FAISS, sides.faiss_pairs)}, 5),
         **{f"graph-flights-{cols}": Work(partial(flights, cols), sides.our_graph, trees, 2) for cols in (4, 6, 13)},
-        "top-sift": Work(sift, sides.our_top, flat, 4, queries=2000),
+        "top-sift": Work(sift, sides.our_top, flat, 8, queries=2000),
+        "top-sentences": Work(sentences, sides.our_top, flat, 8, queries=2000),
         "top-gpt2": Work(partial(gpt2, 50_257), sides.our_top, flat, 4, queries=2000),
         "top-multilingual": Work(partial(multilingual, 120_000), sides.our_top, flat, 4, queries=2000),
         "half-allowed": Work(
