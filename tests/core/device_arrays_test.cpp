@@ -338,7 +338,8 @@ TEST_P(DeviceArrays, CWritesToBuffersThere) {
   const std::array<uint8_t, 3> pixel{1, 2, 3};
   const std::span palette = room<uint8_t>(3);
   const auto quantizing = options_for(nearkit_quantize_options{});
-  ASSERT_EQ(nearkit_quantize({pixel.data(), 1, 1, 3, 0}, 1, &quantizing, palette.data(), labels.data(), nullptr), NEARKIT_OK);
+  ASSERT_EQ(nearkit_quantize({pixel.data(), 1, 1, 3, 0}, 1, &quantizing, palette.data(), labels.data(), nullptr),
+            NEARKIT_OK);
   EXPECT_TRUE(std::ranges::equal(read(palette), pixel));
 }
 

@@ -23,33 +23,20 @@ class ScoreTile {
   /// All of them, as (row of the run, query).
   [[nodiscard]] Array scores() const { return Array::matrix(scores_.data(), count_, panels_ * size_); }
 
-  /// One lane of one query: a row from each panel.
-  struct Lane {
-    int query, lane;
-    const float* scores;
-    int64_t stride;
-  };
-
-  /// Calls visit(lane) for each lane that holds a score of at most limit(query). A limit may fall meanwhile.
-  template <class Limit, class Visit>
-  void for_lanes(const Limit& limit, const Visit& visit) {
-    std::array<int32_t, kRowPadding> room;
-    for (int query = 0; query < count_; ++query) {
-      const float most = limit(query);
-      if (lowest_[query] > most) continue;
-      const float* minima = &minima_[query * size_];
-      for (const int32_t lane : list_rows(size_, room.data(), [=](int i) { return minima[i] <= most; })) {
-        if (minima[lane] <= limit(query)) visit(Lane{query, lane, &scores_[query * panels_ * size_ + lane], size_});
-      }
-    }
+  /// Which of the run's first `rows` have a score of at most `limit`, in no order. Valid until the next call.
+  Indices within(int query, float limit, int64_t rows) {
+    return lowest_[query] > limit ? Indices() : list_lanes(query, limit, rows);
   }
 
  private:
+  Indices list_lanes(int query, float limit, int64_t rows);
+
   Kernel<kernels::ScoresWide> kernel_;
   int tile_rows_, size_;
   int count_ = 0;
   int64_t panels_ = 0;
   Storage<float> scores_, minima_, lowest_;
+  Storage<int32_t> listed_;
 };
 
 }  // namespace nearkit::detail
