@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -62,7 +63,7 @@ def kl(shape: str) -> None:
         logp, logq = p.log_softmax(dim=1), q.log_softmax(dim=1)
         return torch.nn.functional.kl_div(logq, logp, reduction="none", log_target=True).sum(dim=1)
 
-    options = {"logits": True, "reduction": "none", "target": "cuda"}
+    options: dict[str, Any] = {"logits": True, "reduction": "none", "target": "cuda"}
     ours = report("kl/logits/nearkit", lambda: nearkit.kl_divergence(p, q, **options).rows, None)
     report("kl/logits/torch-float32", plain, ours)
 

@@ -2,6 +2,7 @@
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/radius_lists.h"
 #include "jobs/neighbors/sweep/projected_base.h"
+#include "jobs/neighbors/sweep/sweep.h"
 #include "jobs/neighbors/sweep/trials.h"
 #include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/within.h"

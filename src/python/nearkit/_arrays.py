@@ -174,9 +174,9 @@ def as_weights(sample_weight: Data | None, rows: Shaped, name: str = "sample_wei
     return np.broadcast_to(weights, rows.shape[:1]) if weights.ndim == 0 else weights
 
 
-def widened(array: Array) -> Array:
+def widened(values: Array) -> Array:
     """For NumPy's own arithmetic: float32 in place of bfloat16, and any other type as it is."""
-    array = on_host(array)
+    array: Array = on_host(values)
     if array.dtype != BFLOAT16:
         return array
     return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)

@@ -136,14 +136,14 @@ def follows_input(function: Callable[_Parameters, _Result]) -> Callable[_Paramet
         if home is None and args and (args[1] if len(args) > 1 else kwargs.get("queries", kwargs.get("X"))) is None:
             home = getattr(args[0], "_home", None)
         result = function(*args, **kwargs)
-        return home.hand_over(result, given) if isinstance(home, CudaArray) else result  # type: ignore[no-any-return]
+        return home.hand_over(result, given) if isinstance(home, CudaArray) else result
 
     return call
 
 
 def empty_beside(array: Any, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """A new array where that one lies."""
-    return array.empty(shape, dtype) if isinstance(array, CudaArray) else np.empty(shape, dtype)  # type: ignore[no-any-return]
+    return array.empty(shape, dtype) if isinstance(array, CudaArray) else np.empty(shape, dtype)
 
 
 def on_host(data: Any) -> Any:

@@ -221,7 +221,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     @property
     def _n_features_out(self) -> int:
-        return np.shape(self.cluster_centers_)[0]
+        return int(np.shape(self.cluster_centers_)[0])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

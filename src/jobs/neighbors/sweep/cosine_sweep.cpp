@@ -1,6 +1,7 @@
 // A sweep for a few queries under cosine, which would not repay dividing the base's rows by their lengths and packing
 // them. It multiplies the rows as they are.
 #include "jobs/neighbors/sweep/products.h"
+#include "jobs/neighbors/sweep/sweep.h"
 
 namespace nearkit::detail {
 

@@ -1,5 +1,6 @@
 #include "jobs/neighbors/sweep/projected_base.h"
 
+#include "jobs/neighbors/sweep/sweep.h"
 #include "jobs/neighbors/sweep/trials.h"
 #include "jobs/neighbors/top_lists.h"
 #include "runtime/tuning.h"
