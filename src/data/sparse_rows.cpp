@@ -37,6 +37,26 @@ void check_columns(int64_t row, std::span<const T> columns, int64_t cols) {
   }
 }
 
+/// Whether check_rows would pass these rows. It takes all their entries in one loop: a column may only be below its
+/// predecessor where a row begins.
+bool are_sound(std::span<const int32_t> offsets, Indices columns, int64_t cols) {
+  const int32_t first = offsets.front(), end = offsets.back();
+  int32_t faults = 0;
+  for (size_t row = 1; row < offsets.size(); ++row) faults |= static_cast<int32_t>(offsets[row] < offsets[row - 1]);
+  if (faults != 0 || first < 0 || end > std::ssize(columns)) return false;
+  const auto last = static_cast<int32_t>(std::min<int64_t>(cols - 1, INT32_MAX));
+  int32_t falls = 0;
+  // A column out of range sets the sign.
+  for (int32_t i = first; i < end; ++i)
+    faults |= columns[i] | static_cast<int32_t>(static_cast<uint32_t>(last) - columns[i]);
+  for (int64_t i = int64_t{first} + 1; i < end; ++i) falls += static_cast<int32_t>(columns[i] <= columns[i - 1]);
+  for (size_t row = 1; row + 1 < offsets.size(); ++row) {
+    const int32_t at = offsets[row];
+    if (at > offsets[row - 1] && at < end) falls -= static_cast<int32_t>(columns[at] <= columns[at - 1]);
+  }
+  return faults >= 0 && falls == 0;
+}
+
 Range range_of_row(Target target, const SparseRows& rows, int64_t at, RowScratch& scratch) {
   const SparseRows::Row row = rows.read(at, ElementType::float64, scratch);
   if (row.columns.empty()) return {};
@@ -69,6 +89,10 @@ SparseRows::SparseRows(Context& context, const SparseView& view)
 }
 
 void SparseRows::check_rows(const Block& block, Storage<int64_t>& scratch) const {
+  if (plain_offsets_ != nullptr && plain_columns_ != nullptr &&
+      are_sound(Indices(plain_offsets_ + block.begin, block.size + 1), Indices(plain_columns_, entries()), cols_)) {
+    return;
+  }
   for (int64_t row = block.begin; row < block.begin + block.size; ++row) {
     const int64_t first = offset(row), end = offset(row + 1);
     if (first < 0 || end < first || end > entries())

@@ -17,6 +17,7 @@ class SparseRows {
 
   /// These of the rows, for read() and write_out(). The list must outlive the result.
   [[nodiscard]] SparseRows picked(std::span<const int64_t> rows) const;
+  [[nodiscard]] bool is_picked() const { return picks_ != nullptr; }
 
   /// The shape and the caller's type, as a view without a pointer.
   [[nodiscard]] MatrixView outline() const { return {nullptr, values_.view().type(), rows_, cols_, 0, 0}; }

@@ -78,6 +78,14 @@ inline nb::object search_sparse(const nb::kwargs& keywords) {
   return to_python(call.run([&, radius = call.real("radius")] { return sparse_within(search, radius); }));
 }
 
+inline nb::object transform_sparse(const nb::kwargs& keywords) {
+  Call call(keywords);
+  const BorrowedSparse rows(call["X"]);
+  const MatrixView centers = call.matrix("centers");
+  const PairwiseOptions options{center_metric(call), call.execution()};
+  return to_numpy(call.run([&] { return detail::sparse_transform(rows.view, centers, options); }).distances);
+}
+
 inline nb::object call_duplicate_groups(const nb::kwargs& keywords) {
   Call call(keywords);
   const double radius = call.real("radius");
@@ -151,6 +159,7 @@ inline void define_neighbors(nb::module_& module) {
   module.def("nearest", call_nearest);
   module.def("within", call_within);
   module.def("search_sparse", search_sparse);
+  module.def("transform_sparse", transform_sparse);
   module.def("duplicate_groups", call_duplicate_groups);
   module.def("pairwise_distances", call_pairwise_distances);
   module.def("make_index", make_index);

@@ -1,5 +1,7 @@
 #include "search/sparse_screen.h"
 
+#include <bit>
+
 #include "data/sparse_rows.h"
 #include "kernels/panels.h"
 
@@ -35,16 +37,28 @@ void SparseScreen::set_centers(const Matrix<double>& centers, const Groups& grou
   tile_ = kernel_.parameter("tile");
   stride_ = round_up(k, panel_);
   centers_.reserve(stride_ * centers.cols, 0.0F);
+  used_.reserve(centers.cols);
   const double scale = frame_.scale();
   PerWorker<std::vector<double>> sums(context_);
   constexpr int kStripCols = 128;  // A strip of one panel stays in the first cache.
   context_.for_blocks(centers.cols, kStripCols, [&](const Block& strip, int worker) {
     sums[worker].resize(k);
+    std::array<uint64_t, kStripCols> bits{};
+    for (int64_t i = 0; i < k; ++i) {
+      const double* center = &centers(i, strip.begin);
+      for (int col = 0; col < strip.size; ++col) bits[col] |= std::bit_cast<uint64_t>(center[col]);
+    }
+    std::array<int32_t, kStripCols> room;
+    size_t count = 0;
+    for (int col = 0; col < strip.size; ++col) {
+      room[count] = col;
+      count += used_[strip.begin + col] = static_cast<uint8_t>(bits[col] != 0);
+    }
     for (int64_t i = 0; i < k; ++i) {
       const double* center = &centers(groups.order()[i], strip.begin);
       float* out = &centers_[strip.begin * stride_ + i];
       double squares = 0;
-      for (int col = 0; col < strip.size; ++col) {
+      for (const int32_t col : std::span(room).first(count)) {
         const double value = in_frame(center[col], scale);
         out[col * stride_] = static_cast<float>(value);
         squares += value * value;
@@ -65,6 +79,7 @@ void SparseScreen::set_centers(const Matrix<double>& centers, const Groups& grou
 void SparseScreen::load(const Block& block, Indices rows, int index) {
   Worker& worker = workers_[index];
   const double scale = frame_.scale();
+  const uint8_t* used = used_.data();
   worker.most_count = 0;
   const SparseRows& sparse = *points_.sparse();
   sparse.with_type([&]<class T>(T) {
@@ -79,17 +94,20 @@ void SparseScreen::load(const Block& block, Indices rows, int index) {
       int32_t* columns = &worker.columns[end];
       float* values = &worker.values[end];
       double norm = 0;
+      int32_t kept = 0;
       for (int32_t j = 0; j < count; ++j) {
         const double value = in_frame(static_cast<const T*>(row.values)[j], scale);
-        columns[j] = row.columns[j];
-        values[j] = static_cast<float>(value);
+        const int32_t col = row.columns[j];
+        columns[kept] = col;
+        values[kept] = static_cast<float>(value);
+        kept += used[col];
         norm += value * value;
       }
-      worker.starts[i] = static_cast<int32_t>(std::exchange(end, end + count));
-      worker.counts[i] = count;
+      worker.starts[i] = static_cast<int32_t>(std::exchange(end, end + kept));
+      worker.counts[i] = kept;
       worker.norms[i] = static_cast<float>(norm);
       worker.errors[i] = static_cast<float>(std::sqrt(norm) * product_error(count));
-      worker.most_count = std::max(worker.most_count, count);
+      worker.most_count = std::max(worker.most_count, kept);
     }
   });
 }

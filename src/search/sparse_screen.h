@@ -37,6 +37,7 @@ class SparseScreen final : public Screen {
   int panel_ = 0, tile_ = 0;
   int64_t stride_ = 0;
   Storage<float> centers_;  // (center, col)
+  Storage<uint8_t> used_;   // Whether any center has a value in a column. The others are neither written nor read.
   std::vector<float> norms_, lengths_;
   PerWorker<Worker> workers_;
 };

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "data/distances.h"
+#include "data/sparse_distances.h"
 #include "runtime/fault.h"
 
 namespace nearkit::detail {
@@ -127,6 +128,14 @@ void for_each_distance(Context& context, const Dataset& dataset, const Matrix<do
 ExactSum sum_of_distances(Context& context, const Dataset& dataset, const Matrix<double>& centers,
                           const int32_t* labels, double* distances) {
   InertiaSum sum(context, dataset);
+  if (is_thin(dataset.raw)) {
+    Storage<double> room;
+    if (distances == nullptr) distances = room.reserve(dataset.rows());
+    distances_by_center(context, dataset, centers, labels, distances);
+    context.for_blocks(dataset.rows(), kMaxBlockRows,
+                       [&](const Block& block, int worker) { sum.add(block, distances + block.begin, worker); });
+    return sum.total();
+  }
   context.for_blocks(dataset.rows(), distance_block_rows(dataset), [&](const Block& block, int worker) {
     const std::span<const double> found = sum.add(block, centers, labels, worker);
     if (distances != nullptr) std::ranges::copy(found, distances + block.begin);

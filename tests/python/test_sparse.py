@@ -143,6 +143,64 @@ def test_the_silhouette_has_the_dense_bits(metric, sample_size):
     assert sparse == dense
 
 
+def thin_rows(count, cols, draw):
+    random = np.random.default_rng(0)
+    matrix = scipy.sparse.random(count, cols, density=12 / cols, format="csr", random_state=random)
+    matrix.data = draw(random, matrix.nnz)
+    return matrix
+
+
+@pytest.mark.parametrize("sample_size", [None, 150])
+@pytest.mark.parametrize("metric", ["l2", "cosine"])
+def test_the_silhouette_of_thin_rows_has_the_dense_bits(metric, sample_size):
+    matrix = thin_rows(301, 1003, lambda random, size: random.normal(size=size)).tolil()
+    if metric == "l2":
+        matrix[:40] = 0
+    labels = np.minimum(np.arange(301) // 20, 3)
+    dense, sparse = (
+        nearkit.silhouette_score(X, labels, metric=metric, sample_size=sample_size) for X in (matrix.toarray(), matrix)
+    )
+    assert sparse == dense
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        pytest.param(lambda random, size: random.normal(size=size), id="normal"),
+        pytest.param(
+            lambda random, size: random.integers(1, 8, size) * 2.0 ** random.integers(-29, 1, size), id="ties"
+        ),
+        pytest.param(lambda random, size: random.normal(size=size) * 1e-155, id="subnormal sums"),
+        pytest.param(lambda random, size: 10.0 ** random.uniform(-100, 100, size), id="many exponents"),
+    ],
+)
+@pytest.mark.parametrize("cols", [2003, 70_001])
+def test_sums_that_leap_between_entries_have_the_dense_bits(draw, cols):
+    matrix, random = thin_rows(150, cols, draw), np.random.default_rng(1)
+    centers = draw(random, (4, cols)) * [[1], [2**-4], [2**-12], [2**-6]]
+    centers[3, random.random(cols) < 0.7] = 0
+    model = nearkit.KMeans(4, init=centers, max_iter=1).fit(centers)
+    assert_array_equal(model.transform(matrix), model.transform(rows := matrix.toarray()))
+    assert_array_equal(nearkit.assign(matrix, centers).distances, nearkit.assign(rows, centers).distances)
+
+
+@pytest.mark.parametrize("method", ["auto", "collapse", "no-collapse"])
+@pytest.mark.parametrize(("metric", "dtype"), [("l2", np.float64), ("cosine", np.float32)])
+def test_repeated_rows_have_the_dense_bits(monkeypatch, method, metric, dtype):
+    distinct = make_rows(dtype) / 7
+    distinct[100:] = distinct[:100] * 2  # The same columns with other values.
+    rows = distinct[np.random.default_rng(0).integers(200, size=5000)]
+    matrix = scipy.sparse.csr_array(rows)
+    dense = nearkit.KMeans(9, random_state=1, metric=metric, tol=0.01, threads=2).fit(rows)
+    expected = [dense.predict(rows), dense.transform(rows), dense.score(rows)]
+    monkeypatch.setenv("NEARKIT_METHOD", method)
+    sparse = nearkit.KMeans(**dense.get_params()).fit(matrix)
+    for name in ("cluster_centers_", "labels_", "counts_", "scores_", "inertia_"):
+        assert_array_equal(getattr(sparse, name), getattr(dense, name))
+    for call, result in zip((sparse.predict, sparse.transform, sparse.score), expected, strict=True):
+        assert_array_equal(call(matrix), result, strict=True)
+
+
 def test_a_pipeline_with_one_hot_rows():
     words = np.random.default_rng(0).integers(0, 6, (120, 3))
     for model in (nearkit.KNeighborsClassifier(1), nearkit.KNeighborsRegressor(1), nearkit.PerLabelKMeans(4)):

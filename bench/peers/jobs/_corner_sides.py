@@ -173,6 +173,23 @@ def one_hot(task: Task, method: str, ours: bool) -> Call:
     return lambda: getattr(model, method)(rows)
 
 
+def text_transform(task: Task, ours: bool) -> Call:
+    from sklearn.cluster import KMeans
+
+    texts = tfidf(len(task.rows()), 30)
+    model = _nearkit().KMeans(task.k, **task.ours) if ours else KMeans(task.k)
+    model.set_params(init=KMeans(task.k, random_state=0).fit(texts).cluster_centers_, max_iter=1).fit(texts)
+    return lambda: model.transform(texts)
+
+
+def text_silhouette(task: Task, ours: bool) -> Call:
+    from sklearn.metrics import silhouette_score
+
+    texts = tfidf(len(task.rows()), 30)
+    labels = np.arange(texts.shape[0]) % task.k
+    return lambda: _nearkit().silhouette_score(texts, labels, **task.ours) if ours else silhouette_score(texts, labels)
+
+
 def text_neighbors(task: Task, ours: bool) -> Call:
     """As many short texts as the task has rows."""
     from sklearn.neighbors import NearestNeighbors

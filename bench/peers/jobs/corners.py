@@ -74,6 +74,8 @@ def _works(scale: float) -> dict[str, Work]:
         "one-hot-transform": both(flights, partial(do.one_hot, method="transform"), SKLEARN, 1, 8),
         "one-hot-fit": both(flights, partial(do.one_hot, method="fit"), SKLEARN, 2, 8),
         "text-neighbors": both(normal(20_000, 50), do.text_neighbors, SKLEARN, 1, 10, 1000),
+        "text-transform": both(normal(20_000, 50), do.text_transform, SKLEARN, 1, 30),
+        "text-silhouette": both(normal(4000, 50), do.text_silhouette, SKLEARN, 1, 30),
         "one-query": race(words(63_000), dot, NUMPY, partial(do.numpy_one_query), 0.8, 10, 1),
         "top-1000": race(words(65_000), cosine, FAISS, faiss_cosine, 2, 1000, 2000),
         "top-200": race(words(65_000), partial(do.search, metric="dot"), FAISS, faiss_dot, 3, 200, 2000),

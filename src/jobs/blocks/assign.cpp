@@ -2,7 +2,7 @@
 
 #include "data/checks.h"
 #include "data/memory.h"
-#include "data/sparse_rows.h"
+#include "data/sparse_repeats.h"
 #include "search/labeler.h"
 #include "search/pairs/labeler.h"
 #include "sums/device_sums.h"
@@ -112,9 +112,13 @@ AssignResult assign(const SparseView& data, const MatrixView& centers, const Ass
   return run_on_host(outer, [&](Context& context) {
     SparseDataset rows(context, data, options.metric, options.weights);
     const Matrix<double> exact = admit_for_assign(context, centers, rows.dataset());
-    if (measured) return assign_on_host(context, rows.dataset(), exact, {});
+    const auto repeats = SparseRepeats::find(context, rows.dataset(), Methods::from_environment().collapse);
+    const Dataset& distinct = repeats ? repeats->dataset() : rows.dataset();
     AssignResult result;
-    result.labels = nearest_centers(context, rows.dataset(), exact, {});
+    if (measured) result = assign_on_host(context, distinct, exact, {});
+    if (!measured) result.labels = nearest_centers(context, distinct, exact, {});
+    if (repeats) result.labels = repeats->expand(context, result.labels.data());
+    if (repeats && measured) result.distances = repeats->expand(context, result.distances.data());
     return result;
   });
 }

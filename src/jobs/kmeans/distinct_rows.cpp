@@ -135,6 +135,11 @@ bool looks_repetitive(const Rows& raw, int64_t part_rows, double share) {
 
 std::unique_ptr<DistinctRows> DistinctRows::find(Context& context, const Dataset& dataset, int64_t k, bool forced) {
   const Rows& raw = dataset.raw;
+  if (raw.sparse() != nullptr) {
+    auto distinct = std::make_unique<DistinctRows>();
+    distinct->sparse_ = SparseRepeats::find(context, dataset, forced ? std::optional(true) : std::nullopt);
+    return distinct->sparse_ ? std::move(distinct) : nullptr;
+  }
   const int64_t rows = raw.count(), row_bytes = raw.cols() * element_size(raw.type());
   if (row_bytes > kMaxRowBytes || dataset.weights.given() ||
       (rows < context.target().tuning().collapse_rows && !forced))
@@ -189,6 +194,7 @@ std::unique_ptr<DistinctRows> DistinctRows::find(Context& context, const Dataset
 }
 
 std::vector<int32_t> DistinctRows::expand(Context& context, const int32_t* labels) const {
+  if (sparse_) return sparse_->expand(context, labels);
   std::vector<int32_t> all;
   resize_large(context, all, original_rows_);
   context.for_blocks(original_rows_, part_rows_, [&](const Block& block, int) {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "data/dataset.h"
+#include "data/sparse_repeats.h"
 
 namespace nearkit::detail {
 
@@ -18,12 +18,15 @@ class DistinctRows {
   /// in a fit with k centers.
   static std::unique_ptr<DistinctRows> find(Context& context, const Dataset& dataset, int64_t k, bool forced);
 
-  [[nodiscard]] const Dataset& dataset() const { return *dataset_; }
+  [[nodiscard]] const Dataset& dataset() const { return sparse_ ? sparse_->dataset() : *dataset_; }
+  /// Null for dense rows.
+  [[nodiscard]] const SparseRepeats* sparse() const { return sparse_.get(); }
 
   /// The labels of the original rows, from those of the distinct ones.
   std::vector<int32_t> expand(Context& context, const int32_t* labels) const;
 
  private:
+  std::unique_ptr<SparseRepeats> sparse_;  // In place of all the rest.
   int part_rows_ = 0;
   int64_t original_rows_ = 0;
   Storage<int32_t> ids_;        // Each original row's place among its part's distinct rows.

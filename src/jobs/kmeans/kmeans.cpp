@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "data/sparse_rows.h"
+#include "data/sparse_repeats.h"
 #include "jobs/kmeans/checkpoint.h"
 #include "jobs/kmeans/engines/device_engine.h"
 #include "jobs/kmeans/engines/host_partition.h"
@@ -23,6 +23,12 @@ namespace {
 /// The mean over the columns of the points' variance. For `tol`, weights play no part, as in scikit-learn.
 double mean_variance(Shard& shard, bool weighted = false) {
   Context& context = shard.context();
+  if (const auto repeats = SparseRepeats::find(context, shard.dataset(), Methods::from_environment().collapse)) {
+    Shard distinct(context, shard.ranks(), repeats->dataset());
+    const double variance = mean_variance(distinct);
+    context.release_memory(repeats->bytes());
+    return variance;
+  }
   const SumOverRanks sum = shard.ranks().summer();
   const auto as_points = [&](const Dataset& rows) {
     Dataset points = points_of(rows);
@@ -169,6 +175,7 @@ KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansO
 Methods methods_for(const Dataset& dataset) {
   // The other methods read every column, or take float64 distances to save on the screen.
   Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
+  methods.collapse = Methods::from_environment().collapse;
   methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
   return methods;
 }

@@ -1,5 +1,7 @@
 #include "jobs/neighbors/neighbor_lists.h"
 
+#include "data/sparse_distances.h"
+
 namespace nearkit::detail {
 namespace {
 
@@ -19,7 +21,8 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
                                                  Scratch& scratch) const {
   const int64_t cols = base().cols();
   double *at = scratch.query.reserve(cols), *distances = scratch.distances.reserve(kMaxBlockRows);
-  if (!positions.empty()) queries().raw.fetch(query, at, scratch.rows);
+  const bool both_sparse = base().dataset.raw.sparse() != nullptr && queries().raw.sparse() != nullptr;
+  if (!positions.empty() && !both_sparse) queries().raw.fetch(query, at, scratch.rows);
   // A prepared kernel must not need more room for one query than for another.
   if (const Rows& rows = base().dataset.raw; Recycler::current() != nullptr && !rows.in_place()) {
     scratch.rows.converted.reserve(rows.tile_rows() * cols * element_size(rows.type()) + 64);
@@ -30,7 +33,11 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
   const bool checks = !base().is_checked, zero_is_odd = base().metric() == Metric::cosine;
   for (size_t first = 0; first < positions.size(); first += kMaxBlockRows) {
     const Indices part = positions.subspan(first, std::min<size_t>(kMaxBlockRows, positions.size() - first));
-    distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), distances, scratch.rows);
+    if (both_sparse) {
+      distances_to_row(base().dataset, begin, part, queries(), query, distances, scratch.rows);
+    } else {
+      distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), distances, scratch.rows);
+    }
     for (size_t i = 0; i < part.size(); ++i) {
       const Neighbor neighbor{sign * distances[i], begin + part[i]};
       if (checks && (zero_is_odd ? !std::isnormal(distances[i]) : !std::isfinite(distances[i]))) {

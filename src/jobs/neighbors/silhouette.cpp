@@ -11,8 +11,8 @@
 #include "data/checks.h"
 #include "data/distances.h"
 #include "data/memory.h"
-#include "data/sparse_rows.h"
 #include "jobs/blocks/gather.h"
+#include "jobs/neighbors/sparse_differences.h"
 #include "kernels/panels.h"
 
 namespace nearkit {
@@ -53,8 +53,6 @@ class Silhouettes {
   /// Cluster i has the rows order[offsets[i]] up to, and without, order[offsets[i + 1]].
   Silhouettes(Context& context, const Dataset& data, std::span<const int64_t> order, std::span<const int64_t> offsets)
       : context_(context),
-        source_(data.points),
-        order_(order),
         cols_(data.cols()),
         // Between unit vectors the squared distance is twice the cosine distance, and a factor changes no silhouette.
         add_(data.metric == Metric::l2 ? add_distances<true> : add_distances<false>),
@@ -64,8 +62,7 @@ class Silhouettes {
         pending_(order.size()),
         nearest_(order.size(), HUGE_VAL),
         tiles_(context),
-        written_out_(context) {
-    if (source_.sparse() == nullptr) fetch(0, std::ssize(order), points_);
+        scratch_(context) {
     for (size_t cluster = 0; cluster + 1 < offsets.size(); ++cluster) {
       const int64_t first = offsets[cluster], end = offsets[cluster + 1];
       for (int64_t begin = first; begin < end; begin += kStretchRows) {
@@ -77,6 +74,7 @@ class Silhouettes {
     }
     bands_.push_back(stretches_.size());
     sums_.reserve(std::ssize(stretches_) * kStretchRows);
+    data.points.sparse() != nullptr ? bundle(data.points, order) : fetch(data.points, order);
   }
 
   double mean() {
@@ -91,16 +89,21 @@ class Silhouettes {
   }
 
  private:
-  Array fetch(int64_t begin, int64_t end, Storage<double>& room) const {
-    room.reserve((end - begin) * cols_);
+  void fetch(const Rows& points, std::span<const int64_t> order) {
+    points_.reserve(std::ssize(order) * cols_);
     RowScratch scratch;
-    for (int64_t i = begin; i < end; ++i) source_.fetch(order_[i], &room[(i - begin) * cols_], scratch);
-    return Array::matrix(room.data(), end - begin, cols_);
+    for (int64_t i = 0; i < std::ssize(order); ++i) points.fetch(order[i], &points_[i * cols_], scratch);
   }
 
-  /// Sparse rows are written out each time.
-  Array rows(int64_t begin, int64_t end, int worker) {
-    if (source_.sparse() != nullptr) return fetch(begin, end, written_out_[worker]);
+  void bundle(const Rows& points, std::span<const int64_t> order) {
+    sparse_.emplace(kernel_, points);
+    bundles_.resize(bands_.size() - 1);
+    context_.parallel(std::ssize(bundles_), [&](int64_t turn, int) {
+      bundles_[turn] = sparse_->bundle(order.first(band(turn).back().end()).subspan(band(turn).front().begin));
+    });
+  }
+
+  [[nodiscard]] Array rows(int64_t begin, int64_t end) const {
     return Array::matrix(&points_[begin * cols_], end - begin, cols_);
   }
 
@@ -113,12 +116,14 @@ class Silhouettes {
   void measure(size_t turn) {
     const std::span<const Stretch> from = band(turn);
     const int64_t first = from.front().begin, width = from.back().end() - first;
-    const Array panels = pack_float64_panels(rows(first, first + width, 0), kernel_.parameter("panel"), panels_);
+    const Array panels =
+        sparse_ ? Array() : pack_float64_panels(rows(first, first + width), kernel_.parameter("panel"), panels_);
     context_.parallel(static_cast<int64_t>(bands_.size() - 1 - turn), [&](int64_t task, int worker) {
       const std::span<const Stretch> to = band(turn + task);
       const int64_t begin = to.front().begin, end = to.back().end();
       double* tile = tiles_[worker].reserve(kStretchRows * kStretchRows);
-      kernel_({rows(begin, end, worker), panels, Array::matrix(tile, end - begin, width)});
+      sparse_ ? sparse_->measure(bundles_[turn + task], bundles_[turn], tile, width, scratch_[worker])
+              : kernel_({rows(begin, end), panels, Array::matrix(tile, end - begin, width)});
       for (const Stretch& stretch : to) {
         double* sums = &sums_[(&stretch - stretches_.data()) * width];
         std::fill_n(sums, width, 0.0);
@@ -171,8 +176,6 @@ class Silhouettes {
   }
 
   Context& context_;
-  const Rows& source_;
-  std::span<const int64_t> order_;
   int64_t cols_;
   decltype(&add_distances<true>) add_;
   Kernel<kernels::DifferenceMatrix> kernel_;
@@ -182,14 +185,18 @@ class Silhouettes {
   std::vector<double> own_;      // The sum of the distances to the later stretches of the row's cluster.
   std::vector<double> pending_;  // The same for the stretches so far of the cluster whose turn it is.
   std::vector<double> nearest_;  // The least mean distance to another cluster so far.
-  PerWorker<Storage<double>> tiles_, written_out_;
+  PerWorker<Storage<double>> tiles_;
+  std::optional<SparseDifferences> sparse_;
+  std::vector<SparseDifferences::Bundles> bundles_;  // Of each band, in place of the points.
+  PerWorker<SparseDifferences::Scratch> scratch_;
 };
 
 SilhouetteResult score_all(Context& context, const Dataset& data, const GroupResult& groups) {
   // The points, six numbers a row, the panels, and the sums of each stretch.
   const int64_t rows = data.rows(), clusters = std::ssize(groups.labels);
-  const int64_t held = data.raw.sparse() != nullptr ? std::min(rows, kStretchRows) * context.workers() : rows;
-  const int64_t values = held * data.cols() + rows * 6 + kStretchRows * (data.cols() + clusters);
+  const bool sparse = data.raw.sparse() != nullptr;
+  const int64_t cols = sparse ? SparseDifferences::likely_cols(data.raw) * context.workers() : data.cols();
+  const int64_t values = rows * ((sparse ? 3 : 1) * data.raw.stored_cols() + 6) + kStretchRows * (cols + clusters);
   context.require_memory((values + context.workers() * kStretchRows * kStretchRows) * kBytes<double>);
   return {Silhouettes(context, data, groups.order, groups.offsets).mean(), data.rows(), {}, {}};
 }
@@ -202,10 +209,12 @@ SilhouetteResult score_sample(Context& context, const Dataset& data, const Group
   for (int32_t label = 0; label < clusters; ++label) {
     for (int64_t i = groups.offsets[label]; i < groups.offsets[label + 1]; ++i) labels[groups.order[i]] = label;
   }
-  const Rows& rows = data.raw.sparse() != nullptr ? data.points : data.raw;
+  const bool sparse = data.raw.sparse() != nullptr;
+  const Rows& rows = sparse ? data.points : data.raw;
+  const int64_t cols = sparse ? SparseDifferences::likely_cols(rows) : rows.cols();
   const auto read = [&](int64_t, int64_t) { return LabelledRows::Chunk{rows, labels.data()}; };
   Ranks alone;
-  return sampled_silhouette(context, alone, {data.rows(), data.cols(), clusters, data.rows(), read}, options);
+  return sampled_silhouette(context, alone, {data.rows(), cols, clusters, data.rows(), read}, options);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ struct LabelledRows {
     const int32_t* labels;
   };
 
-  int64_t rows, cols, clusters, chunk_rows;
+  int64_t rows, cols, clusters, chunk_rows;  // Sparse rows are one chunk, and give their likely_cols().
   /// The chunk is valid until the next call. All ranks make the same calls.
   std::function<Chunk(int64_t begin, int64_t count)> read;
   /// If there are any, the lightest row that has weight counts as one copy, and the others as so many more.

@@ -2,11 +2,13 @@
 // to a cluster from left to right, whatever the chunks, threads and ranks.
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "data/distances.h"
 #include "data/weights.h"
 #include "jobs/neighbors/silhouette.h"
+#include "jobs/neighbors/sparse_differences.h"
 #include "kernels/panels.h"
 
 namespace nearkit::detail {
@@ -93,7 +95,12 @@ class Batch {
     Storage<double> points(std::ssize(groups_) * kLaneRows * input.cols, 0);
     for_each_chunk([&](const Rows& rows, int64_t begin, const int32_t* labels) {
       for (size_t i = labels_.size(); i < picks.size() && picks[i] < begin + rows.count(); ++i) {
-        rows.fetch(picks[i] - begin, &points[std::ssize(labels_) * input.cols], workers_[0].rows);
+        if (rows.sparse() == nullptr) {
+          rows.fetch(picks[i] - begin, &points[std::ssize(labels_) * input.cols], workers_[0].rows);
+        } else if (i % kLaneRows == 0) {
+          const std::span own = picks.subspan(i, std::min<size_t>(kLaneRows, picks.size() - i));
+          groups_[i / kLaneRows].bundles = SparseDifferences(kernel_, rows).bundle(own);
+        }
         labels_.push_back(labels[picks[i] - begin]);
       }
     });
@@ -138,19 +145,13 @@ class Batch {
   struct Group {
     Storage<double> packed, sums;  // sums[label][scored row]
     Array panels;
+    SparseDifferences::Bundles bundles;  // In place of the panels.
   };
 
   struct Worker {
     RowScratch rows;
-    Storage<double> widened, squares;
-
-    /// Only sparse rows can be of another type than float64.
-    Array read(const Rows& points, int64_t begin, int64_t count) {
-      if (points.type() == ElementType::float64) return points.read(begin, count, rows);
-      double* values = widened.reserve(count * points.cols());
-      for (int64_t i = 0; i < count; ++i) points.fetch(begin + i, values + i * points.cols(), rows);
-      return Array::matrix(values, count, points.cols());
-    }
+    Storage<double> squares;
+    SparseDifferences::Scratch sparse;
   };
 
   /// Calls visit(the points, the first one's row, the labels).
@@ -168,10 +169,17 @@ class Batch {
   void add(const Rows& rows, int64_t begin, const int32_t* labels, std::span<const double> weights, Group& group,
            Worker& worker) const {
     const auto add_row = metric_ == Metric::l2 ? add_distances<true> : add_distances<false>;
-    double* squares = worker.squares.reserve(int64_t{kTileRows} * kLaneRows);
+    double* squares = worker.squares.reserve(int64_t{kTileRows} * kLaneRows, 0);
     for (int64_t first = 0; first < std::ssize(weights); first += kTileRows) {
       const int64_t count = std::min<int64_t>(kTileRows, std::ssize(weights) - first);
-      kernel_({worker.read(rows, begin + first, count), group.panels, Array::matrix(squares, count, kLaneRows)});
+      if (rows.sparse() == nullptr) {
+        kernel_({rows.read(begin + first, count, worker.rows), group.panels, Array::matrix(squares, count, kLaneRows)});
+      } else {
+        std::array<int64_t, kTileRows> tile{};
+        std::iota(tile.begin(), tile.end(), begin + first);
+        const SparseDifferences sparse(kernel_, rows);
+        sparse.measure(sparse.bundle(std::span(tile).first(count)), group.bundles, squares, kLaneRows, worker.sparse);
+      }
       for (int64_t i = 0; i < count; ++i) {
         add_row(squares + i * kLaneRows, weights[first + i], &group.sums[int64_t{labels[first + i]} * kLaneRows]);
       }

@@ -14,20 +14,36 @@ namespace {
 constexpr int64_t kMostQueries = 32, kPartValues = 1 << 21;
 
 struct Worker {
-  std::array<int32_t, kMaxBlockRows> near;
+  std::array<int32_t, kMaxBlockRows> hopeful, near;
   NeighborLists::Scratch scratch;
 };
 
-/// Confirms the rows of a block whose lower bounds, which lie `stride` apart, are within the query's limit.
-void confirm_near(NeighborLists& lists, const Frame& frame, int64_t query, const Block& block, const float* lower,
-                  int64_t stride, Worker& worker) {
+/// No row with a higher lower bound can join the query's list.
+float limit_of(const NeighborLists& lists, const Frame& frame, int64_t query) {
   // Between unit vectors, the squared distance is twice the cosine distance.
-  const double to_square = lists.base().metric() == Metric::cosine ? 2 : 1;
+  return frame.upper((lists.base().metric() == Metric::cosine ? 2 : 1) * lists.last_key(query));
+}
+
+/// The rows of a block that are within the limit of any query.
+Indices hopeful_rows(const Block& block, const LowerBounds& bounds, std::span<const float> limits, Worker& worker) {
+  size_t count = 0;
+  for (int32_t row = 0; row < block.size; ++row) {
+    const float* lower = bounds.values + row * bounds.row_stride;
+    int32_t any = 0;
+    for (size_t i = 0; i < limits.size(); ++i) any |= -static_cast<int32_t>(lower[i] <= limits[i]);
+    worker.hopeful[count] = row;
+    count += any & 1;
+  }
+  return Indices(worker.hopeful).first(count);
+}
+
+/// Confirms those of a block's rows whose lower bounds, which lie `stride` apart, are within the query's limit.
+void confirm_near(NeighborLists& lists, const Frame& frame, int64_t query, const Block& block, Indices rows,
+                  const float* lower, int64_t stride, Worker& worker) {
   const auto is_near = [&] {
-    return
-        [=, limit = frame.upper(to_square * lists.last_key(query))](int32_t i) { return lower[i * stride] <= limit; };
+    return [=, limit = limit_of(lists, frame, query)](int32_t i) { return lower[i * stride] <= limit; };
   };
-  std::span near(worker.near.data(), list_rows(block.size, worker.near.data(), is_near()).size());
+  std::span near(worker.near.begin(), std::ranges::copy_if(rows, worker.near.begin(), is_near()).out);
   // The likeliest rows go first, and then rule out most of the others. One of them may be the query's own.
   if (const int64_t likeliest = lists.k() + 1; !lists.by_radius() && std::ssize(near) > 2 * likeliest) {
     std::ranges::nth_element(near, near.begin() + likeliest, {}, [&](int32_t i) { return lower[i * stride]; });
@@ -81,8 +97,11 @@ void sparse_sweep(Context& context, NeighborLists& lists) {
     context.for_blocks(base.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
       screen.load(block, all_rows(block.size), worker);
       const LowerBounds bounds = screen.lower_bounds(all_rows(block.size), groups.range(0), worker);
+      std::array<float, kMostQueries> limits{};
+      for (int64_t i = 0; i < part.rows; ++i) limits[i] = limit_of(lists, frame, first + i);
+      const Indices rows = hopeful_rows(block, bounds, std::span(limits).first(part.rows), workers[worker]);
       for (int64_t i = 0; i < part.rows; ++i) {
-        confirm_near(lists, frame, first + i, block, bounds.values + i, bounds.row_stride, workers[worker]);
+        confirm_near(lists, frame, first + i, block, rows, bounds.values + i, bounds.row_stride, workers[worker]);
       }
     });
     lists.count_pairs(part.rows * base.rows());

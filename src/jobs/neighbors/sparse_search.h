@@ -18,4 +18,7 @@ struct SparseSearch {
 NearestResult sparse_nearest(const SparseSearch& search, int64_t k);
 WithinResult sparse_within(const SparseSearch& search, double radius);
 
+/// Each row's Euclidean or cosine distance to each center. Unlike in pairwise_distances, the former is not squared.
+PairwiseResult sparse_transform(const SparseView& data, const MatrixView& centers, const PairwiseOptions& options);
+
 }  // namespace nearkit::detail

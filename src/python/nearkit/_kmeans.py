@@ -9,13 +9,13 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils import Tags, check_random_state
 
 from nearkit import _core
-from nearkit._cuda import CudaArray, follows_input, on_host
 from nearkit._arrays import Array, Data, as_array, as_weights, widened
 from nearkit._assigner import cached_labels
+from nearkit._cuda import CudaArray, follows_input, on_host
 from nearkit._estimator import CenterEstimator
 from nearkit._execution import ProfilePath, warn
 from nearkit._seeding import RandomState, check_clusters
-from nearkit._sparse import Rows, SparseRows, dense_blocks
+from nearkit._sparse import Rows, SparseRows
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CenterEstimator):  # type: ignore[misc]
@@ -184,21 +184,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
     def transform(self, X: Data) -> Array:
         """Returns each row's Euclidean or cosine distance to each center: float32 for float32 rows, or else float64."""
         rows = self._new_rows(X)
-        if not isinstance(rows, SparseRows):
-            return self._distances(rows)
-        result = np.empty(
-            (len(rows), np.shape(self.cluster_centers_)[0]), np.float32 if rows.dtype == np.float32 else float
-        )
-        try:
-            for first, block in dense_blocks(rows, 2**19 + 32 * result.shape[1] * rows.shape[1]):
-                result[first : first + len(block)] = self._distances(block)
-        except ValueError:
-            rows.check(self.metric, self.threads)
-            raise
-        return result
-
-    def _distances(self, rows: Array) -> Array:
         centers = as_array("cluster_centers_", on_host(self.cluster_centers_))
+        if isinstance(rows, SparseRows):
+            found = _core.transform_sparse(X=rows, centers=centers, metric=self.metric, **self._execution())
+            return found.astype(np.float32) if rows.dtype == np.float32 else found
         distances = _core.pairwise_distances(a=rows, b=centers, metric=self.metric, **self._execution())
         if isinstance(distances, CudaArray) and hasattr(xp := distances.library, "sqrt"):
             roots = xp.sqrt(distances.exported()) if self.metric == "l2" else distances.exported()

@@ -66,10 +66,10 @@ def as_rows(name: str, data: Any) -> Rows:
     return SparseRows(name, data) if is_sparse(data) else as_array(name, data)
 
 
-def dense_blocks(rows: Rows, values: int = _BLOCK_VALUES) -> Iterator[tuple[int, Array]]:
-    """Each block of about so many values, after the number of its first row. Dense rows are one block."""
+def dense_blocks(rows: Rows) -> Iterator[tuple[int, Array]]:
+    """Each block, after the number of its first row. Dense rows are one block."""
     if isinstance(rows, SparseRows):
-        step = min(values // rows.shape[1] + 1, rows.block_rows)
+        step = rows.block_rows
         yield from ((first, rows[first : first + step]) for first in range(0, len(rows), step))
     else:
         yield 0, rows

@@ -40,6 +40,7 @@ class HostEngine final : public PassEngine {
 
   /// Always on the caller's own rows, whose order decides the draws.
   std::unique_ptr<SeedRounds> rounds(Shard& shard) override {
+    if (distinct_ && distinct_->sparse() != nullptr) return repeated_rounds(shard, *distinct_->sparse());
     return boxes_ && !distinct_ ? box_rounds(shard, *boxes_, k_) : screened_rounds(shard, dataset_, own_cascade(true));
   }
 

@@ -17,6 +17,7 @@ namespace nearkit::detail {
 constexpr int kMaxCandidates = 32;
 
 class Boxes;
+class SparseRepeats;
 struct SortedColumn;
 
 class SeedRounds {
@@ -67,6 +68,9 @@ std::unique_ptr<SeedRounds> screened_rounds(Shard& shard, const Dataset& dataset
 /// These skip the boxes, or the stretches of a sorted column, that a point cannot bring closer.
 std::unique_ptr<SeedRounds> box_rounds(Shard& shard, const Boxes& boxes, int64_t k);
 std::unique_ptr<SeedRounds> sorted_rounds(Shard& shard, const SortedColumn& sorted);
+
+/// Measures only the distinct rows.
+std::unique_ptr<SeedRounds> repeated_rounds(Shard& shard, const SparseRepeats& repeats);
 
 /// Takes one pass over the chunks for as many rounds as it can list the gains of, in `list_row_bytes` for each row.
 std::unique_ptr<SeedRounds> streamed_rounds(Shard& shard, const Methods& methods, int64_t list_row_bytes);
