@@ -25,48 +25,72 @@ uint64_t value_bits(const SparseRows::Row& row, size_t i) {
   return bits;
 }
 
-/// A key is a distinct row's number, the count of its entries, and for each the column and the value's bits.
+/// Numbers distinct rows by open addressing. The table starts small, so that it stays in cache while they are few.
 template <class T>
-bool matches(const SparseRows::Row& row, const uint64_t* key) {
-  if (key[1] != row.columns.size()) return false;
-  for (size_t i = 0; i < row.columns.size(); ++i) {
-    if (key[2 * i + 2] != static_cast<uint32_t>(row.columns[i]) || key[2 * i + 3] != value_bits<T>(row, i))
-      return false;
-  }
-  return true;
-}
+class Numbering {
+ public:
+  [[nodiscard]] int64_t words() const { return std::ssize(keys_); }
 
-/// Numbers the distinct rows of a block, by open addressing. Returns none if they are likely to be more than `most`,
-/// or their keys longer than `most_words`.
+  /// A new row gets the number `next`.
+  int32_t number(const SparseRows::Row& row, int32_t next) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < row.columns.size(); ++i)
+      hash = (std::rotl(hash, 29) + (value_bits<T>(row, i) + row.columns[i])) * 0x9e3779b97f4a7c15U;
+    int32_t& slot = find(hash, [&](const uint64_t* key) { return matches(row, key); });
+    if (slot >= 0) return static_cast<int32_t>(keys_[slot]);
+    slot = static_cast<int32_t>(keys_.size());
+    hashes_.emplace_back(hash, slot);
+    keys_.insert(keys_.end(), {static_cast<uint64_t>(next), row.columns.size()});
+    for (size_t i = 0; i < row.columns.size(); ++i)
+      keys_.insert(keys_.end(), {static_cast<uint32_t>(row.columns[i]), value_bits<T>(row, i)});
+    if (4 * hashes_.size() > slots_.size()) {
+      slots_.assign(size_t{1} << ++bits_, -1);
+      for (const auto& [own, start] : hashes_) find(own, [](const uint64_t*) { return false; }) = start;
+    }
+    return next;
+  }
+
+ private:
+  static bool matches(const SparseRows::Row& row, const uint64_t* key) {
+    if (key[1] != row.columns.size()) return false;
+    for (size_t i = 0; i < row.columns.size(); ++i) {
+      if (key[2 * i + 2] != static_cast<uint32_t>(row.columns[i]) || key[2 * i + 3] != value_bits<T>(row, i))
+        return false;
+    }
+    return true;
+  }
+
+  int32_t& find(uint64_t hash, const auto& is_wanted) {
+    size_t at = hash >> (64 - bits_);
+    while (slots_[at] >= 0 && !is_wanted(&keys_[slots_[at]])) at = (at + 1) & (slots_.size() - 1);
+    return slots_[at];
+  }
+
+  int bits_ = 8;
+  std::vector<int32_t> slots_ = std::vector<int32_t>(size_t{1} << bits_, -1);  // Where a key begins.
+  std::vector<uint64_t> keys_;  // A row's number, the count of its entries, and each one's column and bits.
+  std::vector<std::pair<uint64_t, int32_t>> hashes_;
+};
+
+/// Returns no rows if the distinct ones are likely to be more than `most`, or their keys longer than `most_words`.
 template <class T>
-Part collapse(const SparseRows& rows, const Block& block, int64_t most, size_t most_words, int32_t* ids) {
-  const int bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(2 * most + 1)));
-  const Storage<int32_t> slots(int64_t{1} << bits, -1);  // Where a key begins.
-  std::vector<uint64_t> keys;
+Part collapse(const SparseRows& rows, const Block& block, int64_t most, int64_t most_words, int32_t* ids) {
   // Among m rows drawn from D equally common values, about m^2 / 2D repeat another. With m = 16 sqrt(D), that is 128.
   const auto trial = most < block.size ? static_cast<int64_t>(16 * std::sqrt(static_cast<double>(most))) : -1;
   const ElementType type = rows.type();
   RowScratch scratch;
+  Numbering<T> numbering;
   Part part;
   for (int64_t i = 0; i < block.size; ++i) {
-    const SparseRows::Row row = rows.read(block.begin + i, type, scratch);
-    uint64_t hash = 0;
-    for (size_t j = 0; j < row.columns.size(); ++j)
-      hash = (std::rotl(hash, 29) + (value_bits<T>(row, j) + row.columns[j])) * 0x9e3779b97f4a7c15U;
-    auto at = static_cast<int64_t>(hash >> (64 - bits));
-    while (slots[at] >= 0 && !matches<T>(row, &keys[slots[at]])) at = (at + 1) & ((int64_t{1} << bits) - 1);
-    if (slots[at] < 0) {
-      const int64_t distinct = std::ssize(part.firsts);
-      if (distinct == most || (trial >= 0 && i >= trial && i - distinct < 128)) return {};
-      if (keys.size() + 2 * row.columns.size() > most_words) return {};
-      slots[at] = static_cast<int32_t>(keys.size());
-      keys.insert(keys.end(), {part.firsts.size(), row.columns.size()});
-      for (size_t j = 0; j < row.columns.size(); ++j)
-        keys.insert(keys.end(), {static_cast<uint32_t>(row.columns[j]), value_bits<T>(row, j)});
+    const auto distinct = static_cast<int32_t>(part.times.size());
+    ids[i] = numbering.number(rows.read(block.begin + i, type, scratch), distinct);
+    if (ids[i] == distinct) {
+      const bool fails_trial = trial >= 0 && i >= trial && i - distinct < 128;
+      if (distinct == most || fails_trial || numbering.words() > most_words) return {};
       part.firsts.push_back(block.begin + i);
       part.times.push_back(0);
     }
-    ++part.times[ids[i] = static_cast<int32_t>(keys[slots[at]])];
+    ++part.times[ids[i]];
   }
   return part;
 }
@@ -83,9 +107,9 @@ std::unique_ptr<SparseRepeats> SparseRepeats::find(Context& context, const Datas
   const int64_t part_rows = ceil_div(rows, parts), most = wanted ? part_rows : part_rows / kLeastTimes;
   const int64_t words =
       std::min(2 * (wanted ? raw->entries() + rows : most * (dataset.raw.stored_cols() + 1)), kMostKeyWords / parts);
-  // A table has up to four slots for a distinct row. The keys and the lists grow by doubling.
-  const int64_t claimed =
-      rows * kBytes<int32_t> + 2 * parts * (most * kBytes<int64_t, int64_t, int32_t> + words * kBytes<uint64_t>);
+  // A distinct row has up to eight slots, a hash and its place in the lists. Those and the keys grow by doubling.
+  constexpr int64_t kDistinctBytes = 96;
+  const int64_t claimed = rows * kBytes<int32_t> + parts * (most * kDistinctBytes + 2 * words * kBytes<uint64_t>);
   if (!context.optional_memory(claimed)) return nullptr;
 
   auto repeats = std::make_unique<SparseRepeats>();

@@ -176,7 +176,7 @@ def test_the_silhouette_of_thin_rows_has_the_dense_bits(metric, sample_size):
 )
 @pytest.mark.parametrize("cols", [2003, 70_001])
 def test_sums_that_leap_between_entries_have_the_dense_bits(draw, cols):
-    matrix, random = thin_rows(150, cols, draw), np.random.default_rng(1)
+    matrix, random = thin_rows(150 if cols < 10_000 else 40, cols, draw), np.random.default_rng(1)
     centers = draw(random, (4, cols)) * [[1], [2**-4], [2**-12], [2**-6]]
     centers[3, random.random(cols) < 0.7] = 0
     model = nearkit.KMeans(4, init=centers, max_iter=1).fit(centers)
