@@ -17,7 +17,7 @@ def _columns_rise(matrix: Any) -> bool:
     columns = matrix.indices[: matrix.nnz]
     falls = np.zeros(len(columns) + 1, bool)
     np.less_equal(columns[1:], columns[:-1], out=falls[1:-1])
-    falls.put(matrix.indptr, False, mode="clip")
+    falls[matrix.indptr.clip(0, len(columns)).astype(np.intp)] = False
     return not falls.any()
 
 
