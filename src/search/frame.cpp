@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "data/sparse_rows.h"
+#include "data/sparse/sparse_rows.h"
 
 namespace nearkit::detail {
 namespace {

@@ -1,6 +1,6 @@
 // The kernel finds the digits of the entries of several rows as if they were one dense row. Those are then added to
 // their own rows' clusters and columns.
-#include "data/sparse_rows.h"
+#include "data/sparse/sparse_rows.h"
 #include "sums/cluster_sums.h"
 
 namespace nearkit::detail {

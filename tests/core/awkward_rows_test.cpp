@@ -1,5 +1,5 @@
 // Rows that once made a shortcut useless. Each test counts the work that is left, and checks the result.
-#include "data/sparse_rows.h"
+#include "data/sparse/sparse_rows.h"
 #include "fixture.h"
 #include "jobs/neighbors/copies.h"
 #include "jobs/neighbors/nearest.h"

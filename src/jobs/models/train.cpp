@@ -6,7 +6,7 @@
 #include "data/checks.h"
 #include "data/convert.h"
 #include "data/memory.h"
-#include "data/sparse_rows.h"
+#include "data/sparse/sparse_rows.h"
 #include "jobs/blocks/gather.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/kmeans/many_fits.h"

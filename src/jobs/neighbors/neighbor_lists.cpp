@@ -1,5 +1,7 @@
 #include "jobs/neighbors/neighbor_lists.h"
 
+#include "data/sparse/sparse_distances.h"
+
 namespace nearkit::detail {
 namespace {
 
@@ -19,7 +21,8 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
                                                  const double* given) const {
   const int64_t cols = base().cols();
   double *at = scratch.query.reserve(cols), *room = scratch.distances.reserve(kMaxBlockRows);
-  if (given == nullptr && !positions.empty()) queries().raw.fetch(query, at, scratch.rows);
+  const bool both_sparse = base().dataset.raw.sparse() != nullptr && queries().raw.sparse() != nullptr;
+  if (given == nullptr && !positions.empty() && !both_sparse) queries().raw.fetch(query, at, scratch.rows);
   // A prepared kernel must not need more room for one query than for another.
   if (const Rows& rows = base().dataset.raw; Recycler::current() != nullptr && !rows.in_place()) {
     scratch.rows.converted.reserve(rows.tile_rows() * cols * element_size(rows.type()) + 64);
@@ -31,7 +34,9 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
   for (size_t first = 0; first < positions.size(); first += kMaxBlockRows) {
     const Indices part = positions.subspan(first, std::min<size_t>(kMaxBlockRows, positions.size() - first));
     const double* distances = given != nullptr ? given + first : room;
-    if (given == nullptr) {
+    if (given == nullptr && both_sparse) {
+      distances_to_row(base().dataset, begin, part, queries(), query, room, scratch.rows);
+    } else if (given == nullptr) {
       distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), room, scratch.rows);
     }
     for (size_t i = 0; i < part.size(); ++i) {

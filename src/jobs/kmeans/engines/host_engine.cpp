@@ -42,6 +42,7 @@ class HostEngine final : public PassEngine {
 
   /// Always on the caller's own rows, whose order decides the draws.
   std::unique_ptr<SeedRounds> rounds(Shard& shard) override {
+    if (distinct_ && distinct_->sparse() != nullptr) return repeated_rounds(shard, *distinct_->sparse());
     if (distinct_ && !seeding_boxes_) seeding_boxes_ = sort_into_boxes(dataset_, seeding_passes());
     if (const Boxes* boxes = distinct_ ? seeding_boxes_.get() : boxes_.get()) return box_rounds(shard, *boxes, k_);
     if (auto all = k_ <= kMostUnscreenedSeeds && !methods_.screen ? unsorted_rounds(shard) : nullptr) return all;

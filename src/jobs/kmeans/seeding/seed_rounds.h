@@ -17,6 +17,7 @@ namespace nearkit::detail {
 constexpr int kMaxCandidates = 32;
 
 class Boxes;
+class SparseRepeats;
 struct SortedColumn;
 
 class SeedRounds {
@@ -70,6 +71,9 @@ std::unique_ptr<SeedRounds> sorted_rounds(Shard& shard, const SortedColumn& sort
 
 /// Measures every row in every round. Null unless the rows would suit boxes, and there is memory for a copy.
 std::unique_ptr<SeedRounds> unsorted_rounds(Shard& shard);
+
+/// Measures only the distinct rows.
+std::unique_ptr<SeedRounds> repeated_rounds(Shard& shard, const SparseRepeats& repeats);
 
 /// Takes one pass over the chunks for as many rounds as it can list the gains of, in `list_row_bytes` for each row.
 std::unique_ptr<SeedRounds> streamed_rounds(Shard& shard, const Methods& methods, int64_t list_row_bytes);
