@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, geometric_mean
 
 from peers import cpu, generators, workloads
 from peers.results import (
@@ -37,16 +37,18 @@ _LLOYD_LEADS = {
     "flights-float32-k8": 3,
     "cities-k50": 8,
     "cities-k1000": 8,
-    "weights-k16": 10,
-    "sift-floats-k20": 3,
+    "weights-k16": 12,
+    "sift-floats-k20": 3.5,
     "sift-k1024": 6,
-    "gpt2-k10": 3,
+    "gpt2-k10": 3.5,
     "gpt2-k512": 4.5,
     "multilingual-k2048": 6,
+    "sentences-k1024": 7,
     "narrow": 2.5,
 }
 _AVX2_LEAD = 2
-_FIT_LEADS = dict.fromkeys(_LLOYD_LEADS, 5)
+# A default fit over that of the faster of scikit-learn and oneDAL: in the mean, and at the least.
+_MEAN_FIT_LEAD, _LEAST_FIT_LEAD = 20, 10
 # With few centers, reading the data is the largest share of a fit.
 _LAYOUT_WORKLOADS = ("flights-float32-k8", "sift-floats-k20", "gpt2-k10")
 
@@ -118,6 +120,21 @@ def _mean(runs: Sequence[Run]) -> Run:
     return Run(fmean(r.seconds for r in runs), fmean(r.inertia for r in runs), fmean(r.iterations for r in runs))
 
 
+def _fit_checks(cases: Sequence[Case]) -> list[Check]:
+    leads = [
+        min(seconds) / case.runs[OURS].seconds
+        for case in cases
+        if case.name in _LLOYD_LEADS
+        and (seconds := [case.runs[p].seconds for p in (SKLEARN, "oneDAL") if p in case.runs])
+    ]
+    if not leads:
+        return []
+    return [
+        Check("the geometric mean lead over scikit-learn and oneDAL", geometric_mean(leads), _MEAN_FIT_LEAD, False),
+        Check("the least such lead", min(leads), _LEAST_FIT_LEAD, False),
+    ]
+
+
 def fit(settings: Settings) -> Results:
     chosen = settings.select(workloads.standard(settings.photo))
     seeds = "one seed" if settings.seeds == 1 else f"the mean of {settings.seeds} seeds"
@@ -134,7 +151,7 @@ def fit(settings: Settings) -> Results:
             results.checks.append(
                 Check(f"{workload.name}, mean inertia over scikit-learn's", share, 1.005, at_most=True)
             )
-    results.checks += _lead_checks(results.cases, _FIT_LEADS)
+    results.checks += _fit_checks(results.cases)
     print(f"\n{OURS} stops by the library's default rule, and {DROP_IN} by its own defaults, which are scikit-learn's.")
     print("Each peer seeds by k-means++, makes one start, uses every row and stops by its own default rule.")
     return results

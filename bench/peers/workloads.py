@@ -142,6 +142,7 @@ def standard(place: Path | None) -> list[Workload]:
     photos = pictures(place) if place else []
     return [
         *_real(photos),
+        sentences(100_000, 1024),
         _pixels(photos[0] if photos else None),
         blobs("narrow", 1_000_000, 8, 64),
         blobs("medium", 200_000, 128, 1024, means=2000),

@@ -26,7 +26,7 @@ double squared_distance(const double* a, const double* b, int64_t cols) {
 }
 
 /// (squared distance, index).
-using Neighbors = std::vector<std::pair<double, int64_t>>;
+using NeighborTable = std::vector<std::pair<double, int64_t>>;
 
 class Sweep {
  public:
@@ -41,7 +41,7 @@ class Sweep {
   }
 
   /// The k nearest within the radius, in order.
-  void find(const double* query, int64_t k, double radius, Neighbors& heap) const {
+  void find(const double* query, int64_t k, double radius, NeighborTable& heap) const {
     heap.clear();
     const int64_t middle = std::ranges::lower_bound(keys_, query[axis()]) - keys_.begin();
     const double unit = lonlat_ ? kEarthRadius * kDegree * (1 - 1e-6) : 1;
@@ -76,7 +76,7 @@ class Sweep {
   std::vector<double> keys_;
 };
 
-std::vector<double> weights_of(const Neighbors& near, double power) {
+std::vector<double> weights_of(const NeighborTable& near, double power) {
   const double nearest = std::sqrt(near[0].first), first = std::pow(nearest, power);
   const double unit = first > 1e-200 && first < 1e200 ? 1 : nearest;
   std::vector<double> weights;
@@ -99,7 +99,7 @@ InterpolateResult plain_interpolation(detail::Context& context, const PlainInput
   }
 
   context.for_blocks(queries.rows, 256, [&](const detail::Block& block, int) {
-    Neighbors near;
+    NeighborTable near;
     for (int64_t query = block.begin; query < block.begin + block.size; ++query) {
       sweep.find(&queries(query, 0), inputs.points.rows, kCoincident, near);
       const double power = near.empty() ? options.power : 0;

@@ -60,7 +60,7 @@ void Batch<D>::add_list(int64_t first_row, const CandidateStack<D>& stack, const
 }
 
 template <int D>
-Neighbors Batch<D>::room_for(const Queries& queries, int slots) {
+NeighborTable Batch<D>::room_for(const Queries& queries, int slots) {
   return {.rows = queries.count,
           .stride = queries.stride,
           .slots = slots,
@@ -74,7 +74,7 @@ template <int D>
 void Batch<D>::flush_tiles() {
   if (tiles_.count == 0) return;
   const int slots = std::clamp(longest_, 1, job_.neighborhood.k);
-  Neighbors near = room_for(tiles_, static_cast<int>(round_up(slots, kernel_slots_)));
+  NeighborTable near = room_for(tiles_, static_cast<int>(round_up(slots, kernel_slots_)));
   near.slots = slots;
   const int64_t rows = near.rows, stride = near.stride;
   for (int slot = 0; slot < slots; slot += kernel_slots_) {
@@ -104,7 +104,7 @@ void Batch<D>::flush_tiles() {
 /// The neighbours below the kernel's window came first, in the order of their indices and without their distances.
 /// If they fill the row, there may be more of them in the list.
 template <int D>
-void Batch<D>::repair(const Neighbors& near, int64_t row, double floor) {
+void Batch<D>::repair(const NeighborTable& near, int64_t row, double floor) {
   const Point<D> at = tiles_.point(row);
   hits_.clear();
   const auto measure = [&](int64_t position) {
@@ -156,7 +156,7 @@ void Batch<D>::flush_singles() {
     slots = std::max(slots, runs[row].second);
   }
 
-  Neighbors near = room_for(singles_, slots);
+  NeighborTable near = room_for(singles_, slots);
   for (int slot = 0; slot < slots; ++slot) {
     for (int64_t row = 0; row < near.rows; ++row) {
       const auto [begin, count] = runs[row];

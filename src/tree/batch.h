@@ -126,9 +126,9 @@ class Batch {
   };
 
   void add_list(int64_t first_row, const CandidateStack<D>& stack, const Candidates& list);
-  Neighbors room_for(const Queries& queries, int slots);
+  NeighborTable room_for(const Queries& queries, int slots);
   void flush_tiles();
-  void repair(const Neighbors& near, int64_t row, double floor);
+  void repair(const NeighborTable& near, int64_t row, double floor);
   void flush_singles();
 
   const TreeJob<D>& job_;

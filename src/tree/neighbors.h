@@ -33,7 +33,7 @@ struct Hit {
 };
 
 /// The exact neighbours of some queries, in rows that follow no order. A query may have several equal rows.
-struct Neighbors {
+struct NeighborTable {
   int64_t rows = 0, stride = 0;
   int slots = 0;                     // At least 1, and k unless no row has so many neighbours.
   const int64_t* queries = nullptr;  // Each row's query.
@@ -48,7 +48,7 @@ struct Neighbors {
 };
 
 /// May change the distances. Called on all the threads.
-using UseNeighbors = std::function<void(const Neighbors&, int worker)>;
+using UseNeighbors = std::function<void(const NeighborTable&, int worker)>;
 
 /// Writes consecutive rows in float64, one after another. Called on all the threads.
 using ReadRows = std::function<void(int64_t begin, int count, double* out)>;

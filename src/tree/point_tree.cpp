@@ -225,7 +225,7 @@ int64_t PointTree::bytes() const { return plane_ ? plane_->bytes() : space_->byt
 
 void PointTree::nearest(Context& context, const MatrixView& queries, int64_t k, int64_t* indices, double* distances,
                         bool own_rows) const {
-  const auto copy = [&](const Neighbors& near, int) {
+  const auto copy = [&](const NeighborTable& near, int) {
     for (int64_t row = 0; row < near.rows; ++row) {
       const int64_t query = near.queries[row];
       for (int at = 0, slot = 0; at < k; ++at, ++slot) {
@@ -260,7 +260,7 @@ void PointTree::search(Context& context, const Cells& cells, const Neighborhood&
   tilers.flush();
 }
 
-void PointTree::within(const Neighbors& near, int64_t row, const Neighborhood& neighborhood,
+void PointTree::within(const NeighborTable& near, int64_t row, const Neighborhood& neighborhood,
                        std::vector<Hit>& hits) const {
   const auto at = [&](int col) { return near.at[col * near.stride + row]; };
   plane_ ? plane_->within({at(0), at(1)}, neighborhood, hits)

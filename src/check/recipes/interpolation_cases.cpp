@@ -62,8 +62,8 @@ Case shortest_case(Setup& s) {
 }
 
 /// Sorted lists of neighbours, some of them short if irregular.
-struct Neighbors {
-  explicit Neighbors(Setup& s)
+struct NeighborTable {
+  explicit NeighborTable(Setup& s)
       : rows(round_up(s.shape.rows, s.kernel.parameter("tile"))),
         slots(s.shape.centers),
         distances(s.matrix(float64, rows, slots)),
@@ -96,9 +96,9 @@ struct Neighbors {
 };
 
 Case means_case(Setup& s) {
-  const Neighbors near(s);
+  const NeighborTable near(s);
   const int64_t cols = 1 + (s.shape.cols - 1) % 3;
-  const Tensor values = s.data(float64, Neighbors::kListed, cols), means = s.matrix(float64, near.rows, cols);
+  const Tensor values = s.data(float64, NeighborTable::kListed, cols), means = s.matrix(float64, near.rows, cols);
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < near.rows; ++row) {
       for (int64_t col = 0; col < cols; ++col) {
@@ -120,8 +120,8 @@ Case means_case(Setup& s) {
 
 Case votes_case(Setup& s) {
   constexpr double kSlack = 0x1p-22;
-  const Neighbors near(s);
-  const Tensor values = s.matrix(float64, Neighbors::kListed, 1).fill([&] { return 1 + s.below(6); });
+  const NeighborTable near(s);
+  const Tensor values = s.matrix(float64, NeighborTable::kListed, 1).fill([&] { return 1 + s.below(6); });
   const Tensor winners(float64, {near.rows});
   const auto compare = [=](Tally& tally) {
     for (int64_t row = 0; row < near.rows; ++row) {

@@ -47,7 +47,7 @@ Weigher::Weigher(Context& context, const KnownPoints& known, int64_t count, Quer
   }
 }
 
-void Weigher::operator()(const Neighbors& near, int worker) {
+void Weigher::operator()(const NeighborTable& near, int worker) {
   Scratch& scratch = scratch_[worker];
   const int64_t rows = near.rows, cols = known_.value_cols;
   const bool lonlat = known_.lonlat;
@@ -79,7 +79,7 @@ void Weigher::operator()(const Neighbors& near, int worker) {
   }
 }
 
-void Weigher::run_kernel(const Neighbors& near, int slots, Scratch& scratch) const {
+void Weigher::run_kernel(const NeighborTable& near, int slots, Scratch& scratch) const {
   const int64_t listed = std::ssize(near.points), all_cols = known_.value_cols;
   const Array distances = Array::matrix(near.distances, slots, near.rows, near.stride);
   const Array positions = Array::matrix(near.positions, slots, near.rows, near.stride);
@@ -98,7 +98,7 @@ void Weigher::run_kernel(const Neighbors& near, int slots, Scratch& scratch) con
 }
 
 /// Turns the squared chords into squared angles, and notes the rows that they leave open. Returns the slots to weigh.
-int Weigher::screen_chords(const Neighbors& near, Scratch& scratch) const {
+int Weigher::screen_chords(const NeighborTable& near, Scratch& scratch) const {
   const int slots = std::min(near.slots, known_.k);
   const double shortest = square(kShortestChord * std::max(known_.power, 1.0));
   const double longest = std::min(chord_of(known_.radius) - kChordMargin, kLongestChord);
@@ -120,7 +120,7 @@ int Weigher::screen_chords(const Neighbors& near, Scratch& scratch) const {
 }
 
 /// The `most` nearest within a radius by the haversine formula, of the points within a chord.
-void Weigher::search_sphere(const Neighbors& near, int64_t row, double chord, int most, double radius,
+void Weigher::search_sphere(const NeighborTable& near, int64_t row, double chord, int most, double radius,
                             std::vector<Hit>& hits) const {
   known_.tree->within(near, row, {most, square(chord)}, hits);
   const LonLat query = queries_.degrees(near.queries[row]);
@@ -130,7 +130,7 @@ void Weigher::search_sphere(const Neighbors& near, int64_t row, double chord, in
   hits.resize(std::min<size_t>(hits.size(), most));
 }
 
-void Weigher::settle(const Neighbors& near, int64_t row, Scratch& scratch) const {
+void Weigher::settle(const NeighborTable& near, int64_t row, Scratch& scratch) const {
   std::vector<Hit>& hits = scratch.hits;
   hits.clear();
   if (known_.lonlat) search_sphere(near, row, std::abs(scratch.open[row]), known_.k, known_.radius, hits);
@@ -147,7 +147,7 @@ void Weigher::settle(const Neighbors& near, int64_t row, Scratch& scratch) const
 }
 
 /// For a query whose k neighbours all coincide with it, so that more points may.
-void Weigher::settle_coincident(const Neighbors& near, int64_t row, Scratch& scratch) const {
+void Weigher::settle_coincident(const NeighborTable& near, int64_t row, Scratch& scratch) const {
   const auto place = [&] {
     if (!known_.tree) return queries_.place(near.queries[row]);
     std::vector<double> at(known_.lonlat ? 3 : known_.cols);

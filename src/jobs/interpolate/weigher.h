@@ -27,7 +27,7 @@ class Weigher {
   /// The neighbours that it needs.
   [[nodiscard]] const Neighborhood& neighborhood() const { return neighborhood_; }
 
-  void operator()(const Neighbors& near, int worker);
+  void operator()(const NeighborTable& near, int worker);
 
  private:
   struct Scratch {
@@ -39,11 +39,11 @@ class Weigher {
     std::map<std::vector<double>, std::vector<double>> crowds;
   };
 
-  int screen_chords(const Neighbors& near, Scratch& scratch) const;
-  void run_kernel(const Neighbors& near, int slots, Scratch& scratch) const;
-  void settle(const Neighbors& near, int64_t row, Scratch& scratch) const;
-  void settle_coincident(const Neighbors& near, int64_t row, Scratch& scratch) const;
-  void search_sphere(const Neighbors& near, int64_t row, double chord, int most, double radius,
+  int screen_chords(const NeighborTable& near, Scratch& scratch) const;
+  void run_kernel(const NeighborTable& near, int slots, Scratch& scratch) const;
+  void settle(const NeighborTable& near, int64_t row, Scratch& scratch) const;
+  void settle_coincident(const NeighborTable& near, int64_t row, Scratch& scratch) const;
+  void search_sphere(const NeighborTable& near, int64_t row, double chord, int most, double radius,
                      std::vector<Hit>& hits) const;
   void weigh(double power, Scratch& scratch, double* out, int64_t stride) const;
 

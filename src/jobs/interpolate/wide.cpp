@@ -13,10 +13,10 @@ constexpr int kBatchRows = 256;
 /// A block of a search's rows, laid out for the kernels.
 class Transposer {
  public:
-  Neighbors operator()(const NearestResult& found, int64_t first, const Block& block,
-                       const Neighborhood& neighborhood) {
+  NeighborTable operator()(const NearestResult& found, int64_t first, const Block& block,
+                           const Neighborhood& neighborhood) {
     const int64_t rows = round_up(block.size, kGroupRows);
-    const Neighbors near{
+    const NeighborTable near{
         .rows = rows,
         .stride = rows,
         .slots = neighborhood.k,

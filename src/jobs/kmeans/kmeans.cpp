@@ -26,7 +26,7 @@ double mean_variance(Shard& shard, DeviceEngine* device, bool weighted = false) 
   Context& context = shard.context();
   if (const auto repeats = SparseRepeats::find(context, shard.dataset(), Methods::from_environment().collapse)) {
     Shard distinct(context, shard.ranks(), repeats->dataset());
-    const double variance = mean_variance(distinct);
+    const double variance = mean_variance(distinct, nullptr);
     context.release_memory(repeats->bytes());
     return variance;
   }

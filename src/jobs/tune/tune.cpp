@@ -29,10 +29,10 @@ Concern concern_of_group(std::string_view group) {
   return group.starts_with("neighbor") ? Concern::neighbors : Concern::labels;
 }
 
-class Search {
+class TuningRun {
  public:
-  Search(Context& context, const Workload& workload, const TuneOptions& options, const Stopwatch& clock,
-         TuneResult& result)
+  TuningRun(Context& context, const Workload& workload, const TuneOptions& options, const Stopwatch& clock,
+            TuneResult& result)
       : context_(context),
         workload_(workload),
         concern_(workload.job == "nearest" ? Concern::neighbors : Concern::labels),
@@ -160,14 +160,14 @@ ProfileState starting_point(const Profile& profile, Target target) {
 }
 
 /// The measured costs serve all calls, unless they slow a workload down.
-void try_costs(std::vector<Search>& searches, const Tuning& measured, ProfileState& profile, TuneResult& result) {
+void try_costs(std::vector<TuningRun>& runs, const Tuning& measured, ProfileState& profile, TuneResult& result) {
   const Tuning candidate = with(profile.tuning, measured, Concern::costs);
   if (candidate == profile.tuning) return;
   bool kept = true;
-  for (Search& search : searches) {
-    const Race race = search.race(candidate, profile.tuning, false);
+  for (TuningRun& run : runs) {
+    const Race race = run.race(candidate, profile.tuning, false);
     kept = kept && !race.lost();
-    search.record(result.candidates, "measured costs", race, false);
+    run.record(result.candidates, "measured costs", race, false);
   }
   if (!kept) return;
   for (TuneTrial& trial : result.candidates) trial.kept = true;
@@ -183,15 +183,15 @@ TuneResult tune(Context& context, const std::vector<Workload>& workloads, const 
   ProfileState profile = starting_point(options.execution.profile, context.kernel_target());
   if (context.on_gpu()) profile.device = ProfileState::hardware_of(*context.gpu().device);
   TuneResult result;
-  std::vector<Search> searches;
-  searches.reserve(workloads.size());
-  for (const Workload& workload : workloads) searches.emplace_back(context, workload, options, clock, result);
-  try_costs(searches, measured, profile, result);
+  std::vector<TuningRun> runs;
+  runs.reserve(workloads.size());
+  for (const Workload& workload : workloads) runs.emplace_back(context, workload, options, clock, result);
+  try_costs(runs, measured, profile, result);
 
   for (size_t i = 0; i < workloads.size(); ++i) {
     const double share = (options.seconds - clock.seconds()) / static_cast<double>(workloads.size() - i);
     const Tuning start = profile.for_kind(workloads[i].kind);
-    profile.kinds[workloads[i].kind] = searches[i].improve(start, clock.seconds() + share);
+    profile.kinds[workloads[i].kind] = runs[i].improve(start, clock.seconds() + share);
     if (const TuneTrial& outcome = result.outcomes.back(); outcome.noise > kMostNoise) {
       context.warn(text("the machine is too noisy to tell small gains for ", outcome.job, " on ", outcome.kind,
                         ": equal runs differ by ", std::lround(100 * outcome.noise), "%"));
