@@ -95,7 +95,7 @@ class Arguments {
   /// The target for a call whose caller named this one, or none. An array on a device decides it.
   [[nodiscard]] std::string target_for(const std::string& named) const {
     if (!on_device_) return named;
-    const std::string own = "cuda:" + std::to_string(nb::cast<const CudaArray&>(on_device_).device);
+    std::string own = "cuda:" + std::to_string(nb::cast<const CudaArray&>(on_device_).device);
     if (named.empty() || named == "gpu" || named == "cuda") return own;
     if (named.starts_with("cuda")) return named;
     throw InvalidInput("an array is on " + own + ", but the target is '" + named + "'; choose target='" + own +

@@ -47,9 +47,8 @@ inline nb::object allocate_layout(int device, int64_t bytes) {
     *memory = {*context.gpu().queue, ElementType::uint8, bytes};
     memory->keep();
   });
-  void* address = memory->all().memory->handle;
   const nb::capsule owner(memory.get(), [](void* held) noexcept { delete static_cast<detail::DeviceArray*>(held); });
-  static_cast<void>(memory.release());
+  void* address = memory.release()->all().memory->handle;
   return nb::ndarray<nb::numpy, uint8_t>(address, {static_cast<size_t>(bytes)}, owner).cast();
 }
 

@@ -100,9 +100,12 @@ class AggregatorState final : public Workspace {
       Vector<double> own_sums(sums.size()), own_weights(weights.size());
       Vector<int64_t> own_counts(counts.size());
       read_on_host(own_sums, own_weights, own_counts);
-      context.deliver(own_sums.data(), sums.size_bytes(), sums.data());
-      context.deliver(own_weights.data(), weights.size_bytes(), weights.data());
-      context.deliver(own_counts.data(), counts.size_bytes(), counts.data());
+      const auto deliver = [&](const auto& own, auto to) {
+        context.deliver(own.data(), std::ssize(std::as_bytes(to)), to.data());
+      };
+      deliver(own_sums, sums);
+      deliver(own_weights, weights);
+      deliver(own_counts, counts);
     });
   }
 
