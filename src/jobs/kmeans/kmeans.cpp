@@ -178,15 +178,16 @@ KMeansResult fit(Shard& shard, const FitMemory& memory, int64_t k, const KMeansO
   return best;
 }
 
-/// Those are the only warnings that a fit leaves in its result.
 Methods methods_for(const Dataset& dataset) {
+  const Methods chosen = Methods::from_environment();
   // The other methods read every column, or take float64 distances to save on the screen.
-  Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : Methods::from_environment();
-  methods.collapse = Methods::from_environment().collapse;
+  Methods methods = dataset.raw.sparse() != nullptr ? Methods::plain(ScreenKind::sparse) : chosen;
+  methods.collapse = chosen.collapse;
   methods.sorted = !methods.boxes && dataset.rows() <= kMostSortedRows;
   return methods;
 }
 
+/// Those are the only warnings that a fit leaves in its result.
 void warn_of_empty_clusters(Context& context, KMeansResult& fit) {
   for (const std::string& cause : std::exchange(fit.warnings, {}))
     warn(context, {.cause = cause, .few_clusters = true});
