@@ -39,8 +39,8 @@ class Arguments {
     }
   }
 
-  [[nodiscard]] nb::object operator[](const char* name) const { return keywords_[name]; }
-  [[nodiscard]] bool has(const char* name) const { return keywords_.contains(name); }
+  /// None for one that is left out.
+  [[nodiscard]] nb::object operator[](const char* name) const { return keywords_.get(name, nb::none()); }
   [[nodiscard]] bool given(const char* name) const { return !(*this)[name].is_none(); }
 
   template <class T>

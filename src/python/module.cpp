@@ -26,6 +26,7 @@ using namespace nb::literals;
 template <class Options>
 Options fit_options(Call& call) {
   return {.init = call.choice<Init>("init", {"k-means++", "random", "hierarchical", "optimal"}),
+          .candidates = call.integer<int>("candidates"),
           .n_init = call.integer<int>("n_init"),
           .max_iter = call.integer<int>("max_iter"),
           .min_improvement = call.real("min_improvement"),
@@ -48,7 +49,7 @@ auto run_on_rows(Call& call, const auto& job) {
 /// X may also be Shards, and with `ranks` it is this rank's share.
 KMeansResult run_kmeans(Call& call, int64_t k, const KMeansOptions& options) {
   detail::Ranks alone;
-  const bool in_group = call.has("ranks") && call.given("ranks");
+  const bool in_group = call.given("ranks");
   detail::Ranks& ranks = in_group ? nb::cast<GroupRanks&>(call["ranks"]) : alone;
   const auto fit = [&](detail::FitInput rows) {
     return call.run([&] { return detail::kmeans(ranks, rows, k, options); });
@@ -66,8 +67,7 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
   const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
   options.initial_centers = call.matrix("centers");
-  options.candidates = call.integer<int>("candidates");
-  if (call.has("checkpoint") && call.given("checkpoint")) options.checkpoint = checkpoint_of(call);
+  if (call.given("checkpoint")) options.checkpoint = checkpoint_of(call);
   options.metric = center_metric(call);
   KMeansResult fit = run_kmeans(call, k, options);
   return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
@@ -80,7 +80,6 @@ nb::object call_kmeans_batch(const nb::kwargs& keywords) {
   Call call(keywords, Call::Memory::any);
   const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
-  options.candidates = call.integer<int>("candidates");
   options.metric = center_metric(call);
   const auto array = [&](const char* name) { return call.given(name) ? &call.array(name) : nullptr; };
   const Borrowed &data = call.array("X"), *weights = array("weights"), *centers = array("centers");
@@ -101,8 +100,7 @@ nb::object call_train_codebooks(const nb::kwargs& keywords) {
   Call call(keywords);
   const MatrixView data = call.matrix("X");
   const auto subspaces = call.integer<int64_t>("subspaces"), k = call.integer<int64_t>("k");
-  auto options = fit_options<CodebookOptions>(call);
-  options.candidates = call.integer<int>("candidates");
+  const auto options = fit_options<CodebookOptions>(call);
   CodebookResult books = call.run([&] { return train_codebooks(data, subspaces, k, options); });
   return nb::make_tuple(to_numpy(std::move(books.centers)), to_numpy(std::move(books.inertias)),
                         to_numpy(std::move(books.iterations)));
@@ -122,8 +120,8 @@ nb::object call_assign(const nb::kwargs& keywords) {
   Call call(keywords, Call::Memory::any);
   const MatrixView centers = call.matrix("centers");
   const AssignOptions options{center_metric(call), call.vector("sample_weight"), call.execution()};
-  const bool measured = !call.has("labels_only") || !nb::cast<bool>(call["labels_only"]);
-  const bool is_dense = !nb::hasattr(call["X"], "offsets");
+  const bool measured = !call.flag("labels_only");
+  const bool is_dense = !BorrowedSparse::describes(call["X"]);
   const int64_t rows = is_dense ? call.matrix("X").rows() : 0;
   const auto labels = is_dense ? call.room_on_device<int32_t>("i4", rows) : Room<int32_t>();
   const auto distances = is_dense ? call.room_on_device<double>("f8", rows) : Room<double>();
@@ -196,25 +194,25 @@ nb::object call_predict(const nb::kwargs& keywords) {
 /// Applies the rules of nearkit::io to the arrays of a model file.
 void check_model(const nb::kwargs& keywords) {
   Arguments arguments(keywords);
-  const auto texts = [&](const char* name) {
-    return nb::cast<std::vector<std::string>>(arguments[name].attr("tolist")());
+  const auto take = [&]<class T>(const char* name, std::vector<T>& values) {
+    if (arguments.given(name)) values = nb::cast<std::vector<T>>(arguments[name].attr("tolist")());
   };
-  const auto check = [&](auto model) {
-    if (arguments.has("counts")) model.counts = arguments.array("counts").values<int64_t>();
-    if (arguments.has("column_names")) model.column_names = texts("column_names");
+  const auto check = [&](auto& model) {
+    take("counts", model.counts);
+    take("column_names", model.column_names);
     detail::ModelChecks("").check(model);
   };
-  if (!arguments.has("offsets")) {
-    const double score = arguments.has("score") ? arguments.real("score") : 0;
+  if (!arguments.given("offsets")) {
+    const double score = arguments.given("score") ? arguments.real("score") : 0;
     KMeansModel model{.centers = copy_centers(arguments), .metric = center_metric(arguments), .score = score};
-    if (arguments.has("means")) model.means = arguments.array("means").values<double>();
-    if (arguments.has("scales")) model.scales = arguments.array("scales").values<double>();
-    return check(std::move(model));
+    take("means", model.means);
+    take("scales", model.scales);
+    return check(model);
   }
   PerLabelModel model = copy_classifier(arguments);
-  if (arguments.has("scores")) model.scores = arguments.array("scores").values<double>();
-  if (arguments.has("label_names")) model.label_names = texts("label_names");
-  check(std::move(model));
+  take("scores", model.scores);
+  take("label_names", model.label_names);
+  check(model);
 }
 
 double call_silhouette_score(const nb::kwargs& keywords) {

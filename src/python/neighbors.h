@@ -73,7 +73,7 @@ inline nb::object search_sparse(const nb::kwargs& keywords) {
   } else if (call.given("queries")) {
     search.queries = call.matrix("queries");
   }
-  if (call.has("k"))
+  if (call.given("k"))
     return to_python(call.run([&, k = call.integer<int64_t>("k")] { return sparse_nearest(search, k); }));
   return to_python(call.run([&, radius = call.real("radius")] { return sparse_within(search, radius); }));
 }

@@ -1,6 +1,7 @@
 """The calls that need only NumPy, against NumPy's float64 arithmetic."""
 
 import doctest
+import inspect
 import pickle
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,16 @@ def test_neighbors_by_default() -> None:
     assert nearkit.pairwise_distances([[0], [3]]).tolist() == [[0, 9], [9, 0]]
     with pytest.raises(ValueError, match="metric is 'l1', but must be 'l2', 'cosine' or 'dot'"):
         nearkit.nearest([[0]], [[0]], metric="l1")  # type: ignore[arg-type]
+
+
+def test_the_shared_keywords_show_in_a_signature_and_others_are_refused(rows: Rows) -> None:
+    shared = ["threads", "target", "memory", "profile", "progress"]
+    assert list(inspect.signature(nearkit.encode).parameters) == ["data", "centers", *shared]
+    assert str(inspect.signature(nearkit.Scanner)).startswith("(*, threads: int | None = 1, target")
+    with pytest.raises(TypeError, match=r"^kmeans\(\) got an unexpected keyword argument 'thread'"):
+        nearkit.kmeans(rows, 2, thread=1)
+    with pytest.raises(TypeError, match=r"^Assigner.__init__\(\) got an unexpected keyword argument 'progress'"):
+        nearkit.Assigner(rows, progress=print)
 
 
 def test_targets(rows: Rows) -> None:

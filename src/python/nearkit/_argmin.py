@@ -1,13 +1,12 @@
 """scikit-learn's functions for each row's nearest other row."""
 
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, Unpack, get_args
 
 import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Data, Integers, Reals, check_column_order, column_names
-from nearkit._cuda import follows_input
-from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._execution import Keywords, execution, forwards_to, job
 from nearkit._neighbors import Metric, nearest
 from nearkit._sparse import SparseRows, as_rows
 from nearkit._sparse_search import prepare_base, search
@@ -32,7 +31,7 @@ def our_metric(plain: str) -> Metric:
     return "cosine" if plain == "cosine" else "l2"
 
 
-@follows_input
+@job
 def pairwise_distances_argmin_min(
     X: Data,
     Y: Data,
@@ -40,11 +39,7 @@ def pairwise_distances_argmin_min(
     axis: Literal[0, 1] = 1,
     metric: MetricName = "euclidean",
     metric_kwargs: dict[str, Any] | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> tuple[Integers, Reals]:
     """Finds the nearest row of Y for each row of X, in place of scikit-learn's function of this name.
 
@@ -79,10 +74,8 @@ def pairwise_distances_argmin_min(
     base, queries = (as_rows("X", X), as_rows("Y", Y))[:: -1 if axis == 1 else 1]
 
     ours = our_metric(name)
-    keywords: dict[str, Any] = {"threads": threads, "target": target, "memory": memory}
-    keywords |= {"profile": profile, "progress": progress}
     if isinstance(queries, SparseRows) and not isinstance(base, SparseRows):
-        found = _core.assign(X=queries, centers=base, metric=ours, sample_weight=None, **execution(**keywords))
+        found = _core.assign(X=queries, centers=base, metric=ours, **execution(**keywords))
         distances, indices = found["distances"][:, None], found["labels"][:, None].astype(np.int64)
     elif isinstance(base, SparseRows):
         distances, indices = search(prepare_base(base, ours, keywords), queries, 1, ours, keywords)
@@ -92,6 +85,7 @@ def pairwise_distances_argmin_min(
     return indices[:, 0], np.sqrt(distances[:, 0]) if takes_roots else distances[:, 0]
 
 
+@forwards_to(execution)
 def pairwise_distances_argmin(
     X: Data,
     Y: Data,
@@ -99,22 +93,7 @@ def pairwise_distances_argmin(
     axis: Literal[0, 1] = 1,
     metric: MetricName = "euclidean",
     metric_kwargs: dict[str, Any] | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> Integers:
     """Returns only the indices of `pairwise_distances_argmin_min`, which describes the parameters."""
-    return pairwise_distances_argmin_min(
-        X,
-        Y,
-        axis=axis,
-        metric=metric,
-        metric_kwargs=metric_kwargs,
-        threads=threads,
-        target=target,
-        memory=memory,
-        profile=profile,
-        progress=progress,
-    )[0]
+    return pairwise_distances_argmin_min(X, Y, axis=axis, metric=metric, metric_kwargs=metric_kwargs, **keywords)[0]

@@ -1,7 +1,7 @@
-"""The compiled module, from module.cpp. Its callers supply the defaults, and only arrays that `as_array` returned."""
+"""The compiled module, from module.cpp. Its arrays come from `as_array`, and a missing keyword is None."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, NotRequired, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,12 @@ version: str
 class Fit(Execution):
     X: Rows | Shards
     init: str
+    candidates: int
     n_init: int
     max_iter: int
     min_improvement: float
     tol: float
-    sample_weight: Array | None
+    sample_weight: NotRequired[Array | None]
     seed: int
 
 class Search(Execution):
@@ -140,8 +141,7 @@ def allocate_layout(device: int, size: int, /) -> NDArray[np.uint8]: ...
 def kmeans(
     *,
     k: int,
-    centers: Array | None,
-    candidates: int,
+    centers: Array | None = None,
     metric: str,
     checkpoint: bytes | None = None,
     checkpoint_every: float = ...,
@@ -149,14 +149,14 @@ def kmeans(
     **fit: Unpack[Fit],
 ) -> KMeansResult: ...
 def kmeans_batch(
-    *, k: int, weights: Array | None, centers: Array | None, candidates: int, metric: str, **fit: Unpack[Fit]
+    *, k: int, weights: Array | None, centers: Array | None, metric: str, **fit: Unpack[Fit]
 ) -> tuple[Reals, NDArray[np.int32], Integers, Reals, NDArray[np.int32], NDArray[np.uint8]]: ...
 def assign(
     *,
     X: Rows,
     centers: Array,
     metric: str,
-    sample_weight: Array | None,
+    sample_weight: Array | None = None,
     labels_only: bool = ...,
     **execution: Unpack[Execution],
 ) -> AssignResult: ...
@@ -176,9 +176,7 @@ def predict(
 ) -> Array: ...
 def copy_access(*, path: bytes, descriptor: int) -> None: ...
 def check_model(**members: Any) -> None: ...
-def train_codebooks(
-    *, subspaces: int, k: int, candidates: int, **fit: Unpack[Fit]
-) -> tuple[Reals, Reals, NDArray[np.int32]]: ...
+def train_codebooks(*, subspaces: int, k: int, **fit: Unpack[Fit]) -> tuple[Reals, Reals, NDArray[np.int32]]: ...
 def encode(*, X: Array, centers: Array, subspaces: int, codes: Array, **execution: Unpack[Execution]) -> None: ...
 def nearest(*, base: Array | Shards, k: int, metric: str, **search: Unpack[Search]) -> tuple[Reals, Integers]: ...
 def search_sparse(

@@ -91,6 +91,8 @@ class CenterEstimator(Estimator):
     min_improvement: float
 
     cluster_centers_: Reals
+    labels_: NDArray[np.int32]
+    offsets_: Integers
     counts_: Integers
     scores_: Reals
 
@@ -114,6 +116,7 @@ class CenterEstimator(Estimator):
         return {
             "X": rows,
             "init": init,
+            "candidates": 0,
             "n_init": automatic_starts if self.n_init == "auto" else as_integer("n_init", self.n_init, 1),
             "max_iter": self.max_iter,
             "min_improvement": self.min_improvement,

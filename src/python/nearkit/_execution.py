@@ -1,5 +1,6 @@
 """Where and with what a call runs, and how it reports back."""
 
+import functools
 import inspect
 import os
 import re
@@ -7,10 +8,14 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, ParamSpec, TypedDict, TypeVar
 
 from nearkit import _core
+from nearkit._cuda import follows_input
 from nearkit._threads import default_threads
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 ProfilePath = str | os.PathLike[str] | None
 Progress = Callable[[str, int, int], object] | None
@@ -47,7 +52,22 @@ def targets() -> list[TargetInfo]:
     return [TargetInfo(*fields) for fields in _core.targets()]
 
 
+class PreparedKeywords(TypedDict, total=False):
+    threads: int | None
+    target: str | None
+    memory: int | str | None
+    profile: ProfilePath
+
+
+class Keywords(PreparedKeywords, total=False):
+    """Those that `help(nearkit)` describes, as a caller gives them."""
+
+    progress: Progress
+
+
 class Execution(TypedDict):
+    """The same as the compiled module takes them."""
+
     threads: int
     target: str
     memory: int
@@ -78,7 +98,11 @@ def _bytes(size: str) -> int:
 
 
 def execution(
-    threads: int | None, target: str | None, memory: int | str | None, profile: ProfilePath, progress: Progress = None
+    threads: int | None = None,
+    target: str | None = None,
+    memory: int | str | None = None,
+    profile: ProfilePath = None,
+    progress: Progress = None,
 ) -> Execution:
     if progress is not None and not callable(progress):
         raise TypeError(f"progress is {progress!r}, but must be a function of (stage, done, total)")
@@ -93,10 +117,39 @@ def execution(
 
 
 def prepared_execution(
-    threads: int | None, target: str | None, memory: int | str | None, profile: ProfilePath
+    threads: int | None = 1, target: str | None = None, memory: int | str | None = None, profile: ProfilePath = None
 ) -> Execution:
     """A prepared kernel keeps its threads, so it has more than one only where it asks for them."""
     return execution(1 if threads is None else threads, target, memory, profile)
+
+
+def forwards_to(
+    receiver: Callable[..., Execution],
+) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
+    """For a function whose `**keywords` go to `receiver`: spells them out in its signature, and refuses others."""
+    shared = [one.replace(kind=one.KEYWORD_ONLY) for one in inspect.signature(receiver).parameters.values()]
+
+    def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+        own = inspect.signature(function)
+        signature = own.replace(parameters=[*own.parameters.values()][:-1] + shared)
+        known = frozenset(signature.parameters)
+
+        @functools.wraps(function)
+        def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+            if not known.issuperset(kwargs):
+                unknown = min(kwargs.keys() - known)
+                raise TypeError(f"{function.__qualname__}() got an unexpected keyword argument {unknown!r}")
+            return function(*args, **kwargs)
+
+        vars(call)["__signature__"] = signature
+        return call
+
+    return decorate
+
+
+def job(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """A call that takes the `Keywords`, and whose array results follow its input."""
+    return follows_input(forwards_to(execution)(function))
 
 
 class ProgressPrinter:

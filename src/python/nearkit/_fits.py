@@ -2,15 +2,15 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_matrix, as_weights, is_sparse
-from nearkit._cuda import empty_beside, follows_input, on_host
-from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._cuda import empty_beside, on_host
+from nearkit._execution import Keywords, execution, job
 from nearkit._ranks import together
 from nearkit._shards import Shards, as_source, naming_shards
 from nearkit._sparse import SparseRows
@@ -57,7 +57,7 @@ def _rows_to_fit(data: Data, init: object, in_group: bool) -> Array | Shards | S
     return as_source("data", data) if streams else as_matrix("data", data)
 
 
-@follows_input
+@job
 def kmeans(
     data: Data,
     k: int,
@@ -74,11 +74,7 @@ def kmeans(
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = 60,
     group: object = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> KMeansResult:
     """Clusters the rows around k centers with Lloyd's algorithm. It needs no scikit-learn.
 
@@ -118,10 +114,6 @@ def kmeans(
         the checkpoint is that of rank 0. If one rank raises an exception, all do.
     threads, target, memory, profile, progress
         See `help(nearkit)`.
-
-    Returns
-    -------
-    KMeansResult
     """
     with together(group) as ranks:
         rows = _rows_to_fit(data, init, ranks is not None)
@@ -146,7 +138,7 @@ def kmeans(
                 checkpoint=None if checkpoint is None else os.fsencode(checkpoint),
                 checkpoint_every=checkpoint_every,
                 ranks=ranks,
-                **execution(threads, target, memory, profile, progress),
+                **execution(**keywords),
             )
     return KMeansResult(**fit, metric=metric)
 
@@ -182,7 +174,7 @@ def _for_each_problem(name: str, values: Data, shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(array, shape)
 
 
-@follows_input
+@job
 def kmeans_batch(
     data: Data,
     k: int,
@@ -196,11 +188,7 @@ def kmeans_batch(
     weights: Data | None = None,
     seed: int = 0,
     metric: Literal["l2", "cosine"] = "l2",
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> KMeansBatchResult:
     """Makes many separate fits, side by side.
 
@@ -218,10 +206,6 @@ def kmeans_batch(
         As in `kmeans`, for each problem.
     threads, target, memory, profile, progress
         See `help(nearkit)`.
-
-    Returns
-    -------
-    KMeansBatchResult
     """
     problems = as_array("data", data)
     if problems.ndim != 3:
@@ -238,10 +222,9 @@ def kmeans_batch(
         min_improvement=min_improvement,
         tol=tol,
         weights=None if weights is None else _for_each_problem("weights", weights, (count, rows))[..., None],
-        sample_weight=None,
         seed=seed,
         metric=metric,
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )
     return KMeansBatchResult(
         centers.reshape(count, k, columns),
@@ -272,7 +255,7 @@ class CodebookResult:
     iterations: NDArray[np.int32]
 
 
-@follows_input
+@job
 def train_codebooks(
     data: Data,
     subspaces: int,
@@ -286,11 +269,7 @@ def train_codebooks(
     tol: float = 0.0,
     weights: Data | None = None,
     seed: int = 0,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> CodebookResult:
     """Cuts the columns into `subspaces` equal slices, and fits k centers to each, for product quantization.
 
@@ -308,10 +287,6 @@ def train_codebooks(
         As in `kmeans`, for the fit of each slice.
     threads, target, memory, profile, progress
         See `help(nearkit)`.
-
-    Returns
-    -------
-    CodebookResult
     """
     rows = as_matrix("data", data)
     centers, inertias, iterations = _core.train_codebooks(
@@ -326,22 +301,13 @@ def train_codebooks(
         tol=tol,
         sample_weight=as_weights(weights, rows, "weights"),
         seed=seed,
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )
     return CodebookResult(centers.reshape(subspaces, k, -1), inertias, iterations)
 
 
-@follows_input
-def encode(
-    data: Data,
-    centers: Data,
-    *,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
-) -> Array:
+@job
+def encode(data: Data, centers: Data, **keywords: Unpack[Keywords]) -> Array:
     """Returns each row's nearest center in each subspace, and the lowest on a tie.
 
     Parameters
@@ -368,6 +334,6 @@ def encode(
         centers=books.reshape(subspaces * k, width),
         subspaces=subspaces,
         codes=codes,
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )
     return codes

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 import joblib
@@ -15,7 +16,7 @@ from nearkit._argmin import MetricName, check_choice, our_metric, plain_metric
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, widened
 from nearkit._cuda import CudaArray, follows_input, home_of, on_host
 from nearkit._estimator import Estimator
-from nearkit._execution import ProfilePath
+from nearkit._execution import Keywords, ProfilePath
 from nearkit._seeding import as_integer
 from nearkit._sparse import Rows, SparseRows
 from nearkit._sparse_search import prepare_base, search, within
@@ -130,7 +131,7 @@ class Neighbors(Estimator):
             raise ValueError(f"metric_params is {self.metric_params!r}, but nearkit's metrics take none")
         return plain_metric(self.metric, self.p)
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Keywords:
         by_jobs = self.threads is None and self.n_jobs is not None
         threads = joblib.effective_n_jobs(self.n_jobs) if by_jobs else self.threads
         return {"threads": threads, "target": self.target, "memory": self.memory, "profile": self.profile}
@@ -160,6 +161,7 @@ class Neighbors(Estimator):
         return kind((values, indices, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class NearestNeighbors(Neighbors):
     """Exact neighbours, in place of `sklearn.neighbors.NearestNeighbors`.
 
@@ -205,34 +207,18 @@ class NearestNeighbors(Neighbors):
 
     __module__ = "nearkit"
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int = 5,
-        radius: float = 1.0,
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        metric: MetricName = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.threads = threads
-        self.target = target
-        self.memory = memory
-        self.profile = profile
+    n_neighbors: int = 5
+    radius: float = 1.0
+    algorithm: Algorithm = "auto"
+    leaf_size: int = 30
+    metric: MetricName = "minkowski"
+    p: float = 2
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    threads: int | None = None
+    target: str | None = None
+    memory: int | str | None = None
+    profile: ProfilePath = None
 
     def radius_neighbors(
         self,
@@ -324,6 +310,7 @@ class NearestNeighbors(Neighbors):
         return np.searchsorted(askers[by_query], np.arange(len(order) + 1)), distances[by_query], indices[by_query]
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neighbors):  # type: ignore[misc]
     """Turns rows into the graph of their exact neighbours, in place of `sklearn.neighbors.KNeighborsTransformer`.
 
@@ -346,34 +333,18 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, N
 
     __module__ = "nearkit"
 
-    def __init__(
-        self,
-        *,
-        mode: Mode = "distance",
-        n_neighbors: int = 5,
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        metric: MetricName = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
-        self.mode = mode
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.threads = threads
-        self.target = target
-        self.memory = memory
-        self.profile = profile
+    mode: Mode = "distance"
+    n_neighbors: int = 5
+    algorithm: Algorithm = "auto"
+    leaf_size: int = 30
+    metric: MetricName = "minkowski"
+    p: float = 2
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    threads: int | None = None
+    target: str | None = None
+    memory: int | str | None = None
+    profile: ProfilePath = None
 
     def transform(self, X: Data) -> Graph:
         """Returns the neighbours of X among the fitted rows, as a CSR matrix of shape (len(X), n_samples_fit_)."""

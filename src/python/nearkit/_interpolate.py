@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
-from nearkit._cuda import follows_input, on_host
-from nearkit._execution import Execution, ProfilePath, Progress, execution
+from nearkit._cuda import on_host
+from nearkit._execution import Execution, Keywords, execution, forwards_to, job
 
 Mode = Literal["mean", "majority"]
 
@@ -68,7 +68,7 @@ class _Layout:
         return np.ma.masked_array(classes, classes == no_class, fill_value=no_class) if self.has_radius else classes
 
 
-@follows_input
+@job
 def interpolate(
     points: Data,
     values: Data,
@@ -81,11 +81,7 @@ def interpolate(
     mode: Mode = "mean",
     radius: float | None = None,
     lonlat: bool = False,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> Array:
     """Estimates values from the k nearest points, either at given places or on a grid.
 
@@ -118,7 +114,7 @@ def interpolate(
         Means are float64, and NaN where no point is within the radius. Classes are int64, and with a radius they come
         as a masked array.
     """
-    queries = _queries(at, size, bounds, column_names(points), execution(threads, target, memory, profile, progress))
+    queries = _queries(at, size, bounds, column_names(points), execution(**keywords))
     array = as_array("values", on_host(values))
     estimates = _core.interpolate(**_known(points, array, k, power, mode, radius, lonlat), **queries)
     return _Layout(array.shape[1:], mode, radius is not None).arrange(queries, *estimates)
@@ -140,6 +136,7 @@ class Interpolator:
 
     __module__ = "nearkit"
 
+    @forwards_to(execution)
     def __init__(
         self,
         points: Data,
@@ -150,32 +147,23 @@ class Interpolator:
         mode: Mode = "mean",
         radius: float | None = None,
         lonlat: bool = False,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-        progress: Progress = None,
+        **keywords: Unpack[Keywords],
     ) -> None:
         array = as_array("values", on_host(values))
         self._core = _core.make_interpolator(
-            **_known(points, array, k, power, mode, radius, lonlat),
-            **execution(threads, target, memory, profile, progress),
+            **_known(points, array, k, power, mode, radius, lonlat), **execution(**keywords)
         )
         self._columns = column_names(points)
         self._layout = _Layout(array.shape[1:], mode, radius is not None)
 
-    @follows_input
+    @job
     def interpolate(
         self,
         at: Data | None = None,
         *,
         size: tuple[int, int] | None = None,
         bounds: tuple[float, float, float, float] | None = None,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-        progress: Progress = None,
+        **keywords: Unpack[Keywords],
     ) -> Array:
         """Returns the bits that `nearkit.interpolate` gives.
 
@@ -186,7 +174,7 @@ class Interpolator:
         threads, target, memory, profile, progress
             See `help(nearkit)`. The default target is the one indexed for, and `memory` does not count the index.
         """
-        queries = _queries(at, size, bounds, self._columns, execution(threads, target, memory, profile, progress))
+        queries = _queries(at, size, bounds, self._columns, execution(**keywords))
         return self._layout.arrange(queries, *self._core.interpolate(**queries))
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """The three kernels that k-means is made of, as plain functions."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,8 @@ from nearkit._arrays import (
     check_column_order,
     column_names,
 )
-from nearkit._cuda import CudaArray, follows_input, is_on_cuda
-from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._cuda import CudaArray, is_on_cuda
+from nearkit._execution import Keywords, execution, job
 from nearkit._sparse import as_rows
 
 
@@ -44,18 +44,14 @@ class AssignResult:
     inertia: float
 
 
-@follows_input
+@job
 def assign(
     data: Data,
     centers: Data,
     *,
     metric: Literal["l2", "cosine"] = "l2",
     weights: Data | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> AssignResult:
     """Finds each row's nearest center: the one that float64 arithmetic picks, and the lowest on a tie.
 
@@ -71,10 +67,6 @@ def assign(
         At least 0 for each row. They count towards the inertia only.
     threads, target, memory, profile, progress
         See `help(nearkit)`.
-
-    Returns
-    -------
-    AssignResult
     """
     check_column_order("data", data, "centers", column_names(centers))
     rows = as_rows("data", data)
@@ -83,7 +75,7 @@ def assign(
         centers=as_array("centers", centers),
         metric=metric,
         sample_weight=as_weights(weights, rows, "weights"),
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )
     return AssignResult(**found)
 
@@ -109,18 +101,9 @@ class AggregateResult:
     counts: Integers
 
 
-@follows_input
+@job
 def aggregate(
-    data: Data,
-    labels: Data,
-    k: int,
-    *,
-    weights: Data | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    data: Data, labels: Data, k: int, *, weights: Data | None = None, **keywords: Unpack[Keywords]
 ) -> AggregateResult:
     """Adds up the rows of each label.
 
@@ -138,10 +121,6 @@ def aggregate(
         At least 0 for each row. By default 1.
     threads, target, memory, profile, progress
         See `help(nearkit)`.
-
-    Returns
-    -------
-    AggregateResult
     """
     rows = as_array("data", data)
     totals = _core.aggregate(
@@ -149,7 +128,7 @@ def aggregate(
         labels=as_array("labels", labels),
         k=k,
         weights=as_weights(weights, rows, "weights"),
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )
     return AggregateResult(*totals)
 
@@ -160,17 +139,8 @@ def room_for_scan(values: Array, sums: Array | None) -> Array:
     return as_output("sums", sums, np.int64 if whole else np.float64, values.shape[:1], values)
 
 
-@follows_input
-def inclusive_scan(
-    values: Data,
-    sums: Array | None = None,
-    *,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
-) -> Array:
+@job
+def inclusive_scan(values: Data, sums: Array | None = None, **keywords: Unpack[Keywords]) -> Array:
     """Returns the running sums: `values[0] + ... + values[i]` at each i.
 
     Integers are added exactly, and a sum outside int64 is a ValueError. In float64, the order of the additions depends
@@ -191,5 +161,5 @@ def inclusive_scan(
     """
     array = as_array("values", values)
     sums = room_for_scan(array, sums)
-    _core.inclusive_scan(values=array, sums=sums, **execution(threads, target, memory, profile, progress))
+    _core.inclusive_scan(values=array, sums=sums, **execution(**keywords))
     return sums

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Reals, as_array, check_column_order, column_names
-from nearkit._cuda import empty_beside, follows_input
-from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._cuda import empty_beside
+from nearkit._execution import Keywords, execution, job
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def _resolve(logp: Data, reference: Any, batch: Mapping[Any, Any] | None) -> Arr
     return as_array("reference", reference)
 
 
-@follows_input
+@job
 def kl_divergence(
     logp: Data,
     reference: Data | str | Callable[[int, int], Data],
@@ -77,11 +77,7 @@ def kl_divergence(
     logits: bool = False,
     mask: Data | None = None,
     gradient: bool = False,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> KLResult:
     """Compares log-probabilities along their last axis, in one read of both.
 
@@ -122,7 +118,7 @@ def kl_divergence(
         logits=logits,
         mask=None if mask is None else as_array("mask", mask),
         gradient=room,
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )
     rows = result["rows"].reshape(values.shape[:-1]) if reduction == "none" else None
     return KLResult(result["value"], result["min"], result["max"], rows, room, direction, bool(symmetric))

@@ -1,6 +1,7 @@
 """scikit-learn's KMeans, on the library's kernels."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from nearkit._seeding import RandomState, check_clusters
 from nearkit._sparse import Rows, SparseRows
 
 
+@dataclass(repr=False, eq=False)
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CenterEstimator):  # type: ignore[misc]
     """Exact k-means, in place of `sklearn.cluster.KMeans`.
 
@@ -71,42 +73,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     __module__ = "nearkit"
 
-    labels_: NDArray[np.int32]
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: str | Data | Callable[..., Data] = "k-means++",
-        n_init: int | Literal["auto"] = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        verbose: int = 0,
-        random_state: RandomState = None,
-        copy_x: bool = True,
-        algorithm: Literal["lloyd", "elkan"] = "lloyd",
-        min_improvement: float = 0.0,
-        metric: Literal["l2", "cosine"] = "l2",
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.min_improvement = min_improvement
-        self.metric = metric
-        self.threads = threads
-        self.target = target
-        self.memory = memory
-        self.profile = profile
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: str | Data | Callable[..., Data] = "k-means++"
+    n_init: int | Literal["auto"] = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    verbose: int = 0
+    random_state: RandomState = None
+    copy_x: bool = True
+    algorithm: Literal["lloyd", "elkan"] = "lloyd"
+    min_improvement: float = 0.0
+    metric: Literal["l2", "cosine"] = "l2"
+    threads: int | None = None
+    target: str | None = None
+    memory: int | str | None = None
+    profile: ProfilePath = None
 
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Clusters the rows of X. `sample_weight` is at least 0 for each, and `y` is not used."""
@@ -116,10 +98,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         starts = self._starts(rows, arguments["n_init"])
         if not isinstance(self.init, str):
             arguments["n_init"] = 1
-        fits = (
-            _core.kmeans(k=self.n_clusters, centers=start, candidates=0, metric=self.metric, **arguments)
-            for start in starts
-        )
+        fits = (_core.kmeans(k=self.n_clusters, centers=start, metric=self.metric, **arguments) for start in starts)
         best = min(fits, key=lambda fit: fit["inertia"])
 
         self._match_columns(X, rows, reset=True)

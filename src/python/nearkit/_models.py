@@ -13,6 +13,13 @@ from nearkit._kmeans import KMeans
 from nearkit._model_file import KMEANS, PER_LABEL, Members
 from nearkit._per_label import PerLabelKMeans
 
+# The arrays that an estimator keeps as they are in the file, by the names of its attributes.
+_PLAIN = {"centers": "cluster_centers_", "counts": "counts_"}
+_ATTRIBUTES = {
+    KMEANS: {**_PLAIN, "means": "mean_", "scales": "scale_"},
+    PER_LABEL: {**_PLAIN, "offsets": "offsets_", "scores": "scores_"},
+}
+
 
 def _label_members(classes: Array) -> Members:
     values = classes.tolist()
@@ -44,32 +51,23 @@ def save_model(path: str | os.PathLike[str], model: KMeans | PerLabelKMeans | KM
     model : KMeans, PerLabelKMeans or KMeansResult
     """
     if isinstance(model, KMeansResult):
-        fields = {
-            "centers": model.centers,
-            "counts": model.counts,
-            "score": on_host(model.scores)[-1],
-            "metric": model.metric,
-        }
-        _model_file.write(path, KMEANS, fields)
+        fields = {"centers": model.centers, "counts": model.counts, "metric": model.metric}
+        _model_file.write(path, KMEANS, {**fields, "score": on_host(model.scores)[-1]})
         return
     if not isinstance(model, KMeans | PerLabelKMeans):
         raise TypeError(f"model must be a KMeans, a PerLabelKMeans or a KMeansResult of nearkit, not {type(model)}")
     check_is_fitted(model)
-    members: Members = {"centers": model.cluster_centers_}
-    if hasattr(model, "counts_"):
-        members["counts"] = model.counts_
+    kind = KMEANS if isinstance(model, KMeans) else PER_LABEL
+    members = {name: getattr(model, own) for name, own in _ATTRIBUTES[kind].items() if hasattr(model, own)}
     if hasattr(model, "feature_names_in_"):
         members["column_names"] = model.feature_names_in_.tolist()
     if isinstance(model, KMeans):
-        score = {"score": on_host(model.scores_)[-1]} if hasattr(model, "scores_") else {}
-        if hasattr(model, "scale_"):
-            members |= {"means": model.mean_, "scales": model.scale_}
-        _model_file.write(path, KMEANS, {**members, **score, "metric": model.metric})
+        members["metric"] = model.metric
+        if hasattr(model, "scores_"):
+            members["score"] = on_host(model.scores_)[-1]
     else:
-        scores = {"scores": model.scores_} if hasattr(model, "scores_") else {}
-        _model_file.write(
-            path, PER_LABEL, {**members, **scores, **_label_members(model.classes_), "offsets": model.offsets_}
-        )
+        members |= _label_members(model.classes_)
+    _model_file.write(path, kind, members)
 
 
 def load_model(path: str | os.PathLike[str]) -> KMeans | PerLabelKMeans:
@@ -81,10 +79,6 @@ def load_model(path: str | os.PathLike[str]) -> KMeans | PerLabelKMeans:
     Parameters
     ----------
     path : path
-
-    Returns
-    -------
-    KMeans or PerLabelKMeans
     """
     kind, members = _model_file.read(path)
     model: KMeans | PerLabelKMeans
@@ -92,20 +86,14 @@ def load_model(path: str | os.PathLike[str]) -> KMeans | PerLabelKMeans:
         model = KMeans(len(members["centers"]), metric=members["metric"])
         if "score" in members:
             model.scores_ = np.array([members["score"]])
-        if "scales" in members:
-            model.mean_, model.scale_ = members["means"], members["scales"]
     else:
         if "label_names" in members:
             members = _in_order_of_names(members)
         model = PerLabelKMeans(int(np.diff(members["offsets"]).max()))
         model.classes_ = members["label_names" if "label_names" in members else "labels"]
-        model.offsets_ = members["offsets"]
-        if "scores" in members:
-            model.scores_ = members["scores"]
-    model.cluster_centers_ = members["centers"]
+    for name in _ATTRIBUTES[kind].keys() & members:
+        setattr(model, _ATTRIBUTES[kind][name], members[name])
     model.n_features_in_ = members["centers"].shape[1]
-    if "counts" in members:
-        model.counts_ = members["counts"]
     if "column_names" in members:
         model.feature_names_in_ = members["column_names"].astype(object)
     return model

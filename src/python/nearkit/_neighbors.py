@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, Unpack, get_args
 
 from numpy.typing import DTypeLike
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, check_column_order, column_names
-from nearkit._cuda import BFLOAT16, CudaArray, follows_input, home_of
-from nearkit._execution import Execution, ProfilePath, Progress, execution
+from nearkit._cuda import BFLOAT16, CudaArray, home_of
+from nearkit._execution import Execution, Keywords, execution, forwards_to, job
 from nearkit._shards import as_source, naming_shards
 
 Metric: TypeAlias = Literal["l2", "cosine", "dot"]
@@ -19,17 +19,17 @@ _TYPES: list[DTypeLike] = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2",
 
 
 def _search(
-    queries: Data | None, allowed: Data | None, columns: list[Any] | None, options: Execution
+    queries: Data | None, allowed: Data | None, columns: list[Any] | None, keywords: Keywords
 ) -> "_core.Search":
     check_column_order("queries", queries, "the base", columns)
     return {
         "queries": None if queries is None else as_array("queries", queries),
         "allowed": None if allowed is None else as_array("allowed", allowed),
-        **options,
+        **execution(**keywords),
     }
 
 
-@follows_input
+@job
 def nearest(
     base: Data,
     queries: Data | None,
@@ -37,11 +37,7 @@ def nearest(
     *,
     metric: Metric = "l2",
     allowed: Data | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> tuple[Reals, Integers]:
     """Finds the k rows of `base` that float64 arithmetic puts nearest to each row of `queries`.
 
@@ -64,13 +60,13 @@ def nearest(
     distances, indices : float64 and int64 arrays of shape (len(queries), k)
         The nearest comes first, and the lowest index on a tie.
     """
-    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile, progress))
+    search = _search(queries, allowed, column_names(base), keywords)
     rows = as_array("base", base) if queries is None else as_source("base", base)
     with naming_shards("base", base):
         return _core.nearest(base=rows, k=k, metric=metric, **search)
 
 
-@follows_input
+@job
 def within(
     base: Data,
     queries: Data | None,
@@ -78,11 +74,7 @@ def within(
     *,
     metric: Metric = "l2",
     allowed: Data | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> tuple[Integers, Reals, Integers]:
     """Finds every row of `base` whose distance to a query is at most `radius`.
 
@@ -113,22 +105,18 @@ def within(
     >>> scipy.sparse.csr_array((distances, indices, offsets), shape=(len(offsets) - 1, len(base))).toarray().tolist()
     [[1.0, 1.0, 0.0], [0.0, 0.0, 0.0]]
     """
-    search = _search(queries, allowed, column_names(base), execution(threads, target, memory, profile, progress))
+    search = _search(queries, allowed, column_names(base), keywords)
     return _core.within(base=as_array("base", base), radius=radius, metric=metric, **search)
 
 
-@follows_input
+@job
 def duplicate_groups(
     data: Data,
     radius: float,
     *,
     metric: Literal["l2", "cosine"] = "l2",
     partition: Data | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> Integers:
     """Groups the rows that a chain of pairs within `radius` joins.
 
@@ -153,9 +141,8 @@ def duplicate_groups(
     """
     rows = as_source("data", data)
     parts = None if partition is None else as_array("partition", partition)
-    options = execution(threads, target, memory, profile, progress)
     with naming_shards("data", data):
-        return _core.duplicate_groups(data=rows, radius=radius, metric=metric, partition=parts, **options)
+        return _core.duplicate_groups(data=rows, radius=radius, metric=metric, partition=parts, **execution(**keywords))
 
 
 class SearchIndex:
@@ -176,18 +163,9 @@ class SearchIndex:
 
     _home: CudaArray | None = None  # Where the base was, and so where a search without queries puts its results.
 
-    def __init__(
-        self,
-        base: Data,
-        *,
-        metric: Metric = "l2",
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-        progress: Progress = None,
-    ) -> None:
-        self._build(base, metric, column_names(base), execution(threads, target, memory, profile, progress))
+    @forwards_to(execution)
+    def __init__(self, base: Data, *, metric: Metric = "l2", **keywords: Unpack[Keywords]) -> None:
+        self._build(base, metric, column_names(base), execution(**keywords))
 
     def _build(self, base: Data, metric: Metric, columns: list[Any] | None, options: Execution) -> None:
         names = columns if columns and all(isinstance(name, str) for name in columns) else []
@@ -195,16 +173,8 @@ class SearchIndex:
         self._columns, self._home = columns, home_of(base)
 
     @classmethod
-    def load(
-        cls,
-        path: str | os.PathLike[str],
-        *,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-        progress: Progress = None,
-    ) -> Self:
+    @forwards_to(execution)
+    def load(cls, path: str | os.PathLike[str], **keywords: Unpack[Keywords]) -> Self:
         """Reads a file that `save` or `nearkit nearest --save-index` wrote.
 
         A file of over half of `memory`, or of the available memory, is mapped instead. It may then be replaced or
@@ -218,26 +188,17 @@ class SearchIndex:
         """
         Path(path).stat()  # For FileNotFoundError.
         index = cls.__new__(cls)
-        index._index = _core.load_index(path=os.fsencode(path), **execution(threads, target, memory, profile, progress))
+        index._index = _core.load_index(path=os.fsencode(path), **execution(**keywords))
         index._columns = index._index.column_names() or None
         return index
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replaces the file whole or not at all."""
-        self._index.save(path=os.fsencode(path), **execution(None, None, None, None))
+        self._index.save(path=os.fsencode(path), **execution())
 
-    @follows_input
+    @job
     def search(
-        self,
-        queries: Data | None,
-        k: int = 1,
-        *,
-        allowed: Data | None = None,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-        progress: Progress = None,
+        self, queries: Data | None, k: int = 1, *, allowed: Data | None = None, **keywords: Unpack[Keywords]
     ) -> tuple[Reals, Integers]:
         """Returns the `(distances, indices)` that `nearest` gives.
 
@@ -248,21 +209,13 @@ class SearchIndex:
         threads, target, memory, profile, progress
             See `help(nearkit)`. The default target is the one packed for.
         """
-        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
-        return self._index.search(k=k, home=self._home if queries is None and target is None else None, **search)
+        search = _search(queries, allowed, self._columns, keywords)
+        home = self._home if queries is None and keywords.get("target") is None else None
+        return self._index.search(k=k, home=home, **search)
 
-    @follows_input
+    @job
     def within(
-        self,
-        queries: Data | None,
-        radius: float,
-        *,
-        allowed: Data | None = None,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-        progress: Progress = None,
+        self, queries: Data | None, radius: float, *, allowed: Data | None = None, **keywords: Unpack[Keywords]
     ) -> tuple[Integers, Reals, Integers]:
         """Returns the `(offsets, distances, indices)` that `nearkit.within` gives.
 
@@ -273,22 +226,12 @@ class SearchIndex:
         threads, target, memory, profile, progress
             See `help(nearkit)`. The default target is the one packed for.
         """
-        search = _search(queries, allowed, self._columns, execution(threads, target, memory, profile, progress))
+        search = _search(queries, allowed, self._columns, keywords)
         return self._index.within(radius=radius, **search)
 
-    @follows_input
+    @job
     def rerank(
-        self,
-        queries: Data,
-        candidates: Data,
-        k: int = 1,
-        *,
-        allowed: Data | None = None,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-        progress: Progress = None,
+        self, queries: Data, candidates: Data, k: int = 1, *, allowed: Data | None = None, **keywords: Unpack[Keywords]
     ) -> tuple[Reals, Integers]:
         """Returns the `(distances, indices)` of each query's k nearest among its own candidates. It runs on the CPU.
 
@@ -304,10 +247,9 @@ class SearchIndex:
         threads, target, memory, profile, progress
             See `help(nearkit)`.
         """
-        options = execution(threads, target, memory, profile, progress)
         if queries is None:
             raise TypeError("queries is None, but must be an array")
-        search = _search(queries, allowed, self._columns, options)
+        search = _search(queries, allowed, self._columns, keywords)
         return self._index.rerank(candidates=as_array("candidates", candidates), k=k, **search)
 
     def _rows(self, as_kept: bool = True) -> Array:
@@ -339,21 +281,11 @@ class SearchIndex:
         return {"base": self._rows(), "metric": self.metric, "columns": self._columns}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._build(state["base"], state["metric"], state.get("columns"), execution(None, None, None, None))
+        self._build(state["base"], state["metric"], state.get("columns"), execution())
 
 
-@follows_input
-def pairwise_distances(
-    a: Data,
-    b: Data | None = None,
-    *,
-    metric: Metric = "l2",
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
-) -> Reals:
+@job
+def pairwise_distances(a: Data, b: Data | None = None, *, metric: Metric = "l2", **keywords: Unpack[Keywords]) -> Reals:
     """Returns the float64 distance between each row of `a` and each row of `b`, which by default is `a`.
 
     The values have the bits that `nearest` reports, so under "l2" they are squared.
@@ -373,6 +305,4 @@ def pairwise_distances(
     check_column_order("b", b, "a", column_names(a))
     rows = as_array("a", a)
     others = rows if b is None else as_array("b", b)
-    return _core.pairwise_distances(
-        a=rows, b=others, metric=metric, **execution(threads, target, memory, profile, progress)
-    )
+    return _core.pairwise_distances(a=rows, b=others, metric=metric, **execution(**keywords))

@@ -1,5 +1,6 @@
 """The per-label classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -9,14 +10,15 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearkit import _core
-from nearkit._arrays import Array, Data, Integers, Reals
+from nearkit._arrays import Array, Data, Reals
 from nearkit._cuda import follows_input, on_host
 from nearkit._estimator import CenterEstimator, cached_labels, warn_of_fit
 from nearkit._execution import ProfilePath
 from nearkit._seeding import RandomState, as_integer
-from nearkit._sparse import SparseRows, dense_blocks
+from nearkit._sparse import SparseRows
 
 
+@dataclass(repr=False, eq=False)
 class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
     """A classifier that fits a few k-means centers to each class, and predicts the class of the nearest center.
 
@@ -49,40 +51,21 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
 
     __module__ = "nearkit"
 
-    offsets_: Integers
-
-    def __init__(
-        self,
-        n_per_label: int = 8,
-        *,
-        init: Literal["k-means++", "random"] = "k-means++",
-        n_init: int | Literal["auto"] = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        verbose: int = 0,
-        random_state: RandomState = None,
-        copy_x: bool = True,
-        algorithm: Literal["lloyd", "elkan"] = "lloyd",
-        min_improvement: float = 0.0,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
-        self.n_per_label = n_per_label
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.min_improvement = min_improvement
-        self.threads = threads
-        self.target = target
-        self.memory = memory
-        self.profile = profile
+    n_per_label: int = 8
+    _: KW_ONLY
+    init: Literal["k-means++", "random"] = "k-means++"
+    n_init: int | Literal["auto"] = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    verbose: int = 0
+    random_state: RandomState = None
+    copy_x: bool = True
+    algorithm: Literal["lloyd", "elkan"] = "lloyd"
+    min_improvement: float = 0.0
+    threads: int | None = None
+    target: str | None = None
+    memory: int | str | None = None
+    profile: ProfilePath = None
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: Data | None = None) -> Self:
         """Fits the centers. `y` holds a whole number or a string for each row, and `sample_weight` is at least 0."""
@@ -135,8 +118,8 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
         rows = self._new_rows(X)
         if not isinstance(rows, SparseRows):
             return self._predict_dense(rows, probabilities)
-        rows.check("l2", self.threads)
-        return np.concatenate([self._predict_dense(block, probabilities) for _, block in dense_blocks(rows)])
+        blocks = rows.dense_blocks("l2", self.threads)
+        return np.concatenate([self._predict_dense(block, probabilities) for block in blocks])
 
     def _predict_dense(self, rows: Array, probabilities: bool) -> Array:
         offsets = np.require(on_host(self.offsets_), np.int64, ["C", "A"])

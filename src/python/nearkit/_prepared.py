@@ -1,6 +1,6 @@
 """Kernels that are set up once and then called many times."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array, as_output, as_weights, check_column_order
 from nearkit._cuda import follows_input
-from nearkit._execution import ProfilePath, prepared_execution
+from nearkit._execution import PreparedKeywords, forwards_to, prepared_execution
 from nearkit._kernels import AggregateResult, room_for_scan
 from nearkit._neighbors import SearchIndex
 
@@ -30,24 +30,12 @@ class Assigner:
 
     __module__ = "nearkit"
 
+    @forwards_to(prepared_execution)
     def __init__(
-        self,
-        centers: Data,
-        *,
-        metric: Literal["l2", "cosine"] = "l2",
-        threads: int | None = 1,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
+        self, centers: Data, *, metric: Literal["l2", "cosine"] = "l2", **keywords: Unpack[PreparedKeywords]
     ) -> None:
-        self._options: dict[str, Any] = {
-            "metric": metric,
-            "threads": threads,
-            "target": target,
-            "memory": memory,
-            "profile": profile,
-        }
-        self._execution = prepared_execution(threads, target, memory, profile)
+        self._options: dict[str, Any] = {"metric": metric, **keywords}
+        self._execution = prepared_execution(**keywords)
         self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **self._execution)
 
     @follows_input
@@ -112,17 +100,9 @@ class Aggregator:
 
     __module__ = "nearkit"
 
-    def __init__(
-        self,
-        k: int,
-        cols: int,
-        *,
-        threads: int | None = 1,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
-        self._execution = prepared_execution(threads, target, memory, profile)
+    @forwards_to(prepared_execution)
+    def __init__(self, k: int, cols: int, **keywords: Unpack[PreparedKeywords]) -> None:
+        self._execution = prepared_execution(**keywords)
         self._core = _core.Aggregator(k=k, cols=cols, **self._execution)
         self._k, self._cols = k, cols
 
@@ -174,15 +154,9 @@ class Scanner:
 
     __module__ = "nearkit"
 
-    def __init__(
-        self,
-        *,
-        threads: int | None = 1,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
-        self._execution = prepared_execution(threads, target, memory, profile)
+    @forwards_to(prepared_execution)
+    def __init__(self, **keywords: Unpack[PreparedKeywords]) -> None:
+        self._execution = prepared_execution(**keywords)
         self._core = _core.Scanner(**self._execution)
 
     @follows_input
@@ -212,19 +186,11 @@ class Searcher:
 
     __module__ = "nearkit"
 
-    def __init__(
-        self,
-        index: SearchIndex,
-        k: int = 1,
-        *,
-        threads: int | None = 1,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
+    @forwards_to(prepared_execution)
+    def __init__(self, index: SearchIndex, k: int = 1, **keywords: Unpack[PreparedKeywords]) -> None:
         if not isinstance(index, SearchIndex):
             raise TypeError(f"index must be a SearchIndex, not {type(index)}")
-        self._execution = prepared_execution(threads, target, memory, profile)
+        self._execution = prepared_execution(**keywords)
         self._core = _core.Searcher(index._index, k=k, **self._execution)
         self._k, self._columns = k, index._columns
 

@@ -1,7 +1,7 @@
 """Pictures in few colours."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, Reals, as_array
 from nearkit._cuda import on_host
-from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._execution import Keywords, execution, forwards_to
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,7 @@ def _as_palette(colors: Data) -> Array:
     return (array[:, None] if array.ndim == 1 else array).astype(np.uint8)
 
 
+@forwards_to(execution)
 def quantize(
     image: Data,
     k: int | None = None,
@@ -63,11 +64,7 @@ def quantize(
     dither: bool = False,
     max_iter: int = 100,
     seed: int = 0,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> QuantizeResult:
     """Reduces a picture to at most k colours by k-means, or to the colours of a given palette.
 
@@ -108,7 +105,7 @@ def quantize(
         dither=dither,
         max_iter=max_iter,
         seed=seed,
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )
     if array.ndim == 2 and result["palette"].shape[1] == 1:
         result["palette"] = result["palette"].ravel()

@@ -1,14 +1,13 @@
 """Seeds, and starting centers."""
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Array, Data, Integers, as_weights, widened
-from nearkit._cuda import follows_input
-from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._execution import Keywords, execution, job
 from nearkit._sparse import Rows, as_rows
 
 RandomState: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
@@ -39,7 +38,7 @@ def check_clusters(n_clusters: int, rows: Rows) -> None:
         raise ValueError(f"n_clusters is {n_clusters}, which is more than the number of rows (n_samples={len(rows)})")
 
 
-@follows_input
+@job
 def kmeans_plusplus(
     X: Data,
     n_clusters: int,
@@ -48,11 +47,7 @@ def kmeans_plusplus(
     x_squared_norms: Data | None = None,
     random_state: RandomState = None,
     n_local_trials: int | None = None,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> tuple[Array, Integers]:
     """Picks starting centers by greedy k-means++, as `sklearn.cluster.kmeans_plusplus` does, but with other draws.
 
@@ -78,13 +73,12 @@ def kmeans_plusplus(
     """
     rows = as_rows("X", X)
     weights = as_weights(sample_weight, rows)
-    options = execution(threads, target, memory, profile, progress)
+    options = execution(**keywords)
     if rows.ndim == 2:
         check_clusters(n_clusters, rows)
     centers = _core.kmeans(
         X=rows,
         k=n_clusters,
-        centers=None,
         candidates=0 if n_local_trials is None else as_integer("n_local_trials", n_local_trials, 1, 32),
         metric="l2",
         init="k-means++",
@@ -98,7 +92,7 @@ def kmeans_plusplus(
     )["centers"]
 
     # The library returns values, so find the first row with weight at each. Centers without one repeat the first.
-    found = _core.assign(X=rows, centers=centers, metric="l2", sample_weight=None, **options)
+    found = _core.assign(X=rows, centers=centers, metric="l2", **options)
     hits = np.flatnonzero((widened(found["distances"]) == 0) & (weights is None or widened(weights) > 0))
     labels, first = np.unique(found["labels"][hits], return_index=True)
     indices = np.full(n_clusters, hits[first[0]], np.int64)

@@ -1,16 +1,17 @@
 """How well labels separate the rows."""
 
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 
 from nearkit import _core
 from nearkit._arrays import Data, as_array
-from nearkit._execution import ProfilePath, Progress, execution
+from nearkit._execution import Keywords, execution, forwards_to
 from nearkit._seeding import RandomState, as_integer, as_seed
 from nearkit._sparse import as_rows
 
 
+@forwards_to(execution)
 def silhouette_score(
     X: Data,
     labels: Data,
@@ -18,11 +19,7 @@ def silhouette_score(
     metric: Literal["l2", "euclidean", "cosine"] = "l2",
     sample_size: int | None = None,
     random_state: RandomState = 0,
-    threads: int | None = None,
-    target: str | None = None,
-    memory: int | str | None = None,
-    profile: ProfilePath = None,
-    progress: Progress = None,
+    **keywords: Unpack[Keywords],
 ) -> float:
     """Returns the rows' mean silhouette, from -1 to 1, as `sklearn.metrics.silhouette_score` does.
 
@@ -51,5 +48,5 @@ def silhouette_score(
         metric="l2" if metric == "euclidean" else metric,
         sample_size=0 if sample_size is None else as_integer("sample_size", sample_size, 1),
         seed=as_seed(random_state),
-        **execution(threads, target, memory, profile, progress),
+        **execution(**keywords),
     )

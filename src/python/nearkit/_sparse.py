@@ -55,8 +55,14 @@ class SparseRows:
 
     def check(self, metric: str, threads: int | None) -> None:
         """Raises for a bad value, since an error in a block would count only that block's rows."""
-        center, options = np.ones((1, self.shape[1])), execution(threads, "auto", 0, None)
-        _core.assign(X=self, centers=center, metric=metric, sample_weight=None, labels_only=True, **options)
+        center = np.ones((1, self.shape[1]))
+        _core.assign(X=self, centers=center, metric=metric, labels_only=True, **execution(threads, "auto"))
+
+    def dense_blocks(self, metric: str, threads: int | None) -> Iterator[Array]:
+        """All the rows with their zeros, once they have passed `check`."""
+        self.check(metric, threads)
+        step = self.block_rows
+        return (self[first : first + step] for first in range(0, len(self), step))
 
 
 Rows: TypeAlias = Array | SparseRows
@@ -64,12 +70,3 @@ Rows: TypeAlias = Array | SparseRows
 
 def as_rows(name: str, data: Any) -> Rows:
     return SparseRows(name, data) if is_sparse(data) else as_array(name, data)
-
-
-def dense_blocks(rows: Rows) -> Iterator[tuple[int, Array]]:
-    """Each block, after the number of its first row. Dense rows are one block."""
-    if isinstance(rows, SparseRows):
-        step = rows.block_rows
-        yield from ((first, rows[first : first + step]) for first in range(0, len(rows), step))
-    else:
-        yield 0, rows

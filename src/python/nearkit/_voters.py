@@ -1,6 +1,7 @@
 """scikit-learn's KNeighborsClassifier and KNeighborsRegressor."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -18,39 +19,23 @@ from nearkit._graphs import Algorithm, Neighbors
 Weighting: TypeAlias = Literal["uniform", "distance"]
 
 
+@dataclass(repr=False, eq=False)
 class _Voters(Neighbors):
     """What the two share: the targets of the fitted rows, and the neighbours' weights."""
 
-    _y: Array
-
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weighting | Callable[[Reals], ArrayLike] | None = "uniform",
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: MetricName = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        threads: int | None = None,
-        target: str | None = None,
-        memory: int | str | None = None,
-        profile: ProfilePath = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.threads = threads
-        self.target = target
-        self.memory = memory
-        self.profile = profile
+    n_neighbors: int = 5
+    _: KW_ONLY
+    weights: Weighting | Callable[[Reals], ArrayLike] | None = "uniform"
+    algorithm: Algorithm = "auto"
+    leaf_size: int = 30
+    p: float = 2
+    metric: MetricName = "minkowski"
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    threads: int | None = None
+    target: str | None = None
+    memory: int | str | None = None
+    profile: ProfilePath = None
 
     def _targets(self, X: Data, y: ArrayLike | None, dtype: str | None) -> Array:
         """Checks y, and the one parameter that the search does not know."""
@@ -118,7 +103,7 @@ class KNeighborsClassifier(ClassifierMixin, _Voters):  # type: ignore[misc]
         check_classification_targets(targets)
         classes, codes = zip(*(np.unique(column, return_inverse=True) for column in columns), strict=True)
         super().fit(X)
-        self._y = np.array(codes)
+        self._y: Array = np.array(codes)
         self.classes_ = list(classes) if several else classes[0]
         self.outputs_2d_ = several
         return self
@@ -174,7 +159,7 @@ class KNeighborsRegressor(RegressorMixin, _Voters):  # type: ignore[misc]
         """Copies and packs the rows of X. `y` holds a number for each row, or a column of them for each output."""
         targets = self._targets(X, y, "numeric")
         super().fit(X)
-        self._y = targets
+        self._y: Array = targets
         return self
 
     @follows_input
