@@ -47,13 +47,6 @@ T or_default(T value, T fallback) {
   return value == 0 ? fallback : value == static_cast<T>(NEARKIT_ZERO) ? 0 : value;
 }
 
-/// C numbers them from 1, since 0 takes the default.
-inline Init init_of(int32_t given, Init fallback) {
-  if (given < 0 || given > NEARKIT_INIT_OPTIMAL)
-    detail::refuse_value("init", given, "which is no NEARKIT_INIT_ constant");
-  return given == 0 ? fallback : static_cast<Init>(given - 1);
-}
-
 /// Throws unless this can be the size of options or of a summary.
 void check_struct_size(const char* name, size_t size);
 
@@ -94,6 +87,23 @@ struct Options : Given {
     return all;
   }
 };
+
+/// The fields that the options of all the fits share, but for the weights, whose number depends on the data.
+template <class Fit>
+Fit fit_options(const auto& given) {
+  if (given.init < 0 || given.init > NEARKIT_INIT_OPTIMAL)
+    detail::refuse_value("init", given.init, "which is no NEARKIT_INIT_ constant");
+  const Fit defaults;
+  // C numbers the starts from 1, since 0 takes the default.
+  return {.init = given.init == 0 ? defaults.init : static_cast<Init>(given.init - 1),
+          .candidates = given.candidates,
+          .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,
+          .max_iter = or_default(given.max_iter, defaults.max_iter),
+          .min_improvement = or_default(given.min_improvement, defaults.min_improvement),
+          .tol = given.tol,
+          .seed = given.seed,
+          .execution = given.caller.execution()};
+}
 
 /// Where a summary goes. Made before the job, so that a bad size is refused at once.
 template <class T>

@@ -23,18 +23,9 @@ nearkit_status nearkit_train_codebooks(nearkit_matrix data, int64_t subspaces, i
   return guarded([&] {
     const Options given(options);
     required("centers", centers);
-    const CodebookOptions defaults;
-    const CodebookResult books =
-        train_codebooks(view_of(data), subspaces, k,
-                        {.init = init_of(given.init, defaults.init),
-                         .candidates = given.candidates,
-                         .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,
-                         .max_iter = or_default(given.max_iter, defaults.max_iter),
-                         .min_improvement = or_default(given.min_improvement, defaults.min_improvement),
-                         .tol = given.tol,
-                         .weights = buffer(given.weights, data.rows),
-                         .seed = given.seed,
-                         .execution = given.caller.execution()});
+    auto all = fit_options<CodebookOptions>(given);
+    all.weights = buffer(given.weights, data.rows);
+    const CodebookResult books = train_codebooks(view_of(data), subspaces, k, all);
     given.caller.deliver(books, books.centers.values, centers);
     given.caller.deliver(books, books.inertias, inertias);
     given.caller.deliver(books, books.iterations, iterations);

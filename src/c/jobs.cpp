@@ -10,17 +10,10 @@ MatrixView view_or_none(const nearkit_matrix* matrix) { return matrix != nullptr
 
 /// All but the weights, whose number depends on the data.
 KMeansOptions kmeans_options(const Options<nearkit_kmeans_options>& given) {
-  const KMeansOptions defaults;
-  return {.init = init_of(given.init, defaults.init),
-          .initial_centers = view_or_none(given.initial_centers),
-          .candidates = given.candidates,
-          .n_init = given.n_init == 0 ? defaults.n_init : given.n_init,
-          .max_iter = or_default(given.max_iter, defaults.max_iter),
-          .min_improvement = or_default(given.min_improvement, defaults.min_improvement),
-          .tol = given.tol,
-          .seed = given.seed,
-          .metric = static_cast<Metric>(given.metric),
-          .execution = given.caller.execution()};
+  auto all = fit_options<KMeansOptions>(given);
+  all.initial_centers = view_or_none(given.initial_centers);
+  all.metric = static_cast<Metric>(given.metric);
+  return all;
 }
 
 }  // namespace

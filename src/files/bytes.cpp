@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <memory>
 #include <new>
-#include <string>
 #include <utility>
 
 #include "files/naming.h"

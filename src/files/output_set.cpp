@@ -14,7 +14,6 @@
 
 #include "files/naming.h"
 #include "files/posix.h"
-#include "files/sink.h"
 
 namespace nearkit::io {
 namespace {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "files/naming.h"
-#include "io/npy.h"
 #include "runtime/with_type.h"
 
 namespace nearkit::io {

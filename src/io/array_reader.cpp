@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <utility>
-#include <vector>
 
-#include "files/bytes.h"
 #include "files/naming.h"
 #include "io/columns.h"
 #include "io/gzip.h"
-#include "io/layout.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "io/source.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "files/bytes.h"
-#include "nearkit/matrix.h"
+#include "io/layout.h"
 
 namespace nearkit::io {
 
@@ -17,6 +17,12 @@ struct Array {
   MatrixView view;               ///< Valid while any copy of `storage` lives.
   std::vector<int64_t> shape{};  ///< The axes before flattening.
 };
+
+/// Takes over the buffer, which holds the rows without gaps.
+inline Array dense_array(GrowingBuffer& buffer, ElementType type, int64_t rows, int64_t cols) {
+  const Bytes storage = buffer.release();
+  return {storage, dense_view(storage.view.data(), type, rows, cols), {rows, cols}};
+}
 
 /// Reads .npy or IDX, or by the name in `path` .fbin and its kin, gzipped or not.
 /// The first axis gives the rows, and the others are flattened into columns with the last varying fastest.

@@ -9,7 +9,6 @@
 #include "files/naming.h"
 #include "io/array_reader.h"
 #include "io/folder.h"
-#include "io/layout.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "io/source.h"

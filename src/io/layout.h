@@ -20,6 +20,11 @@ struct Layout {
   int64_t header_bytes = 0;   ///< Where the values start.
 };
 
+/// Rows that follow each other without gaps.
+inline MatrixView dense_view(const void* data, ElementType type, int64_t rows, int64_t cols) {
+  return {data, type, rows, cols, cols * element_size(type), element_size(type)};
+}
+
 /// Reverses the bytes of each value.
 void swap_byte_order(ElementType type, char* values, size_t bytes);
 

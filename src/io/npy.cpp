@@ -12,25 +12,9 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-struct TypeCode {
-  std::string_view code;
-  ElementType type;
-};
-
-using enum ElementType;
-// bool comes after uint8, so that writing finds "u1" first.
-constexpr std::array<TypeCode, 12> type_codes{{{"i1", int8},
-                                               {"i2", int16},
-                                               {"i4", int32},
-                                               {"i8", int64},
-                                               {"u1", uint8},
-                                               {"u2", uint16},
-                                               {"u4", uint32},
-                                               {"u8", uint64},
-                                               {"f2", float16},
-                                               {"f4", float32},
-                                               {"f8", float64},
-                                               {"b1", uint8}}};
+/// In the order of ElementType. NumPy has no bfloat16.
+constexpr std::array<std::string_view, 12> type_codes{"i1", "i2", "i4", "i8", "u1", "u2",
+                                                      "u4", "u8", "f2", "",   "f4", "f8"};
 
 /// Reads the few Python literals that a header can hold.
 class Scanner {
@@ -158,19 +142,19 @@ NpyHeader parse_any_npy_header(std::string_view file) {
 
 Layout parse_npy_header(std::string_view file) {
   NpyHeader header = parse_any_npy_header(file);
-  const auto* known = std::ranges::find(type_codes, header.code, &TypeCode::code);
-  if (known == type_codes.end()) {
+  const auto* known = std::ranges::find(type_codes, header.code == "b1" ? "u1" : header.code);
+  if (known == type_codes.end() || known->empty()) {
     reject("holds ", describe_kind(header.code), " (dtype '", header.descr.substr(0, 16),
            "'); save it as bool, integers, float16, float32 or float64");
   }
-  header.layout.type = known->type;
+  header.layout.type = static_cast<ElementType>(known - type_codes.begin());
   return header.layout;
 }
 
 std::string format_npy_header(ElementType type, std::span<const int64_t> shape) {
-  const auto* known = std::ranges::find(type_codes, type, &TypeCode::type);
-  if (known == type_codes.end()) reject(".npy has no bfloat16 type");
-  return format_npy_header(text(element_size(type) == 1 ? '|' : '<', known->code), shape);
+  const std::string_view code = type_codes.at(static_cast<size_t>(type));
+  if (code.empty()) reject(".npy has no bfloat16 type");
+  return format_npy_header(text(element_size(type) == 1 ? '|' : '<', code), shape);
 }
 
 std::string format_npy_header(const std::string& descr, std::span<const int64_t> shape) {

@@ -11,7 +11,6 @@
 #include "files/bytes.h"
 #include "files/naming.h"
 #include "io/gzip.h"
-#include "io/npy.h"
 #include "io/table/text.h"
 
 namespace nearkit::io {

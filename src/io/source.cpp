@@ -10,7 +10,6 @@
 
 #include "files/bytes.h"
 #include "files/naming.h"
-#include "io/array_reader.h"
 #include "io/file_rows.h"
 #include "io/folder.h"
 #include "io/gzip.h"
@@ -55,12 +54,8 @@ class ArraySource : public Source {
     const auto uneven = [&](int64_t left, int64_t right) { return right - left != step; };
     result.shape = {all.rows(), count};
     if (all.rows() == 0 || (step > 0 && std::adjacent_find(columns.begin(), columns.end(), uneven) == columns.end())) {
-      result.view = {all.rows() == 0 ? all.data() : element(0, columns[0]),
-                     all.type(),
-                     all.rows(),
-                     count,
-                     all.row_stride_bytes(),
-                     all.col_stride_bytes() * step};
+      const void* first = all.rows() == 0 ? all.data() : element(0, columns[0]);
+      result.view = {first, all.type(), all.rows(), count, all.row_stride_bytes(), all.col_stride_bytes() * step};
       return result;
     }
     const int64_t size = element_size(all.type());
@@ -69,9 +64,7 @@ class ArraySource : public Source {
     for (int64_t row = 0; row < all.rows(); ++row) {
       for (const int64_t column : columns) copy = std::copy_n(element(row, column), size, copy);
     }
-    result.storage = buffer.release();
-    result.view = {result.storage.view.data(), all.type(), all.rows(), count, count * size, size};
-    return result;
+    return dense_array(buffer, all.type(), all.rows(), count);
   }
 
   Labels labels(int64_t column, Gaps gaps, int64_t /*rows*/) override {
@@ -141,11 +134,10 @@ class FolderSource final : public ArraySource {
  private:
   Array read(const Columns& columns, int64_t memory_limit) {
     rows_->pick_columns(columns);
-    const int64_t rows = rows_->rows(), cols = rows_->cols(), size = element_size(rows_->type());
+    const int64_t rows = rows_->rows(), cols = rows_->cols();
     GrowingBuffer buffer(memory_limit);
-    rows_->read(0, rows, buffer.extend(rows * cols * size));
-    const Bytes storage = buffer.release();
-    return {storage, {storage.view.data(), rows_->type(), rows, cols, cols * size, size}, {rows, cols}};
+    rows_->read(0, rows, buffer.extend(rows * cols * element_size(rows_->type())));
+    return dense_array(buffer, rows_->type(), rows, cols);
   }
 
   std::unique_ptr<FileRows> rows_;
@@ -222,7 +214,7 @@ std::unique_ptr<Source> open_image(const Bytes& bytes, int64_t memory_limit) {
   const Matrix<uint8_t>& pixels = image->pixels;
   const ElementType type = image->channel_bytes == 2 ? ElementType::uint16 : ElementType::uint8;
   const int64_t size = std::ssize(pixels.values), channels = pixels.cols / image->channel_bytes;
-  const MatrixView view(pixels.values.data(), type, pixels.rows, channels, pixels.cols, image->channel_bytes);
+  const MatrixView view = dense_view(pixels.values.data(), type, pixels.rows, channels);
   Names names = channels < 3 ? Names{"grey"} : Names{"red", "green", "blue"};
   if (channels % 2 == 0) names.emplace_back("alpha");
   const Bytes storage{image, {reinterpret_cast<const char*>(pixels.values.data()), pixels.values.size()}, size};

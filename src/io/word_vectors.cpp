@@ -75,8 +75,7 @@ Array decode_word_vectors(std::string_view file, int64_t memory_limit) {
   if (file.find_first_not_of(" \t\r\n") != std::string_view::npos) {
     reject("the file goes on after the ", counted(rows, "word"), " that line 1 declares");
   }
-  const Bytes storage = buffer.release();
-  return {storage, {storage.view.data(), ElementType::float64, rows, cols, cols * size, size}, {rows, cols}};
+  return dense_array(buffer, ElementType::float64, rows, cols);
 }
 
 }  // namespace nearkit::io

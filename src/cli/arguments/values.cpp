@@ -2,7 +2,6 @@
 
 #include <cctype>
 #include <cmath>
-#include <optional>
 #include <string_view>
 
 namespace nearkit::cli {

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <limits>
 
@@ -15,45 +14,40 @@ constexpr std::array<check::Shape, 3> kAwkwardShapes{{{1, 1, 1}, {131, 7, 37}, {
 
 constexpr int kTimedCalls = 5;
 
-struct Result {
-  check::TableRow row;
-  check::Shape shape;  // Of the timed call.
-  check::Tally tally{};
+double best_seconds(const check::Case& timed) {
   double seconds = std::numeric_limits<double>::infinity();
-};
-
-Result check_row(const check::TableRow& row) {
-  Result result{row, row.typical_shapes().front()};
-  for (const check::Shape& shape : kAwkwardShapes) result.tally.merge(row.check(shape, 0), "shape");
-  const check::Case typical = row.make_case({.shape = result.shape});
-  result.tally.merge(typical.check(), "shape: " + result.shape.name());
   for (int i = 0; i < kTimedCalls; ++i) {
     const Stopwatch stopwatch;
-    typical.call();
-    result.seconds = std::min(result.seconds, stopwatch.seconds());
+    timed.call();
+    seconds = std::min(seconds, stopwatch.seconds());
   }
-  return result;
+  return seconds;
 }
 
-std::string summarize(const std::vector<Result>& results, int64_t mismatches) {
-  TextTable table{{"kernel/variant/type/target", "compared", "mismatches", "timed shape", "microseconds"}};
-  for (const auto& [row, shape, tally, seconds] : results) {
-    table.push_back(
-        {row.name(), text(tally.compared()), text(tally.mismatches()), shape.name(), decimals(seconds * 1e6, 1)});
-  }
-  return text(aligned(table), results.size(), " kernels checked, ", mismatches, " mismatches\n");
-}
+/// Adds a line to the table and a record to the report. Returns the mismatches.
+int64_t check_row(const check::TableRow& row, TextTable& table, Report& report) {
+  check::Tally tally;
+  for (const check::Shape& awkward : kAwkwardShapes) tally.merge(row.check(awkward, 0), "shape");
+  const check::Shape shape = row.typical_shapes().front();
+  const check::Case typical = row.make_case({.shape = shape});
+  tally.merge(typical.check(), "shape: " + shape.name());
+  const double seconds = best_seconds(typical);
 
-Record to_record(const Result& result) {
-  return {{"kernel", std::string(result.row.kernel())},
-          {"variant", std::string(result.row.variant())},
-          {"type", std::string(result.row.type())},
-          {"target", std::string(result.row.target())},
-          {"compared", result.tally.compared()},
-          {"mismatches", result.tally.mismatches()},
-          {"first_mismatch", result.tally.first_mismatch()},
-          {"shape", result.shape.name()},
-          {"seconds", result.seconds}};
+  table.push_back(
+      {row.name(), text(tally.compared()), text(tally.mismatches()), shape.name(), decimals(seconds * 1e6, 1)});
+  report.list("kernels").push_back({{"kernel", std::string(row.kernel())},
+                                    {"variant", std::string(row.variant())},
+                                    {"type", std::string(row.type())},
+                                    {"target", std::string(row.target())},
+                                    {"compared", tally.compared()},
+                                    {"mismatches", tally.mismatches()},
+                                    {"first_mismatch", tally.first_mismatch()},
+                                    {"shape", shape.name()},
+                                    {"seconds", seconds}});
+  if (report.failure.empty() && tally.mismatches() > 0) {
+    report.failure = "the kernel " + row.name() + " is wrong at " + tally.first_mismatch();
+  }
+  return tally.mismatches();
 }
 
 Report check_kernels(const CommonOptions& common, bool one_target) {
@@ -63,21 +57,15 @@ Report check_kernels(const CommonOptions& common, bool one_target) {
   if (!one_target) report.target = "all";
 
   const detail::Target chosen = context.kernel_target();
-  std::vector<Result> results;
-  std::vector<Record> records;
+  TextTable table{{"kernel/variant/type/target", "compared", "mismatches", "timed shape", "microseconds"}};
   int64_t mismatches = 0;
   for (const check::TableRow& row : check::table_rows()) {
     if (one_target ? !row.serves(chosen) : !row.available()) continue;
-    const Result& result = results.emplace_back(check_row(one_target ? row.on(chosen) : row));
-    records.push_back(to_record(result));
-    if (mismatches == 0 && result.tally.mismatches() > 0) {
-      report.failure = "the kernel " + row.name() + " is wrong at " + result.tally.first_mismatch();
-    }
-    mismatches += result.tally.mismatches();
+    mismatches += check_row(one_target ? row.on(chosen) : row, table, report);
   }
   report.seconds = stopwatch.seconds();
-  report.fields = {{"mismatches", mismatches}, {"kernels", records}};
-  report.summary = summarize(results, mismatches);
+  report.fields.emplace_back("mismatches", mismatches);
+  report.summary = text(aligned(table), table.size() - 1, " kernels checked, ", mismatches, " mismatches\n");
   return report;
 }
 

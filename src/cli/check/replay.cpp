@@ -4,7 +4,8 @@
 #include <iomanip>
 
 #include "check/plain_interpolation.h"
-#include "cli/interpolate/output.h"
+#include "cli/interpolate/job.h"
+#include "cli/interpolate/map_picture.h"
 #include "files/naming.h"
 #include "io/image/image.h"
 
@@ -161,7 +162,6 @@ Report replay(const std::vector<std::string>& cases, const std::string& diff, co
     }
   }
 
-  std::vector<Record> records;
   int64_t mismatches = 0;
   for (const std::string& path : cases) {
     InterpolationJob job = read_case(path, io::limit_of(common.execution.memory));
@@ -173,19 +173,19 @@ Report replay(const std::vector<std::string>& cases, const std::string& diff, co
       table.push_back({"  " + run.target, decimals(run.seconds, 4), is_reference ? "-" : text(run.differing)});
       for (const std::string& difference : run.first) differences += text("  on ", run.target, ", ", difference, "\n");
       const std::string first = run.first.empty() ? "" : run.first[0];
-      records.push_back({{"case", path},
-                         {"target", run.target},
-                         {"compared", is_reference ? 0 : last->queries()},
-                         {"mismatches", run.differing},
-                         {"first_mismatch", first},
-                         {"seconds", run.seconds}});
+      report.list("cases").push_back({{"case", path},
+                                      {"target", run.target},
+                                      {"compared", is_reference ? 0 : last->queries()},
+                                      {"mismatches", run.differing},
+                                      {"first_mismatch", first},
+                                      {"seconds", run.seconds}});
       if (mismatches == 0 && run.differing > 0) report.failure = text(path, ": on ", run.target, ", ", first);
       mismatches += run.differing;
     }
     report.summary += text(path, ": ", last->queries(), " cells\n", aligned(table), differences);
   }
   report.seconds = stopwatch.seconds();
-  report.fields = {{"mismatches", mismatches}, {"cases", records}};
+  report.fields.emplace_back("mismatches", mismatches);
   files.commit(report);
   return report;
 }

@@ -3,7 +3,6 @@
 
 #include "cli/arguments/fit_arguments.h"
 #include "cli/files/files.h"
-#include "data/convert.h"
 #include "files/naming.h"
 #include "nearkit/codebooks.h"
 
@@ -25,10 +24,8 @@ Matrix<double> read_centers(Files& files, const Request& request) {
     io::reject(request.given_centers, ": has ", counted(shape[0], "subspace"), ", but --subspaces is ",
                request.subspaces);
   }
-  std::vector<double> values(view.rows() * view.cols());
-  detail::convert_rows(view, 0, view.rows(), ElementType::float64, values.data());
   const int64_t width = shape.size() == 3 ? shape[2] : view.cols();
-  return {std::ssize(values) / width, width, std::move(values)};
+  return {view.rows() * view.cols() / width, width, in_float64(view).values};
 }
 
 Report run(const Request& request, const CommonOptions& common) {
@@ -42,16 +39,12 @@ Report run(const Request& request, const CommonOptions& common) {
   const auto k = [&] { return books.centers.rows / subspaces; };
   Files files({{"data", request.data}, {"weights", request.weights}, {"centers", request.given_centers}}, common,
               request.table);
-  if (!request.centers.empty()) {
-    files.add_writer(request.centers, [&, format = array_format(request.centers)](io::Sink& sink) {
-      io::write_values(sink, format, books.centers.values, std::array{subspaces, k(), books.centers.cols});
-    });
-  }
-  if (!request.codes.empty()) {
-    files.add_writer(request.codes, [&, format = array_format(request.codes)](io::Sink& sink) {
-      short_codes.rows > 0 ? io::write_array(sink, format, short_codes) : io::write_array(sink, format, long_codes);
-    });
-  }
+  files.add_array_writer(request.centers, [&](io::Sink& sink, io::ArrayFormat format) {
+    io::write_values(sink, format, books.centers.values, std::array{subspaces, k(), books.centers.cols});
+  });
+  files.add_array_writer(request.codes, [&](io::Sink& sink, io::ArrayFormat format) {
+    short_codes.rows > 0 ? io::write_array(sink, format, short_codes) : io::write_array(sink, format, long_codes);
+  });
   const MatrixView data = files.read_data("data");
 
   Report report;

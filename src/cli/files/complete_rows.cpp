@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "data/checks.h"
-#include "data/convert.h"
 #include "nearkit/gather.h"
 
 namespace nearkit::cli {
@@ -12,15 +11,11 @@ namespace {
 /// Marks the rows that hold a NaN, and returns how many there are in each column.
 std::vector<int64_t> mark_gaps(const MatrixView& view, std::vector<bool>& has_gap) {
   std::vector<int64_t> counts(view.cols());
-  std::vector<double> values(view.cols());
-  for (int64_t row = 0; row < view.rows(); ++row) {
-    detail::convert_rows(view, row, 1, ElementType::float64, values.data());
-    for (int64_t col = 0; col < view.cols(); ++col) {
-      if (!std::isnan(values[col])) continue;
-      ++counts[col];
-      has_gap[row] = true;
-    }
-  }
+  for_each_value(view, [&](int64_t row, int64_t col, double value) {
+    if (!std::isnan(value)) return;
+    ++counts[col];
+    has_gap[row] = true;
+  });
   return counts;
 }
 
@@ -57,10 +52,7 @@ void CompleteRows::narrow(Files& files, MatrixView& data, VectorView& weights, i
   files.warn("data", text("skipped ", skipped(), " of ", rows_, " rows for missing values", where));
   files.count_memory(std::ssize(kept_) * detail::kBytes<int64_t>);
   data = gather(files, data, data_);
-  if (weights.size() > 0) {
-    const MatrixView column = gather(files, weights.column(), weights_);
-    weights = {column.data(), column.type(), column.rows(), column.row_stride_bytes()};
-  }
+  if (weights.size() > 0) weights = first_column(gather(files, weights.column(), weights_));
   if (!labels.values.empty()) keep_labels(labels, kept_);
   files.keep_rows(kept_);
 }
@@ -70,7 +62,7 @@ MatrixView CompleteRows::gather(Files& files, const MatrixView& all, detail::Sto
   files.count_memory(count * size);
   const OutputView out(room.reserve(count * size), all.type(), count);
   files.naming_inputs([&] { gather_rows(all, kept_, out, {files.execution()}); });
-  return {room.data(), all.type(), std::ssize(kept_), all.cols(), all.cols() * size, size};
+  return io::dense_view(room.data(), all.type(), std::ssize(kept_), all.cols());
 }
 
 std::optional<int64_t> CompleteRows::position(int64_t row) const {

@@ -20,8 +20,7 @@ class CompleteRows {
   /// As Files::add_output, for values with a row for each that was kept. The others get `gap`.
   template <class Values, class T>
   void add_output(Files& files, const std::string& path, const Values& values, T gap) const {
-    if (path.empty()) return;
-    files.add_writer(path, [this, format = array_format(path), &values, gap](io::Sink& sink) {
+    files.add_array_writer(path, [this, &values, gap](io::Sink& sink, io::ArrayFormat format) {
       skipped() == 0 ? io::write_array(sink, format, values) : io::write_array(sink, format, spread(values, gap));
     });
   }

@@ -57,6 +57,13 @@ void Files::add_writer(const std::string& path, io::OutputSet::Writer writer) {
   }
 }
 
+void Files::add_array_writer(const std::string& path, const std::function<void(io::Sink&, io::ArrayFormat)>& writer) {
+  if (path.empty()) return;
+  const auto format =
+      format_of<io::ArrayFormat>(path, {{".csv", io::ArrayFormat::csv}, {".npy", io::ArrayFormat::npy}});
+  add_writer(path, [writer, format](io::Sink& sink) { writer(sink, format); });
+}
+
 void Files::add_job_writer(const std::string& path, const io::OutputSet::Writer& writer) {
   add_writer(path, [writer](io::Sink& sink) {
     try {

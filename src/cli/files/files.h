@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/arguments/shared_options.h"
+#include "cli/files/views.h"
 #include "cli/files/watched_file.h"
 #include "files/output_set.h"
 #include "io/array_writer.h"
@@ -34,10 +35,6 @@ inline void require_extension(const std::string& path, const std::string& extens
   if (!path.empty()) format_of<bool>(path, {{extension, true}});
 }
 
-inline io::ArrayFormat array_format(const std::string& path) {
-  return format_of<io::ArrayFormat>(path, {{".csv", io::ArrayFormat::csv}, {".npy", io::ArrayFormat::npy}});
-}
-
 /// Whether the names tell only the columns' order, as 0, 1, 2 and V1, V2, V3 do. So does a single name.
 bool only_numbers_columns(const io::Names& names);
 
@@ -53,12 +50,13 @@ class Files {
   Files(const std::map<std::string, std::string>& inputs, CommonOptions common, TableOptions table = {});
 
   /// Checks `path` now, and reads `values` in commit(). An empty path is an output that was not asked for.
-  template <class Values>
-  void add_output(const std::string& path, const Values& values) {
-    if (path.empty()) return;
-    const io::ArrayFormat format = array_format(path);
-    add_writer(path, [format, &values](io::Sink& sink) { io::write_array(sink, format, values); });
+  void add_output(const std::string& path, const auto& values) {
+    add_array_writer(path,
+                     [&values](io::Sink& sink, io::ArrayFormat format) { io::write_array(sink, format, values); });
   }
+
+  /// The same for an array that `writer` writes, in the format that the path asks for.
+  void add_array_writer(const std::string& path, const std::function<void(io::Sink&, io::ArrayFormat)>& writer);
 
   /// The same for a model.
   void add_model_output(const std::string& path, const auto& model) {

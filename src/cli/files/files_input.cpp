@@ -203,7 +203,7 @@ MatrixView Files::read_with_gaps(const std::string& role, const io::Names& like,
 
 VectorView Files::read_vector(const std::string& role) {
   const MatrixView view = read_with_gaps(role, {}, table_.gaps);
-  if (view.cols() == 1) return {view.data(), view.type(), view.rows(), view.row_stride_bytes()};
+  if (view.cols() == 1) return first_column(view);
   Input& input = inputs_.at(role);
   if (view.rows() != 1) {
     io::reject(input.name, ": must be a single column, but has ", describe_size(view), "; pick one as FILE:COLUMN");

@@ -51,9 +51,8 @@ void LargeInput::take_share(int64_t rows, int64_t cols) {
 }
 
 MatrixView LargeInput::read(int64_t count, detail::Storage<std::byte>& room) {
-  const int64_t size = element_size(file_->type());
-  file_->read(0, count, room.reserve(count * cols_ * size));
-  return {room.data(), file_->type(), count, cols_, cols_ * size, size};
+  file_->read(0, count, room.reserve(count * cols_ * element_size(file_->type())));
+  return io::dense_view(room.data(), file_->type(), count, cols_);
 }
 
 MatrixView LargeInput::row(int64_t index, int64_t count) {

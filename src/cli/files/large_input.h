@@ -39,6 +39,16 @@ class LargeInput {
   /// Any rows of the whole input, valid until the next call. Not while a job reads it.
   MatrixView row(int64_t index, int64_t count = 1);
 
+  /// Every rank gets the labels of any rows of the whole input. Each gives those of its `own` rows.
+  std::vector<int32_t> share_labels(detail::Ranks& ranks, std::span<const int32_t> own, int64_t index,
+                                    int64_t count) const {
+    std::vector<int32_t> labels(count);
+    const int64_t end = std::min(index + count, first_ + count_);
+    for (int64_t row = std::max(index, first_); row < end; ++row) labels[row - index] = own[row - first_];
+    ranks.overlay(std::span(labels));
+    return labels;
+  }
+
   /// The summary's line about the input, after its label.
   [[nodiscard]] std::string describe() const;
 

@@ -5,17 +5,6 @@
 namespace nearkit::cli {
 namespace {
 
-const char* kind_name(const TargetInfo& target) { return target.kind == TargetKind::cpu ? "cpu" : "gpu"; }
-
-std::string summarize(const std::vector<TargetInfo>& all, const std::string& chosen) {
-  TextTable table;
-  for (const TargetInfo& target : all) {
-    const char* state = target.name == chosen ? "in use" : target.available ? "available" : "unavailable";
-    table.push_back({"", target.name, kind_name(target), state, target.description});
-  }
-  return text("nearkit ", version(), "\n", aligned(table, 5));
-}
-
 Report run(const CommonOptions& common) {
   const Stopwatch stopwatch;
   const std::vector<TargetInfo> all = targets();
@@ -28,17 +17,17 @@ Report run(const CommonOptions& common) {
     report.failure = error.what();
   }
 
-  std::vector<Record> records;
-  records.reserve(all.size());
-  for (const TargetInfo& target : all) {
-    records.push_back({{"name", target.name},
-                       {"kind", kind_name(target)},
-                       {"available", target.available},
-                       {"description", target.description}});
+  report.fields = {{"version", std::string(version())}};
+  TextTable table;
+  for (const auto& [name, kind, available, description] : all) {
+    const char* kind_name = kind == TargetKind::cpu ? "cpu" : "gpu";
+    const char* state = name == report.target ? "in use" : available ? "available" : "unavailable";
+    table.push_back({"", name, kind_name, state, description});
+    report.list("targets").push_back(
+        {{"name", name}, {"kind", kind_name}, {"available", available}, {"description", description}});
   }
   report.seconds = stopwatch.seconds();
-  report.fields = {{"version", std::string(version())}, {"targets", records}};
-  report.summary = summarize(all, report.target);
+  report.summary = text("nearkit ", version(), "\n", aligned(table, 5));
   return report;
 }
 

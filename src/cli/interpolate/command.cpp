@@ -3,8 +3,6 @@
 #include <iomanip>
 
 #include "cli/interpolate/output.h"
-#include "data/rows.h"
-#include "jobs/interpolate/known_points.h"
 
 namespace nearkit::cli {
 namespace {
@@ -59,84 +57,6 @@ Setter epsg_code(std::optional<io::Crs>& crs) {
 /// A picture shows a fraction of a larger grid, and all of it would be computed first.
 constexpr int64_t kMostPictureSide = 10'000'000, kMostPictureCells = 10'000'000'000;
 
-/// A strip of a grid holds at most this many values, so that each reuses the pages of the one before.
-constexpr int64_t kStripValues = 1 << 20;
-
-Interpolator build_index(const InterpolationJob& job, const Execution& execution, double& seconds) {
-  InterpolateOptions options = job.options;
-  options.execution = execution;
-  const Stopwatch stopwatch;
-  const Interpolator index(job.points, job.values, options);
-  seconds += stopwatch.seconds();
-  return index;
-}
-
-/// Computes the results a strip at a time, and counts the time that takes.
-class Strips {
- public:
-  /// Builds the index and the first strip, so that whatever is wrong with the input shows before anything is written.
-  /// For a picture, half of the memory that the index leaves is set aside.
-  Strips(const InterpolationJob& job, const Execution& execution, bool picture)
-      : job_(job),
-        index_(build_index(job, execution, seconds)),
-        options_{execution},
-        rows_(job.grid ? job.grid->height : job.queries.rows()) {
-    // A list is sorted by place, which works the better the more of it there is.
-    int64_t values = job.grid ? kStripValues : INT64_MAX;
-    if (int64_t& memory = options_.execution.memory; memory > 0) {
-      memory = std::max<int64_t>(memory - index_.bytes(), 2);
-      picture_memory = picture ? memory / 2 : 0;
-      memory -= picture_memory;
-      values = std::min(values, memory / 4 / 8);
-    }
-    const int64_t width = job.grid ? job.grid->width : 1;
-    strip_rows_ = std::max<int64_t>(values / (width * job.values.cols()), 1);
-    if (strip_rows_ > 64) strip_rows_ -= strip_rows_ % 64;
-    if (!job.grid && strip_rows_ < rows_) {
-      detail::Context context(execution, "interpolate");
-      detail::check_coordinates(context, "queries", job.queries, job.options.lonlat);
-    }
-    // The strips are computed while the output is written, when a signal waits for its turn.
-    options_.execution.progress = [this, width, shown = execution.progress](const Progress& progress) {
-      io::SignalDeferral::check();
-      return !shown || shown({progress.stage, next_row_ * width + progress.done, width * rows_});
-    };
-    advance();
-  }
-  Strips(const Strips&) = delete;
-  Strips& operator=(const Strips&) = delete;
-
-  /// Returns false after the last.
-  bool advance() {
-    if (next_row_ == rows_) return false;
-    strip = {};
-    const Stopwatch stopwatch;
-    const int64_t rows = std::min(strip_rows_, rows_ - next_row_);
-    strip = job_.grid ? index_.interpolate(Grid{job_.grid->width, rows_, job_.grid->bounds, next_row_, rows}, options_)
-                      : index_.interpolate(detail::row_range(job_.queries, next_row_, rows), options_);
-    seconds += stopwatch.seconds();
-    next_row_ += rows;
-    const auto is_nan = [](double value) { return std::isnan(value); };
-    without_data += std::ranges::count_if(strip.values.values, is_nan) / job_.values.cols() +
-                    std::ranges::count(strip.classes, strip.no_class);
-    return true;
-  }
-
-  [[nodiscard]] int64_t points() const { return index_.size(); }
-
-  InterpolateResult strip;
-  double seconds = 0;
-  int64_t without_data = 0;
-  int64_t picture_memory = 0;  ///< 0 stands for no limit.
-
- private:
-  const InterpolationJob& job_;
-  Interpolator index_;
-  QueryOptions options_;
-  int64_t rows_;  // Of the grid, or of the list.
-  int64_t strip_rows_ = 0, next_row_ = 0;
-};
-
 void describe(const InterpolationJob& job, const Strips& strips, const Files& files, Report& report) {
   const Bounds& b = strips.strip.bounds;
   const int64_t queries = job.grid ? job.grid->width * job.grid->height : job.queries.rows();
@@ -157,14 +77,12 @@ void describe(const InterpolationJob& job, const Strips& strips, const Files& fi
   }
   if (job.votes()) report.fields.emplace_back("no_class", strips.strip.no_class);
   if (!job.texts.empty()) {
-    std::vector<Record> classes;
     io::Names listed;
     for (const std::string& name : job.texts) {
-      listed.push_back(text(classes.size(), "=", io::printable(name)));
-      classes.push_back({{"code", std::ssize(classes)}, {"text", name}});
+      report.list("classes").push_back({{"code", std::ssize(listed)}, {"text", name}});
+      listed.push_back(text(listed.size(), "=", io::printable(name)));
     }
     report.say("classes", io::short_list(listed));
-    report.fields.emplace_back("classes", classes);
   }
   if (std::isfinite(job.options.radius)) report.say("no data", strips.without_data, " of ", queries);
   report.say_time();
@@ -213,13 +131,7 @@ Report run(const Request& request, const CommonOptions& common) {
   files.add_writer(request.output, [&](io::Sink& sink) {
     OutputSettings settings = request.settings;
     settings.title = joined(files.column_names("values"));
-    settings.picture_memory = strips->picture_memory;
-    ResultWriter writer(sink, format, job, strips->strip, settings);
-    do {
-      writer.add(strips->strip);
-    } while (strips->advance());
-    writer.finish();
-    report.warnings.insert(report.warnings.end(), writer.warnings.begin(), writer.warnings.end());
+    write_results(sink, format, job, *strips, settings, report.warnings);
   });
   files.add_writer(request.saved_case, [&](io::Sink& sink) { write_case(sink, job); });
 

@@ -4,7 +4,6 @@
 
 #include "cli/interpolate/axis_names.h"
 #include "cli/interpolate/job.h"
-#include "data/convert.h"
 #include "io/columns.h"
 #include "jobs/interpolate/known_points.h"
 
@@ -140,12 +139,6 @@ void hold_classes(io::Labels labels, InterpolationJob& job) {
 }
 
 }  // namespace
-
-Matrix<double> in_float64(const MatrixView& view) {
-  Matrix<double> copy{view.rows(), view.cols(), std::vector<double>(view.rows() * view.cols())};
-  detail::convert_rows(view, 0, view.rows(), ElementType::float64, copy.values.data());
-  return copy;
-}
 
 void read_inputs(Files& files, bool queries_have_columns, InterpolationJob& job) {
   const io::Source& source = files.source("points");

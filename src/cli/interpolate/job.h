@@ -32,8 +32,6 @@ struct InterpolationJob {
 /// Fills the views from the roles "points" and, without a grid, "queries". The values get the role "values".
 void read_inputs(Files& files, bool queries_have_columns, InterpolationJob& job);
 
-Matrix<double> in_float64(const MatrixView& view);
-
 /// A saved case is a .npz of the format "nearkit.interpolation".
 void write_case(io::Sink& sink, const InterpolationJob& job);
 InterpolationJob read_case(const std::string& path, int64_t memory_limit);

@@ -1,4 +1,3 @@
-
 #include <cmath>
 #include <functional>
 #include <iomanip>
@@ -50,8 +49,7 @@ struct Output {
   std::variant<std::vector<double>, std::vector<float>> values;
 
   void send_to(Files& files, const std::string& path) const {
-    if (path.empty()) return;
-    files.add_writer(path, [this, format = array_format(path)](io::Sink& sink) {
+    files.add_array_writer(path, [this](io::Sink& sink, io::ArrayFormat format) {
       const bool flatten = format == io::ArrayFormat::csv && shape.size() > 2;
       const Shape axes = flatten ? Shape{size_of(shape) / shape.back(), shape.back()} : shape;
       std::visit([&](const auto& all) { io::write_values(sink, format, all, axes); }, values);

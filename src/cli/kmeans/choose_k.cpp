@@ -14,10 +14,7 @@ SilhouetteResult score(detail::Ranks& ranks, LargeInput& data, const VectorView&
                        const KMeansOptions& fitting) {
   std::vector<int32_t> labels;
   const auto read = [&](int64_t begin, int64_t count) {
-    labels.assign(count, 0);
-    const int64_t first = data.first_own_row(), end = std::min(begin + count, first + data.own_rows());
-    for (int64_t row = std::max(begin, first); row < end; ++row) labels[row - begin] = fit.labels[row - first];
-    ranks.overlay(std::span(labels));
+    labels = data.share_labels(ranks, fit.labels, begin, count);
     return detail::LabelledRows::Chunk{detail::Rows(data.row(begin, count)), labels.data()};
   };
   const SilhouetteOptions options{fitting.metric, std::clamp(kMostPairs / data.rows(), kLeastScored, kMostScored),
@@ -79,13 +76,11 @@ KMeansResult fit_best(detail::Ranks& ranks, LargeInput& data, const VectorView& 
 
 void Trials::describe(int64_t kept_k, int64_t rows, Report& report) const {
   if (list.empty()) return;
-  std::vector<Record> records;
   TextTable table{{"k", "inertia", "silhouette", ""}};
   for (const auto& [k, inertia, silhouette] : list) {
-    records.push_back({{"k", k}, {"inertia", inertia}, {"silhouette", silhouette}});
+    report.list("trials").push_back({{"k", k}, {"inertia", inertia}, {"silhouette", silhouette}});
     table.push_back({text(k), text(std::setprecision(7), inertia), decimals(silhouette, 4), k == kept_k ? "kept" : ""});
   }
-  report.fields.emplace_back("trials", std::move(records));
   report.fields.emplace_back("silhouette_rows", silhouette_rows);
   report.summary += "\n" + aligned(table, 0);
   if (silhouette_rows < rows)

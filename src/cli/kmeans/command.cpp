@@ -9,7 +9,6 @@
 #include "cli/kmeans/choose_k.h"
 #include "cli/kmeans/standardize.h"
 #include "data/checks.h"
-#include "data/convert.h"
 #include "io/image/image.h"
 #include "nearkit/aggregate.h"
 #include "nearkit/io.h"
@@ -29,14 +28,12 @@ struct Request {
 
 Setter init_method_or_file(Request& request) {
   return [&request](const std::string& text) {
-    if (text == "k-means++") {
-      request.options.init = Init::kmeans_plusplus;
-    } else if (text == "random") {
-      request.options.init = Init::random;
-    } else if (text == "hierarchical") {
-      request.options.init = Init::hierarchical;
-    } else if (text == "optimal") {
-      request.options.init = Init::optimal;
+    const std::map<std::string, Init> methods{{"k-means++", Init::kmeans_plusplus},
+                                              {"random", Init::random},
+                                              {"hierarchical", Init::hierarchical},
+                                              {"optimal", Init::optimal}};
+    if (methods.contains(text)) {
+      request.options.init = methods.at(text);
     } else if (text.empty() || text == "kmeans++") {
       reject_value(text, "k-means++, random, hierarchical, optimal or a file");
     } else {
@@ -50,13 +47,8 @@ void collect_labels(detail::Ranks& ranks, const LargeInput& data, std::vector<in
   constexpr int64_t kStretch = 1 << 18;
   if (ranks.size() == 1) return;
   if (ranks.rank() == 0) labels.resize(data.rows());
-  const int64_t first = data.first_own_row(), end = first + data.own_rows();
   for (int64_t begin = 0; begin < data.rows(); begin += kStretch) {
-    std::vector<int32_t> part(std::min(kStretch, data.rows() - begin));
-    for (int64_t row = std::max(begin, first); row < std::min(begin + std::ssize(part), end); ++row) {
-      part[row - begin] = labels[row - first];
-    }
-    ranks.overlay(std::span(part));
+    const std::vector<int32_t> part = data.share_labels(ranks, labels, begin, std::min(kStretch, data.rows() - begin));
     if (ranks.rank() == 0) std::ranges::copy(part, labels.begin() + begin);
   }
 }
@@ -167,8 +159,7 @@ class Job {
     }
     if (request_.k.compares) files_.count_memory(comparing_bytes(*data_));
     if (request_.weights.empty()) return;
-    const MatrixView own = detail::row_range(weights_.column(), data_->first_own_row(), data_->own_rows());
-    options_.weights = VectorView(own.data(), own.type(), own.rows(), own.row_stride_bytes());
+    options_.weights = first_column(detail::row_range(weights_.column(), data_->first_own_row(), data_->own_rows()));
   }
 
   void write_plot(io::Sink& sink) const {

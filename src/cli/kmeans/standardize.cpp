@@ -12,26 +12,18 @@ struct Moments {
   std::vector<double> means, deviations;
 };
 
-void for_each_value(const MatrixView& data, const auto& visit) {
-  std::vector<double> values(data.cols());
-  for (int64_t row = 0; row < data.rows(); ++row) {
-    detail::convert_rows(data, row, 1, ElementType::float64, values.data());
-    for (int64_t col = 0; col < data.cols(); ++col) visit(col, values[col]);
-  }
-}
-
 Moments measure_columns(const MatrixView& data) {
   const auto rows = static_cast<double>(data.rows());
   // Measuring from the first row leaves exact zeros in a constant column, and at the scale of `reach` no square
   // overflows or vanishes.
   std::vector<double> means(data.cols()), shifts(data.cols()), reach(data.cols()), deviations(data.cols());
   detail::convert_rows(data, 0, 1, ElementType::float64, means.data());
-  for_each_value(data, [&](int64_t col, double value) {
+  for_each_value(data, [&](int64_t /*row*/, int64_t col, double value) {
     shifts[col] += value - means[col];
     reach[col] = std::max(reach[col], std::abs(value - means[col]));
   });
   for (int64_t col = 0; col < data.cols(); ++col) means[col] += shifts[col] / rows;
-  for_each_value(data, [&](int64_t col, double value) {
+  for_each_value(data, [&](int64_t /*row*/, int64_t col, double value) {
     const double share = reach[col] > 0 ? (value - means[col]) / reach[col] : 0;
     deviations[col] += share * share;
   });
@@ -50,7 +42,7 @@ std::vector<bool> find_noise(const MatrixView& data) {
   const double exact = data.type() == ElementType::float64 ? 0x1p53 : 0x1p24;
   std::vector<double> lows(data.cols(), HUGE_VAL), highs(data.cols(), -HUGE_VAL);
   std::vector<bool> noise(data.cols());
-  for_each_value(data, [&](int64_t col, double value) {
+  for_each_value(data, [&](int64_t /*row*/, int64_t col, double value) {
     lows[col] = std::min(lows[col], value);
     highs[col] = std::max(highs[col], value);
     if (!noise[col]) noise[col] = value != std::trunc(value) || std::abs(value) > exact;

@@ -33,17 +33,12 @@ void describe(Report& report, const Data& data, bool streamed, const CompleteRow
               int64_t centers) {
   report.fields = {{"rows", data.rows()}, {"columns", data.cols()}};
   io::Names listed;
-  for (size_t at = 0; at < labels.values.size(); ++at) listed.push_back(printable(labels.text(at)));
+  for (size_t at = 0; at < labels.values.size(); ++at) listed.push_back(io::printable(labels.text(at)));
   report.say("data", data.rows(), " x ", data.cols(), streamed ? ", streamed" : "");
   complete.describe(report);
   report.say("labels", labels.values.size(), ": ", io::short_list(listed));
   report.say("centers", centers);
   report.say_time();
-}
-
-Record label_record(const LabelSet& labels, size_t at) {
-  if (labels.names.empty()) return {{"label", labels.values[at]}};
-  return {{"label", labels.names[at]}};
 }
 
 /// A bare word that is no file was probably meant as a column.
@@ -85,15 +80,13 @@ Report run(const TrainRequest& request, const CommonOptions& common) {
   }
   const LabelSet known{model.labels, model.label_names};
   describe(report, data, false, complete, known, model.centers.rows);
-  std::vector<Record> records;
   for (size_t at = 0; at < model.labels.size(); ++at) {
     const auto first = model.counts.begin() + model.offsets[at], last = model.counts.begin() + model.offsets[at + 1];
-    Record& record = records.emplace_back(label_record(known, at));
-    record.emplace_back("count", std::accumulate(first, last, int64_t{0}));
-    record.emplace_back("centers", last - first);
-    record.emplace_back("score", model.scores[at]);
+    report.list("labels").push_back({{"label", known.json(at)},
+                                     {"count", std::accumulate(first, last, int64_t{0})},
+                                     {"centers", last - first},
+                                     {"score", model.scores[at]}});
   }
-  report.fields.emplace_back("labels", std::move(records));
   files.commit(report);
   return report;
 }
@@ -140,8 +133,8 @@ Report run_model(const Model& model, const PredictRequest& request, Files& files
   };
   if (known.names.empty()) {
     complete.add_output(files, request.labels, result.labels, -1);
-  } else if (!request.labels.empty()) {
-    files.add_writer(request.labels, [&, format = array_format(request.labels)](io::Sink& sink) {
+  } else {
+    files.add_array_writer(request.labels, [&](io::Sink& sink, io::ArrayFormat format) {
       write_names(sink, format, known, std::ssize(result.labels) + complete.skipped(), position_of, request.verbatim);
     });
   }
@@ -172,19 +165,11 @@ Report run_model(const Model& model, const PredictRequest& request, Files& files
   report.fields.emplace_back("streamed", data.streamed());
   std::vector<int64_t> counts(known.values.size());
   for (const int64_t label : result.labels) ++counts[known.position(label)];
-  std::vector<Record> records;
   for (size_t at = 0; at < counts.size(); ++at) {
-    records.emplace_back(label_record(known, at)).emplace_back("count", counts[at]);
+    report.list("labels").push_back({{"label", known.json(at)}, {"count", counts[at]}});
   }
-  report.fields.emplace_back("labels", std::move(records));
   if (!request.truth.empty()) {
-    const Confusion confusion(known, {result.labels.begin(), result.labels.end()}, truth);
-    confusion.report_accuracy(report, files);
-    if constexpr (is_classifier) {
-      confusion.report_matrix(report);
-    } else {
-      confusion.report_purity(report);
-    }
+    compare_with_truth(known, {result.labels.begin(), result.labels.end()}, truth, is_classifier, files, report);
   }
   files.commit(report);
   return report;

@@ -1,7 +1,7 @@
 // Predictions beside the true labels.
 #pragma once
 
-#include <map>
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -9,41 +9,23 @@
 
 namespace nearkit::cli {
 
-using io::printable;
-
 /// The labels that a model can predict.
 struct LabelSet {
   std::vector<int64_t> values;  ///< Rising.
   io::Names names;              ///< One for each, or none.
 
-  [[nodiscard]] size_t position(int64_t value) const;
+  [[nodiscard]] size_t position(int64_t value) const {
+    return std::ranges::lower_bound(values, value) - values.begin();
+  }
   /// Its name, or else its number.
-  [[nodiscard]] std::string text(size_t position) const;
+  [[nodiscard]] std::string text(size_t at) const { return names.empty() ? std::to_string(values[at]) : names[at]; }
+  [[nodiscard]] Value json(size_t at) const { return names.empty() ? Value(values[at]) : Value(names[at]); }
 };
 
-/// Labels are compared as text, so the number 7 is the name "7". A true label that the model lacks is never right.
-class Confusion {
- public:
-  Confusion(const LabelSet& known, const std::vector<int64_t>& predicted, const io::Labels& truth);
-
-  /// Adds the accuracy, and a warning about true labels that the model lacks.
-  void report_accuracy(Report& report, Files& files) const;
-  /// For clusters, whose numbers mean nothing: the accuracy if each took the commonest true label among its rows.
-  void report_purity(Report& report) const;
-  void report_matrix(Report& report) const;
-
- private:
-  using Cell = std::pair<size_t, size_t>;  ///< The true label and the predicted one, as positions in `texts_`.
-
-  void report_share(Report& report, const std::string& name, int64_t count) const;
-  [[nodiscard]] std::string as_table() const;
-  [[nodiscard]] std::string as_list() const;
-
-  io::Names texts_;  ///< The model's labels, and then those that only the truth has.
-  size_t known_;
-  bool numbers_;
-  int64_t rows_;
-  std::map<Cell, int64_t> counts_;
-};
+/// Adds the accuracy, a warning about true labels that the model lacks, and a classifier's confusion matrix. Clusters,
+/// whose numbers mean nothing, get their purity instead: the accuracy if each took the commonest true label among its
+/// rows. Labels are compared as text, so the number 7 is the name "7".
+void compare_with_truth(const LabelSet& known, const std::vector<int64_t>& predicted, const io::Labels& truth,
+                        bool is_classifier, Files& files, Report& report);
 
 }  // namespace nearkit::cli

@@ -1,4 +1,3 @@
-
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -34,19 +33,15 @@ Record describe(const QuantizedFile& file) {
           {"iterations", int64_t{result.iterations}}};
 }
 
-std::string summarize(const std::string& output, const QuantizedFile& file) {
+void add_to_report(const std::string& output, const QuantizedFile& file, Report& report) {
   const QuantizeResult& result = file.result;
   const double share = static_cast<double>(file.bytes.size()) / static_cast<double>(file.input_bytes);
-  return text(output == "-" ? "standard output" : output, ": ", result.indices.cols, " x ", result.indices.rows, ", ",
-              counted(result.palette.rows, "colour"), ", PSNR ",
-              std::isinf(result.psnr) ? "infinite (nothing lost), " : decimals(result.psnr, 2) + " dB, ",
-              file.input_bytes, " -> ", file.bytes.size(), " bytes (", decimals(100 * share, 0), "%)\n");
-}
-
-void add_to_report(const std::string& output, const QuantizedFile& file, Report& report) {
   report.seconds += file.seconds;
-  report.summary += summarize(output, file);
-  report.warnings.insert(report.warnings.end(), file.result.warnings.begin(), file.result.warnings.end());
+  report.summary += text(output == "-" ? "standard output" : output, ": ", result.indices.cols, " x ",
+                         result.indices.rows, ", ", counted(result.palette.rows, "colour"), ", PSNR ",
+                         std::isinf(result.psnr) ? "infinite (nothing lost), " : decimals(result.psnr, 2) + " dB, ",
+                         file.input_bytes, " -> ", file.bytes.size(), " bytes (", decimals(100 * share, 0), "%)\n");
+  report.warnings.insert(report.warnings.end(), result.warnings.begin(), result.warnings.end());
 }
 
 void run_one(const Request& request, const std::string& output, QuantizeSettings settings, const CommonOptions& common,
@@ -64,9 +59,7 @@ void run_one(const Request& request, const std::string& output, QuantizeSettings
 
   file = quantize_file(request.inputs.front(), settings);
   add_to_report(output, file, report);
-  for (const auto& [key, value] : describe(file)) {
-    report.fields.emplace_back(key, std::visit([](const auto& held) { return Value(held); }, value));
-  }
+  report.fields = describe(file);
   report.fields.emplace_back("scores", file.result.scores);
   report.fields.emplace_back("counts", file.result.counts);
   files.commit(report);
@@ -91,11 +84,10 @@ void run_several(const Request& request, const QuantizeSettings& settings, Repor
   kept.emplace(file_id(request.given_palette), "the palette " + request.given_palette);
   kept.erase(std::nullopt);
 
-  std::vector<Record> records;
   int failures = 0;
   for (const std::string& input : request.inputs) {
     const std::string output = place_in(request.output, input);
-    Record& record = records.emplace_back(Record{{"input", input}});
+    Record& record = report.list("files").emplace_back(Record{{"input", input}});
     const auto fail = [&](const std::string& message) {
       print_message(message);
       record.emplace_back("error", message);
@@ -121,7 +113,6 @@ void run_several(const Request& request, const QuantizeSettings& settings, Repor
       fail(input + ": out of memory");
     }
   }
-  report.fields.emplace_back("files", std::move(records));
   if (failures > 0) report.failure = text(failures, " of the ", request.inputs.size(), " pictures failed");
 }
 

@@ -7,7 +7,6 @@
 #include "cli/report/report.h"
 #include "files/naming.h"
 #include "io/array_reader.h"
-#include "io/image/image.h"
 
 namespace nearkit::cli {
 namespace {

@@ -15,34 +15,32 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-template <class T>
-Json convert(const T& value) {
-  return value;
+Json convert(const auto& value) { return value; }
+Json convert(const std::vector<Record>& records);
+
+Json convert(const Record& record) {
+  Json object = Json::object();
+  for (const auto& [key, value] : record) object[key] = std::visit([](const auto& v) { return convert(v); }, value);
+  return object;
 }
 
 Json convert(const std::vector<Record>& records) {
   Json list = Json::array();
-  for (const Record& record : records) {
-    Json& object = list.emplace_back(Json::object());
-    for (const auto& [key, value] : record) object[key] = std::visit([](const auto& v) { return convert(v); }, value);
-  }
+  for (const Record& record : records) list.push_back(convert(record));
   return list;
-}
-
-Fields all_fields(const Report& report) {
-  Fields fields{{"target", report.target}, {"seconds", report.seconds}};
-  fields.insert(fields.end(), report.fields.begin(), report.fields.end());
-  fields.emplace_back("warnings", report.warnings);
-  return fields;
 }
 
 }  // namespace
 
-std::string to_json(const Fields& fields) {
-  Json object;
-  for (const auto& [key, value] : fields) object[key] = std::visit([](const auto& v) { return convert(v); }, value);
+std::string to_json(const Record& record) {
   // File and device names need not be UTF-8.
-  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return convert(record).dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::vector<Record>& Report::list(const std::string& key) {
+  const auto field = std::ranges::find(fields, key, &Record::value_type::first);
+  Value& value = field != fields.end() ? field->second : fields.emplace_back(key, std::vector<Record>()).second;
+  return std::get<std::vector<Record>>(value);
 }
 
 std::string aligned(const TextTable& rows, size_t left) {
@@ -76,11 +74,14 @@ void print_message(std::string message) {
 
 void show(const Report& report, bool json, bool quiet) {
   for (const std::string& warning : report.warnings) print_message("warning: " + warning);
-  if (json) return print(to_json(all_fields(report)));
-  if (quiet) return;
-  if (report.standard_output_taken) {
+  if (json) {
+    Record all{{"target", report.target}, {"seconds", report.seconds}};
+    all.insert(all.end(), report.fields.begin(), report.fields.end());
+    all.emplace_back("warnings", report.warnings);
+    print(to_json(all));
+  } else if (!quiet && report.standard_output_taken) {
     std::fputs(report.summary.c_str(), stderr);
-  } else {
+  } else if (!quiet) {
     print(report.summary);
   }
 }

@@ -14,13 +14,16 @@
 
 namespace nearkit::cli {
 
-using Record = std::vector<std::pair<std::string, std::variant<bool, int64_t, double, std::string>>>;
-using Value = std::variant<bool, int64_t, double, std::vector<int64_t>, std::vector<double>, std::string,
-                           std::vector<std::string>, std::vector<Record>>;
-using Fields = std::vector<std::pair<std::string, Value>>;
+/// A JSON object.
+struct Value;
+using Record = std::vector<std::pair<std::string, Value>>;
+struct Value : std::variant<bool, int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
+                            std::vector<std::string>, std::vector<Record>> {
+  using variant::variant;
+};
 
-/// One object on one line.
-std::string to_json(const Fields& fields);
+/// On one line.
+std::string to_json(const Record& record);
 
 /// With this many digits after the point.
 inline std::string decimals(double value, int digits) {
@@ -35,11 +38,14 @@ struct Report {
   std::string target;
   double seconds = 0;  ///< The work on data that is already in memory.
   std::vector<std::string> warnings{};
-  Fields fields{};                     ///< The command's own part of the JSON object.
+  Record fields{};                     ///< The command's own part of the JSON object.
   std::string summary{};               ///< Whole lines.
   bool standard_output_taken = false;  ///< An output went there, so the summary must not.
   bool shown = false;                  ///< Files::commit has printed it.
   std::string failure{};               ///< If not empty, the report is shown and the tool then fails with this message.
+
+  /// The list among the fields that has this key. It starts empty.
+  std::vector<Record>& list(const std::string& key);
 
   /// Adds a line to the summary, with its label in a column of its own.
   void say(std::string_view label, const auto&... parts) {

@@ -24,22 +24,14 @@ std::string output_path(const Request& request, bool on_gpu) {
   return path;
 }
 
-std::string percent(double share) { return decimals(100 * share, 1) + "%"; }
-
-std::string table_of(const std::vector<TuneTrial>& trials, const std::string& rival) {
+/// As a list under `key`, and as a table whose times are beside those of `rival`.
+void describe(const std::vector<TuneTrial>& trials, const std::string& key, const std::string& rival, Report& report) {
+  std::vector<Record>& records = report.list(key);
   TextTable table{{"job", "kind", "change", "ms", rival, "speed", "noise", ""}};
-  for (const TuneTrial& trial : trials) {
-    table.push_back({trial.job, trial.kind, trial.change.empty() ? "none" : trial.change,
-                     decimals(1000 * trial.seconds, 3), decimals(1000 * trial.rival_seconds, 3),
-                     decimals(trial.rival_seconds / trial.seconds, 2), percent(trial.noise), trial.kept ? "kept" : ""});
-  }
-  return aligned(table, 3) + "\n";
-}
-
-std::vector<Record> records_of(const std::vector<TuneTrial>& trials) {
-  std::vector<Record> records;
-  records.reserve(trials.size());
   for (const auto& [job, kind, change, seconds, rival_seconds, noise, kept] : trials) {
+    table.push_back({job, kind, change.empty() ? "none" : change, decimals(1000 * seconds, 3),
+                     decimals(1000 * rival_seconds, 3), decimals(rival_seconds / seconds, 2),
+                     decimals(100 * noise, 1) + "%", kept ? "kept" : ""});
     records.push_back({{"job", job},
                        {"kind", kind},
                        {"change", change},
@@ -48,7 +40,7 @@ std::vector<Record> records_of(const std::vector<TuneTrial>& trials) {
                        {"noise", noise},
                        {"kept", kept}});
   }
-  return records;
+  if (!trials.empty()) report.summary += aligned(table, 3) + "\n";
 }
 
 /// The geometric mean over a job's kinds.
@@ -60,17 +52,6 @@ double speedup(const TuneResult& tuned, std::string_view job) {
     ++count;
   }
   return count == 0 ? 1 : std::exp(logs / count);
-}
-
-void describe(const TuneResult& tuned, Report& report) {
-  if (!tuned.candidates.empty()) report.summary += table_of(tuned.candidates, "best so far");
-  report.summary += table_of(tuned.outcomes, "defaults");
-  report.say("tried", tuned.candidates.size(), " candidates on ", tuned.target);
-  report.fields.emplace_back("candidates", std::ssize(tuned.candidates));
-  for (const std::string job : {"kmeans", "assign", "nearest"})
-    report.fields.emplace_back(job + "_speedup", speedup(tuned, job));
-  report.fields.emplace_back("trials", records_of(tuned.candidates));
-  report.fields.emplace_back("outcomes", records_of(tuned.outcomes));
 }
 
 Report run(const Request& request, const CommonOptions& common) {
@@ -89,8 +70,12 @@ Report run(const Request& request, const CommonOptions& common) {
     options.execution.profile = request.start.empty() ? Profile() : Profile(request.start);
     return tune(options);
   });
-  report.fields = {{"profile", path}};
-  describe(tuned, report);
+  report.fields = {{"profile", path}, {"candidates", std::ssize(tuned.candidates)}};
+  for (const std::string job : {"kmeans", "assign", "nearest"})
+    report.fields.emplace_back(job + "_speedup", speedup(tuned, job));
+  describe(tuned.candidates, "trials", "best so far", report);
+  describe(tuned.outcomes, "outcomes", "defaults", report);
+  report.say("tried", tuned.candidates.size(), " candidates on ", tuned.target);
   report.say("saved", path);
   files.commit(report);
   return report;

@@ -146,14 +146,12 @@ Array Table::numbers(const Columns& columns, Gaps gaps, int64_t memory_limit) {
     last_line = rows.line();
   }
   if (count == 0) reject("has a header or a title, but no rows of numbers");
-  Array array{buffer.release(), {}, {count, std::ssize(chosen)}};
-  array.view = {reinterpret_cast<const double*>(array.storage.view.data()), count, std::ssize(chosen)};
   Records last_row({last, text_.view.data() + text_.view.size()}, outline_.separator, last_line);
   last_row.next();
   // A row with a gap is left out anyway.
   const bool has_gap = std::ranges::any_of(values, [](double value) { return std::isnan(value); });
   if (count > 1 && !has_gap && !hints_.literal) check_for_totals(last_row);
-  return array;
+  return dense_array(buffer, ElementType::float64, count, std::ssize(chosen));
 }
 
 void Table::check_for_totals(const Records& last) const {
