@@ -132,6 +132,7 @@ def forwards_to(
     def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
         own = inspect.signature(function)
         signature = own.replace(parameters=[*own.parameters.values()][:-1] + shared)
+        vars(function)["__signature__"] = signature
         known = frozenset(signature.parameters)
 
         @functools.wraps(function)
@@ -141,7 +142,6 @@ def forwards_to(
                 raise TypeError(f"{function.__qualname__}() got an unexpected keyword argument {unknown!r}")
             return function(*args, **kwargs)
 
-        vars(call)["__signature__"] = signature
         return call
 
     return decorate

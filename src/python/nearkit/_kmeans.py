@@ -14,7 +14,7 @@ from nearkit._arrays import Array, Data, as_array, as_weights, widened
 from nearkit._cuda import CudaArray, follows_input, on_host
 from nearkit._estimator import CenterEstimator, cached_labels
 from nearkit._execution import ProfilePath, warn
-from nearkit._seeding import RandomState, check_clusters
+from nearkit._seeding import check_clusters
 from nearkit._sparse import Rows, SparseRows
 
 
@@ -80,7 +80,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
     max_iter: int = 300
     tol: float = 1e-4
     verbose: int = 0
-    random_state: RandomState = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
     copy_x: bool = True
     algorithm: Literal["lloyd", "elkan"] = "lloyd"
     min_improvement: float = 0.0

@@ -14,7 +14,7 @@ from nearkit._arrays import Array, Data, Reals
 from nearkit._cuda import follows_input, on_host
 from nearkit._estimator import CenterEstimator, cached_labels, warn_of_fit
 from nearkit._execution import ProfilePath
-from nearkit._seeding import RandomState, as_integer
+from nearkit._seeding import as_integer
 from nearkit._sparse import SparseRows
 
 
@@ -58,7 +58,7 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
     max_iter: int = 300
     tol: float = 1e-4
     verbose: int = 0
-    random_state: RandomState = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
     copy_x: bool = True
     algorithm: Literal["lloyd", "elkan"] = "lloyd"
     min_improvement: float = 0.0
