@@ -16,6 +16,7 @@ constant(kMostSlots 12 "A batch's memory counts this many spare neighbours for e
 set(int16 nearest_int16 lower_bounds_int16)
 set(narrow nearest_narrow lower_bounds_narrow)
 set(wide nearest_wide lower_bounds_wide)
+set(sweep scores_wide mark_wide)
 same_layout(${narrow} tile panel)
 same_layout(${int16} tile panel)
 same_layout(${wide} panel depth)
@@ -23,7 +24,7 @@ list(APPEND narrow ${int16})
 
 rule(${narrow} assign_aggregate diffuse_errors FOR cpu NEEDS "floats divides tile" BECAUSE "Rows fill whole vectors.")
 rule(nearest_color FOR cpu NEEDS "doubles divides tile" BECAUSE "Rows fill whole vectors.")
-rule(${wide} scores_wide FOR cpu NEEDS "floats divides panel" BECAUSE "Centers fill whole vectors.")
+rule(${wide} ${sweep} FOR cpu NEEDS "floats divides panel" BECAUSE "Centers fill whole vectors.")
 rule(difference_matrix product_matrix FOR cpu NEEDS "doubles divides panel" BECAUSE "Centers fill whole vectors.")
 
 rule(${narrow} assign_aggregate NEEDS "tile divides kRowPadding" BECAUSE "Whole tiles are written.")
@@ -33,12 +34,11 @@ rule(diffuse_errors NEEDS "tile divides kDitherLines" BECAUSE "Whole tiles are w
 rule(weighted_means weighted_votes NEEDS "tile divides kGroupRows" BECAUSE "Whole tiles are written.")
 
 rule(${narrow} ${wide} FOR cpu NEEDS "panel divides kGroupMultiple" BECAUSE "Each group of centers starts a panel.")
-rule(scores_wide NEEDS "panel divides kRowPadding" BECAUSE "Each part of the base starts a panel.")
-rule(scores_wide FOR cpu NEEDS "2 divides tile" BECAUSE "The minima of two rows are taken at once.")
-rule(${wide} scores_wide FOR cpu NEEDS "tile divides block" "8 divides block"
+rule(${sweep} NEEDS "panel divides kRowPadding" BECAUSE "Each part of the base starts a panel.")
+rule(${wide} ${sweep} FOR cpu NEEDS "tile divides block" "8 divides block"
      BECAUSE "A block's storage is written in whole tiles, and in vectors of 8 rows.")
-rule(${wide} scores_wide FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
-rule(${wide} scores_wide FOR uint8 NEEDS "2 divides depth" "depth divides 4"
+rule(${wide} ${sweep} FOR float32 NEEDS "depth equals 1" BECAUSE "A lane of 32 bits holds one float.")
+rule(${wide} ${sweep} FOR uint8 NEEDS "2 divides depth" "depth divides 4"
      BECAUSE "A lane of 32 bits holds two int16 or four int8.")
 
 rule(mark_bytes guess_bytes FOR gpu NEEDS "2 divides patch" "patch divides 8" BECAUSE "A warp's rows are whole groups, within one panel's padding.")

@@ -106,19 +106,37 @@ inline NearestWide nearest_wide(const WideInputs& in, int lanes) {
 /// the lowest score of a lane over the panels, and lowest(row) the lowest of those.
 struct RankedScores {
   WideScores scores;
-  Func all{"all"}, running{"running"}, minima{"minima"}, across{"across"}, lowest{"lowest"};
+  Func all{"all"}, minima{"minima"}, across{"across"}, lowest{"lowest"};
   RDom panels, lanes;
 };
 
 inline RankedScores ranked_scores(const WideInputs& in) {
   RankedScores s{.scores = wide_scores(in), .panels = RDom(0, extent(in.centers, 2)), .lanes = RDom(0, in.panel_size)};
-  s.all(lane, panel, row) = s.scores.score(lane, panel, row);
-  s.running(lane, row) = far();
-  s.running(lane, row) = min(s.running(lane, row), s.all(lane, s.panels, row));
-  s.minima(lane, row) = s.running(lane, row);
+  // Both are updates over the panels, so that a schedule can put them in one loop. For that, Halide must take the
+  // panels' order to matter in both, which the needless `min` sees to.
+  s.all(lane, panel, row) = undef<float>();
+  s.all(lane, min(s.panels, extent(in.centers, 2) - 1), row) = s.scores.score(lane, s.panels, row);
+  s.minima(lane, row) = far();
+  s.minima(lane, row) = min(s.minima(lane, row), s.scores.score(lane, s.panels, row));
   s.across(row) = far();
   s.across(row) = min(s.across(row), s.minima(s.lanes, row));
   s.lowest(row) = s.across(row);
+  return s;
+}
+
+/// Bit p of marks(lane, row) says whether that lane of panel p has a score within the row's limit.
+struct MarkedScores {
+  WideScores scores;
+  Func marks{"marks"};
+  RDom panels;
+};
+
+inline MarkedScores marked_scores(const WideInputs& in, const ImageParam& limits) {
+  MarkedScores s{.scores = wide_scores(in), .panels = RDom(0, extent(in.centers, 2))};
+  const Expr within = s.scores.score(lane, s.panels, row) <= limits(min(row, extent(limits) - 1));
+  const Expr bit = cast<uint32_t>(1) << cast<uint32_t>(s.panels);
+  s.marks(lane, row) = cast<uint32_t>(0);
+  s.marks(lane, row) = s.marks(lane, row) | select(within, bit, 0);
   return s;
 }
 

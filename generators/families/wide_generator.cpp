@@ -116,8 +116,26 @@ class ScoresWide : public WideKernel<ScoresWide> {
   algorithms::RankedScores stages_;
 };
 
+class MarkWide : public WideKernel<MarkWide> {
+ public:
+  Input<Buffer<float, 1>> limits{"limits"};
+  Output<Buffer<uint32_t, 2>> marks{"marks"};
+
+  void generate() {
+    stages_ = algorithms::marked_scores(inputs(), limits);
+    marks = stages_.marks;
+    marks.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size).set_extent(extent(marks, 1) / tile_rows * tile_rows);
+  }
+
+  void schedule() { cpu::schedule(stages_, tiling(), get_target()); }
+
+ private:
+  algorithms::MarkedScores stages_;
+};
+
 }  // namespace nearkit
 
 HALIDE_REGISTER_GENERATOR(nearkit::NearestWide, nearest_wide)
 HALIDE_REGISTER_GENERATOR(nearkit::LowerBoundsWide, lower_bounds_wide)
 HALIDE_REGISTER_GENERATOR(nearkit::ScoresWide, scores_wide)
+HALIDE_REGISTER_GENERATOR(nearkit::MarkWide, mark_wide)

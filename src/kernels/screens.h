@@ -119,6 +119,17 @@ struct ScoresWide {
   Out<float, 1> lowest;
 };
 
+/// The marks have whole tiles of rows, and a bit for each panel.
+struct MarkWide {
+  static constexpr auto& kRows = table::mark_wide;
+  static constexpr int kMostPanels = 32;
+  ListedRows rows;
+  PanelRun centers;
+  Rounding rounding;
+  In<float, 1> limits;
+  Out<uint32_t, 2> marks;  // (lane, row)
+};
+
 /// Takes whole panels of centers, as (center, col), and writes whole tiles of rows.
 struct LowerBoundsSparse {
   static constexpr auto& kRows = table::lower_bounds_sparse;

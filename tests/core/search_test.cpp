@@ -202,7 +202,7 @@ TEST_P(LongSearch, ProjectedRowsGiveTheSameNeighbours) {
       const detail::Base checked(detail::named_dataset(context, "base", base, metric));
       const detail::Dataset asked = detail::named_dataset(context, "queries", queries, metric);
       detail::TopLists lists(context, {checked, asked}, 7);
-      ASSERT_TRUE(detail::ProjectedBase().search(context, lists, true));
+      ASSERT_TRUE(detail::ProjectedBase().search(context, detail::pack_base(context, checked, {})[0], lists, true));
       EXPECT_TRUE(same_pairs(lists.take(), oracle::neighbors(base, &queries, 7, HUGE_VAL, metric)));
     }
   }
@@ -226,11 +226,13 @@ TEST_P(LongSearch, ProjectedRowsAreNoFurtherApartAndLittleCloser) {
   EXPECT_GT(projection.share(), 0.99);
   detail::Storage<float> room;
   const int64_t width = projection.apply(context, checked.dataset, room).cols();
+  double norm = 0;
+  for (int64_t col = 0; col < width; ++col) norm += double{room[col]} * room[col];
   for (int64_t row = 1; row < base.rows; ++row) {
     double key = 0, projected = 0;
     for (int64_t col = 0; col < base.cols; ++col) key += std::pow(base(row, col) - base(0, col), 2);
     for (int64_t col = 0; col < width; ++col) projected += std::pow(double{room[row * width + col]} - room[col], 2);
-    const double widest = projection.widest_key({room.data(), static_cast<size_t>(width)}, key);
+    const double widest = projection.widest_key(norm, key);
     EXPECT_LE(projected, widest);
     EXPECT_GT(projected, 0.99 * widest);
   }

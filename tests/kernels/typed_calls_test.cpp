@@ -222,6 +222,7 @@ TEST(TypedCalls, MatchEveryRowOfTheTable) {
   CHECK(ScanTotals);
   CHECK(Score);
   CHECK(ScoresWide);
+  CHECK(MarkWide);
   CHECK(SelectNearest);
   CHECK(Sequence);
   CHECK(ShortestDistances);

@@ -63,20 +63,33 @@ inline void schedule_lower_bounds(algorithms::WideScores& s, Func out, WideTilin
   schedule(s, out, LoopLevel(out, tile), t, lanes);
 }
 
-/// The outputs have a whole number of tiles.
+/// For an update over the panels, of a whole number of tiles.
+inline void by_tile_and_panel(Func out, const RDom& panels, WideTiling t, int lanes) {
+  out.update()
+      .split(row, tile, row, t.tile_rows, TailStrategy::RoundUp)
+      .split(tile, block, tile, t.block_rows / t.tile_rows, TailStrategy::GuardWithIf)
+      .reorder(lane, row, tile, panels, block)
+      .split(lane, outer, lane, lanes)
+      .vectorize(lane)
+      .unroll(outer)
+      .unroll(row);
+}
+
+inline void schedule(algorithms::MarkedScores& s, WideTiling t, const Target& target) {
+  const int lanes = vector_lanes(target, Float(32));
+  s.marks.vectorize(lane);
+  by_tile_and_panel(s.marks, s.panels, t, lanes);
+  schedule(s.scores, s.marks, LoopLevel(s.marks, tile), t, lanes);
+}
+
+/// The minima are taken while the scores are in registers.
 inline void schedule(algorithms::RankedScores& s, WideTiling t, const Target& target) {
   const int lanes = vector_lanes(target, Float(32));
-  s.all.split(row, tile, row, t.tile_rows, TailStrategy::RoundUp)
-      .split(tile, block, tile, t.block_rows / t.tile_rows, TailStrategy::GuardWithIf)
-      .reorder(lane, row, tile, panel, block)
-      .vectorize(lane, lanes)
-      .unroll(lane)
-      .unroll(row);
+  s.minima.vectorize(lane);
+  for (const Func& out : {s.all, s.minima}) by_tile_and_panel(out, s.panels, t, lanes);
+  s.minima.update().compute_with(s.all.update(), lane);
+  s.scores.dot.bound_extent(row, t.tile_rows).bound_extent(panel, 1);
   schedule(s.scores, s.all, LoopLevel(s.all, tile), t, lanes);
-
-  s.minima.split(row, tile, row, 2, TailStrategy::RoundUp).vectorize(lane).unroll(row);
-  s.running.compute_at(s.minima, tile).vectorize(lane).unroll(row);
-  s.running.update().reorder(lane, row, s.panels).vectorize(lane).unroll(row);
   s.across.compute_at(s.lowest, row).update().atomic().vectorize(s.lanes);
 }
 
@@ -90,5 +103,4 @@ inline void schedule(algorithms::ColumnMinima& s, const Target& target) {
   s.running.update().reorder(col, s.rows).vectorize(col, lanes).unroll(col);
 }
 
-/// The host's own seeding lists candidates in another way, so this one is plain.
 }  // namespace nearkit::cpu

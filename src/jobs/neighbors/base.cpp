@@ -129,6 +129,18 @@ void PackedBase::pack(Context& context, const Base& base, const Mask& mask, int6
   if (count_ > 0) fill(context, base, picks_, type);
 }
 
+void PackedBase::pack(Context& context, const Base& base, int64_t count, int64_t part_rows,
+                      const std::function<Rows(RowRange)>& make) {
+  range_ = {0, count_ = count};
+  type_ = ElementType::uint8;
+  panels_.reset(layout(context.target(), type_), count, base.cols(), base.frame.slack(), base.norm_factor());
+  for (int64_t begin = 0; begin < count; begin += part_rows) {
+    const Rows part = make({begin, std::min(part_rows, count - begin)});
+    Encoder(context.target(), base.frame, part).pack(context, 0, part.count(), {}, panels_, begin);
+  }
+  measure_lengths(base);
+}
+
 void PackedBase::borrow(const Base& base, Panels::Layout saved, const std::byte* bytes) {
   range_ = {0, count_ = base.rows()};
   type_ = saved.depth == 1 ? ElementType::float32 : ElementType::uint8;

@@ -54,6 +54,10 @@ class PackedBase {
   void pack(Context& context, const Base& base, RowRange range, ElementType type);
   /// The same for the next `count` rows that the mask allows, from `begin` on. It may find fewer, or none.
   void pack(Context& context, const Base& base, const Mask& mask, int64_t begin, int64_t count, ElementType type);
+  /// Packs `count` rows in 8 bits, which `make` gives `part_rows` at a time. That is a multiple of kRowPadding.
+  void pack(Context& context, const Base& base, int64_t count, int64_t part_rows,
+            const std::function<Rows(RowRange)>& make);
+
   /// In place of packing the whole base: reads what panels().bytes() held, which must outlive this.
   void borrow(const Base& base, Panels::Layout saved, const std::byte* bytes);
 

@@ -160,7 +160,7 @@ Sweep try_screened_sweep(Context& context, NeighborLists& lists, const Packing& 
 
   const int64_t symmetric_rows = claim_symmetric_rows(context, lists, methods);
   if (as_prepared && symmetric_rows == 0 && !methods.screen && !methods.bytes && packing.projected &&
-      prepared[0].type() == ElementType::uint8 && packing.projected->search(context, lists)) {
+      prepared[0].type() == ElementType::uint8 && packing.projected->search(context, prepared[0], lists)) {
     return Sweep::screened;
   }
   const auto screen = [&](const PackedBase& packed) {

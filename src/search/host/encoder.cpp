@@ -56,7 +56,7 @@ void Encoder::encode(ElementType type, int64_t begin, Indices picks, EncodedRows
   });
 }
 
-void Encoder::pack(Context& context, int64_t begin, int64_t count, Indices order, Panels& panels) const {
+void Encoder::pack(Context& context, int64_t begin, int64_t count, Indices order, Panels& panels, int64_t packed) const {
   constexpr int64_t kValuesPerTask = 16384;
   const int64_t size = panels.layout().panel;
   const ElementType type = panels.layout().depth > 1 ? ElementType::uint8 : ElementType::float32;
@@ -71,7 +71,7 @@ void Encoder::pack(Context& context, int64_t begin, int64_t count, Indices order
                          const int64_t rows = std::min(size, count - at);
                          encode(type, order.empty() ? begin + at : begin,
                                 order.empty() ? all_rows(rows) : order.subspan(at, rows), encoded, 0, scratch);
-                         panels.pack(encoded, rows, at / size);
+                         panels.pack(encoded, rows, (packed + at) / size);
                        }
                      });
 }

@@ -22,8 +22,9 @@ class Encoder {
   /// of float32 rows is left as it is. Lengths and offsets are kept if `out` has room.
   void encode(ElementType type, int64_t begin, Indices picks, EncodedRows& out, int64_t at, Scratch& scratch) const;
 
-  /// Fills the panels, on all threads, with `count` rows: those from `begin` on, or the ones that `order` lists.
-  void pack(Context& context, int64_t begin, int64_t count, Indices order, Panels& panels) const;
+  /// Fills the panels behind `packed` earlier rows, on all threads, with `count` rows: those from `begin` on, or the
+  /// ones that `order` lists.
+  void pack(Context& context, int64_t begin, int64_t count, Indices order, Panels& panels, int64_t packed = 0) const;
 
   /// Only the squared lengths of the centered rows.
   void to_norms(int64_t begin, Indices picks, float* norms, Scratch& scratch) const;

@@ -1,18 +1,11 @@
 #include "jobs/neighbors/sweep/projection.h"
 
-#include <numeric>
-
 #include "data/random.h"
 #include "jobs/neighbors/sweep/products.h"
 #include "jobs/neighbors/sweep/trials.h"
 
 namespace nearkit::detail {
 namespace {
-
-template <class T>
-double sum_of_products(const T* a, const T* b, int64_t count) {
-  return std::transform_reduce(a, a + count, b, 0.0, std::plus(), [](double x, double y) { return x * y; });
-}
 
 /// The products of the rows of two matrices, which are taken as they are.
 Matrix<double> product_of(Context& context, const Rows& left, const Rows& right) {
@@ -25,6 +18,13 @@ Matrix<double> product_of(Context& context, const Rows& left, const Rows& right)
       for (int64_t col = 0; col < all.cols; ++col) all(products.block.begin + i, col) = products(i, col);
     }
   });
+  return all;
+}
+
+Matrix<double> random_matrix(int64_t rows, int64_t cols) {
+  Matrix<double> all{rows, cols, std::vector<double>(rows * cols)};
+  Random random(0, 0);
+  for (double& value : all.values) value = static_cast<double>(scale_draw(random.next(), 2001) - 1000);
   return all;
 }
 
@@ -75,9 +75,7 @@ Projection::Projection(Context& context, const Base& base)
   // The axes stay independent even if the rows span fewer.
   for (int64_t col = 0; col < cols; ++col) covariance(col, col) += 0x1p-16;
 
-  axes_ = {count, cols, std::vector<double>(count * cols)};
-  Random random(0, 0);
-  for (double& value : axes_.values) value = static_cast<double>(scale_draw(random.next(), 2001) - 1000);
+  axes_ = random_matrix(count, cols);
   constexpr int kRounds = 4;
   double share = 0;
   for (int round = 0; round < kRounds; ++round) {
@@ -86,6 +84,10 @@ Projection::Projection(Context& context, const Base& base)
     axes_ = std::move(next);
     make_orthonormal(context, axes_);
   }
+  // Any basis of their span serves. In a random one the values are of one size, which suits 8 bits.
+  const Rows by_column(MatrixView(axes_.values.data(), ElementType::float64, cols, count, kBytes<double>, cols * kBytes<double>));
+  axes_ = product_of(context, Rows(random_matrix(count, count)), by_column);
+  make_orthonormal(context, axes_);
   if (make_orthonormal(context, axes_)) share_ = share;
 }
 
@@ -94,7 +96,12 @@ bool Projection::takes(const Dataset& rows) const {
   return !frame.clamps() && frame.serves(rows.points.type()) && rows.range.largest * frame.scale() <= Frame::kLimit;
 }
 
-Dataset Projection::apply(Context& context, const Dataset& rows, Storage<float>& room) const {
+double Projection::largest() const {
+  // A centered value is at most twice the largest, and a projected row is less than twice as long as its own.
+  return 4 * base_.dataset.range.largest * base_.frame.scale() * std::sqrt(static_cast<double>(base_.cols()));
+}
+
+MatrixView Projection::apply(Context& context, const Dataset& rows, Storage<float>& room) const {
   float* values = room.reserve(rows.rows() * width_);
   const auto store = [&](const Products& products, int) {
     for (int i = 0; i < products.block.size; ++i) {
@@ -105,13 +112,12 @@ Dataset Projection::apply(Context& context, const Dataset& rows, Storage<float>&
     }
   };
   multiply(context, {base_.frame, rows.points}, {base_.frame.identity(), Rows(axes_)}, store);
-  return valid_dataset(context, MatrixView(values, rows.rows(), width_), {});
+  return {values, rows.rows(), width_};
 }
 
-double Projection::widest_key(std::span<const float> projected_query, double key) const {
+double Projection::widest_key(double norm, double key) const {
   // Between unit vectors, the squared distance is twice the cosine distance.
   const double distance = base_.frame.upper(base_.metric() == Metric::cosine ? 2 * key : key);
-  const double norm = sum_of_products(projected_query.data(), projected_query.data(), width_);
   const double longest = std::sqrt(norm) + distance;
   return distance * distance + (error_ + 2 * base_.frame.slack()) * (norm + longest * longest);
 }

@@ -1,18 +1,26 @@
-// Rows in half as many columns, which are no further apart than before: their coordinates along the principal axes of
+// Rows in about half as many columns, which are no further apart than before: their coordinates along the principal axes of
 // the base, and the length of what those leave out. docs/internals/proofs.md has the bound.
 #pragma once
+
+#include <atomic>
+#include <numeric>
 
 #include "jobs/neighbors/base.h"
 
 namespace nearkit::detail {
+
+template <class T>
+double sum_of_products(const T* a, const T* b, int64_t count) {
+  return std::transform_reduce(a, a + count, b, 0.0, std::plus(), [](double x, double y) { return x * y; });
+}
 
 class Projection {
  public:
   /// A power of the covariance matrix gives the axes, and wider rows would make that too slow.
   static constexpr int64_t kLeastCols = 64, kMostCols = 1024;
 
-  /// The columns of a projected row.
-  static int64_t width(int64_t cols) { return EncodedRows::padded_cols(cols / 2); }
+  /// The columns of a projected row. Wide rows get some more than half, since their doubts cost more.
+  static int64_t width(int64_t cols) { return EncodedRows::padded_cols(cols / 2) + cols / 192 * 16; }
 
   /// What the constructor takes, in products of float32 and in bytes.
   static int64_t products(int64_t cols) { return (kSampleRows + 32 * cols) * cols * cols; }
@@ -27,11 +35,15 @@ class Projection {
   /// Whether these rows can be put in the base's frame as they are.
   [[nodiscard]] bool takes(const Dataset& rows) const;
 
-  /// The projected rows, under l2. They lie in `room`.
-  Dataset apply(Context& context, const Dataset& rows, Storage<float>& room) const;
+  /// The projected rows, which lie in `room`.
+  MatrixView apply(Context& context, const Dataset& rows, Storage<float>& room) const;
 
-  /// If a row of the base has up to this key for a query, their projections have up to the result.
-  [[nodiscard]] double widest_key(std::span<const float> projected_query, double key) const;
+  /// No value in the projection of a row of the base is larger.
+  [[nodiscard]] double largest() const;
+
+  /// If a row of the base has up to this key for a query, their projections have up to the result. `norm` is the
+  /// squared length of the query's.
+  [[nodiscard]] double widest_key(double norm, double key) const;
 
  private:
   static constexpr int64_t kSampleRows = 4096;
@@ -45,14 +57,15 @@ class Projection {
 
 /// What a sweep screens in place of the base and the queries.
 struct ProjectedInput {
+  /// One in so many rows is first screened as it is.
+  static constexpr int64_t kUnprojectedShare = 8;
+
   const Projection& projection;
   const Base& base;
+  const PackedBase& packed;
   const Dataset& queries;
-
-  [[nodiscard]] double widest_key(int64_t query, double key) const {
-    const auto* values = static_cast<const float*>(row_range(queries.raw.view(), query, 1).data());
-    return projection.widest_key({values, static_cast<size_t>(queries.cols())}, key);
-  }
+  double doubts_per_pair;  // Confirming so many would cost all that the projections save.
+  std::atomic<int64_t> pairs = 0;  // Those that were screened so.
 };
 
 }  // namespace nearkit::detail

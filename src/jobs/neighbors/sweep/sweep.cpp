@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "jobs/neighbors/sweep/mark_worker.h"
 #include "jobs/neighbors/sweep/sweep_worker.h"
 
 namespace nearkit::detail {
@@ -9,9 +10,6 @@ namespace {
 
 /// The shortlists of a block take at most the first, or the second where there is memory to spare.
 constexpr int64_t kShortlistBytes = 1 << 20, kAmpleShortlistBytes = 24 << 20;
-
-/// The rows that a shortlist holds in addition if they are projected, and so leave many more doubts.
-constexpr int64_t kProjectedDoubts = 1024;
 
 /// A task of fewer products is not worth another thread.
 constexpr int64_t kLeastProducts = 1 << 22;
@@ -70,17 +68,16 @@ int64_t most_block_queries(Target target, int64_t query_bytes, int64_t shortlist
 
 /// Screens the first `queries` against some of the packed rows, which begin a panel.
 int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, int64_t queries, NeighborLists& lists,
-                    SweepPlan plan) {
+                    SweepPlan plan, ProjectedInput* projected = nullptr) {
   const Target target = context.target();
-  const int64_t cols = packed.cols(plan.screened(lists)), k = lists.k();
+  const int64_t cols = packed.cols(lists.base()), k = lists.k();
   const int tile_rows = ScoreTile(target, packed.type()).tile_rows();
   const auto block_of = [&](int64_t shortlists) {
     return most_block_queries(target, EncodedRows::padded_cols(cols) * element_size(packed.type()), shortlists);
   };
   // A prepared kernel has only the memory that it began with. A batch's lists grow by doubling.
   const int64_t spare = Recycler::current() != nullptr ? 0 : context.optional_room() / context.workers();
-  plan.capacity = Shortlist::usual_capacity(k) + (spare >= kAmpleShortlistBytes / 2 ? 3 * k : 0) +
-                  (plan.projected != nullptr ? kProjectedDoubts : 0);
+  plan.capacity = Shortlist::usual_capacity(k) + (spare >= kAmpleShortlistBytes / 2 ? 3 * k : 0);
   const int64_t each = Shortlist::bytes(k, plan.capacity);
   const int64_t least = block_of(kShortlistBytes / each);
   const int64_t ample =
@@ -101,7 +98,14 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
     if (symmetry) begin = std::max(begin, (block.begin - packed.range().begin) / kRowPadding * kRowPadding);
     if (begin >= end) return 0;
     if (!workers[worker]) workers[worker].emplace(context, packed, lists, plan);
-    confirmed += workers[worker]->run(block, {begin, end - begin});
+    int64_t next = begin;
+    if (projected != nullptr) {
+      // While the limits are loose, the projections would leave too much.
+      next = std::min(end, begin + round_up((end - begin) / ProjectedInput::kUnprojectedShare + 1, kRowPadding));
+      confirmed += workers[worker]->run(block, {begin, next - begin});
+      next += MarkWorker(context, lists, *projected, block).run({next, end - next});
+    }
+    if (next < end) confirmed += workers[worker]->run(block, {next, end - next});
     // Where rows that are not allowed were packed too, they do not count.
     const double weight = symmetry ? 2 * share : packed.count() == packed.range().count ? share : 1;
     return static_cast<int64_t>(weight * static_cast<double>(block.size * (end - begin)));
@@ -125,9 +129,8 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
   return each * std::min<int64_t>(context.workers(), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
 }
 
-int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists,
-                     const ProjectedInput* projected) {
-  return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, {.projected = projected});
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, ProjectedInput* projected) {
+  return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, {}, projected);
 }
 
 int64_t symmetric_row_bytes(int64_t k) { return k == 0 ? 0 : ColumnShortlists::row_bytes(k); }

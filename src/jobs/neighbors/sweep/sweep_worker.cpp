@@ -29,7 +29,7 @@ SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLis
 int64_t SweepWorker::run(const Block& block, RowRange part) {
   start(block);
   const int64_t k = lists_.k();
-  if (k >= kLeastGuessedNeighbors && part.count >= 32 * k && !plan_.symmetry && plan_.projected == nullptr) {
+  if (k >= kLeastGuessedNeighbors && part.count >= 32 * k && !plan_.symmetry) {
     guess_limits(part);
     scan(part);
     // A guess that was too low is rare. Its query goes round again.
@@ -52,8 +52,7 @@ void SweepWorker::start(const Block& block) {
   confirmed_ = 0;
   step_ = static_cast<int>(
       round_up(ceil_div(block.size, ceil_div(block.size, ScoreTile::kMostQueries)), tile_.tile_rows()));
-  const Dataset& queries = plan_.projected != nullptr ? plan_.projected->queries : lists_.queries();
-  queries_.load(context_.target(), plan_.screened(lists_), packed_, queries, block);
+  queries_.load(context_.target(), lists_.base(), packed_, lists_.queries(), block);
   shortlists_.resize(block.size);
   aims_.resize(block.size);
   for (int i = 0; i < block.size; ++i) {
@@ -95,7 +94,7 @@ void SweepWorker::scan(RowRange part) {
   const Panels::Layout layout = packed_.panels().layout();
   int64_t longest = ScoreTile::most_pairs(target) / step_;
   if (step_ < std::ssize(aims_)) {
-    longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(plan_.screened(lists_))));
+    longest = std::min(longest, target.tuning().run_bytes / layout.center_bytes(packed_.cols(lists_.base())));
   }
   for (int64_t done = 0; done < part.count && !lists_.stopped();) {
     const int64_t wanted = round_up(std::max<int64_t>(std::min(longest, std::max(done, kFirstRun)), 1), layout.panel);
@@ -120,9 +119,7 @@ void SweepWorker::scan_run(RowRange rows) {
 }
 
 double SweepWorker::known_score(int query) const {
-  const int64_t asker = first_query_ + query;
-  const double key = lists_.last_key(asker);
-  return queries_.tolerance(query).score_of(plan_.projected != nullptr ? plan_.projected->widest_key(asker, key) : key);
+  return queries_.tolerance(query).score_of(lists_.last_key(first_query_ + query));
 }
 
 void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
@@ -141,8 +138,7 @@ void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange r
       const int32_t position = packed_.position(at);
       const int64_t row = packed_.range().begin + position;
       if (!admits_all && ((plan_.symmetry && row < asker) || !lists_.input().admits(asker, row))) continue;
-      // Projected rows may be much closer than the true ones.
-      list.add(position, score, plan_.projected != nullptr ? HUGE_VAL : queries_.worst_case(query, at, score, panels));
+      list.add(position, score, queries_.worst_case(query, at, score, panels));
       if (!list.crowded()) continue;
       relieve(query);
       if (aims_[query] == Aim::later) break;
@@ -158,7 +154,7 @@ void SweepWorker::relieve(int query) {
     return;
   }
   // Worst cases keep the limit falling, so confirming can wait while there is room.
-  if (plan_.projected == nullptr && list.make_room()) return;
+  if (list.make_room()) return;
   confirm(query, &rank_);
   if (!list.make_room()) confirm(query, nullptr);
 }

@@ -3,7 +3,6 @@
 
 #include "jobs/neighbors/sweep/column_shortlists.h"
 #include "jobs/neighbors/sweep/pair_batch.h"
-#include "jobs/neighbors/sweep/projection.h"
 #include "jobs/neighbors/sweep/score_tile.h"
 #include "kernels/neighbors.h"
 
@@ -17,13 +16,8 @@ struct Symmetry {
 
 struct SweepPlan {
   std::optional<Symmetry> symmetry{};
-  const ProjectedInput* projected = nullptr;  // If that is what was packed.
-  int64_t capacity = 0;                       // Of a shortlist.
-  bool batched = false;                       // Whether a block's queries are confirmed together.
-
-  [[nodiscard]] const Base& screened(const NeighborLists& lists) const {
-    return projected != nullptr ? projected->base : lists.base();
-  }
+  int64_t capacity = 0;  // Of a shortlist.
+  bool batched = false;  // Whether a block's queries are confirmed together.
 };
 
 class SweepWorker {

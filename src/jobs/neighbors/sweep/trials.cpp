@@ -38,12 +38,14 @@ bool pays_once(Context& context, const PackedBase& packed, const Probes& probes)
   const int64_t doubts = count_doubts(context, packed, probes), rows = packed.count(),
                 queries = probes.input.queries.rows();
   // A doubtful row counts twice, as it is also listed and comes from memory. The next screen would leave a few as well.
+  // The one by differences also confirms and merges every row that is among the k best for a while.
   constexpr int64_t kFewDoubts = 4;
+  const int64_t passing = bytes ? 0 : probes.k * std::bit_width(static_cast<uint64_t>(rows / (probes.k + 1)));
   return ScreenChoice(
              context.target(), probes.input.base.dataset,
              {bytes ? ScreenKind::bytes : ScreenKind::floats, bytes ? ScreenKind::floats : ScreenKind::differences},
              true)
-      .pays({.scanned = rows * queries, .confirmed = 2 * (doubts - kFewDoubts * queries)}, rows);
+      .pays({.scanned = rows * queries, .confirmed = 2 * (doubts - (kFewDoubts + passing) * queries)}, rows);
 }
 
 }  // namespace
