@@ -228,15 +228,22 @@ void Boxes::sort_rows(Context& context, const Rows& rows) {
     for (const int32_t leaf : std::span(leaves, tile.rows())) ++sizes[leaf];
   });
   starts_.assign(leaves_ + 1, 0);
-  for (int32_t leaf = 0, place = 0; leaf < leaves_; ++leaf) {
-    for (int64_t part = 0; part < parts; ++part) place += std::exchange(next[part * leaves_ + leaf], place);
-    starts_[leaf + 1] = place;
+  const auto counts_of = [&](int64_t part) { return std::span(next).subspan(part * leaves_, leaves_); };
+  for (int64_t part = 0; part < parts; ++part)
+    std::ranges::transform(counts_of(part), starts_, starts_.begin(), std::plus());
+  std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), 0);
+  std::vector<int32_t> free = starts_;
+  for (int64_t part = 0; part < parts; ++part) {
+    for (auto place = free.begin(); int32_t& size : counts_of(part)) {
+      *place += std::exchange(size, *place);
+      ++place;
+    }
   }
   std::byte* sorted = rows_.reserve((count + kRowPadding) * row_bytes);
-  std::fill_n(sorted + count * row_bytes, kRowPadding * row_bytes, std::byte{0});
   for_tiles([&](const Array& tile, int32_t* places, int32_t* free_places) {
     loops.scatter(tile, places, free_places, sorted);
   });
+  std::fill_n(sorted + count * row_bytes, kRowPadding * row_bytes, std::byte{0});
 
   boxes_.reserve(2 * int64_t{leaves_});
   context.for_blocks(leaves_, std::max(leaves_ / 64, 1), [&](const Block& block, int) {
@@ -295,9 +302,23 @@ std::unique_ptr<Boxes> Boxes::sort(Context& context, const Dataset& dataset, int
   return boxes;
 }
 
+/// Rows come from all over the new order. Where its runs mostly have one label, a short table of those is in cache.
 void Boxes::unsort(Context& context, const int32_t* labels, int32_t* out) const {
-  context.for_blocks(dataset_->rows(), 16 * kMaxBlockRows, [&](const Block& block, int) {
-    for (int64_t i = block.begin; i < block.begin + block.size; ++i) out[i] = labels[places_[i]];
+  constexpr int kRun = 256, kMixed = -1;
+  const int64_t rows = dataset_->rows();
+  std::vector<int32_t> of_run(ceil_div(rows, kRun));
+  context.for_blocks(std::ssize(of_run), kRun, [&](const Block& runs, int) {
+    for (int64_t i = runs.begin; i < runs.begin + runs.size; ++i) {
+      const Block run = block_at(i, rows, kRun);
+      of_run[i] = all_equal(Indices(labels + run.begin, run.size)) ? labels[run.begin] : kMixed;
+    }
+  });
+  const bool by_run = std::ranges::count(of_run, kMixed) < std::ssize(of_run) / 16;
+  context.for_blocks(rows, 16 * kMaxBlockRows, [&](const Block& block, int) {
+    std::transform(&places_[block.begin], &places_[block.begin + block.size], out + block.begin,
+                   [=, shared = of_run.data()](uint32_t place) {
+                     return by_run && shared[place / kRun] != kMixed ? shared[place / kRun] : labels[place];
+                   });
   });
 }
 

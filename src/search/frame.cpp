@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "data/sparse/sparse_rows.h"
 
@@ -24,38 +25,51 @@ struct Sample {
   double typical;  // All the rows of the smaller sample but one have no larger magnitude.
 };
 
+/// Takes a row into the two values that come first in each column. On copies of the values, the loop vectorises.
+void keep_two_first(std::span<const double> row, std::span<double> firsts, std::span<double> seconds, auto order) {
+  for (size_t col = 0; col < row.size(); ++col) {
+    const double x = row[col], first = firsts[col], second = seconds[col];
+    const double later = order(x, first) ? first : x;
+    firsts[col] = order(first, x) ? first : x;
+    seconds[col] = order(later, second) ? later : second;
+  }
+}
+
 /// The points may stand for `all_rows`. Those with a magnitude above `most` are left out of the smaller sample.
 Sample take_sample(const Rows& points, int64_t all_rows, double most = HUGE_VAL) {
   const int64_t cols = points.cols(), rows = points.count(), wanted = std::min(std::max(all_rows, rows) / 64, rows);
   RowScratch scratch;
   Vector<double> row(cols), largest;
-  const auto sample = [&](int64_t count, const auto& visit) {
-    for (int64_t i = 0; i < count; ++i) {
-      points.fetch((2 * i + 1) * rows / (2 * count), row.data(), scratch);
-      const double size = std::abs(std::ranges::max(row, {}, [](double x) { return std::abs(x); }));
-      if (size > most) continue;
-      for (int64_t col = 0; col < cols; ++col) visit(col, row[col]);
-      largest.push_back(size);
-    }
+  const auto fetch = [&](int64_t i, int64_t count) {
+    points.fetch((2 * i + 1) * rows / (2 * count), row.data(), scratch);
   };
 
   // The second lowest and the second highest of each column.
   constexpr double kHuge = std::numeric_limits<double>::max();
   Vector<double> lowest(cols, kHuge), low = lowest, highest(cols, -kHuge), high = highest, mean(cols);
-  sample(std::clamp<int64_t>(wanted, 5, 31), [&](int64_t col, double x) {
-    low[col] = std::min(low[col], std::max(lowest[col], x));
-    lowest[col] = std::min(lowest[col], x);
-    high[col] = std::max(high[col], std::min(highest[col], x));
-    highest[col] = std::max(highest[col], x);
-  });
+  for (int64_t i = 0, count = std::clamp<int64_t>(wanted, 5, 31); i < count; ++i) {
+    fetch(i, count);
+    const double size = std::transform_reduce(
+        row.begin(), row.end(), 0.0, [](double a, double b) { return std::max(a, b); },
+        [](double x) { return std::abs(x); });
+    if (size > most) continue;
+    largest.push_back(size);
+    keep_two_first(row, lowest, low, std::less());
+    keep_two_first(row, highest, high, std::greater());
+  }
   std::ranges::sort(largest, std::greater());
   const double typical = largest[1];
   // Up to a quarter of the rows may be absurd, as where a huge number marks what is missing.
   const double sane = largest[std::max<size_t>(largest.size() / 4, 1)] * kWidestSpread;
   if (sane > 0 && typical > sane) return take_sample(points, all_rows, sane);
-  most = HUGE_VAL;
   const int64_t count = std::clamp<int64_t>(wanted, 4, 256);
-  sample(count, [&](int64_t col, double x) { mean[col] += std::min(std::max(x, low[col]), high[col]); });
+  for (int64_t i = 0; i < count; ++i) {
+    fetch(i, count);
+    for (int64_t col = 0; col < cols; ++col) {
+      const double x = row[col], least = low[col], greatest = high[col];
+      mean[col] += std::min(std::max(x, least), greatest);
+    }
+  }
   for (int64_t col = 0; col < cols; ++col) {
     mean[col] = std::clamp(mean[col] / static_cast<double>(count), low[col], high[col]);
     if (points.type() == ElementType::uint8) mean[col] = std::round(mean[col]);

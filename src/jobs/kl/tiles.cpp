@@ -52,14 +52,25 @@ KlTotals KlTiles::run(const Task& task, ElementType type) {
 
 KlTotals KlTiles::inspect(const Task& task, int64_t row, ElementType type) {
   if (!Kernel<kernels::KlNormalizers>::exists(task.plan.target, type)) type = ElementType::float64;
-  KlTotals found;
-  std::array<double, 2> masses{};
-  for (int64_t piece = 0; piece < task.plan.pieces; ++piece) {
+  struct Piece {
+    std::array<std::array<double, 1>, 2> tops, sums;
+  };
+  std::vector<Piece> pieces(task.plan.pieces);
+  const auto measure = [&](int64_t piece, KlTiles& room) {
     const Window window = task.plan.piece({row, 1}, piece);
-    const Array x = read(task, 0, window, type), y = read(task, 1, window, type);
-    std::array<std::array<double, 1>, 2> tops{}, sums{};
+    const Array x = room.read(task, 0, window, type), y = room.read(task, 1, window, type);
+    auto& [tops, sums] = pieces[piece];
     Kernel<kernels::KlNormalizers>(task.plan.target, type)
         .with_transfers({x, y, std::span(tops[0]), std::span(tops[1]), std::span(sums[0]), std::span(sums[1])});
+  };
+  if (const SharedRow* shared = task.shared_row) {
+    shared->context.parallel(task.plan.pieces, [&](int64_t piece, int worker) { measure(piece, shared->rooms[worker]); });
+  } else {
+    for (int64_t piece = 0; piece < task.plan.pieces; ++piece) measure(piece, *this);
+  }
+  KlTotals found;
+  std::array<double, 2> masses{};
+  for (const auto& [tops, sums] : pieces) {
     for (int i = 0; i < 2; ++i) {
       found.top = std::max(found.top, tops[i][0]);
       masses[i] += std::exp(tops[i][0]) * sums[i][0];
