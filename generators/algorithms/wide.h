@@ -124,19 +124,22 @@ inline RankedScores ranked_scores(const WideInputs& in) {
   return s;
 }
 
-/// Bit p of marks(lane, row) says whether that lane of panel p has a score within the row's limit.
+/// Bit p of marks(lane, row) says whether that lane of panel p has a score within the row's limit. lanes(row)
+/// has a bit for each lane with a mark.
 struct MarkedScores {
   WideScores scores;
-  Func marks{"marks"};
-  RDom panels;
+  Func marks{"marks"}, across{"across"}, lanes{"lanes"};
+  RDom panels, lane_range;
 };
 
 inline MarkedScores marked_scores(const WideInputs& in, const ImageParam& limits) {
-  MarkedScores s{.scores = wide_scores(in), .panels = RDom(0, extent(in.centers, 2))};
+  MarkedScores s{.scores = wide_scores(in), .panels = RDom(0, extent(in.centers, 2)), .lane_range = RDom(0, in.panel_size)};
   const Expr within = s.scores.score(lane, s.panels, row) <= limits(min(row, extent(limits) - 1));
   const Expr bit = cast<uint32_t>(1) << cast<uint32_t>(s.panels);
   s.marks(lane, row) = cast<uint32_t>(0);
   s.marks(lane, row) = s.marks(lane, row) | select(within, bit, 0);
+  s.across(row) += select(s.marks(s.lane_range, row) != 0, cast<uint64_t>(1) << cast<uint64_t>(s.lane_range), 0);
+  s.lanes(row) = s.across(row);
   return s;
 }
 

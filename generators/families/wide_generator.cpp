@@ -120,11 +120,15 @@ class MarkWide : public WideKernel<MarkWide> {
  public:
   Input<Buffer<float, 1>> limits{"limits"};
   Output<Buffer<uint32_t, 2>> marks{"marks"};
+  Output<Buffer<uint64_t, 1>> lanes{"lanes"};
 
   void generate() {
     stages_ = algorithms::marked_scores(inputs(), limits);
     marks = stages_.marks;
-    marks.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size).set_extent(extent(marks, 1) / tile_rows * tile_rows);
+    lanes = stages_.lanes;
+    const Expr count = extent(lanes) / tile_rows * tile_rows;
+    lanes.dim(0).set_extent(count);
+    marks.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size).set_extent(count);
   }
 
   void schedule() { cpu::schedule(stages_, tiling(), get_target()); }

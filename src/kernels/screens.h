@@ -128,6 +128,7 @@ struct MarkWide {
   Rounding rounding;
   In<float, 1> limits;
   Out<uint32_t, 2> marks;  // (lane, row)
+  Out<uint64_t, 1> lanes;
 };
 
 /// Takes whole panels of centers, as (center, col), and writes whole tiles of rows.

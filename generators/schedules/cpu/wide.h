@@ -80,6 +80,7 @@ inline void schedule(algorithms::MarkedScores& s, WideTiling t, const Target& ta
   s.marks.vectorize(lane);
   by_tile_and_panel(s.marks, s.panels, t, lanes);
   schedule(s.scores, s.marks, LoopLevel(s.marks, tile), t, lanes);
+  s.across.compute_at(s.lanes, row).update().atomic().vectorize(s.lane_range);
 }
 
 /// The minima are taken while the scores are in registers.

@@ -45,6 +45,17 @@ class CandidateLister {
     const Nearest found = found_.reserve(block.size);
     WorkCounts counts{.rows = block.size, .scanned = block.size * groups.centers()};
     screen.load(block, all_rows(block.size), worker);
+    const auto refine = [&](Indices rows, std::span<int32_t> labels) {
+      for (int32_t& label : labels) label = groups.order()[label];
+      const Nearest tight = found_.reserve(std::ssize(rows));
+      screen.refine(rows, labels, tight.lower, tight.upper, worker);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        if (tight.lower[i] > limits[rows[i]]) continue;
+        visit(rows[i], labels[i], tight.lower[i]);
+        counts.confirmed += tight.upper[i] > limits[rows[i]] ? 1 : 0;
+      }
+    };
+    if (!getenv("NOM") && screen.mark({limits, static_cast<size_t>(block.size)}, std::ref(refine), worker)) return counts;
     for (int group = 0; group < groups.count(); ++group) {
       const Indices labels = groups.labels(group);
       const auto show = [&](int32_t row, int32_t label, float lower) {

@@ -91,6 +91,12 @@ class Screen {
   /// A lower bound for every pair of a row and a center of the range. Valid until the worker's next call.
   virtual LowerBounds lower_bounds(Indices rows, CenterRange centers, int worker) = 0;
 
+  /// A screen that can refine may also have a quick way to list the pairs of a whole block that may be within their
+  /// row's limit. It gives `take` some at a time, as rows and positions. False if it has none.
+  virtual bool mark(std::span<const float> /*limits*/, const std::function<void(Indices, std::span<int32_t>)>& /*take*/, int /*worker*/) {
+    return false;
+  }
+
   /// A coarse screen may have tighter bounds on the distance from each of these rows, in any order, to the center of
   /// its label, for much less than float64 would cost. False if it has none.
   virtual bool refine(Indices /*rows*/, Indices /*labels*/, float* /*lower*/, float* /*upper*/, int /*worker*/) {

@@ -65,6 +65,34 @@ LowerBounds WideScreen::lower_bounds(Indices rows, CenterRange centers, int work
   return {bounds, stride, 1};
 }
 
+bool WideScreen::mark(std::span<const float> limits, const std::function<void(Indices, std::span<int32_t>)>& take, int worker) {
+  if (!fine_centers_) return false;
+  std::optional<MarkTile>& tile = workers_[worker].marks;
+  if (!tile) tile.emplace(context_.target());
+  const int64_t k = fine_centers_->count(), count = std::ssize(limits);
+  if (tile->layout() != schedule_->layout || k > tile->most_centers()) return false;
+
+  // The highest score whose lower bound is within the limit. Rounding to nearest never passes a float.
+  const kernels::ListedRows rows = listed(all_rows(count), worker);
+  const auto* norms = static_cast<const float*>(rows.row_norms.data);
+  const std::span scores(workers_[worker].bounds.reserve(count), count);
+  const double margin = frame_.margin(), share = 1 - frame_.slack();
+  for (int64_t i = 0; i < count; ++i) {
+    const double reach = (limits[i] + margin) * (1 + 0x1p-19);
+    scores[i] = static_cast<float>(std::min(reach * reach - norms[i] * share, double{kPaddingNorm}));
+  }
+  std::array<int32_t, kMaxBlockRows> marked, positions;
+  size_t size = 0;
+  const auto flush = [&] { take(Indices(marked).first(size), std::span(positions).first(size)); size = 0; };
+  tile->for_each(rows, scores, panels_.run(0, k), k, [&](int row, int position) {
+    marked[size] = row;
+    positions[size] = position;
+    if (++size == marked.size()) flush();
+  });
+  if (size > 0) flush();
+  return true;
+}
+
 bool WideScreen::refine(Indices rows, Indices labels, float* lower, float* upper, int worker) {
   if (!fine_centers_) return false;
   (*pair_bounds_)({.rows = listed(rows, worker),

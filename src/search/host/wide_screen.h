@@ -2,6 +2,7 @@
 #pragma once
 
 #include "search/host/int16_rows.h"
+#include "search/host/mark_tile.h"
 #include "search/host/screen.h"
 #include "search/host/wide_rows.h"
 
@@ -17,6 +18,7 @@ class WideScreen final : public Screen {
   }
   void nearest(Indices rows, CenterRange centers, const Nearest& out, int worker) override;
   LowerBounds lower_bounds(Indices rows, CenterRange centers, int worker) override;
+  bool mark(std::span<const float> limits, const std::function<void(Indices, std::span<int32_t>)>& take, int worker) override;
   bool refine(Indices rows, Indices labels, float* lower, float* upper, int worker) override;
 
  private:
@@ -32,6 +34,7 @@ class WideScreen final : public Screen {
     std::optional<WideBlock> block;
     Storage<int32_t> index;
     Storage<float> bounds;
+    std::optional<MarkTile> marks;
   };
 
   kernels::ListedRows listed(Indices rows, int worker);

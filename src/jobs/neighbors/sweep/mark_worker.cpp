@@ -3,20 +3,12 @@
 #include <utility>
 
 namespace nearkit::detail {
-namespace {
-
-/// In one call of the kernel, so that their marks stay in the first cache.
-constexpr int kMostQueries = 96;
-
-}  // namespace
 
 MarkWorker::MarkWorker(Context& context, NeighborLists& lists, ProjectedInput& projected, const Block& block)
     : context_(context),
       lists_(lists),
       projected_(projected),
-      kernel_(context.target(), ElementType::uint8),
-      tile_rows_(kernel_.parameter("tile")),
-      panel_(kernel_.parameter("panel")),
+      tile_(context.target()),
       block_(block) {
   queries_.load(context_.target(), projected_.base, projected_.packed, projected_.queries, block);
   const int64_t cols = lists_.base().cols();
@@ -42,11 +34,9 @@ int64_t MarkWorker::run(RowRange part) {
   int64_t done = 0;
   while (done < part.count && !lists_.stopped() && (done == 0 || pays(done))) {
     // Runs start short, so that giving up costs little.
-    const int64_t panels = std::clamp<int64_t>(done / panel_, 1, kernels::MarkWide::kMostPanels);
-    const RowRange rows{part.begin + done, std::min(panels * panel_, part.count - done)};
-    for (int first = 0; first < block_.size; first += kMostQueries) {
-      list_pairs(first, std::min(kMostQueries, block_.size - first), rows);
-    }
+    const int64_t wanted = std::clamp<int64_t>(done, tile_.layout().panel, tile_.most_centers());
+    const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
+    list_pairs(rows);
     confirm();
     context_.poll();
     done += rows.count;
@@ -61,26 +51,17 @@ void MarkWorker::renew_limit(int query) {
   limits_[query] = tolerance.limit(tolerance.score_of(projected_.projection.widest_key(norms_[query], keys_[query])));
 }
 
-void MarkWorker::list_pairs(int first, int count, RowRange rows) {
-  const int64_t padded = round_up(count, tile_rows_);
-  uint32_t* marks = marks_.reserve(padded * panel_);
-  kernel_({queries_.listed(first, count), projected_.packed.panels().run(rows.begin, rows.count), {0.0F, 0.0F},
-           std::span(limits_).subspan(first, count), Array::matrix(marks, padded, panel_)});
-
-  const int shift = std::countr_zero(static_cast<uint32_t>(panel_));
+void MarkWorker::list_pairs(RowRange rows) {
   const bool admits_all = lists_.input().mask.is_full() && !lists_.input().first_own;
-  const auto is_marked = [marks](int word) { return marks[word] != 0; };
-  for (const int32_t word : list_rows(count * panel_, words_.reserve(padded * panel_), is_marked)) {
-    const int query = first + (word >> shift), lane = word & (panel_ - 1);
-    for (uint32_t bits = marks[word]; bits != 0; bits &= bits - 1) {
-      const int64_t row = rows.begin + int64_t{std::countr_zero(bits)} * panel_ + lane;
-      if (row >= rows.begin + rows.count || (!admits_all && !lists_.input().admits(block_.begin + query, row))) continue;
-      lists_.base().dataset.raw.prefetch(row, 1);
-      pair_rows_.push_back(static_cast<int32_t>(row));
-      pair_queries_.push_back(query);
-    }
-    if (pair_rows_.size() > kMaxBlockRows - kernels::MarkWide::kMostPanels) confirm();
-  }
+  const kernels::PanelRun run = projected_.packed.panels().run(rows.begin, rows.count);
+  tile_.for_each(queries_.listed(0, block_.size), limits_, run, rows.count, [&](int query, int position) {
+    const int64_t row = rows.begin + position;
+    if (!admits_all && !lists_.input().admits(block_.begin + query, row)) return;
+    lists_.base().dataset.raw.prefetch(row, 1);
+    pair_rows_.push_back(static_cast<int32_t>(row));
+    pair_queries_.push_back(query);
+    if (pair_rows_.size() == kMaxBlockRows) confirm();
+  });
 }
 
 /// A query's pairs follow one another.

@@ -5,6 +5,7 @@
 #include "jobs/neighbors/neighbor_lists.h"
 #include "jobs/neighbors/sweep/projection.h"
 #include "jobs/neighbors/sweep/query_block.h"
+#include "search/host/mark_tile.h"
 
 namespace nearkit::detail {
 
@@ -17,14 +18,13 @@ class MarkWorker {
 
  private:
   void renew_limit(int query);
-  void list_pairs(int first, int count, RowRange rows);
+  void list_pairs(RowRange rows);
   void confirm();
 
   Context& context_;
   NeighborLists& lists_;
   ProjectedInput& projected_;
-  Kernel<kernels::MarkWide> kernel_;
-  int tile_rows_, panel_;
+  MarkTile tile_;
   Block block_;
   int64_t confirmed_ = 0;
   QueryBlock queries_;
@@ -32,8 +32,6 @@ class MarkWorker {
   // For each query, its projection's squared length, and the highest key and score that can join its list.
   Vector<double> norms_, keys_;
   Vector<float> limits_;
-  Storage<uint32_t> marks_;
-  Storage<int32_t> words_;
   Vector<int32_t> pair_rows_, pair_queries_;
   RowScratch scratch_;
 };
