@@ -10,31 +10,26 @@
 namespace nearkit::check {
 
 template <class... Details>
-void Tally::count(bool holds, std::string_view what, int64_t i, int64_t j, const Details&... details) {
+void Tally::count(bool holds, std::string_view what, int64_t i, int64_t j, int64_t k, const Details&... details) {
   ++compared_;
   if (holds || mismatches_++ > 0) return;
-  first_ = detail::text(std::setprecision(17), what, "(", i, ", ", j, ") is ", details...);
+  first_ = detail::text(std::setprecision(17), what, "(", i, ", ", j, k == 0 ? "" : detail::text(", ", k), ") is ",
+                        details...);
 }
 
-void Tally::expect(bool holds, std::string_view what, int64_t i, int64_t j) { count(holds, what, i, j, "wrong"); }
+void Tally::expect(bool holds, std::string_view what, int64_t i, int64_t j) { count(holds, what, i, j, 0, "wrong"); }
 
-void Tally::same_bits(double found, double expected, std::string_view what, int64_t i, int64_t j) {
+void Tally::same_bits(double found, double expected, std::string_view what, int64_t i, int64_t j, int64_t k) {
   const bool same = found == expected && std::bit_cast<uint64_t>(found) == std::bit_cast<uint64_t>(expected);
-  count(same, what, i, j, found, ", not ", expected);
+  count(same, what, i, j, k, found, ", not ", expected);
 }
 
-void Tally::same_integer(int64_t found, int64_t expected, std::string_view what, int64_t i, int64_t j) {
-  count(found == expected, what, i, j, found, ", not ", expected);
+void Tally::same_integer(int64_t found, int64_t expected, std::string_view what, int64_t i, int64_t j, int64_t k) {
+  count(found == expected, what, i, j, k, found, ", not ", expected);
 }
 
 void Tally::within(double found, double least, double most, std::string_view what, int64_t i, int64_t j) {
-  count(found >= least && found <= most, what, i, j, found, ", outside ", least, " to ", most);
-}
-
-void Tally::each(const Tensor& found, std::string_view what, const ByIndex& expected) {
-  for (int64_t j = 0; j < found.extent(1); ++j) {
-    for (int64_t i = 0; i < found.extent(0); ++i) same_bits(found(i, j), expected(i, j), what, i, j);
-  }
+  count(found >= least && found <= most, what, i, j, 0, found, ", outside ", least, " to ", most);
 }
 
 void Tally::merge(const Tally& other, std::string_view place) {
@@ -49,21 +44,20 @@ Work traffic(std::initializer_list<Tensor> arrays) {
   return work;
 }
 
-Case::Case(std::function<void()> call, std::vector<Tensor> outputs, Work work, std::function<void(Tally&)> compare)
-    : call_(std::move(call)), outputs_(std::move(outputs)), work_(work), compare_(std::move(compare)) {
-  for (const Tensor& output : outputs_) initial_.emplace_back(output.memory().begin(), output.memory().end());
+Case::Case(Call call, Work work, Compare compare) : call_(std::move(call)), work_(work), compare_(std::move(compare)) {
+  for (const Tensor& output : outputs()) initial_.emplace_back(output.memory().begin(), output.memory().end());
 }
 
 Tally Case::check() const {
-  for (size_t i = 0; i < outputs_.size(); ++i) std::ranges::copy(initial_[i], outputs_[i].memory().begin());
-  call_();
+  for (size_t i = 0; i < outputs().size(); ++i) std::ranges::copy(initial_[i], outputs()[i].memory().begin());
+  call();
   return compare();
 }
 
 Tally Case::compare() const {
   Tally tally;
   compare_(tally);
-  for (int64_t i = 0; i < std::ssize(outputs_); ++i) tally.expect(outputs_[i].guards_intact(), "guard of output", i);
+  for (int64_t i = 0; i < std::ssize(outputs()); ++i) tally.expect(outputs()[i].guards_intact(), "guard of output", i);
   return tally;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "check/tensor.h"
+#include "runtime/compiled_kernel.h"
 
 namespace nearkit::check {
 
@@ -14,11 +15,23 @@ namespace nearkit::check {
 class Tally {
  public:
   void expect(bool holds, std::string_view what, int64_t i = 0, int64_t j = 0);
-  void same_bits(double found, double expected, std::string_view what, int64_t i = 0, int64_t j = 0);
-  void same_integer(int64_t found, int64_t expected, std::string_view what, int64_t i = 0, int64_t j = 0);
+  void same_bits(double found, double expected, std::string_view what, int64_t i = 0, int64_t j = 0, int64_t k = 0);
+  void same_integer(int64_t found, int64_t expected, std::string_view what, int64_t i = 0, int64_t j = 0,
+                    int64_t k = 0);
   void within(double found, double least, double most, std::string_view what, int64_t i = 0, int64_t j = 0);
-  /// Each element of a vector or a matrix has the bits of expected(i, j). Its integers must be below 2^53.
-  void each(const Tensor& found, std::string_view what, const ByIndex& expected);
+  void near(double found, double expected, double error, std::string_view what, int64_t i = 0, int64_t j = 0) {
+    within(found, expected - error, expected + error, what, i, j);
+  }
+
+  /// Each element has the bits of the expected value at its indices.
+  void each(const Tensor& found, std::string_view what, const auto& expected) {
+    found.for_each([&](int64_t i, int64_t j, int64_t k) {
+      const auto value = at_index(expected, i, j, k);
+      found.type() == ElementType::int64
+          ? same_integer(found.at<int64_t>(i, j, k), static_cast<int64_t>(value), what, i, j, k)
+          : same_bits(found(i, j, k), static_cast<double>(value), what, i, j, k);
+    });
+  }
 
   /// Adds the counts of another tally, whose first mismatch happened at `place`.
   void merge(const Tally& other, std::string_view place);
@@ -29,7 +42,7 @@ class Tally {
 
  private:
   template <class... Details>
-  void count(bool holds, std::string_view what, int64_t i, int64_t j, const Details&... details);
+  void count(bool holds, std::string_view what, int64_t i, int64_t j, int64_t k, const Details&... details);
 
   int64_t compared_ = 0, mismatches_ = 0;
   std::string first_;
@@ -46,26 +59,51 @@ struct Work {
 /// The bytes in these arrays. One that is read and written is listed twice.
 Work traffic(std::initializer_list<Tensor> arrays);
 
-/// A call that keeps its arguments. The work is that of reading or writing each array among them once.
+/// A kernel with its arguments, which it keeps alive. Scalars must have the exact type.
 struct Call {
-  std::function<void()> run;
-  std::vector<Tensor> outputs;
-  Work work;
+  detail::CompiledKernel kernel;
+  std::vector<detail::Argument> arguments{};
+  std::vector<Tensor> arrays{}, outputs{};
+  Work work{};  // That of reading or writing each array once.
+
+  void add(Element auto scalar) { arguments.emplace_back(scalar); }
+  void add(const Tensor& array) {
+    arguments.emplace_back(arrays.emplace_back(array));
+    work.amount += array.bytes();
+  }
+
+  [[nodiscard]] Call with(const auto&... more) const {
+    Call call = *this;
+    (call.add(more), ...);
+    return call;
+  }
+
+  /// The outputs come last.
+  [[nodiscard]] Call into(const auto&... written) const {
+    Call call = with(written...);
+    call.outputs = {written...};
+    return call;
+  }
 };
+
+/// Judges one call on the outputs as they are now, which matters where a kernel updates them in place.
+using Compare = std::function<void(Tally&)>;
+
+/// Tally::each, for a kernel that has one output.
+Compare exactly(const Tensor& found, std::string_view what, const auto& expected) {
+  return [=](Tally& tally) { tally.each(found, what, expected); };
+}
 
 class Case {
  public:
-  /// `compare` judges one call on the outputs as they are now, which matters where a kernel updates them in place.
-  Case(std::function<void()> call, std::vector<Tensor> outputs, Work work, std::function<void(Tally&)> compare);
-  Case(const Call& call, std::function<void(Tally&)> compare) : Case(call, call.work, std::move(compare)) {}
-  Case(const Call& call, Work work, std::function<void(Tally&)> compare)
-      : Case(call.run, call.outputs, work, std::move(compare)) {}
+  Case(Call call, Work work, Compare compare);
+  Case(const Call& call, Compare compare) : Case(call, call.work, std::move(compare)) {}
 
   /// Keeps something alive that the call needs.
   void hold(std::shared_ptr<void> needed) { held_ = std::move(needed); }
 
   /// Calls the kernel and does nothing else. This is what gets timed.
-  void call() const { call_(); }
+  void call() const { call_.kernel.with_transfers(call_.arguments); }
 
   /// Puts the outputs back as they started, calls the kernel and compares.
   [[nodiscard]] Tally check() const;
@@ -73,16 +111,15 @@ class Case {
   /// Judges the outputs as they stand. A write outside an output counts as a mismatch too.
   [[nodiscard]] Tally compare() const;
 
-  [[nodiscard]] const std::vector<Tensor>& outputs() const { return outputs_; }
+  [[nodiscard]] const std::vector<Tensor>& outputs() const { return call_.outputs; }
   [[nodiscard]] Work work() const { return work_; }
 
  private:
   std::shared_ptr<void> held_;
-  std::function<void()> call_;
-  std::vector<Tensor> outputs_;
+  Call call_;
   std::vector<std::vector<std::byte>> initial_;
   Work work_;
-  std::function<void(Tally&)> compare_;
+  Compare compare_;
 };
 
 }  // namespace nearkit::check

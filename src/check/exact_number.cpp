@@ -27,13 +27,11 @@ int lowest_bit(double value) {
 
 std::pair<int, int> bit_range(const Tensor& values) {
   int lowest = 0, top = 1;
-  for (int64_t j = 0; j < values.extent(1); ++j) {
-    for (int64_t i = 0; i < values.extent(0); ++i) {
-      if (values(i, j) == 0) continue;
-      lowest = std::min(lowest, lowest_bit(values(i, j)));
-      top = std::max(top, std::ilogb(values(i, j)) + 1);
-    }
-  }
+  values.for_each([&](int64_t i, int64_t j, int64_t) {
+    if (values(i, j) == 0) return;
+    lowest = std::min(lowest, lowest_bit(values(i, j)));
+    top = std::max(top, std::ilogb(values(i, j)) + 1);
+  });
   return {lowest, top};
 }
 
@@ -41,6 +39,11 @@ Tensor make_units(int lowest, int limb_bits, int64_t limbs) {
   return Tensor(ElementType::float64, {limbs + 1}).fill([&](int64_t limb, int64_t) {
     return std::ldexp(1.0, lowest + static_cast<int>(limb) * limb_bits);
   });
+}
+
+/// A weight can double a value, splitting can round it up, and digits are signed.
+Tensor units_for(std::pair<int, int> range, int limb_bits) {
+  return make_units(range.first, limb_bits, detail::ceil_div(range.second + 3 - range.first, limb_bits));
 }
 
 Tensor stacked_units(const Tensor& first, int64_t problems, double factor) {

@@ -7,6 +7,9 @@
 
 namespace nearkit::check {
 
+/// The driver's limbs have so many bits for a million rows, and for a few.
+constexpr int kLimbBits = 43, kMostLimbBits = 50;
+
 /// The exponent of the lowest set bit of a finite value other than 0.
 int lowest_bit(double value);
 
@@ -15,6 +18,9 @@ std::pair<int, int> bit_range(const Tensor& values);
 
 /// The powers of two that `limbs` limbs count, and the next.
 Tensor make_units(int lowest, int limb_bits, int64_t limbs);
+
+/// Those that hold every digit of sums of values in a bit_range.
+Tensor units_for(std::pair<int, int> range, int limb_bits);
 
 /// The units of a stack, as (limb, problem), where each problem has `factor` times those of the one before.
 Tensor stacked_units(const Tensor& first, int64_t problems, double factor);

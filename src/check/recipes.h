@@ -21,6 +21,13 @@ using enum ElementType;
 /// What an output holds where the kernel has to leave it alone.
 constexpr double kUntouched = -7;
 
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+/// Between a row of each of two matrices.
+inline double squared_distance(const Tensor& a, int64_t i, const Tensor& b, int64_t j, bool wide = false) {
+  return ordered_sum(a.extent(0), wide, [&](int64_t col) { return square(a(col, i) - b(col, j)); });
+}
+
 /// The lowest of distance(i) for i below `count`, and the first i that has it.
 std::pair<double, int64_t> lowest_of(int64_t count, const auto& distance) {
   std::pair<double, int64_t> best(HUGE_VAL, 0);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "check/case.h"
 #include "check/setup.h"
 
 namespace nearkit::check {
@@ -11,9 +10,8 @@ namespace nearkit::check {
 constexpr int64_t kRunningBlock = 1024;
 
 inline Tensor running_sums(int64_t count, const std::function<int64_t(int64_t)>& value) {
-  const Tensor sums(ElementType::int64, {count});
-  for (int64_t i = 0, sum = 0; i < count; ++i) sums.at<int64_t>(i) = sum += value(i);
-  return sums;
+  int64_t sum = 0;
+  return Tensor(ElementType::int64, {count}).fill([&](int64_t i) { return sum += value(i); });
 }
 
 /// One of the widest cases is long instead, with more blocks than a kernel adds up in one turn.
@@ -27,10 +25,10 @@ inline Tensor running_blocks(int64_t count) {
 }
 
 /// The last sum fills up the last block.
-inline void compare_running_sums(Tally& tally, const Tensor& blocks, const Tensor& sums) {
-  for (int64_t i = 0; i < kRunningBlock * blocks.extent(1); ++i) {
-    tally.same_integer(blocks.at<int64_t>(i), sums.at<int64_t>(std::min(i, sums.extent(0) - 1)), "running sums", i);
-  }
+inline Compare running_sums_in(const Tensor& blocks, const Tensor& sums) {
+  return exactly(blocks, "running sums", [=](int64_t i, int64_t block) {
+    return sums.at<int64_t>(std::min(block * kRunningBlock + i, sums.extent(0) - 1));
+  });
 }
 
 }  // namespace nearkit::check

@@ -1,8 +1,5 @@
 #include "check/screen_contract.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "check/ordered_sum.h"
 
 namespace nearkit::check {
@@ -19,16 +16,16 @@ struct Pair {
 /// The squared distances that the 8-bit inputs leave possible. With X and C for the 8-bit vectors,
 /// x.c - X.C = (x - X).C + x.(c - C), and the Cauchy-Schwarz inequality bounds both terms.
 Interval possible_squares(const ByteInputs& in, int64_t row, int64_t center, double row_norm, double center_norm) {
-  const auto term = [&](int64_t col) { return in.rows.integers(row, col) * in.centers.integers(center, col); };
-  const double dot = ordered_sum(in.rows.integers.cols, false, term);
-  const double step = in.centers.steps[center];
-  const double middle = row_norm + center_norm - 2 * dot * in.rows.steps[row] * step;
+  const auto term = [&](int64_t col) {
+    return in.rows.integers.at<int16_t>(col, row) * in.centers.integers.at<int16_t>(col, center);
+  };
+  const double dot = ordered_sum(in.rows.integers.extent(0), false, term);
+  const double step = in.centers.steps(center);
+  const double middle = row_norm + center_norm - 2 * dot * in.rows.steps(row) * step;
   const double doubt =
-      2 * step * (in.rows.residuals[row] * in.largest_norm + std::sqrt(row_norm) * in.largest_residual);
+      2 * step * (in.rows.residuals(row) * in.largest_norm + std::sqrt(row_norm) * in.largest_residual);
   return {middle - doubt, middle + doubt};
 }
-
-double root(double x) { return std::sqrt(std::max(x, 0.0)); }
 
 std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
   const double row_norm = squared_length(screen.rows, row);
@@ -36,11 +33,11 @@ std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
   const double centering = screen.differences ? std::sqrt(row_norm) * 0x1p-23 : 0;
   const double needed = screen.margin + centering - 2 * screen.least_length;
   const double allowed = (screen.margin + 3 * centering) * (1 + 0x1p-18) + 2 * screen.least_length;
-  std::vector<Pair> pairs(screen.centers.rows);
-  for (int64_t center = 0; center < screen.centers.rows; ++center) {
+  std::vector<Pair> pairs(screen.centers.extent(1));
+  for (int64_t center = 0; center < screen.centers.extent(1); ++center) {
     double square = 0, center_norm = 0;
-    for (int64_t col = 0; col < screen.rows.cols; ++col) {
-      const double x = screen.rows(row, col), c = screen.centers(center, col);
+    for (int64_t col = 0; col < screen.rows.extent(0); ++col) {
+      const double x = screen.rows.at<float>(col, row), c = screen.centers.at<float>(col, center);
       square += (x - c) * (x - c);
       center_norm += c * c;
     }
@@ -65,26 +62,20 @@ std::vector<Pair> pairs_of(const ScreenContract& screen, int64_t row) {
 
 }  // namespace
 
-double squared_length(const Matrix<double>& vectors, int64_t row) {
-  return ordered_sum(vectors.cols, false, [&](int64_t col) { return square(vectors(row, col)); });
-}
-
-std::vector<Interval> ScreenContract::lower_bounds(int64_t row) const {
-  std::vector<Interval> bounds(centers.rows);
-  std::ranges::transform(pairs_of(*this, row), bounds.begin(), &Pair::lower);
-  return bounds;
+double squared_length(const Tensor& vectors, int64_t row) {
+  return ordered_sum(vectors.extent(0), false, [&](int64_t col) { return square(vectors(col, row)); });
 }
 
 void ScreenContract::compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,
                                      const Tensor& second) const {
-  for (int64_t row = 0; row < rows.rows; ++row) {
+  for (int64_t row = 0; row < rows.extent(1); ++row) {
     const int32_t found = position.at<int32_t>(row);
-    tally.within(found, 0, static_cast<double>(centers.rows - 1), "position", row);
-    if (found < 0 || found >= centers.rows) continue;
+    tally.within(found, 0, static_cast<double>(centers.extent(1) - 1), "position", row);
+    if (found < 0 || found >= centers.extent(1)) continue;
 
     const std::vector<Pair> pairs = pairs_of(*this, row);
     Interval others = kOutOfReach;
-    for (int64_t center = 0; center < centers.rows; ++center) {
+    for (int64_t center = 0; center < centers.extent(1); ++center) {
       if (center != found) others.lower_to(pairs[center].lower);
     }
     const Pair& own = pairs[found];
@@ -100,10 +91,10 @@ void ScreenContract::compare_nearest(Tally& tally, const Tensor& position, const
 
 void ScreenContract::compare_lower_bounds(Tally& tally, int64_t padded,
                                           const std::function<double(int64_t, int64_t)>& lower) const {
-  for (int64_t row = 0; row < rows.rows; ++row) {
+  for (int64_t row = 0; row < rows.extent(1); ++row) {
     const std::vector<Pair> pairs = pairs_of(*this, row);
     for (int64_t center = 0; center < padded; ++center) {
-      const Interval allowed = center < centers.rows ? pairs[center].lower : kOutOfReach;
+      const Interval allowed = center < centers.extent(1) ? pairs[center].lower : kOutOfReach;
       tally.within(lower(row, center), allowed.least, allowed.most, "lower", row, center);
     }
   }

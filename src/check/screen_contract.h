@@ -2,10 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
-#include <vector>
 
-#include "check/case.h"
 #include "check/setup.h"
 
 namespace nearkit::check {
@@ -27,13 +26,12 @@ inline float margin_of(const Setup& s) { return s.irregular ? kScale / 64 : 0x1p
 
 /// Vectors as steps times integers.
 struct Quantized {
-  Matrix<double> integers{};
-  std::vector<double> steps{}, residuals{};  // A residual is the distance to the true vector.
+  Tensor integers, steps, residuals;  // A residual is the distance to the true vector.
 };
 
 /// What an 8-bit screen is given in place of the true vectors.
 struct ByteInputs {
-  Quantized rows{}, centers{};
+  Quantized rows, centers;
   /// No center's integers are longer, and no center's residual is more of its steps.
   double largest_norm = 0, largest_residual = 0;
   /// The share by which the kernel is told more than those two, to cover the rounding of its error bound.
@@ -52,8 +50,8 @@ struct Interval {
 };
 
 struct ScreenContract {
-  Matrix<double> rows, centers;  // The true vectors, with the rows in the order of the kernel's outputs.
-  double margin = 0;             // How far the kernel is told that any distance may be off.
+  Tensor rows, centers;  // The true vectors in float32, with the rows in the order of the kernel's outputs.
+  double margin = 0;     // How far the kernel is told that any distance may be off.
   double slack = 0;
   bool differences = false;  // Whether rounding goes with the distance, and not with the lengths of the two vectors.
   std::optional<ByteInputs> bytes{};
@@ -63,9 +61,6 @@ struct ScreenContract {
   /// The least length that it gives a vector. The driver's margin covers that.
   double least_length = 0;
 
-  /// For a row and each center.
-  [[nodiscard]] std::vector<Interval> lower_bounds(int64_t row) const;
-
   /// The outputs of a nearest_* kernel.
   void compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,
                        const Tensor& second) const;
@@ -74,6 +69,9 @@ struct ScreenContract {
   void compare_lower_bounds(Tally& tally, int64_t padded, const std::function<double(int64_t, int64_t)>& lower) const;
 };
 
-double squared_length(const Matrix<double>& vectors, int64_t row);
+double squared_length(const Tensor& vectors, int64_t row);
+
+/// Of a square that rounding may have taken below 0.
+inline double root(double x) { return std::sqrt(std::max(x, 0.0)); }
 
 }  // namespace nearkit::check

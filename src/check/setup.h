@@ -5,7 +5,6 @@
 #include <string>
 
 #include "check/case.h"
-#include "runtime/compiled_kernel.h"
 
 namespace nearkit::check {
 
@@ -39,26 +38,6 @@ struct Inputs {
 /// SplitMix64, so that a failing case can be built again with any standard library.
 uint64_t next_bits(uint64_t& state);
 
-/// A kernel with its first arguments. `into` adds the outputs, which come last.
-template <class... Arguments>
-struct Bound {
-  detail::CompiledKernel kernel;
-  std::tuple<Arguments...> arguments;
-
-  void operator()(const auto&... outputs) const {
-    std::apply([&](const auto&... inputs) { kernel(inputs..., outputs...); }, arguments);
-  }
-
-  [[nodiscard]] Call into(const auto&... outputs) const {
-    Call call{[*this, outputs...] { (*this)(outputs...); }, {outputs...}, traffic({outputs...})};
-    const auto count = [&](const auto& input) {
-      if constexpr (requires { input.bytes(); }) call.work.amount += input.bytes();
-    };
-    std::apply([&](const auto&... inputs) { (count(inputs), ...); }, arguments);
-    return call;
-  }
-};
-
 class Setup : public Inputs {
  public:
   Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementType row_type, std::string_view row_variant);
@@ -67,10 +46,11 @@ class Setup : public Inputs {
   ElementType type;
   std::string_view variant;
 
-  template <class... Arguments>
-  [[nodiscard]] Bound<Arguments...> call(const Arguments&... arguments) const {
-    return {kernel, {arguments...}};
-  }
+  [[nodiscard]] Call call(const auto&... arguments) const { return Call{kernel}.with(arguments...); }
+
+  /// The shape's rows in whole tiles of the kernel, and its centers in whole panels.
+  [[nodiscard]] int64_t padded_rows() const { return detail::round_up(shape.rows, kernel.parameter("tile")); }
+  [[nodiscard]] int64_t padded_centers() const { return detail::round_up(shape.centers, kernel.parameter("panel")); }
 
   uint64_t bits() { return next_bits(state_); }
   int64_t below(int64_t limit) { return static_cast<int64_t>(bits() % static_cast<uint64_t>(limit)); }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/with_type.h"
-
 namespace nearkit::check {
 namespace {
 
@@ -19,7 +17,14 @@ Tensor::Tensor(ElementType type, std::initializer_list<int64_t> extents, int64_t
     size *= array_.rank++ == 0 ? length + gap : length;
   }
   memory_ = std::make_shared<detail::Storage<std::byte>>(size * element_size(type) + 2 * kGuardBytes, kUnset);
-  array_.data = address();
+  array_.data = first_ = memory_->data() + kGuardBytes;
+}
+
+Tensor Tensor::view(int64_t first, detail::Array::Dimension inner, detail::Array::Dimension outer) const {
+  Tensor other = *this;
+  other.first_ = address(first);
+  other.array_ = {other.first_, type(), {inner, outer}};
+  return other;
 }
 
 double Tensor::operator()(int64_t i, int64_t j, int64_t k) const {
@@ -28,15 +33,12 @@ double Tensor::operator()(int64_t i, int64_t j, int64_t k) const {
   return value;
 }
 
-void Tensor::set(double value, int64_t i, int64_t j, int64_t k) const {
-  detail::with_type(type(), [&]<class T>(T) { at<T>(i, j, k) = static_cast<T>(value); });
-}
-
-Tensor Tensor::fill(const ByIndex& value) const {
-  for (int64_t j = 0; j < extent(1); ++j) {
-    for (int64_t i = 0; i < extent(0); ++i) set(value(i, j), i, j);
+void Tensor::for_each(const std::function<void(int64_t, int64_t, int64_t)>& visit) const {
+  for (int64_t k = 0; k < extent(2); ++k) {
+    for (int64_t j = 0; j < extent(1); ++j) {
+      for (int64_t i = 0; i < extent(0); ++i) visit(i, j, k);
+    }
   }
-  return *this;
 }
 
 bool Tensor::guards_intact() const {

@@ -8,23 +8,22 @@
 
 #include "runtime/array.h"
 #include "runtime/storage.h"
+#include "runtime/with_type.h"
 
 namespace nearkit::check {
 
-/// A value for each element of a vector or a matrix, from a function that takes as many of the indices as it needs.
-struct ByIndex : std::function<double(int64_t, int64_t)> {
-  template <class F>
-  ByIndex(const F& f)
-      : function([f](int64_t i, int64_t j) {
-          if constexpr (std::invocable<F, int64_t, int64_t>) {
-            return static_cast<double>(f(i, j));
-          } else if constexpr (std::invocable<F, int64_t>) {
-            return static_cast<double>(f(i));
-          } else {
-            return static_cast<double>(f());
-          }
-        }) {}
-};
+/// Calls a function that takes as many of an element's indices as it needs.
+auto at_index(const auto& f, int64_t i, int64_t j, int64_t k) {
+  if constexpr (requires { f(i, j, k); }) {
+    return f(i, j, k);
+  } else if constexpr (requires { f(i, j); }) {
+    return f(i, j);
+  } else if constexpr (requires { f(i); }) {
+    return f(i);
+  } else {
+    return f();
+  }
+}
 
 /// Indices go innermost first, as in the generators. Copies share their elements. Every byte starts as 0xff, which
 /// is NaN in a float, so that it shows when a kernel skips an element or reads outside its array.
@@ -41,9 +40,13 @@ class Tensor {
   }
   [[nodiscard]] int64_t bytes() const { return extent(0) * extent(1) * extent(2) * element_size(type()); }
 
+  /// The same elements as another matrix, from element `first` on.
+  [[nodiscard]] Tensor view(int64_t first, detail::Array::Dimension inner, detail::Array::Dimension outer) const;
+  [[nodiscard]] Tensor transposed() const { return view(0, array_.dims[1], array_.dims[0]); }
+
   [[nodiscard]] std::byte* address(int64_t i = 0, int64_t j = 0, int64_t k = 0) const {
-    return memory_->data() + kGuardBytes +
-           (i + j * array_.dims[1].stride + k * array_.dims[2].stride) * element_size(type());
+    const auto& dims = array_.dims;
+    return first_ + (i * dims[0].stride + j * dims[1].stride + k * dims[2].stride) * element_size(type());
   }
 
   /// T has the size of an element. For 64-bit integers, which float64 cannot hold.
@@ -53,11 +56,23 @@ class Tensor {
   }
 
   double operator()(int64_t i = 0, int64_t j = 0, int64_t k = 0) const;
+  /// Zeros lie beyond a matrix's ends.
+  [[nodiscard]] double padded(int64_t i, int64_t j = 0) const {
+    return i < extent(0) && j < extent(1) ? (*this)(i, j) : 0;
+  }
 
   /// Rounds the value to the element type.
-  void set(double value, int64_t i = 0, int64_t j = 0, int64_t k = 0) const;
+  void set(auto value, int64_t i = 0, int64_t j = 0, int64_t k = 0) const {
+    detail::with_type(type(), [&]<class T>(T) { at<T>(i, j, k) = static_cast<T>(value); });
+  }
 
-  Tensor fill(const ByIndex& value) const;
+  /// Visits the elements' indices, the innermost fastest.
+  void for_each(const std::function<void(int64_t, int64_t, int64_t)>& visit) const;
+
+  Tensor fill(const auto& value) const {
+    for_each([&](int64_t i, int64_t j, int64_t k) { set(at_index(value, i, j, k), i, j, k); });
+    return *this;
+  }
 
   /// All the memory, with the gaps and a guard on either side.
   [[nodiscard]] std::span<std::byte> memory() const {
@@ -71,6 +86,7 @@ class Tensor {
   static constexpr int64_t kGuardBytes = 256;
 
   detail::Array array_;
+  std::byte* first_;
   int64_t gap_;
   std::shared_ptr<detail::Storage<std::byte>> memory_;
 };

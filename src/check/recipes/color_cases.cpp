@@ -27,42 +27,37 @@ std::array<double, 4> point_of(uint32_t color, bool lab) {
 /// An odd number of columns in the shape stands for 3, and an even one for 4.
 Case points_case(Setup& s) {
   const int64_t rows = s.shape.rows, cols = 4 - s.shape.cols % 2;
-  const Tensor colors(uint32, {rows}), points = s.matrix(float32, rows, cols);
-  for (int64_t row = 0; row < rows; ++row) {
+  const Tensor points = s.matrix(float32, rows, cols);
+  const Tensor colors = Tensor(uint32, {rows}).fill([&] {
     auto color = static_cast<uint32_t>(s.bits());
     if (s.values == Values::ties) color &= 0xff1f1f1f;  // Dark, where CIELAB is linear.
     if (s.values == Values::offset) color |= 0xff000000;
-    if (s.values == Values::ragged) color = (color & 0x01010101) * 255;
-    colors.at<uint32_t>(row) = color;
-  }
+    return s.values == Values::ragged ? (color & 0x01010101) * 255 : color;
+  });
   const Tensor light = Tensor(float64, {256}).fill([](int64_t i) { return light_of(static_cast<double>(i)); });
   const auto compare = [=, lab = s.variant == "lab"](Tally& tally) {
     // Half a step of the grid, and the cube roots' error.
     constexpr double kError = 0x1p-17 + 0x1p-20;
     for (int64_t row = 0; row < rows; ++row) {
       const std::array<double, 4> point = point_of(colors.at<uint32_t>(row), lab);
-      for (int64_t c = 0; c < cols; ++c) {
-        tally.within(points(row, c), point[c] - kError, point[c] + kError, "points", row, c);
-      }
+      for (int64_t c = 0; c < cols; ++c) tally.near(points(row, c), point[c], kError, "points", row, c);
     }
   };
   return {s.call(colors, light).into(points), compare};
 }
 
 Case nearest_case(Setup& s) {
-  const int64_t rows = round_up(s.shape.rows, s.kernel.parameter("tile")), cols = 4 - s.shape.cols % 2;
-  const int64_t k = s.shape.centers;
+  const int64_t rows = s.padded_rows(), cols = 4 - s.shape.cols % 2, k = s.shape.centers;
   const Tensor points = s.data(float32, rows, cols), centers = s.data(float64, cols, k);
-  const Tensor candidates = Tensor(int32, {s.irregular ? k / 2 + 1 : k}).fill([&](int64_t i) {
-    return static_cast<double>(s.irregular ? s.below(k) : i);
-  });
+  const Tensor candidates =
+      Tensor(int32, {s.irregular ? k / 2 + 1 : k}).fill([&](int64_t i) { return s.irregular ? s.below(k) : i; });
   const Tensor labels(int32, {rows}), distances(float64, {rows});
-  const auto compare = [=](Tally& tally) {
+  const auto compare = [=, by_row = points.transposed()](Tally& tally) {
     for (int64_t row = 0; row < rows; ++row) {
-      const auto best = lowest_of(candidates.extent(0), [&](int64_t i) {
-        const auto term = [&](int64_t c) { return square(points(row, c) - centers(c, candidates.at<int32_t>(i))); };
-        return ordered_sum(cols, false, term);
-      });
+      const auto distance = [&](int64_t i) {
+        return squared_distance(by_row, row, centers, candidates.at<int32_t>(i));
+      };
+      const auto best = lowest_of(candidates.extent(0), distance);
       tally.same_integer(labels.at<int32_t>(row), candidates.at<int32_t>(best.second), "labels", row);
       tally.same_bits(distances(row), best.first, "distances", row);
     }
@@ -75,9 +70,8 @@ Case sums_case(Setup& s) {
   const int64_t rows = s.shape.rows, cols = 4 - s.shape.cols % 2, k = s.shape.centers;
   const auto steps = [&] { return static_cast<double>(s.below(1 << 25) - (1 << 24)) * 0x1p-16; };
   const Tensor points = s.matrix(float32, rows, cols).fill(steps), labels = s.labels(), sums = s.matrix(int64, 5, k);
-  const Tensor weights = Tensor(uint32, {rows}).fill([&] {
-    return static_cast<double>(1 + s.below(s.values == Values::ragged ? INT32_MAX / rows : 9));
-  });
+  const Tensor weights =
+      Tensor(uint32, {rows}).fill([&] { return 1 + s.below(s.values == Values::ragged ? INT32_MAX / rows : 9); });
   const auto compare = [=](Tally& tally) {
     std::vector<std::array<int64_t, 5>> expected(k);
     for (int64_t row = 0; row < rows; ++row) {
@@ -85,9 +79,7 @@ Case sums_case(Setup& s) {
       for (int64_t c = 0; c < cols; ++c) sum[c] += std::llround(points(row, c) * 65536) * weights.at<uint32_t>(row);
       sum[4] += weights.at<uint32_t>(row);
     }
-    for (int64_t label = 0; label < k; ++label) {
-      for (int c = 0; c < 5; ++c) tally.same_integer(sums.at<int64_t>(c, label), expected[label][c], "sums", c, label);
-    }
+    tally.each(sums, "sums", [&](int64_t c, int64_t label) { return expected[label][c]; });
   };
   return {s.call(points, weights, labels, static_cast<int32_t>(k)).into(sums), compare};
 }
@@ -139,7 +131,7 @@ struct DiffusionCase {
 };
 
 Case diffusion_case(Setup& s) {
-  const int64_t rows = round_up(s.shape.rows, s.kernel.parameter("tile"));
+  const int64_t rows = s.padded_rows();
   const int64_t entries = round_up(s.shape.centers, 32) + (s.irregular ? 32 : 0);
   const auto below = [&](int64_t limit) { return static_cast<int32_t>(s.below(limit)); };
   const auto value = [&] {
@@ -165,18 +157,18 @@ Case diffusion_case(Setup& s) {
       for (int c = 0; c < 4; ++c) in.errors.at<int16_t>(row, c, slot) = static_cast<int16_t>(value() - value());
     }
   }
-  const Tensor weights(int16, {4, entries}), norms(int32, {entries});
-  for (int64_t entry = 0; entry < entries; ++entry) {
-    const Point p = in.palette.at<Point>(entry) = point();
-    for (int c = 0; c < 4; ++c) weights.at<int16_t>(c, entry) = static_cast<int16_t>(-16 * p[c]);
-    norms.at<int32_t>(entry) =
-        32 * (p[0] * p[0] + p[1] * p[1] + p[2] * p[2] + p[3] * p[3]) + static_cast<int32_t>(entry % 32);
-  }
-  std::vector<Tensor> out;
-  for (const ElementType type : {int32, int16, int16, int16, int16}) out.push_back(Tensor(type, {rows}));
-  const auto call = s.call(in.points, in.errors, in.step, in.palette, weights, norms, in.first_opaque, in.clear,
-                           in.strongest, in.slope, in.least, in.limit, out[0], out[1], out[2], out[3], out[4]);
-  return {call, out, {Unit::int8_operations, 8 * rows * entries}, [=](Tally& tally) { in.compare(tally, out); }};
+  for (int64_t entry = 0; entry < entries; ++entry) in.palette.at<Point>(entry) = point();
+  const Tensor weights =
+      Tensor(int16, {4, entries}).fill([&](int64_t c, int64_t entry) { return -16 * in.palette.at<Point>(entry)[c]; });
+  const Tensor norms = Tensor(int32, {entries}).fill([&](int64_t entry) {
+    const Point p = in.palette.at<Point>(entry);
+    return 32 * std::inner_product(p.begin(), p.end(), p.begin(), 0) + entry % 32;
+  });
+  const auto errors = [&] { return Tensor(int16, {rows}); };
+  const Call call = s.call(in.points, in.errors, in.step, in.palette, weights, norms, in.first_opaque, in.clear,
+                           in.strongest, in.slope, in.least, in.limit)
+                        .into(Tensor(int32, {rows}), errors(), errors(), errors(), errors());
+  return {call, {Unit::int8_operations, 8 * rows * entries}, [=](Tally& tally) { in.compare(tally, call.outputs); }};
 }
 
 }  // namespace

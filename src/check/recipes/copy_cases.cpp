@@ -3,7 +3,6 @@
 #include <map>
 
 #include "check/recipes.h"
-#include "runtime/with_type.h"
 
 namespace nearkit::check {
 
@@ -59,27 +58,22 @@ Case convert_case(Setup& s) {
   const int64_t col_stride = spread == 0 ? count : spread,
                 row_stride = spread == 0 ? 1 : (reversed ? -cols : cols) * spread;
   const int64_t first = reversed ? (1 - count) * row_stride : 0;
+  const Tensor rows = stored.view(first, {cols, col_stride}, {count, row_stride});
   const Tensor expected = Tensor(float64, {cols, count}).fill([&](int64_t col, int64_t row) {
-    return set_random(s, stored.address(first + col * col_stride + row * row_stride));
+    return set_random(s, rows.address(col, row));
   });
-  const detail::Array rows(stored.address(first), s.type, {{cols, col_stride}, {count, row_stride}});
   const Tensor values = s.matrix(converted_type(s), cols, s.shape.rows);
   const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < values.extent(1); ++row) {
-      for (int64_t col = 0; col < cols; ++col) {
-        double value = expected(col, listed != 0 ? index.at<int32_t>(row) : row);
-        if (values.type() == float32) value = static_cast<float>(value);
-        if (values.type() == uint8 || values.type() == uint16)
-          value = static_cast<double>(static_cast<int64_t>(value) & (values.type() == uint8 ? 0xff : 0xffff));
-        std::isnan(value) ? tally.expect(std::isnan(values(col, row)), "values", col, row)
-                          : tally.same_bits(values(col, row), value, "values", col, row);
-      }
-    }
+    values.for_each([&](int64_t col, int64_t row, int64_t) {
+      double value = expected(col, listed != 0 ? index.at<int32_t>(row) : row);
+      if (values.type() == float32) value = static_cast<float>(value);
+      if (values.type() == uint8 || values.type() == uint16)
+        value = static_cast<double>(static_cast<int64_t>(value) & (values.type() == uint8 ? 0xff : 0xffff));
+      std::isnan(value) ? tally.expect(std::isnan(values(col, row)), "values", col, row)
+                        : tally.same_bits(values(col, row), value, "values", col, row);
+    });
   };
-  return {[=, kernel = s.kernel, owner = stored] { kernel(rows, index, static_cast<int32_t>(listed), values); },
-          {values},
-          traffic({stored, values}),
-          compare};
+  return {s.call(rows, index, static_cast<int32_t>(listed)).into(values), traffic({stored, values}), compare};
 }
 
 /// The last listed row fills up the output.
@@ -88,16 +82,12 @@ Case gather_columns_case(Setup& s) {
   const int64_t cols = round_up(s.shape.cols, wide ? 8 : 1), count = s.stored_rows();
   const Tensor stored =
       (wide ? s.matrix(int32, cols, count) : s.matrix(int32, count, cols)).fill([&] { return s.below(1 << 30); });
-  detail::Array rows = stored;
-  if (!wide) std::swap(rows.dims[0], rows.dims[1]);
+  const Tensor rows = wide ? stored : stored.transposed();
   const Tensor index = s.row_list(), columns = s.matrix(int32, round_up(s.shape.rows, 8), cols);
-  const auto compare = [=](Tally& tally) {
-    tally.each(columns, "columns", [&](int64_t i, int64_t col) {
-      const int64_t row = index.at<int32_t>(std::min(i, index.extent(0) - 1));
-      return wide ? stored(col, row) : stored(row, col);
-    });
+  const auto expected = [=](int64_t i, int64_t col) {
+    return rows(col, index.at<int32_t>(std::min(i, index.extent(0) - 1)));
   };
-  return {s.call(rows, index).into(columns), traffic({index, columns, columns}), compare};
+  return {s.call(rows, index).into(columns), traffic({index, columns, columns}), exactly(columns, "columns", expected)};
 }
 
 }  // namespace

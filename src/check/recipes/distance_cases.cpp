@@ -16,24 +16,19 @@ Tensor with_directions(const Tensor& rows) {
   return rows;
 }
 
-template <Metric kMetric, class X, class C>
-double defined_distance(int64_t cols, bool wide, const X& x, const C& c) {
-  if (kMetric == Metric::l2) return ordered_sum(cols, wide, [&](int64_t j) { return square(x(j) - c(j)); });
-  const auto dot = [&](const auto& a, const auto& b) {
-    return ordered_sum(cols, wide, [&](int64_t j) { return a(j) * b(j); });
-  };
-  if (kMetric == Metric::dot) return dot(x, c);
-  const double xc = dot(x, c), xx = dot(x, x), cc = dot(c, c);
+/// Between a row of each of two matrices.
+double defined_distance(Metric metric, bool wide, const Tensor& x, int64_t i, const Tensor& c, int64_t j) {
+  if (metric == Metric::l2) return squared_distance(x, i, c, j, wide);
+  const double xc = ordered_sum(x.extent(0), wide, [&](int64_t col) { return x(col, i) * c(col, j); });
+  if (metric == Metric::dot) return xc;
+  const double xx = defined_distance(Metric::dot, wide, x, i, x, i),
+               cc = defined_distance(Metric::dot, wide, c, j, c, j);
   return xc == xx && xc == cc ? 0 : std::max(1 - xc / (std::sqrt(xx) * std::sqrt(cc)), 0.0);
 }
 
 /// Equal rows have a cosine distance of their own, which random values would never show.
 void copy_row(const Tensor& from, int64_t row, const Tensor& to, int64_t place) {
   for (int64_t col = 0; col < from.extent(0); ++col) to.set(from(col, row), col, place);
-}
-
-auto row_of(const Tensor& rows, int64_t row) {
-  return [&rows, row](int64_t col) { return rows(col, row); };
 }
 
 /// A kernel that confirms passes over the holes in its list, and over a pair whose lower bound is beyond its row's
@@ -49,16 +44,30 @@ Case pair_case(Setup& s) {
   const Tensor lower = Tensor(float32, {s.shape.rows}).fill(level),
                limits = Tensor(float32, {s.stored_rows()}).fill(level);
   const Tensor distances(float64, {s.shape.rows});
-  const auto compare = [=, wide = s.variant == "wide"](Tally& tally) {
-    tally.each(distances, "distances", [&](int64_t i) {
-      const int64_t row = row_index.at<int32_t>(i);
-      if (row < 0 || lower(i) > limits(row)) return std::numeric_limits<double>::max();
-      return defined_distance<kMetric>(cols, wide, row_of(rows, row), row_of(centers, center_index.at<int32_t>(i)));
-    });
+  const auto expected = [=, wide = s.variant == "wide"](int64_t i) {
+    const int64_t row = row_index.at<int32_t>(i);
+    if (row < 0 || lower(i) > limits(row)) return kLargest;
+    return defined_distance(kMetric, wide, rows, row, centers, center_index.at<int32_t>(i));
   };
-  const Call call = kConfirms ? s.call(rows, row_index, centers, center_index, lower, limits).into(distances)
-                              : s.call(rows, row_index, centers, center_index).into(distances);
-  return {call, traffic({rows, row_index, center_index, distances}), compare};
+  const Call call = s.call(rows, row_index, centers, center_index);
+  return {(kConfirms ? call.with(lower, limits) : call).into(distances),
+          traffic({rows, row_index, center_index, distances}), exactly(distances, "distances", expected)};
+}
+
+Case argmin_case(Setup& s) {
+  const int64_t count = s.shape.rows, cols = s.shape.cols, k = s.shape.centers;
+  const bool bytes = s.type == uint8;
+  const Tensor rows = s.data(s.type, cols, count), centers = s.data(bytes ? uint8 : float64, cols, k);
+  const Tensor labels(int32, {count}), distances(bytes ? int32 : float64, {count});
+  const auto compare = [=](Tally& tally) {
+    for (int64_t row = 0; row < count; ++row) {
+      const auto best = lowest_of(k, [&](int64_t center) { return squared_distance(rows, row, centers, center); });
+      tally.same_integer(labels.at<int32_t>(row), best.second, "labels", row);
+      tally.same_bits(distances(row), best.first, "distances", row);
+    }
+  };
+  const Work work{bytes ? Unit::int8_operations : Unit::float64_operations, (bytes ? 2 : 3) * count * cols * k};
+  return {s.call(rows, centers).into(labels, distances), work, compare};
 }
 
 /// The shape's rows are tiles, each with a few of the centers.
@@ -70,24 +79,22 @@ Case listed_case(Setup& s) {
   const Tensor candidates = Tensor(int32, {k + count}).fill([&] { return s.below(k); });
   int64_t pairs = 0;
   for (int64_t i = 0; i < count; ++i) {
-    tiles.set(static_cast<double>(s.irregular ? s.below((count - 1) * tile + 1) : i * tile), 0, i);
-    tiles.set(static_cast<double>(i), 1, i);
-    tiles.set(static_cast<double>(s.irregular ? 1 + s.below(k) : k), 2, i);
+    tiles.set(s.irregular ? s.below((count - 1) * tile + 1) : i * tile, 0, i);
+    tiles.set(i, 1, i);
+    tiles.set(s.irregular ? 1 + s.below(k) : k, 2, i);
     pairs += tiles.at<int32_t>(2, i) * tile;
   }
   const Tensor labels(int32, {tile, count}), distances(float64, {tile, count});
   const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < count; ++i) {
-      for (int64_t lane = 0; lane < tile; ++lane) {
-        const auto label = [&](int64_t at) { return candidates.at<int32_t>(i + at); };
-        const auto row = row_of(rows, tiles.at<int32_t>(0, i) + lane);
-        const auto best = lowest_of(tiles.at<int32_t>(2, i), [&](int64_t at) {
-          return defined_distance<Metric::l2>(cols, false, row, row_of(centers, label(at)));
-        });
-        tally.same_integer(labels.at<int32_t>(lane, i), label(best.second), "labels", lane, i);
-        tally.same_bits(distances(lane, i), best.first, "distances", lane, i);
-      }
-    }
+    labels.for_each([&](int64_t lane, int64_t i, int64_t) {
+      const auto label = [&](int64_t at) { return candidates.at<int32_t>(i + at); };
+      const auto distance = [&](int64_t at) {
+        return squared_distance(rows, tiles.at<int32_t>(0, i) + lane, centers, label(at));
+      };
+      const auto best = lowest_of(tiles.at<int32_t>(2, i), distance);
+      tally.same_integer(labels.at<int32_t>(lane, i), label(best.second), "labels", lane, i);
+      tally.same_bits(distances(lane, i), best.first, "distances", lane, i);
+    });
   };
   const Call call = s.call(rows, tiles, candidates, centers).into(labels, distances);
   return {call, {Unit::float64_operations, 3 * cols * pairs}, compare};
@@ -103,38 +110,29 @@ Case matrix_case(Setup& s) {
   const Tensor centers = with_directions(s.data(float64, shape.cols, shape.centers));
   copy_row(rows, 0, centers, shape.centers - 1);
   const Tensor panels(float64, {panel, shape.cols, ceil_div(shape.centers, panel)});
-  for (int64_t i = 0; i < shape.centers; ++i) {
-    for (int64_t col = 0; col < shape.cols; ++col) panels.set(centers(col, i), i % panel, col, i / panel);
-  }
+  centers.for_each([&](int64_t col, int64_t i, int64_t) { panels.set(centers(col, i), i % panel, col, i / panel); });
   const auto norms_of = [&](const Tensor& vectors) {
     return Tensor(float64, {vectors.extent(1), 2}).fill([&](int64_t i, int64_t root) {
-      const double sum = defined_distance<Metric::dot>(shape.cols, wide, row_of(vectors, i), row_of(vectors, i));
+      const double sum = defined_distance(Metric::dot, wide, vectors, i, vectors, i);
       return root == 1 ? std::sqrt(sum) : sum;
     });
   };
-  const Tensor row_norms = norms_of(rows), center_norms = norms_of(centers);
   const Tensor distances = s.matrix(float64, shape.centers, shape.rows);
-  const auto compare = [=](Tally& tally) {
-    tally.each(distances, "distances", [&](int64_t center, int64_t row) {
-      const auto x = row_of(rows, row), c = row_of(centers, center);
-      return cosine ? defined_distance<Metric::cosine>(shape.cols, wide, x, c)
-                    : defined_distance<kMetric>(shape.cols, wide, x, c);
-    });
+  const auto expected = [=](int64_t center, int64_t row) {
+    return defined_distance(cosine ? Metric::cosine : kMetric, wide, rows, row, centers, center);
   };
-  const Call call = kMetric == Metric::l2
-                        ? s.call(rows, panels).into(distances)
-                        : s.call(rows, panels, int32_t{cosine}, row_norms, center_norms).into(distances);
+  Call call = s.call(rows, panels);
+  if (kMetric != Metric::l2) call = call.with(int32_t{cosine}, norms_of(rows), norms_of(centers));
   const int64_t operations = (kMetric == Metric::l2 ? 3 : 2) * shape.rows * shape.cols * shape.centers;
-  return {call, {Unit::float64_operations, operations}, compare};
+  return {call.into(distances), {Unit::float64_operations, operations}, exactly(distances, "distances", expected)};
 }
 
 Case unit_case(Setup& s) {
   const Tensor rows = with_directions(s.data(s.type, s.shape.cols, s.shape.rows));
   const Tensor unit = s.matrix(float64, s.shape.cols, s.shape.rows), lengths(float64, {s.shape.rows});
   const auto compare = [=](Tally& tally) {
-    tally.each(lengths, "lengths", [&](int64_t row) {
-      return std::sqrt(ordered_sum(rows.extent(0), true, [&](int64_t j) { return square(rows(j, row)); }));
-    });
+    tally.each(lengths, "lengths",
+               [&](int64_t i) { return std::sqrt(defined_distance(Metric::dot, true, rows, i, rows, i)); });
     tally.each(unit, "unit", [&](int64_t col, int64_t row) { return rows(col, row) / lengths(row); });
   };
   return {s.call(rows).into(unit, lengths), compare};
@@ -143,15 +141,15 @@ Case unit_case(Setup& s) {
 Case savings_case(Setup& s) {
   const int64_t cols = 1 + (s.shape.cols - 1) % s.kernel.parameter("cols"), tile = s.kernel.parameter("tile");
   const int64_t count = detail::ceil_div(s.shape.rows, tile), stored = s.shape.rows + tile;
-  const Tensor rows = Tensor(s.type, {cols, stored}).fill(s.data(s.type, cols, stored));
+  const Tensor rows =
+      s.shape.rows % 2 == 1 ? s.matrix(s.type, stored, cols).transposed() : Tensor(s.type, {cols, stored});
+  rows.fill([&] { return s.value(s.type); });
   const Tensor point = Tensor(float64, {cols}).fill(s.data(s.type, cols, 1)),
                weights = s.weights(s.irregular ? stored : 1);
   const Tensor tiles = Tensor(int32, {2, count}).fill([&](int64_t field, int64_t i) {
     return field == 0 ? (s.irregular ? s.below(s.shape.rows) : i * tile) : s.irregular ? 1 + s.below(tile) : tile;
   });
-  const auto distance = [=](int64_t row) {
-    return ordered_sum(cols, false, [&](int64_t col) { return square(rows(col, row) - point(col)); });
-  };
+  const auto distance = [=](int64_t row) { return squared_distance(rows, row, point, 0); };
   double largest = 1;
   const Tensor closest = Tensor(float64, {stored}).fill([&](int64_t row, int64_t) {
     largest = std::max(largest, distance(row));
@@ -172,15 +170,8 @@ Case savings_case(Setup& s) {
     });
     tally.same_integer(saved.at<int64_t>(), sum, "saved");
   };
-  const Tensor columns = s.matrix(s.type, stored, cols).fill([&](int64_t row, int64_t col) { return rows(col, row); });
-  detail::Array by_column = columns;
-  std::swap(by_column.dims[0], by_column.dims[1]);
-  return {[=, kernel = s.kernel, held = columns, transposed = s.shape.rows % 2 == 1] {
-            kernel(transposed ? by_column : detail::Array(rows), closest, weights, tiles, point, scale, nearer, saved);
-          },
-          {nearer, saved},
-          traffic({rows, closest, nearer}),
-          compare};
+  const Call call = s.call(rows, closest, weights, tiles, point, scale).into(nearer, saved);
+  return {call, traffic({rows, closest, nearer}), compare};
 }
 
 /// A row's reach is its distance to the nearest seed in the frame. Irregular ones go beyond the range of float32.
@@ -231,6 +222,7 @@ Recipe recipes::confirm_cosine() { return {pair_case<Metric::cosine, true>, typi
 Recipe recipes::difference_matrix() { return {matrix_case<Metric::l2>, typical_matrices()}; }
 Recipe recipes::product_matrix() { return {matrix_case<Metric::dot>, typical_matrices()}; }
 Recipe recipes::unit_rows() { return {unit_case, {{{128, 128}}}}; }
+Recipe recipes::argmin() { return {argmin_case, {{{2048, 3, 64}}, {{2048, 3, 256}}, {{16, 8, 8}}}}; }
 Recipe recipes::nearest_listed() { return {listed_case, {{{128, 2, 4}}}}; }
 Recipe recipes::tile_savings() { return {savings_case, {{{1024, 2}}, {{1024, 1}}}}; }
 Recipe recipes::mark_gains() { return {gains_case, {{{2048, 1, 4}}, {{2048, 1, 32}}}}; }

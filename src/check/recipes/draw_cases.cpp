@@ -33,6 +33,7 @@ struct Sampled {
               : s.values == Values::spread ? 0x1p36
                                            : 0x1p20) {}
 
+  [[nodiscard]] Call call(const Setup& s) const { return s.call(closest, weights, scale); }
   [[nodiscard]] int64_t weight(int64_t row, double distance) const {
     return std::llrint(distance * weights(row) * scale);
   }
@@ -45,17 +46,14 @@ struct Sampled {
 Case weigh_case(Setup& s) {
   const Sampled rows(s, s.shape.rows);
   const Tensor products(float64, {rows.count});
-  const auto compare = [=](Tally& tally) {
-    tally.each(products, "products", [&](int64_t i) { return rows.closest(i) * rows.weights(i) * rows.scale; });
-  };
-  return {s.call(rows.closest, rows.weights, rows.scale).into(products), compare};
+  const auto expected = [=](int64_t i) { return rows.closest(i) * rows.weights(i) * rows.scale; };
+  return {rows.call(s).into(products), exactly(products, "products", expected)};
 }
 
 Case sums_case(Setup& s) {
   const Sampled rows(s, rows_to_sum(s));
   const Tensor sums = running_blocks(rows.count);
-  const auto compare = [=](Tally& tally) { compare_running_sums(tally, sums, rows.sums()); };
-  return {s.call(rows.closest, rows.weights, rows.scale).into(sums), compare};
+  return {rows.call(s).into(sums), running_sums_in(sums, rows.sums())};
 }
 
 /// The shape's centers are the draws. Irregular rows have others before and after them.
@@ -80,8 +78,7 @@ Case draw_case(Setup& s) {
       tally.same_bits(drawn(i), row < 0 ? kUntouched : static_cast<double>(rows.weight(row)), "sampling weights", i);
     }
   };
-  const Call call = s.call(rows.closest, rows.weights, rows.scale, sums, random, total, before)
-                        .into(index, distances, weights, drawn);
+  const Call call = rows.call(s).with(sums, random, total, before).into(index, distances, weights, drawn);
   return {call, traffic({index, distances, weights, drawn}), compare};
 }
 
@@ -115,8 +112,7 @@ Case savings_case(Setup& s) {
       tally.same_integer(std::reduce(bins, bins + kBins), expected[slot], "savings", slot);
     }
   };
-  const Call call = s.call(rows.closest, rows.weights, rows.scale, gains.rows, gains.slot_index, gains.distances, taken)
-                        .into(savings);
+  const Call call = rows.call(s).with(gains.rows, gains.slot_index, gains.distances, taken).into(savings);
   return {call, traffic({rows.closest, rows.weights, gains.rows, gains.slot_index, gains.distances}), compare};
 }
 

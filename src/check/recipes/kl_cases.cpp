@@ -20,14 +20,12 @@ struct Pair {
         precision(s.type == float64 ? 1e-13 : 1e-6) {
     if (s.irregular) clip = 0.75;
     const auto draw = [&] { return -0.25 - std::abs(s.value(float32, 6)) / (s.values == Values::offset ? 16 : 1); };
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t col = 0; col < cols; ++col) {
-        // The first column stays finite, and the second input is -infinity by itself only under a clip.
-        const int64_t absent = s.values == Values::spread || col == 0 ? -1 : s.below(8);
-        first.set(store(x, absent == 0 || absent == 1 ? -HUGE_VAL : draw(), col, row), col, row);
-        second.set(store(y, absent == 1 || (absent == 2 && s.irregular) ? -HUGE_VAL : draw(), col, row), col, row);
-      }
-    }
+    x.for_each([&](int64_t col, int64_t row, int64_t) {
+      // The first column stays finite, and the second input is -infinity by itself only under a clip.
+      const int64_t absent = s.values == Values::spread || col == 0 ? -1 : s.below(8);
+      first.set(store(x, absent == 0 || absent == 1 ? -HUGE_VAL : draw(), col, row), col, row);
+      second.set(store(y, absent == 1 || (absent == 2 && s.irregular) ? -HUGE_VAL : draw(), col, row), col, row);
+    });
   }
 
   /// Returns what the element holds. The values are negative, and normal numbers in every type.
@@ -53,8 +51,7 @@ struct Pair {
       sum += addend;
       magnitude += std::abs(addend);
     }
-    const double error = precision * magnitude + 1e-30;
-    tally.within(found, sum - error, sum + error, what, row);
+    tally.near(found, sum, precision * magnitude + 1e-30, what, row);
   }
 };
 
@@ -124,18 +121,16 @@ Case gradient_case(Setup& s) {
                gradient = s.matrix(std::max(s.type, float32), in.cols, in.rows);
   const auto pulls = static_cast<int32_t>(s.shape.centers % 2);
   const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < in.rows; ++row) {
+    gradient.for_each([&](int64_t col, int64_t row, int64_t) {
       const int64_t at = std::min(row, factors.extent(0) - 1);
-      for (int64_t col = 0; col < in.cols; ++col) {
-        const double x = in.first(col, row), y = in.second(col, row), d = shifted_difference(in, x, y, factors, at);
-        const double clipped = std::abs(d) > in.clip ? 1 : 0, p = std::exp(x - factors(at, 0));
-        const double rise = x == -HUGE_VAL ? 0 : factors(at, 3) * (in.limited(d) - clipped);
-        const double other = pulls * std::exp(y - factors(at, 1)) * factors(at, 5) * (1 - clipped);
-        const double expected = p * (rise + factors(at, 4)) - other;
-        const double error = in.precision * (p * (std::abs(rise) + factors(at, 4)) + other) + 1e-30;
-        tally.within(gradient(col, row), expected - error, expected + error, "gradient", col, row);
-      }
-    }
+      const double x = in.first(col, row), y = in.second(col, row), d = shifted_difference(in, x, y, factors, at);
+      const double clipped = std::abs(d) > in.clip ? 1 : 0, p = std::exp(x - factors(at, 0));
+      const double rise = x == -HUGE_VAL ? 0 : factors(at, 3) * (in.limited(d) - clipped);
+      const double other = pulls * std::exp(y - factors(at, 1)) * factors(at, 5) * (1 - clipped);
+      const double expected = p * (rise + factors(at, 4)) - other;
+      const double error = in.precision * (p * (std::abs(rise) + factors(at, 4)) + other) + 1e-30;
+      tally.near(gradient(col, row), expected, error, "gradient", col, row);
+    });
   };
   return {s.call(in.x, in.y, factors, in.clip, pulls).into(gradient), compare};
 }

@@ -6,22 +6,15 @@
 namespace nearkit::check {
 namespace {
 
-/// Small enough for any of the types.
-Tensor small_values(Setup& s, int64_t count, int64_t kinds) {
-  return Tensor(s.type, {count}).fill([&] { return s.below(kinds) - 1; });
-}
-
 /// The words of a row have a few marks, or by the kind of values all or none, half, or hardly any.
 Tensor random_marks(Setup& s, int64_t rows) {
   const int64_t panels = ceil_div(s.shape.centers, 64) + (s.irregular ? 2 : 0);
-  const Tensor marks = s.matrix(uint64, rows, panels);
-  for (int64_t i = 0; i < rows * panels; ++i) {
+  return s.matrix(uint64, rows, panels).fill([&] {
     uint64_t few = 0;
     for (int64_t left = s.below(4); left > 0; --left) few |= uint64_t{1} << s.below(64);
     const std::array<uint64_t, 4> by_kind{few, 0 - s.bits() % 2, s.bits(), s.below(8) == 0 ? few : 0};
-    marks.at<uint64_t>(i % rows, i / rows) = by_kind.at(static_cast<size_t>(s.values));
-  }
-  return marks;
+    return by_kind.at(static_cast<size_t>(s.values));
+  });
 }
 
 /// An irregular case cuts the rows into stretches.
@@ -46,7 +39,7 @@ Case count_case(Setup& s) {
   const Tensor marks = random_marks(s, rows_to_sum(s));
   const int32_t span = span_for(s, marks), least = static_cast<int32_t>(1 + s.below(2));
   const Tensor expected = ends_of(marks, span, least), ends = running_blocks(expected.extent(0));
-  return {s.call(marks, span, least).into(ends), [=](Tally& tally) { compare_running_sums(tally, ends, expected); }};
+  return {s.call(marks, span, least).into(ends), running_sums_in(ends, expected)};
 }
 
 /// An irregular list begins anywhere. One that gets to the last pair goes a little past it.
@@ -77,28 +70,24 @@ Case far_case(Setup& s) {
   const Tensor distances = Tensor(float64, {rows}).fill([&] { return square(s.value(float64)); });
   const Tensor weights = s.weights(rows), marks(uint64, {rows});
   const double threshold = distances(s.below(rows));
-  const auto compare = [=](Tally& tally) {
-    tally.each(marks, "marks", [&](int64_t i) { return distances(i) > threshold && weights(i) > 0; });
-  };
-  return {s.call(distances, weights, threshold).into(marks), compare};
+  const auto expected = [=](int64_t i) { return distances(i) > threshold && weights(i) > 0; };
+  return {s.call(distances, weights, threshold).into(marks), exactly(marks, "marks", expected)};
 }
 
 Case gather_case(Setup& s) {
-  const Tensor values = small_values(s, s.stored_rows(), 1 << 30), list = s.row_list(), out(s.type, {s.shape.rows});
-  const auto compare = [=](Tally& tally) {
-    tally.each(out, "out", [&](int64_t i) { return values(list.at<int32_t>(i)); });
-  };
-  return {s.call(list, values).into(out), traffic({list, out, out}), compare};
+  const Tensor values = Tensor(s.type, {s.stored_rows()}).fill([&] { return s.below(1 << 30) - 1; });
+  const Tensor list = s.row_list(), out(s.type, {s.shape.rows});
+  const auto expected = [=](int64_t i) { return values(list.at<int32_t>(i)); };
+  return {s.call(list, values).into(out), traffic({list, out, out}), exactly(out, "out", expected)};
 }
 
 Case pick_case(Setup& s) {
   const Tensor rows = s.data(s.type, s.shape.cols, s.stored_rows()), index = s.row_list_with_holes();
   const Tensor picked = s.matrix(float64, s.shape.cols, s.shape.rows).fill([] { return kUntouched; });
-  const auto compare = [=](Tally& tally) {
-    tally.each(picked, "picked",
-               [&](int64_t col, int64_t i) { return index(i) < 0 ? kUntouched : rows(col, index.at<int32_t>(i)); });
+  const auto expected = [=](int64_t col, int64_t i) {
+    return index(i) < 0 ? kUntouched : rows(col, index.at<int32_t>(i));
   };
-  return {s.call(rows, index).into(picked), traffic({rows, index, picked}), compare};
+  return {s.call(rows, index).into(picked), exactly(picked, "picked", expected)};
 }
 
 Case sequence_case(Setup& s) {
@@ -107,13 +96,8 @@ Case sequence_case(Setup& s) {
   const auto run = static_cast<int32_t>(s.irregular ? 1 + s.below(5) : 1);
   const auto period = static_cast<int32_t>(s.irregular ? 1 + s.below(9) : INT32_MAX);
   const Tensor out(s.type, {s.shape.rows});
-  const auto compare = [=](Tally& tally) {
-    tally.each(out, "out", [&](int64_t i) {
-      const int64_t steps = i / run;
-      return first + static_cast<double>(step * steps % period);
-    });
-  };
-  return {s.call(first, step, run, period).into(out), compare};
+  const auto expected = [=](int64_t i) { return first + static_cast<double>(step * (i / run) % period); };
+  return {s.call(first, step, run, period).into(out), exactly(out, "out", expected)};
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 namespace nearkit::check {
 namespace {
 
-constexpr int kLimbBits = 43;
-
 /// The clusters as move_rows leaves them. Some are empty, and some have only tiny sums. Spare limbs stay unset.
 struct Clusters {
   int64_t cols, count;
@@ -107,9 +105,7 @@ Case ledger_case(Setup& s) {
       const auto error = [rounding = roundings(problem)](double term, double mass) {
         return 0x1p-51 * term + rounding * (2 * std::sqrt(term * mass) + mass * rounding);
       };
-      const auto to = [&](const Tensor& others, int64_t i) {
-        return ordered_sum(in.cols, wide, [&](int64_t col) { return square(next(col, label) - others(col, i)); });
-      };
+      const auto to = [&](const Tensor& others, int64_t i) { return squared_distance(next, label, others, i, wide); };
       const double mass = masses(label),
                    shift = std::max(to(centers, label), std::numeric_limits<double>::denorm_min());
       const double between = cosine ? mass : mass * to(points, problem), gain = mass * shift * (cosine ? 0.5 : 1);

@@ -11,14 +11,9 @@ Case probability_case(Setup& s) {
   const int64_t cols = s.shape.cols, labels = s.shape.centers, slots = s.irregular ? 3 : 1;
   const Tensor rows = s.data(float64, cols, s.shape.rows), centers = s.data(float64, cols, 3 * labels);
   const Tensor candidates(int32, {slots, labels, s.irregular ? 1 : s.shape.rows});
-  for (int64_t at = 0; at < slots * labels * candidates.extent(2); ++at) {
-    candidates.at<int32_t>(at) = static_cast<int32_t>(at / slots % labels * 3 + s.below(3));
-  }
+  candidates.fill([&](int64_t, int64_t label) { return label * 3 + s.below(3); });
   const Tensor probabilities = s.matrix(float64, labels, s.shape.rows), best(int32, {s.shape.rows});
-  const auto distance = [=, wide = s.variant == "wide"](int64_t row, int64_t center) {
-    return ordered_sum(cols, wide, [&](int64_t col) { return square(rows(col, row) - centers(col, center)); });
-  };
-  const auto compare = [=](Tally& tally) {
+  const auto compare = [=, wide = s.variant == "wide"](Tally& tally) {
     const auto count = static_cast<double>(labels);
     for (int64_t row = 0; row < rows.extent(1); ++row) {
       std::vector<double> least(labels, HUGE_VAL);
@@ -26,7 +21,7 @@ Case probability_case(Setup& s) {
       for (int64_t label = 0; label < labels; ++label) {
         for (int64_t slot = 0; slot < slots; ++slot) {
           const int32_t center = candidates.at<int32_t>(slot, label, row % candidates.extent(2));
-          least[label] = std::min(least[label], distance(row, center));
+          least[label] = std::min(least[label], squared_distance(rows, row, centers, center, wide));
         }
         sum += least[label];
       }
@@ -46,18 +41,9 @@ Case gather_rows_case(Setup& s) {
   const int64_t run = s.shape.cols, runs = s.shape.centers, gap = s.irregular ? 3 : 0;
   const Tensor bytes(uint8, {run, runs, s.stored_rows()}, gap), index = s.row_list();
   const Tensor out(uint8, {run, runs, s.shape.rows}, gap);
-  const auto for_each_byte = [=](int64_t rows, const auto& visit) {
-    for (int64_t at = 0; at < rows * runs * run; ++at) visit(at % run, at / run % runs, at / run / runs);
-  };
-  for_each_byte(s.stored_rows(), [&](int64_t i, int64_t j, int64_t row) {
-    bytes.at<uint8_t>(i, j, row) = static_cast<uint8_t>(s.below(255));
-  });
-  const auto compare = [=](Tally& tally) {
-    for_each_byte(out.extent(2), [&](int64_t i, int64_t j, int64_t row) {
-      tally.same_integer(out.at<uint8_t>(i, j, row), bytes.at<uint8_t>(i, j, index.at<int32_t>(row)), "out", i, row);
-    });
-  };
-  return {s.call(bytes, index).into(out), traffic({index, out, out}), compare};
+  bytes.fill([&] { return s.below(255); });
+  const auto expected = [=](int64_t i, int64_t j, int64_t row) { return bytes(i, j, index.at<int32_t>(row)); };
+  return {s.call(bytes, index).into(out), traffic({index, out, out}), exactly(out, "out", expected)};
 }
 
 }  // namespace

@@ -23,9 +23,7 @@ double root_of_squares(int64_t cols, const auto& term) {
   return std::sqrt(ordered_sum(cols, false, [&](int64_t col) { return square(term(col)); }));
 }
 
-double length(const Tensor& vectors, int64_t i) {
-  return root_of_squares(vectors.extent(0), [&](int64_t col) -> double { return vectors.at<float>(col, i); });
-}
+double length(const Tensor& vectors, int64_t i) { return std::sqrt(squared_length(vectors, i)); }
 
 /// Vectors in 8 bits, as generators/algorithms/pairs/pack.h lays them out.
 struct Packed {
@@ -92,12 +90,12 @@ struct Packed {
       const double step = terms(at, kStep);
       for (int64_t col = 0; col < round_up(cols, kSlab); ++col) {
         const double x = real && col < cols ? vectors(col, i) / step : 0;
-        tally.within(stored(col, at), x - 0.5001, x + 0.5001, "integers", col, i);
+        tally.near(stored(col, at), x, 0.5001, "integers", col, i);
       }
       const double norm = real ? square(length(vectors, i)) * (1 - slack) : kFar;
       const double ideal = real ? ideal_step(i) : 0, error = real ? residual(i) : 0;
-      tally.within(terms(at, kNorm), norm * (1 - rounding), norm * (1 + rounding), "norms", i);
-      tally.within(step, ideal * (1 - rounding), ideal * (1 + rounding), "steps", i);
+      tally.near(terms(at, kNorm), norm, norm * rounding, "norms", i);
+      tally.near(step, ideal, ideal * rounding, "steps", i);
       tally.within(terms(at, kResidual), error,
                    error * (1 + (width + 16) * 0x1p-22) + std::sqrt(width) * step * 0x1p-13, "residuals", i);
     }
@@ -115,8 +113,7 @@ struct Packed {
 Case pack_rows_case(Setup& s) {
   const Packed rows(s, framed(s, s.shape.rows), false, int32);
   const float slack = slack_of(s.shape);
-  const auto compare = [=](Tally& tally) { rows.compare(tally, slack); };
-  return {s.call(rows.vectors, slack).into(rows.terms, rows.words), compare};
+  return {s.call(rows.vectors, slack).into(rows.terms, rows.words), [=](Tally& tally) { rows.compare(tally, slack); }};
 }
 
 /// The shape's rows are the centers.
@@ -186,11 +183,9 @@ struct FloatPairs : FramedPairs {
   [[nodiscard]] Tensor marks(const Setup& s) const {
     return s.matrix(uint64, count(), ceil_div(s.shape.centers, kPanel));
   }
-  [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const {
-    return s.call(rows, centers, problems).into(labels);
-  }
-  [[nodiscard]] auto mark(const Setup& s, const Tensor& limits, const Tensor& marks) const {
-    return s.call(rows, centers, problems, limits, slack, margin).into(marks);
+  [[nodiscard]] Call guess(const Setup& s) const { return s.call(rows, centers, problems); }
+  [[nodiscard]] Call mark(const Setup& s, const Tensor& limits) const {
+    return s.call(rows, centers, problems, limits, slack, margin);
   }
 };
 
@@ -225,11 +220,9 @@ struct BytePairs : FramedPairs {
   }
 
   [[nodiscard]] Tensor marks(const Setup&) const { return {uint16, {32, x.padded / 8, c.run / kPanel}}; }
-  [[nodiscard]] auto guess(const Setup& s, const Tensor& labels) const {
-    return s.call(x.words, x.terms, c.words, c.terms, problems, k).into(labels);
-  }
-  [[nodiscard]] auto mark(const Setup& s, const Tensor& limits, const Tensor& marks) const {
-    return s.call(x.words, x.terms, c.words, c.terms, problems, extremes, limits, slack, margin).into(marks);
+  [[nodiscard]] Call guess(const Setup& s) const { return s.call(x.words, x.terms, c.words, c.terms, problems, k); }
+  [[nodiscard]] Call mark(const Setup& s, const Tensor& limits) const {
+    return s.call(x.words, x.terms, c.words, c.terms, problems, extremes, limits, slack, margin);
   }
 };
 
@@ -245,7 +238,7 @@ Case guess_case(Setup& s) {
       tally.expect(label >= first && label < first + k && pairs.score(row, label).least <= best, "labels", row);
     }
   };
-  return {pairs.guess(s, labels), pairs.work, compare};
+  return {pairs.guess(s).into(labels), pairs.work, compare};
 }
 
 /// Most limits only just reach some center, as the first row's does the first.
@@ -279,7 +272,7 @@ Case mark_case(Setup& s) {
       }
     }
   };
-  return {pairs.mark(s, limits, marks), pairs.work, compare};
+  return {pairs.mark(s, limits).into(marks), pairs.work, compare};
 }
 
 /// An irregular case withdraws about half of the upper bounds.

@@ -45,14 +45,12 @@ Case probe_case(Setup& s) {
     return (col == 0 ? std::abs(value) : value) + s.uniform();
   });
   const Tensor results = s.matrix(float64, 5, s.shape.rows);
-  const auto compare = [=](Tally& tally) {
-    tally.each(results, "results", [&](int64_t col, int64_t row) {
-      const double a = operands(0, row), b = operands(1, row), c = operands(2, row);
-      const double in_float32 = static_cast<float>(a) - static_cast<float>(c);
-      return std::array{a * b + c, (a + b) - b, a / b, std::sqrt(a), in_float32}.at(col);
-    });
+  const auto expected = [=](int64_t col, int64_t row) {
+    const double a = operands(0, row), b = operands(1, row), c = operands(2, row);
+    const double in_float32 = static_cast<float>(a) - static_cast<float>(c);
+    return std::array{a * b + c, (a + b) - b, a / b, std::sqrt(a), in_float32}.at(col);
   };
-  return {s.call(operands).into(results), compare};
+  return {s.call(operands).into(results), exactly(results, "results", expected)};
 }
 
 /// Rows with an origin and a scale to center them by.
@@ -84,30 +82,27 @@ struct Centering {
 Case columns_case(Setup& s) {
   const Centering in(s);
   const Tensor columns = s.matrix(s.variant == "float64" ? float64 : float32, s.shape.rows, s.shape.cols);
-  const auto compare = [=](Tally& tally) {
-    tally.each(columns, "columns", [&](int64_t row, int64_t col) { return in.centered(col, row, columns.type()); });
-  };
-  return {s.call(in.rows, in.origin, in.scale, in.limit).into(columns), compare};
+  const auto expected = [=](int64_t row, int64_t col) { return in.centered(col, row, columns.type()); };
+  return {s.call(in.rows, in.origin, in.scale, in.limit).into(columns), exactly(columns, "columns", expected)};
 }
 
 /// An irregular case lists the rows, and may repeat some.
 Case frame_case(Setup& s) {
   Centering in(s, s.problems_in(s.shape.rows));
   const bool unit = s.variant == "unit";
-  if (unit) in.origin = Tensor(float64, {in.origin.extent(0)}).fill([&](int64_t col) { return in.origin(col); });
+  if (unit) in.origin = Tensor(float64, {in.origin.extent(0)}).fill(in.origin);
   const Tensor index =
       Tensor(int32, {s.shape.rows}).fill([&](int64_t i) { return s.irregular ? s.below(s.shape.rows) : i; });
   const Tensor lengths = Tensor(float64, {s.shape.rows}).fill([&] { return 1 + s.uniform(); });
   const Tensor values = s.matrix(float32, round_up(s.shape.cols, 4), s.shape.rows);
-  const auto compare = [=](Tally& tally) {
-    tally.each(values, "values", [&](int64_t col, int64_t i) -> double {
-      const int64_t row = index.at<int32_t>(i);
-      if (col >= in.rows.extent(0)) return 0;
-      return unit ? static_cast<float>(in.rows(col, row) / lengths(row) * in.scale - in.origin_of(col, row))
-                  : in.centered(col, row, float32);
-    });
+  const auto expected = [=](int64_t col, int64_t i) -> double {
+    const int64_t row = index.at<int32_t>(i);
+    if (col >= in.rows.extent(0)) return 0;
+    return unit ? static_cast<float>(in.rows(col, row) / lengths(row) * in.scale - in.origin_of(col, row))
+                : in.centered(col, row, float32);
   };
-  return {s.call(in.rows, index, int32_t{s.irregular}, lengths, in.origin, in.scale, in.limit).into(values), compare};
+  const Call call = s.call(in.rows, index, int32_t{s.irregular}, lengths, in.origin, in.scale, in.limit).into(values);
+  return {call, exactly(values, "values", expected)};
 }
 
 Case center_case(Setup& s) {
@@ -118,7 +113,7 @@ Case center_case(Setup& s) {
     tally.each(values, "values", [&](int64_t col, int64_t row) { return in.centered(col, row, float32); });
     for (int64_t row = 0; row < shape.rows; ++row) {
       const double norm = ordered_sum(shape.cols, false, [&](int64_t col) { return square(values(col, row)); });
-      tally.within(norms(row), norm * (1 - rounding), norm * (1 + rounding), "norms", row);
+      tally.near(norms(row), norm, norm * rounding, "norms", row);
     }
   };
   return {s.call(in.rows, in.origin, in.scale, in.limit).into(values, norms), compare};
@@ -147,9 +142,9 @@ Case quantize_case(Setup& s) {
         offset += q * zero(col);
       }
       const double ideal = std::max(largest / 127, 0x1p-60);
-      tally.within(step, ideal * (1 - 0x1p-22), ideal * (1 + 0x1p-22), "steps", row);
+      tally.near(step, ideal, ideal * 0x1p-22, "steps", row);
       const double length = std::sqrt(square);
-      tally.within(lengths(row), length * (1 - 0x1p-21), length * (1 + 0x1p-21), "lengths", row);
+      tally.near(lengths(row), length, length * 0x1p-21, "lengths", row);
       tally.within(residuals(row), std::sqrt(error),
                    std::sqrt(error) * (1 + (width + 16) * 0x1p-22) + std::sqrt(width) * step * 0x1p-13, "residuals",
                    row);
@@ -174,12 +169,12 @@ Case quantize_int16_case(Setup& s) {
         const double x = transposed ? rows(row, col) : rows(col, row);
         const int32_t pair = transposed ? pairs.at<int32_t>(row, col / 2) : pairs.at<int32_t>(col / 2, row);
         const auto integer = static_cast<int16_t>(col % 2 == 0 ? pair : pair >> 16);
-        tally.within(integer, x / steps(row) - 0.51, x / steps(row) + 0.51, "integers", col, row);
+        tally.near(integer, x / steps(row), 0.51, "integers", col, row);
         norm += x * x;
       }
       const double ideal = std::max(std::sqrt(norm) / 32700, 0x1p-64),
                    rounding = static_cast<double>(cols + 8) * 0x1p-25;
-      tally.within(steps(row), ideal * (1 - rounding), ideal * (1 + rounding), "steps", row);
+      tally.near(steps(row), ideal, ideal * rounding, "steps", row);
     }
   };
   return {s.call(rows).into(pairs, steps), compare};

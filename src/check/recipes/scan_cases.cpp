@@ -1,4 +1,5 @@
 // The two passes of the scan. The shape's rows times its columns, rounded up to whole blocks, are the values.
+#include <utility>
 
 #include "check/recipes.h"
 
@@ -21,30 +22,21 @@ Tensor scan_values(Setup& s, int64_t count) {
   return values;
 }
 
-/// The sums within a block, in the documented order.
+/// The sums within each block, in the documented order.
 template <class T>
-std::array<T, kBlock> block_sums(const Tensor& values, int64_t block) {
-  std::array<T, kBlock> sums{};
+Tensor block_sums(const Tensor& values) {
   T start = 0, local = 0;
-  for (int64_t i = 0; i < kBlock; ++i) {
-    local += values.at<T>(block * kBlock + i);
-    sums[i] = start + local;
-    if ((i + 1) % kSegment == 0) {
-      start = sums[i];
-      local = 0;
-    }
-  }
-  return sums;
+  return Tensor(values.type(), {values.extent(0)}).fill([&](int64_t i) {
+    if (i % kSegment == 0) start += std::exchange(local, 0);
+    if (i % kBlock == 0) start = 0;
+    return start + (local += values.at<T>(i));
+  });
 }
 
 int64_t magnitude(double x) { return std::bit_cast<int64_t>(std::abs(x)); }
 int64_t magnitude(uint64_t bits) {
   const auto x = static_cast<int64_t>(bits);
   return x < 0 ? -(x + 1) : x;
-}
-
-void same(Tally& tally, auto found, auto expected, std::string_view what, int64_t i, int64_t j) {
-  tally.same_integer(std::bit_cast<int64_t>(found), std::bit_cast<int64_t>(expected), what, i, j);
 }
 
 int64_t blocks_of(const Shape& shape) { return ceil_div(shape.rows * shape.cols, kBlock); }
@@ -55,12 +47,13 @@ Case totals_case(Setup& s) {
   const Tensor values = scan_values<T>(s, blocks * kBlock);
   const Tensor totals(s.type, {blocks}), magnitudes(int64, {blocks});
   const auto compare = [=](Tally& tally) {
-    for (int64_t block = 0; block < blocks; ++block) {
-      same(tally, totals.at<T>(block), block_sums<T>(values, block).back(), "totals", block, 0);
+    const Tensor within = block_sums<T>(values);
+    tally.each(totals, "totals", [&](int64_t block) { return within.at<T>((block + 1) * kBlock - 1); });
+    tally.each(magnitudes, "magnitudes", [&](int64_t block) {
       int64_t largest = 0;
       for (int64_t i = 0; i < kBlock; ++i) largest = std::max(largest, magnitude(values.at<T>(block * kBlock + i)));
-      tally.same_integer(magnitudes.at<int64_t>(block), largest, "magnitudes", block);
-    }
+      return largest;
+    });
   };
   return {s.call(values).into(totals, magnitudes), compare};
 }
@@ -70,15 +63,10 @@ Case sums_case(Setup& s) {
   const int64_t blocks = blocks_of(s.shape);
   const Tensor values = scan_values<T>(s, blocks * kBlock), offsets = scan_values<T>(s, blocks);
   const Tensor sums(s.type, {kSegment, kSegment, blocks});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t block = 0; block < blocks; ++block) {
-      const std::array<T, kBlock> within = block_sums<T>(values, block);
-      for (int64_t i = 0; i < kBlock; ++i) {
-        same(tally, sums.at<T>(i % kSegment, i / kSegment, block), offsets.at<T>(block) + within[i], "sums", i, block);
-      }
-    }
+  const auto expected = [=, within = block_sums<T>(values)](int64_t i, int64_t segment, int64_t block) {
+    return offsets.at<T>(block) + within.template at<T>(block * kBlock + segment * kSegment + i);
   };
-  return {s.call(values, offsets).into(sums), compare};
+  return {s.call(values, offsets).into(sums), exactly(sums, "sums", expected)};
 }
 
 }  // namespace

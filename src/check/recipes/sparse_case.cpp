@@ -1,11 +1,12 @@
 #include "check/recipes.h"
+#include "check/screen_contract.h"
 
 namespace nearkit::check {
 namespace {
 
 Case sparse_case(Setup& s) {
   const int64_t rows = s.stored_rows(), cols = s.shape.cols, most = std::min<int64_t>(cols, 100);
-  const int64_t k = round_up(s.shape.centers, s.kernel.parameter("panel"));
+  const int64_t k = s.padded_centers(), padded = s.padded_rows();
   const Tensor counts = Tensor(int32, {rows}).fill([&] { return s.irregular ? s.below(most + 1) : most; });
   const Tensor starts = Tensor(int32, {rows}).fill([&](int64_t row) { return row * most; });
   const Tensor columns = Tensor(int32, {rows * most}).fill([&](int64_t entry) {
@@ -13,7 +14,6 @@ Case sparse_case(Setup& s) {
   });
   const Tensor values = Tensor(float32, {rows * most}).fill([&] { return s.value(float32); });
   const Tensor index = s.row_list(), centers = s.data(float32, k, cols);
-  const int64_t padded = round_up(s.shape.rows, s.kernel.parameter("tile"));
   const Tensor lower(float32, {k, padded}), position(int32, {padded});
   const Tensor upper(float32, {padded}), least(float32, {padded}), second(float32, {padded});
 
@@ -23,14 +23,12 @@ Case sparse_case(Setup& s) {
   const auto row_norm = [=](int64_t row) {
     return over_entries(row, [&](int64_t entry) { return square(values(entry)); });
   };
-  std::vector<double> norms(k);
-  for (int64_t i = 0; i < k; ++i)
-    norms[i] = ordered_sum(cols, false, [&](int64_t col) { return square(centers(i, col)); });
-  const Tensor row_norms = Tensor(float32, {rows}).fill([&](int64_t row) { return row_norm(row); });
+  const Tensor norms = Tensor(float64, {k}).fill([&](int64_t i) { return squared_length(centers.transposed(), i); });
+  const Tensor row_norms = Tensor(float32, {rows}).fill(row_norm);
   const Tensor row_errors =
       Tensor(float32, {rows}).fill([&](int64_t row) { return std::sqrt(row_norm(row)) * (counts(row) + 8) * 0x1p-23; });
-  const Tensor center_norms = Tensor(float32, {k}).fill([&](int64_t i) { return norms[i]; });
-  const Tensor center_lengths = Tensor(float32, {k}).fill([&](int64_t i) { return std::sqrt(norms[i]); });
+  const Tensor center_norms = Tensor(float32, {k}).fill(norms);
+  const Tensor center_lengths = Tensor(float32, {k}).fill([&](int64_t i) { return std::sqrt(norms(i)); });
   constexpr float kSlack = 0x1p-21F;
 
   const auto compare = [=](Tally& tally) {
@@ -41,11 +39,10 @@ Case sparse_case(Setup& s) {
       for (int64_t center = 0; center < k; ++center) {
         const double dot = over_entries(
             row, [&](int64_t entry) { return values(entry) * centers(center, columns.at<int32_t>(entry)); });
-        const double both = row_norms(row) + norms[center],
-                     exact = std::max(row_norm(row) + norms[center] - 2 * dot, 0.0);
+        const double both = row_norms(row) + norms(center),
+                     exact = std::max(row_norm(row) + norms(center) - 2 * dot, 0.0);
         const double error = row_errors(row) * center_lengths(center) + kSlack * both;
-        tally.within(lower(center, i), std::sqrt(std::max(exact - 2 * error, 0.0)) * (1 - 0x1p-19), std::sqrt(exact),
-                     "lower", center, i);
+        tally.within(lower(center, i), root(exact - 2 * error) * (1 - 0x1p-19), std::sqrt(exact), "lower", center, i);
         if (center != best) {
           others = std::min(others, lower(center, i));
           continue;

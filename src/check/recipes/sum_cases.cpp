@@ -2,6 +2,7 @@
 
 #include "check/exact_number.h"
 #include "check/recipes.h"
+#include "check/screen_contract.h"
 
 namespace nearkit::check {
 namespace {
@@ -38,8 +39,8 @@ struct Terms {
     const int finest = lowest + (weighted ? bit_range(weights).first : 0);
     // An entry is up to four products, three times over, and one bit is left for what the sums start from.
     limb_bits = std::min(limb_bits, 62 - static_cast<int>(std::bit_width(static_cast<uint64_t>(12 * times.extent(0)))));
-    // A weight can double a value, splitting can round it up, and digits are signed.
-    return make_units(finest + std::ilogb(factor), limb_bits, ceil_div(top + 3 - finest, limb_bits));
+    const int shift = std::ilogb(factor);
+    return check::units_for({finest + shift, top + shift}, limb_bits);
   }
 };
 
@@ -56,16 +57,10 @@ Case aggregate_case(Setup& s) {
   const Tensor labels = Tensor(int32, {s.shape.rows * sides}).fill([&] { return s.below(k); });
   const auto sign_of = [=](int64_t i) { return i % sides == 0 ? 1 : -1; };
   const Terms terms(s, -3);
-  // The driver's limbs have 43 bits for a million rows, and 50 for a few.
-  const Tensor units = terms.units_for(rows, s.irregular ? 50 : 43);
+  const Tensor units = terms.units_for(rows, s.irregular ? kMostLimbBits : kLimbBits);
   const int64_t limbs = units.extent(0) - 1;
-  const Tensor sums(int64, {cols, limbs, k}), counts(int64, {k});
-  for (int64_t label = 0; label < k; ++label) {
-    counts.at<int64_t>(label) = start_of(0, 0, label);
-    for (int64_t limb = 0; limb < limbs; ++limb) {
-      for (int64_t col = 0; col < cols; ++col) sums.at<int64_t>(col, limb, label) = start_of(col, limb, label);
-    }
-  }
+  const Tensor sums = Tensor(int64, {cols, limbs, k}).fill(start_of);
+  const Tensor counts = Tensor(int64, {k}).fill([](int64_t label) { return start_of(0, 0, label); });
 
   const auto compare = [=](Tally& tally) {
     std::vector<std::vector<int64_t>> members(k);
@@ -76,8 +71,8 @@ Case aggregate_case(Setup& s) {
       tally.same_integer(counts.at<int64_t>(label), count, "counts", label);
       for (int64_t col = 0; col < cols; ++col) {
         ExactNumber error;
-        error.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, label); });
-        error.add_limbs(units, [&](int64_t limb) { return -start_of(col, limb, label); });
+        error.add_limbs(units,
+                        [&](int64_t limb) { return sums.at<int64_t>(col, limb, label) - start_of(col, limb, label); });
         for (const int64_t i : members[label]) {
           for (int64_t j = 0; j < bundle; ++j)
             terms.subtract_from(error, i / sides, rows(col, index.at<int32_t>(i / sides * bundle + j)), sign_of(i));
@@ -103,13 +98,10 @@ Case move_case(Setup& s) {
   const Tensor previous = Tensor(int32, {count}).fill([&] { return s.irregular && s.below(3) == 0 ? -1 : s.below(k); });
   const Terms terms(s, 1);
   terms.times.fill([] { return 1; });
-  const Tensor units = terms.units_for(rows, s.irregular ? 50 : 43);
-  const auto [finest, top] = bit_range(terms.weights);
-  const int weight_bits = s.irregular ? 11 : 43;
-  const Tensor weight_units = make_units(finest, weight_bits, ceil_div(top + 3 - finest, weight_bits));
+  const Tensor units = terms.units_for(rows, s.irregular ? kMostLimbBits : kLimbBits);
+  const Tensor weight_units = units_for(bit_range(terms.weights), s.irregular ? 11 : kLimbBits);
   const int64_t limbs = std::max(units.extent(0), weight_units.extent(0)) - 1;
-  const Tensor changes(int64, {cols + 3, limbs, k});
-  std::fill_n(&changes.at<int64_t>(), (cols + 3) * limbs * k, kStart);
+  const Tensor changes = Tensor(int64, {cols + 3, limbs, k}).fill([] { return kStart; });
 
   const auto compare = [=](Tally& tally) {
     std::vector<std::vector<std::pair<int64_t, int>>> moves(k);  // A row, and 1 if it joins or -1 if it leaves.
@@ -143,6 +135,50 @@ Case move_case(Setup& s) {
   return {call, traffic({rows, labels, previous}), compare};
 }
 
+/// The fused kernel keeps a screen's contract, and its sums are exactly those of its own labels.
+Case fused_case(Setup& s) {
+  const int64_t count = s.shape.rows, cols = s.shape.cols, k = std::min<int64_t>(s.shape.centers, 16);
+  const int64_t rows = s.padded_rows(), padded = round_up(k, s.kernel.parameter("panel"));
+  const Tensor columns = s.data(float32, rows, cols), units = units_for(bit_range(columns), kLimbBits);
+  const Tensor origin = Tensor(float32, {cols}).fill([&] { return s.value(float32) * kScale; });
+  const auto centered = [&](double x, int64_t col) { return static_cast<float>(x * kScale - origin(col)); };
+
+  const auto slack = static_cast<float>(static_cast<double>(3 * cols + 16) * 0x1.01p-24);
+  const float margin = margin_of(s);
+  const ScreenContract contract{Tensor(float32, {cols, rows}), Tensor(float32, {cols, k}), margin, slack, true};
+  contract.rows.fill([&](int64_t col, int64_t row) { return centered(columns(row, col), col); });
+  contract.centers.transposed().fill([&](int64_t, int64_t col) { return centered(s.value(float32), col); });
+  const Tensor centers = Tensor(float32, {cols, padded}).fill([&](int64_t col, int64_t center) {
+    return center < k ? contract.centers(col, center) : col == 0 ? 0x1p62 : 0;
+  });
+
+  const int64_t limbs = units.extent(0) - 1;
+  const Tensor position(int32, {rows}), upper(float32, {rows}), lower(float32, {rows}), second(float32, {rows});
+  // Every byte of a new tensor is 0xff, so the sums and the counts start from -1.
+  const Tensor sums(int64, {cols, limbs, k}), counts(int64, {k}), unused_norms(float32, {padded});
+
+  const auto compare = [=](Tally& tally) {
+    contract.compare_nearest(tally, position, upper, lower, second);
+    for (int64_t label = 0; label < k; ++label) {
+      std::vector<int64_t> members;
+      for (int64_t row = 0; row < count; ++row) {
+        if (position.at<int32_t>(row) == label) members.push_back(row);
+      }
+      tally.same_integer(counts.at<int64_t>(label), std::ssize(members) - 1, "counts", label);
+      for (int64_t col = 0; col < cols; ++col) {
+        ExactNumber error;
+        error.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, label) + 1; });
+        for (const int64_t row : members) error.add_product(columns(row, col), 1, -1);
+        tally.same_bits(error.approximate(), 0, "error of sums", col, label);
+      }
+    }
+  };
+  const Call call =
+      s.call(columns, static_cast<int32_t>(count), origin, float{kScale}, centers, unused_norms, slack, margin, units)
+          .into(position, upper, lower, second, sums, counts);
+  return {call, traffic({columns, position}), compare};
+}
+
 Case score_case(Setup& s) {
   const Tensor distances = Tensor(float64, {s.shape.rows}).fill([&] {
     const double value = s.value(float64, kReach);
@@ -163,7 +199,6 @@ Case score_case(Setup& s) {
 
 /// Each of the shape's rows asks for one label's sums. With ties, every quotient is a float64 and has to be exact.
 Case quotients_case(Setup& s) {
-  constexpr int kLimbBits = 43;
   const bool whole = s.values == Values::ties;
   const int64_t cols = s.shape.cols, rows = s.shape.rows, limbs = s.irregular ? 1 + s.below(4) : 2;
   const int64_t divisor = 1 + s.below(1000);
@@ -191,19 +226,17 @@ Case quotients_case(Setup& s) {
   const Tensor high = s.matrix(float64, cols, rows), low = s.matrix(float64, cols, rows);
 
   const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t col = 0; col < cols; ++col) {
-        ExactNumber rest;
-        rest.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, index.at<int32_t>(row)); });
-        const double room = whole ? 0 : std::abs(rest.approximate()) * 0x1p-100;
-        for (const double part : {high(col, row), low(col, row)}) {
-          rest.add_product(part, divisors_high(row), -1);
-          rest.add_product(part, divisors_low(row), -1);
-        }
-        tally.within(rest.approximate(), -room, room, "remainder of quotients", col, row);
-        tally.expect(high(col, row) + low(col, row) == high(col, row), "rounding of quotients", col, row);
+    high.for_each([&](int64_t col, int64_t row, int64_t) {
+      ExactNumber rest;
+      rest.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, index.at<int32_t>(row)); });
+      const double room = whole ? 0 : std::abs(rest.approximate()) * 0x1p-100;
+      for (const double part : {high(col, row), low(col, row)}) {
+        rest.add_product(part, divisors_high(row), -1);
+        rest.add_product(part, divisors_low(row), -1);
       }
-    }
+      tally.within(rest.approximate(), -room, room, "remainder of quotients", col, row);
+      tally.expect(high(col, row) + low(col, row) == high(col, row), "rounding of quotients", col, row);
+    });
   };
   return {s.call(sums, index, units, divisors_high, divisors_low).into(high, low), compare};
 }
@@ -212,6 +245,7 @@ Case quotients_case(Setup& s) {
 
 Recipe recipes::aggregate() { return {aggregate_case, {{{2048, 8, 64}}, {{1024, 128, 1024}}}}; }
 Recipe recipes::move_rows() { return {move_case, {{{512, 128, 64}}}}; }
+Recipe recipes::assign_aggregate() { return {fused_case, {{{1024, 3, 4}}, {{1024, 2, 16}}}}; }
 Recipe recipes::score() { return {score_case, {{{2048}}}}; }
 Recipe recipes::quotients() { return {quotients_case, {{{128, 128}}, {{64, 8}}}}; }
 
