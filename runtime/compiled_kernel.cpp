@@ -41,6 +41,11 @@ const KernelRow* find_row(const KernelRows& rows, Target target, ElementType typ
 
 }  // namespace
 
+bool table::serves(const KernelRows& rows, const KernelRow& row, int target) {
+  const KernelRow* found = find_row(rows, {target}, row.type, row.variant);
+  return found != nullptr && found->target == row.target;
+}
+
 CompiledKernel::CompiledKernel(const KernelRows& rows, Target target, ElementType type, std::string_view variant)
     : name_(rows.name), row_(find_row(rows, target, type, variant)), queue_(target.queue) {
   if (row_ == nullptr) throw Error(text("this build has no kernel ", name_, " ", variant, " for ", target.name()));

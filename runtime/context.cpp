@@ -1,7 +1,6 @@
 #include "runtime/context.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <ctime>
 
@@ -30,8 +29,7 @@ int choose_threads(const Execution& execution) {
   int threads = execution.threads;
   if (threads < 0) refuse_value("threads", threads, "and cannot be negative");
   if (const std::string_view value = environment("NEARKIT_THREADS"); threads == 0 && !value.empty()) {
-    const auto [end, error] = std::from_chars(value.begin(), value.end(), threads);
-    if (error != std::errc() || end != value.end() || threads < 0) {
+    if (!read_number(value, threads) || threads < 0) {
       refuse_value("NEARKIT_THREADS", text("'", value, "'"), "which is not a number of threads");
     }
   }

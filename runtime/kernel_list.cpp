@@ -15,13 +15,4 @@ std::span<const KernelRows* const> kernels() {
   return kAll;
 }
 
-bool serves(const KernelRows& rows, const KernelRow& row, int target) {
-  for (; target >= 0; target = targets[target].extends) {
-    for (const KernelRow& own : rows.rows) {
-      if (own.target == target && own.type == row.type && own.variant == row.variant) return target == row.target;
-    }
-  }
-  return false;
-}
-
 }  // namespace nearkit::detail::table
