@@ -31,9 +31,9 @@ class Race {
     for (int turn = 0; turn < kTurns && !(to_win && turn - ahead_ > kMostUpsets); ++turn) {
       const bool rival_first = turn % 2 == 0;
       if (rival_first) theirs_.push_back(rival());
-      ours_.push_back(candidate());
+      const double ours = candidate();
       if (!rival_first) theirs_.push_back(rival());
-      ratios_.push_back(ours_.back() / theirs_.back());
+      ratios_.push_back(ours / theirs_.back());
       ahead_ += ratios_.back() < 1 ? 1 : 0;
     }
   }
@@ -52,7 +52,7 @@ class Race {
  private:
   static constexpr int kTurns = 9, kMostUpsets = 1;
 
-  std::vector<double> ours_, theirs_, ratios_;
+  std::vector<double> theirs_, ratios_;
   int ahead_ = 0;
 };
 

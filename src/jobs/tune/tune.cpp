@@ -132,8 +132,7 @@ class TuningRun {
       best_ = with(own_defaults(), defaults(), Concern::costs);
       outcome = race(best_, defaults(), false);
     }
-    std::string all;
-    for (const std::string& line : changes(own_defaults(), best_)) all += (all.empty() ? "" : ", ") + line;
+    const std::string all = joined(changes(own_defaults(), best_));
     record(result_.outcomes, all, outcome, !all.empty());
     // Equal parameters differ by noise alone.
     if (all.empty()) result_.outcomes.back().seconds = outcome.rival_seconds();
@@ -217,7 +216,7 @@ TuneResult tune(const TuneOptions& options) {
   check_host_memory(context, "data", options.data.data());
   const Tuning measured =
       options.seconds > 0 && !context.on_gpu() ? measure_costs(context.target()) : context.kernel_target().tuning();
-  return tune(context, context.on_gpu() ? device_workloads_for(options) : workloads_for(options), measured, options);
+  return tune(context, workloads_for(options, context.on_gpu()), measured, options);
 }
 
 }  // namespace nearkit

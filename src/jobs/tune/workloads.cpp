@@ -1,11 +1,10 @@
-#include "jobs/tune/workloads.h"
-
 #include <algorithm>
 #include <memory>
 #include <optional>
 #include <random>
 
 #include "data/rows.h"
+#include "jobs/tune/tune.h"
 #include "nearkit/assign.h"
 #include "nearkit/kmeans.h"
 #include "nearkit/nearest.h"
@@ -137,28 +136,19 @@ Sample blobs(int64_t rows, int64_t cols, double growth = 1) {
 
 }  // namespace
 
-std::vector<Workload> device_workloads_for(const TuneOptions& options) {
-  const bool given = options.data.rows() > 0;
-  const Sample sample = given ? Sample{options.data} : blobs<uint8_t>(250'000, 128);
-  std::vector<Workload> all;
-  if (options.job != TuneJob::nearest) all.push_back(iterating(sample, given ? options.k : 4096));
-  if (options.job == TuneJob::nearest || options.job == TuneJob::kmeans_and_nearest) {
-    const bool own_k = given && options.job == TuneJob::nearest;
-    all.push_back(searching(sample, own_k ? options.k : std::min<int64_t>(10, sample.rows.rows()), options.batch));
-  }
-  return all;
-}
-
-std::vector<Workload> workloads_for(const TuneOptions& options) {
+std::vector<Workload> workloads_for(const TuneOptions& options, bool on_gpu) {
   const auto wanted = [&](TuneJob job) {
     return options.job == job || (options.job == TuneJob::kmeans_and_nearest && job != TuneJob::assign);
   };
   std::vector<Workload> all;
-  if (options.data.rows() > 0) {
-    const Sample sample{options.data};
-    const int64_t neighbors = options.job == TuneJob::nearest ? options.k : std::min<int64_t>(10, options.data.rows());
-    if (wanted(TuneJob::kmeans)) all.push_back(clustering(sample, options.k));
-    if (wanted(TuneJob::assign)) all.push_back(labelling(sample, options.k, options.batch));
+  if (const bool given = options.data.rows() > 0; given || on_gpu) {
+    // A GPU has only schedules to choose among. They matter with many centers, and an upload would hide them.
+    const Sample sample = given ? Sample{options.data} : blobs<uint8_t>(250'000, 128);
+    const int64_t neighbors =
+        given && options.job == TuneJob::nearest ? options.k : std::min<int64_t>(10, sample.rows.rows());
+    if (on_gpu && options.job != TuneJob::nearest) all.push_back(iterating(sample, given ? options.k : 4096));
+    if (!on_gpu && wanted(TuneJob::kmeans)) all.push_back(clustering(sample, options.k));
+    if (!on_gpu && wanted(TuneJob::assign)) all.push_back(labelling(sample, options.k, options.batch));
     if (wanted(TuneJob::nearest)) all.push_back(searching(sample, neighbors, options.batch));
     return all;
   }
