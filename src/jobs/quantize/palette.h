@@ -44,11 +44,8 @@ struct Usage {
   double squared_error = 0;
 };
 
-/// Where each distinct colour has one entry.
-Usage usage_by_color(QuantizeJob& job, const DistinctColors& distinct, const Palette& palette);
-
-/// After dithering.
-Usage usage_by_pixel(QuantizeJob& job, const ImageView& image, bool all_opaque, const std::vector<Color>& entries,
-                     std::span<const int32_t> indices);
+/// `dithered` has each pixel's entry, or is empty where each distinct colour has the one in the palette's labels.
+Usage measure_usage(QuantizeJob& job, const ImageView& image, const DistinctColors& distinct, const Palette& palette,
+                    Indices dithered);
 
 }  // namespace nearkit::detail

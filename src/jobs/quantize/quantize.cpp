@@ -96,9 +96,7 @@ DistinctColors read_image(QuantizeJob& job, const ImageView& image, QuantizeResu
 std::vector<int64_t> index_pixels(QuantizeJob& job, const ImageView& image, const DistinctColors& distinct,
                                   const Palette& palette, bool dithered, QuantizeResult& result) {
   if (!dithered) look_up(job, palette.labels, result.indices.values);
-  const Usage usage = dithered
-                          ? usage_by_pixel(job, image, distinct.all_opaque(), palette.entries, result.indices.values)
-                          : usage_by_color(job, distinct, palette);
+  const Usage usage = measure_usage(job, image, distinct, palette, dithered ? result.indices.values : Indices());
   const auto pixels = static_cast<double>(image.width * image.height);
   for (const double error : palette.errors) result.scores.push_back(error / pixels);
   result.iterations = static_cast<int>(result.scores.size()) - 1;
