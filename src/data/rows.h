@@ -21,6 +21,11 @@ inline MatrixView row_range(const MatrixView& data, int64_t first, int64_t count
   return {start, data.type(), count, data.cols(), data.row_stride_bytes(), data.col_stride_bytes()};
 }
 
+/// Rows that follow each other without gaps.
+inline MatrixView dense_view(const void* data, ElementType type, int64_t rows, int64_t cols) {
+  return {data, type, rows, cols, cols * element_size(type), element_size(type)};
+}
+
 class SparseRows;
 
 /// One thread's room for a tile. An Array from Rows is valid until its scratch is used again.

@@ -1,7 +1,5 @@
 #include "data/parts/chunks.h"
 
-#include <utility>
-
 #include "kernels/lists.h"
 #include "runtime/fault.h"
 #include "runtime/storage.h"
@@ -13,11 +11,6 @@ namespace {
 constexpr int64_t kMaxChunkRows = 4'000'000;
 
 constexpr Footprint kOwnFootprint{.scratch = kBytes<int32_t, int32_t>};
-
-Footprint in_hand_only(Footprint needs) {
-  needs.scratch += std::exchange(needs.kept, 0);
-  return needs;
-}
 
 }  // namespace
 
@@ -74,19 +67,17 @@ Chunks::Chunks(Context& context, int64_t rows, const Footprint& needs, bool once
     : context_(context),
       rows_(rows),
       multiple_(needs.multiple),
-      plan_(plan_chunks(context, rows, (once ? in_hand_only(needs) : needs) + kOwnFootprint)),
-      all_rows_(scratch(ElementType::int32)),
-      ones_(scratch(ElementType::int32)) {
+      plan_(plan_chunks(context, rows, (once ? needs.in_passing() : needs) + kOwnFootprint)) {
   if (once) plan_.resident = 0;
-  fill(all_rows_.all(), 0, 1);
-  fill(ones_.all(), 1);
+}
+
+const DeviceArray& Chunks::sequence(DeviceArray& array, double first, int32_t step) const {
+  if (array.size() == 0) fill((array = scratch(ElementType::int32)).all(), first, step);
+  return array;
 }
 
 void Chunks::for_each(const std::function<void(const Block&)>& visit) const {
-  for (int64_t index = 0; index < count(); ++index) {
-    context_.poll();
-    visit(block_at(index, rows_, plan_.chunk_rows));
-  }
+  context_.for_kernel_blocks(rows_, plan_.chunk_rows, [&](const Block& chunk, int) { visit(chunk); });
 }
 
 std::vector<DeviceArray> Chunks::state(ElementType type) const {

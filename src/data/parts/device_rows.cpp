@@ -11,6 +11,28 @@ bool needs_converting(const Context& context, const Rows& rows) {
   return view.type() != rows.type() || (context.on_device(view.data()) ? !is_dense(view) : goes_by_columns(view));
 }
 
+/// value_range has two numbers for each of its threads, of which there is one for 64 values, and 256 more.
+Footprint range_footprint(int64_t cols) {
+  constexpr int64_t kThreadBytes = kBytes<int64_t, int64_t>;
+  return {.scratch = ceil_div(cols * kThreadBytes, 64), .fixed = 260 * kThreadBytes};
+}
+
+/// A length over itself is finite unless it is 0.
+bool has_zero_row(Target target, const Array& rows) {
+  const int64_t count = rows.rows();
+  const DeviceArray ones(*target.queue, ElementType::float64, count), again(*target.queue, ElementType::float64, count);
+  const Kernel<kernels::UnitRows> divide(target, ElementType::float64);
+  divide({lengths_of(target, rows).matrix(count, 1), ones.matrix(count, 1), again.all()});
+  return std::isinf(range_of(target, ones.all()).largest);
+}
+
+/// As DeviceRows::measure, for rows that lie on the device.
+Range measure_in_place(Context& context, const Rows& rows, bool directions, const DeviceRows::Check& check) {
+  const Footprint lengths{.scratch = 2 * kBytes<double>, .fixed = rows.cols() * kBytes<double>};
+  const Chunks chunks(context, rows.count(), DeviceRows::footprint(context, rows, false) + lengths, true);
+  return DeviceRows(chunks, rows, false).measure(directions, check);
+}
+
 }  // namespace
 
 DeviceRows::DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream* stream, const Stack* stack)
@@ -27,13 +49,11 @@ DeviceRows::DeviceRows(const Chunks& chunks, const Rows& rows, bool unit, Stream
 
 Footprint DeviceRows::footprint(const Context& context, const Rows& rows, bool unit) {
   const MatrixView& view = rows.view();
-  const bool on_device = context.on_device(view.data()), converted = needs_converting(context, rows);
-  const int64_t raw = rows.cols() * element_size(rows.type()), given = rows.cols() * element_size(view.type());
-  const int64_t units = unit ? rows.cols() * kBytes<double> : 0, arriving = converted ? 2 * given : raw;
-  return Footprint{.kept = (on_device && !converted ? 0 : raw) + units,
-                   .scratch = (on_device ? 0 : arriving) + halfway_bytes(view, rows.type()) + kBytes<double>,
-                   .widest = std::max({raw, units, on_device ? reach_bytes(view) : 0})} +
-         range_footprint(rows.cols());
+  const int64_t units = unit ? rows.cols() * kBytes<double> : 0;
+  // Uploads have a second room, and unit vectors their lengths.
+  const int64_t second = context.on_device(view.data()) ? 0 : rows.cols() * element_size(view.type());
+  const Footprint own{.kept = units, .scratch = second + kBytes<double>, .widest = units};
+  return DeviceMatrix::footprint(context, view, rows.type()) + own + range_footprint(rows.cols());
 }
 
 Array DeviceRows::arrive(const Block& chunk, const DeviceArray& room) const {
@@ -70,17 +90,23 @@ Array DeviceRows::points(const Block& chunk) {
   return units_.load(chunk, fill).matrix(chunk.size, cols());
 }
 
-Range DeviceRows::measure(const std::function<void(const Block&)>& suspect) {
-  const std::optional<Range> of_type = range_of_type(rows_.view().type());
-  if (of_type && !unit_) return *of_type;
-  const double limit = is_integer(rows_.view().type()) ? 0x1p53 : square_limit(cols());
+Range DeviceRows::measure(bool directions, const Check& check) {
+  const MatrixView& view = rows_.view();
+  const std::optional<Range> of_type = range_of_type(view.type());
+  if (of_type && !directions) return *of_type;
+  const double limit = is_integer(view.type()) ? 0x1p53 : square_limit(cols());
+  const auto check_part = [&](const MatrixView& part, int64_t first) {
+    counting_rows_from(first, [&] { check(part); });
+  };
   Range all;
   chunks_.for_each([&](const Block& chunk) {
     const Range given = of_type ? *of_type : range_of(chunks_.target(), raw(chunk));
     const Range range = unit_ ? range_of(chunks_.target(), points(chunk)) : given;
+    bool doubtful = given.largest >= limit || (directions && given.finest < std::ilogb(kLeastLength));
     // The unit vector of a zero row is not finite.
-    const bool short_row = unit_ && (std::isinf(range.largest) || given.finest < std::ilogb(kLeastLength));
-    if (given.largest >= limit || short_row) suspect(chunk);
+    if (directions && !doubtful)
+      doubtful = unit_ ? std::isinf(range.largest) : has_zero_row(chunks_.target(), raw(chunk));
+    if (doubtful) for_each_on_host(chunks_.context(), view, chunk.begin, chunk.begin + chunk.size, check_part);
     all.include(range);
   });
   return all;
@@ -99,6 +125,22 @@ Array DeviceWeights::load(const Block& chunk) {
     });
   }
   return values_[given() ? chunk.index : 0].first(chunk.size);
+}
+
+Range check_where_they_lie(Context& context, std::string_view name, const Rows& rows, double limit) {
+  if (!context.on_device(rows.view().data())) return check_values(context, name, rows, limit);
+  return measure_in_place(context, rows, false,
+                          [&](const MatrixView& part) { check_values(context, name, Rows(part), limit); });
+}
+
+Dataset dataset_in_place(Context& context, std::string_view name, const MatrixView& data, Metric metric) {
+  check_shape(name, data);
+  if (!context.on_device(data.data()) || !suits_kernels(data)) return named_dataset(context, name, data, metric);
+  check_metric(metric);
+  Dataset dataset = unchecked_dataset(context, data, metric);
+  const auto check = [&](const MatrixView& part) { named_dataset(context, name, part, metric); };
+  dataset.include(measure_in_place(context, dataset.raw, metric == Metric::cosine, check));
+  return dataset;
 }
 
 }  // namespace nearkit::detail

@@ -23,9 +23,12 @@ class DeviceRows {
   Array raw(const Block& chunk);
   Array points(const Block& chunk);
 
-  /// The range of the points. `suspect` is called for a chunk that may hold a value that is not finite or is huge, or
-  /// a row without a direction. It finds the place on the host, and throws.
-  Range measure(const std::function<void(const Block& chunk)>& suspect);
+  /// Finds a fault in some rows on the host, and throws.
+  using Check = std::function<void(const MatrixView& part)>;
+
+  /// The range of the points. A chunk is checked if it may hold a value that is not finite or is huge, or with
+  /// `directions` a row that has none.
+  Range measure(bool directions, const Check& check);
 
  private:
   Array arrive(const Block& chunk, const DeviceArray& room) const;
@@ -55,5 +58,12 @@ class DeviceWeights {
   const Weights& weights_;
   std::vector<DeviceArray> values_;
 };
+
+/// As check_values, for a reachable view.
+Range check_where_they_lie(Context& context, std::string_view name, const Rows& rows,
+                           double limit = std::numeric_limits<double>::max());
+
+/// As named_dataset, but rows on the device are checked there, and stay. Their range is that of the rows as given.
+Dataset dataset_in_place(Context& context, std::string_view name, const MatrixView& data, Metric metric);
 
 }  // namespace nearkit::detail

@@ -1,6 +1,5 @@
 #include "data/parts/device_views.h"
 
-#include "data/checks.h"
 #include "data/convert.h"
 #include "data/parts/stream.h"
 
@@ -94,10 +93,6 @@ Array upload(Queue& queue, const MatrixView& view, const Array& room) {
   return room.shaped({{cols}, {rows, cols}});
 }
 
-int64_t halfway_bytes(const MatrixView& view, ElementType to) {
-  return passes_through_float32(view.type(), to) ? view.cols() * kBytes<float> : 0;
-}
-
 void convert(Target target, Array rows, const Array& to) {
   DeviceArray halfway;
   if (passes_through_float32(rows.type, to.type)) {
@@ -135,7 +130,7 @@ Footprint DeviceMatrix::footprint(const Context& context, const MatrixView& view
   const int64_t row = view.cols() * element_size(type);
   const int64_t arriving = on_device || (same && !goes_by_columns(view)) ? 0 : view.cols() * element_size(view.type());
   return {.kept = on_device && same && is_dense(view) ? 0 : row,
-          .scratch = arriving + halfway_bytes(view, type),
+          .scratch = arriving + (passes_through_float32(view.type(), type) ? view.cols() * kBytes<float> : 0),
           .fixed = kBytes<int32_t>,
           .widest = std::max(row, on_device ? reach_bytes(view) : 0)};
 }
@@ -145,12 +140,6 @@ DeviceArray lengths_of(Target target, const Array& rows) {
   const DeviceArray first_unit(*target.queue, float64, rows.cols());
   Kernel<kernels::UnitRows>(target, rows.type)({rows, first_unit.matrix(1, rows.cols()), lengths.all()});
   return lengths;
-}
-
-/// value_range has two numbers for each of its threads, of which there is one for 64 values, and 256 more.
-Footprint range_footprint(int64_t cols) {
-  constexpr int64_t kThreadBytes = kBytes<int64_t, int64_t>;
-  return {.scratch = ceil_div(cols * kThreadBytes, 64), .fixed = 260 * kThreadBytes};
 }
 
 void for_each_on_host(Context& context, const MatrixView& view, int64_t begin, int64_t end,
@@ -170,68 +159,8 @@ void for_each_on_host(Context& context, const MatrixView& view, int64_t begin, i
       const DeviceMatrix dense(context.gpu(), part, type);
       context.gpu().queue->download(dense.rows, room.reserve(part.rows() * row_bytes));
     }
-    visit(as_given ? holder.on_host(part)
-                   : MatrixView(room.data(), type, part.rows(), part.cols(), row_bytes, element_size(type)),
-          begin);
+    visit(as_given ? holder.on_host(part) : dense_view(room.data(), type, part.rows(), part.cols()), begin);
   }
-}
-
-void check_on_host(Context& context, std::string_view name, const MatrixView& view, Metric metric, int64_t first_row) {
-  for_each_on_host(context, view, 0, view.rows(), [&](const MatrixView& part, int64_t first) {
-    counting_rows_from(first_row + first, [&] { named_dataset(context, name, part, metric); });
-  });
-}
-
-Range measure_on_device(Context& context, const Rows& rows, bool directions,
-                        const std::function<void(const MatrixView&, int64_t)>& suspect) {
-  const MatrixView& view = rows.view();
-  const std::optional<Range> of_type = range_of_type(view.type());
-  if (of_type && !directions) return *of_type;
-  Footprint needs = DeviceMatrix::footprint(context, view, rows.type()) + range_footprint(rows.cols());
-  needs.scratch += std::exchange(needs.kept, 0) + 3 * kBytes<double>;
-  needs.fixed += rows.cols() * kBytes<double>;
-  const int step = plan_chunks(context, rows.count(), needs).chunk_rows;
-  const Target target = context.gpu();
-  const double limit = is_integer(view.type()) ? 0x1p53 : square_limit(rows.cols());
-  Range all;
-  for (int64_t first = 0; first < rows.count(); first += step) {
-    context.poll();
-    const MatrixView part = row_range(view, first, std::min<int64_t>(step, rows.count() - first));
-    const DeviceMatrix dense(target, part, rows.type());
-    const Range range = of_type ? *of_type : range_of(target, dense.rows);
-    bool doubtful = range.largest >= limit || (directions && range.finest < std::ilogb(kLeastLength));
-    if (directions && !doubtful) {
-      // A length over itself is finite unless it is 0.
-      const DeviceArray lengths = lengths_of(target, dense.rows), ones(*target.queue, float64, part.rows()),
-                        again(*target.queue, float64, part.rows());
-      Kernel<kernels::UnitRows>(target,
-                                float64)({lengths.matrix(part.rows(), 1), ones.matrix(part.rows(), 1), again.all()});
-      doubtful = std::isinf(range_of(target, ones.all()).largest);
-    }
-    if (doubtful) suspect(part, first);
-    all.include(range);
-  }
-  return all;
-}
-
-Range check_where_they_lie(Context& context, std::string_view name, const Rows& rows, double limit) {
-  if (!context.on_device(rows.view().data())) return check_values(context, name, rows, limit);
-  return measure_on_device(context, rows, false, [&](const MatrixView& suspect, int64_t begin) {
-    for_each_on_host(context, suspect, 0, suspect.rows(), [&](const MatrixView& part, int64_t first) {
-      counting_rows_from(begin + first, [&] { check_values(context, name, Rows(part), limit); });
-    });
-  });
-}
-
-Dataset dataset_in_place(Context& context, std::string_view name, const MatrixView& data, Metric metric) {
-  check_shape(name, data);
-  if (!context.on_device(data.data()) || !suits_kernels(data)) return named_dataset(context, name, data, metric);
-  check_metric(metric);
-  Dataset dataset = unchecked_dataset(context, data, metric);
-  dataset.include(measure_on_device(
-      context, dataset.raw, metric == Metric::cosine,
-      [&](const MatrixView& part, int64_t first) { check_on_host(context, name, part, metric, first); }));
-  return dataset;
 }
 
 Dataset sample_from_device(Context& context, const Dataset& dataset, Storage<std::byte>& room) {
@@ -241,12 +170,11 @@ Dataset sample_from_device(Context& context, const Dataset& dataset, Storage<std
   const int64_t step =
       std::clamp<int64_t>(kMostReach / count / std::max<int64_t>(row_stride(all), 1), 1, all.rows() / count);
   const ElementType type = dataset.raw.type();
-  const int64_t size = element_size(type);
   const DeviceMatrix sample(
       context.gpu(), {all.data(), all.type(), count, cols, step * all.row_stride_bytes(), all.col_stride_bytes()},
       type);
-  context.gpu().queue->download(sample.rows, room.reserve(count * cols * size));
-  return dataset.collapsed(context.target(), {room.data(), type, count, cols, cols * size, size}, nullptr);
+  context.gpu().queue->download(sample.rows, room.reserve(count * cols * element_size(type)));
+  return dataset.collapsed(context.target(), dense_view(room.data(), type, count, cols), nullptr);
 }
 
 }  // namespace nearkit::detail

@@ -18,8 +18,8 @@ struct Failure {
   ErrorKind kind;
   int32_t on_device;
   int64_t row, column, limit, needed_bytes;  // A row or column of -1 stands for none.
-  std::array<char, 4096> message, cause;
-  std::array<char, 256> argument;
+  std::array<char, 4096> message{}, cause{};
+  std::array<char, 256> argument{};
 
   [[noreturn]] void raise() const {
     const auto index = [](int64_t at) { return at < 0 ? std::nullopt : std::optional(at); };
@@ -31,15 +31,8 @@ using FailureWords = std::array<int64_t, sizeof(Failure) / 8>;
 
 FailureWords pack(std::string_view message, const Fault& fault = {ErrorKind::failure}) {
   const Place& place = fault.place;
-  Failure failure{fault.kind,
-                  fault.on_device,
-                  place.row.value_or(-1),
-                  place.column.value_or(-1),
-                  fault.limit,
-                  fault.needed_bytes,
-                  {},
-                  {},
-                  {}};
+  Failure failure{fault.kind,  fault.on_device,   place.row.value_or(-1), place.column.value_or(-1),
+                  fault.limit, fault.needed_bytes};
   message.copy(failure.message.data(), failure.message.size() - 1);
   fault.cause.copy(failure.cause.data(), failure.cause.size() - 1);
   place.argument.copy(failure.argument.data(), failure.argument.size() - 1);

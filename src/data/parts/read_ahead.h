@@ -1,10 +1,9 @@
 // One thread that runs one job at a time, beside the caller's.
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <exception>
 #include <functional>
-#include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -17,15 +16,17 @@ class ReadAhead {
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
 
-  /// Waits for a job that has begun.
+  /// Waits for the job, if there is one.
   ~ReadAhead() {
     if (!thread_.joinable()) return;
-    change([&] { closing_ = true; });
+    state_.wait(State::busy);
+    enter(State::closing);
     thread_.join();
   }
 
   void start(std::function<void()> job) {
-    change([&] { job_ = std::move(job); });
+    job_ = std::move(job);
+    enter(State::busy);
     try {
       if (!thread_.joinable()) thread_ = std::thread(&ReadAhead::serve, this);
     } catch (const std::system_error&) {
@@ -36,44 +37,35 @@ class ReadAhead {
 
   /// Waits for the job, if there is one, and throws what that threw.
   void finish() {
-    if (!thread_.joinable() && job_) std::exchange(job_, nullptr)();
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return !job_; });
+    if (!thread_.joinable() && state_ == State::busy) work();
+    state_.wait(State::busy);
     if (fault_) std::rethrow_exception(std::exchange(fault_, nullptr));
   }
 
  private:
-  template <class Change>
-  void change(const Change& make) {
-    {
-      const std::lock_guard lock(mutex_);
-      make();
-    }
-    changed_.notify_all();
+  enum class State { idle, busy, closing };
+
+  void enter(State state) {
+    state_ = state;
+    state_.notify_all();
   }
 
-  bool await_job() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return job_ || closing_; });
-    return !closing_;
+  void work() {
+    try {
+      job_();
+    } catch (...) {
+      fault_ = std::current_exception();
+    }
+    enter(State::idle);
   }
 
   void serve() {
-    while (await_job()) {
-      try {
-        job_();
-      } catch (...) {
-        fault_ = std::current_exception();
-      }
-      change([&] { job_ = nullptr; });
-    }
+    for (state_.wait(State::idle); state_ == State::busy; state_.wait(State::idle)) work();
   }
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  std::atomic<State> state_ = State::idle;  // While it is busy, the job and the fault are the other thread's.
   std::function<void()> job_;
   std::exception_ptr fault_;
-  bool closing_ = false;
   std::thread thread_;
 };
 

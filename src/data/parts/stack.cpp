@@ -4,19 +4,13 @@
 #include "kernels/pairs.h"
 
 namespace nearkit::detail {
-namespace {
-
-MatrixView dense_outline(const Dataset& like, int64_t rows) {
-  const int64_t size = element_size(like.raw.type());
-  return {nullptr, like.raw.type(), rows, like.cols(), like.cols() * size, size};
-}
-
-}  // namespace
 
 Stack::Stack(Context& context, std::span<const Dataset> datasets)
     : problems(datasets),
       run(round_up(std::ranges::max_element(problems, {}, &Dataset::rows)->rows(), kernels::kPanelCenters)),
-      whole_(unchecked_dataset(context, dense_outline(problems[0], run * std::ssize(problems)), problems[0].metric)) {
+      whole_(unchecked_dataset(
+          context, dense_view(nullptr, problems[0].raw.type(), run * std::ssize(problems), problems[0].cols()),
+          problems[0].metric)) {
   Storage<double> scratch;
   for (const Dataset& problem : problems) {
     whole_.range.include(problem.range);

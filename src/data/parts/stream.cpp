@@ -68,7 +68,6 @@ void Stream::fill(Buffer& buffer, int64_t begin, int64_t end) {
 }
 
 void Stream::for_each(int64_t begin, int64_t end, const Visitor& visit) {
-  const int64_t stride = outline_.row_stride_bytes();
   const auto stop_of = [&](int64_t from) { return std::min(from + chunk_rows_, end); };
   if (begin < end) fill(buffers_[0], begin, stop_of(begin));
   ReadAhead ahead;
@@ -76,9 +75,8 @@ void Stream::for_each(int64_t begin, int64_t end, const Visitor& visit) {
     const int64_t stop = stop_of(begin);
     if (stop < end) ahead.start([&, turn, stop] { fill(buffers_[turn ^ 1], stop, stop_of(stop)); });
     const Buffer& buffer = buffers_[turn];
-    visit({&buffer.bytes[(begin - buffer.begin) * stride], outline_.type(), stop - begin, outline_.cols(), stride,
-           outline_.col_stride_bytes()},
-          begin);
+    const std::byte* first = &buffer.bytes[(begin - buffer.begin) * outline_.row_stride_bytes()];
+    visit(dense_view(first, outline_.type(), stop - begin, outline_.cols()), begin);
     ahead.finish();
   }
 }

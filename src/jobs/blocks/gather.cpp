@@ -11,6 +11,7 @@
 #include "kernels/lists.h"
 #include "runtime/device/array.h"
 #include "runtime/fault.h"
+#include "runtime/with_type.h"
 
 namespace nearkit {
 namespace detail {
@@ -137,12 +138,10 @@ T nearest_value(double value) {
   }
 }
 
-template <class... Types>
 void round_to_type(const std::vector<double>& values, ElementType type, void* out) {
-  const auto round_if = [&]<class T>(T* typed) {
-    if (type == element_type_of<T>()) std::transform(values.begin(), values.end(), typed, nearest_value<T>);
-  };
-  (round_if(static_cast<Types*>(out)), ...);
+  const auto write = [&]<class T>(T) { std::ranges::transform(values, static_cast<T*>(out), nearest_value<T>); };
+  if (type == ElementType::float16) return write(Float16{});
+  type == ElementType::bfloat16 ? write(BFloat16{}) : with_type(type, write);
 }
 
 }  // namespace
@@ -184,10 +183,9 @@ ReconstructResult reconstruct(const MatrixView& data, const MatrixView& centers,
   rows.reset();  // Which makes room on a device.
 
   const Storage<std::byte> rounded(exact.rows * row_bytes(data));
-  round_to_type<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, Float16, BFloat16, float,
-                double>(exact.values, data.type(), rounded.data());
-  gather(context, {rounded.data(), data.type(), exact.rows, exact.cols, row_bytes(data), element_size(data.type())},
-         VectorView(labels).column(), out.data());
+  round_to_type(exact.values, data.type(), rounded.data());
+  gather(context, dense_view(rounded.data(), data.type(), exact.rows, exact.cols), VectorView(labels).column(),
+         out.data());
   return context.finish(ReconstructResult{});
 }
 

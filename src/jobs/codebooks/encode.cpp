@@ -17,11 +17,10 @@ namespace {
 constexpr int64_t kBlockBytes = 384 << 10, kMostBlockRows = 512;
 
 struct Scratch {
-  RowScratch block, doubtful;
+  RowScratch block, slice;
   NarrowPacking::Scratch narrow;
   WidePacking::Scratch wide;
-  std::array<int32_t, kMostBlockRows> labels, confirmed;
-  std::array<double, kMostBlockRows> distances;
+  std::array<int32_t, kMostBlockRows> labels;
 };
 
 /// One slice's centers, packed for a screen.
@@ -39,27 +38,17 @@ class Codebook {
 
   /// Takes rows that the kernels read in place, and leaves their labels in the scratch.
   void label(const Dataset& rows, Scratch& scratch) const {
-    if (narrow_) label_narrow(*narrow_, rows, scratch);
-    for (int64_t first = 0; wide_ && first < rows.rows(); first += wide_->block_rows()) {
+    if (narrow_) {
+      const Array tile = rows.raw.read(0, rows.rows(), scratch.slice);
+      return narrow_->label(rows.raw, tile, rows.range.largest, scratch.labels.data(), scratch.narrow);
+    }
+    for (int64_t first = 0; first < rows.rows(); first += wide_->block_rows()) {
       const Dataset some = rows.part(target_, first, std::min<int64_t>(wide_->block_rows(), rows.rows() - first));
-      wide_->label(some, some.raw.read(0, some.rows(), scratch.doubtful), &scratch.labels[first], scratch.wide);
+      wide_->label(some, some.raw.read(0, some.rows(), scratch.slice), &scratch.labels[first], scratch.wide);
     }
   }
 
  private:
-  void label_narrow(const NarrowPacking& packing, const Dataset& rows, Scratch& scratch) const {
-    Indices doubts = all_rows(rows.rows());
-    if (rows.range.largest <= packing.largest()) {
-      packing.reserve(rows.rows(), rows.cols(), scratch.narrow);
-      doubts = packing.label(rows.raw.read(0, rows.rows(), scratch.doubtful), scratch.labels.data(), scratch.narrow);
-    }
-    if (doubts.empty()) return;
-    Kernel<kernels::Argmin>(target_, rows.raw.type())({rows.raw.gather(0, doubts, scratch.doubtful), as_array(centers_),
-                                                       std::span(scratch.confirmed.data(), doubts.size()),
-                                                       Array::vector(scratch.distances.data(), std::ssize(doubts))});
-    for (size_t i = 0; i < doubts.size(); ++i) scratch.labels[doubts[i]] = scratch.confirmed[i];
-  }
-
   Target target_;
   Dataset centers_;
   std::optional<NarrowPacking> narrow_;

@@ -159,13 +159,12 @@ void KnownPoints::build_index(Context& context, const Dataset& checked, const st
   };
   if (cols > PointTree::kMostCols) {
     const ElementType type = compute_type(points.type());
-    const int64_t size = element_size(type), copied = skipped > 0 ? count * cols * size : 0;
+    const int64_t copied = skipped > 0 ? count * cols * element_size(type) : 0;
     context.require_memory(copied);
     const Storage<std::byte> copy(copied);
     if (skipped > 0) convert_rows(points, 0, kept, type, copy.data());
     Context inner(context, {.threads = context.workers(), .memory = context.memory_left()});
-    wide.emplace(inner,
-                 skipped > 0 ? valid_dataset(inner, {copy.data(), type, count, cols, cols * size, size}) : checked);
+    wide.emplace(inner, skipped > 0 ? valid_dataset(inner, dense_view(copy.data(), type, count, cols)) : checked);
     context.release_memory(copied);
     context.require_memory(index_bytes());
     return;

@@ -243,11 +243,9 @@ class StandardizedRows final : public RowSource {
   [[nodiscard]] ElementType type() const override { return ElementType::float64; }
 
   void read(int64_t first, int64_t count, void* out) override {
-    const int64_t size = element_size(data_.type());
-    if (source_ != nullptr) source_->read(first, count, room_.reserve(count * cols() * size));
-    const MatrixView part = source_ != nullptr
-                                ? MatrixView(room_.data(), data_.type(), count, cols(), cols() * size, size)
-                                : row_range(data_, first, count);
+    if (source_ != nullptr) source_->read(first, count, room_.reserve(count * data_.row_stride_bytes()));
+    const MatrixView part =
+        source_ != nullptr ? dense_view(room_.data(), data_.type(), count, cols()) : row_range(data_, first, count);
     counting_rows_from(first, [&] { standardize("data", part, model_, static_cast<double*>(out)); });
   }
 

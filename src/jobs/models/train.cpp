@@ -29,8 +29,8 @@ constexpr TrainTuning kTuning;
 
 /// The centers that some weighted row chose.
 struct LabelFit {
-  std::vector<double> centers;
-  std::vector<int64_t> counts;
+  std::vector<double> centers{};
+  std::vector<int64_t> counts{};
   double score = 0;
   int iterations = 0;
   bool cut_short = false;  ///< Centers are missing because max_iter came first, not for want of rows.
@@ -155,20 +155,15 @@ class Trainer {
         return valid_dataset(inner, picked.emplace(all->picked(rows)), weights);
       if (adjacent(label)) return valid_dataset(inner, row_range(data_, rows.front(), std::ssize(rows)), weights);
       copy_rows(inner, data_, rows, copy.data());
-      const MatrixView view(copy.data(), data_.type(), std::ssize(rows), data_.cols(), row_bytes_,
-                            element_size(data_.type()));
-      return valid_dataset(inner, view, weights);
+      return valid_dataset(inner, dense_view(copy.data(), data_.type(), std::ssize(rows), data_.cols()), weights);
     }();
     const double share = masked(label) && options_.tol > 0 ? share_of_variance(label, allowance) : 1;
     const KMeansResult result = kmeans(inner, own, k_of(label), fit_options(options_), share);
 
     std::vector<int64_t> counts = result.counts;
     for (size_t row = 0; row < weights.size(); ++row) counts[result.labels[row]] -= weights[row] == 0 ? 1 : 0;
-    LabelFit kept{.centers = {},
-                  .counts = {},
-                  .score = result.scores.back(),
-                  .iterations = result.iterations,
-                  .cut_short = !result.converged && std::ranges::count(counts, 0) > 0};
+    const bool cut_short = !result.converged && std::ranges::count(counts, 0) > 0;
+    LabelFit kept{.score = result.scores.back(), .iterations = result.iterations, .cut_short = cut_short};
     for (int64_t center = 0; center < result.centers.rows; ++center) {
       if (counts[center] == 0) continue;
       kept.counts.push_back(counts[center]);

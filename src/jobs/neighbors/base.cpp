@@ -1,7 +1,7 @@
 #include "jobs/neighbors/base.h"
 
 #include "data/checks.h"
-#include "data/parts/device_views.h"
+#include "data/parts/device_rows.h"
 #include "jobs/blocks/gather.h"
 #include "runtime/fault.h"
 

@@ -3,7 +3,7 @@
 #include "data/memory.h"
 #include "jobs/blocks/assign.h"
 #include "jobs/neighbors/copies.h"
-#include "jobs/neighbors/device/sweep.h"
+#include "jobs/neighbors/device/device_sweep.h"
 #include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/tree_search.h"
 #include "runtime/large_vector.h"

@@ -7,7 +7,7 @@
 #include "data/dataset.h"
 #include "data/distances.h"
 #include "data/memory.h"
-#include "data/parts/device_views.h"
+#include "data/parts/device_rows.h"
 #include "jobs/neighbors/bindings.h"
 #include "kernels/panels.h"
 #include "nearkit/nearest.h"

@@ -4,7 +4,7 @@
 
 #include "data/checks.h"
 #include "data/memory.h"
-#include "jobs/neighbors/device/sweep.h"
+#include "jobs/neighbors/device/device_sweep.h"
 #include "jobs/neighbors/sweep/projected_base.h"
 #include "jobs/neighbors/sweep/sweep.h"
 #include "jobs/neighbors/sweep/trials.h"

@@ -96,7 +96,7 @@ class AssignerState final : public Workspace {
   };
 
   struct alignas(64) Scratch {
-    RowScratch rows, doubtful;
+    RowScratch rows;
     Storage<int32_t> integers;
     Storage<double> distances;
     ColorCells::Scratch cells;
@@ -157,10 +157,11 @@ class AssignerState final : public Workspace {
 
   void label_directly(const Array& rows, const Outputs& out, Scratch& scratch) const {
     const int64_t count = rows.rows();
+    double* distances = scratch.distances.reserve(count);
     if (rows.cols() > kNarrowCols) return label_by_pairs(rows, out, scratch);
     (rows.type == ElementType::float32 ? floats_ : doubles_)(
         {rows, as_array(*centers_), std::span(out.labels, count),
-         Array::vector(out.distances != nullptr ? out.distances : scratch.distances.data(), count)});
+         Array::vector(out.distances != nullptr ? out.distances : distances, count)});
   }
 
   void label_rows(const MatrixView& view, bool screened, const Outputs& out, Scratch& scratch) const {
@@ -173,18 +174,8 @@ class AssignerState final : public Workspace {
       if (const double limit = square_limit(view.cols()); largest > limit)
         check_magnitudes("data", view, 0, count, limit);
     }
-    scratch.distances.reserve(count);
     if (!screened) return label_directly(tile, out, scratch);
-
-    // Room for any values, whichever of the ways below these take.
-    int32_t* confirmed = scratch.integers.reserve(count);
-    scratch.doubtful.converted.reserve(count * view.cols() * element_size(rows.type()) + 64);
-    narrow_->reserve(count, view.cols(), scratch.narrow);
-    if (largest > narrow_->largest()) return label_directly(tile, out, scratch);
-    if (const Indices doubts = narrow_->label(tile, out.labels, scratch.narrow); !doubts.empty()) {
-      label_directly(rows.gather(0, doubts, scratch.doubtful), {confirmed, nullptr}, scratch);
-      for (size_t i = 0; i < doubts.size(); ++i) out.labels[doubts[i]] = confirmed[i];
-    }
+    narrow_->label(rows, tile, largest, out.labels, scratch.narrow);
     measure(tile, out);
   }
 

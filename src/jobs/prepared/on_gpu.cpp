@@ -1,7 +1,7 @@
 #include "jobs/prepared/on_gpu.h"
 
 #include "data/convert.h"
-#include "data/parts/device_views.h"
+#include "data/parts/device_rows.h"
 #include "jobs/blocks/assign.h"
 #include "jobs/blocks/scan.h"
 #include "kernels/sums.h"
@@ -43,11 +43,10 @@ bool add_on_gpu(Context& context, const MatrixView& data, const int32_t* labels,
                 Totals& totals) {
   if (!suits_kernels(data)) return false;
   const Rows rows(data);
-  bool doubtful = false;
-  totals.range = measure_on_device(context, rows, false, [&](const MatrixView&, int64_t) { doubtful = true; });
+  totals.range = check_where_they_lie(context, "data", rows);
   const bool weighted = weights.rows() > 0;
   if (!weighted) totals.weight_range = {1, 0};
-  if (doubtful || totals.range.largest > RunningSums::kLargest || totals.products().underflows()) return false;
+  if (totals.range.largest > RunningSums::kLargest || totals.products().underflows()) return false;
 
   const Target target = context.gpu();
   Queue& queue = *target.queue;
@@ -57,9 +56,9 @@ bool add_on_gpu(Context& context, const MatrixView& data, const int32_t* labels,
   const int64_t k = std::ssize(totals.counts), cols = data.cols(), width = cols + MoveRows::kMoreCols;
   const int64_t limbs = std::max(window.high - window.low, weight_window.high - weight_window.low);
   if (k * limbs * width * kBytes<int64_t> > kMaxArrayBytes) return false;
-  Footprint needs = DeviceMatrix::footprint(context, data, rows.type());
-  needs.scratch += std::exchange(needs.kept, 0) + kBytes<int32_t, int32_t, double, double, float>;
-  needs.fixed += (k * width + 5) * limbs * kBytes<int64_t>;
+  const Footprint own{.scratch = kBytes<int32_t, int32_t, double, double, float>,
+                      .fixed = (k * width + 5) * limbs * kBytes<int64_t>};
+  const Footprint needs = DeviceMatrix::footprint(context, data, rows.type()).in_passing() + own;
   const int64_t step =
       std::min<int64_t>(plan_chunks(context, data.rows(), needs).chunk_rows, RunningSums::kRowsPerCarry);
   const DeviceArray units(queue, window.units()), weight_units(queue, weight_window.units()),

@@ -54,30 +54,40 @@ Kernel<kernels::PairDistances> center_distances(Target target, const Array& rows
 
 NarrowPacking::NarrowPacking(Target target, const Dataset& centers)
     : target_(target),
+      exact_(as_array(centers)),
       largest_(kHeadroom * centers.range.largest),
       frame_(float32_frame(centers, largest_)),
       nearest_(target, ElementType::float32, "products", table::nearest_narrow_variants::products),
       tile_(nearest_.parameter("tile")),
-      centers_(target, as_array(centers), frame_.centering(ElementType::float64), frame_.slack(), true,
+      centers_(target, exact_, frame_.centering(ElementType::float64), frame_.slack(), true,
                nearest_.parameter("panel")),
       run_(centers_.run(0, centers.rows())) {}
 
-void NarrowPacking::reserve(int64_t rows, int64_t cols, Scratch& scratch) const {
-  scratch.columns.reserve(column_stride(rows) * cols, 0.0F);
-  scratch.nearest.reserve(rows);
-  scratch.doubts.reserve(rows);
-}
-
-Indices NarrowPacking::label(const Array& rows, int32_t* labels, Scratch& scratch) const {
-  const int64_t count = rows.rows(), cols = rows.cols(), padded = round_up(count, tile_), stride = column_stride(count);
-  float* columns = scratch.columns.data();
+void NarrowPacking::label(const Rows& rows, const Array& tile, double largest, int32_t* labels,
+                          Scratch& scratch) const {
+  // One line more than the tiles, so that the columns do not share cache sets.
+  const int64_t count = tile.rows(), cols = tile.cols(), padded = round_up(count, tile_), stride = padded + 16;
+  // Room for any values, whichever of the ways below these take.
+  float* columns = scratch.columns.reserve(stride * cols, 0.0F);
   const Nearest out = scratch.nearest.reserve(count);
-  Kernel<kernels::ToColumns>(target_, rows.type, "float32", table::to_columns_variants::float32)(
-      {rows, frame_.centering(rows.type), Array::matrix(columns, cols, count, stride)});
+  int32_t *listed = scratch.doubts.reserve(count), *confirmed = scratch.confirmed.reserve(count);
+  double* distances = scratch.distances.reserve(count);
+  scratch.doubtful.converted.reserve(count * cols * element_size(tile.type) + 64);
+  const auto measure_all = [&](const Array& some, int32_t* found) {
+    const Kernel<kernels::Argmin>& argmin = tile.type == ElementType::float32 ? floats_ : doubles_;
+    argmin({some, exact_, std::span(found, some.rows()), Array::vector(distances, some.rows())});
+  };
+  if (largest > largest_) return measure_all(tile, labels);
+
+  Kernel<kernels::ToColumns>(target_, tile.type, "float32", table::to_columns_variants::float32)(
+      {tile, frame_.centering(tile.type), Array::matrix(columns, cols, count, stride)});
   nearest_({Array::matrix(columns, cols, padded, stride), run_, frame_.rounding(), out.first(padded)});
   std::copy_n(out.position, count, labels);
-  return list_rows(static_cast<int>(count), scratch.doubts.data(),
-                   [second = out.second, upper = out.upper](int i) { return second[i] <= upper[i]; });
+  const Indices doubts = list_rows(static_cast<int>(count), listed,
+                                   [second = out.second, upper = out.upper](int i) { return second[i] <= upper[i]; });
+  if (doubts.empty()) return;
+  measure_all(rows.gather(0, doubts, scratch.doubtful), confirmed);
+  for (size_t i = 0; i < doubts.size(); ++i) labels[doubts[i]] = confirmed[i];
 }
 
 WidePacking::WidePacking(Context& context, const Dataset& centers, Scratch& scratch)

@@ -14,27 +14,22 @@ class NarrowPacking {
   struct Scratch {
     Storage<float> columns;
     NearestStorage nearest;
-    Storage<int32_t> doubts;
+    Storage<int32_t> doubts, confirmed;
+    RowScratch doubtful;
+    Storage<double> distances;
   };
 
-  /// Takes dense float64 centers.
+  /// Takes dense float64 centers, which must outlive this.
   [[gnu::cold]] NarrowPacking(Target target, const Dataset& centers);
 
-  /// No value in a row may be larger.
-  [[nodiscard]] double largest() const { return largest_; }
-
-  /// Makes room for label().
-  void reserve(int64_t rows, int64_t cols, Scratch& scratch) const;
-
-  /// Writes a label for each row, and returns the rows where that is in doubt.
-  Indices label(const Array& rows, int32_t* labels, Scratch& scratch) const;
+  /// Writes the exact labels of float rows, which `tile` holds. No value in them is above `largest`.
+  void label(const Rows& rows, const Array& tile, double largest, int32_t* labels, Scratch& scratch) const;
 
  private:
-  /// One line more than the tiles, so that the columns do not share cache sets.
-  [[nodiscard]] int64_t column_stride(int64_t rows) const { return round_up(rows, tile_) + 16; }
-
   Target target_;
-  double largest_;
+  Array exact_;
+  Kernel<kernels::Argmin> floats_{target_, ElementType::float32}, doubles_{target_, ElementType::float64};
+  double largest_;  // The frame holds no larger value.
   Frame frame_;
   Kernel<kernels::NearestNarrow> nearest_;
   int tile_;

@@ -41,9 +41,8 @@ DeviceDataset::DeviceDataset(Context& context, const Dataset& dataset, int64_t m
 }
 
 Range DeviceDataset::check(int64_t first_row) {
-  return rows.measure([&](const Block& chunk) {
-    check_on_host(chunks.context(), "data", row_range(host.raw.view(), chunk.begin, chunk.size), host.metric,
-                  first_row + chunk.begin);
+  return rows.measure(host.metric == Metric::cosine, [&](const MatrixView& part) {
+    counting_rows_from(first_row, [&] { named_dataset(chunks.context(), "data", part, host.metric); });
   });
 }
 

@@ -87,34 +87,27 @@ std::vector<LedgerTotals> DeviceClusters::relabel(const Array& centers,
   return found;
 }
 
-void DeviceClusters::for_distances(const Array& centers, const std::function<void(const Block&, const Array&)>& visit) {
-  const DeviceArray distances = data_.chunks.scratch(ElementType::float64);
-  data_.chunks.for_each([&](const Block& chunk) {
-    data_.measure(chunk, centers, data_.host.metric, labels_[chunk.index].first(chunk.size),
-                  distances.first(chunk.size));
-    visit(chunk, distances.first(chunk.size));
-  });
-}
-
-DeviceArray DeviceClusters::distances(const Array& centers) {
+DeviceArray DeviceClusters::distances(const Array& centers, const Measured& visit) {
   DeviceArray found = data_.chunks.scratch(ElementType::float64);
-  data_.chunks.for_each(
-      [&](const Block& chunk) { data_.measure(chunk, centers, data_.host.metric, labels_[0].all(), found.all()); });
+  data_.chunks.for_each([&](const Block& chunk) {
+    data_.measure(chunk, centers, data_.host.metric, labels_[chunk.index].first(chunk.size), found.first(chunk.size));
+    if (visit) visit(chunk, found.first(chunk.size));
+  });
   return found;
 }
 
 ExactSum DeviceClusters::inertia(const Array& centers) {
   ExactSum sum;
-  for_distances(centers, [&](const Block& chunk, const Array& distances) {
-    sum.add(data_.chunks.target(), data_.host, distances, data_.chunks.ones(chunk), data_.weights.load(chunk));
+  distances(centers, [&](const Block& chunk, const Array& found) {
+    sum.add(data_.chunks.target(), data_.host, found, data_.chunks.ones(chunk), data_.weights.load(chunk));
   });
   return sum;
 }
 
 FarRows DeviceClusters::farthest(const Array& centers, int64_t count) {
   FarRows all{{}, {0, centers.cols()}};
-  for_distances(centers, [&](const Block& chunk, const Array& distances) {
-    all.merge(farthest_in_chunk(data_, chunk, distances, count), count);
+  distances(centers, [&](const Block& chunk, const Array& found) {
+    all.merge(farthest_in_chunk(data_, chunk, found, count), count);
   });
   return all;
 }

@@ -33,12 +33,13 @@ class DeviceClusters {
 
   /// Those of the first chunk, which holds all of a stack.
   [[nodiscard]] const DeviceArray& first_labels() const { return labels_[0]; }
-  DeviceArray distances(const Array& centers);
+
+  /// Shows each chunk's distances to its rows' centers, and returns the last chunk's.
+  using Measured = std::function<void(const Block& chunk, const Array& distances)>;
+  DeviceArray distances(const Array& centers, const Measured& visit = {});
 
  private:
   PairLabeler::Moved mover(const Block& chunk);
-  void for_distances(const Array& centers,
-                     const std::function<void(const Block& chunk, const Array& distances)>& visit);
 
   DeviceDataset& data_;
   PairLabeler labeler_;

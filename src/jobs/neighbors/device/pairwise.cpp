@@ -26,9 +26,8 @@ struct Side {
   }
 
   static Footprint footprint(const Context& context, const Dataset& all) {
-    Footprint needs = DeviceMatrix::footprint(context, all.raw.view(), float64);
-    needs.scratch += std::exchange(needs.kept, 0) + kBytes<double, double, int32_t>;
-    return needs;
+    const Footprint norms{.scratch = kBytes<double, double, int32_t>};
+    return DeviceMatrix::footprint(context, all.raw.view(), float64).in_passing() + norms;
   }
 
   DeviceMatrix values;

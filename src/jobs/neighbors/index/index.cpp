@@ -2,7 +2,7 @@
 
 #include "data/convert.h"
 #include "files/naming.h"
-#include "jobs/neighbors/device/sweep.h"
+#include "jobs/neighbors/device/device_sweep.h"
 #include "jobs/neighbors/nearest.h"
 #include "jobs/neighbors/tree_search.h"
 

@@ -1,4 +1,4 @@
-#include "jobs/neighbors/device/sweep.h"
+#include "jobs/neighbors/device/device_sweep.h"
 
 #include <bit>
 #include <limits>
