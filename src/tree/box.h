@@ -61,7 +61,8 @@ struct Box {
     return squared_distance(own, theirs);
   }
 
-  [[nodiscard]] double distance(const Point<D>& at) const {
+  /// The compiler would leave calls to this in the recursion of a search.
+  [[nodiscard, gnu::always_inline]] double distance(const Point<D>& at) const {
     Point<D> nearest;
     for (int d = 0; d < D; ++d) nearest[d] = std::min(std::max(at[d], low[d]), high[d]);
     return squared_distance(nearest, at);
