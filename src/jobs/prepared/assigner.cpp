@@ -156,12 +156,9 @@ class AssignerState final : public Workspace {
   }
 
   void label_directly(const Array& rows, const Outputs& out, Scratch& scratch) const {
-    const int64_t count = rows.rows();
-    double* distances = scratch.distances.reserve(count);
+    double* unwanted = scratch.distances.reserve(rows.rows());
     if (rows.cols() > kNarrowCols) return label_by_pairs(rows, out, scratch);
-    (rows.type == ElementType::float32 ? floats_ : doubles_)(
-        {rows, as_array(*centers_), std::span(out.labels, count),
-         Array::vector(out.distances != nullptr ? out.distances : distances, count)});
+    direct_(rows, as_array(*centers_), out.labels, out.distances != nullptr ? out.distances : unwanted);
   }
 
   void label_rows(const MatrixView& view, bool screened, const Outputs& out, Scratch& scratch) const {
@@ -195,8 +192,8 @@ class AssignerState final : public Workspace {
   }
 
   Metric metric_;
-  Kernel<kernels::Argmin> integers_{target(), ElementType::uint8}, floats_{target(), ElementType::float32},
-      doubles_{target(), ElementType::float64};
+  Kernel<kernels::Argmin> integers_{target(), ElementType::uint8};
+  DirectSearch direct_{target()};
   Storage<double> values_;
   Storage<uint8_t> bytes_;  // The same, if they came as uint8.
   bool has_bytes_ = false;

@@ -52,6 +52,13 @@ Kernel<kernels::PairDistances> center_distances(Target target, const Array& rows
           metric == Metric::l2 ? table::squared_distances : table::cosine_distances};
 }
 
+// Each copy of a kernel's call would add a kilobyte to a small program.
+[[gnu::noinline]] void DirectSearch::operator()(const Array& rows, const Array& centers, int32_t* labels,
+                                                double* distances) const {
+  const Kernel<kernels::Argmin>& argmin = rows.type == ElementType::float32 ? floats : doubles;
+  argmin({rows, centers, std::span(labels, rows.rows()), Array::vector(distances, rows.rows())});
+}
+
 NarrowPacking::NarrowPacking(Target target, const Dataset& centers)
     : target_(target),
       exact_(as_array(centers)),
@@ -70,14 +77,10 @@ void NarrowPacking::label(const Rows& rows, const Array& tile, double largest, i
   // Room for any values, whichever of the ways below these take.
   float* columns = scratch.columns.reserve(stride * cols, 0.0F);
   const Nearest out = scratch.nearest.reserve(count);
-  int32_t *listed = scratch.doubts.reserve(count), *confirmed = scratch.confirmed.reserve(count);
+  int32_t* listed = scratch.doubts.reserve(count);
   double* distances = scratch.distances.reserve(count);
   scratch.doubtful.converted.reserve(count * cols * element_size(tile.type) + 64);
-  const auto measure_all = [&](const Array& some, int32_t* found) {
-    const Kernel<kernels::Argmin>& argmin = tile.type == ElementType::float32 ? floats_ : doubles_;
-    argmin({some, exact_, std::span(found, some.rows()), Array::vector(distances, some.rows())});
-  };
-  if (largest > largest_) return measure_all(tile, labels);
+  if (largest > largest_) return direct_(tile, exact_, labels, distances);
 
   Kernel<kernels::ToColumns>(target_, tile.type, "float32", table::to_columns_variants::float32)(
       {tile, frame_.centering(tile.type), Array::matrix(columns, cols, count, stride)});
@@ -86,8 +89,8 @@ void NarrowPacking::label(const Rows& rows, const Array& tile, double largest, i
   const Indices doubts = list_rows(static_cast<int>(count), listed,
                                    [second = out.second, upper = out.upper](int i) { return second[i] <= upper[i]; });
   if (doubts.empty()) return;
-  measure_all(rows.gather(0, doubts, scratch.doubtful), confirmed);
-  for (size_t i = 0; i < doubts.size(); ++i) labels[doubts[i]] = confirmed[i];
+  direct_(rows.gather(0, doubts, scratch.doubtful), exact_, out.position, distances);
+  for (size_t i = 0; i < doubts.size(); ++i) labels[doubts[i]] = out.position[i];
 }
 
 WidePacking::WidePacking(Context& context, const Dataset& centers, Scratch& scratch)

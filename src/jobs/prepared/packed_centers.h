@@ -8,13 +8,21 @@
 
 namespace nearkit::detail {
 
+/// Labels narrow float rows under l2 by all their distances in float64.
+struct DirectSearch {
+  Target target;
+  Kernel<kernels::Argmin> floats{target, ElementType::float32}, doubles{target, ElementType::float64};
+
+  void operator()(const Array& rows, const Array& centers, int32_t* labels, double* distances) const;
+};
+
 /// With rows in the lanes, for narrow rows under l2.
 class NarrowPacking {
  public:
   struct Scratch {
     Storage<float> columns;
     NearestStorage nearest;
-    Storage<int32_t> doubts, confirmed;
+    Storage<int32_t> doubts;
     RowScratch doubtful;
     Storage<double> distances;
   };
@@ -28,7 +36,7 @@ class NarrowPacking {
  private:
   Target target_;
   Array exact_;
-  Kernel<kernels::Argmin> floats_{target_, ElementType::float32}, doubles_{target_, ElementType::float64};
+  DirectSearch direct_{target_};
   double largest_;  // The frame holds no larger value.
   Frame frame_;
   Kernel<kernels::NearestNarrow> nearest_;
