@@ -96,7 +96,7 @@ class AssignerState final : public Workspace {
   };
 
   struct alignas(64) Scratch {
-    RowScratch rows, doubtful;
+    RowScratch rows;
     Storage<int32_t> integers;
     Storage<double> distances;
     ColorCells::Scratch cells;
@@ -156,11 +156,9 @@ class AssignerState final : public Workspace {
   }
 
   void label_directly(const Array& rows, const Outputs& out, Scratch& scratch) const {
-    const int64_t count = rows.rows();
+    double* unwanted = scratch.distances.reserve(rows.rows());
     if (rows.cols() > kNarrowCols) return label_by_pairs(rows, out, scratch);
-    (rows.type == ElementType::float32 ? floats_ : doubles_)(
-        {rows, as_array(*centers_), std::span(out.labels, count),
-         Array::vector(out.distances != nullptr ? out.distances : scratch.distances.data(), count)});
+    direct_(rows, as_array(*centers_), out.labels, out.distances != nullptr ? out.distances : unwanted);
   }
 
   void label_rows(const MatrixView& view, bool screened, const Outputs& out, Scratch& scratch) const {
@@ -173,18 +171,8 @@ class AssignerState final : public Workspace {
       if (const double limit = square_limit(view.cols()); largest > limit)
         check_magnitudes("data", view, 0, count, limit);
     }
-    scratch.distances.reserve(count);
     if (!screened) return label_directly(tile, out, scratch);
-
-    // Room for any values, whichever of the ways below these take.
-    int32_t* confirmed = scratch.integers.reserve(count);
-    scratch.doubtful.converted.reserve(count * view.cols() * element_size(rows.type()) + 64);
-    narrow_->reserve(count, view.cols(), scratch.narrow);
-    if (largest > narrow_->largest()) return label_directly(tile, out, scratch);
-    if (const Indices doubts = narrow_->label(tile, out.labels, scratch.narrow); !doubts.empty()) {
-      label_directly(rows.gather(0, doubts, scratch.doubtful), {confirmed, nullptr}, scratch);
-      for (size_t i = 0; i < doubts.size(); ++i) out.labels[doubts[i]] = confirmed[i];
-    }
+    narrow_->label(rows, tile, largest, out.labels, scratch.narrow);
     measure(tile, out);
   }
 
@@ -204,8 +192,8 @@ class AssignerState final : public Workspace {
   }
 
   Metric metric_;
-  Kernel<kernels::Argmin> integers_{target(), ElementType::uint8}, floats_{target(), ElementType::float32},
-      doubles_{target(), ElementType::float64};
+  Kernel<kernels::Argmin> integers_{target(), ElementType::uint8};
+  DirectSearch direct_{target()};
   Storage<double> values_;
   Storage<uint8_t> bytes_;  // The same, if they came as uint8.
   bool has_bytes_ = false;

@@ -8,6 +8,14 @@
 
 namespace nearkit::detail {
 
+/// Labels narrow float rows under l2 by all their distances in float64.
+struct DirectSearch {
+  Target target;
+  Kernel<kernels::Argmin> floats{target, ElementType::float32}, doubles{target, ElementType::float64};
+
+  void operator()(const Array& rows, const Array& centers, int32_t* labels, double* distances) const;
+};
+
 /// With rows in the lanes, for narrow rows under l2.
 class NarrowPacking {
  public:
@@ -15,26 +23,21 @@ class NarrowPacking {
     Storage<float> columns;
     NearestStorage nearest;
     Storage<int32_t> doubts;
+    RowScratch doubtful;
+    Storage<double> distances;
   };
 
-  /// Takes dense float64 centers.
+  /// Takes dense float64 centers, which must outlive this.
   [[gnu::cold]] NarrowPacking(Target target, const Dataset& centers);
 
-  /// No value in a row may be larger.
-  [[nodiscard]] double largest() const { return largest_; }
-
-  /// Makes room for label().
-  void reserve(int64_t rows, int64_t cols, Scratch& scratch) const;
-
-  /// Writes a label for each row, and returns the rows where that is in doubt.
-  Indices label(const Array& rows, int32_t* labels, Scratch& scratch) const;
+  /// Writes the exact labels of float rows, which `tile` holds. No value in them is above `largest`.
+  void label(const Rows& rows, const Array& tile, double largest, int32_t* labels, Scratch& scratch) const;
 
  private:
-  /// One line more than the tiles, so that the columns do not share cache sets.
-  [[nodiscard]] int64_t column_stride(int64_t rows) const { return round_up(rows, tile_) + 16; }
-
   Target target_;
-  double largest_;
+  Array exact_;
+  DirectSearch direct_{target_};
+  double largest_;  // The frame holds no larger value.
   Frame frame_;
   Kernel<kernels::NearestNarrow> nearest_;
   int tile_;
