@@ -133,7 +133,8 @@ struct MarkedScores {
 };
 
 inline MarkedScores marked_scores(const WideInputs& in, const ImageParam& limits) {
-  MarkedScores s{.scores = wide_scores(in), .panels = RDom(0, extent(in.centers, 2)), .lane_range = RDom(0, in.panel_size)};
+  MarkedScores s{
+      .scores = wide_scores(in), .panels = RDom(0, extent(in.centers, 2)), .lane_range = RDom(0, in.panel_size)};
   const Expr within = s.scores.score(lane, s.panels, row) <= limits(min(row, extent(limits) - 1));
   const Expr bit = cast<uint32_t>(1) << cast<uint32_t>(s.panels);
   s.marks(lane, row) = cast<uint32_t>(0);

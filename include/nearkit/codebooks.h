@@ -47,7 +47,7 @@ struct EncodeResult {
 };
 
 /// Writes rows * subspaces codes, row after row: the label that assign() gives each slice. `centers` are laid out as in
-/// CodebookResult. Codes of 8 bits serve up to k = 256. It reads the rows once, on the CPU.
+/// CodebookResult. Codes of 8 bits serve up to k = 256. It reads the rows once.
 EncodeResult encode(const MatrixView& data, const MatrixView& centers, int64_t subspaces, std::span<uint8_t> codes,
                     const EncodeOptions& options = {});
 EncodeResult encode(const MatrixView& data, const MatrixView& centers, int64_t subspaces, std::span<uint16_t> codes,

@@ -27,7 +27,7 @@ class Tally {
   void each(const Tensor& found, std::string_view what, const auto& expected) {
     found.for_each([&](int64_t i, int64_t j, int64_t k) {
       const auto value = at_index(expected, i, j, k);
-      found.type() == ElementType::int64
+      found.type() == ElementType::int64 || found.type() == ElementType::uint64
           ? same_integer(found.at<int64_t>(i, j, k), static_cast<int64_t>(value), what, i, j, k)
           : same_bits(found(i, j, k), static_cast<double>(value), what, i, j, k);
     });

@@ -100,4 +100,16 @@ void ScreenContract::compare_lower_bounds(Tally& tally, int64_t padded,
   }
 }
 
+void ScreenContract::compare_marks(Tally& tally, int64_t padded, const std::function<double(int64_t)>& limit,
+                                   const std::function<bool(int64_t, int64_t)>& marked) const {
+  for (int64_t row = 0; row < rows.extent(1); ++row) {
+    const std::vector<Pair> pairs = pairs_of(*this, row);
+    const double reach = limit(row);
+    for (int64_t center = 0; center < padded; ++center) {
+      const Interval lower = center < centers.extent(1) ? pairs[center].lower : kOutOfReach;
+      tally.expect(marked(row, center) ? lower.least <= reach : lower.most >= reach, "marks", row, center);
+    }
+  }
+}
+
 }  // namespace nearkit::check

@@ -67,6 +67,10 @@ struct ScreenContract {
 
   /// lower(row, center) for `padded` centers, of which those that only fill a panel must be out of reach.
   void compare_lower_bounds(Tally& tally, int64_t padded, const std::function<double(int64_t, int64_t)>& lower) const;
+
+  /// marked(row, center) says that the pair's lower bound is within limit(row).
+  void compare_marks(Tally& tally, int64_t padded, const std::function<double(int64_t)>& limit,
+                     const std::function<bool(int64_t, int64_t)>& marked) const;
 };
 
 double squared_length(const Tensor& vectors, int64_t row);

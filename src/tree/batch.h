@@ -108,8 +108,9 @@ class Batch {
   static int64_t bytes(const TreeJob<D>& job, int64_t queries) {
     const Tiling& tiling = job.tiling;
     const int64_t k = job.neighborhood.k, point_bytes = D * kBytes<double> + kBytes<int32_t>;
-    constexpr int64_t kQueryBytes = 64, kHitBytes = kBytes<Hit, Hit>, kSlotBytes = kBytes<double, int32_t>;
-    const int64_t singles = (tiling.single_rows + 3 * kGroupRows) * (kHitBytes * k + kQueryBytes);
+    constexpr int64_t kQueryBytes = 64, kNeighborBytes = kBytes<TreeNeighbor, TreeNeighbor>,
+                      kSlotBytes = kBytes<double, int32_t>;
+    const int64_t singles = (tiling.single_rows + 3 * kGroupRows) * (kNeighborBytes * k + kQueryBytes);
     if (queries < kGroupRows) return singles;
     const int64_t tiles =
         2 * tiling.batch_rows * (kSlotBytes * (std::min<int64_t>(k, kLongestList) + kMostSlots) + kQueryBytes);
@@ -241,12 +242,12 @@ class Batch {
   /// If they fill the row, there may be more of them in the list.
   void repair(const NeighborTable& near, int64_t row, double floor) {
     const Point<D> at = tiles_.point(row);
-    hits_.clear();
+    neighbors_.clear();
     const auto measure = [&](int64_t position) {
       Point<D> point;
       for (int d = 0; d < D; ++d) point[d] = listed_[d * listed_stride_ + position];
       const double distance = squared_distance(point, at);
-      if (distance <= floor) hits_.push_back({distance, points_[position], static_cast<int32_t>(position)});
+      if (distance <= floor) neighbors_.push_back({distance, points_[position], static_cast<int32_t>(position)});
     };
     int below = 0;
     while (below < near.slots && near.distance(row, below) <= floor) ++below;
@@ -256,10 +257,10 @@ class Batch {
       const Group& group = groups_[row / kGroupRows];
       for (int64_t i = 0; i < group.panels * panel_; ++i) measure(group.first + i);
     }
-    std::sort(hits_.begin(), hits_.end());
+    std::sort(neighbors_.begin(), neighbors_.end());
     for (int slot = 0; slot < below; ++slot) {
-      near.distances[slot * near.stride + row] = hits_[slot].distance;
-      near.positions[slot * near.stride + row] = hits_[slot].position;
+      near.distances[slot * near.stride + row] = neighbors_[slot].distance;
+      near.positions[slot * near.stride + row] = neighbors_[slot].position;
     }
   }
 
@@ -269,18 +270,19 @@ class Batch {
     singles_.append(ListRegion<D>{waiting_}, job_.tiling.single_rows);
     waiting_.clear();
 
-    // Each row's run of hits. A row at the same place as the one before shares it.
+    // Each row's run of neighbours. A row at the same place as the one before shares it.
     std::vector<std::pair<int32_t, int32_t>> runs(singles_.count);
-    single_hits_.clear();
+    single_neighbors_.clear();
     int slots = 1;
     for (int64_t row = 0; row < singles_.count; ++row) {
       if (row > 0 && singles_.point(row) == singles_.point(row - 1)) {
         runs[row] = runs[row - 1];
         continue;
       }
-      const std::span<const Hit> hits = job_.tree.search(singles_.point(row), job_.neighborhood, nearest_);
-      runs[row] = {static_cast<int32_t>(single_hits_.size()), static_cast<int32_t>(hits.size())};
-      single_hits_.insert(single_hits_.end(), hits.begin(), hits.end());
+      const std::span<const TreeNeighbor> neighbors =
+          job_.tree.search(singles_.point(row), job_.neighborhood, nearest_);
+      runs[row] = {static_cast<int32_t>(single_neighbors_.size()), static_cast<int32_t>(neighbors.size())};
+      single_neighbors_.insert(single_neighbors_.end(), neighbors.begin(), neighbors.end());
       slots = std::max(slots, runs[row].second);
     }
 
@@ -288,12 +290,12 @@ class Batch {
     for (int slot = 0; slot < slots; ++slot) {
       for (int64_t row = 0; row < near.rows; ++row) {
         const auto [begin, count] = runs[row];
-        near.distances[slot * near.stride + row] = slot < count ? single_hits_[begin + slot].distance : kAbsent;
+        near.distances[slot * near.stride + row] = slot < count ? single_neighbors_[begin + slot].distance : kAbsent;
         near.positions[slot * near.stride + row] = slot < count ? begin + slot : 0;
       }
     }
-    single_points_.assign(single_hits_.size() + 1, 0);
-    for (size_t i = 0; i < single_hits_.size(); ++i) single_points_[i] = single_hits_[i].index;
+    single_points_.assign(single_neighbors_.size() + 1, 0);
+    for (size_t i = 0; i < single_neighbors_.size(); ++i) single_points_[i] = single_neighbors_[i].index;
     near.points = single_points_;
     job_.use(near, worker_);
   }
@@ -310,8 +312,8 @@ class Batch {
 
   std::vector<Record<D>> waiting_;
   Queries singles_;
-  TopK<Hit> nearest_;
-  std::vector<Hit> hits_, single_hits_;
+  TopK<TreeNeighbor> nearest_;
+  std::vector<TreeNeighbor> neighbors_, single_neighbors_;
   std::vector<int32_t> single_points_;
 
   Storage<double> distances_;

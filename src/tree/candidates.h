@@ -24,15 +24,15 @@ class CandidateStack {
 
   /// Starts the stack anew. Returns false where the list would be longer than `most`.
   bool gather(const Box<D>& box, int most, Candidates& list) {
-    const std::span<const Hit> hits = tree_.search(box.center(), neighborhood_, nearest_);
+    const std::span<const TreeNeighbor> neighbors = tree_.search(box.center(), neighborhood_, nearest_);
     Corners<D> corners{box};
-    for (const Hit& hit : hits) corners.hold(tree_.record(hit.position).at);
-    const bool bounded = std::ssize(hits) == neighborhood_.k;
+    for (const TreeNeighbor& neighbor : neighbors) corners.hold(tree_.record(neighbor.position).at);
+    const bool bounded = std::ssize(neighbors) == neighborhood_.k;
     if (!bounded) corners.radii.fill(kAbsent / 2);
     const double farthest = std::min(corners.widen(), neighborhood_.limit);
     if (!tree_.gather(corners, neighborhood_, most, found_)) return false;
 
-    list = {0, static_cast<int>(found_.size()), farthest, bounded ? hits.back().distance : farthest};
+    list = {0, static_cast<int>(found_.size()), farthest, bounded ? neighbors.back().distance : farthest};
     sort_found();
     make_room(list.count);
     for (int i = 0; i < list.count; ++i) {
@@ -180,7 +180,7 @@ class CandidateStack {
   std::array<std::vector<double>, D> at_;
   std::vector<int32_t> indices_;
 
-  TopK<Hit> nearest_;
+  TopK<TreeNeighbor> nearest_;
   std::vector<uint64_t> found_, sorted_;
   std::vector<float> near_, ranked_;
   std::vector<double> excess_;

@@ -78,16 +78,17 @@ class KdTree {
   [[nodiscard]] int64_t bytes() const { return size() * sizeof(Record<D>) + nodes_.size() * sizeof(Node); }
 
   /// One query's neighbours, in order.
-  std::span<const Hit> search(const Point<D>& at, const Neighborhood& neighborhood, TopK<Hit>& hits) const {
-    hits.reset(neighborhood.k, {neighborhood.limit, INT32_MAX, 0});
-    visit(nodes_[0], at, hits);
-    return hits.sorted();
+  std::span<const TreeNeighbor> search(const Point<D>& at, const Neighborhood& neighborhood,
+                                       TopK<TreeNeighbor>& neighbors) const {
+    neighbors.reset(neighborhood.k, {neighborhood.limit, INT32_MAX, 0});
+    visit(nodes_[0], at, neighbors);
+    return neighbors.sorted();
   }
 
   /// In no order, all the points within the limit, but of equal ones only the first k.
-  void within(const Point<D>& at, const Neighborhood& neighborhood, std::vector<Hit>& hits) const {
-    hits.clear();
-    add_within(nodes_[0], at, neighborhood, hits);
+  void within(const Point<D>& at, const Neighborhood& neighborhood, std::vector<TreeNeighbor>& neighbors) const {
+    neighbors.clear();
+    add_within(nodes_[0], at, neighborhood, neighbors);
   }
 
   /// Lists as (index << 32) + position the points that the corners leave and that are within the limit of their box,
@@ -157,23 +158,23 @@ class KdTree {
   }
 
   /// The indices take part, or a query so far off that its distances all round alike would visit every leaf.
-  void visit(const Node& node, const Point<D>& at, TopK<Hit>& hits) const {
+  void visit(const Node& node, const Point<D>& at, TopK<TreeNeighbor>& neighbors) const {
     if (node.children != 0) {
       const auto bound = [&](int32_t child) {
-        return Hit{nodes_[child].box.distance(at), nodes_[child].first_index, child};
+        return TreeNeighbor{nodes_[child].box.distance(at), nodes_[child].first_index, child};
       };
-      Hit nearer = bound(node.children), farther = bound(node.children + 1);
+      TreeNeighbor nearer = bound(node.children), farther = bound(node.children + 1);
       if (farther < nearer) std::swap(nearer, farther);
-      if (nearer < hits.cutoff()) visit(nodes_[nearer.position], at, hits);
-      if (farther < hits.cutoff()) visit(nodes_[farther.position], at, hits);
+      if (nearer < neighbors.cutoff()) visit(nodes_[nearer.position], at, neighbors);
+      if (farther < neighbors.cutoff()) visit(nodes_[farther.position], at, neighbors);
       return;
     }
     const bool all_equal = node.end - node.begin > kLeafSize;
     for (int32_t position = node.begin; position < node.end; ++position) {
       const Record<D>& record = records_[position];
-      const Hit hit{squared_distance(record.at, at), static_cast<int32_t>(record.index), position};
-      if (hit.distance <= hits.cutoff().distance && hit < hits.cutoff()) {
-        hits.add(hit);
+      const TreeNeighbor neighbor{squared_distance(record.at, at), static_cast<int32_t>(record.index), position};
+      if (neighbor.distance <= neighbors.cutoff().distance && neighbor < neighbors.cutoff()) {
+        neighbors.add(neighbor);
       } else if (all_equal) {
         return;
       }
@@ -181,16 +182,16 @@ class KdTree {
   }
 
   void add_within(const Node& node, const Point<D>& at, const Neighborhood& neighborhood,
-                  std::vector<Hit>& hits) const {
+                  std::vector<TreeNeighbor>& neighbors) const {
     if (node.box.distance(at) > neighborhood.limit) return;
     if (node.children != 0) {
-      add_within(nodes_[node.children], at, neighborhood, hits);
-      return add_within(nodes_[node.children + 1], at, neighborhood, hits);
+      add_within(nodes_[node.children], at, neighborhood, neighbors);
+      return add_within(nodes_[node.children + 1], at, neighborhood, neighbors);
     }
     for (int32_t position = node.begin, end = position + node.useful(neighborhood.k); position < end; ++position) {
       const double distance = squared_distance(records_[position].at, at);
       if (distance <= neighborhood.limit)
-        hits.push_back({distance, static_cast<int32_t>(records_[position].index), position});
+        neighbors.push_back({distance, static_cast<int32_t>(records_[position].index), position});
     }
   }
 

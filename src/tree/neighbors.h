@@ -22,12 +22,12 @@ struct Neighborhood {
 };
 
 /// Ordered by distance and then by index.
-struct Hit {
+struct TreeNeighbor {
   double distance;
   int32_t index;
   int32_t position;  // In the tree's own order.
 
-  bool operator<(const Hit& other) const {
+  bool operator<(const TreeNeighbor& other) const {
     return distance < other.distance || (distance == other.distance && index < other.index);
   }
 };

@@ -261,10 +261,10 @@ void PointTree::search(Context& context, const Cells& cells, const Neighborhood&
 }
 
 void PointTree::within(const NeighborTable& near, int64_t row, const Neighborhood& neighborhood,
-                       std::vector<Hit>& hits) const {
+                       std::vector<TreeNeighbor>& neighbors) const {
   const auto at = [&](int col) { return near.at[col * near.stride + row]; };
-  plane_ ? plane_->within({at(0), at(1)}, neighborhood, hits)
-         : space_->within({at(0), at(1), at(2)}, neighborhood, hits);
+  plane_ ? plane_->within({at(0), at(1)}, neighborhood, neighbors)
+         : space_->within({at(0), at(1), at(2)}, neighborhood, neighbors);
 }
 
 }  // namespace nearkit::detail

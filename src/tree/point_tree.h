@@ -42,7 +42,8 @@ class PointTree {
   /// For points of two columns.
   void search(Context& context, const Cells& cells, const Neighborhood& neighborhood, const UseNeighbors& use) const;
   /// In no order, all the points within the limit of one row of a batch, but of equal ones only the first k.
-  void within(const NeighborTable& near, int64_t row, const Neighborhood& neighborhood, std::vector<Hit>& hits) const;
+  void within(const NeighborTable& near, int64_t row, const Neighborhood& neighborhood,
+              std::vector<TreeNeighbor>& neighbors) const;
 
  private:
   int cols_;

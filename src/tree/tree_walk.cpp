@@ -11,12 +11,12 @@ constexpr int kStackSize = kNodesInStep * kFanout * 8;
 static_assert(RTree::kMostRows <= int64_t{1} << 8 * std::countr_zero<unsigned>(kFanout));
 
 /// The walkers hold about this many neighbours together, and without a k each holds no more than that.
-constexpr int64_t kHeldHits = 2048, kMostWalkers = 16;
+constexpr int64_t kHeldNeighbors = 2048, kMostWalkers = 16;
 
-int64_t walkers_for(int64_t k) { return std::clamp<int64_t>(kHeldHits / (k + 1), 1, kMostWalkers); }
+int64_t walkers_for(int64_t k) { return std::clamp<int64_t>(kHeldNeighbors / (k + 1), 1, kMostWalkers); }
 
-/// As Hit's operator <, without a branch.
-int is_below(double distance, int32_t index, const Hit& cutoff) {
+/// As TreeNeighbor's operator <, without a branch.
+int is_below(double distance, int32_t index, const TreeNeighbor& cutoff) {
   return int{distance < cutoff.distance} | (int{distance <= cutoff.distance} & int{index < cutoff.index});
 }
 
@@ -51,8 +51,8 @@ TreeWalk::TreeWalk(Target target, const RTree& tree, const Goal& goal)
 
 int64_t TreeWalk::bytes(int64_t k) {
   constexpr int64_t kVisitsAndLimits = 64 << 10;
-  return walkers_for(k) * (kStackSize + 2 * (k > 0 ? k : 2 * kHeldHits)) * kBytes<Hit> + kMostWalkers * kBytes<Walker> +
-         kVisitsAndLimits;
+  return walkers_for(k) * (kStackSize + 2 * (k > 0 ? k : 2 * kHeldNeighbors)) * kBytes<TreeNeighbor> +
+         kMostWalkers * kBytes<Walker> + kVisitsAndLimits;
 }
 
 int64_t TreeWalk::run(Context& context, const Array& queries, Indices own, const Deliver& deliver) {
@@ -68,11 +68,11 @@ int64_t TreeWalk::run(Context& context, const Array& queries, Indices own, const
     for (int i = 0; i < busy; ++i) {
       Walker& walker = walkers_[i];
       while (walker.query < walker.end && !ask(i)) {
-        const std::span<const Hit> found = walker.found.sorted();
+        const std::span<const TreeNeighbor> found = walker.found.sorted();
         deliver(walker.query, found);
         if (++walker.query < walker.end) start(walker, own, next_limit(queries, walker, found));
       }
-      if (goal_.k == 0 && walker.query < walker.end && walker.found.size() >= kHeldHits) {
+      if (goal_.k == 0 && walker.query < walker.end && walker.found.size() >= kHeldNeighbors) {
         deliver(walker.query, walker.found.sorted());
         walker.found.reset(0, {goal_.limit, INT32_MAX, 0});
       }
@@ -97,7 +97,7 @@ void TreeWalk::start(Walker& walker, Indices own, double limit) {
 
 /// The neighbours of the last query are within this of the next, by the triangle inequality. If the next is one of
 /// them, the last takes its place, unless a mask forbids that.
-double TreeWalk::next_limit(const Array& queries, const Walker& walker, std::span<const Hit> found) const {
+double TreeWalk::next_limit(const Array& queries, const Walker& walker, std::span<const TreeNeighbor> found) const {
   if (goal_.k == 0 || std::ssize(found) < goal_.k || (walker.own >= 0 && goal_.allowed != nullptr)) return goal_.limit;
   const double *next = static_cast<const double*>(queries.data) + walker.query * queries.cols(),
                *last = next - queries.cols();
@@ -113,7 +113,7 @@ double TreeWalk::next_limit(const Array& queries, const Walker& walker, std::spa
 bool TreeWalk::ask(int index) {
   Walker& walker = walkers_[index];
   if (walker.depth == 0) return false;
-  const Hit cutoff = walker.found.cutoff();
+  const TreeNeighbor cutoff = walker.found.cutoff();
   limits_[walker.query] = cutoff.distance;
   // Until it has k rows, its limit is loose.
   const int wanted = walker.found.size() < goal_.k ? 1 : kNodesInStep;
@@ -121,7 +121,7 @@ bool TreeWalk::ask(int index) {
   std::array<int32_t, kNodesInStep> nodes;
   int asked = 0, depth = walker.depth;
   while (asked < wanted && depth > 0) {
-    const Hit& node = walker.stack[--depth];
+    const TreeNeighbor& node = walker.stack[--depth];
     nodes[asked] = node.position;
     asked += is_below(node.distance, node.index, cutoff);
   }
@@ -156,7 +156,7 @@ void TreeWalk::take_boxes(int visit) {
   if (boxes_.near[visit] == 0) return;
   Walker& walker = walkers_[boxes_.walkers[visit]];
   const RTree::Node& node = tree_.nodes_[tree_.leaves_ + boxes_.nodes[visit]];
-  Hit *top = &walker.stack[walker.depth], *nearest = top;
+  TreeNeighbor *top = &walker.stack[walker.depth], *nearest = top;
   double least = HUGE_VAL;
   for (uint32_t lanes = boxes_.near[visit] & node.lanes; lanes != 0; lanes &= lanes - 1, ++top) {
     const int lane = std::countr_zero(lanes);

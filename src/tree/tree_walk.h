@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "kernels/neighbors.h"
-#include "tree/best_hits.h"
+#include "tree/best_neighbors.h"
 #include "tree/rtree.h"
 
 namespace nearkit::detail {
@@ -21,7 +21,7 @@ class TreeWalk {
   };
 
   /// Gets a query's place in the call and its neighbours in order. With k = 0 they may come in several parts.
-  using Deliver = std::function<void(int query, std::span<const Hit>)>;
+  using Deliver = std::function<void(int query, std::span<const TreeNeighbor>)>;
 
   TreeWalk(Target target, const RTree& tree, const Goal& goal);
 
@@ -37,8 +37,8 @@ class TreeWalk {
     int query = 0, end = 0;  // It takes the queries up to `end` in turn.
     int32_t own = -1;
     int depth = 0;
-    Storage<Hit> stack;
-    BestHits found;
+    Storage<TreeNeighbor> stack;
+    BestNeighbors found;
   };
 
   /// The nodes of one kind that the walkers have asked for in this step.
@@ -55,7 +55,8 @@ class TreeWalk {
   };
 
   void start(Walker& walker, Indices own, double limit);
-  [[nodiscard]] double next_limit(const Array& queries, const Walker& walker, std::span<const Hit> found) const;
+  [[nodiscard]] double next_limit(const Array& queries, const Walker& walker,
+                                  std::span<const TreeNeighbor> found) const;
   bool ask(int walker);
   void take_rows(int visit);
   void take_boxes(int visit);

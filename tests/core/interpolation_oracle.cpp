@@ -40,29 +40,31 @@ Table oracle::interpolate(const Table& points, const Table& values, const Table&
                           const InterpolateOptions& options) {
   Table result{queries.rows, values.cols, std::vector(queries.rows * values.cols, std::nan(""))};
   for (int64_t query = 0; query < queries.rows; ++query) {
-    const auto length = [&](const auto& hit) { return options.lonlat ? hit.first : std::sqrt(hit.first); };
+    const auto length = [&](const auto& neighbor) {
+      return options.lonlat ? neighbor.first : std::sqrt(neighbor.first);
+    };
     auto near = closest(points, queries, query, options.k, options.lonlat);
     const bool coincident = length(near[0]) <= 1e-10;
     if (coincident) near = closest(points, queries, query, points.rows, options.lonlat);
-    std::erase_if(near, [&](const auto& hit) { return length(hit) > (coincident ? 1e-10 : options.radius); });
+    std::erase_if(near, [&](const auto& neighbor) { return length(neighbor) > (coincident ? 1e-10 : options.radius); });
     if (near.empty()) continue;
 
     const double first = std::pow(length(near[0]), options.power);
     const double unit = first > 1e-200 && first < 1e200 ? 1 : length(near[0]);
-    const auto weight = [&](const auto& hit) {
-      return coincident ? 1 : 1 / std::pow(length(hit) / unit, options.power);
+    const auto weight = [&](const auto& neighbor) {
+      return coincident ? 1 : 1 / std::pow(length(neighbor) / unit, options.power);
     };
     if (options.mode == InterpolateMode::majority) {
       std::map<double, double> totals;
-      for (const auto& hit : near) totals[values(hit.second, 0)] += weight(hit);
+      for (const auto& neighbor : near) totals[values(neighbor.second, 0)] += weight(neighbor);
       result(query, 0) = std::ranges::max_element(totals, {}, [](const auto& entry) { return entry.second; })->first;
       continue;
     }
     for (int64_t col = 0; col < values.cols; ++col) {
       long double sum = 0, total = 0;
-      for (const auto& hit : near) {
-        sum += static_cast<long double>(weight(hit)) * values(hit.second, col);
-        total += weight(hit);
+      for (const auto& neighbor : near) {
+        sum += static_cast<long double>(weight(neighbor)) * values(neighbor.second, col);
+        total += weight(neighbor);
       }
       result(query, col) = static_cast<double>(sum / total);
     }

@@ -24,7 +24,7 @@ const std::array kMethods{Methods{},
                           Methods{.tree = true},
                           Methods{.direct = true}};
 
-testing::AssertionResult same_hits(const NearestResult& actual, const NearestResult& expected) {
+testing::AssertionResult same_neighbors(const NearestResult& actual, const NearestResult& expected) {
   const testing::AssertionResult indices = same(actual.indices.values, expected.indices.values);
   return indices ? same(actual.distances.values, expected.distances.values) : indices;
 }
@@ -34,7 +34,7 @@ void expect_oracle(const Table& base, const Table& queries, const NearestOptions
   const NearestResult expected = oracle::nearest(base, queries, options.k, options.metric);
   if (stored.data() == nullptr) stored = base;
   for (size_t i = 0; i < kMethods.size(); ++i) {
-    ASSERT_TRUE(same_hits(detail::nearest(stored, queries, options, kMethods[i]), expected))
+    ASSERT_TRUE(same_neighbors(detail::nearest(stored, queries, options, kMethods[i]), expected))
         << "method " << i << ", metric " << static_cast<int>(options.metric) << ", k " << options.k;
   }
 }
@@ -52,17 +52,17 @@ TEST_P(Nearest, MatchesTheOracle) {
     expect_oracle(p.data, p.centers, options, p.stored.view());
 
     const SearchIndex index(p.stored.view(), {.metric = options.metric, .execution = options.execution});
-    const NearestResult hits = index.search(p.centers, {.k = k});
-    EXPECT_EQ(hits.target, GetParam());
-    EXPECT_TRUE(same_hits(hits, oracle::nearest(p.data, p.centers, k, options.metric)));
+    const NearestResult neighbors = index.search(p.centers, {.k = k});
+    EXPECT_EQ(neighbors.target, GetParam());
+    EXPECT_TRUE(same_neighbors(neighbors, oracle::nearest(p.data, p.centers, k, options.metric)));
   });
 }
 
 TEST_P(Nearest, TakesQueriesOfAnyTypeAndLayout) {
   for_problems(40, 500'000, [](const Problem& p) {
     const NearestOptions options{std::min<int64_t>(3, p.centers.rows), metric_of(p), execution(p.threads)};
-    EXPECT_TRUE(same_hits(detail::nearest(p.centers, p.stored.view(), options, kMethods[1 + p.data.rows % 2]),
-                          oracle::nearest(p.centers, p.data, options.k, options.metric)));
+    EXPECT_TRUE(same_neighbors(detail::nearest(p.centers, p.stored.view(), options, kMethods[1 + p.data.rows % 2]),
+                               oracle::nearest(p.centers, p.data, options.k, options.metric)));
   });
 }
 
@@ -74,7 +74,8 @@ TEST_P(Nearest, TakesQueriesOfTheBasesOwnType) {
                              base.col_stride_bytes());
     const NearestResult expected = oracle::nearest(p.data, first_rows(p.data, count), k, p.metric);
     for (const Methods& methods : kMethods) {
-      EXPECT_TRUE(same_hits(detail::nearest(base, queries, {k, p.metric, execution(p.threads)}, methods), expected));
+      EXPECT_TRUE(
+          same_neighbors(detail::nearest(base, queries, {k, p.metric, execution(p.threads)}, methods), expected));
     }
   });
 }
@@ -118,9 +119,9 @@ TEST_P(Nearest, TakesVeryWideRows) {
 
 TEST_P(Nearest, AnOffsetCostsNoPrecision) {
   const std::vector<float> query{10000.75F}, base{10000, 10001};
-  const NearestResult hits = nearest({base.data(), 2, 1}, {query.data(), 1, 1}, {.execution = execution()});
-  EXPECT_EQ(hits.indices.values, Indices{1});
-  EXPECT_EQ(hits.distances.values, std::vector{0.0625});
+  const NearestResult neighbors = nearest({base.data(), 2, 1}, {query.data(), 1, 1}, {.execution = execution()});
+  EXPECT_EQ(neighbors.indices.values, Indices{1});
+  EXPECT_EQ(neighbors.distances.values, std::vector{0.0625});
 }
 
 TEST_P(Nearest, TiesGoToTheLowestIndex) {
@@ -156,7 +157,7 @@ TEST_P(Nearest, TheMemoryLimitChangesNothing) {
   const NearestResult expected = nearest(base, queries, options);
   for (const int64_t kilobytes : {2200, 3000, 3500, 5000}) {
     options.execution.memory = kilobytes << 10;
-    EXPECT_TRUE(same_hits(nearest(base, queries, options), expected)) << kilobytes;
+    EXPECT_TRUE(same_neighbors(nearest(base, queries, options), expected)) << kilobytes;
   }
   options.execution.memory = 1000;
   EXPECT_TRUE(message_of([&] { nearest(base, queries, options); }).starts_with("the memory limit is 1000 bytes"));
@@ -174,12 +175,13 @@ TEST_P(Nearest, AnIndexOwnsItsRowsAndServesManyThreads) {
     threads.reserve(4);
     for (int i = 0; i < 4; ++i) {
       threads.emplace_back([&] {
-        for (int turn = 0; turn < 3; ++turn) agreed += same_hits(index.search(queries, {.k = 6}), expected) ? 1 : 0;
+        for (int turn = 0; turn < 3; ++turn)
+          agreed += same_neighbors(index.search(queries, {.k = 6}), expected) ? 1 : 0;
       });
     }
   }
   EXPECT_EQ(agreed, 12);
-  EXPECT_TRUE(same_hits(index.search(queries, {.k = 6, .execution = {.target = "baseline"}}), expected));
+  EXPECT_TRUE(same_neighbors(index.search(queries, {.k = 6, .execution = {.target = "baseline"}}), expected));
 }
 
 TEST_P(Nearest, UnderCosineEqualRowsAreAtZero) {

@@ -37,12 +37,12 @@ TEST(SameBits, OnEveryProcessor) {
       const Execution execution{.target = target.name};
       const KMeansResult fit =
           kmeans(data, 70, {.max_iter = 4, .seed = 5, .metric = one.metric, .execution = execution});
-      const NearestResult hits = nearest(data, fit.centers, {3, one.metric, execution});
+      const NearestResult neighbors = nearest(data, fit.centers, {3, one.metric, execution});
       EXPECT_EQ(hash_of({fit.centers.values,
                          fit.scores,
                          {fit.labels.begin(), fit.labels.end()},
-                         hits.distances.values,
-                         {hits.indices.values.begin(), hits.indices.values.end()}}),
+                         neighbors.distances.values,
+                         {neighbors.indices.values.begin(), neighbors.indices.values.end()}}),
                 one.hash)
           << one.cols << " columns on " << target.name;
     }

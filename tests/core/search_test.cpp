@@ -202,9 +202,25 @@ TEST_P(LongSearch, ProjectedRowsGiveTheSameNeighbours) {
       const detail::Base checked(detail::named_dataset(context, "base", base, metric));
       const detail::Dataset asked = detail::named_dataset(context, "queries", queries, metric);
       detail::TopLists lists(context, {checked, asked}, 7);
-      ASSERT_TRUE(detail::ProjectedBase().search(context, detail::pack_base(context, checked, {})[0], lists, true));
+      ASSERT_TRUE(detail::ProjectedBase().search(context, detail::pack_base(context, checked, {})[0], lists, HUGE_VAL));
       EXPECT_TRUE(same_pairs(lists.take(), oracle::neighbors(base, &queries, 7, HUGE_VAL, metric)));
     }
+  }
+}
+
+TEST_P(LongSearch, ProjectedRowsKeepToTheMaskAndMayBeGivenUp) {
+  const Table base = make_table(1, Pattern::noise, 900, 70);
+  Flags allowed(base.rows);
+  for (int64_t row = 0; row < base.rows; ++row) allowed[row] = row % 3 != 0 ? 1 : 0;
+  const WithinResult expected = oracle::neighbors(base, nullptr, 7, HUGE_VAL, Metric::l2, allowed);
+  const Execution on_target = execution();
+  for (const double doubts_per_pair : {HUGE_VAL, 0.0}) {
+    detail::Context context(on_target, "test");
+    const detail::Base checked(detail::named_dataset(context, "base", base, Metric::l2));
+    detail::TopLists lists(context, {checked, checked.dataset, detail::Mask(context, allowed, base.rows), 0}, 7);
+    const auto packed = detail::pack_base(context, checked, {});
+    ASSERT_TRUE(detail::ProjectedBase().search(context, packed[0], lists, doubts_per_pair));
+    EXPECT_TRUE(same_pairs(lists.take(), expected)) << doubts_per_pair;
   }
 }
 

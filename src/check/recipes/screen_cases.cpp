@@ -228,15 +228,19 @@ Case bounds_case(Setup& s) {
   return {screen.call.into(lower), screen.work, compare};
 }
 
-/// A score is judged by the lower bound that it stands for, and the two minima by the scores.
+/// The lower bound that a row's score stands for.
+auto score_bound(const ScreenContract& contract) {
+  return [norms = row_norms(contract.rows), slack = contract.slack, margin = contract.margin](
+             int64_t row, double score) { return root(score + norms(row) * (1 - slack)) * (1 - 0x1p-20) - margin; };
+}
+
+/// A score is judged by its lower bound, and the two minima by the scores.
 Case scores_case(Setup& s) {
   const Screen screen = wide_screen(s);
   const int64_t panel = s.kernel.parameter("panel"), panels = s.padded_centers() / panel, rows = s.padded_rows();
   const Tensor scores(float32, {panel, panels, rows}), minima(float32, {panel, rows}), lowest(float32, {rows});
-  const auto bound = [=, norms = row_norms(screen.contract.rows), slack = slack_of(s.shape)](int64_t row,
-                                                                                             int64_t center) {
-    const double square = scores(center % panel, center / panel, row) + norms(row) * (1 - slack);
-    return root(square) * (1 - 0x1p-20) - screen.contract.margin;
+  const auto bound = [=, bound_of = score_bound(screen.contract)](int64_t row, int64_t center) {
+    return bound_of(row, scores(center % panel, center / panel, row));
   };
   const auto compare = [=, last = s.shape.rows - 1](Tally& tally) {
     screen.contract.compare_lower_bounds(tally, panel * panels, bound);
@@ -250,6 +254,32 @@ Case scores_case(Setup& s) {
                [&](int64_t row) { return lowest_of(panel, [&](int64_t lane) { return minima(lane, row); }).first; });
   };
   return {screen.call.into(scores, minima, lowest), screen.work, compare};
+}
+
+/// A row's limit is the true score of some center.
+Case marks_case(Setup& s) {
+  const int64_t panel = s.kernel.parameter("panel"), rows = s.padded_rows();
+  s.shape.centers = std::min(s.shape.centers, 32 * panel);
+  const Screen screen = wide_screen(s);
+  const ScreenContract& contract = screen.contract;
+  const Tensor limits = Tensor(float32, {s.shape.rows}).fill([&](int64_t row) {
+    return squared_distance(contract.rows, row, contract.centers, s.below(s.shape.centers)) -
+           squared_length(contract.rows, row);
+  });
+  const Tensor marks(uint32, {panel, rows}), lanes(uint64, {rows});
+  const auto compare = [=, bound_of = score_bound(contract), last = s.shape.rows - 1](Tally& tally) {
+    const auto limit = [&](int64_t row) { return bound_of(row, limits(row)); };
+    contract.compare_marks(tally, 32 * panel, limit, [&](int64_t row, int64_t center) {
+      return (marks.at<uint32_t>(center % panel, row) >> (center / panel) & 1) != 0;
+    });
+    tally.each(marks, "marks", [&](int64_t lane, int64_t row) { return marks(lane, std::min(row, last)); });
+    tally.each(lanes, "lanes", [&](int64_t row) {
+      uint64_t bits = 0;
+      for (int64_t lane = 0; lane < panel; ++lane) bits |= uint64_t{marks(lane, row) != 0} << lane;
+      return bits;
+    });
+  };
+  return {screen.call.with(limits).into(marks, lanes), screen.work, compare};
 }
 
 }  // namespace
@@ -272,5 +302,7 @@ Recipe recipes::nearest_wide() {
 Recipe recipes::lower_bounds_wide() { return {bounds_case<wide_screen>, {{{96, 128, 256}, "plain"}, {{96, 784, 16}}}}; }
 
 Recipe recipes::scores_wide() { return {scores_case, {{{96, 128, 256}}, {{96, 784, 256}}, {{8, 128, 3072}}}}; }
+
+Recipe recipes::mark_wide() { return {marks_case, {{{96, 64, 256}}, {{96, 224, 256}}}}; }
 
 }  // namespace nearkit::check

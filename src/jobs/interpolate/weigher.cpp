@@ -121,26 +121,27 @@ int Weigher::screen_chords(const NeighborTable& near, Scratch& scratch) const {
 
 /// The `most` nearest within a radius by the haversine formula, of the points within a chord.
 void Weigher::search_sphere(const NeighborTable& near, int64_t row, double chord, int most, double radius,
-                            std::vector<Hit>& hits) const {
-  known_.tree->within(near, row, {most, square(chord)}, hits);
+                            std::vector<TreeNeighbor>& neighbors) const {
+  known_.tree->within(near, row, {most, square(chord)}, neighbors);
   const LonLat query = queries_.degrees(near.queries[row]);
-  for (Hit& hit : hits) hit.distance = square(kilometers(query, known_.degrees[hit.index]));
-  std::erase_if(hits, [=](const Hit& hit) { return std::sqrt(hit.distance) > radius; });
-  std::sort(hits.begin(), hits.end());
-  hits.resize(std::min<size_t>(hits.size(), most));
+  for (TreeNeighbor& neighbor : neighbors)
+    neighbor.distance = square(kilometers(query, known_.degrees[neighbor.index]));
+  std::erase_if(neighbors, [=](const TreeNeighbor& neighbor) { return std::sqrt(neighbor.distance) > radius; });
+  std::sort(neighbors.begin(), neighbors.end());
+  neighbors.resize(std::min<size_t>(neighbors.size(), most));
 }
 
 void Weigher::settle(const NeighborTable& near, int64_t row, Scratch& scratch) const {
-  std::vector<Hit>& hits = scratch.hits;
-  hits.clear();
-  if (known_.lonlat) search_sphere(near, row, std::abs(scratch.open[row]), known_.k, known_.radius, hits);
+  std::vector<TreeNeighbor>& neighbors = scratch.neighbors;
+  neighbors.clear();
+  if (known_.lonlat) search_sphere(near, row, std::abs(scratch.open[row]), known_.k, known_.radius, neighbors);
   for (int slot = 0; !known_.lonlat && slot < near.slots && near.distance(row, slot) != kAbsent; ++slot) {
-    if (slot > 0 && hits[0].distance <= coincident_ && near.distance(row, slot) > coincident_) break;
-    hits.push_back({near.distance(row, slot), near.index(row, slot), 0});
+    if (slot > 0 && neighbors[0].distance <= coincident_ && near.distance(row, slot) > coincident_) break;
+    neighbors.push_back({near.distance(row, slot), near.index(row, slot), 0});
   }
-  const bool coincident = !hits.empty() && hits[0].distance <= coincident_;
-  while (coincident && hits.back().distance > coincident_) hits.pop_back();
-  if (coincident && std::ssize(hits) == known_.k && known_.k < known_.count) {
+  const bool coincident = !neighbors.empty() && neighbors[0].distance <= coincident_;
+  while (coincident && neighbors.back().distance > coincident_) neighbors.pop_back();
+  if (coincident && std::ssize(neighbors) == known_.k && known_.k < known_.count) {
     return settle_coincident(near, row, scratch);
   }
   weigh(coincident ? 0 : known_.power, scratch, &scratch.weighed[row], near.rows);
@@ -163,45 +164,45 @@ void Weigher::settle_coincident(const NeighborTable& near, int64_t row, Scratch&
 
   const auto all = static_cast<int>(known_.count);
   if (known_.lonlat) {
-    search_sphere(near, row, chord_of(kCoincident) + kChordMargin, all, kCoincident, scratch.hits);
+    search_sphere(near, row, chord_of(kCoincident) + kChordMargin, all, kCoincident, scratch.neighbors);
   } else if (known_.tree) {
-    known_.tree->within(near, row, {all, coincident_}, scratch.hits);
-    std::sort(scratch.hits.begin(), scratch.hits.end());
+    known_.tree->within(near, row, {all, coincident_}, scratch.neighbors);
+    std::sort(scratch.neighbors.begin(), scratch.neighbors.end());
   } else {
-    queries_.coincident(near.queries[row], scratch.hits);
+    queries_.coincident(near.queries[row], scratch.neighbors);
   }
   weigh(0, scratch, out, near.rows);
-  if (scratch.hits.size() < kCrowd) return;
+  if (scratch.neighbors.size() < kCrowd) return;
   if (scratch.crowds.size() == kMostCrowds) scratch.crowds.clear();
   std::vector<double>& remembered = scratch.crowds[place()];
   for (int64_t col = 0; col < known_.value_cols; ++col) remembered.push_back(out[col * near.rows]);
 }
 
-/// The float64 definition, on the hits. Where 1 / distance^power would leave float64's range, the distances are
+/// The float64 definition, on the neighbours. Where 1 / distance^power would leave float64's range, the distances are
 /// divided by the nearest first.
 void Weigher::weigh(double power, Scratch& scratch, double* out, int64_t stride) const {
-  const std::vector<Hit>& hits = scratch.hits;
+  const std::vector<TreeNeighbor>& neighbors = scratch.neighbors;
   const int64_t cols = known_.value_cols;
-  if (hits.empty()) {
+  if (neighbors.empty()) {
     for (int64_t col = 0; col < cols; ++col) out[col * stride] = std::nan("");
     return;
   }
   const auto raised = [=](double x) { return power == 0 ? 1 : power == 1 ? x : std::pow(x, power); };
-  const double nearest = std::sqrt(hits[0].distance), first = raised(nearest);
+  const double nearest = std::sqrt(neighbors[0].distance), first = raised(nearest);
   const double unit = first > 1e-200 && first < 1e200 ? 1 : nearest;
   auto& ballots = scratch.ballots;
   ballots.clear();
-  for (const Hit& hit : hits) {
-    ballots.emplace_back(known_.values[hit.index * cols], 1 / raised(std::sqrt(hit.distance) / unit));
+  for (const TreeNeighbor& neighbor : neighbors) {
+    ballots.emplace_back(known_.values[neighbor.index * cols], 1 / raised(std::sqrt(neighbor.distance) / unit));
   }
 
   if (!known_.majority) {
     for (int64_t col = 0; col < cols; ++col) {
-      const double base = known_.values[hits[0].index * cols + col];
+      const double base = known_.values[neighbors[0].index * cols + col];
       double sum = 0, total = 0;
-      for (size_t i = 0; i < hits.size(); ++i) {
+      for (size_t i = 0; i < neighbors.size(); ++i) {
         const double weight = ballots[i].second / ballots[0].second;
-        sum += weight * (known_.values[hits[i].index * cols + col] - base);
+        sum += weight * (known_.values[neighbors[i].index * cols + col] - base);
         total += weight;
       }
       out[col * stride] = base + sum / total;

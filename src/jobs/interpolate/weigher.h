@@ -16,7 +16,7 @@ class Weigher {
     /// Under lonlat.
     std::function<LonLat(int64_t query)> degrees{};
     /// Without a tree: lists every point within kCoincident of a query.
-    std::function<void(int64_t query, std::vector<Hit>& hits)> coincident{};
+    std::function<void(int64_t query, std::vector<TreeNeighbor>& neighbors)> coincident{};
     /// Without a tree, where the neighbours come without the queries' coordinates.
     std::function<std::vector<double>(int64_t query)> place{};
   };
@@ -33,7 +33,7 @@ class Weigher {
   struct Scratch {
     Storage<double> values, weighed;
     std::vector<double> open;  // On the sphere, a chord that holds each row's neighbours, negated if they are sure.
-    std::vector<Hit> hits;
+    std::vector<TreeNeighbor> neighbors;
     std::vector<std::pair<double, double>> ballots;
     /// The results at places with many coincident points, since many queries may lie there too.
     std::map<std::vector<double>, std::vector<double>> crowds;
@@ -44,7 +44,7 @@ class Weigher {
   void settle(const NeighborTable& near, int64_t row, Scratch& scratch) const;
   void settle_coincident(const NeighborTable& near, int64_t row, Scratch& scratch) const;
   void search_sphere(const NeighborTable& near, int64_t row, double chord, int most, double radius,
-                     std::vector<Hit>& hits) const;
+                     std::vector<TreeNeighbor>& neighbors) const;
   void weigh(double power, Scratch& scratch, double* out, int64_t stride) const;
 
   Context& context_;

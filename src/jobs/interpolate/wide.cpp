@@ -58,7 +58,7 @@ void interpolate_wide(Context& context, const KnownPoints& known, const Dataset&
   int64_t first = 0;
 
   // The extra neighbour mostly shows that no more points coincide.
-  const auto coincident = [&](int64_t query, std::vector<Hit>& hits) {
+  const auto coincident = [&](int64_t query, std::vector<TreeNeighbor>& neighbors) {
     NearestResult more;
     const NearestResult* lists = &found;
     int64_t row = query - first;
@@ -67,9 +67,9 @@ void interpolate_wide(Context& context, const KnownPoints& known, const Dataset&
       lists = &more;
       row = 0;
     }
-    hits.clear();
+    neighbors.clear();
     for (int64_t slot = 0; slot < lists->indices.cols && lists->distances(row, slot) <= limit; ++slot) {
-      hits.push_back({lists->distances(row, slot), static_cast<int32_t>(lists->indices(row, slot)), 0});
+      neighbors.push_back({lists->distances(row, slot), static_cast<int32_t>(lists->indices(row, slot)), 0});
     }
   };
   const auto place = [&](int64_t query) {

@@ -64,7 +64,8 @@ KlTotals KlTiles::inspect(const Task& task, int64_t row, ElementType type) {
         .with_transfers({x, y, std::span(tops[0]), std::span(tops[1]), std::span(sums[0]), std::span(sums[1])});
   };
   if (const SharedRow* shared = task.shared_row) {
-    shared->context.parallel(task.plan.pieces, [&](int64_t piece, int worker) { measure(piece, shared->rooms[worker]); });
+    shared->context.parallel(task.plan.pieces,
+                             [&](int64_t piece, int worker) { measure(piece, shared->rooms[worker]); });
   } else {
     for (int64_t piece = 0; piece < task.plan.pieces; ++piece) measure(piece, *this);
   }

@@ -72,9 +72,9 @@ bool tree_pays(Context& context, const RTree& tree, const SearchInput& input, in
   double allowed = static_cast<double>(probes) * sweep_cycles(context, input, k) / (input.is_symmetric() ? 2 : 1);
   for (int64_t i = 0; i < probes && allowed > 0; ++i) {
     const int64_t nodes =
-        walks.run((2 * i + 1) * queries / (2 * probes), zeros(1), [&](int, std::span<const Hit> hits) {
+        walks.run((2 * i + 1) * queries / (2 * probes), zeros(1), [&](int, std::span<const TreeNeighbor> neighbors) {
           // A sweep would have to confirm these as well.
-          allowed += k == 0 ? kNodeCycles * static_cast<double>(hits.size()) : 0;
+          allowed += k == 0 ? kNodeCycles * static_cast<double>(neighbors.size()) : 0;
         });
     allowed -= node * static_cast<double>(nodes);
   }
@@ -162,7 +162,7 @@ void walk_tree(Context& context, const RTree& tree, NeighborLists& lists) {
   const SearchInput& input = lists.input();
   const double limit = lists.last_key(0);
   PerWorker<std::optional<Walks>> walks(context);
-  PerWorker<Vector<Neighbor>> neighbors(context);
+  PerWorker<Vector<Neighbor>> rooms(context);
   const auto block_rows =
       static_cast<int>(std::clamp<int64_t>(64 * int64_t{kBlockQueries} / (lists.k() + 1), 1, kBlockQueries));
   context.for_blocks(input.queries.rows(), block_rows, [&](const Block& block, int worker) {
@@ -170,10 +170,11 @@ void walk_tree(Context& context, const RTree& tree, NeighborLists& lists) {
     // In the tree's own order, one query finds the nodes of the last in cache.
     const int64_t begin = input.is_symmetric() ? 0 : block.begin;
     const Indices picks = input.is_symmetric() ? tree.order().subspan(block.begin, block.size) : all_rows(block.size);
-    const auto deliver = [&](int query, std::span<const Hit> hits) {
-      Vector<Neighbor>& found = neighbors[worker];
-      found.resize(hits.size());
-      std::ranges::transform(hits, found.begin(), [](const Hit& hit) { return Neighbor{hit.distance, hit.index}; });
+    const auto deliver = [&](int query, std::span<const TreeNeighbor> neighbors) {
+      Vector<Neighbor>& found = rooms[worker];
+      found.resize(neighbors.size());
+      std::ranges::transform(neighbors, found.begin(),
+                             [](const TreeNeighbor& neighbor) { return Neighbor{neighbor.distance, neighbor.index}; });
       if (!found.empty()) lists.add_unshared(begin + picks[query], found);
     };
     if (!walks[worker]) walks[worker].emplace(context, tree, input, lists.k(), limit);

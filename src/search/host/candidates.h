@@ -42,7 +42,6 @@ class CandidateLister {
   template <class Visit>
   WorkCounts list_all(Screen& screen, const Groups& groups, const Block& block, const float* limits, int worker,
                       const Visit& visit) {
-    const Nearest found = found_.reserve(block.size);
     WorkCounts counts{.rows = block.size, .scanned = block.size * groups.centers()};
     screen.load(block, all_rows(block.size), worker);
     const auto refine = [&](Indices rows, std::span<int32_t> labels) {
@@ -55,7 +54,9 @@ class CandidateLister {
         counts.confirmed += tight.upper[i] > limits[rows[i]] ? 1 : 0;
       }
     };
-    if (!getenv("NOM") && screen.mark({limits, static_cast<size_t>(block.size)}, std::ref(refine), worker)) return counts;
+    if (screen.mark(std::span(limits, block.size), std::ref(refine), worker)) return counts;
+
+    const Nearest found = found_.reserve(block.size);
     for (int group = 0; group < groups.count(); ++group) {
       const Indices labels = groups.labels(group);
       const auto show = [&](int32_t row, int32_t label, float lower) {

@@ -56,7 +56,8 @@ void Encoder::encode(ElementType type, int64_t begin, Indices picks, EncodedRows
   });
 }
 
-void Encoder::pack(Context& context, int64_t begin, int64_t count, Indices order, Panels& panels, int64_t packed) const {
+void Encoder::pack(Context& context, int64_t begin, int64_t count, Indices order, Panels& panels,
+                   int64_t packed) const {
   constexpr int64_t kValuesPerTask = 16384;
   const int64_t size = panels.layout().panel;
   const ElementType type = panels.layout().depth > 1 ? ElementType::uint8 : ElementType::float32;

@@ -28,7 +28,11 @@ class MarkTile {
       uint64_t* lanes = lanes_.reserve(padded);
       rows.index = index.subspan(first, count);
       // The slack is in the norms, and the margin plays no part in a score.
-      kernel_({rows, run, {0.0F, 0.0F}, limits.subspan(first, count), Array::matrix(marks, padded, panel),
+      kernel_({rows,
+               run,
+               {0.0F, 0.0F},
+               limits.subspan(first, count),
+               Array::matrix(marks, padded, panel),
                std::span(lanes, padded)});
       for (int row = 0; row < count; ++row) {
         for (uint64_t left = lanes[row]; left != 0; left &= left - 1) {

@@ -92,10 +92,9 @@ class Screen {
   virtual LowerBounds lower_bounds(Indices rows, CenterRange centers, int worker) = 0;
 
   /// A screen that can refine may also have a quick way to list the pairs of a whole block that may be within their
-  /// row's limit. It gives `take` some at a time, as rows and positions. False if it has none.
-  virtual bool mark(std::span<const float> /*limits*/, const std::function<void(Indices, std::span<int32_t>)>& /*take*/, int /*worker*/) {
-    return false;
-  }
+  /// row's limit. It gives `take` some at a time. False if it has none.
+  using TakePairs = std::function<void(Indices rows, std::span<int32_t> positions)>;
+  virtual bool mark(std::span<const float> /*limits*/, const TakePairs& /*take*/, int /*worker*/) { return false; }
 
   /// A coarse screen may have tighter bounds on the distance from each of these rows, in any order, to the center of
   /// its label, for much less than float64 would cost. False if it has none.

@@ -65,7 +65,7 @@ LowerBounds WideScreen::lower_bounds(Indices rows, CenterRange centers, int work
   return {bounds, stride, 1};
 }
 
-bool WideScreen::mark(std::span<const float> limits, const std::function<void(Indices, std::span<int32_t>)>& take, int worker) {
+bool WideScreen::mark(std::span<const float> limits, const TakePairs& take, int worker) {
   if (!fine_centers_) return false;
   std::optional<MarkTile>& tile = workers_[worker].marks;
   if (!tile) tile.emplace(context_.target());
@@ -83,7 +83,10 @@ bool WideScreen::mark(std::span<const float> limits, const std::function<void(In
   }
   std::array<int32_t, kMaxBlockRows> marked, positions;
   size_t size = 0;
-  const auto flush = [&] { take(Indices(marked).first(size), std::span(positions).first(size)); size = 0; };
+  const auto flush = [&] {
+    take(Indices(marked).first(size), std::span(positions).first(size));
+    size = 0;
+  };
   tile->for_each(rows, scores, panels_.run(0, k), k, [&](int row, int position) {
     marked[size] = row;
     positions[size] = position;

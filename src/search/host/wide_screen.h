@@ -18,7 +18,7 @@ class WideScreen final : public Screen {
   }
   void nearest(Indices rows, CenterRange centers, const Nearest& out, int worker) override;
   LowerBounds lower_bounds(Indices rows, CenterRange centers, int worker) override;
-  bool mark(std::span<const float> limits, const std::function<void(Indices, std::span<int32_t>)>& take, int worker) override;
+  bool mark(std::span<const float> limits, const TakePairs& take, int worker) override;
   bool refine(Indices rows, Indices labels, float* lower, float* upper, int worker) override;
 
  private:

@@ -5,11 +5,7 @@
 namespace nearkit::detail {
 
 MarkWorker::MarkWorker(Context& context, NeighborLists& lists, ProjectedInput& projected, const Block& block)
-    : context_(context),
-      lists_(lists),
-      projected_(projected),
-      tile_(context.target()),
-      block_(block) {
+    : context_(context), lists_(lists), projected_(projected), tile_(context.target()), block_(block) {
   queries_.load(context_.target(), projected_.base, projected_.packed, projected_.queries, block);
   const int64_t cols = lists_.base().cols();
   points_.reserve(block.size * cols);

@@ -13,7 +13,8 @@ class MarkWorker {
  public:
   MarkWorker(Context& context, NeighborLists& lists, ProjectedInput& projected, const Block& block);
 
-  /// `part` begins a panel. Returns how many of its rows are done, which is fewer than all if they left too many doubts.
+  /// `part` begins a panel. Returns how many of its rows are done, which is fewer than all if they left too many
+  /// doubts.
   int64_t run(RowRange part);
 
  private:

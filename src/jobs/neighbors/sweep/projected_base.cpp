@@ -36,7 +36,9 @@ double preparing(Target target, const Base& base) {
 
 }  // namespace
 
-bool ProjectedBase::search(Context& context, const PackedBase& packed, NeighborLists& lists, bool forced) {
+bool ProjectedBase::search(Context& context, const PackedBase& packed, NeighborLists& lists,
+                           std::optional<double> doubts_per_pair) {
+  const bool forced = doubts_per_pair.has_value();
   const Base& base = lists.base();
   const Dataset& queries = lists.queries();
   if (!forced && (queries.rows() < kLeastQueries || lists.k() > kMostNeighbors)) return false;
@@ -46,12 +48,15 @@ bool ProjectedBase::search(Context& context, const PackedBase& packed, NeighborL
     return false;
   }
   const int64_t in_blocks = std::min(queries.rows(), context.workers() * context.target().tuning().query_block_rows);
-  if (!context.fits(queries.rows() * base_->cols() * kBytes<float> + in_blocks * base.cols() * kBytes<double> + Projection::bytes(base.cols()))) return false;
+  if (!context.fits(queries.rows() * base_->cols() * kBytes<float> + in_blocks * base.cols() * kBytes<double> +
+                    Projection::bytes(base.cols())))
+    return false;
 
   Storage<float> room;
   const Dataset projected = valid_dataset(context, projection_->apply(context, queries, room), {});
   const double confirm = Costs(context.target(), base.dataset, ScreenKind::bytes, true).confirm;
-  ProjectedInput input{*projection_, *base_, packed_, projected, forced ? HUGE_VAL : saving(context.target(), base) / confirm};
+  ProjectedInput input{*projection_, *base_, packed_, projected,
+                       doubts_per_pair.value_or(saving(context.target(), base) / confirm)};
   screen_sweep(context, packed, lists, &input);
   if (input.pairs / queries.rows() < base.rows() / 2) next_try_ = 2 * queries_;
   return true;
@@ -71,11 +76,15 @@ bool ProjectedBase::prepare(Context& context, const NeighborLists& lists, bool f
   const int64_t kept =
       context.memory_limit() > 0 ? PackedBase::row_bytes(context.target(), width, ElementType::uint8) : 0;
   const int64_t part_rows = std::min(base.rows(), kPartRows);
-  if (!context.fits(part_rows * width * kBytes<float> + base.rows() * kept + Projection::bytes(base.cols()))) return false;
+  if (!context.fits(part_rows * width * kBytes<float> + base.rows() * kept + Projection::bytes(base.cols())))
+    return false;
   if (!projection_) projection_.emplace(context, base);
   if (projection_->share() <= (forced ? 0 : kLeastShare) || !projection_->takes(base.dataset)) return false;
   Storage<float> room;
-  Dataset sample = valid_dataset(context, projection_->apply(context, sample_of(context.target(), base.dataset, std::min<int64_t>(base.rows(), 256)), room), {});
+  Dataset sample = valid_dataset(
+      context,
+      projection_->apply(context, sample_of(context.target(), base.dataset, std::min<int64_t>(base.rows(), 256)), room),
+      {});
   sample.coordinate_bound = sample.range.largest = projection_->largest();
   sample.total_rows = base.rows();
   const Base projected(sample);

@@ -9,8 +9,10 @@ namespace nearkit::detail {
 
 class ProjectedBase {
  public:
-  /// Does the search if that may pay, or is `forced` and possible. The base must always be the same, and all `packed`.
-  bool search(Context& context, const PackedBase& packed, NeighborLists& lists, bool forced = false);
+  /// Does the search if that may pay. The base must always be the same, and all `packed`. With `doubts_per_pair`, it
+  /// does so whenever it can, and tolerates that many.
+  bool search(Context& context, const PackedBase& packed, NeighborLists& lists,
+              std::optional<double> doubts_per_pair = {});
 
  private:
   bool prepare(Context& context, const NeighborLists& lists, bool forced);

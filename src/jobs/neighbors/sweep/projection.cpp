@@ -85,7 +85,8 @@ Projection::Projection(Context& context, const Base& base)
     make_orthonormal(context, axes_);
   }
   // Any basis of their span serves. In a random one the values are of one size, which suits 8 bits.
-  const Rows by_column(MatrixView(axes_.values.data(), ElementType::float64, cols, count, kBytes<double>, cols * kBytes<double>));
+  const Rows by_column(
+      MatrixView(axes_.values.data(), ElementType::float64, cols, count, kBytes<double>, cols * kBytes<double>));
   axes_ = product_of(context, Rows(random_matrix(count, count)), by_column);
   make_orthonormal(context, axes_);
   if (make_orthonormal(context, axes_)) share_ = share;

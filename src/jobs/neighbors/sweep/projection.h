@@ -1,5 +1,5 @@
-// Rows in about half as many columns, which are no further apart than before: their coordinates along the principal axes of
-// the base, and the length of what those leave out. docs/internals/proofs.md has the bound.
+// Rows in about half as many columns, which are no further apart than before: their coordinates along the principal
+// axes of the base, and the length of what those leave out. docs/internals/proofs.md has the bound.
 #pragma once
 
 #include <atomic>
@@ -64,7 +64,7 @@ struct ProjectedInput {
   const Base& base;
   const PackedBase& packed;
   const Dataset& queries;
-  double doubts_per_pair;  // Confirming so many would cost all that the projections save.
+  double doubts_per_pair;          // Confirming so many would cost all that the projections save.
   std::atomic<int64_t> pairs = 0;  // Those that were screened so.
 };
 

@@ -12,7 +12,8 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
 
 /// Screens the packed range, and confirms what is left. Returns the number of pairs that were confirmed.
 /// Where the range is the whole base, its projections may stand in for most of it.
-int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, ProjectedInput* projected = nullptr);
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists,
+                     ProjectedInput* projected = nullptr);
 
 /// The same for a base against itself, where each pair of rows is screened once. The packed ranges have to come in
 /// order. It serves up to `most_rows` of a range at a time, and allocates symmetric_row_bytes() more for each.

@@ -7,11 +7,12 @@
 
 namespace nearkit::detail {
 
-/// As TopK<Hit>. Keeping few hits sorted would mispredict a branch for each, so it sorts only their distances, by
-/// minima and maxima, and looks at the hits again when they are asked for. That saves 7% of a graph on five columns.
-class BestHits {
+/// As TopK<TreeNeighbor>. Keeping few neighbours sorted would mispredict a branch for each, so it sorts only their
+/// distances, by minima and maxima, and looks at the neighbours again when they are asked for. That saves 7% of a graph
+/// on five columns.
+class BestNeighbors {
  public:
-  void reset(int64_t k, const Hit& cutoff) {
+  void reset(int64_t k, const TreeNeighbor& cutoff) {
     k_ = k;
     count_ = 0;
     cutoff_ = cutoff;
@@ -19,11 +20,11 @@ class BestHits {
     std::fill_n(lowest_.begin(), k, cutoff.distance);
   }
 
-  [[nodiscard]] const Hit& cutoff() const { return cutoff_; }
+  [[nodiscard]] const TreeNeighbor& cutoff() const { return cutoff_; }
   /// At least k once k have been added.
   [[nodiscard]] int64_t size() const { return few() ? count_ : static_cast<int64_t>(many_.size()); }
 
-  /// Takes a hit below the cutoff.
+  /// Takes a neighbour below the cutoff.
   void add(double distance, int32_t index) {
     if (!few()) {
       many_.add({distance, index, 0});
@@ -44,7 +45,7 @@ class BestHits {
     if (count_ == kRoom) thin();
   }
 
-  std::span<const Hit> sorted() {
+  std::span<const TreeNeighbor> sorted() {
     if (!few()) return many_.sorted();
     int count = 0;
     for (int i = 0; i < count_; ++i) {
@@ -54,16 +55,16 @@ class BestHits {
       count += distance <= cutoff_.distance ? 1 : 0;
     }
     count_ = count;
-    // A hit's place is the number of lower distances, and then among equal ones a matter of its index.
+    // A neighbour's place is the number of lower distances, and then among equal ones a matter of its index.
     std::array<uint8_t, kMostFew + 1> equal{};
     for (int i = 0; i < count; ++i) {
       int64_t first = 0;
       for (int64_t j = 0; j < k_; ++j) first += lowest_[j] < distances_[i] ? 1 : 0;
       int64_t at = first + equal[first]++;
-      for (; at > first && indices_[i] < hits_[at - 1].index; --at) hits_[at] = hits_[at - 1];
-      hits_[at] = {distances_[i], indices_[i], 0};
+      for (; at > first && indices_[i] < neighbors_[at - 1].index; --at) neighbors_[at] = neighbors_[at - 1];
+      neighbors_[at] = {distances_[i], indices_[i], 0};
     }
-    return std::span(hits_).first(std::min<int64_t>(count, k_));
+    return std::span(neighbors_).first(std::min<int64_t>(count, k_));
   }
 
  private:
@@ -73,21 +74,21 @@ class BestHits {
 
   /// From here on an index can rule out a tie, which matters among many equal rows.
   void thin() {
-    const std::span<const Hit> best = sorted();
-    std::ranges::transform(best, distances_.begin(), &Hit::distance);
-    std::ranges::transform(best, indices_.begin(), &Hit::index);
+    const std::span<const TreeNeighbor> best = sorted();
+    std::ranges::transform(best, distances_.begin(), &TreeNeighbor::distance);
+    std::ranges::transform(best, indices_.begin(), &TreeNeighbor::index);
     count_ = static_cast<int>(best.size());
     cutoff_ = best.back();
   }
 
   int64_t k_ = 0;
   int count_ = 0;
-  Hit cutoff_{};
+  TreeNeighbor cutoff_{};
   std::array<double, kMostFew> lowest_;
   std::array<double, kRoom> distances_;
   std::array<int32_t, kRoom> indices_;
-  std::array<Hit, kRoom> hits_;
-  TopK<Hit> many_;
+  std::array<TreeNeighbor, kRoom> neighbors_;
+  TopK<TreeNeighbor> many_;
 };
 
 }  // namespace nearkit::detail
