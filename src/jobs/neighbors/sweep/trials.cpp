@@ -40,7 +40,8 @@ bool pays_once(Context& context, const PackedBase& packed, const Probes& probes)
   // A doubtful row counts twice, as it is also listed and comes from memory. The next screen would leave a few as well.
   // The one by differences also confirms and merges every row that is among the k best for a while.
   constexpr int64_t kFewDoubts = 4;
-  const int64_t passing = bytes ? 0 : probes.k * std::bit_width(static_cast<uint64_t>(rows / (probes.k + 1)));
+  const auto doublings = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(rows / (probes.k + 1))));
+  const int64_t passing = bytes ? 0 : probes.k * doublings;
   return ScreenChoice(
              context.target(), probes.input.base.dataset,
              {bytes ? ScreenKind::bytes : ScreenKind::floats, bytes ? ScreenKind::floats : ScreenKind::differences},
