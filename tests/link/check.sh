@@ -176,7 +176,7 @@ center (20.50, 2.00) ends at row 3000'
   nm -C "$build/bin/nearkit_own_loop" | sed -n 's/.* nearkit::detail::table::\([a-z_]*\)$/\1/p' >linked
   grep -qx nearest_wide linked || fail "the list of kernels is not right"
   local own='targets|value_range|to_columns|(center|quantize|unit|list)_rows|(nearest|lower_bounds)_(narrow|wide|sparse)'
-  own+='|convert_rows|gather_columns|pair_bounds|probe|frame_(rows|limits)|pack_(rows|centers)|(guess|mark)_(bytes|floats)'
+  own+='|convert_rows|gather_columns|pair_bounds|probe|frame_(rows|limits)|pack_(rows|centers)|(guess|mark)_(bytes|floats)|mark_wide'
   own+='|count_marks|(list|refine)_pairs|find_ties|confirm_(squared|cosine)|select_nearest'
   own+='|loosen_bounds|(squared|cosine)_distances|dot_products|gather|sequence|scan_(totals|sums)|aggregate|move_rows|score|quotients'
   if grep -vxE "$own" linked; then fail "those are other jobs' kernels"; fi

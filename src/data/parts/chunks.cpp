@@ -67,13 +67,12 @@ Chunks::Chunks(Context& context, int64_t rows, const Footprint& needs, bool once
     : context_(context),
       rows_(rows),
       multiple_(needs.multiple),
-      plan_(plan_chunks(context, rows, (once ? needs.in_passing() : needs) + kOwnFootprint)) {
+      plan_(plan_chunks(context, rows, (once ? needs.in_passing() : needs) + kOwnFootprint)),
+      all_rows_(scratch(ElementType::int32)),
+      ones_(scratch(ElementType::int32)) {
   if (once) plan_.resident = 0;
-}
-
-const DeviceArray& Chunks::sequence(DeviceArray& array, double first, int32_t step) const {
-  if (array.size() == 0) fill((array = scratch(ElementType::int32)).all(), first, step);
-  return array;
+  fill(all_rows_.all(), 0, 1);
+  fill(ones_.all(), 1);
 }
 
 void Chunks::for_each(const std::function<void(const Block&)>& visit) const {

@@ -80,19 +80,16 @@ class Chunks {
   [[nodiscard]] std::vector<DeviceArray> state(ElementType type) const;
 
   /// 0, 1, ..., and 1, 1, ..., for the rows of a chunk.
-  [[nodiscard]] Array all_rows(const Block& chunk) const { return sequence(all_rows_, 0, 1).first(chunk.size); }
-  [[nodiscard]] Array ones(const Block& chunk) const { return sequence(ones_, 1, 0).first(chunk.size); }
+  [[nodiscard]] Array all_rows(const Block& chunk) const { return all_rows_.first(chunk.size); }
+  [[nodiscard]] Array ones(const Block& chunk) const { return ones_.first(chunk.size); }
 
   void fill(const Array& array, auto... how) const { detail::fill(target(), array, how...); }
 
  private:
-  /// Fills the array when it is first asked for.
-  const DeviceArray& sequence(DeviceArray& array, double first, int32_t step) const;
-
   Context& context_;
   int64_t rows_, multiple_;
   ChunkPlan plan_;
-  mutable DeviceArray all_rows_, ones_;
+  DeviceArray all_rows_, ones_;
 };
 
 }  // namespace nearkit::detail
