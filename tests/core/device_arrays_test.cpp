@@ -62,7 +62,15 @@ class DeviceArrays : public OnTarget {
   std::optional<detail::Queue> queue_;
   std::vector<DeviceArray> arrays_;
 };
-INSTANTIATE_TEST_SUITE_P(, DeviceArrays, testing::Values("cuda"), name_of_case);
+
+/// A build may lack it.
+std::vector<std::string> cuda_target() {
+  std::vector<std::string> names = target_names(TargetKind::gpu);
+  std::erase_if(names, [](const std::string& name) { return name != "cuda"; });
+  return names;
+}
+INSTANTIATE_TEST_SUITE_P(, DeviceArrays, testing::ValuesIn(cuda_target()), name_of_case);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(DeviceArrays);
 
 void expect_same(const NearestResult& actual, const NearestResult& expected) {
   EXPECT_TRUE(same(actual.indices.values, expected.indices.values));
