@@ -23,6 +23,7 @@ def write_vectors(random: np.random.Generator) -> None:
     np.save("allowed.npy", np.arange(5000) % 2 == 0)
 
     embeddings = random.normal(size=(5000, 16)) @ random.normal(size=(16, 96))
+    embeddings[-100:] = embeddings[:100] + 0.001  # Near-duplicates.
     np.save("embeddings.npy", (embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)).astype(np.float32))
 
 
