@@ -10,8 +10,6 @@ namespace {
 /// A grid has at most 65,535 blocks in its second dimension.
 constexpr int64_t kMaxChunkRows = 4'000'000;
 
-constexpr Footprint kOwnFootprint{.scratch = kBytes<int32_t, int32_t>};
-
 }  // namespace
 
 int64_t device_room(const Context& context) {
@@ -57,22 +55,17 @@ ChunkPlan plan_chunks(const Context& context, int64_t rows, const Footprint& nee
 }
 
 bool is_one_chunk(const Context& context, int64_t rows, const Footprint& needs) {
-  const Footprint all = needs + kOwnFootprint;
   const int64_t largest = std::min(context.gpu().device->info().largest_allocation, kMaxArrayBytes);
-  return rows <= std::min(kMaxChunkRows, largest / all.widest) && all.fixed <= largest &&
-         all.fixed + rows * (all.kept + all.scratch + 2 * all.state) <= device_room(context);
+  return rows <= std::min(kMaxChunkRows, largest / needs.widest) && needs.fixed <= largest &&
+         needs.fixed + rows * (needs.kept + needs.scratch + 2 * needs.state) <= device_room(context);
 }
 
 Chunks::Chunks(Context& context, int64_t rows, const Footprint& needs, bool once)
     : context_(context),
       rows_(rows),
       multiple_(needs.multiple),
-      plan_(plan_chunks(context, rows, (once ? needs.in_passing() : needs) + kOwnFootprint)),
-      all_rows_(scratch(ElementType::int32)),
-      ones_(scratch(ElementType::int32)) {
+      plan_(plan_chunks(context, rows, once ? needs.in_passing() : needs)) {
   if (once) plan_.resident = 0;
-  fill(all_rows_.all(), 0, 1);
-  fill(ones_.all(), 1);
 }
 
 void Chunks::for_each(const std::function<void(const Block&)>& visit) const {

@@ -79,17 +79,12 @@ class Chunks {
   [[nodiscard]] DeviceArray scratch(ElementType type) const { return {queue(), type, plan_.chunk_rows}; }
   [[nodiscard]] std::vector<DeviceArray> state(ElementType type) const;
 
-  /// 0, 1, ..., and 1, 1, ..., for the rows of a chunk.
-  [[nodiscard]] Array all_rows(const Block& chunk) const { return all_rows_.first(chunk.size); }
-  [[nodiscard]] Array ones(const Block& chunk) const { return ones_.first(chunk.size); }
-
   void fill(const Array& array, auto... how) const { detail::fill(target(), array, how...); }
 
  private:
   Context& context_;
   int64_t rows_, multiple_;
   ChunkPlan plan_;
-  DeviceArray all_rows_, ones_;
 };
 
 }  // namespace nearkit::detail

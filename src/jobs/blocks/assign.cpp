@@ -85,7 +85,7 @@ AssignResult RowsToLabel::assign(const Matrix<double>& centers, LabelRoom room) 
   }
   ExactSum inertia;
   label_on_device(centers, room, nullptr, [&](const Block& chunk, const Array& distances) {
-    inertia.add(context_.gpu(), dataset, distances, device_->chunks.ones(chunk), device_->weights.load(chunk));
+    inertia.add(context_.gpu(), dataset, distances, device_->ones(chunk), device_->weights.load(chunk));
   });
   result.inertia = unscale_inertia(dataset, inertia.value(dataset));
   return result;

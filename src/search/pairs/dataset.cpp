@@ -13,7 +13,8 @@ Footprint footprint(const Context& context, const Dataset& dataset, int64_t cent
   const int64_t problems = stack != nullptr ? std::ssize(stack->problems) : 1;
   // Rows that lie on the device may pass through float32 on their way into a stack.
   const Footprint arriving{.fixed = stack != nullptr ? (stack->run * dataset.cols() + 1) * kBytes<float> : 0};
-  return DeviceRows::footprint(context, dataset.raw, dataset.metric == Metric::cosine) + arriving +
+  const Footprint own{.scratch = kBytes<int32_t, int32_t>};
+  return own + DeviceRows::footprint(context, dataset.raw, dataset.metric == Metric::cosine) + arriving +
          DeviceWeights::footprint(dataset.weights) + PairList::footprint(centers) +
          PairScreen::footprint(dataset.cols(), centers, bytes, problems);
 }
@@ -38,6 +39,8 @@ DeviceDataset::DeviceDataset(Context& context, const Dataset& dataset, int64_t m
       weights(chunks, dataset.weights),
       list(chunks, most_centers) {
   if (stack != nullptr && chunks.count() > 1) throw Error("the device's free memory shrank while a batch was planned");
+  chunks.fill(all_rows_.all(), 0, 1);
+  chunks.fill(ones_.all(), 1);
 }
 
 Range DeviceDataset::check(int64_t first_row) {
@@ -93,7 +96,7 @@ void DeviceDataset::measure(const Block& chunk, const Array& centers, Metric met
                             const Array& distances) {
   const Array exact = exact_rows(chunk, metric);
   distance_kernel(chunks.target(), exact.type, host.cols(),
-                  metric)({exact, chunks.all_rows(chunk), centers, labels, distances});
+                  metric)({exact, all_rows(chunk), centers, labels, distances});
 }
 
 }  // namespace nearkit::detail

@@ -37,6 +37,10 @@ class DeviceDataset {
   /// The same for each row and the center of its label.
   void measure(const Block& chunk, const Array& centers, Metric metric, const Array& labels, const Array& distances);
 
+  /// 0, 1, ..., and 1, 1, ..., for the rows of a chunk.
+  [[nodiscard]] Array all_rows(const Block& chunk) const { return all_rows_.first(chunk.size); }
+  [[nodiscard]] Array ones(const Block& chunk) const { return ones_.first(chunk.size); }
+
   const Dataset& host;
   const Stack* stack;
 
@@ -58,6 +62,7 @@ class DeviceDataset {
     return metric == Metric::l2 ? rows.points(chunk) : rows.raw(chunk);
   }
 
+  DeviceArray all_rows_ = chunks.scratch(ElementType::int32), ones_ = chunks.scratch(ElementType::int32);
   std::optional<PairScreen> screen_;
 };
 

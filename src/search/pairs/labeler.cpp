@@ -10,7 +10,7 @@ void PairLabeler::set_centers(const Array& centers, const Array& points) {
 }
 
 void PairLabeler::count_pairs(const Block& chunk, const DeviceArray& labels) {
-  data_.screen().limit_by_labels(chunk, labels.first(chunk.size));
+  data_.screen().limit_by_labels(chunk, data_.all_rows(chunk), labels.first(chunk.size));
   data_.screen().mark(chunk, data_.list);
   data_.list.count(2);
 }

@@ -74,9 +74,9 @@ void PairScreen::guess(const Block& chunk, const Array& labels) {
          : Kernel<GuessFloats>(chunks_.target(), float32)({framed(chunk), centers_.floats, frame_.problems, labels});
 }
 
-void PairScreen::limit_by_labels(const Block& chunk, const Array& labels) {
+void PairScreen::limit_by_labels(const Block& chunk, const Array& all_rows, const Array& labels) {
   const DeviceArray lower = chunks_.scratch(float32);
-  refine(chunk, {0, chunks_.all_rows(chunk), labels, lower.first(chunk.size), limits(chunk), {}});
+  refine(chunk, {0, all_rows, labels, lower.first(chunk.size), limits(chunk), {}});
 }
 
 void PairScreen::limit_by_squares(const Array& squares, double factor) const {

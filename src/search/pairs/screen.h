@@ -29,7 +29,7 @@ class PairScreen {
 
   /// Each sets the rows' limits: to their distances from these centers, or to those whose squares, times the factor,
   /// are the last in each row of a matrix.
-  void limit_by_labels(const Block& chunk, const Array& labels);
+  void limit_by_labels(const Block& chunk, const Array& all_rows, const Array& labels);
   void limit_by_squares(const Array& squares, double factor = 1) const;
   [[nodiscard]] Array limits(const Block& chunk) const { return limits_.first(chunk.size); }
 

@@ -99,7 +99,7 @@ DeviceArray DeviceClusters::distances(const Array& centers, const Measured& visi
 ExactSum DeviceClusters::inertia(const Array& centers) {
   ExactSum sum;
   distances(centers, [&](const Block& chunk, const Array& found) {
-    sum.add(data_.chunks.target(), data_.host, found, data_.chunks.ones(chunk), data_.weights.load(chunk));
+    sum.add(data_.chunks.target(), data_.host, found, data_.ones(chunk), data_.weights.load(chunk));
   });
   return sum;
 }

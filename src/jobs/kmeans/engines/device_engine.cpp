@@ -81,7 +81,7 @@ ExactSum DeviceEngine::sum_distances(const Dataset& points, const Matrix<double>
   on.chunks.for_each([&](const Block& chunk) {
     const Array own = distances.first(chunk.size);
     on.measure(chunk, center.matrix(1, mean.cols), Metric::l2, labels.first(chunk.size), own);
-    sum.add(on.chunks.target(), points, own, on.chunks.ones(chunk), on.weights.load(chunk));
+    sum.add(on.chunks.target(), points, own, on.ones(chunk), on.weights.load(chunk));
   });
   return sum;
 }
