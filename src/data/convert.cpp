@@ -1,6 +1,7 @@
 #include "data/convert.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <type_traits>
@@ -65,47 +66,26 @@ void convert(const MatrixView& view, int64_t begin, const int32_t* picks, int64_
 template <class From>
 void convert_from(const MatrixView& view, int64_t begin, const int32_t* picks, int64_t count, ElementType type,
                   void* out) {
-  const auto to = [&]<class To>(To*) { convert<From>(view, begin, picks, count, static_cast<To*>(out)); };
+  const auto to = [&]<class To>(To) { convert<From>(view, begin, picks, count, static_cast<To*>(out)); };
   if constexpr (std::is_same_v<From, uint8_t>) {
-    if (type == ElementType::uint8) return to(static_cast<uint8_t*>(nullptr));
+    if (type == ElementType::uint8) return to(uint8_t{});
   }
   if constexpr (std::is_integral_v<From>) {
-    if (type == ElementType::int64) return to(static_cast<int64_t*>(nullptr));
+    if (type == ElementType::int64) return to(int64_t{});
   }
   if constexpr (sizeof(From) <= 2 || std::is_same_v<From, float>) {
-    if (type == ElementType::float32) return to(static_cast<float*>(nullptr));
+    if (type == ElementType::float32) return to(float{});
   }
-  to(static_cast<double*>(nullptr));
+  to(double{});
 }
 
 auto converter(ElementType from) {
-  switch (from) {
-    case ElementType::int8:
-      return convert_from<int8_t>;
-    case ElementType::int16:
-      return convert_from<int16_t>;
-    case ElementType::int32:
-      return convert_from<int32_t>;
-    case ElementType::int64:
-      return convert_from<int64_t>;
-    case ElementType::uint8:
-      return convert_from<uint8_t>;
-    case ElementType::uint16:
-      return convert_from<uint16_t>;
-    case ElementType::uint32:
-      return convert_from<uint32_t>;
-    case ElementType::uint64:
-      return convert_from<uint64_t>;
-    case ElementType::float16:
-      return convert_from<Float16>;
-    case ElementType::bfloat16:
-      return convert_from<BFloat16>;
-    case ElementType::float32:
-      return convert_from<float>;
-    case ElementType::float64:
-      break;
-  }
-  return convert_from<double>;
+  // In the order of ElementType.
+  static constexpr std::array kConverters{convert_from<int8_t>,   convert_from<int16_t>,  convert_from<int32_t>,
+                                          convert_from<int64_t>,  convert_from<uint8_t>,  convert_from<uint16_t>,
+                                          convert_from<uint32_t>, convert_from<uint64_t>, convert_from<Float16>,
+                                          convert_from<BFloat16>, convert_from<float>,    convert_from<double>};
+  return kConverters.at(static_cast<size_t>(from));
 }
 
 }  // namespace
