@@ -6,24 +6,6 @@
 #include "runtime/fault.h"
 
 namespace nearkit::detail {
-namespace {
-
-template <class F>
-Range range_of_tiles(Context& context, const Rows& rows, int tile_rows, const F& range_of_tile) {
-  struct State {
-    RowScratch scratch;
-    Range range;
-  };
-  PerWorker<State> states(context);
-  context.for_blocks(rows.count(), tile_rows, [&](const Block& block, int worker) {
-    states[worker].range.include(range_of_tile(block, states[worker].scratch));
-  });
-  Range range;
-  for (int worker = 0; worker < states.size(); ++worker) range.include(states[worker].range);
-  return range;
-}
-
-}  // namespace
 
 Place cell_of(std::string_view name, const MatrixView& view, int64_t row, int64_t col) {
   return view.cols() == 1 && name != "data" ? Place(name, row) : Place(name, row, col);
@@ -107,14 +89,14 @@ Range measure_values(Context& context, const Rows& rows, const std::function<voi
                 rows.type());
   };
   const bool column_major = rows.column_major() && transposed({.size = 2}).in_place();
-  return range_of_tiles(
-      context, rows, column_major ? kMaxBlockRows : rows.tile_rows(), [&](const Block& block, RowScratch& scratch) {
-        const Rows part = column_major ? transposed(block) : rows;
-        const Range range = range_of(context.target(), column_major ? part.read(0, view.cols(), scratch)
-                                                                    : part.read(block.begin, block.size, scratch));
-        if (seen) seen(block, range);
-        return range;
-      });
+  const int block_rows = column_major ? kMaxBlockRows : rows.tile_rows();
+  return range_of_blocks(context, rows.count(), block_rows, [&](const Block& block, RowScratch& scratch) {
+    const Array values =
+        column_major ? transposed(block).read(0, view.cols(), scratch) : rows.read(block.begin, block.size, scratch);
+    const Range range = range_of(context.target(), values);
+    if (seen) seen(block, range);
+    return range;
+  });
 }
 
 Range check_values(Context& context, std::string_view name, const Rows& rows, double limit) {
@@ -132,13 +114,14 @@ void refuse_direction(std::string_view name, int64_t row) {
 }
 
 Range check_directions(Context& context, std::string_view name, const Rows& unit_rows) {
-  return range_of_tiles(context, unit_rows, unit_rows.tile_rows(), [&](const Block& block, RowScratch& scratch) {
+  const auto check = [&](const Block& block, RowScratch& scratch) {
     const Array unit = unit_rows.read(block.begin, block.size, scratch);
     for (int i = 0; i < block.size; ++i) {
       if (scratch.lengths[i] < kLeastLength) refuse_direction(name, block.begin + i);
     }
     return range_of(context.target(), unit);
-  });
+  };
+  return range_of_blocks(context, unit_rows.count(), unit_rows.tile_rows(), check);
 }
 
 }  // namespace nearkit::detail

@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <string_view>
+#include <utility>
 
 #include "data/range.h"
 #include "data/rows.h"
@@ -39,6 +40,18 @@ double square_limit(int64_t cols);
 
 /// The range that stands for all values of a small integer type, which then need not be read.
 std::optional<Range> range_of_type(ElementType type);
+
+/// Joins the ranges that range_of_block(block, scratch) finds on all the threads.
+Range range_of_blocks(Context& context, int64_t rows, int block_rows, const auto& range_of_block) {
+  PerWorker<std::pair<RowScratch, Range>> workers(context);
+  context.for_blocks(rows, block_rows, [&](const Block& block, int worker) {
+    auto& [scratch, range] = workers[worker];
+    range.include(range_of_block(block, scratch));
+  });
+  Range all;
+  for (int worker = 0; worker < workers.size(); ++worker) all.include(workers[worker].second);
+  return all;
+}
 
 /// The range of the rows. `seen` is shown that of each tile that has to be read for it.
 Range measure_values(Context& context, const Rows& rows,

@@ -25,16 +25,9 @@ Range check_points(Context& context, std::string_view name, const Rows& raw, Met
 
 Dataset checked_dataset(Context& context, std::string_view name, const Rows& raw, Metric metric,
                         const VectorView& weights) {
-  const Weights checked_weights(context, weights, raw.count());
-  const Range range = check_points(context, name, raw, metric);
-  return {.metric = metric,
-          .raw = raw,
-          .points = point_rows(context.target(), raw, metric),
-          .weights = checked_weights,
-          .range = range,
-          .coordinate_bound = metric == Metric::cosine ? 1 : range.largest,
-          .total_rows = raw.count(),
-          .times = nullptr};
+  Dataset dataset{metric, raw, point_rows(context.target(), raw, metric), Weights(context, weights, raw.count())};
+  dataset.include(check_points(context, name, raw, metric));
+  return dataset;
 }
 
 }  // namespace
@@ -60,8 +53,7 @@ Dataset dense_copy(Context& context, const Dataset& dataset, Storage<std::byte>&
   context.for_blocks(dataset.rows(), dataset.raw.tile_rows(), [&](const Block& block, int) {
     dataset.raw.copy_to(block.begin, block.size, rows + block.begin * row_bytes);
   });
-  return dataset.collapsed(context.target(),
-                           {rows, type, dataset.rows(), dataset.cols(), row_bytes, element_size(type)}, dataset.times);
+  return dataset.collapsed(context.target(), dense_view(rows, type, dataset.rows(), dataset.cols()), dataset.times);
 }
 
 void check_metric(Metric metric) {
@@ -82,8 +74,8 @@ Dataset make_dataset(Context& context, const MatrixView& data, Metric metric, co
 }
 
 Dataset unchecked_dataset(Context& context, const MatrixView& data, Metric metric) {
-  const Dataset blank{metric, Rows(data), Rows(data), Weights(context, {}, 0), {}, 0, data.rows(), nullptr};
-  return blank.collapsed(context.target(), data, nullptr);
+  const Rows raw = raw_rows(context.target(), data, metric);
+  return {metric, raw, point_rows(context.target(), raw, metric)};
 }
 
 Dataset named_dataset(Context& context, std::string_view name, const MatrixView& data, Metric metric,
@@ -100,7 +92,7 @@ Dataset plain_dataset(Context& context, std::string_view name, const MatrixView&
 Dataset valid_dataset(Context& context, const MatrixView& data, const VectorView& weights) {
   const Rows rows = Rows(data).on(context.target());
   const Range range = measure_values(context, rows);
-  return {Metric::l2, rows, rows, Weights(context, weights), range, range.largest, data.rows(), nullptr};
+  return {Metric::l2, rows, rows, Weights(context, weights), range, range.largest};
 }
 
 Matrix<double> admit_centers(Context& context, std::string_view name, const MatrixView& given, Dataset& dataset) {

@@ -12,11 +12,11 @@ struct Dataset {
   Metric metric;
   Rows raw;     // What the exact distance is taken on.
   Rows points;  // What the screens and the sums see: `raw`, or its unit vectors under cosine.
-  Weights weights;
-  Range range;              // Of the points.
-  double coordinate_bound;  // No coordinate of a point or a center is larger in magnitude.
-  int64_t total_rows;       // With repeats counted.
-  const int32_t* times;     // How many of the caller's rows each row stands for. Null means one each.
+  Weights weights{};
+  Range range{};                     // Of the points.
+  double coordinate_bound = 0;       // No coordinate of a point or a center is larger in magnitude.
+  int64_t total_rows = raw.count();  // With repeats counted.
+  const int32_t* times = nullptr;    // How many of the caller's rows each row stands for. Null means one each.
 
   [[nodiscard]] int64_t rows() const { return raw.count(); }
   [[nodiscard]] int64_t cols() const { return raw.cols(); }

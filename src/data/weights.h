@@ -11,7 +11,8 @@ namespace nearkit::detail {
 
 class Weights {
  public:
-  /// An empty view gives every row the weight 1.
+  /// Every row has the weight 1, as it has with an empty view.
+  Weights() = default;
   Weights(Context& context, const VectorView& weights, int64_t rows);
 
   /// The same for weights that need no check.
@@ -31,7 +32,7 @@ class Weights {
 
   /// Other weights at the same scale, such as these in another order. They come unscaled.
   [[nodiscard]] Weights with_values(const VectorView& values) const;
-  [[nodiscard]] const MatrixView& values() const { return rows_.view(); }
+  [[nodiscard]] const MatrixView& values() const { return values_; }
 
   /// A scaled weight times 2^exponent() is the caller's.
   [[nodiscard]] int exponent() const { return exponent_; }
@@ -40,7 +41,7 @@ class Weights {
   std::span<const double> gather(int64_t begin, Indices picks, Storage<double>& scratch) const;
 
  private:
-  Rows rows_;
+  MatrixView values_;
   bool given_ = false;
   Range range_{1, 0}, unscaled_range_;
   int exponent_ = 0;

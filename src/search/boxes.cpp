@@ -296,8 +296,7 @@ std::unique_ptr<Boxes> Boxes::sort(Context& context, const Dataset& dataset, int
     return nullptr;
 
   boxes->sort_rows(context, dataset.raw);
-  boxes->dataset_ = dataset.collapsed(context.target(),
-                                      {boxes->rows_.data(), type, rows, cols, row_bytes, element_size(type)}, nullptr);
+  boxes->dataset_ = dataset.collapsed(context.target(), dense_view(boxes->rows_.data(), type, rows, cols), nullptr);
   boxes->sort_weights(context, dataset);
   return boxes;
 }

@@ -171,13 +171,11 @@ SparseDataset::SparseDataset(Context& context, const SparseView& view, Metric me
     : raw_(context, view),
       lengths_(metric == Metric::cosine ? raw_.outline().rows() : 0),
       points_(raw_.divided_by(lengths_.data())),
-      dataset_{metric, Rows(raw_), Rows(points_),         Weights(context, weights, raw_.outline().rows()),
-               {},     1,          raw_.outline().rows(), nullptr} {
+      dataset_{metric, Rows(raw_), Rows(points_), Weights(context, weights, raw_.outline().rows())} {
   check_center_metric(metric);
   context.require_memory(lengths_.capacity() * kBytes<double>);
-  dataset_.range = check_values(context);
-  if (metric == Metric::cosine) dataset_.range = measure_lengths(context);
-  if (metric == Metric::l2) dataset_.coordinate_bound = dataset_.range.largest;
+  const Range range = check_values(context);
+  dataset_.include(metric == Metric::cosine ? measure_lengths(context) : range);
 }
 
 Range SparseDataset::check_values(Context& context) const {
@@ -194,9 +192,8 @@ Range SparseDataset::check_values(Context& context) const {
 
 /// Returns the range of the unit rows.
 Range SparseDataset::measure_lengths(Context& context) {
-  PerWorker<std::pair<RowScratch, Range>> workers(context);
-  context.for_blocks(dataset_.rows(), kBlockRows, [&](const Block& block, int worker) {
-    auto& [scratch, range] = workers[worker];
+  return range_of_blocks(context, dataset_.rows(), kBlockRows, [&](const Block& block, RowScratch& scratch) {
+    Range range;
     for (int64_t at = block.begin; at < block.begin + block.size; ++at) {
       const SparseRows::Row row = raw_.read(at, ElementType::float64, scratch);
       const auto* values = static_cast<const double*>(row.values);
@@ -206,10 +203,8 @@ Range SparseDataset::measure_lengths(Context& context) {
       if (lengths_[at] < kLeastLength) refuse_direction("data", at);
       range.include(range_of_row(context.target(), points_, at, scratch));
     }
+    return range;
   });
-  Range range;
-  for (int worker = 0; worker < workers.size(); ++worker) range.include(workers[worker].second);
-  return range;
 }
 
 Dataset valid_dataset(Context& context, const SparseRows& rows, const VectorView& weights) {
@@ -217,7 +212,7 @@ Dataset valid_dataset(Context& context, const SparseRows& rows, const VectorView
   Range range;
   RowScratch scratch;
   for (int64_t at = 0; at < count; ++at) range.include(range_of_row(context.target(), rows, at, scratch));
-  return {Metric::l2, Rows(rows), Rows(rows), Weights(context, weights), range, range.largest, count, nullptr};
+  return {Metric::l2, Rows(rows), Rows(rows), Weights(context, weights), range, range.largest};
 }
 
 }  // namespace nearkit::detail
