@@ -1,6 +1,7 @@
 #include "runtime/target.h"
 
 #include <algorithm>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,11 @@ Target most_for(int index, Device& device) {
   return {index, &device};
 }
 
+/// GPUs that the kernels can run on come first, and then such devices of any kind.
+int preference(const std::unique_ptr<Device>& device) {
+  return !device->lacks().empty() ? 0 : device->info().is_gpu ? 2 : 1;
+}
+
 /// The entry of targets() for a numbered device or else the preferred one, and the device if it can be used.
 std::pair<TargetInfo, Device*> gpu_choice(int index, std::optional<size_t> number) {
   const TargetRow& row = table::targets[index];
@@ -66,8 +72,7 @@ std::pair<TargetInfo, Device*> gpu_choice(int index, std::optional<size_t> numbe
     info.description = text("the last device is number ", found.devices.size() - 1);
     return {info, nullptr};
   }
-  Device* device = number ? nullptr : found.preferred();
-  if (device == nullptr) device = found.devices[number.value_or(0)].get();
+  Device* device = (number ? found.devices[*number] : *std::ranges::max_element(found.devices, {}, preference)).get();
   const DeviceInfo& about = device->info();
   const std::string lacks = lacks_for(row, *device);
   info.available = lacks.empty();
@@ -75,19 +80,6 @@ std::pair<TargetInfo, Device*> gpu_choice(int index, std::optional<size_t> numbe
                                            about.memory >> 20, " MB", about.is_gpu ? "" : ", not a GPU")
                                     : text(about.name, " lacks ", lacks);
   return {info, info.available ? device : nullptr};
-}
-
-/// Null unless `name` is the target's own, or that with a device's number.
-Device* named_device(Target target, std::string_view name) {
-  std::optional<size_t> number;
-  if (name != target.name()) {
-    std::string_view digits = name;
-    if (take_word(digits, ':') != target.name() || !read_number(digits, number.emplace())) return nullptr;
-  }
-  const auto [info, device] = gpu_choice(target.index, number);
-  if (device == nullptr)
-    Fault{ErrorKind::failure, "target"}.raise(text("the target ", name, " cannot run here: ", info.description));
-  return device;
 }
 
 }  // namespace
@@ -127,19 +119,22 @@ std::optional<Target> best_gpu_target() {
 }
 
 Target named_target(std::string_view name) {
-  const int found = find_target(name);
-  std::string names = "auto, gpu";
-  for (int index = 0; index < std::ssize(table::targets); ++index) {
-    const Target target{index};
-    if (target.row().gpu && obstacles()[index].empty()) {
-      if (Device* device = named_device(target, name)) return most_for(index, *device);
-    } else if (index == found) {
-      if (obstacles()[index].empty()) return target;
-      Fault{ErrorKind::failure, "target"}.raise(text("the target ", name, " cannot run here: ", obstacles()[index]));
-    }
-    names.append(", ").append(target.name());
+  std::string_view digits = name;
+  const int index = find_target(take_word(digits, ':'));
+  const bool has_driver = index >= 0 && table::targets[index].gpu && obstacles()[index].empty();
+  std::optional<size_t> number;
+  if (find_target(name) < 0 && !(has_driver && read_number(digits, number.emplace()))) {
+    const std::string names = joined(table::targets | std::views::transform(&TargetRow::name));
+    Fault{.place = "target"}.raise(text("there is no target '", name, "'; the choices are auto, gpu, ", names));
   }
-  Fault{.place = "target"}.raise(text("there is no target '", name, "'; the choices are ", names));
+  std::string obstacle = obstacles()[index];
+  if (has_driver) {
+    const auto [info, device] = gpu_choice(index, number);
+    if (device != nullptr) return most_for(index, *device);
+    obstacle = info.description;
+  }
+  if (obstacle.empty()) return {index};
+  Fault{ErrorKind::failure, "target"}.raise(text("the target ", name, " cannot run here: ", obstacle));
 }
 
 }  // namespace detail

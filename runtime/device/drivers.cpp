@@ -34,15 +34,6 @@ const FoundDevices* search(const Driver& driver) {
 
 }  // namespace
 
-Device* FoundDevices::preferred() const {
-  Device* best = nullptr;
-  for (const std::unique_ptr<Device>& device : devices) {
-    if (!device->lacks().empty()) continue;
-    if (best == nullptr || (device->info().is_gpu && !best->info().is_gpu)) best = device.get();
-  }
-  return best;
-}
-
 const FoundDevices& devices_of(std::string_view name) {
   auto* driver = std::ranges::find(drivers, name, &Driver::name);
   if (driver == drivers.end()) throw Error(text("the runtime has no driver for the target ", name));

@@ -11,9 +11,6 @@ namespace nearkit::detail {
 struct FoundDevices {
   Devices devices;
   std::string fault;  // Why there are none.
-
-  /// The first GPU that the kernels can run on, or else the first such device of any kind, or else null.
-  [[nodiscard]] Device* preferred() const;
 };
 
 /// `driver` is the name of a GPU target that is linked.
