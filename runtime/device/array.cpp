@@ -28,23 +28,18 @@ Queue& DeviceArray::queue() const {
   return *memory_->queue;
 }
 
-/// A device would not notice an overrun.
-Array DeviceArray::checked(Array array) const {
-  const int64_t end = array.offset + array.span() * element_size(array.type), bytes = size_ * element_size(type_);
-  if (end > bytes || array.offset < 0 || !memory_)
-    throw Error(text("a device array of ", bytes, " bytes has no room for ", end));
-  array.memory = memory_.get();
-  return array;
-}
-
 Array DeviceArray::view(std::initializer_list<Array::Dimension> shape, int64_t at) const {
-  Array array(nullptr, type_, shape);
-  array.offset = at * element_size(type_);
-  return checked(array);
+  return view_as(type_, shape, at);
 }
 
-Array DeviceArray::view_as(ElementType type, std::initializer_list<Array::Dimension> shape) const {
-  return checked({nullptr, type, shape});
+/// A device would not notice an overrun.
+Array DeviceArray::view_as(ElementType type, std::initializer_list<Array::Dimension> shape, int64_t at) const {
+  Array array(nullptr, type, shape);
+  array.memory = memory_.get();
+  array.offset = at * element_size(type);
+  const int64_t end = array.offset + array.span() * element_size(type), bytes = size_ * element_size(type_);
+  if (end > bytes || at < 0 || !memory_) throw Error(text("a device array of ", bytes, " bytes has no room for ", end));
+  return array;
 }
 
 }  // namespace nearkit::detail

@@ -34,7 +34,7 @@ class DeviceArray {
   [[nodiscard]] Array all() const { return first(size_); }
   [[nodiscard]] Array matrix(int64_t rows, int64_t cols) const { return view({{cols}, {rows, cols}}); }
   /// The same bytes as elements of another type.
-  [[nodiscard]] Array view_as(ElementType type, std::initializer_list<Array::Dimension> shape) const;
+  [[nodiscard]] Array view_as(ElementType type, std::initializer_list<Array::Dimension> shape, int64_t at = 0) const;
 
   /// Copies the `count` elements from `at` on, through the array's own queue.
   void upload(const void* from, int64_t count, int64_t at = 0) const { queue().upload(part(at, count), from); }
@@ -53,7 +53,6 @@ class DeviceArray {
   };
 
   [[nodiscard]] Queue& queue() const;
-  [[nodiscard]] Array checked(Array array) const;
 
   ElementType type_ = ElementType::uint8;
   int64_t size_ = 0;
