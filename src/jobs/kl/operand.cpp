@@ -23,10 +23,7 @@ void check_view(const std::string& name, const ArrayView& view) {
     if (extent < 0 || extent > kMostValues / size) refuse(name, "no array has the shape ", tuple_text(shape));
     size *= extent;
   }
-  if (view.data() == nullptr) refuse(name, "the pointer is null");
-  if (view.type() < ElementType::int8 || view.type() > ElementType::float64) {
-    refuse(name, static_cast<int>(view.type()), " is not an element type");
-  }
+  check_shape(name, {view.data(), view.type(), 1, 1, 0, 0});  // For the pointer and the type.
 }
 
 }  // namespace
