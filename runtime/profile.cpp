@@ -125,9 +125,9 @@ Profile::Profile(const std::string& path) {
   try {
     state = detail::parse(detail::read_text(path));
   } catch (const Error& error) {
-    state.path = path;
     state.fault = error.what();
   }
+  state.path = path;
   state_ = std::make_shared<const detail::ProfileState>(std::move(state));
 }
 

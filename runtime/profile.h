@@ -11,7 +11,7 @@ struct ProfileState {
   int target = -1;  // The row of table::targets that it is for, or -1 if it is ignored.
   Tuning tuning{};  // For the calls of every kind that has none of its own.
   std::map<ShapeKind, Tuning> kinds{};
-  std::string path{}, fault{};  // Why it is ignored, if it is.
+  std::string path{}, fault{};  // Its file, and why it is ignored, if it is.
   std::string device{};         // The name of the one that was tuned, for a GPU target.
 
   [[nodiscard]] const Tuning& for_kind(ShapeKind kind) const {

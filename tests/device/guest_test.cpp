@@ -2,6 +2,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "kernels/kernel.h"
@@ -25,6 +27,17 @@ TEST_P(DeviceGuest, CallsFromSeveralThreadsShareTheDevice) {
   for (std::thread& thread : threads) thread.join();
   for (uint64_t i = 0; i < fits.size(); ++i)
     EXPECT_EQ(fits[i].centers.values, kmeans(data, 6, {.seed = i}).centers.values);
+}
+
+TEST_P(DeviceGuest, AProfileOfAnotherCardIsNamedInItsWarning) {
+  const std::string path = testing::TempDir() + "nearkit-card-profile-" + std::to_string(getpid());
+  std::ofstream(path) << "nearkit-profile 2\nhardware Abacus\ntarget " << detail::named_target(GetParam()).name()
+                      << "\nend\n";
+  const Execution execution{.target = GetParam(), .profile = Profile(path)};
+  std::filesystem::remove(path);
+  const Matrix<float> data = noise(50, 3);
+  const std::string warning = assign(data, data, {.execution = execution}).warnings.at(0);
+  EXPECT_TRUE(warning.starts_with("the profile " + path + " is ignored: it is for Abacus, and this is ")) << warning;
 }
 
 TEST_P(DeviceGuest, AChildOfForkGetsAnErrorAndKeepsTheCpu) {
