@@ -29,41 +29,6 @@ struct ZipError : zip_error_t {
   ~ZipError() { zip_error_fini(this); }
 };
 
-/// What libzip reads an archive through. It does not tell where a member's data lies, but this position does.
-struct Cursor {
-  std::string_view file;
-  uint64_t position = 0;
-  ZipError error{};
-
-  static zip_int64_t serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-    auto& [file, position, error] = *static_cast<Cursor*>(self);
-    switch (command) {
-      case ZIP_SOURCE_SUPPORTS:
-        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
-      case ZIP_SOURCE_READ:
-        length = file.copy(static_cast<char*>(data), length, position);
-        position += length;
-        return static_cast<zip_int64_t>(length);
-      case ZIP_SOURCE_SEEK: {
-        const zip_int64_t target = zip_source_seek_compute_offset(position, file.size(), data, length, &error);
-        if (target < 0) return -1;
-        position = static_cast<uint64_t>(target);
-        return 0;
-      }
-      case ZIP_SOURCE_TELL:
-        return static_cast<zip_int64_t>(position);
-      case ZIP_SOURCE_STAT:
-        static_cast<zip_stat_t*>(data)->size = file.size();
-        static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
-        return sizeof(zip_stat_t);
-      case ZIP_SOURCE_ERROR:
-        return zip_error_to_data(&error, data, length);
-      default:
-        return 0;
-    }
-  }
-};
-
 [[noreturn]] void throw_damaged(const auto&... cause) { reject("damaged: ", cause...); }
 
 void read_exactly(const OpenMember& member, char* to, size_t count) {
@@ -92,77 +57,60 @@ Bytes inflate_member(const OpenMember& member, uint64_t size, int64_t memory_lim
 
 bool is_npz(std::string_view file) { return file.starts_with("PK\3\4") || file.starts_with("PK\5\6"); }
 
-struct NpzReader::State {
-  Bytes file;
-  int64_t memory_limit = 0;
-  Cursor cursor;
-  Archive archive{nullptr, zip_discard};
-  std::vector<std::string> names;
-
-  Bytes read(zip_uint64_t index) {
-    zip_stat_t claim{};
-    if (zip_stat_index(archive.get(), index, 0, &claim) != 0) throw_damaged(zip_strerror(archive.get()));
-    if (claim.encryption_method != ZIP_EM_NONE) reject("is encrypted");
-    const bool stored = claim.comp_method == ZIP_CM_STORE;
-    if (!stored && claim.comp_method != ZIP_CM_DEFLATE) reject("is compressed, but not by deflate");
-    if (claim.comp_size > file.view.size() ||
-        (stored ? claim.size != claim.comp_size : claim.size / max_gzip_ratio > claim.comp_size)) {
-      throw_damaged("it claims ", claim.size, " bytes, which the archive cannot hold");
-    }
-    const OpenMember member(zip_fopen_index(archive.get(), index, 0), zip_fclose);
-    if (!member) throw_damaged(zip_strerror(archive.get()));
-    if (!stored) return inflate_member(member, claim.size, memory_limit);
-    if (claim.size == 0) return {};
-
-    char first = 0;
-    read_exactly(member, &first, 1);
-    const std::string_view bytes = file.view.substr(cursor.position - 1, claim.size);
-    if (bytes.size() < claim.size) throw_damaged("it is shorter than the archive claims");
-    if (libdeflate_crc32(0, bytes.data(), bytes.size()) != claim.crc) throw_damaged("CRC error");
-    return {file.owner, bytes, file.allocated};
-  }
-};
-
-NpzReader::NpzReader(Bytes file, int64_t memory_limit) : state_(std::make_unique<State>()) {
-  if (!is_npz(file.view)) throw InvalidInput(file.view.empty() ? "the file is empty" : "is not a .npz archive");
-  state_->file = std::move(file);
-  state_->memory_limit = memory_limit;
-  state_->cursor.file = state_->file.view;
+NpzReader::NpzReader(Bytes file, int64_t memory_limit)
+    : file_(std::move(file)), memory_limit_(memory_limit), archive_(nullptr, zip_discard) {
+  if (!is_npz(file_.view)) reject(file_.view.empty() ? "the file is empty" : "is not a .npz archive");
   ZipError error;
-  zip_source_t* source = zip_source_function_create(Cursor::serve, &state_->cursor, &error);
-  if (source == nullptr) throw std::bad_alloc();
+  source_ = zip_source_buffer_create(file_.view.data(), file_.view.size(), 0, &error);
+  if (source_ == nullptr) throw std::bad_alloc();
   // No checksum covers the directory, so a damaged name there would hide an optional array.
-  state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY | ZIP_CHECKCONS, &error));
-  if (!state_->archive) {
-    zip_source_free(source);
+  archive_.reset(zip_open_from_source(source_, ZIP_RDONLY | ZIP_CHECKCONS, &error));
+  if (!archive_) {
+    zip_source_free(source_);
     throw_damaged(zip_error_code_zip(&error) == ZIP_ER_NOZIP ? "the archive has no directory, so it may be truncated"
                                                              : zip_error_strerror(&error));
   }
-  const zip_int64_t count = zip_get_num_entries(state_->archive.get(), 0);
+  const zip_int64_t count = zip_get_num_entries(archive_.get(), 0);
   for (zip_int64_t index = 0; index < count; ++index) {
-    const char* stored_name = zip_get_name(state_->archive.get(), static_cast<zip_uint64_t>(index), 0);
-    if (stored_name == nullptr) throw_damaged(zip_strerror(state_->archive.get()));
+    const char* stored_name = zip_get_name(archive_.get(), static_cast<zip_uint64_t>(index), 0);
+    if (stored_name == nullptr) throw_damaged(zip_strerror(archive_.get()));
     std::string_view name = stored_name;
     if (name.ends_with(extension)) name.remove_suffix(extension.size());
-    state_->names.emplace_back(name);
+    names_.emplace_back(name);
   }
 }
 
-NpzReader::~NpzReader() = default;
-
-const std::vector<std::string>& NpzReader::names() const { return state_->names; }
-int64_t NpzReader::memory_limit() const { return state_->memory_limit; }
-
-bool NpzReader::contains(std::string_view name) const {
-  return std::find(names().begin(), names().end(), name) != names().end();
-}
+bool NpzReader::contains(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
 
 Bytes NpzReader::member(std::string_view name) const {
-  const auto found = std::find(names().begin(), names().end(), name);
-  if (found == names().end())
-    reject("has no array '", name, "'; it holds ", names().empty() ? "none" : short_list(names()));
-  return naming_errors("array '" + *found + "'",
-                       [&] { return state_->read(static_cast<zip_uint64_t>(found - names().begin())); });
+  const auto found = std::ranges::find(names_, name);
+  if (found == names_.end())
+    reject("has no array '", name, "'; it holds ", names_.empty() ? "none" : short_list(names_));
+  return naming_errors("array '" + *found + "'", [&] { return read(static_cast<uint64_t>(found - names_.begin())); });
+}
+
+Bytes NpzReader::read(uint64_t index) const {
+  zip_stat_t claim{};
+  if (zip_stat_index(archive_.get(), index, 0, &claim) != 0) throw_damaged(zip_strerror(archive_.get()));
+  if (claim.encryption_method != ZIP_EM_NONE) reject("is encrypted");
+  const bool stored = claim.comp_method == ZIP_CM_STORE;
+  if (!stored && claim.comp_method != ZIP_CM_DEFLATE) reject("is compressed, but not by deflate");
+  if (claim.comp_size > file_.view.size() ||
+      (stored ? claim.size != claim.comp_size : claim.size / max_gzip_ratio > claim.comp_size)) {
+    throw_damaged("it claims ", claim.size, " bytes, which the archive cannot hold");
+  }
+  const OpenMember member(zip_fopen_index(archive_.get(), index, 0), zip_fclose);
+  if (!member) throw_damaged(zip_strerror(archive_.get()));
+  if (!stored) return inflate_member(member, claim.size, memory_limit_);
+  if (claim.size == 0) return {};
+
+  // libzip does not tell where a member's data lies, but its position after the first byte does.
+  char first = 0;
+  read_exactly(member, &first, 1);
+  const std::string_view bytes = file_.view.substr(static_cast<size_t>(zip_source_tell(source_) - 1), claim.size);
+  if (bytes.size() < claim.size) throw_damaged("it is shorter than the archive claims");
+  if (libdeflate_crc32(0, bytes.data(), bytes.size()) != claim.crc) throw_damaged("CRC error");
+  return {file_.owner, bytes, file_.allocated};
 }
 
 void NpzWriter::add(const std::string& name, ElementType type, const void* values, std::span<const int64_t> shape) {

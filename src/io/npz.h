@@ -13,6 +13,9 @@
 #include "io/npy.h"
 #include "nearkit/matrix.h"
 
+struct zip;
+struct zip_source;
+
 namespace nearkit::io {
 
 bool is_npz(std::string_view file);
@@ -22,20 +25,24 @@ class NpzReader {
  public:
   /// `memory_limit` bounds what each member may allocate.
   explicit NpzReader(Bytes file, int64_t memory_limit = no_limit);
-  ~NpzReader();
 
   /// In the order of the archive.
-  [[nodiscard]] const std::vector<std::string>& names() const;
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] bool contains(std::string_view name) const;
-  [[nodiscard]] int64_t memory_limit() const;
+  [[nodiscard]] int64_t memory_limit() const { return memory_limit_; }
 
   /// The member's .npy file, which outlives the reader. A stored one is used in place, at any alignment, and
   /// `allocated` is then the archive's. A wrong checksum is an error, as is a missing member.
   [[nodiscard]] Bytes member(std::string_view name) const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  [[nodiscard]] Bytes read(uint64_t index) const;
+
+  Bytes file_;
+  int64_t memory_limit_;
+  std::unique_ptr<zip, void (*)(zip*)> archive_;
+  zip_source* source_ = nullptr;  ///< What the archive reads the file through, and owns.
+  std::vector<std::string> names_;
 };
 
 /// Members are stored without compression or dates, so the same arrays give the same bytes.
