@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <string>
@@ -45,6 +46,16 @@ class InputFile : public Descriptor {
 
   [[nodiscard]] bool is_regular() const { return S_ISREG(status_.st_mode); }
   [[nodiscard]] int64_t size() const { return status_.st_size; }
+
+  /// Reads `count` bytes from position `at`, all of which the file had when it was opened.
+  void read(int64_t at, int64_t count, char* out) const {
+    for (int64_t done = 0; done < count;) {
+      const ssize_t got = ::pread(get(), out + done, count - done, at + done);
+      if (got == 0) throw_changed();
+      if (got < 0 && errno != EINTR) throw_system_error("read");
+      done += std::max<ssize_t>(got, 0);
+    }
+  }
 
   /// Differs for another file, and after a write.
   using Stamp = std::array<int64_t, 4>;

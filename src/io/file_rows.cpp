@@ -81,7 +81,7 @@ void FileRows::add_shard(const std::string& path, const std::string& tensor) {
 bool FileRows::parse_header(Part& part) const {
   const int64_t size = file_->size();
   std::string head(std::min<size_t>(size, max_npy_header_bytes), '\0');
-  read_bytes(0, std::ssize(head), head.data());
+  file_->read(0, std::ssize(head), head.data());
   std::string tensor = std::exchange(part.tensor, {});
   const std::optional<ElementType> vecs = vecs_type(part.path);
   const bool is_bin = bin_type(part.path).has_value();
@@ -95,7 +95,7 @@ bool FileRows::parse_header(Part& part) const {
     layout = {*vecs, {size / stride, width}, std::endian::little};
   } else if (!is_bin && is_safetensors(head, part.path)) {
     head.resize(safetensors_header_bytes(head, size));
-    read_bytes(0, std::ssize(head), head.data());
+    file_->read(0, std::ssize(head), head.data());
     layout = parse_safetensors_header(head, size, tensor);
     part.tensor = tensor;
   } else {
@@ -136,24 +136,15 @@ void FileRows::pick_rows(int64_t first, int64_t count) {
   rows_ = count;
 }
 
-void FileRows::read_bytes(int64_t at, int64_t size, char* out) const {
-  for (int64_t done = 0; done < size;) {
-    const ssize_t count = ::pread(file_->get(), out + done, size - done, at + done);
-    if (count == 0) InputFile::throw_changed();
-    if (count < 0 && errno != EINTR) throw_system_error("read");
-    done += std::max<ssize_t>(count, 0);
-  }
-}
-
 void FileRows::read_rows(const Part& part, int64_t first, int64_t count, char* out) {
   const int64_t size = element_size(type()), stride = part.length_bytes + part.width * size;
   if (part.length_bytes == 0 && columns_.empty())
-    return read_bytes(part.layout.header_bytes + first * stride, count * stride, out);
+    return file_->read(part.layout.header_bytes + first * stride, count * stride, out);
   const int64_t step = std::max<int64_t>(buffer_bytes / stride, 1);
   buffer_.resize(step * stride);
   for (const int64_t end = first + count; first < end; first += step) {
     const int64_t rows = std::min(step, end - first);
-    read_bytes(part.layout.header_bytes + first * stride, rows * stride, buffer_.data());
+    file_->read(part.layout.header_bytes + first * stride, rows * stride, buffer_.data());
     for (int64_t i = 0; i < rows; ++i) {
       const char* values = &buffer_[i * stride + part.length_bytes];
       if (part.length_bytes > 0) check_vecs_length(first + i, vecs_length(values - part.length_bytes), part.width);
@@ -170,8 +161,8 @@ void FileRows::read_columns(const Part& part, int64_t first, int64_t count, char
     const int64_t rows = std::min(step, count - from);
     for (int64_t col = 0; col < cols(); ++col) {
       const int64_t stored = columns_.empty() ? col : columns_[col];
-      read_bytes(part.layout.header_bytes + (stored * part.layout.shape[0] + first + from) * size, rows * size,
-                 buffer_.data());
+      file_->read(part.layout.header_bytes + (stored * part.layout.shape[0] + first + from) * size, rows * size,
+                  buffer_.data());
       for (int64_t i = 0; i < rows; ++i)
         copy_element(&buffer_[i * size], size, out + (from + i) * row_bytes + col * size);
     }

@@ -52,7 +52,6 @@ class FileRows final : public RowSource {
   bool parse_header(Part& part) const;
   [[nodiscard]] size_t part_of(int64_t row) const;
   void open_part(size_t index);
-  void read_bytes(int64_t at, int64_t size, char* out) const;
   void read_rows(const Part& part, int64_t first, int64_t count, char* out);
   void read_columns(const Part& part, int64_t first, int64_t count, char* out);
 

@@ -130,12 +130,7 @@ std::optional<PackedBase> borrow_packed(const Context& context, const Base& base
 /// The bytes of a regular file, which no later write to it can reach.
 io::Bytes copy_of(const io::InputFile& file) {
   const auto room = std::make_shared<Storage<char>>(file.size());
-  for (int64_t done = 0; done < file.size();) {
-    const ssize_t count = ::pread(file.get(), room->data() + done, file.size() - done, done);
-    if (count == 0) io::InputFile::throw_changed();
-    if (count < 0 && errno != EINTR) io::throw_system_error("read");
-    done += std::max<ssize_t>(count, 0);
-  }
+  file.read(0, file.size(), room->data());
   return {room, {room->data(), static_cast<size_t>(file.size())}};
 }
 
