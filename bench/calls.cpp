@@ -158,9 +158,10 @@ Job score_pass_job(const Shape& shape) {
     tally.within(*inertia, expected * (1 - 1e-10), expected * (1 + 1e-10), "inertia");
     return tally;
   };
-  return against_memory(
-      [=] { *inertia = detail::scaled_inertia(in->context, in->dataset, in->centers, in->labels.data()); }, check,
-      in->bytes());
+  const auto call = [=] {
+    *inertia = detail::sum_of_distances(in->context, in->dataset, in->centers, in->labels.data()).value(in->dataset);
+  };
+  return against_memory(call, check, in->bytes());
 }
 
 /// So small that its time is the overhead of a call.

@@ -30,11 +30,10 @@ class BlockScan {
   void sums(const T* values, int64_t blocks, const T* offsets, T* out) const {
     sums(Array::vector(values, blocks * kScanBlock), offsets, Array::vector(out, blocks * kScanBlock));
   }
-  void sums(const Array& values, const T* offsets, Array out) const {
+  void sums(const Array& values, const T* offsets, const Array& out) const {
     const int64_t blocks = values.cols() / kScanBlock;
-    out.rank = 3;
-    out.dims = {{{kScanSegment}, {kScanSegment, kScanSegment}, {blocks, kScanBlock}}};
-    sums_.with_transfers({.values = values, .offsets = Array::vector(offsets, blocks), .sums = out});
+    const Array segments = out.shaped({{kScanSegment}, {kScanSegment, kScanSegment}, {blocks, kScanBlock}});
+    sums_.with_transfers({.values = values, .offsets = Array::vector(offsets, blocks), .sums = segments});
   }
 
   /// Scans on this thread. Both arrays have room for whole blocks, and the sums cannot overflow.

@@ -91,6 +91,21 @@ void ClusterSums::add_rows(int64_t begin, Indices rows, const int32_t* labels, c
                 .counts = std::span(into.unused_counts.data(), k_)});
 }
 
+/// The sum of rows that have one weight, as [limb][col], apart from any cluster. It lasts until the worker's next.
+const int64_t* ClusterSums::sum_apart(const Kernel<kernels::Aggregate>& kernel, const Array& rows,
+                                      std::span<const double> weight, Worker& worker) const {
+  worker.long_sums.assign(limbs_.count() * rows.cols(), 0);
+  int64_t unused = 0;
+  kernel({rows,
+          all_rows(rows.rows()),
+          zeros(rows.rows()),
+          {ones(1), weight, limbs_.units, limbs_.factor()},
+          1,
+          limbs_.shape(worker.long_sums, rows.cols(), 1),
+          std::span(&unused, 1)});
+  return worker.long_sums.data();
+}
+
 Indices ClusterSums::moved_rows(const Block& block, Worker& worker) const {
   if (previous_ == nullptr) return all_rows(block.size);
   const int32_t *labels = labels_ + block.begin, *previous = previous_ + block.begin;
@@ -101,10 +116,8 @@ Indices ClusterSums::moved_rows(const Block& block, Worker& worker) const {
 /// Also brings the previous labels up to date. A move's row counts from `begin`.
 std::span<ClusterSums::Move> ClusterSums::list_moves(const Block& block, int64_t begin, Move* out,
                                                      Worker& worker) const {
-  const Indices moved = moved_rows(block, worker);
-  worker.moved += std::ssize(moved);
   Move* next = out;
-  for (const int32_t row : moved) {
+  for (const int32_t row : moved_rows(block, worker)) {
     const auto place = static_cast<int32_t>(block.begin + row - begin);
     const int32_t label = labels_[block.begin + row];
     *next++ = {place, 2U * label};
@@ -177,17 +190,8 @@ int ClusterSums::move_run(Block block, Accumulators& into, Worker& worker) {
   block.size -= block.size % kSideBySide;
 
   const int64_t width = cols * kSideBySide, count = block.size / kSideBySide;
-  std::vector<int64_t>& sums = worker.long_sums;
-  sums.assign(limbs * width, 0);
-  int64_t unused = 0;
-  add_once_(
-      {Array(in_.rows.read(block.begin, block.size, worker.rows).data, in_.rows.type(), {{width}, {count, width}}),
-       all_rows(count),
-       zeros(count),
-       {ones(1), unit_weights(1), limbs_.units, limbs_.factor()},
-       1,
-       limbs_.shape(sums, width, 1),
-       std::span(&unused, 1)});
+  const Array rows = in_.rows.read(block.begin, block.size, worker.rows).shaped({{width}, {count, width}});
+  const int64_t* sums = sum_apart(add_once_, rows, unit_weights(1), worker);
   for (const auto& [label, sign] : {std::pair(to, 1), std::pair(from, -1)}) {
     if (label < 0) continue;
     for (int64_t limb = 0; limb < limbs; ++limb) {
@@ -200,7 +204,6 @@ int ClusterSums::move_run(Block block, Accumulators& into, Worker& worker) {
     into.touched[label] = 1;
   }
   if (previous_ != nullptr) std::fill_n(previous_ + block.begin, block.size, to);
-  worker.moved += block.size;
   return block.size;
 }
 
@@ -219,7 +222,6 @@ void ClusterSums::offer(Block block, int index) {
   block.size -= done;
   if (block.size == 0) return;
   if (previous_ == nullptr) {
-    worker.moved += block.size;
     return add_rows(block.begin, all_rows(block.size), labels_ + block.begin,
                     in_.times == nullptr ? ones(0).data() : in_.times + block.begin, into, worker);
   }
@@ -228,7 +230,6 @@ void ClusterSums::offer(Block block, int index) {
                      worker);
 
   const Indices moved = moved_rows(block, worker);
-  worker.moved += std::ssize(moved);
   int32_t* labels = &worker.entries[kMaxBlockRows];
   uint8_t* touched = into.touched.data();
   for (int32_t* pair = labels; const int32_t row : moved) {
@@ -242,7 +243,7 @@ void ClusterSums::offer(Block block, int index) {
   });
 }
 
-int64_t ClusterSums::finish_update() {
+void ClusterSums::finish_update() {
   if (!private_copies_) {
     move_in_batches();
   } else if (!offered_) {
@@ -256,14 +257,11 @@ int64_t ClusterSums::finish_update() {
       if (workers_[index].own.cols > 0) merge(workers_[index].own, labels);
     }
   });
-  int64_t moved = 0;
-  for (int index = 0; index < workers_.size(); ++index) moved += std::exchange(workers_[index].moved, 0);
-  return moved;
 }
 
-int64_t ClusterSums::update(const int32_t* labels, int32_t* previous) {
+void ClusterSums::update(const int32_t* labels, int32_t* previous) {
   begin_update(labels, previous);
-  return finish_update();
+  finish_update();
 }
 
 }  // namespace nearkit::detail

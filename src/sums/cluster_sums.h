@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "data/weights.h"
+#include "data/dataset.h"
 #include "sums/limbs.h"
 
 namespace nearkit::detail {
@@ -25,6 +25,10 @@ struct Summands {
   [[nodiscard]] int64_t most_limbs() const { return std::max(limbs().count(), weight_limbs().count()); }
 };
 
+inline Summands summands_of(const Dataset& dataset) {
+  return {dataset.points, dataset.range, dataset.weights, dataset.times, dataset.total_rows};
+}
+
 /// Before the values have been seen, the sums are taken to have this many limbs, which few data exceed.
 constexpr int64_t kLikelyLimbs = 4;
 
@@ -41,15 +45,15 @@ class ClusterSums {
   }
 
   /// Moves each row from its cluster in `previous` to that in `labels`, and updates `previous`. A null `previous`
-  /// adds every row. Returns the number of rows that moved.
-  int64_t update(const int32_t* labels, int32_t* previous);
+  /// adds every row.
+  void update(const int32_t* labels, int32_t* previous);
 
   /// The same in steps, so that a caller can pass each block while its rows are in cache: begin_update, then
   /// offer for every block of any split or for none, then finish_update. Large sums take no offers, and leave all
   /// the work to finish_update.
   void begin_update(const int32_t* labels, int32_t* previous);
   void offer(Block block, int index);
-  int64_t finish_update();
+  void finish_update();
 
   /// For rows that come in parts: set_touched once, and then begin_part in place of each begin_update. The summands
   /// refer to one part after another.
@@ -75,7 +79,6 @@ class ClusterSums {
   };
   void set(int64_t label, const Cluster& cluster);
   [[nodiscard]] const Limbs& limbs() const { return limbs_; }
-  [[nodiscard]] const Limbs& weight_limbs() const { return weight_limbs_; }
 
   /// Whether the last update moved a row into or out of the cluster.
   [[nodiscard]] bool touched(int64_t label) const { return total_.touched[label] != 0; }
@@ -118,7 +121,6 @@ class ClusterSums {
     std::vector<int64_t> long_sums;
     Storage<double> weights;
     RowScratch rows;
-    int64_t moved = 0;
   };
 
   void allocate(Accumulators& accumulators, int64_t cols) const;
@@ -128,6 +130,8 @@ class ClusterSums {
                    std::span<const double> weights, Accumulators& into) const;
   void add_rows(int64_t begin, Indices rows, const int32_t* labels, const int32_t* times, Accumulators& into,
                 Worker& worker) const;
+  const int64_t* sum_apart(const Kernel<kernels::Aggregate>& kernel, const Array& rows, std::span<const double> weight,
+                           Worker& worker) const;
   void add_sparse_rows(int64_t begin, Indices rows, const int32_t* labels, const int32_t* times,
                        std::span<const double> weights, Accumulators& into, Worker& worker) const;
   Indices moved_rows(const Block& block, Worker& worker) const;

@@ -23,10 +23,8 @@ struct Limbs {
   [[nodiscard]] double factor() const { return std::ldexp(1.0, -shift); }
 
   /// The shape of the sums of k labels, as (col, limb, label).
-  [[nodiscard]] Array shape(Array sums, int64_t cols, int64_t k) const {
-    sums.rank = 3;
-    sums.dims = {{{cols}, {count(), cols}, {k, count() * cols}}};
-    return sums;
+  [[nodiscard]] Array shape(const Array& sums, int64_t cols, int64_t k) const {
+    return sums.shaped({{cols}, {count(), cols}, {k, count() * cols}});
   }
 };
 

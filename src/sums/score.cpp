@@ -62,34 +62,33 @@ void ExactSum::merge(const ExactSum& other) {
   for (int i = 0; i < kLimbs; ++i) limbs_[i] += other.limbs_[i];
 }
 
-ExactSum ExactSum::combined(const SumOverRanks& sum) const {
-  std::array<int64_t, kLimbs> digits{};
+std::array<int64_t, ExactSum::kLimbs> ExactSum::digits() const {
+  std::array<int64_t, kLimbs> all;
   Wide carry = 0;
   for (int i = 0; i < kLimbs; ++i) {
     carry += limbs_[i];
-    digits[i] = static_cast<uint32_t>(carry);
+    all[i] = static_cast<uint32_t>(carry);
     carry >>= kLimbBits;
   }
-  sum(digits);
+  return all;
+}
+
+ExactSum ExactSum::combined(const SumOverRanks& sum) const {
+  std::array<int64_t, kLimbs> words = digits();
+  sum(words);
   ExactSum all;
-  std::ranges::copy(digits, all.limbs_.begin());
+  std::ranges::copy(words, all.limbs_.begin());
   return all;
 }
 
 double ExactSum::value(const Dataset& dataset) const {
-  std::array<uint32_t, kLimbs> digits{};
-  Wide carry = 0;
-  int top = 2;
-  for (int i = 0; i < kLimbs; ++i) {
-    carry += limbs_[i];
-    digits[i] = static_cast<uint32_t>(carry);
-    carry >>= kLimbBits;
-    if (digits[i] != 0) top = std::max(top, i);
-  }
+  const std::array<int64_t, kLimbs> all = digits();
+  int top = kLimbs - 1;
+  while (top > 2 && all[top] == 0) --top;
   // Three digits have more bits than float64, and one more bit says whether anything lies below them.
   Wide leading = 0;
-  for (int i = top; i > top - 3; --i) leading = leading << kLimbBits | digits[i];
-  const bool more = std::any_of(digits.begin(), digits.begin() + top - 2, [](uint32_t digit) { return digit != 0; });
+  for (int i = top; i > top - 3; --i) leading = leading << kLimbBits | all[i];
+  const bool more = std::any_of(all.begin(), all.begin() + top - 2, [](int64_t digit) { return digit != 0; });
   return std::ldexp(static_cast<double>(leading | (more ? 1 : 0)),
                     kFinestExponent + (top - 2) * kLimbBits + distance_shift(dataset));
 }
@@ -143,11 +142,6 @@ ExactSum sum_of_distances(Context& context, const Dataset& dataset, const Matrix
   return sum.total();
 }
 
-double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
-                      double* distances) {
-  return sum_of_distances(context, dataset, centers, labels, distances).value(dataset);
-}
-
 double unscale_inertia(const Dataset& dataset, double scaled) {
   const double inertia = std::ldexp(scaled, dataset.weights.exponent());
   if (!std::isfinite(inertia)) refuse("data", "the sum of the squared distances overflows float64");
@@ -159,14 +153,12 @@ double total_weight(Context& context, const Dataset& dataset, const SumOverRanks
   // As values they are one term each, and as weights they would be four.
   Dataset unweighted = dataset;
   unweighted.weights = Weights(context, {}, 0);
-  PerWorker<std::pair<ExactSum, Storage<double>>> workers(context);
+  InertiaSum own(context, unweighted);
+  PerWorker<Storage<double>> scratch(context);
   context.for_blocks(dataset.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
-    auto& [own, scratch] = workers[worker];
-    own.add(context.target(), unweighted, block,
-            dataset.weights.gather(block.begin, all_rows(block.size), scratch).data(), scratch);
+    own.add(block, dataset.weights.gather(block.begin, all_rows(block.size), scratch[worker]).data(), worker);
   });
-  for (int worker = 1; worker < workers.size(); ++worker) workers[0].first.merge(workers[worker].first);
-  return workers[0].first.combined(sum).value(dataset);
+  return own.total().combined(sum).value(dataset);
 }
 
 }  // namespace nearkit::detail

@@ -29,6 +29,10 @@ class ExactSum {
  private:
   static constexpr int kLimbBits = 32, kLimbs = 66;
   __extension__ using Wide = __int128;
+
+  /// The limbs with their carries passed on, so that each has kLimbBits.
+  [[nodiscard]] std::array<int64_t, kLimbs> digits() const;
+
   std::array<Wide, kLimbs> limbs_{};
 };
 
@@ -71,11 +75,7 @@ void for_each_distance(Context& context, const Dataset& dataset, const Matrix<do
 ExactSum sum_of_distances(Context& context, const Dataset& dataset, const Matrix<double>& centers,
                           const int32_t* labels, double* distances = nullptr);
 
-/// Its value.
-double scaled_inertia(Context& context, const Dataset& dataset, const Matrix<double>& centers, const int32_t* labels,
-                      double* distances = nullptr);
-
-/// The same in the caller's units. Throws when it overflows.
+/// Its value in the caller's units. Throws when it overflows.
 double unscale_inertia(const Dataset& dataset, double scaled);
 
 /// The sum of the scaled weights, over all ranks.

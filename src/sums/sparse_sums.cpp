@@ -25,18 +25,11 @@ void ClusterSums::add_sparse_rows(int64_t begin, Indices rows, const int32_t* la
     if (joins_next || places.empty()) continue;
 
     const int64_t count = std::ssize(places);
-    worker.long_sums.assign(limbs * count, 0);
-    int64_t unused = 0;
-    add_rows_({Array(values.data(), type, {{count}, {1, count}}),
-               zeros(1),
-               zeros(1),
-               {ones(1), weights.subspan(i, 1), limbs_.units, limbs_.factor()},
-               1,
-               limbs_.shape(worker.long_sums, count, 1),
-               std::span(&unused, 1)});
+    const int64_t* digits =
+        sum_apart(add_rows_, Array(values.data(), type, {{count}, {1, count}}), weights.subspan(i, 1), worker);
     for (int64_t limb = 0; limb < limbs; ++limb) {
       int64_t* sums = &into.sums[limb * into.cols];
-      for (int64_t j = 0; j < count; ++j) sums[places[j]] += repeats[j] * worker.long_sums[limb * count + j];
+      for (int64_t j = 0; j < count; ++j) sums[places[j]] += repeats[j] * digits[limb * count + j];
     }
     values.clear();
     places.clear();

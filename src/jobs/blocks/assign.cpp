@@ -33,8 +33,8 @@ AssignResult assign_on_host(Context& context, const Dataset& dataset, const Matr
   AssignResult result;
   result.labels = nearest_centers(context, dataset, centers, methods);
   result.distances.resize(dataset.rows());
-  result.inertia = unscale_inertia(
-      dataset, scaled_inertia(context, dataset, centers, result.labels.data(), result.distances.data()));
+  const ExactSum inertia = sum_of_distances(context, dataset, centers, result.labels.data(), result.distances.data());
+  result.inertia = unscale_inertia(dataset, inertia.value(dataset));
   return result;
 }
 

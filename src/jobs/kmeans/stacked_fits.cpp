@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "jobs/kmeans/engines/device_iterations.h"
-#include "jobs/kmeans/engines/host_partition.h"
 #include "jobs/kmeans/many_fits.h"
 #include "jobs/kmeans/options.h"
 

@@ -5,7 +5,6 @@
 #include <queue>
 
 #include "jobs/blocks/aggregate.h"
-#include "jobs/kmeans/engines/host_partition.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/quantize/palette.h"
 

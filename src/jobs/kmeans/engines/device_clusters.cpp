@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "jobs/kmeans/engines/host_partition.h"
-
 namespace nearkit::detail {
 namespace {
 

@@ -2,7 +2,6 @@
 
 #include "jobs/kmeans/engines/device_iterations.h"
 #include "jobs/kmeans/engines/device_seeding.h"
-#include "jobs/kmeans/engines/host_partition.h"
 
 namespace nearkit::detail {
 namespace {

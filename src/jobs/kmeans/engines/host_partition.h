@@ -10,10 +10,6 @@
 
 namespace nearkit::detail {
 
-inline Summands summands_of(const Dataset& dataset) {
-  return {dataset.points, dataset.range, dataset.weights, dataset.times, dataset.total_rows};
-}
-
 class HostPartition final : public Partition {
  public:
   /// What it keeps for each row, besides optional bounds.

@@ -1,7 +1,6 @@
 // The partitions of all the ranks as one.
 #include "data/parts/shard.h"
 #include "jobs/kmeans/engines/engine.h"
-#include "jobs/kmeans/engines/host_partition.h"
 
 namespace nearkit::detail {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "data/sorted_column.h"
 #include "jobs/blocks/assign.h"
-#include "jobs/kmeans/engines/host_partition.h"
 
 namespace nearkit::detail {
 namespace {

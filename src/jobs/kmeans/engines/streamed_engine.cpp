@@ -1,7 +1,7 @@
 // A fit on rows that pass by in chunks. Only their labels stay.
 #include "data/parts/shard.h"
 #include "jobs/kmeans/engines/engine.h"
-#include "jobs/kmeans/engines/host_partition.h"
+#include "search/labeler.h"
 
 namespace nearkit::detail {
 namespace {
