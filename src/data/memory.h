@@ -1,6 +1,8 @@
 // The memory that jobs have in common, in bytes. A piece with buffers of its own counts those beside them.
 #pragma once
 
+#include <utility>
+
 #include "data/dataset.h"
 
 namespace nearkit::detail {
@@ -35,5 +37,26 @@ inline void claim_memory(Context& context, const Dataset& dataset, int64_t row_b
   context.require_memory(rows * row_bytes + other_bytes + scratch_bytes(context.workers(), rows, cols));
   context.cap_memory(promised_bytes(context, rows, input_row) + other_bytes);
 }
+
+/// Optional memory that the context counts for as long as this lasts.
+class OptionalClaim {
+ public:
+  explicit OptionalClaim(Context& context) : context_(context) {}
+  OptionalClaim(const OptionalClaim&) = delete;
+  OptionalClaim& operator=(const OptionalClaim&) = delete;
+  ~OptionalClaim() { release(); }
+
+  /// False if they do not fit.
+  bool add(int64_t bytes) {
+    if (!context_.optional_memory(bytes)) return false;
+    bytes_ += bytes;
+    return true;
+  }
+  void release() { context_.release_memory(std::exchange(bytes_, 0)); }
+
+ private:
+  Context& context_;
+  int64_t bytes_ = 0;
+};
 
 }  // namespace nearkit::detail

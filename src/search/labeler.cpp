@@ -49,7 +49,7 @@ Labeler::Labeler(Context& context, const Dataset& dataset, Cascade& cascade, con
   if (!bounds_forced_ && rows_in_lanes && groups() == 2) size *= 2;
   const bool brief = static_cast<double>(dataset.rows()) * cascade.costs().full_scan(k) < kLeastPassCycles;
   if (!bounds_forced_ && groups() == 1 && (brief || !CarriedBounds::may_pay(cascade.costs(), k))) return;
-  while (!context.optional_memory(CarriedBounds::bytes(cascade, groups()))) {
+  while (!bounds_claim_.add(CarriedBounds::bytes(cascade, groups()))) {
     if (groups() == 1) return;
     size = round_up(size * 3 / 2, kGroupMultiple);
   }
@@ -58,14 +58,6 @@ Labeler::Labeler(Context& context, const Dataset& dataset, Cascade& cascade, con
   using enum CarriedBounds::Kind;
   by_prefix_ = groups() > 1 || (!rows_in_lanes && k > kMostWithoutPrefixes);
   bounds_.emplace(context, cascade, groups_, by_prefix_ ? prefixes : bounds_forced_ ? whole : on_trial);
-}
-
-Labeler::~Labeler() { drop_bounds(); }
-
-void Labeler::drop_bounds() {
-  if (!bounds_) return;
-  context_.release_memory(CarriedBounds::bytes(cascade_, groups_.count()));
-  bounds_.reset();
 }
 
 WorkCounts Labeler::relabel(const Matrix<double>& centers, std::span<const double> squared_shifts,
@@ -94,7 +86,8 @@ WorkCounts Labeler::relabel(const Matrix<double>& centers, std::span<const doubl
   const bool may_skip = bounds_ && by_prefix_ && !squared_shifts.empty();
   idle_passes_ = may_skip && counts.scanned / centers.rows > dataset_.rows() / 8 * 7 ? idle_passes_ + 1 : 0;
   if (idle_passes_ == kMostIdlePasses && !bounds_forced_) {
-    drop_bounds();
+    bounds_.reset();
+    bounds_claim_.release();
     groups_ = Groups(centers.rows, cascade_.current() == ScreenKind::bytes ? 2 * groups_.size() : centers.rows);
   }
   return counts;

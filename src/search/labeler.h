@@ -12,9 +12,6 @@ class Labeler {
   /// `centers` are the first ones, which decide the groups. Bounds are kept only for `repeated` labelling.
   Labeler(Context& context, const Dataset& dataset, Cascade& cascade, const Methods& methods,
           const Matrix<double>& centers, bool repeated);
-  Labeler(const Labeler&) = delete;
-  Labeler& operator=(const Labeler&) = delete;
-  ~Labeler();
 
   /// Takes the centers' squared movements since the last call, and nothing on the first. `labelled` is called for
   /// each block as soon as its labels are final.
@@ -30,13 +27,12 @@ class Labeler {
     Storage<float> bounds;
   };
 
-  void drop_bounds();
-
   Context& context_;
   const Dataset& dataset_;
   Cascade& cascade_;
   Distances distances_;
   Groups groups_;
+  OptionalClaim bounds_claim_{context_};
   std::optional<CarriedBounds> bounds_;
   bool bounds_forced_, by_prefix_ = false;
   int idle_passes_ = 0;

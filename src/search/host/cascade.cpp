@@ -80,8 +80,7 @@ Cascade::Cascade(Context& context, const Dataset& dataset, const Methods& method
       reused_(reused),
       choice_(suitable_screens(context, dataset, methods, k, reused)),
       block_rows_(choose_block_rows(context, dataset, k, choice_.current())) {
-  if (choice_.current() == ScreenKind::int16 && context.optional_memory(Int16Screen::bytes(dataset)))
-    claimed_ = Int16Screen::bytes(dataset);
+  if (choice_.current() == ScreenKind::int16) claim_.add(Int16Screen::bytes(dataset));
 }
 
 Screen& Cascade::screen() {

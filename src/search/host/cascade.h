@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "data/memory.h"
 #include "search/host/screen_choice.h"
 #include "search/methods.h"
 
@@ -16,9 +17,6 @@ class Cascade {
  public:
   /// `k` sizes the blocks. `reused` says that there will be many passes, so that encoded rows are worth keeping.
   Cascade(Context& context, const Dataset& dataset, const Methods& methods, int64_t k, bool reused);
-  Cascade(const Cascade&) = delete;
-  Cascade& operator=(const Cascade&) = delete;
-  ~Cascade() { context_.release_memory(claimed_); }
 
   [[nodiscard]] const Frame& frame() const { return frame_; }
   [[nodiscard]] int block_rows() const { return block_rows_; }
@@ -45,7 +43,7 @@ class Cascade {
   ScreenChoice choice_;
   std::map<ScreenKind, std::unique_ptr<Screen>> screens_;
   int block_rows_;
-  int64_t claimed_ = 0;
+  OptionalClaim claim_{context_};
 };
 
 }  // namespace nearkit::detail

@@ -3,7 +3,7 @@
 namespace nearkit::detail {
 
 WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame, ElementType type, bool reused)
-    : context_(context),
+    : claim_(context),
       points_(dataset.points),
       type_(type),
       padded_(EncodedRows::padded_cols(dataset.cols())),
@@ -13,7 +13,7 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
   if (type != ElementType::uint8) return;
   const int64_t rows = points_.count();
   const int block_rows = points_.tile_rows();
-  if (points_.type() == ElementType::uint8 && claim(rows * int64_t{sizeof(float)})) {
+  if (points_.type() == ElementType::uint8 && claim_.add(rows * kBytes<float>)) {
     source_ = Source::own_bytes;
     for (int64_t col = 0; col < points_.cols(); ++col) zero_[col] = static_cast<int32_t>(frame.unscaled_origin(col));
     stored_.norms.reserve(rows);
@@ -22,7 +22,7 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
     context.for_blocks(rows, block_rows, [&](const Block& block, int worker) {
       encoder_.to_norms(block.begin, all_rows(block.size), &stored_.norms[block.begin], workers_[worker].scratch);
     });
-  } else if (reused && claim(rows * EncodedRows::row_bytes(points_.cols(), type))) {
+  } else if (reused && claim_.add(rows * EncodedRows::row_bytes(points_.cols(), type))) {
     source_ = Source::stored_bytes;
     stored_.values.reserve(rows * padded_);
     stored_.reserve_terms(rows);
@@ -30,12 +30,6 @@ WideRows::WideRows(Context& context, const Dataset& dataset, const Frame& frame,
       encoder_.encode(type, block.begin, all_rows(block.size), stored_, block.begin, workers_[worker].scratch);
     });
   }
-}
-
-bool WideRows::claim(int64_t bytes) {
-  if (!context_.optional_memory(bytes)) return false;
-  claimed_ += bytes;
-  return true;
 }
 
 Array WideRows::own_bytes(const Block& block, Worker& worker) const {

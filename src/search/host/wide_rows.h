@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "data/memory.h"
 #include "search/host/encoder.h"
 
 namespace nearkit::detail {
@@ -17,9 +18,6 @@ class WideRows {
  public:
   /// `type` is uint8 or float32. With `reused`, what can be computed once is stored if the memory allows.
   WideRows(Context& context, const Dataset& dataset, const Frame& frame, ElementType type, bool reused);
-  WideRows(const WideRows&) = delete;
-  WideRows& operator=(const WideRows&) = delete;
-  ~WideRows() { context_.release_memory(claimed_); }
 
   /// The 8-bit value of the origin in each padded column.
   [[nodiscard]] Indices zero() const { return zero_; }
@@ -35,12 +33,10 @@ class WideRows {
     Storage<int32_t> slots;
   };
 
-  bool claim(int64_t bytes);
   WideBlock encode(const Block& block, Indices rows, Worker& worker) const;
   Array own_bytes(const Block& block, Worker& worker) const;
 
-  Context& context_;
-  int64_t claimed_ = 0;
+  OptionalClaim claim_;
   const Rows& points_;
   ElementType type_;
   int64_t padded_;
