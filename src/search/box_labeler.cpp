@@ -102,13 +102,10 @@ WorkCounts BoxLabeler::relabel(const Matrix<double>& centers, const Labelled& la
   std::atomic<int64_t> measured = 0;
   context_.parallel(tasks, [&](int64_t task, int worker) {
     const auto root = static_cast<int32_t>(tasks + task);
-    const auto run = [&]<int kCols>(std::integral_constant<int, kCols>) {
-      return Descent<kCols>(*this, centers, labelled, worker).run(root);
-    };
-    measured += centers.cols == 1   ? run(std::integral_constant<int, 1>())
-                : centers.cols == 2 ? run(std::integral_constant<int, 2>())
-                : centers.cols == 3 ? run(std::integral_constant<int, 3>())
-                                    : run(std::integral_constant<int, 4>());
+    measured += centers.cols == 1   ? Descent<1>(*this, centers, labelled, worker).run(root)
+                : centers.cols == 2 ? Descent<2>(*this, centers, labelled, worker).run(root)
+                : centers.cols == 3 ? Descent<3>(*this, centers, labelled, worker).run(root)
+                                    : Descent<4>(*this, centers, labelled, worker).run(root);
   });
   return {.confirmed = measured};
 }

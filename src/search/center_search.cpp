@@ -12,23 +12,6 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 /// So many candidates are confirmed at once, however many more there may come.
 constexpr size_t kMostCandidates = 8192;
 
-/// A screen's upper bound is void for a clamped row or center. The float64 distance takes its place, or else every
-/// center would be left.
-void bound_clamped(const SearchPass& pass, int64_t begin, Indices rows, CenterRange centers, const Nearest& found) {
-  if (!pass.frame.clamps()) return;
-  std::vector<int32_t> places, picks, labels;
-  for (int32_t i = 0; i < std::ssize(rows); ++i) {
-    if (found.upper[i] < pass.frame.clamped_from()) continue;
-    places.push_back(i);
-    picks.push_back(rows[i]);
-    labels.push_back(pass.groups.order()[centers.first + found.position[i]]);
-  }
-  std::vector<double> squares(places.size());
-  RowScratch scratch;
-  pass.distances(begin, picks, as_array(pass.centers), labels.data(), squares.data(), scratch);
-  for (size_t i = 0; i < places.size(); ++i) found.upper[places[i]] = pass.frame.upper(squares[i]);
-}
-
 }  // namespace
 
 /// Between unit vectors, the squared distance is twice the cosine distance.
@@ -54,6 +37,23 @@ void CenterSearch::bound_loser(int32_t row, int32_t label, float lower) const {
   bound = std::min(bound, lower);
 }
 
+void CenterSearch::find_nearest(Indices rows, CenterRange centers, const Nearest& found) {
+  screen_->nearest(rows, centers, found, worker_);
+  counts_.scanned += std::ssize(rows) * centers.count;
+  if (!pass_->frame.clamps()) return;
+  // A screen's upper bound is void for a clamped row or center. The float64 distance takes its place, or else every
+  // center would be left.
+  std::vector<int32_t> places, picks, labels;
+  for (int32_t i = 0; i < std::ssize(rows); ++i) {
+    if (found.upper[i] < pass_->frame.clamped_from()) continue;
+    places.push_back(i);
+    picks.push_back(rows[i]);
+    labels.push_back(pass_->groups.order()[centers.first + found.position[i]]);
+  }
+  const double* squares = measure(picks, labels);
+  for (size_t i = 0; i < places.size(); ++i) found.upper[places[i]] = pass_->frame.upper(squares[i]);
+}
+
 /// With plain groups the screen's answers are the labels and the bounds, and only doubtful rows need more.
 void CenterSearch::scan_plain(Indices rows) {
   const int count = static_cast<int>(rows.size());
@@ -61,9 +61,7 @@ void CenterSearch::scan_plain(Indices rows) {
   Nearest out = found_.reserve(count);
   const bool whole = count == block_.size;
   if (whole) out = {labels_, bounds_.upper, out.lower, bounds_.lower};
-  screen_->nearest(rows, centers, out, worker_);
-  bound_clamped(*pass_, block_.begin, rows, centers, out);
-  counts_.scanned += int64_t{count} * centers.count;
+  find_nearest(rows, centers, out);
   for (int i = 0; !whole && i < count; ++i) {
     labels_[rows[i]] = out.position[i];
     bounds_.upper[rows[i]] = out.upper[i];
@@ -81,9 +79,7 @@ void CenterSearch::scan_plain(Indices rows) {
 void CenterSearch::scan(Indices rows, CenterRange centers) {
   if (rows.empty()) return;
   const Nearest out = found_.reserve(std::ssize(rows));
-  screen_->nearest(rows, centers, out, worker_);
-  bound_clamped(*pass_, block_.begin, rows, centers, out);
-  counts_.scanned += std::ssize(rows) * centers.count;
+  find_nearest(rows, centers, out);
 
   const int32_t *order = &pass_->groups.order()[centers.first], *labels = labels_;
   float *lower = bounds_.group(pass_->groups.group_of(order[0])), *upper = bounds_.upper;

@@ -80,6 +80,7 @@ class CenterSearch {
   void confirm();
   void settle();
 
+  void find_nearest(Indices rows, CenterRange centers, const Nearest& found);
   bool refine(Indices rows, Indices labels);
   const double* measure(Indices rows, Indices labels);
   [[nodiscard]] double as_square(double distance) const;

@@ -45,10 +45,8 @@ void Int16Rows::encode_row_major(const Array& rows, int64_t at, Scratch& scratch
   const int64_t width = 2 * pairs_, tile_rows = std::clamp<int64_t>(target_.tuning().encoded_values / width, 1, count_);
   float* centered = scratch.centered.reserve(tile_rows * width, 0.0F);
   for (int64_t first = 0; first < rows.rows(); first += tile_rows) {
-    const int64_t size = std::min(tile_rows, rows.rows() - first), stride = rows.dims[1].stride;
-    const Array tile(static_cast<const std::byte*>(rows.data) + first * stride * element_size(rows.type), rows.type,
-                     {{rows.cols()}, {size, stride}});
-    center({tile, frame_.centering(rows.type), Array::matrix(centered, size, rows.cols(), width),
+    const int64_t size = std::min(tile_rows, rows.rows() - first);
+    center({rows.part(1, first, size), frame_.centering(rows.type), Array::matrix(centered, size, rows.cols(), width),
             std::span(scratch.norms.reserve(size), size)});
     quantize({Array::matrix(centered, size, width), pairs(at + first, size), steps(at + first, size)});
   }
