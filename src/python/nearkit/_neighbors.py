@@ -194,7 +194,7 @@ class SearchIndex:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replaces the file whole or not at all."""
-        self._index.save(path=os.fsencode(path), **execution())
+        self._index.save(path=os.fsencode(path))
 
     @job
     def search(

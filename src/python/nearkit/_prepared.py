@@ -35,8 +35,8 @@ class Assigner:
         self, centers: Data, *, metric: Literal["l2", "cosine"] = "l2", **keywords: Unpack[PreparedKeywords]
     ) -> None:
         self._options: dict[str, Any] = {"metric": metric, **keywords}
-        self._execution = prepared_execution(**keywords)
-        self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **self._execution)
+        execution = prepared_execution(**keywords)
+        self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **execution)
 
     @follows_input
     def run(
@@ -60,12 +60,12 @@ class Assigner:
         labels = as_output("labels", labels, np.int32, rows.shape[:1], rows)
         if distances is not None:
             distances = as_output("distances", distances, np.float64, rows.shape[:1], rows, labels)
-        self._core.run(X=rows, labels=labels, distances=distances, **self._execution)
+        self._core.run(X=rows, labels=labels, distances=distances)
         return labels
 
     def set_centers(self, centers: Data) -> None:
         """Replaces the centers, which may have another shape."""
-        self._core.set_centers(centers=as_array("centers", centers), **self._execution)
+        self._core.set_centers(centers=as_array("centers", centers))
 
     @property
     def centers(self) -> Reals:
@@ -102,8 +102,7 @@ class Aggregator:
 
     @forwards_to(prepared_execution)
     def __init__(self, k: int, cols: int, **keywords: Unpack[PreparedKeywords]) -> None:
-        self._execution = prepared_execution(**keywords)
-        self._core = _core.Aggregator(k=k, cols=cols, **self._execution)
+        self._core = _core.Aggregator(k=k, cols=cols, **prepared_execution(**keywords))
         self._k, self._cols = k, cols
 
     def add(self, data: Data, labels: Data, weights: Data | None = None) -> None:
@@ -117,28 +116,23 @@ class Aggregator:
             At least 0 for each row. By default 1.
         """
         rows = as_array("data", data)
-        self._core.add(
-            data=rows,
-            labels=as_array("labels", labels),
-            weights=as_weights(weights, rows, "weights"),
-            **self._execution,
-        )
+        self._core.add(data=rows, labels=as_array("labels", labels), weights=as_weights(weights, rows, "weights"))
 
     def merge(self, other: "Aggregator") -> None:
         """Adds all that another aggregator of the same shape holds, and leaves that one as it is."""
         if not isinstance(other, Aggregator):
             raise TypeError(f"other must be an Aggregator, not {type(other)}")
-        self._core.merge(other._core, **self._execution)
+        self._core.merge(other._core)
 
     def read(self) -> AggregateResult:
         """Returns the totals so far, with the bits that `aggregate` gives for all the rows at once."""
         totals = AggregateResult(np.empty((self._k, self._cols)), np.empty(self._k), np.empty(self._k, np.int64))
-        self._core.read(sums=totals.sums, weights=totals.weights, counts=totals.counts, **self._execution)
+        self._core.read(sums=totals.sums, weights=totals.weights, counts=totals.counts)
         return totals
 
     def clear(self) -> None:
         """Sets every total to 0."""
-        self._core.clear(**self._execution)
+        self._core.clear()
 
 
 class Scanner:
@@ -156,15 +150,14 @@ class Scanner:
 
     @forwards_to(prepared_execution)
     def __init__(self, **keywords: Unpack[PreparedKeywords]) -> None:
-        self._execution = prepared_execution(**keywords)
-        self._core = _core.Scanner(**self._execution)
+        self._core = _core.Scanner(**prepared_execution(**keywords))
 
     @follows_input
     def run(self, values: Data, sums: Array | None = None) -> Array:
         """Returns what `inclusive_scan(values, sums)` does. Each call starts from 0."""
         array = as_array("values", values)
         sums = room_for_scan(array, sums)
-        self._core.run(values=array, sums=sums, **self._execution)
+        self._core.run(values=array, sums=sums)
         return sums
 
 
@@ -190,8 +183,7 @@ class Searcher:
     def __init__(self, index: SearchIndex, k: int = 1, **keywords: Unpack[PreparedKeywords]) -> None:
         if not isinstance(index, SearchIndex):
             raise TypeError(f"index must be a SearchIndex, not {type(index)}")
-        self._execution = prepared_execution(**keywords)
-        self._core = _core.Searcher(index._index, k=k, **self._execution)
+        self._core = _core.Searcher(index._index, k=k, **prepared_execution(**keywords))
         self._k, self._columns = k, index._columns
 
     @follows_input
@@ -216,5 +208,5 @@ class Searcher:
         shape = (*rows.shape[:1], self._k)
         distances = as_output("distances", distances, np.float64, shape, rows)
         indices = as_output("indices", indices, np.int64, shape, rows, distances)
-        self._core.run(queries=rows, distances=distances, indices=indices, **self._execution)
+        self._core.run(queries=rows, distances=distances, indices=indices)
         return distances, indices
