@@ -93,6 +93,11 @@ __all__ = [
     "within",
 ]
 
+# Pickles and documentation name a class by its public place. The estimators, which load later, see to that themselves.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__
+
 if TYPE_CHECKING:
     from nearkit._graphs import KNeighborsTransformer, NearestNeighbors
     from nearkit._kmeans import KMeans

@@ -36,8 +36,6 @@ class TargetInfo:
         Its instructions or its device, or why it is not available.
     """
 
-    __module__ = "nearkit"
-
     name: str
     kind: Literal["cpu", "gpu"]
     available: bool

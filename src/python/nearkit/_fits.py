@@ -38,8 +38,6 @@ class KMeansResult:
     metric : {"l2", "cosine"}
     """
 
-    __module__ = "nearkit"
-
     centers: Reals
     labels: NDArray[np.int32]
     counts: Integers
@@ -157,8 +155,6 @@ class KMeansBatchResult:
     converged : bool array of shape (problems,)
     """
 
-    __module__ = "nearkit"
-
     centers: Reals
     labels: NDArray[np.int32]
     counts: Integers
@@ -247,8 +243,6 @@ class CodebookResult:
         Their sum is the squared error of the rows' codes.
     iterations : int32 array of shape (subspaces,)
     """
-
-    __module__ = "nearkit"
 
     centers: Reals
     inertias: Reals

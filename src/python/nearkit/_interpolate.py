@@ -134,8 +134,6 @@ class Interpolator:
         See `help(nearkit)`. These are for the indexing, and a query takes its own.
     """
 
-    __module__ = "nearkit"
-
     @forwards_to(execution)
     def __init__(
         self,

@@ -37,8 +37,6 @@ class AssignResult:
         The weighted sum of the distances.
     """
 
-    __module__ = "nearkit"
-
     labels: NDArray[np.int32]
     distances: Reals
     inertia: float
@@ -93,8 +91,6 @@ class AggregateResult:
     counts : int64 array of shape (k,)
         For each label, the number of rows.
     """
-
-    __module__ = "nearkit"
 
     sums: Reals
     weights: Reals

@@ -31,8 +31,6 @@ class KLResult:
         As given.
     """
 
-    __module__ = "nearkit"
-
     value: float
     min: float
     max: float

@@ -159,8 +159,6 @@ class SearchIndex:
         See `help(nearkit)`. These are for the packing, and a search takes its own.
     """
 
-    __module__ = "nearkit"
-
     _home: CudaArray | None = None  # Where the base was, and so where a search without queries puts its results.
 
     @forwards_to(execution)

@@ -28,8 +28,6 @@ class Assigner:
         See `help(nearkit)`.
     """
 
-    __module__ = "nearkit"
-
     @forwards_to(prepared_execution)
     def __init__(
         self, centers: Data, *, metric: Literal["l2", "cosine"] = "l2", **keywords: Unpack[PreparedKeywords]
@@ -98,8 +96,6 @@ class Aggregator:
         See `help(nearkit)`.
     """
 
-    __module__ = "nearkit"
-
     @forwards_to(prepared_execution)
     def __init__(self, k: int, cols: int, **keywords: Unpack[PreparedKeywords]) -> None:
         self._core = _core.Aggregator(k=k, cols=cols, **prepared_execution(**keywords))
@@ -146,8 +142,6 @@ class Scanner:
         See `help(nearkit)`.
     """
 
-    __module__ = "nearkit"
-
     @forwards_to(prepared_execution)
     def __init__(self, **keywords: Unpack[PreparedKeywords]) -> None:
         self._core = _core.Scanner(**prepared_execution(**keywords))
@@ -176,8 +170,6 @@ class Searcher:
     target, memory, profile
         See `help(nearkit)`. The default target is the one that the index was packed for.
     """
-
-    __module__ = "nearkit"
 
     @forwards_to(prepared_execution)
     def __init__(self, index: SearchIndex, k: int = 1, **keywords: Unpack[PreparedKeywords]) -> None:

@@ -32,8 +32,6 @@ class QuantizeResult:
         Of `image` against the original, in decibels. Infinite when nothing was lost.
     """
 
-    __module__ = "nearkit"
-
     palette: NDArray[np.uint8]
     indices: NDArray[np.int32]
     counts: Integers

@@ -55,8 +55,6 @@ class Shards:
     dtype : numpy.dtype
     """
 
-    __module__ = "nearkit"
-
     def __init__(self, shards: Iterable[Any]) -> None:
         self._parts: list[tuple[str, Any]] = []
         self.dtype: np.dtype[Any] = np.dtype(np.float64)
