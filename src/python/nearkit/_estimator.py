@@ -4,6 +4,7 @@ import contextlib
 import os
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ from nearkit._arrays import Array, Data, Integers, Reals, as_weights, refuse_rou
 from nearkit._cuda import home_of
 from nearkit._execution import Execution, ProfilePath, ProgressPrinter, execution, warn
 from nearkit._prepared import Assigner
-from nearkit._seeding import RandomState, as_integer, as_seed
+from nearkit._seeding import as_integer, as_seed
 from nearkit._sparse import Rows, SparseRows, as_rows
 
 
@@ -77,18 +78,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class CenterEstimator(Estimator):
-    """One that fits centers by k-means."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class _FitParameters:
+    """Those that `KMeans` describes, and `PerLabelKMeans` has too."""
 
-    init: str | Data | Callable[..., Data]
-    n_init: int | Literal["auto"]
-    max_iter: int
-    tol: float
-    verbose: int
-    random_state: RandomState
-    copy_x: bool
-    algorithm: Literal["lloyd", "elkan"]
-    min_improvement: float
+    init: str | Data | Callable[..., Data] = "k-means++"
+    n_init: int | Literal["auto"] = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    verbose: int = 0
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
+    copy_x: bool = True
+    algorithm: Literal["lloyd", "elkan"] = "lloyd"
+    min_improvement: float = 0.0
+
+
+class CenterEstimator(_FitParameters, Estimator):
+    """One that fits centers by k-means."""
 
     cluster_centers_: Reals
     labels_: NDArray[np.int32]

@@ -1,6 +1,6 @@
 """scikit-learn's KMeans, on the library's kernels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
 
@@ -75,15 +75,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     n_clusters: int = 8
     _: KW_ONLY
-    init: str | Data | Callable[..., Data] = "k-means++"
-    n_init: int | Literal["auto"] = "auto"
-    max_iter: int = 300
-    tol: float = 1e-4
-    verbose: int = 0
-    random_state: int | np.random.RandomState | np.random.Generator | None = None
-    copy_x: bool = True
-    algorithm: Literal["lloyd", "elkan"] = "lloyd"
-    min_improvement: float = 0.0
     metric: Literal["l2", "cosine"] = "l2"
     threads: int | None = None
     target: str | None = None
@@ -120,14 +111,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             state = self.random_state
             random = state if isinstance(state, np.random.Generator) else check_random_state(state)
             for _ in range(count):
-                yield self._checked_start(
-                    self.init(
-                        rows.matrix if isinstance(rows, SparseRows) else widened(rows),
-                        self.n_clusters,
-                        random_state=random,
-                    ),
-                    rows,
-                )
+                X = rows.matrix if isinstance(rows, SparseRows) else widened(rows)
+                yield self._checked_start(self.init(X, self.n_clusters, random_state=random), rows)
         else:
             if count != 1:
                 warn(f"n_init is {count}, but given centers make one start", RuntimeWarning)

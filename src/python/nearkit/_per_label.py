@@ -54,14 +54,6 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
     n_per_label: int = 8
     _: KW_ONLY
     init: Literal["k-means++", "random"] = "k-means++"
-    n_init: int | Literal["auto"] = "auto"
-    max_iter: int = 300
-    tol: float = 1e-4
-    verbose: int = 0
-    random_state: int | np.random.RandomState | np.random.Generator | None = None
-    copy_x: bool = True
-    algorithm: Literal["lloyd", "elkan"] = "lloyd"
-    min_improvement: float = 0.0
     threads: int | None = None
     target: str | None = None
     memory: int | str | None = None
