@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -117,6 +118,18 @@ nb::object to_numpy(std::vector<T> values) {
 template <class T>
 nb::object to_numpy(Matrix<T> matrix) {
   return to_numpy(std::move(matrix.values), {static_cast<size_t>(matrix.rows), static_cast<size_t>(matrix.cols)});
+}
+
+/// A tuple of a result's fields. Vectors and matrices are moved into arrays.
+nb::object take_fields(auto&... fields) {
+  const auto take = []<class Field>(Field& field) {
+    if constexpr (std::is_arithmetic_v<Field>) {
+      return field;
+    } else {
+      return to_numpy(std::move(field));
+    }
+  };
+  return nb::make_tuple(take(fields)...);
 }
 
 constexpr nb::dlpack::dtype kBfloat16{static_cast<uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};

@@ -136,11 +136,6 @@ class Arguments {
   std::list<Borrowed> arrays_;
 };
 
-template <class... Fields>
-nb::object record(Fields&&... fields) {
-  return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(std::forward<Fields>(fields)...);
-}
-
 /// A message may quote a path or a file, whose bytes need not be UTF-8.
 inline nb::object readable(const std::string& message) {
   return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));

@@ -30,7 +30,7 @@ nb::object run_queries(Call& call, const auto& estimate) {
     }
     result = call.run([&] { return estimate(grid); });
   }
-  return nb::make_tuple(to_numpy(std::move(result.values)), to_numpy(std::move(result.classes)), result.no_class);
+  return take_fields(result.values, result.classes, result.no_class);
 }
 
 inline nb::object call_interpolate(const nb::kwargs& keywords) {

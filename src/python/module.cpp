@@ -1,4 +1,4 @@
-// nearkit._core: the library's calls, with keywords in and a dict out. nearkit/_core.pyi lists them, and the Python
+// nearkit._core: the library's calls, with keywords in and a tuple out. nearkit/_core.pyi lists them, and the Python
 // files beside it give them their defaults and documentation.
 #include <nanobind/stl/vector.h>
 
@@ -19,8 +19,6 @@
 
 namespace nearkit::python {
 namespace {
-
-using namespace nb::literals;
 
 /// The fields that the options of all the fits share.
 template <class Options>
@@ -70,9 +68,7 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
   if (call.given("checkpoint")) options.checkpoint = checkpoint_of(call);
   options.metric = center_metric(call);
   KMeansResult fit = run_kmeans(call, k, options);
-  return record("centers"_a = to_numpy(std::move(fit.centers)), "labels"_a = to_numpy(std::move(fit.labels)),
-                "counts"_a = to_numpy(std::move(fit.counts)), "scores"_a = to_numpy(std::move(fit.scores)),
-                "inertia"_a = fit.inertia, "iterations"_a = fit.iterations, "converged"_a = fit.converged);
+  return take_fields(fit.centers, fit.labels, fit.counts, fit.inertia, fit.scores, fit.iterations, fit.converged);
 }
 
 /// The arrays have three axes, and the same length in the first.
@@ -91,9 +87,7 @@ nb::object call_kmeans_batch(const nb::kwargs& keywords) {
                    centers != nullptr ? centers->layer(i) : MatrixView()};
   }
   KMeansBatchResult fits = call.run([&] { return kmeans_batch(problems, k, options); });
-  return nb::make_tuple(to_numpy(std::move(fits.centers)), to_numpy(std::move(fits.labels)),
-                        to_numpy(std::move(fits.counts)), to_numpy(std::move(fits.inertias)),
-                        to_numpy(std::move(fits.iterations)), to_numpy(std::move(fits.converged)));
+  return take_fields(fits.centers, fits.labels, fits.counts, fits.inertias, fits.iterations, fits.converged);
 }
 
 nb::object call_train_codebooks(const nb::kwargs& keywords) {
@@ -102,8 +96,7 @@ nb::object call_train_codebooks(const nb::kwargs& keywords) {
   const auto subspaces = call.integer<int64_t>("subspaces"), k = call.integer<int64_t>("k");
   const auto options = fit_options<CodebookOptions>(call);
   CodebookResult books = call.run([&] { return train_codebooks(data, subspaces, k, options); });
-  return nb::make_tuple(to_numpy(std::move(books.centers)), to_numpy(std::move(books.inertias)),
-                        to_numpy(std::move(books.iterations)));
+  return take_fields(books.centers, books.inertias, books.iterations);
 }
 
 /// The caller makes the array of codes, without gaps.
@@ -116,26 +109,24 @@ void call_encode(const nb::kwargs& keywords) {
       [&](auto codes) { call.run([&] { return encode(data, centers, subspaces, codes, options); }); });
 }
 
+nb::object to_python(AssignResult result) { return take_fields(result.labels, result.distances, result.inertia); }
+
 nb::object call_assign(const nb::kwargs& keywords) {
   Call call(keywords, Call::Memory::any);
   const MatrixView centers = call.matrix("centers");
   const AssignOptions options{center_metric(call), call.vector("sample_weight"), call.execution()};
-  const bool measured = !call.flag("labels_only");
-  const bool is_dense = !BorrowedSparse::describes(call["X"]);
-  const int64_t rows = is_dense ? call.matrix("X").rows() : 0;
-  const auto labels = is_dense ? call.room_on_device<int32_t>("i4", rows) : Room<int32_t>();
-  const auto distances = is_dense ? call.room_on_device<double>("f8", rows) : Room<double>();
-  AssignResult result = run_on_rows(call, [&]<class View>(const View& data) {
-    if constexpr (std::is_same_v<View, SparseView>) {
-      return detail::assign(data, centers, options, measured);
-    } else {
-      return detail::assign(data, centers, options, detail::Methods::from_environment(),
-                            {labels.first, distances.first});
-    }
+  if (BorrowedSparse::describes(call["X"])) {
+    const bool measured = !call.flag("labels_only");
+    const BorrowedSparse sparse(call["X"]);
+    return to_python(call.run([&] { return detail::assign(sparse.view, centers, options, measured); }));
+  }
+  const MatrixView data = call.matrix("X");
+  const auto labels = call.room_on_device<int32_t>("i4", data.rows());
+  const auto distances = call.room_on_device<double>("f8", data.rows());
+  AssignResult result = call.run([&] {
+    return detail::assign(data, centers, options, detail::Methods::from_environment(), {labels.first, distances.first});
   });
-  return record("labels"_a = labels.array ? labels.array : to_numpy(std::move(result.labels)),
-                "distances"_a = distances.array ? distances.array : to_numpy(std::move(result.distances)),
-                "inertia"_a = result.inertia);
+  return labels.array ? nb::make_tuple(labels.array, distances.array, result.inertia) : to_python(std::move(result));
 }
 
 nb::object call_aggregate(const nb::kwargs& keywords) {
@@ -145,8 +136,7 @@ nb::object call_aggregate(const nb::kwargs& keywords) {
   const auto k = call.integer<int64_t>("k");
   const AggregateOptions options{call.vector("weights"), call.execution()};
   AggregateResult result = call.run([&] { return aggregate(data, labels, k, options); });
-  return nb::make_tuple(to_numpy(std::move(result.sums)), to_numpy(std::move(result.weights)),
-                        to_numpy(std::move(result.counts)));
+  return take_fields(result.sums, result.weights, result.counts);
 }
 
 /// The caller makes the array of sums, without gaps.
@@ -165,10 +155,7 @@ nb::object call_train(const nb::kwargs& keywords) {
   const auto options = fit_options<TrainOptions>(call);
   TrainResult result = run_on_rows(call, [&](const auto& data) { return train(data, labels, per_label, options); });
   PerLabelModel& model = result.model;
-  return record("labels"_a = to_numpy(std::move(model.labels)), "offsets"_a = to_numpy(std::move(model.offsets)),
-                "centers"_a = to_numpy(std::move(model.centers)), "counts"_a = to_numpy(std::move(model.counts)),
-                "scores"_a = to_numpy(std::move(model.scores)),
-                "iterations"_a = to_numpy(std::move(result.iterations)));
+  return take_fields(model.labels, model.offsets, model.centers, model.counts, model.scores, result.iterations);
 }
 
 Matrix<double> copy_centers(Arguments& arguments) {
@@ -240,9 +227,7 @@ nb::object call_quantize(const nb::kwargs& keywords) {
   const bool given = call.given("palette");
   QuantizeResult result =
       call.run([&] { return given ? apply_palette(image, palette, options) : quantize(image, k, options); });
-  return record("palette"_a = to_numpy(std::move(result.palette)), "indices"_a = to_numpy(std::move(result.indices)),
-                "counts"_a = to_numpy(std::move(result.counts)), "scores"_a = to_numpy(std::move(result.scores)),
-                "iterations"_a = result.iterations, "psnr"_a = result.psnr);
+  return take_fields(result.palette, result.indices, result.counts, result.scores, result.iterations, result.psnr);
 }
 
 ArrayView any_axes(const Borrowed& array) { return {array.data(), array.type(), array.shape(), array.strides()}; }
@@ -278,8 +263,7 @@ nb::object call_kl_divergence(const nb::kwargs& keywords) {
     const ArrayView reference = any_axes(call.array("reference"));
     result = call.run([&] { return kl_divergence(logp, reference, options); });
   }
-  return record("value"_a = result.value, "min"_a = result.min, "max"_a = result.max,
-                "rows"_a = to_numpy(std::move(result.rows)));
+  return take_fields(result.value, result.min, result.max, result.rows);
 }
 
 nb::object list_targets() {

@@ -13,13 +13,10 @@
 
 namespace nearkit::python {
 
-inline nb::object to_python(NearestResult result) {
-  return nb::make_tuple(to_numpy(std::move(result.distances)), to_numpy(std::move(result.indices)));
-}
+inline nb::object to_python(NearestResult result) { return take_fields(result.distances, result.indices); }
 
 inline nb::object to_python(WithinResult result) {
-  return nb::make_tuple(to_numpy(std::move(result.offsets)), to_numpy(std::move(result.distances)),
-                        to_numpy(std::move(result.indices)));
+  return take_fields(result.offsets, result.distances, result.indices);
 }
 
 /// Runs search(the queries), or where they are None search(std::nullopt).

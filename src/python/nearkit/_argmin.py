@@ -75,8 +75,8 @@ def pairwise_distances_argmin_min(
 
     ours = our_metric(name)
     if isinstance(queries, SparseRows) and not isinstance(base, SparseRows):
-        found = _core.assign(X=queries, centers=base, metric=ours, **execution(**keywords))
-        distances, indices = found["distances"][:, None], found["labels"][:, None].astype(np.int64)
+        labels, least, _ = _core.assign(X=queries, centers=base, metric=ours, **execution(**keywords))
+        distances, indices = least[:, None], labels[:, None].astype(np.int64)
     elif isinstance(base, SparseRows):
         distances, indices = search(prepare_base(base, ours, keywords), queries, 1, ours, keywords)
     else:

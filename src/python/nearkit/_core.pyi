@@ -59,42 +59,6 @@ class Ranks:
     def rows_before(self, own_rows: int, /) -> int: ...
     def finish(self, failure: str | None, is_bad_input: bool, /) -> None: ...
 
-class KMeansResult(TypedDict):
-    centers: Reals
-    labels: NDArray[np.int32]
-    counts: Integers
-    scores: Reals
-    inertia: float
-    iterations: int
-    converged: bool
-
-class AssignResult(TypedDict):
-    labels: NDArray[np.int32]
-    distances: Reals
-    inertia: float
-
-class TrainResult(TypedDict):
-    labels: Integers
-    offsets: Integers
-    centers: Reals
-    counts: Integers
-    scores: Reals
-    iterations: NDArray[np.int32]
-
-class QuantizeResult(TypedDict):
-    palette: NDArray[np.uint8]
-    indices: NDArray[np.int32]
-    counts: Integers
-    scores: Reals
-    iterations: int
-    psnr: float
-
-class KLResult(TypedDict):
-    value: float
-    min: float
-    max: float
-    rows: Reals
-
 class Assigner:
     def __init__(self, *, centers: Array, metric: str, **execution: Unpack[Execution]) -> None: ...
     def run(self, *, X: Array, labels: NDArray[np.int32], distances: Reals | None) -> None: ...
@@ -145,7 +109,7 @@ def kmeans(
     checkpoint_every: float = ...,
     ranks: Ranks | None = None,
     **fit: Unpack[Fit],
-) -> KMeansResult: ...
+) -> tuple[Reals, NDArray[np.int32], Integers, float, Reals, int, bool]: ...
 def kmeans_batch(
     *, k: int, weights: Array | None, centers: Array | None, metric: str, **fit: Unpack[Fit]
 ) -> tuple[Reals, NDArray[np.int32], Integers, Reals, NDArray[np.int32], NDArray[np.uint8]]: ...
@@ -157,12 +121,14 @@ def assign(
     sample_weight: Array | None = None,
     labels_only: bool = ...,
     **execution: Unpack[Execution],
-) -> AssignResult: ...
+) -> tuple[NDArray[np.int32], Reals, float]: ...
 def aggregate(
     *, data: Array, labels: Array, k: int, weights: Array | None, **execution: Unpack[Execution]
 ) -> tuple[Reals, Reals, Integers]: ...
 def inclusive_scan(*, values: Array, sums: Array, **execution: Unpack[Execution]) -> None: ...
-def train(*, y: Array, n_per_label: int, **fit: Unpack[Fit]) -> TrainResult: ...
+def train(
+    *, y: Array, n_per_label: int, **fit: Unpack[Fit]
+) -> tuple[Integers, Integers, Reals, Integers, Reals, NDArray[np.int32]]: ...
 def predict(
     *,
     X: Array,
@@ -203,7 +169,7 @@ def quantize(
     max_iter: int,
     seed: int,
     **execution: Unpack[Execution],
-) -> QuantizeResult: ...
+) -> tuple[NDArray[np.uint8], NDArray[np.int32], Integers, Reals, int, float]: ...
 def interpolate(**arguments: Unpack[Interpolation]) -> tuple[Reals, Integers, int]: ...
 def make_interpolator(**arguments: Unpack[Indexing]) -> Interpolator: ...
 def kl_divergence(
@@ -218,4 +184,4 @@ def kl_divergence(
     mask: Array | None,
     gradient: Array | None,
     **execution: Unpack[Execution],
-) -> KLResult: ...
+) -> tuple[float, float, float, Reals]: ...

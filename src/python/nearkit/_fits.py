@@ -138,7 +138,7 @@ def kmeans(
                 ranks=ranks,
                 **execution(**keywords),
             )
-    return KMeansResult(**fit, metric=metric)
+    return KMeansResult(*fit, metric)
 
 
 @dataclass(frozen=True)

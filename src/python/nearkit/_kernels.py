@@ -75,7 +75,7 @@ def assign(
         sample_weight=as_weights(weights, rows, "weights"),
         **execution(**keywords),
     )
-    return AssignResult(**found)
+    return AssignResult(*found)
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def kl_divergence(
     values = as_array("logp", logp)
     dtype = np.float64 if values.dtype == np.float64 else np.float32
     room = empty_beside(values, values.shape, dtype) if gradient else None
-    result = _core.kl_divergence(
+    value, least, most, each = _core.kl_divergence(
         logp=values,
         reference=_resolve(logp, reference, batch),
         reduction=reduction,
@@ -118,5 +118,5 @@ def kl_divergence(
         gradient=room,
         **execution(**keywords),
     )
-    rows = result["rows"].reshape(values.shape[:-1]) if reduction == "none" else None
-    return KLResult(result["value"], result["min"], result["max"], rows, room, direction, bool(symmetric))
+    rows = each.reshape(values.shape[:-1]) if reduction == "none" else None
+    return KLResult(value, least, most, rows, room, direction, bool(symmetric))

@@ -14,6 +14,8 @@ from nearkit._arrays import Array, Data, as_array, as_weights, widened
 from nearkit._cuda import CudaArray, follows_input, on_host
 from nearkit._estimator import CenterEstimator, cached_labels
 from nearkit._execution import ProfilePath, warn
+from nearkit._fits import KMeansResult
+from nearkit._kernels import AssignResult
 from nearkit._seeding import check_clusters
 from nearkit._sparse import Rows, SparseRows
 
@@ -90,16 +92,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         if not isinstance(self.init, str):
             arguments["n_init"] = 1
         fits = (_core.kmeans(k=self.n_clusters, centers=start, metric=self.metric, **arguments) for start in starts)
-        best = min(fits, key=lambda fit: fit["inertia"])
+        best = min((KMeansResult(*fit) for fit in fits), key=lambda fit: fit.inertia)
 
         self._match_columns(X, rows, reset=True)
         self._keep_fitted(
-            X, cluster_centers_=best["centers"], labels_=best["labels"], counts_=best["counts"], scores_=best["scores"]
+            X, cluster_centers_=best.centers, labels_=best.labels, counts_=best.counts, scores_=best.scores
         )
-        self.inertia_ = best["inertia"]
-        self.n_iter_ = max(best["iterations"], 1)
+        self.inertia_ = best.inertia
+        self.n_iter_ = max(best.iterations, 1)
         if self.verbose:
-            ending = "converged" if best["converged"] else "reached max_iter"
+            ending = "converged" if best.converged else "reached max_iter"
             print(f"{ending} after {self.n_iter_} iterations, with inertia {self.inertia_}", flush=True)
         return self
 
@@ -137,11 +139,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         """Returns each row's nearest center, and the lowest on a tie."""
         rows = self._new_rows(X)
         labels = None if isinstance(rows, SparseRows) else cached_labels(self, rows, self.metric)
-        return self._assign(rows, None, labels_only=True)["labels"] if labels is None else labels
+        return self._assign(rows, None, labels_only=True).labels if labels is None else labels
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """Returns the opposite of the inertia of X, so that larger is better."""
-        return -self._assign(self._new_rows(X), sample_weight)["inertia"]
+        return -self._assign(self._new_rows(X), sample_weight).inertia
 
     @follows_input
     def transform(self, X: Data) -> Array:
@@ -162,8 +164,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             (np.sqrt if self.metric == "l2" else np.positive)(distances[at : at + step], out=result[at : at + step])
         return result
 
-    def _assign(self, rows: Rows, sample_weight: Data | None, labels_only: bool = False) -> "_core.AssignResult":
-        return _core.assign(
+    def _assign(self, rows: Rows, sample_weight: Data | None, labels_only: bool = False) -> AssignResult:
+        found = _core.assign(
             X=rows,
             centers=as_array("cluster_centers_", on_host(self.cluster_centers_)),
             metric=self.metric,
@@ -171,6 +173,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             labels_only=labels_only,
             **self._execution(),
         )
+        return AssignResult(*found)
 
     @property
     def _n_features_out(self) -> int:

@@ -76,20 +76,16 @@ class PerLabelKMeans(ClassifierMixin, CenterEstimator):  # type: ignore[misc]
 
         arguments = self._fit_arguments(rows, sample_weight)
         arguments["warn"] = warn_by_class
-        model = _core.train(y=codes, n_per_label=as_integer("n_per_label", self.n_per_label, 1), **arguments)
+        per_label = as_integer("n_per_label", self.n_per_label, 1)
+        kept, offsets, centers, counts, scores, iterations = _core.train(y=codes, n_per_label=per_label, **arguments)
 
         self._match_columns(X, rows, reset=True)
-        self.classes_: Array = classes[model["labels"]]
+        self.classes_: Array = classes[kept]
         self._keep_fitted(
-            X,
-            cluster_centers_=model["centers"],
-            offsets_=model["offsets"],
-            counts_=model["counts"],
-            scores_=model["scores"],
-            n_iter_=np.maximum(model["iterations"], 1),
+            X, cluster_centers_=centers, offsets_=offsets, counts_=counts, scores_=scores, n_iter_=iterations.clip(1)
         )
         if self.verbose:
-            print(f"fitted {len(model['centers'])} centers to {len(self.classes_)} classes", flush=True)
+            print(f"fitted {len(centers)} centers to {len(self.classes_)} classes", flush=True)
         return self
 
     @follows_input

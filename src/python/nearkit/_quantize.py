@@ -95,7 +95,7 @@ def quantize(
     pixels = np.atleast_3d(array)
     if not pixels[:1].flags.c_contiguous or abs(pixels.strides[0]) < pixels[:1].size:
         pixels = pixels.copy()  # The library takes a stride only between lines.
-    result = _core.quantize(
+    palette, indices, counts, scores, iterations, psnr = _core.quantize(
         image=pixels,
         k=0 if k is None else k,
         palette=None if use_palette is None else _as_palette(use_palette),
@@ -105,6 +105,6 @@ def quantize(
         seed=seed,
         **execution(**keywords),
     )
-    if array.ndim == 2 and result["palette"].shape[1] == 1:
-        result["palette"] = result["palette"].ravel()
-    return QuantizeResult(**result)
+    if array.ndim == 2 and palette.shape[1] == 1:
+        palette = palette.ravel()
+    return QuantizeResult(palette, indices, counts, scores, iterations, psnr)

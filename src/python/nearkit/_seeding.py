@@ -89,12 +89,12 @@ def kmeans_plusplus(
         sample_weight=weights,
         seed=as_seed(random_state),
         **options,
-    )["centers"]
+    )[0]
 
     # The library returns values, so find the first row with weight at each. Centers without one repeat the first.
-    found = _core.assign(X=rows, centers=centers, metric="l2", **options)
-    hits = np.flatnonzero((widened(found["distances"]) == 0) & (weights is None or widened(weights) > 0))
-    labels, first = np.unique(found["labels"][hits], return_index=True)
+    nearest, distances, _ = _core.assign(X=rows, centers=centers, metric="l2", **options)
+    hits = np.flatnonzero((widened(distances) == 0) & (weights is None or widened(weights) > 0))
+    labels, first = np.unique(nearest[hits], return_index=True)
     indices = np.full(n_clusters, hits[first[0]], np.int64)
     indices[labels] = hits[first]
     return widened(rows[indices]).astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False), indices
