@@ -44,8 +44,8 @@ struct Command {
   std::string name;
   std::string help;
   std::vector<Argument> arguments;
-  /// Does the work and writes the files. The caller prints the report, unless that is done.
-  std::function<Report(const CommonOptions&)> run;
+  /// Does the work, writes the files and shows the report.
+  std::function<void(const CommonOptions&)> run;
 };
 
 /// Each of the ranks, which must outlive the command, takes an equal share of the rows.
@@ -72,7 +72,7 @@ int run_tool(int argc, const char* const* argv, const std::vector<Command>& comm
 /// `nearkit check` on saved cases: runs each on the plain reference and on every available target, or with
 /// `one_target` on the chosen one.
 /// `diff`, unless empty, is the picture to draw of the one case.
-Report replay(const std::vector<std::string>& cases, const std::string& diff, const CommonOptions& common,
-              bool one_target);
+void replay(const std::vector<std::string>& cases, const std::string& diff, const CommonOptions& common,
+            bool one_target);
 
 }  // namespace nearkit::cli

@@ -24,25 +24,19 @@ void share_one_heap_under_a_cap() {
 #endif
 }
 
-Report run_command(const Command& command, const CommonOptions& common) {
-  try {
-    return command.run(common);
-  } catch (const InvalidInput& error) {
-    const std::string& target = common.execution.target;
-    if (error.argument() != "target" || target.empty()) throw;
-    throw UsageError("--target: unknown target '" + target + "'; see 'nearkit info'");
-  }
-}
-
 void run(int argc, const char* const* argv, const std::vector<Command>& commands, bool speaks) {
   CommonOptions common;
   const Command* command = parse_command_line(argc, argv, commands, common, speaks);
   if (command == nullptr) return;
   load_profile(common);
   common.quiet = common.quiet || !speaks;
-  const Report report = run_command(*command, common);
-  if (speaks && !report.shown) show(report, common.json, common.quiet);
-  if (!report.failure.empty()) throw Error(report.failure);
+  try {
+    command->run(common);
+  } catch (const InvalidInput& error) {
+    const std::string& target = common.execution.target;
+    if (error.argument() != "target" || target.empty()) throw;
+    throw UsageError("--target: unknown target '" + target + "'; see 'nearkit info'");
+  }
 }
 
 }  // namespace

@@ -24,8 +24,8 @@ double best_seconds(const check::Case& timed) {
   return seconds;
 }
 
-/// Adds a line to the table and a record to the report. Returns the mismatches.
-int64_t check_row(const check::TableRow& row, TextTable& table, Report& report) {
+/// Adds a line to the table and a record to the report.
+check::Tally check_row(const check::TableRow& row, TextTable& table, Report& report) {
   check::Tally tally;
   for (const check::Shape& awkward : kAwkwardShapes) tally.merge(row.check(awkward, 0), "shape");
   const check::Shape shape = row.typical_shapes().front();
@@ -44,13 +44,10 @@ int64_t check_row(const check::TableRow& row, TextTable& table, Report& report) 
                                     {"first_mismatch", tally.first_mismatch()},
                                     {"shape", shape.name()},
                                     {"seconds", seconds}});
-  if (report.failure.empty() && tally.mismatches() > 0) {
-    report.failure = "the kernel " + row.name() + " is wrong at " + tally.first_mismatch();
-  }
-  return tally.mismatches();
+  return tally;
 }
 
-Report check_kernels(const CommonOptions& common, bool one_target) {
+void check_kernels(const CommonOptions& common, bool one_target) {
   const Stopwatch stopwatch;
   detail::Context context(common.execution, "check");
   Report report = context.finish(Report{});
@@ -59,14 +56,19 @@ Report check_kernels(const CommonOptions& common, bool one_target) {
   const detail::Target chosen = context.kernel_target();
   TextTable table{{"kernel/variant/type/target", "compared", "mismatches", "timed shape", "microseconds"}};
   int64_t mismatches = 0;
+  std::string failure;
   for (const check::TableRow& row : check::table_rows()) {
     if (one_target ? !row.serves(chosen) : !row.available()) continue;
-    mismatches += check_row(one_target ? row.on(chosen) : row, table, report);
+    const check::TableRow checked = one_target ? row.on(chosen) : row;
+    const check::Tally tally = check_row(checked, table, report);
+    if (mismatches == 0) failure = text("the kernel ", checked.name(), " is wrong at ", tally.first_mismatch());
+    mismatches += tally.mismatches();
   }
   report.seconds = stopwatch.seconds();
   report.fields.emplace_back("mismatches", mismatches);
   report.summary = text(aligned(table), table.size() - 1, " kernels checked, ", mismatches, " mismatches\n");
-  return report;
+  show(report, common.json, common.quiet);
+  if (mismatches > 0) throw Error(failure);
 }
 
 struct Request {
@@ -74,10 +76,10 @@ struct Request {
   std::string diff;
 };
 
-Report run(const Request& request, const CommonOptions& common) {
+void run(const Request& request, const CommonOptions& common) {
   const bool one_target = !common.execution.target.empty() || !detail::environment("NEARKIT_TARGET").empty();
   if (request.cases.empty() && request.diff.empty()) return check_kernels(common, one_target);
-  return replay(request.cases, request.diff, common, one_target);
+  replay(request.cases, request.diff, common, one_target);
 }
 
 }  // namespace
@@ -88,7 +90,7 @@ Command check_command() {
           "Compare every kernel with float64 on every available target, and time it",
           {{"CASE..", "", "Replay these files from 'interpolate --save-case' instead", names(request->cases)},
            {"--diff", "OUT.png", "Draw where one case's cells differ from the reference", name(request->diff)}},
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 }  // namespace nearkit::cli

@@ -141,8 +141,8 @@ io::Image Replay::picture() const {
 
 }  // namespace
 
-Report replay(const std::vector<std::string>& cases, const std::string& diff, const CommonOptions& common,
-              bool one_target) {
+void replay(const std::vector<std::string>& cases, const std::string& diff, const CommonOptions& common,
+            bool one_target) {
   if (!diff.empty() && cases.size() != 1) throw UsageError("--diff draws one saved case; give exactly one");
   require_extension(diff, ".png");
   std::map<std::string, std::string> inputs;
@@ -163,6 +163,7 @@ Report replay(const std::vector<std::string>& cases, const std::string& diff, co
   }
 
   int64_t mismatches = 0;
+  std::string failure;
   for (const std::string& path : cases) {
     InterpolationJob job = read_case(path, io::limit_of(common.execution.memory));
     io::naming_errors(path, [&] { last.emplace(std::move(job), common.execution, names); });
@@ -179,7 +180,7 @@ Report replay(const std::vector<std::string>& cases, const std::string& diff, co
                                       {"mismatches", run.differing},
                                       {"first_mismatch", first},
                                       {"seconds", run.seconds}});
-      if (mismatches == 0 && run.differing > 0) report.failure = text(path, ": on ", run.target, ", ", first);
+      if (mismatches == 0 && run.differing > 0) failure = text(path, ": on ", run.target, ", ", first);
       mismatches += run.differing;
     }
     report.summary += text(path, ": ", last->queries(), " cells\n", aligned(table), differences);
@@ -187,7 +188,7 @@ Report replay(const std::vector<std::string>& cases, const std::string& diff, co
   report.seconds = stopwatch.seconds();
   report.fields.emplace_back("mismatches", mismatches);
   files.commit(report);
-  return report;
+  if (mismatches > 0) throw Error(failure);
 }
 
 }  // namespace nearkit::cli

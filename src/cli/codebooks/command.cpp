@@ -28,7 +28,7 @@ Matrix<double> read_centers(Files& files, const Request& request) {
   return {view.rows() * view.cols() / width, width, in_float64(view).values};
 }
 
-Report run(const Request& request, const CommonOptions& common) {
+void run(const Request& request, const CommonOptions& common) {
   const bool trains = request.given_centers.empty();
   if (!trains && (request.codes.empty() || request.k > 0))
     throw UsageError("--use-centers needs --codes, and takes no -k");
@@ -80,7 +80,6 @@ Report run(const Request& request, const CommonOptions& common) {
   }
   report.say_time();
   files.commit(report);
-  return report;
 }
 
 }  // namespace
@@ -101,7 +100,7 @@ Command codebooks_command() {
   add_fit_arguments(arguments, request->options, request->weights);
   add_table_arguments(arguments, request->table);
   return {"codebooks", "Fit K centers to each slice of the columns, for product quantization", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 }  // namespace nearkit::cli

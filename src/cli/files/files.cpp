@@ -119,9 +119,7 @@ void Files::commit(Report& report, const std::function<void()>& complete) const 
     check_unchanged();
     if (complete) complete();
     report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());
-    report.standard_output_taken = outputs_.uses_standard_output();
-    show(report, common_.json, common_.quiet);
-    report.shown = true;
+    show(report, common_.json, common_.quiet, outputs_.uses_standard_output());
   };
   try {
     outputs_.commit(show_report);

@@ -5,16 +5,17 @@
 namespace nearkit::cli {
 namespace {
 
-Report run(const CommonOptions& common) {
+void run(const CommonOptions& common) {
   const Stopwatch stopwatch;
   const std::vector<TargetInfo> all = targets();
   Report report;
+  std::string failure;
   try {
     report = detail::Context(common.execution, "info").finish(report);
   } catch (const Error& error) {
     // Where the environment names a target that fails, the list shows why.
     if (!common.execution.target.empty()) throw;
-    report.failure = error.what();
+    failure = error.what();
   }
 
   report.fields = {{"version", std::string(version())}};
@@ -28,7 +29,8 @@ Report run(const CommonOptions& common) {
   }
   report.seconds = stopwatch.seconds();
   report.summary = text("nearkit ", version(), "\n", aligned(table, 5));
-  return report;
+  show(report, common.json, common.quiet);
+  if (!failure.empty()) throw Error(failure);
 }
 
 }  // namespace

@@ -115,7 +115,7 @@ void check_usage(const Request& request, ResultFormat format) {
   require_extension(request.saved_case, ".npz");
 }
 
-Report run(const Request& request, const CommonOptions& common) {
+void run(const Request& request, const CommonOptions& common) {
   using enum ResultFormat;
   const auto format = format_of<ResultFormat>(
       request.output, {{".csv", csv}, {".npy", npy}, {".asc", asc}, {".tif", tif}, {".tiff", tif}, {".png", png}});
@@ -152,7 +152,6 @@ Report run(const Request& request, const CommonOptions& common) {
     bar.reset();
     describe(job, *strips, files, report);
   });
-  return report;
 }
 
 }  // namespace
@@ -187,7 +186,7 @@ Command interpolate_command() {
       arguments, request->table,
       "The coordinates and then the values, by name or by number from 0, such as x,y,zinc (default: all)");
   return {"interpolate", "Estimate values between scattered points, by inverse distance", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 }  // namespace nearkit::cli

@@ -76,7 +76,7 @@ void describe(const Shape& shape, const KLOptions& options, const KLResult& resu
   report.say_time();
 }
 
-Report run(const Request& request, const CommonOptions& common) {
+void run(const Request& request, const CommonOptions& common) {
   Output output, gradient;
   Files files({{"logp", request.logp}, {"reference", request.reference}, {"mask", request.mask}}, common,
               request.table);
@@ -115,7 +115,6 @@ Report run(const Request& request, const CommonOptions& common) {
     output.values = std::vector{result.value};
   }
   files.commit(report);
-  return report;
 }
 
 }  // namespace
@@ -142,7 +141,7 @@ Command kl_command() {
   };
   add_table_arguments(arguments, request->table);
   return {"kl", "KL divergence of log-probabilities from a reference", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 }  // namespace nearkit::cli

@@ -80,7 +80,7 @@ class Job {
         files_({{"data", request.data}, {"weights", request.weights}, {"initial_centers", request.initial_centers}},
                common, request.table) {}
 
-  Report run() {
+  void run() {
     const bool writes = ranks_.rank() == 0;
     if (writes) add_outputs();
     // No rank begins a long read if the outputs cannot be written.
@@ -105,7 +105,6 @@ class Job {
     fit_.centers = centers_in_original_units(model_);
     describe(report);
     if (writes) files_.commit(report);
-    return report;
   }
 
  private:
@@ -266,7 +265,7 @@ Command kmeans_command(detail::Ranks& ranks) {
   return {"kmeans", "Cluster rows around K centers", std::move(arguments),
           [request, &ranks](const CommonOptions& common) {
             check_usage(*request, ranks);
-            return Job(*request, common, ranks).run();
+            Job(*request, common, ranks).run();
           }};
 }
 

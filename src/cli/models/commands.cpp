@@ -52,7 +52,7 @@ void refuse_bare_column(const TrainRequest& request) {
                      io::split_input_path(request.data).file + ":" + request.labels);
 }
 
-Report run(const TrainRequest& request, const CommonOptions& common) {
+void run(const TrainRequest& request, const CommonOptions& common) {
   refuse_bare_column(request);
   TrainResult trained;
   PerLabelModel& model = trained.model;
@@ -88,7 +88,6 @@ Report run(const TrainRequest& request, const CommonOptions& common) {
                                      {"score", model.scores[at]}});
   }
   files.commit(report);
-  return report;
 }
 
 LabelSet labels_of(const PerLabelModel& model) { return {model.labels, model.label_names}; }
@@ -122,7 +121,7 @@ void write_names(io::Sink& sink, io::ArrayFormat format, const LabelSet& known, 
 }
 
 template <class Model>
-Report run_model(const Model& model, const PredictRequest& request, Files& files) {
+void run_model(const Model& model, const PredictRequest& request, Files& files) {
   constexpr bool is_classifier = std::is_same_v<Model, PerLabelModel>;
   const LabelSet known = labels_of(model);
   decltype(predict(model, {})) result;
@@ -172,17 +171,16 @@ Report run_model(const Model& model, const PredictRequest& request, Files& files
     compare_with_truth(known, {result.labels.begin(), result.labels.end()}, truth, is_classifier, files, report);
   }
   files.commit(report);
-  return report;
 }
 
-Report run(const PredictRequest& request, const CommonOptions& common) {
+void run(const PredictRequest& request, const CommonOptions& common) {
   Files files({{"model", request.model}, {"data", request.data}, {"truth", request.truth}}, common, request.table);
   files.set_apart("model");
   const int64_t limit = io::limit_of(common.execution.memory);
   const io::Model model = io::naming_errors(io::input_name(request.model), [&] {
     return parse_file(request.model, limit, [&](const io::Bytes& bytes) { return io::parse_model(bytes, limit); });
   });
-  return std::visit([&](const auto& either) { return run_model(either, request, files); }, model);
+  std::visit([&](const auto& either) { run_model(either, request, files); }, model);
 }
 
 }  // namespace
@@ -202,7 +200,7 @@ Command train_command() {
   add_table_arguments(arguments, request->table);
   add_missing_argument(arguments, request->table);
   return {"train", "Fit a classifier with N centers for each label", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 Command predict_command() {
@@ -222,7 +220,7 @@ Command predict_command() {
                       "all that hold numbers)");
   add_missing_argument(arguments, request->table);
   return {"predict", "Label rows with a saved model", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 }  // namespace nearkit::cli

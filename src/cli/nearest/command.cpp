@@ -94,13 +94,12 @@ class NearestCommand {
                 {"partition", request.partition}},
                common, request.table) {}
 
-  Report run() {
+  void run() {
     add_outputs();
     read_inputs();
     if (!request_.radius && request_.searches()) find_nearest();
     if (request_.radius && request_.pairs.empty()) request_.groups.empty() ? find_within() : find_groups();
     files_.commit(report_, [&] { describe(); });
-    return report_;
   }
 
  private:
@@ -253,7 +252,7 @@ Command nearest_command() {
   return {"nearest", "Find each query's K nearest rows, or all within a radius", std::move(arguments),
           [request](const CommonOptions& common) {
             request->check();
-            return NearestCommand(*request, common).run();
+            NearestCommand(*request, common).run();
           }};
 }
 

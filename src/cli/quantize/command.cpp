@@ -77,7 +77,8 @@ std::string place_in(const std::string& folder, const std::string& input) {
   return fs::path(folder) / fs::path(input).filename().replace_extension(".png");
 }
 
-void run_several(const Request& request, const QuantizeSettings& settings, Report& report) {
+void run_several(const Request& request, const QuantizeSettings& settings, const CommonOptions& common,
+                 Report& report) {
   // What no output may replace, and why.
   std::map<std::optional<FileId>, std::string> kept;
   for (const std::string& input : request.inputs) kept.emplace(file_id(input), "the input " + input);
@@ -113,7 +114,8 @@ void run_several(const Request& request, const QuantizeSettings& settings, Repor
       fail(input + ": out of memory");
     }
   }
-  if (failures > 0) report.failure = text(failures, " of the ", request.inputs.size(), " pictures failed");
+  show(report, common.json, common.quiet);
+  if (failures > 0) throw Error(text(failures, " of the ", request.inputs.size(), " pictures failed"));
 }
 
 /// Makes the folder if -o names one.
@@ -136,7 +138,7 @@ bool goes_to_folder(const Request& request) {
   return true;
 }
 
-Report run(const Request& request, const CommonOptions& common) {
+void run(const Request& request, const CommonOptions& common) {
   if ((request.settings.k > 0) != request.given_palette.empty()) throw UsageError("give either -k or --use-palette");
   // It checks the target once for all pictures.
   detail::Context context(common.execution, "quantize");
@@ -147,13 +149,8 @@ Report run(const Request& request, const CommonOptions& common) {
   if (settings.k == 0) settings.palette = read_palette(request.given_palette, io::limit_of(common.execution.memory));
   Report report = context.finish(Report{});
   const bool to_folder = goes_to_folder(request);
-  if (request.inputs.size() > 1) {
-    run_several(request, settings, report);
-  } else {
-    run_one(request, to_folder ? place_in(request.output, request.inputs[0]) : request.output, settings, common,
-            report);
-  }
-  return report;
+  if (request.inputs.size() > 1) return run_several(request, settings, common, report);
+  run_one(request, to_folder ? place_in(request.output, request.inputs[0]) : request.output, settings, common, report);
 }
 
 }  // namespace
@@ -175,7 +172,7 @@ Command quantize_command() {
       {"--seed", "S", "The seed of the random draws (default: 0)", integer(options.seed, 0)},
   };
   return {"quantize", "Reduce pictures to K colours", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 }  // namespace nearkit::cli

@@ -72,14 +72,14 @@ void print_message(std::string message) {
   std::fprintf(stderr, "nearkit: %s\n", message.c_str());
 }
 
-void show(const Report& report, bool json, bool quiet) {
+void show(const Report& report, bool json, bool quiet, bool standard_output_taken) {
   for (const std::string& warning : report.warnings) print_message("warning: " + warning);
   if (json) {
     Record all{{"target", report.target}, {"seconds", report.seconds}};
     all.insert(all.end(), report.fields.begin(), report.fields.end());
     all.emplace_back("warnings", report.warnings);
     print(to_json(all));
-  } else if (!quiet && report.standard_output_taken) {
+  } else if (!quiet && standard_output_taken) {
     std::fputs(report.summary.c_str(), stderr);
   } else if (!quiet) {
     print(report.summary);

@@ -38,11 +38,8 @@ struct Report {
   std::string target;
   double seconds = 0;  ///< The work on data that is already in memory.
   std::vector<std::string> warnings{};
-  Record fields{};                     ///< The command's own part of the JSON object.
-  std::string summary{};               ///< Whole lines.
-  bool standard_output_taken = false;  ///< An output went there, so the summary must not.
-  bool shown = false;                  ///< Files::commit has printed it.
-  std::string failure{};               ///< If not empty, the report is shown and the tool then fails with this message.
+  Record fields{};        ///< The command's own part of the JSON object.
+  std::string summary{};  ///< Whole lines.
 
   /// The list among the fields that has this key. It starts empty.
   std::vector<Record>& list(const std::string& key);
@@ -60,8 +57,9 @@ void print(std::string_view text);
 /// To standard error, as one line after the tool's name, whatever a file or its name put into the message.
 void print_message(std::string message);
 
-/// The warnings, and then one JSON object on one line, or else the summary unless `quiet`.
-void show(const Report& report, bool json, bool quiet);
+/// The warnings, and then one JSON object on one line, or else the summary unless `quiet`. That goes to standard error
+/// where an output has taken standard output.
+void show(const Report& report, bool json, bool quiet, bool standard_output_taken = false);
 
 /// Shows a call's progress on one line of standard error, and clears that line when destroyed.
 class ProgressBar {

@@ -54,7 +54,7 @@ double speedup(const TuneResult& tuned, std::string_view job) {
   return count == 0 ? 1 : std::exp(logs / count);
 }
 
-Report run(const Request& request, const CommonOptions& common) {
+void run(const Request& request, const CommonOptions& common) {
   TuneOptions options = request.options;
   if (request.data.empty() != (options.k == 0)) throw UsageError("DATA and -k go together");
   if (request.data.empty() && options.batch != 0) throw UsageError("--batch needs DATA");
@@ -78,7 +78,6 @@ Report run(const Request& request, const CommonOptions& common) {
   report.say("tried", tuned.candidates.size(), " candidates on ", tuned.target);
   report.say("saved", path);
   files.commit(report);
-  return report;
 }
 
 }  // namespace
@@ -101,7 +100,7 @@ Command tune_command() {
   };
   add_table_arguments(arguments, request->table);
   return {"tune", "Find the fastest parameters for this machine, and save them as a profile", std::move(arguments),
-          [request](const CommonOptions& common) { return run(*request, common); }};
+          [request](const CommonOptions& common) { run(*request, common); }};
 }
 
 }  // namespace nearkit::cli
