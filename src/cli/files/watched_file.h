@@ -5,7 +5,9 @@
 #include <csignal>
 
 #include "files/bytes.h"
+#include "files/naming.h"
 #include "files/posix.h"
+#include "io/array_reader.h"
 
 namespace nearkit::cli {
 
@@ -46,10 +48,12 @@ auto checking_after(const auto& work, const auto& check) {
   return result;
 }
 
-/// Returns what `parse` makes of a file's bytes, which must not refer to them.
+/// Returns what `parse` makes of a file's bytes, which must not refer to them. Errors begin with the file's name.
 auto parse_file(const std::string& path, int64_t memory_limit, const auto& parse) {
-  const WatchedFile file(path, memory_limit);
-  return checking_after([&] { return parse(file.bytes()); }, [&] { file.check(); });
+  return io::naming_errors(io::input_name(path), [&] {
+    const WatchedFile file(path, memory_limit);
+    return checking_after([&] { return parse(file.bytes()); }, [&] { file.check(); });
+  });
 }
 
 }  // namespace nearkit::cli

@@ -1,5 +1,4 @@
 #include "cli/interpolate/job.h"
-#include "files/naming.h"
 #include "io/archive.h"
 
 namespace nearkit::cli {
@@ -73,10 +72,8 @@ void write_case(io::Sink& sink, const InterpolationJob& job) {
 }
 
 InterpolationJob read_case(const std::string& path, int64_t memory_limit) {
-  return io::naming_errors(io::input_name(path), [&] {
-    return parse_file(path, memory_limit, [&](const io::Bytes& bytes) {
-      return read_archive({bytes, "saved case", std::array{kFormat}, memory_limit});
-    });
+  return parse_file(path, memory_limit, [&](const io::Bytes& bytes) {
+    return read_archive({bytes, "saved case", std::array{kFormat}, memory_limit});
   });
 }
 

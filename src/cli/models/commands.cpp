@@ -177,9 +177,8 @@ void run(const PredictRequest& request, const CommonOptions& common) {
   Files files({{"model", request.model}, {"data", request.data}, {"truth", request.truth}}, common, request.table);
   files.set_apart("model");
   const int64_t limit = io::limit_of(common.execution.memory);
-  const io::Model model = io::naming_errors(io::input_name(request.model), [&] {
-    return parse_file(request.model, limit, [&](const io::Bytes& bytes) { return io::parse_model(bytes, limit); });
-  });
+  const io::Model model =
+      parse_file(request.model, limit, [&](const io::Bytes& bytes) { return io::parse_model(bytes, limit); });
   std::visit([&](const auto& either) { run_model(either, request, files); }, model);
 }
 

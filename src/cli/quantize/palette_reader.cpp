@@ -103,9 +103,8 @@ std::vector<Rgba> parse_colors(const io::Bytes& bytes, io::InputPath path, int64
 }  // namespace
 
 Matrix<uint8_t> read_palette(const std::string& path, int64_t memory_limit) {
-  return io::naming_errors(io::input_name(path), [&] {
-    const std::vector<Rgba> colors = parse_file(
-        path, memory_limit, [&](const io::Bytes& bytes) { return parse_colors(bytes, {path, ""}, memory_limit); });
+  return parse_file(path, memory_limit, [&](const io::Bytes& bytes) {
+    const std::vector<Rgba> colors = parse_colors(bytes, {path, ""}, memory_limit);
     if (colors.empty()) io::reject("holds no colours");
     if (colors.size() > most_colors) io::reject("holds more than the limit of ", most_colors, " colours");
     Matrix<uint8_t> palette{std::ssize(colors), 4};

@@ -51,17 +51,10 @@ void encode(const io::Image& original, const QuantizeSettings& settings, int64_t
   }
 }
 
-QuantizedFile quantize_unnamed(const std::string& path, const QuantizeSettings& settings) {
+void quantize_image(const io::Image& image, const QuantizeSettings& settings, QuantizedFile& file) {
   QuantizeOptions options = settings.options;
   int64_t& limit = options.execution.memory;
-  int64_t memory_left = io::limit_of(limit);
-  QuantizedFile file;
-  const io::Image image = parse_file(path, memory_left, [&](const io::Bytes& bytes) {
-    file.input_bytes = std::ssize(bytes.view);
-    return io::decode_image(bytes.view, memory_left - bytes.allocated);
-  });
-  file.appearance = image.appearance;
-  memory_left -= std::ssize(image.pixels.values);
+  const int64_t memory_left = io::limit_of(limit) - std::ssize(image.pixels.values);
   // 0 would lift the limit.
   if (limit > 0) limit = std::max<int64_t>(memory_left, 1);
 
@@ -80,15 +73,21 @@ QuantizedFile quantize_unnamed(const std::string& path, const QuantizeSettings& 
   }
   file.seconds = stopwatch.seconds();
   file.result.warnings = image.warnings;
+  file.appearance = image.appearance;
   encode(image, settings, memory_left - 4 * image.pixels.rows, file);
-  return file;
 }
 
 }  // namespace
 
 QuantizedFile quantize_file(const std::string& path, const QuantizeSettings& settings) {
+  const int64_t limit = io::limit_of(settings.options.execution.memory);
+  QuantizedFile file;
+  const io::Image image = parse_file(path, limit, [&](const io::Bytes& bytes) {
+    file.input_bytes = std::ssize(bytes.view);
+    return io::decode_image(bytes.view, limit - bytes.allocated);
+  });
   const std::string name = io::input_name(path);
-  QuantizedFile file = io::naming_errors(name, [&] { return quantize_unnamed(path, settings); });
+  io::naming_errors(name, [&] { quantize_image(image, settings, file); });
   for (std::string& warning : file.result.warnings) warning.insert(0, name + ": ");
   return file;
 }
