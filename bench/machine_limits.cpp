@@ -89,15 +89,8 @@ constexpr std::array<Limit, 5> kLimits{{
 
 bool measurable(Target target) { return CompiledKernel::exists(detail::table::read_sum, target, uint32); }
 
-/// The fastest of many calls, since whatever else the machine does can only slow one down.
 double best_rate(const Job& job) {
-  const detail::Stopwatch all;
-  double best = HUGE_VAL;
-  for (int calls = 0; calls < 5 || all.seconds() < 0.2; ++calls) {
-    const detail::Stopwatch one;
-    job.call();
-    best = std::min(best, one.seconds());
-  }
+  const double best = detail::best_seconds([&] { job.call(); }, 0.2);
   if (const Tally tally = job.check(); tally.mismatches() > 0) throw Error("wrong limit: " + tally.first_mismatch());
   return static_cast<double>(job.work.amount) / best;
 }

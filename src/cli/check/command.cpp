@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <limits>
-
 #include "check/table_row.h"
 #include "cli/arguments/values.h"
 #include "runtime/context.h"
@@ -12,18 +9,6 @@ namespace {
 /// The smallest call, and two that fill no tile, panel or vector evenly.
 constexpr std::array<check::Shape, 3> kAwkwardShapes{{{1, 1, 1}, {131, 7, 37}, {19, 75, 67}}};
 
-constexpr int kTimedCalls = 5;
-
-double best_seconds(const check::Case& timed) {
-  double seconds = std::numeric_limits<double>::infinity();
-  for (int i = 0; i < kTimedCalls; ++i) {
-    const Stopwatch stopwatch;
-    timed.call();
-    seconds = std::min(seconds, stopwatch.seconds());
-  }
-  return seconds;
-}
-
 /// Adds a line to the table and a record to the report.
 check::Tally check_row(const check::TableRow& row, TextTable& table, Report& report) {
   check::Tally tally;
@@ -31,7 +16,7 @@ check::Tally check_row(const check::TableRow& row, TextTable& table, Report& rep
   const check::Shape shape = row.typical_shapes().front();
   const check::Case typical = row.make_case({.shape = shape});
   tally.merge(typical.check(), "shape: " + shape.name());
-  const double seconds = best_seconds(typical);
+  const double seconds = detail::best_seconds([&] { typical.call(); });
 
   table.push_back(
       {row.name(), text(tally.compared()), text(tally.mismatches()), shape.name(), decimals(seconds * 1e6, 1)});

@@ -12,22 +12,12 @@ namespace {
 
 constexpr int kRows = 384, kNarrowSample = 4, kFewCols = 32, kManyCols = 160, kFewCenters = 32, kManyCenters = 160;
 
-/// Noise only ever adds time, so the best of many short runs counts.
-double best_seconds(const auto& run) {
-  double best = HUGE_VAL;
-  const Stopwatch all;
-  for (int turn = 0; turn < 5 || all.seconds() < 0.02; ++turn) {
-    const Stopwatch one;
-    run();
-    best = std::min(best, one.seconds());
-  }
-  return best;
-}
+double time_run(const auto& run) { return best_seconds(run, 0.02); }
 
 /// Each step waits for the one before, and takes a cycle on any processor.
 double cycle_seconds() {
   constexpr int kTurns = 50'000, kSteps = 8;
-  return best_seconds([] {
+  return time_run([] {
            uint64_t sum = 0, term = 1;
            for (int turn = 0; turn < kTurns; ++turn) {
 #pragma GCC unroll 8
@@ -61,7 +51,7 @@ double time_scan(Context& context, ScreenKind kind, int cols, int k) {
     if (block.index > 0) return WorkCounts{};
     screen.load(block, all_rows(block.size), worker);
     seconds =
-        best_seconds([&] { screen.nearest(all_rows(block.size), groups.range(0), out.reserve(block.size), worker); }) /
+        time_run([&] { screen.nearest(all_rows(block.size), groups.range(0), out.reserve(block.size), worker); }) /
         block.size;
     return WorkCounts{};
   });
@@ -75,8 +65,7 @@ double time_exact_distance(Context& context, int cols) {
   const Distances distances(context.target(), checked, Metric::l2);
   std::vector<double> out(kRows);
   RowScratch scratch;
-  return best_seconds(
-             [&] { distances(0, all_rows(kRows), as_array(center), zeros(kRows).data(), out.data(), scratch); }) /
+  return time_run([&] { distances(0, all_rows(kRows), as_array(center), zeros(kRows).data(), out.data(), scratch); }) /
          kRows;
 }
 
