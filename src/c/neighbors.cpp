@@ -16,17 +16,15 @@ std::optional<MatrixView> view_or_none(const nearkit_matrix* queries) {
 }
 
 struct OwnedPairs : nearkit_pairs {
-  explicit OwnedPairs(WithinResult found) : nearkit_pairs{}, result(std::move(found)) {
-    static_cast<nearkit_pairs&>(*this) = {std::ssize(result.offsets) - 1, result.offsets.data(), result.indices.data(),
-                                          result.distances.data()};
-  }
-
   WithinResult result;
 };
 
 nearkit_pairs* to_pairs(WithinResult result, const Caller& caller) {
   caller.warn(result.warnings);
-  return new OwnedPairs(std::move(result));
+  // Moving the vectors leaves their values in place.
+  const nearkit_pairs pairs{std::ssize(result.offsets) - 1, result.offsets.data(), result.indices.data(),
+                            result.distances.data()};
+  return new OwnedPairs{pairs, std::move(result)};
 }
 
 }  // namespace
