@@ -103,9 +103,7 @@ class Files {
   void limit_memory(int64_t bytes) { common_.execution.memory = memory_left_ = bytes; }
 
   /// As read_data, for an input to which its two options do not apply, such as initial centers.
-  MatrixView read_matrix(const std::string& role, const io::Names& like = {}) {
-    return read_with_gaps(role, like, io::Gaps::refuse);
-  }
+  MatrixView read_matrix(const std::string& role, const io::Names& like = {}, io::Gaps gaps = io::Gaps::refuse);
 
   /// The same for a single column or a single row.
   VectorView read_vector(const std::string& role);
@@ -208,7 +206,6 @@ class Files {
   io::Columns listed_columns(const std::string& role, const std::string& list);
   void refuse_data_column(const std::string& role) const;
   io::Columns unchosen_columns(const std::string& role, const io::Names& like);
-  MatrixView read_with_gaps(const std::string& role, const io::Names& like, io::Gaps gaps);
   [[nodiscard]] io::Table* table_of(const std::string& role) const;
   void watch_inputs(Execution& execution) const;
   template <class Work>

@@ -195,14 +195,14 @@ std::unique_ptr<io::FileRows> Files::open_rows(const std::string& role,
   return rows;
 }
 
-MatrixView Files::read_with_gaps(const std::string& role, const io::Names& like, io::Gaps gaps) {
+MatrixView Files::read_matrix(const std::string& role, const io::Names& like, io::Gaps gaps) {
   open(role, false);
   const io::Columns columns = listed_columns(role, inputs_.at(role).path.part);
   return read_columns(role, columns.empty() ? unchosen_columns(role, like) : columns, gaps);
 }
 
 VectorView Files::read_vector(const std::string& role) {
-  const MatrixView view = read_with_gaps(role, {}, table_.gaps);
+  const MatrixView view = read_matrix(role, {}, table_.gaps);
   if (view.cols() == 1) return first_column(view);
   Input& input = inputs_.at(role);
   if (view.rows() != 1) {
