@@ -17,14 +17,8 @@ inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 /// In meters.
 inline constexpr double inch = 0.0254;
 
-/// A picture as its file stores it.
-struct StoredImage {
-  Image image;
-  int orientation = 1;  ///< As in EXIF.
-};
-
-StoredImage decode_png(std::string_view bytes, int64_t memory_limit, Depth depth);
-StoredImage decode_jpeg(std::string_view bytes, int64_t memory_limit);
+Image decode_png(std::string_view bytes, int64_t memory_limit, Depth depth);
+Image decode_jpeg(std::string_view bytes, int64_t memory_limit);
 
 /// Throws unless the size is within max_image_pixels, and `bytes_per_pixel` for each pixel within `memory_limit`.
 void check_image_size(int64_t width, int64_t height, int64_t bytes_per_pixel, int64_t memory_limit);
@@ -65,6 +59,6 @@ std::string resolution_chunk(double across, double down, double meters);
 std::string exif_resolution(std::string_view exif);
 
 /// Mirrors and turns a stored picture as `orientation` asks. The limit covers both copies.
-Image turn_upright(Image stored, int orientation, int64_t memory_limit = no_limit);
+Image turn_upright(Image image, int orientation, int64_t memory_limit);
 
 }  // namespace nearkit::io

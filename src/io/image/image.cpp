@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
-#include <utility>
 
 #include "files/naming.h"
 #include "io/image/decoders.h"
@@ -71,9 +70,7 @@ std::optional<ImageFormat> detect_image(std::string_view bytes) {
 Image decode_image(std::string_view bytes, int64_t memory_limit, Depth depth) {
   const std::optional<ImageFormat> format = detect_image(bytes);
   if (!format) throw InvalidInput(why_not_an_image(bytes));
-  StoredImage stored =
-      format == ImageFormat::png ? decode_png(bytes, memory_limit, depth) : decode_jpeg(bytes, memory_limit);
-  return turn_upright(std::move(stored.image), stored.orientation, memory_limit);
+  return format == ImageFormat::png ? decode_png(bytes, memory_limit, depth) : decode_jpeg(bytes, memory_limit);
 }
 
 }  // namespace nearkit::io

@@ -41,13 +41,13 @@ class JpegReader {
   JpegReader& operator=(const JpegReader&) = delete;
   ~JpegReader() { jpeg_destroy_decompress(&jpeg_); }
 
-  StoredImage read(int64_t memory_limit) {
+  Image read(int64_t memory_limit) {
     trap_.run([&] { read_header(); });
     allocate(memory_limit);
     take_markers();
     trap_.run([&] { read_rows(); });
     if (jpeg_.out_color_space == JCS_CMYK) ink_to_rgb();
-    return std::move(stored_);
+    return turn_upright(std::move(image_), orientation_, memory_limit);
   }
 
  private:
@@ -73,14 +73,14 @@ class JpegReader {
         reader.ended_ = true;
         // A single Huffman scan shows by itself whether more than the end marker is missing.
         if (reader.several_scans_ || reader.jpeg_.arith_code != 0) on_error(jpeg);
-        return add_warning(reader.stored_.image, "its end marker is missing");
+        return add_warning(reader.image_, "its end marker is missing");
       case JWRN_EXTRANEOUS_DATA:
         if (reader.jpeg_.input_scan_number > 0 && !reader.skipped_padding()) on_error(jpeg);
         [[fallthrough]];
       case JWRN_JFIF_MAJOR:
       case JWRN_NOT_SEQUENTIAL:
       case JWRN_BOGUS_ICC:
-        return add_warning(reader.stored_.image, message_of(jpeg).data());
+        return add_warning(reader.image_, message_of(jpeg).data());
       default:
         on_error(jpeg);
     }
@@ -122,10 +122,9 @@ class JpegReader {
     }
     // Between scans libjpeg keeps up to two bytes for each sample.
     check_image_size(width, height, several_scans_ ? 3 * channels : channels, memory_limit);
-    Image& image = stored_.image;
-    image.pixels = blank_image(width, height, channels).pixels;
-    image.width = width;
-    image.height = height;
+    image_.pixels = blank_image(width, height, channels).pixels;
+    image_.width = width;
+    image_.height = height;
   }
 
   void take_markers() {
@@ -136,30 +135,29 @@ class JpegReader {
     for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view contents(reinterpret_cast<const char*>(marker->data), marker->data_length);
       if (marker->marker == JPEG_APP0 + 1 && contents.starts_with("Exif")) {
-        stored_.orientation = exif_orientation(contents);
+        orientation_ = exif_orientation(contents);
         if (resolution.empty()) resolution = exif_resolution(contents);
         break;
       }
     }
-    if (!resolution.empty()) stored_.image.appearance.png_chunks["pHYs"] = resolution;
+    if (!resolution.empty()) image_.appearance.png_chunks["pHYs"] = resolution;
     JOCTET* data = nullptr;
     unsigned size = 0;
     trap_.run([&] { jpeg_read_icc_profile(&jpeg_, &data, &size); });
     const std::unique_ptr<JOCTET, decltype(&std::free)> owner(data, std::free);
     const std::string profile(data, data + size);
     if (profile_describes(profile, jpeg_.num_components == 1 ? "GRAY" : "RGB ") && jpeg_.num_components != 4) {
-      stored_.image.appearance.icc_profile = profile;
+      image_.appearance.icc_profile = profile;
     } else if (!profile.empty()) {
-      add_warning(stored_.image, jpeg_.num_components == 4
-                                     ? "its CMYK profile is not used, so the colours are approximate"
-                                     : "its colour profile does not fit its pixels, and is dropped");
+      add_warning(image_, jpeg_.num_components == 4 ? "its CMYK profile is not used, so the colours are approximate"
+                                                    : "its colour profile does not fit its pixels, and is dropped");
     }
   }
 
   void read_rows() {
     jpeg_start_decompress(&jpeg_);
     while (jpeg_.output_scanline < jpeg_.output_height) {
-      JSAMPROW row = &stored_.image.pixels(jpeg_.output_scanline * stored_.image.width, 0);
+      JSAMPROW row = &image_.pixels(jpeg_.output_scanline * image_.width, 0);
       jpeg_read_scanlines(&jpeg_, &row, 1);
     }
     jpeg_finish_decompress(&jpeg_);
@@ -168,7 +166,7 @@ class JpegReader {
   /// Adobe's files store 255 for no ink, and others store 0.
   void ink_to_rgb() {
     const int flip = jpeg_.saw_Adobe_marker != 0 ? 0 : 255;
-    Matrix<uint8_t>& pixels = stored_.image.pixels;
+    Matrix<uint8_t>& pixels = image_.pixels;
     uint8_t* out = pixels.values.data();
     for (int64_t pixel = 0; pixel < pixels.rows; ++pixel) {
       const int light = pixels(pixel, 3) ^ flip;
@@ -180,7 +178,8 @@ class JpegReader {
 
   std::string_view bytes_;
   ErrorTrap trap_;
-  StoredImage stored_;
+  Image image_;
+  int orientation_ = 1;
   jpeg_decompress_struct jpeg_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
@@ -265,7 +264,7 @@ class JpegWriter {
 
 }  // namespace
 
-StoredImage decode_jpeg(std::string_view bytes, int64_t memory_limit) { return JpegReader(bytes).read(memory_limit); }
+Image decode_jpeg(std::string_view bytes, int64_t memory_limit) { return JpegReader(bytes).read(memory_limit); }
 
 std::string encode_jpeg(const Image& image) { return JpegWriter().write(image); }
 

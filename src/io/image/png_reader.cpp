@@ -30,16 +30,16 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  StoredImage read(int64_t memory_limit, Depth depth) {
+  Image read(int64_t memory_limit, Depth depth) {
     if (info_ == nullptr) throw std::bad_alloc();
     trap_.run([&] { read_header(); });
     const bool indexed = png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE;
-    if (depth == Depth::stored && png_get_bit_depth(png_, info_) == 16) stored_.image.channel_bytes = 2;
+    if (depth == Depth::stored && png_get_bit_depth(png_, info_) == 16) image_.channel_bytes = 2;
     allocate(indexed, memory_limit);
     trap_.run([&] { read_rows(indexed); });
     if (indexed) look_up_colors();
     take_chunks();
-    return std::move(stored_);
+    return turn_upright(std::move(image_), orientation_, memory_limit);
   }
 
  private:
@@ -47,8 +47,8 @@ class PngReader {
   static void on_error(png_structp png, const char* message) {
     PngReader& reader = of(png);
     // libpng names the faulty field of a header in a warning, and then fails in general terms.
-    const bool named = std::strcmp(message, "Invalid IHDR data") == 0 && !reader.stored_.image.warnings.empty();
-    if (named) message = reader.stored_.image.warnings.front().c_str();
+    const bool named = std::strcmp(message, "Invalid IHDR data") == 0 && !reader.image_.warnings.empty();
+    if (named) message = reader.image_.warnings.front().c_str();
     if (std::strcmp(message, "IEND: out of place") == 0) message = "it has no pixel data (IDAT)";
     reader.trap_.fail("damaged PNG: ", message);
   }
@@ -58,7 +58,7 @@ class PngReader {
     if (said.starts_with("IDAT: ") && !said.ends_with("Extra compressed data") && !said.ends_with("IDATs found")) {
       on_error(png, message);
     }
-    add_warning(of(png).stored_.image, message);
+    add_warning(of(png).image_, message);
   }
   static void on_read(png_structp png, png_bytep out, size_t count) {
     std::string_view& unread = of(png).unread_;
@@ -90,25 +90,23 @@ class PngReader {
     const int64_t bits = width * height * stored_channels * png_get_bit_depth(png_, info_);
     if (bits / 8 / max_gzip_ratio > std::ssize(unread_)) throw_more_than_file_holds(width, height, file_size_);
     const int64_t channels = (indexed ? 3 : stored_channels) + (png_get_valid(png_, info_, PNG_INFO_tRNS) != 0 ? 1 : 0);
-    Image& image = stored_.image;
-    image.pixels = blank_image(width, height, channels * image.channel_bytes, memory_limit).pixels;
-    image.width = width;
-    image.height = height;
+    image_.pixels = blank_image(width, height, channels * image_.channel_bytes, memory_limit).pixels;
+    image_.width = width;
+    image_.height = height;
   }
 
   /// Indices fill the start of the pixels, a byte each.
   void read_rows(bool indexed) {
-    Image& image = stored_.image;
     indexed ? png_set_packing(png_) : png_set_expand(png_);
     static_assert(std::endian::native == std::endian::little);
-    image.channel_bytes == 2 ? png_set_swap(png_) : png_set_scale_16(png_);
+    image_.channel_bytes == 2 ? png_set_swap(png_) : png_set_scale_16(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
-    const auto row_size = static_cast<size_t>(image.width * (indexed ? 1 : image.pixels.cols));
+    const auto row_size = static_cast<size_t>(image_.width * (indexed ? 1 : image_.pixels.cols));
     if (png_get_rowbytes(png_, info_) != row_size) png_error(png_, "its transparency does not fit its colour type");
     for (int pass = 0; pass < passes; ++pass) {
-      for (size_t y = 0; y < static_cast<size_t>(image.height); ++y) {
-        png_read_row(png_, &image.pixels.values[y * row_size], nullptr);
+      for (size_t y = 0; y < static_cast<size_t>(image_.height); ++y) {
+        png_read_row(png_, &image_.pixels.values[y * row_size], nullptr);
       }
     }
     png_read_end(png_, info_);
@@ -122,7 +120,7 @@ class PngReader {
     int alpha_count = 0;
     png_get_PLTE(png_, info_, &colors, &count);
     png_get_tRNS(png_, info_, &alphas, &alpha_count, nullptr);
-    Matrix<uint8_t>& pixels = stored_.image.pixels;
+    Matrix<uint8_t>& pixels = image_.pixels;
     for (int64_t pixel = pixels.rows - 1; pixel >= 0; --pixel) {
       const int index = pixels.values[static_cast<size_t>(pixel)];
       if (index >= count) reject("damaged PNG: a pixel uses colour ", index, " of a palette of ", count);
@@ -133,7 +131,7 @@ class PngReader {
   }
 
   void take_chunks() {
-    Appearance& appearance = stored_.image.appearance;
+    Appearance& appearance = image_.appearance;
     png_charp profile_name = nullptr;
     png_bytep profile = nullptr;
     png_uint_32 profile_size = 0;
@@ -146,8 +144,8 @@ class PngReader {
     for (int i = 0; i < count; ++i) {
       const std::string name = reinterpret_cast<const char*>(chunks[i].name);
       const std::string contents(chunks[i].data, chunks[i].data + chunks[i].size);
-      if (name == "eXIf") stored_.orientation = exif_orientation(contents);
-      if (name == "acTL") add_warning(stored_.image, "it is animated, and only its still picture is read");
+      if (name == "eXIf") orientation_ = exif_orientation(contents);
+      if (name == "acTL") add_warning(image_, "it is animated, and only its still picture is read");
       // After the pixels they are out of place, and viewers ignore them.
       if (contents.empty() || (chunks[i].location & PNG_AFTER_IDAT) != 0) continue;
       for (const RawChunk& raw : raw_chunks) {
@@ -157,7 +155,8 @@ class PngReader {
   }
 
   ErrorTrap trap_;
-  StoredImage stored_;
+  Image image_;
+  int orientation_ = 1;
   size_t file_size_;
   std::string_view unread_;
   png_structp png_;
@@ -166,7 +165,7 @@ class PngReader {
 
 }  // namespace
 
-StoredImage decode_png(std::string_view bytes, int64_t memory_limit, Depth depth) {
+Image decode_png(std::string_view bytes, int64_t memory_limit, Depth depth) {
   if (!bytes.starts_with(png_signature)) {
     if (png_signature.starts_with(bytes)) reject("damaged PNG: the file is cut short");
     const bool line_ends = bytes.starts_with(png_signature.substr(0, 4));
