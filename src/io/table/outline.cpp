@@ -62,11 +62,10 @@ class HeaderSearch {
     if (row == 0) return {};
     size_t top = row - 1;
     while (top > 0 && !records_[top].after_empty_line && (top + 1 == row || records_[top].used() > 0)) --top;
-    for (size_t i = top; i < row; ++i) {
-      if (names_all(records_[i]) && records_[i].used() == width_) return i;
-    }
-    for (size_t i = top; i < row; ++i) {
-      if (names_all(records_[i]) && records_[i].used() == usual_size_) return i;
+    for (const int64_t size : {width_, usual_size_}) {
+      for (size_t i = top; i < row; ++i) {
+        if (names_all(records_[i]) && records_[i].used() == size) return i;
+      }
     }
     const SampledRecord& last = records_[row - 1];
     if (last.used() > 1 || numeric_.empty()) return row - 1;
