@@ -57,8 +57,8 @@ bool FileRows::add_part(const std::string& path, const std::string& tensor) {
   if (is_special(path)) return false;
   file_ = std::make_unique<InputFile>(path);
   open_index_ = parts_.size();
-  Part part{.path = path, .tensor = tensor, .first_row = rows_, .stamp = file_->stamp()};
-  if (!parse_header(part)) return false;
+  Part part{.path = path, .first_row = rows_, .stamp = file_->stamp()};
+  if (!parse_header(part, tensor)) return false;
   rows_ += part.layout.shape[0];
   parts_.push_back(std::move(part));
   // Only advice: the system then reads further ahead.
@@ -78,11 +78,10 @@ void FileRows::add_shard(const std::string& path, const std::string& tensor) {
   require(tensor.empty() || last.tensor == first.tensor, holding(last), holding(first));
 }
 
-bool FileRows::parse_header(Part& part) const {
+bool FileRows::parse_header(Part& part, const std::string& tensor) const {
   const int64_t size = file_->size();
   std::string head(std::min<size_t>(size, max_npy_header_bytes), '\0');
   file_->read(0, std::ssize(head), head.data());
-  std::string tensor = std::exchange(part.tensor, {});
   const std::optional<ElementType> vecs = vecs_type(part.path);
   const bool is_bin = bin_type(part.path).has_value();
   if ((vecs || is_bin) && has_extension(part.path, ".gz")) return false;
@@ -96,8 +95,8 @@ bool FileRows::parse_header(Part& part) const {
   } else if (!is_bin && is_safetensors(head, part.path)) {
     head.resize(safetensors_header_bytes(head, size));
     file_->read(0, std::ssize(head), head.data());
-    layout = parse_safetensors_header(head, size, tensor);
     part.tensor = tensor;
+    layout = parse_safetensors_header(head, size, part.tensor);
   } else {
     if (!is_bin && (!is_array(head) || is_npy_of_texts(head))) return false;
     layout = io::parse_header(head, part.path);

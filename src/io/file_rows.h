@@ -40,7 +40,7 @@ class FileRows final : public RowSource {
 
  private:
   struct Part {
-    std::string path, tensor;
+    std::string path, tensor{};
     int64_t first_row = 0, width = 0;
     int64_t length_bytes = 0;  ///< Before each row of a .fvecs file and its kin.
     Layout layout{};
@@ -49,7 +49,7 @@ class FileRows final : public RowSource {
 
   bool add_part(const std::string& path, const std::string& tensor);
   void add_shard(const std::string& path, const std::string& tensor);
-  bool parse_header(Part& part) const;
+  bool parse_header(Part& part, const std::string& tensor) const;
   [[nodiscard]] size_t part_of(int64_t row) const;
   void open_part(size_t index);
   void read_rows(const Part& part, int64_t first, int64_t count, char* out);
