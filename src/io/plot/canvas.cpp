@@ -41,9 +41,9 @@ void Canvas::fill(const Box& box, Color color) {
   }
 }
 
-void Canvas::frame(const Box& box, Color color) {
-  for (const int64_t y : {box.top - 1, box.bottom()}) fill({box.left - 1, y, box.width + 2, 1}, color);
-  for (const int64_t x : {box.left - 1, box.right()}) fill({x, box.top, 1, box.height}, color);
+void Canvas::frame(const Box& box) {
+  for (const int64_t y : {box.top - 1, box.bottom()}) fill({box.left - 1, y, box.width + 2, 1}, ink);
+  for (const int64_t x : {box.left - 1, box.right()}) fill({x, box.top, 1, box.height}, ink);
 }
 
 void Canvas::line(Point from, Point to, double radius, Color color, double opacity) {
@@ -63,11 +63,11 @@ Box Canvas::lay_out(const std::string& text) const {
   return {0, 0, width, height};
 }
 
-void Canvas::text(int64_t x, int64_t y, const std::string& text, Align align, Color color) {
+void Canvas::text(int64_t x, int64_t y, const std::string& text, Align align) {
   const Box size = lay_out(text);
   if (align != Align::left) x -= size.width / (align == Align::center ? 2 : 1);
   y -= size.height / 2;
-  use(pen_.get(), color);
+  use(pen_.get(), ink);
   PANGO(cairo_move_to)(pen_.get(), static_cast<double>(x), static_cast<double>(y));
   PANGO(pango_cairo_show_layout)(pen_.get(), layout_.get());
 }

@@ -41,7 +41,7 @@ class Canvas {
   void fill(const Box& box, Color color);
 
   /// A line of one pixel just outside the box.
-  void frame(const Box& box, Color color = ink);
+  void frame(const Box& box);
 
   /// These two have smooth edges.
   void disc(Point center, double radius, Color color, double opacity = 1) {
@@ -50,7 +50,7 @@ class Canvas {
   void line(Point from, Point to, double radius, Color color, double opacity = 1);
 
   /// One line of UTF-8, whose middle is at height `y`. Pango finds a font for each script among the system's.
-  void text(int64_t x, int64_t y, const std::string& text, Align align = Align::left, Color color = ink);
+  void text(int64_t x, int64_t y, const std::string& text, Align align = Align::left);
   static int64_t text_width(const std::string& text) { return Canvas(1, 1).lay_out(text).width; }
 
   [[nodiscard]] Image image() const;
