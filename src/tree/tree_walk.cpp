@@ -1,5 +1,7 @@
 #include "tree/tree_walk.h"
 
+#include "data/convert.h"
+
 namespace nearkit::detail {
 namespace {
 
@@ -55,13 +57,16 @@ int64_t TreeWalk::bytes(int64_t k) {
          kMostWalkers * kBytes<Walker> + kVisitsAndLimits;
 }
 
-int64_t TreeWalk::run(Context& context, const Array& queries, Indices own, const Deliver& deliver) {
+int64_t TreeWalk::run(Context& context, const MatrixView& all, int64_t begin, Indices picks, const Deliver& deliver) {
+  convert_rows(all, begin, picks, ElementType::float64, points_.reserve(std::ssize(picks) * all.cols()));
+  const Array queries = Array::matrix(points_.data(), std::ssize(picks), all.cols());
+  const auto query_of = [&](const Walker& walker) { return begin + picks[walker.query]; };
   const std::span limits(limits_.reserve(queries.rows()), queries.rows());
   const int64_t busy = std::min(std::ssize(walkers_), queries.rows());
   for (int i = 0; i < busy; ++i) {
     walkers_[i].query = static_cast<int>(queries.rows() * i / busy);
     walkers_[i].end = static_cast<int>(queries.rows() * (i + 1) / busy);
-    start(walkers_[i], own, goal_.limit);
+    start(walkers_[i], query_of(walkers_[i]), goal_.limit);
   }
   for (int64_t measured = 0, step = 1;; ++step) {
     leaves_.count = boxes_.count = 0;
@@ -69,11 +74,11 @@ int64_t TreeWalk::run(Context& context, const Array& queries, Indices own, const
       Walker& walker = walkers_[i];
       while (walker.query < walker.end && !ask(i)) {
         const std::span<const TreeNeighbor> found = walker.found.sorted();
-        deliver(walker.query, found);
-        if (++walker.query < walker.end) start(walker, own, next_limit(queries, walker, found));
+        deliver(query_of(walker), found);
+        if (++walker.query < walker.end) start(walker, query_of(walker), next_limit(queries, walker, found));
       }
       if (goal_.k == 0 && walker.query < walker.end && walker.found.size() >= kHeldNeighbors) {
-        deliver(walker.query, walker.found.sorted());
+        deliver(query_of(walker), walker.found.sorted());
         walker.found.reset(0, {goal_.limit, INT32_MAX, 0});
       }
     }
@@ -88,8 +93,8 @@ int64_t TreeWalk::run(Context& context, const Array& queries, Indices own, const
   }
 }
 
-void TreeWalk::start(Walker& walker, Indices own, double limit) {
-  walker.own = own.empty() ? -1 : own[walker.query];
+void TreeWalk::start(Walker& walker, int64_t query, double limit) {
+  walker.own = goal_.first_own ? static_cast<int32_t>(*goal_.first_own + query) : -1;
   walker.found.reset(goal_.k, {limit, INT32_MAX, 0});
   walker.stack.reserve(kStackSize)[0] = {0, 0, static_cast<int32_t>(tree_.nodes_.size()) - 1};
   walker.depth = 1;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "kernels/neighbors.h"
 #include "tree/best_neighbors.h"
@@ -13,23 +14,23 @@ namespace nearkit::detail {
 class TreeWalk {
  public:
   /// Finds the k nearest rows within a squared distance, or with k = 0 all of them. `allowed` is null, or 0 for each
-  /// row that is not to be found.
+  /// row that is not to be found. With `first_own`, query i leaves out the row first_own + i.
   struct Goal {
     int64_t k;
     double limit;
     const uint8_t* allowed;
+    std::optional<int64_t> first_own;
   };
 
-  /// Gets a query's place in the call and its neighbours in order. With k = 0 they may come in several parts.
-  using Deliver = std::function<void(int query, std::span<const TreeNeighbor>)>;
+  /// Gets a query and its neighbours in order. With k = 0 they may come in several parts.
+  using Deliver = std::function<void(int64_t query, std::span<const TreeNeighbor>)>;
 
   TreeWalk(Target target, const RTree& tree, const Goal& goal);
 
   static int64_t bytes(int64_t k);
 
-  /// Takes dense float64 queries. `own` is empty, or has the row that each leaves out. Returns the nodes that it
-  /// measured.
-  int64_t run(Context& context, const Array& queries, Indices own, const Deliver& deliver);
+  /// Takes the queries begin + picks[i]. Returns the nodes that it measured.
+  int64_t run(Context& context, const MatrixView& all, int64_t begin, Indices picks, const Deliver& deliver);
 
  private:
   /// A query under way. Its stack holds nodes, each with the distance and the index that no row below it can beat.
@@ -54,7 +55,7 @@ class TreeWalk {
     Storage<uint32_t> near;
   };
 
-  void start(Walker& walker, Indices own, double limit);
+  void start(Walker& walker, int64_t query, double limit);
   [[nodiscard]] double next_limit(const Array& queries, const Walker& walker,
                                   std::span<const TreeNeighbor> found) const;
   bool ask(int walker);
@@ -65,7 +66,7 @@ class TreeWalk {
   Goal goal_;
   Vector<Walker> walkers_;
   Visits leaves_, boxes_;
-  Storage<double> limits_;  // For each query.
+  Storage<double> points_, limits_;  // For each query.
 };
 
 }  // namespace nearkit::detail

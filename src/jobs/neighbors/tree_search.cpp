@@ -1,6 +1,5 @@
 #include "jobs/neighbors/tree_search.h"
 
-#include "data/convert.h"
 #include "data/memory.h"
 #include "jobs/neighbors/sweep/trials.h"
 #include "jobs/neighbors/top_lists.h"
@@ -37,45 +36,21 @@ double sweep_cycles(const Context& context, const SearchInput& input, int64_t k)
          kSweepNeighborCycles * static_cast<double>(k);
 }
 
-/// Walks the tree for some of the queries.
-class Walks {
- public:
-  Walks(Context& context, const RTree& tree, const SearchInput& input, int64_t k, double limit)
-      : context_(context), input_(input), walk_(context.target(), tree, {k, limit, input.mask.flags()}) {}
-
-  /// Takes the queries begin + picks[i]. Returns the nodes that it measured.
-  int64_t run(int64_t begin, Indices picks, const TreeWalk::Deliver& deliver) {
-    const int64_t count = std::ssize(picks), cols = input_.base.cols();
-    convert_rows(input_.queries.raw.view(), begin, picks, ElementType::float64, at_.reserve(count * cols));
-    own_.clear();
-    for (const int32_t pick : input_.first_own ? picks : Indices()) {
-      own_.push_back(static_cast<int32_t>(input_.own_row(begin + pick)));
-    }
-    return walk_.run(context_, Array::matrix(at_.data(), count, cols), own_, deliver);
-  }
-
- private:
-  Context& context_;
-  const SearchInput& input_;
-  TreeWalk walk_;
-  Storage<double> at_;
-  Vector<int32_t> own_;
-};
-
 bool tree_pays(Context& context, const RTree& tree, const SearchInput& input, int64_t k, double limit) {
-  Walks walks(context, tree, input, k, limit);
+  TreeWalk walk(context.target(), tree, {k, limit, input.mask.flags(), input.first_own});
   const int64_t queries = input.queries.rows(), probes = std::min(queries, kMostProbes);
   const auto cols = static_cast<double>(input.base.cols());
   // A node's children take four operations for each column, where a distance takes three.
   const double node =
       kNodeCycles + cols * kFanout * static_cast<double>(context.target().tuning().cost_exact_column) / 1000;
   double allowed = static_cast<double>(probes) * sweep_cycles(context, input, k) / (input.is_symmetric() ? 2 : 1);
+  // A sweep would have to confirm these as well.
+  const auto credit = [&](int64_t, std::span<const TreeNeighbor> neighbors) {
+    allowed += k == 0 ? kNodeCycles * static_cast<double>(neighbors.size()) : 0;
+  };
   for (int64_t i = 0; i < probes && allowed > 0; ++i) {
     const int64_t nodes =
-        walks.run((2 * i + 1) * queries / (2 * probes), zeros(1), [&](int, std::span<const TreeNeighbor> neighbors) {
-          // A sweep would have to confirm these as well.
-          allowed += k == 0 ? kNodeCycles * static_cast<double>(neighbors.size()) : 0;
-        });
+        walk.run(context, input.queries.raw.view(), (2 * i + 1) * queries / (2 * probes), zeros(1), credit);
     allowed -= node * static_cast<double>(nodes);
   }
   return allowed > 0;
@@ -160,8 +135,8 @@ std::optional<NearestResult> search_in_tiles(Context& context, const SearchInput
 
 void walk_tree(Context& context, const RTree& tree, NeighborLists& lists) {
   const SearchInput& input = lists.input();
-  const double limit = lists.last_key(0);
-  PerWorker<std::optional<Walks>> walks(context);
+  const TreeWalk::Goal goal{lists.k(), lists.last_key(0), input.mask.flags(), input.first_own};
+  PerWorker<std::optional<TreeWalk>> walks(context);
   PerWorker<Vector<Neighbor>> rooms(context);
   const auto block_rows =
       static_cast<int>(std::clamp<int64_t>(64 * int64_t{kBlockQueries} / (lists.k() + 1), 1, kBlockQueries));
@@ -170,15 +145,15 @@ void walk_tree(Context& context, const RTree& tree, NeighborLists& lists) {
     // In the tree's own order, one query finds the nodes of the last in cache.
     const int64_t begin = input.is_symmetric() ? 0 : block.begin;
     const Indices picks = input.is_symmetric() ? tree.order().subspan(block.begin, block.size) : all_rows(block.size);
-    const auto deliver = [&](int query, std::span<const TreeNeighbor> neighbors) {
+    const auto deliver = [&](int64_t query, std::span<const TreeNeighbor> neighbors) {
       Vector<Neighbor>& found = rooms[worker];
       found.resize(neighbors.size());
       std::ranges::transform(neighbors, found.begin(),
                              [](const TreeNeighbor& neighbor) { return Neighbor{neighbor.distance, neighbor.index}; });
-      if (!found.empty()) lists.add_unshared(begin + picks[query], found);
+      if (!found.empty()) lists.add_unshared(query, found);
     };
-    if (!walks[worker]) walks[worker].emplace(context, tree, input, lists.k(), limit);
-    walks[worker]->run(begin, picks, std::ref(deliver));
+    if (!walks[worker]) walks[worker].emplace(context.target(), tree, goal);
+    walks[worker]->run(context, input.queries.raw.view(), begin, picks, std::ref(deliver));
     lists.count_pairs(block.size * input.mask.count());
   });
 }
