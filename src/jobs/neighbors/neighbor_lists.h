@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <mutex>
 
 #include "data/distances.h"
@@ -51,10 +52,11 @@ class NeighborLists {
     return cols * kBytes<double> + k * kBytes<Neighbor, Neighbor, int32_t>;
   }
 
-  /// Without a k, the search is by radius.
-  NeighborLists(Context& context, SearchInput input, std::optional<int64_t> k)
+  /// With k = 0 the search is by radius, for the rows with keys up to `radius_key`.
+  NeighborLists(Context& context, SearchInput input, int64_t k, double radius_key = HUGE_VAL)
       : input_(std::move(input)),
-        k_(k.value_or(0)),
+        k_(k),
+        radius_key_(radius_key),
         distances_(context.target(), base().dataset.raw, base().metric()) {}
   NeighborLists(const NeighborLists&) = delete;
   NeighborLists& operator=(const NeighborLists&) = delete;
@@ -114,13 +116,14 @@ class NeighborLists {
 
  private:
   // No other thread is at the query's list.
-  [[nodiscard]] virtual double limit(int64_t query) const = 0;
+  [[nodiscard]] virtual double limit(int64_t /*query*/) const { return radius_key_; }
   virtual void store(int64_t query, std::span<const Neighbor> found) = 0;
 
   [[nodiscard]] std::mutex& lock_of(int64_t query) const { return locks_[query % locks_.size()]; }
 
   SearchInput input_;
   int64_t k_;
+  double radius_key_;
   Distances distances_;
   mutable std::array<std::mutex, 64> locks_;
   std::atomic<int64_t> pairs_done_ = 0;

@@ -20,18 +20,15 @@ class RadiusLists final : public NeighborLists {
   };
 
   RadiusLists(Context& context, const SearchInput& input, double radius, int64_t most_pairs)
-      : NeighborLists(context, input, std::nullopt),
-        limit_(input.base.metric() == Metric::dot ? -radius : radius),
+      : NeighborLists(context, input, 0, input.base.metric() == Metric::dot ? -radius : radius),
         most_pairs_(most_pairs),
         lists_(input.queries.rows()) {}
 
   WithinResult take(Context& context);
 
  private:
-  [[nodiscard]] double limit(int64_t /*query*/) const override { return limit_; }
   void store(int64_t query, std::span<const Neighbor> found) override;
 
-  double limit_;
   int64_t most_pairs_;
   std::atomic<int64_t> pairs_ = 0;
   std::vector<std::vector<Neighbor>> lists_;

@@ -39,11 +39,7 @@ class JoiningLists final : public NeighborLists {
  public:
   JoiningLists(Context& context, const SearchInput& input, double radius, RowList base_rows, RowList query_rows,
                RowGroups& groups)
-      : NeighborLists(context, input, std::nullopt),
-        radius_(radius),
-        base_rows_(base_rows),
-        query_rows_(query_rows),
-        groups_(groups) {}
+      : NeighborLists(context, input, 0, radius), base_rows_(base_rows), query_rows_(query_rows), groups_(groups) {}
 
   /// Without this, a crowd of near copies would have all its pairs measured.
   void drop_settled(int64_t query, int64_t begin, Vector<int32_t>& positions) override {
@@ -52,12 +48,10 @@ class JoiningLists final : public NeighborLists {
   }
 
  private:
-  [[nodiscard]] double limit(int64_t /*query*/) const override { return radius_; }
   void store(int64_t query, std::span<const Neighbor> found) override {
     for (const Neighbor& neighbor : found) groups_.join(query_rows_[query], base_rows_[neighbor.index]);
   }
 
-  double radius_;
   RowList base_rows_, query_rows_;
   RowGroups& groups_;
 };

@@ -220,7 +220,7 @@ Sweep search_base(Context& context, NeighborLists& lists, const Packing& prepare
     return Sweep::screened;
   }
   if (lists.by_radius() && suits_device(context, lists.base(), lists.queries().raw.view(), methods)) {
-    within_on_device(context, lists, lists.last_key(0), prepared.on_device.get(), methods);
+    within_on_device(context, lists, prepared.on_device.get(), methods);
     return Sweep::device;
   }
   if (search_tree(context, lists, prepared.tree, methods)) return Sweep::tree;

@@ -256,7 +256,7 @@ void nearest_on_device(Context& context, const SearchInput& input, KeptBase* kep
   });
 }
 
-void within_on_device(Context& context, NeighborLists& lists, double limit, KeptBase* kept, const Methods& methods) {
+void within_on_device(Context& context, NeighborLists& lists, KeptBase* kept, const Methods& methods) {
   // A pair has its record, and two running sums within keep_within.
   const Footprint own{.scratch = kBytes<double>, .fixed = 2 * (kernels::kRunningBlock + 1) * kBytes<int64_t>};
   DeviceSweep sweep(context, lists.input(), kept, 0, methods, own, 4 * kBytes<int64_t>);
@@ -264,7 +264,7 @@ void within_on_device(Context& context, NeighborLists& lists, double limit, Kept
   const int64_t capacity = sweep.list.capacity(), base_rows = lists.base().rows();
   const DeviceArray radii = chunks.scratch(float64), records(chunks.queue(), int64, 2 * capacity);
   DeviceArray count(chunks.queue(), int64, 1), next_count(chunks.queue(), int64, 1);
-  limit = std::clamp(limit, -kLargestKey, kLargestKey);
+  const double limit = std::clamp(lists.last_key(0), -kLargestKey, kLargestKey);
   chunks.fill(radii.all(), sweep.sign() * limit);
   chunks.for_each([&](const Block& chunk) {
     const auto hand_on = [&](int64_t size) {

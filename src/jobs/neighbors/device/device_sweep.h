@@ -15,7 +15,7 @@ bool suits_device(const Context& context, const Base& base, const MatrixView& qu
 void nearest_on_device(Context& context, const SearchInput& input, KeptBase* kept, int64_t k, const Methods& methods,
                        const NeighborRoom& room);
 
-/// Gives the lists all the rows whose keys are within the limit.
-void within_on_device(Context& context, NeighborLists& lists, double limit, KeptBase* kept, const Methods& methods);
+/// Gives the lists all the rows within their radius.
+void within_on_device(Context& context, NeighborLists& lists, KeptBase* kept, const Methods& methods);
 
 }  // namespace nearkit::detail

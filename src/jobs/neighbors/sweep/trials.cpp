@@ -10,22 +10,18 @@ namespace {
 /// Only counts the rows that it is given.
 class CountingLists final : public NeighborLists {
  public:
-  CountingLists(Context& context, const Probes& probes)
-      : NeighborLists(context, probes.input, std::nullopt), limit_(probes.limit) {}
+  using NeighborLists::NeighborLists;
 
   std::atomic<int64_t> count = 0;
 
  private:
-  [[nodiscard]] double limit(int64_t /*query*/) const override { return limit_; }
   void store(int64_t /*query*/, std::span<const Neighbor> found) override { count += std::ssize(found); }
-
-  double limit_;
 };
 
 /// The rows that the probes confirm in vain.
 int64_t count_doubts(Context& context, const PackedBase& packed, const Probes& probes) {
   if (probes.k == 0) {
-    CountingLists lists(context, probes);
+    CountingLists lists(context, probes.input, 0, probes.limit);
     const int64_t confirmed = screen_sweep(context, packed, lists);
     return confirmed - lists.count;
   }
