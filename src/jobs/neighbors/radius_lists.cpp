@@ -5,7 +5,7 @@
 namespace nearkit::detail {
 
 void RadiusLists::store(int64_t query, std::span<const Neighbor> found) {
-  if (const int64_t pairs = pairs_ += std::ssize(found); pairs > most_pairs_) throw Overflow{pairs};
+  if (const int64_t pairs = pairs_ += std::ssize(found); pairs > most_pairs_) throw TooMany{pairs, pairs};
   lists_[query].insert(lists_[query].end(), found.begin(), found.end());
 }
 

@@ -15,8 +15,9 @@ class RadiusLists final : public NeighborLists {
   static constexpr int64_t kQueryBytes = kBytes<std::vector<Neighbor>, int64_t> + 16;  // With the heap's own word.
 
   /// What a search throws when it finds more pairs than the lists may hold.
-  struct Overflow {
-    int64_t pairs;
+  struct TooMany {
+    int64_t found, least;  // The pairs that were found, and those that there are at least.
+    int64_t sample = 0;    // The pairs among which they were found, or 0 for a search that was under way.
   };
 
   RadiusLists(Context& context, const SearchInput& input, double radius, int64_t most_pairs)

@@ -1,7 +1,6 @@
 #include "jobs/neighbors/within.h"
 
 #include <cmath>
-#include <variant>
 
 #include "data/memory.h"
 #include "data/random.h"
@@ -18,19 +17,13 @@ constexpr int64_t kPartBytes = 256 << 20;
 /// Fewer pairs than this are soon found, so there is no need to foresee that they are too many, or to ask the system.
 constexpr int64_t kFewPairs = 1 << 22;
 
-/// The pairs that were found, and those that there are at least.
-struct TooMany {
-  int64_t found, least;
-  int64_t sample = 0;  // The pairs among which they were found, or 0 for a search that was under way.
-};
-
-/// A random sample of the pairs can show at once what filling the memory would take long to.
-std::optional<TooMany> foresee(const RadiusLists& lists, int64_t most_pairs) {
+/// A random sample of the pairs can show at once what filling the memory would take long to. Then it throws TooMany.
+void foresee(const RadiusLists& lists, int64_t most_pairs) {
   const int64_t queries = lists.queries().rows(), rows = lists.base().rows();
   const double all = static_cast<double>(queries) * static_cast<double>(rows);
   // A share of the pairs too small for the sample to show cannot be foreseen.
   const double share = static_cast<double>(most_pairs) / all;
-  if (most_pairs < kFewPairs || share >= 1) return std::nullopt;
+  if (most_pairs < kFewPairs || share >= 1) return;
   const auto sample = static_cast<int64_t>(std::clamp(64 / share, 1024.0, 32768.0));
   Random random(0, 0);
   NeighborLists::Scratch scratch;
@@ -42,8 +35,8 @@ std::optional<TooMany> foresee(const RadiusLists& lists, int64_t most_pairs) {
   // Seven standard deviations fewer.
   const double sure = static_cast<double>(found) - 7 * std::sqrt(found),
                least = sure / static_cast<double>(sample) * all;
-  if (least <= static_cast<double>(most_pairs)) return std::nullopt;
-  return TooMany{found, static_cast<int64_t>(std::min(least, 0x1p56)), sample};
+  if (least <= static_cast<double>(most_pairs)) return;
+  throw RadiusLists::TooMany{found, static_cast<int64_t>(std::min(least, 0x1p56)), sample};
 }
 
 /// Searches for some of the queries, with the memory that the context has left.
@@ -65,21 +58,16 @@ class Attempt {
 
   [[nodiscard]] int64_t most_pairs() const { return room_ / RadiusLists::kPairBytes; }
 
-  std::variant<WithinResult, TooMany> run(const Packing& prepared) {
+  /// Throws TooMany for more than most_pairs().
+  WithinResult run(const Packing& prepared) {
     RadiusLists lists(context_, input_, search_.radius, most_pairs());
     const auto is_on_host = [&](const Dataset& rows) { return !context_.on_device(rows.raw.view().data()); };
-    if (is_on_host(input_.base.dataset) && is_on_host(input_.queries)) {
-      if (const std::optional<TooMany> foreseen = foresee(lists, most_pairs())) return *foreseen;
-    }
-    try {
-      if (input_.mask.count() > 0) search_base(context_, lists, prepared, search_.methods);
-    } catch (const RadiusLists::Overflow& overflow) {
-      return TooMany{overflow.pairs, overflow.pairs};
-    }
+    if (is_on_host(input_.base.dataset) && is_on_host(input_.queries)) foresee(lists, most_pairs());
+    if (input_.mask.count() > 0) search_base(context_, lists, prepared, search_.methods);
     return lists.take(context_);
   }
 
-  [[noreturn]] void refuse_pairs(const TooMany& pairs) const {
+  [[noreturn]] void refuse_pairs(const RadiusLists::TooMany& pairs) const {
     const int64_t limit = context_.memory_limit();
     const std::string found = pairs.sample > 0 ? text(pairs.found, " of a sample of ", pairs.sample,
                                                       " pairs were found within it, which makes over ", pairs.least)
@@ -110,15 +98,15 @@ void search_in_parts(Context& context, const SearchInput& all, const Packing& pr
     const Dataset queries = all.queries.part(context.target(), begin, count);
     const SearchInput input{all.base, queries, all.mask, all.first_own ? std::optional(begin) : std::nullopt};
     Attempt attempt = within_limit(context.memory_limit(), [&] { return Attempt(inner, input, search); });
-    const std::variant<WithinResult, TooMany> found = attempt.run(prepared);
     int64_t pairs = 0;
-    if (const auto* part = std::get_if<WithinResult>(&found)) {
-      search.take(begin, *part);
+    try {
+      const WithinResult part = attempt.run(prepared);
+      search.take(begin, part);
       begin += count;
-      pairs = part->offsets.back();
-    } else {
-      if (count == 1) attempt.refuse_pairs(std::get<TooMany>(found));
-      pairs = 2 * std::get<TooMany>(found).least;
+      pairs = part.offsets.back();
+    } catch (const RadiusLists::TooMany& too_many) {
+      if (count == 1) attempt.refuse_pairs(too_many);
+      pairs = 2 * too_many.least;
     }
     // The next part aims at half of the room.
     const double factor = static_cast<double>(attempt.most_pairs()) / 2 / static_cast<double>(pairs + 1);
@@ -135,19 +123,17 @@ void check_search(const MatrixView& base, Metric metric, const RadiusSearch& sea
   if (search.queries) check_query_width(base, *search.queries);
 }
 
-WithinResult within(Context& context, const Base& base, const Packing& prepared, const RadiusSearch& search) {
-  return within(context, CheckedInput(context, base, search.queries, search.allowed), prepared, search);
-}
-
 WithinResult within(Context& context, const SearchInput& input, const Packing& prepared, const RadiusSearch& search) {
   if (search.take) {
     search_in_parts(context, input, prepared, search);
     return {};
   }
   Attempt attempt(context, input, search);
-  std::variant<WithinResult, TooMany> found = attempt.run(prepared);
-  if (const auto* pairs = std::get_if<TooMany>(&found)) attempt.refuse_pairs(*pairs);
-  return std::get<WithinResult>(std::move(found));
+  try {
+    return attempt.run(prepared);
+  } catch (const RadiusLists::TooMany& too_many) {
+    attempt.refuse_pairs(too_many);
+  }
 }
 
 WithinResult within(const MatrixView& base, Metric metric, const RadiusSearch& search, const Execution& execution) {
@@ -155,7 +141,7 @@ WithinResult within(const MatrixView& base, Metric metric, const RadiusSearch& s
   check_search(base, metric, search);
   context.tune_for(shape_kind(search.queries.value_or(base).rows(), base.cols(), base.rows()));
   const Base checked = Base::of(context, base, metric, search.queries ? search.allowed : VectorView());
-  return context.finish(within(context, checked, {}, search));
+  return context.finish(within(context, CheckedInput(context, checked, search.queries, search.allowed), {}, search));
 }
 
 }  // namespace detail

@@ -20,9 +20,7 @@ struct RadiusSearch {
 /// Throws for a bad radius or width of the queries. Looks at no value.
 void check_search(const MatrixView& base, Metric metric, const RadiusSearch& search);
 
-/// For a base that is checked, and a search that passed check_search().
-WithinResult within(Context& context, const Base& base, const Packing& prepared, const RadiusSearch& search);
-/// The same with checked queries and a checked mask in place of the search's.
+/// For a search that passed check_search(). The input has its queries and its mask, checked.
 WithinResult within(Context& context, const SearchInput& input, const Packing& prepared, const RadiusSearch& search);
 
 WithinResult within(const MatrixView& base, Metric metric, const RadiusSearch& search, const Execution& execution);

@@ -80,7 +80,8 @@ WithinResult IndexState::within(const RadiusSearch& search, const Execution& exe
     context.tune_for(kind(base.dataset.raw.view()));
     check_file();
     const IndexState& own = seen_by(context);
-    WithinResult result = detail::within(context, own.base, own.packing, search);
+    WithinResult result =
+        detail::within(context, CheckedInput(context, own.base, search.queries, search.allowed), own.packing, search);
     check_file();
     return context.finish(std::move(result));
   });
