@@ -167,11 +167,12 @@ Sweep try_screened_sweep(Context& context, NeighborLists& lists, const Packing& 
     if (symmetric_rows > 0) return symmetric_sweep(context, packed, lists, symmetric_rows);
     screen_sweep(context, packed, lists);
   };
-  if (as_prepared) std::ranges::for_each(prepared, screen);
+  if (as_prepared) {
+    std::ranges::for_each(prepared, screen);
+    return Sweep::screened;
+  }
   const Mask packed_rows = symmetric_rows > 0 ? Mask(base.rows()) : lists.input().mask;
-  const Sweep sweep =
-      as_prepared ? Sweep::screened : pack_and_screen(context, lists, packed_rows, leading_cols, methods, screen);
-  return sweep == Sweep::screened && symmetric_rows > 0 ? Sweep::symmetric : sweep;
+  return pack_and_screen(context, lists, packed_rows, leading_cols, methods, screen);
 }
 
 }  // namespace

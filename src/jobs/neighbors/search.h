@@ -46,7 +46,7 @@ struct Packing {
 /// Packs the whole base, with the screen that suits queries like its own rows.
 std::vector<PackedBase> pack_base(Context& context, const Base& base, const Methods& methods);
 
-enum class Sweep { direct, screened, symmetric, crowded, cosine, tree, device };
+enum class Sweep { direct, screened, crowded, cosine, tree, device };
 
 /// Offers the base to the lists. What is prepared is used if it suits the search and the context's target. A
 /// GPU takes only searches by radius this way.

@@ -88,14 +88,13 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
   // A batch pays where many rows are wanted twice, and the rows are not in cache anyway.
   plan.batched = ample >= least && 2 * std::min<int64_t>(tasks.block_queries, queries) * k >= tasks.part_rows &&
                  tasks.part_rows > 8 * int64_t{lists.base().dataset.raw.tile_rows()};
-  const std::optional<Symmetry>& symmetry = plan.symmetry;
   PerWorker<std::optional<SweepWorker>> workers(context);
   std::atomic<int64_t> confirmed = 0;
   const double share = static_cast<double>(lists.input().mask.count()) / static_cast<double>(lists.base().rows());
   tasks.run(context, lists, [&](const Block& block, RowRange part, int worker) -> int64_t {
     int64_t begin = rows.begin + part.begin;
     const int64_t end = begin + part.count;
-    if (symmetry) begin = std::max(begin, (block.begin - packed.range().begin) / kRowPadding * kRowPadding);
+    if (plan.symmetric) begin = std::max(begin, (block.begin - packed.range().begin) / kRowPadding * kRowPadding);
     if (begin >= end) return 0;
     if (!workers[worker]) workers[worker].emplace(context, packed, lists, plan);
     int64_t next = begin;
@@ -107,7 +106,7 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
     }
     if (next < end) confirmed += workers[worker]->run(block, {next, end - next});
     // Where rows that are not allowed were packed too, they do not count.
-    const double weight = symmetry ? 2 * share : packed.count() == packed.range().count ? share : 1;
+    const double weight = plan.symmetric ? 2 * share : packed.count() == packed.range().count ? share : 1;
     return static_cast<int64_t>(weight * static_cast<double>(block.size * (end - begin)));
   });
   return confirmed;
@@ -133,12 +132,12 @@ int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& 
   return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, {}, projected);
 }
 
-int64_t symmetric_row_bytes(int64_t k) { return k == 0 ? 0 : ColumnShortlists::row_bytes(k); }
+int64_t symmetric_row_bytes(int64_t k) { return ColumnShortlists::row_bytes(k); }
 
 void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, int64_t most_rows) {
   const RowRange range = packed.range();
   if (lists.by_radius()) {
-    screen_rows(context, packed, {0, range.count}, range.begin + range.count, lists, {Symmetry{}});
+    screen_rows(context, packed, {0, range.count}, range.begin + range.count, lists, {.symmetric = true});
     return;
   }
   ColumnShortlists columns(lists);
@@ -146,7 +145,8 @@ void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& 
   for (int64_t begin = 0; begin < range.count; begin += step) {
     const int64_t count = std::min(step, range.count - begin);
     columns.reset({range.begin + begin, count});
-    screen_rows(context, packed, {begin, count}, range.begin + begin + count, lists, {Symmetry{&columns}});
+    screen_rows(context, packed, {begin, count}, range.begin + begin + count, lists,
+                {.symmetric = true, .columns = &columns});
     columns.finish(context);
   }
 }

@@ -16,7 +16,7 @@ int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& 
                      ProjectedInput* projected = nullptr);
 
 /// The same for a base against itself, where each pair of rows is screened once. The packed ranges have to come in
-/// order. It serves up to `most_rows` of a range at a time, and allocates symmetric_row_bytes() more for each.
+/// order. It serves up to `most_rows` of a range at a time, and for a k takes symmetric_row_bytes() more for each.
 void symmetric_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, int64_t most_rows);
 int64_t symmetric_row_bytes(int64_t k);
 

@@ -19,17 +19,12 @@ int64_t sampled_neighbors(int64_t k) {
 }  // namespace
 
 SweepWorker::SweepWorker(Context& context, const PackedBase& packed, NeighborLists& lists, const SweepPlan& plan)
-    : context_(context),
-      packed_(packed),
-      lists_(lists),
-      plan_(plan),
-      columns_(plan.symmetry ? plan.symmetry->columns : nullptr),
-      tile_(context.target(), packed.type()) {}
+    : context_(context), packed_(packed), lists_(lists), plan_(plan), tile_(context.target(), packed.type()) {}
 
 int64_t SweepWorker::run(const Block& block, RowRange part) {
   start(block);
   const int64_t k = lists_.k();
-  if (k >= kLeastGuessedNeighbors && part.count >= 32 * k && !plan_.symmetry) {
+  if (k >= kLeastGuessedNeighbors && part.count >= 32 * k && !plan_.symmetric) {
     guess_limits(part);
     scan(part);
     // A guess that was too low is rare. Its query goes round again.
@@ -57,8 +52,8 @@ void SweepWorker::start(const Block& block) {
   aims_.resize(block.size);
   for (int i = 0; i < block.size; ++i) {
     double known = known_score(i);
-    if (columns_ != nullptr) {
-      known = std::min(known, columns_->known(block.begin + i) + queries_.tolerance(i).offset);
+    if (plan_.columns != nullptr) {
+      known = std::min(known, plan_.columns->known(block.begin + i) + queries_.tolerance(i).offset);
       offsets_.reserve(block.size)[i] = queries_.norm(i) * (1 - lists_.base().frame.slack());
     }
     restart(i, Aim::neighbors, known);
@@ -107,13 +102,13 @@ void SweepWorker::scan(RowRange part) {
 void SweepWorker::scan_run(RowRange rows) {
   const kernels::PanelRun panels = packed_.panels().run(rows.begin, rows.count);
   for (int first = 0; first < std::ssize(aims_); first += step_) {
-    if (plan_.symmetry && first_query_ + first >= packed_.range().begin + rows.begin + rows.count) break;
+    if (plan_.symmetric && first_query_ + first >= packed_.range().begin + rows.begin + rows.count) break;
     const int count = std::min(step_, static_cast<int>(aims_.size()) - first);
     if (std::ranges::all_of(std::span(aims_).subspan(first, count), [](Aim aim) { return aim >= Aim::later; }))
       continue;
     tile_.compute(queries_.listed(first, count), panels);
     collect(first, panels, rows);
-    if (columns_ != nullptr) collect_columns(first, panels, rows);
+    if (plan_.columns != nullptr) collect_columns(first, panels, rows);
   }
   context_.poll();
 }
@@ -124,7 +119,7 @@ double SweepWorker::known_score(int query) const {
 
 void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange rows) {
   const Array scores = tile_.scores();
-  const bool admits_all = !plan_.symmetry && lists_.input().mask.is_full() && !lists_.input().first_own;
+  const bool admits_all = !plan_.symmetric && lists_.input().mask.is_full() && !lists_.input().first_own;
   for (int i = 0; i < scores.rows(); ++i) {
     const int query = first + i;
     if (aims_[query] >= Aim::later) continue;
@@ -137,7 +132,7 @@ void SweepWorker::collect(int first, const kernels::PanelRun& panels, RowRange r
       const int64_t at = rows.begin + col;
       const int32_t position = packed_.position(at);
       const int64_t row = packed_.range().begin + position;
-      if (!admits_all && ((plan_.symmetry && row < asker) || !lists_.input().admits(asker, row))) continue;
+      if (!admits_all && ((plan_.symmetric && row < asker) || !lists_.input().admits(asker, row))) continue;
       list.add(position, score, queries_.worst_case(query, at, score, panels));
       if (!list.crowded()) continue;
       relieve(query);
@@ -169,7 +164,7 @@ void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, Ro
   std::array<ColumnShortlists::Candidate, ScoreTile::kMostQueries + kRowPadding> candidates;
   for (int64_t col = 0; col < rows.count; ++col) {
     const int64_t row = packed_.range().begin + rows.begin + col;
-    const float limit = columns_->limit(row);
+    const float limit = plan_.columns->limit(row);
     if (minima[col] > limit) continue;
     size_t count = 0;
     const float* score = static_cast<const float*>(scores.data) + col;
@@ -182,7 +177,7 @@ void SweepWorker::collect_columns(int first, const kernels::PanelRun& panels, Ro
           static_cast<int32_t>(first_query_ + query), *score + offsets[i],
           queries_.worst_case(query, rows.begin + col, *score, panels) + queries_.tolerance(query).shift};
     }
-    if (count > 0) columns_->add(row, {candidates.data(), count}, scratch_);
+    if (count > 0) plan_.columns->add(row, {candidates.data(), count}, scratch_);
   }
 }
 
@@ -213,7 +208,7 @@ void SweepWorker::confirm(int query, TopK<float>* rank) {
   const std::span<const Neighbor> found = lists_.measure(asker, begin, scratch_.positions, scratch_.lists);
   lists_.add(asker, found);
   if (!found.empty()) shortlists_[query].tighten(known_score(query));
-  if (!plan_.symmetry || columns_ != nullptr) return;
+  if (!plan_.symmetric || plan_.columns != nullptr) return;
   for (const Neighbor& neighbor : found) lists_.add(neighbor.index, std::array{Neighbor{neighbor.key, asker}});
 }
 

@@ -8,14 +8,11 @@
 
 namespace nearkit::detail {
 
-/// How a base against itself gets by with half of the pairs. A query meets only the rows after its own.
-struct Symmetry {
+struct SweepPlan {
+  /// A base against itself gets by with half of the pairs, since a query meets only the rows after its own.
+  bool symmetric = false;
   /// Where those rows learn of the query. Within a radius there is no need, since they share its pairs.
   ColumnShortlists* columns = nullptr;
-};
-
-struct SweepPlan {
-  std::optional<Symmetry> symmetry{};
   int64_t capacity = 0;  // Of a shortlist.
   bool batched = false;  // Whether a block's queries are confirmed together.
 };
@@ -53,7 +50,6 @@ class SweepWorker {
   const PackedBase& packed_;
   NeighborLists& lists_;
   SweepPlan plan_;
-  ColumnShortlists* columns_;
   ScoreTile tile_;
   int64_t first_query_ = 0, confirmed_ = 0;
   QueryBlock queries_;
