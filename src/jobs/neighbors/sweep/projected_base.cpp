@@ -1,9 +1,13 @@
 #include "jobs/neighbors/sweep/projected_base.h"
 
+#include <utility>
+
+#include "jobs/neighbors/sweep/query_block.h"
 #include "jobs/neighbors/sweep/sweep.h"
 #include "jobs/neighbors/sweep/trials.h"
 #include "runtime/tuning.h"
 #include "search/costs.h"
+#include "search/host/mark_tile.h"
 
 namespace nearkit::detail {
 namespace {
@@ -34,6 +38,113 @@ double preparing(Target target, const Base& base) {
          static_cast<double>(values * kCyclesToPackValue);
 }
 
+/// What is screened in place of the base and the queries.
+struct ProjectedInput {
+  const Projection& projection;
+  const Base& base;
+  const PackedBase& packed;
+  const Dataset& queries;
+  double doubts_per_pair;  // Confirming so many would cost all that the projections save.
+};
+
+/// One block of queries. Projected scores say too little to rank by, so the kernel only marks the pairs within each
+/// query's limit. Those are confirmed after every run, which keeps the limits tight.
+class MarkWorker {
+ public:
+  MarkWorker(Context& context, NeighborLists& lists, const ProjectedInput& projected, const Block& block)
+      : context_(context), lists_(lists), projected_(projected), tile_(context.target()), block_(block) {
+    queries_.load(context_.target(), projected_.base, projected_.packed, projected_.queries, block);
+    const int64_t cols = lists_.base().cols();
+    points_.reserve(block.size * cols);
+    norms_.resize(block.size);
+    keys_.resize(block.size);
+    limits_.resize(block.size);
+    for (int query = 0; query < block.size; ++query) {
+      lists_.queries().raw.fetch(block.begin + query, &points_[query * cols], scratch_);
+      const auto* values =
+          static_cast<const float*>(projected_.queries.raw.read(block.begin + query, 1, scratch_).data);
+      norms_[query] = sum_of_products(values, values, projected_.base.cols());
+      renew_limit(query);
+    }
+  }
+
+  /// As a Shortcut. It gives up where the rows leave too many doubts.
+  int64_t run(RowRange part) {
+    // Doubts thin out as the limits tighten, so the first rows may leave several times their share.
+    constexpr int64_t kEarlyExcess = 5, kLeastEvidence = 256;
+    const auto pays = [&](int64_t done) {
+      const int64_t pairs = block_.size * std::min(kEarlyExcess * done, part.count);
+      return static_cast<double>(confirmed_ - kLeastEvidence) <=
+             projected_.doubts_per_pair * static_cast<double>(pairs);
+    };
+    int64_t done = 0;
+    while (done < part.count && !lists_.stopped() && (done == 0 || pays(done))) {
+      // Runs start short, so that giving up costs little.
+      const int64_t wanted = std::clamp<int64_t>(done, tile_.layout().panel, tile_.most_centers());
+      const RowRange rows{part.begin + done, std::min(wanted, part.count - done)};
+      list_pairs(rows);
+      confirm();
+      context_.poll();
+      done += rows.count;
+    }
+    return done;
+  }
+
+ private:
+  void renew_limit(int query) {
+    const Tolerance& tolerance = queries_.tolerance(query);
+    keys_[query] = lists_.last_key(block_.begin + query);
+    limits_[query] = tolerance.limit(tolerance.score_of(projected_.projection.widest_key(norms_[query], keys_[query])));
+  }
+
+  void list_pairs(RowRange rows) {
+    const bool admits_all = lists_.input().mask.is_full() && !lists_.input().first_own;
+    const kernels::PanelRun run = projected_.packed.panels().run(rows.begin, rows.count);
+    tile_.for_each(queries_.listed(0, block_.size), limits_, run, rows.count, [&](int query, int position) {
+      const int64_t row = rows.begin + position;
+      if (!admits_all && !lists_.input().admits(block_.begin + query, row)) return;
+      lists_.base().dataset.raw.prefetch(row, 1);
+      pair_rows_.push_back(static_cast<int32_t>(row));
+      pair_queries_.push_back(query);
+      if (pair_rows_.size() == kMaxBlockRows) confirm();
+    });
+  }
+
+  /// A query's pairs follow one another.
+  void confirm() {
+    double* distances = distances_.reserve(kMaxBlockRows);
+    lists_.distances()(0, pair_rows_, Array::matrix(points_.data(), block_.size, lists_.base().cols()),
+                       pair_queries_.data(), distances, scratch_);
+    bool changed = false;
+    for (size_t i = 0; i < pair_rows_.size(); ++i) {
+      const int query = pair_queries_[i];
+      if (distances[i] <= keys_[query]) {
+        lists_.add(block_.begin + query, std::array{Neighbor{distances[i], pair_rows_[i]}});
+        changed = true;
+      }
+      const bool is_last = i + 1 == pair_rows_.size() || pair_queries_[i + 1] != query;
+      if (is_last && std::exchange(changed, false)) renew_limit(query);
+    }
+    confirmed_ += std::ssize(pair_rows_);
+    pair_rows_.clear();
+    pair_queries_.clear();
+  }
+
+  Context& context_;
+  NeighborLists& lists_;
+  const ProjectedInput& projected_;
+  MarkTile tile_;
+  Block block_;
+  int64_t confirmed_ = 0;
+  QueryBlock queries_;
+  Storage<double> points_, distances_;  // The block's queries as they were given, and the pairs' distances.
+  // For each query, its projection's squared length, and the highest key and score that can join its list.
+  Vector<double> norms_, keys_;
+  Vector<float> limits_;
+  Vector<int32_t> pair_rows_, pair_queries_;
+  RowScratch scratch_;
+};
+
 }  // namespace
 
 bool ProjectedBase::search(Context& context, const PackedBase& packed, NeighborLists& lists,
@@ -55,10 +166,15 @@ bool ProjectedBase::search(Context& context, const PackedBase& packed, NeighborL
   Storage<float> room;
   const Dataset projected = valid_dataset(context, projection_->apply(context, queries, room), {});
   const double confirm = Costs(context.target(), base.dataset, ScreenKind::bytes, true).confirm;
-  ProjectedInput input{*projection_, *base_, packed_, projected,
-                       doubts_per_pair.value_or(saving(context.target(), base) / confirm)};
-  screen_sweep(context, packed, lists, &input);
-  if (input.pairs / queries.rows() < base.rows() / 2) next_try_ = 2 * queries_;
+  const ProjectedInput input{*projection_, *base_, packed_, projected,
+                             doubts_per_pair.value_or(saving(context.target(), base) / confirm)};
+  std::atomic<int64_t> pairs = 0;
+  screen_sweep(context, packed, lists, [&](const Block& block, RowRange part) {
+    const int64_t done = MarkWorker(context, lists, input, block).run(part);
+    pairs += done * block.size;
+    return done;
+  });
+  if (pairs / queries.rows() < base.rows() / 2) next_try_ = 2 * queries_;
   return true;
 }
 

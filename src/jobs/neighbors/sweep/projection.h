@@ -2,7 +2,6 @@
 // axes of the base, and the length of what those leave out. docs/internals/proofs.md has the bound.
 #pragma once
 
-#include <atomic>
 #include <numeric>
 
 #include "jobs/neighbors/base.h"
@@ -53,19 +52,6 @@ class Projection {
   double error_;  // A projected row's squared length is the row's own, and this share more.
   double share_ = 0;
   Matrix<double> axes_;
-};
-
-/// What a sweep screens in place of the base and the queries.
-struct ProjectedInput {
-  /// One in so many rows is first screened as it is.
-  static constexpr int64_t kUnprojectedShare = 8;
-
-  const Projection& projection;
-  const Base& base;
-  const PackedBase& packed;
-  const Dataset& queries;
-  double doubts_per_pair;          // Confirming so many would cost all that the projections save.
-  std::atomic<int64_t> pairs = 0;  // Those that were screened so.
 };
 
 }  // namespace nearkit::detail

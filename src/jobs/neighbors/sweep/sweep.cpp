@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "jobs/neighbors/sweep/mark_worker.h"
 #include "jobs/neighbors/sweep/sweep_worker.h"
 
 namespace nearkit::detail {
@@ -68,7 +67,7 @@ int64_t most_block_queries(Target target, int64_t query_bytes, int64_t shortlist
 
 /// Screens the first `queries` against some of the packed rows, which begin a panel.
 int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, int64_t queries, NeighborLists& lists,
-                    SweepPlan plan, ProjectedInput* projected = nullptr) {
+                    SweepPlan plan, const Shortcut& shortcut = {}) {
   const Target target = context.target();
   const int64_t cols = packed.cols(lists.base()), k = lists.k();
   const int tile_rows = ScoreTile(target, packed.type()).tile_rows();
@@ -98,11 +97,12 @@ int64_t screen_rows(Context& context, const PackedBase& packed, RowRange rows, i
     if (begin >= end) return 0;
     if (!workers[worker]) workers[worker].emplace(context, packed, lists, plan);
     int64_t next = begin;
-    if (projected != nullptr) {
-      // While the limits are loose, the projections would leave too much.
-      next = std::min(end, begin + round_up((end - begin) / ProjectedInput::kUnprojectedShare + 1, kRowPadding));
+    if (shortcut) {
+      // One in so many rows is first screened as it is, which tightens the limits.
+      constexpr int64_t kScreenedShare = 8;
+      next = std::min(end, begin + round_up((end - begin) / kScreenedShare + 1, kRowPadding));
       confirmed += workers[worker]->run(block, {begin, next - begin});
-      next += MarkWorker(context, lists, *projected, block).run({next, end - next});
+      next += shortcut(block, {next, end - next});
     }
     if (next < end) confirmed += workers[worker]->run(block, {next, end - next});
     // Where rows that are not allowed were packed too, they do not count.
@@ -128,8 +128,8 @@ int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, i
   return each * std::min<int64_t>(context.workers(), ceil_div(queries * cols, 1024) * ceil_div(base.rows(), 4096));
 }
 
-int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, ProjectedInput* projected) {
-  return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, {}, projected);
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, const Shortcut& shortcut) {
+  return screen_rows(context, packed, {0, packed.count()}, lists.queries().rows(), lists, {}, shortcut);
 }
 
 int64_t symmetric_row_bytes(int64_t k) { return ColumnShortlists::row_bytes(k); }

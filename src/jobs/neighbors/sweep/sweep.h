@@ -5,15 +5,16 @@
 
 namespace nearkit::detail {
 
-struct ProjectedInput;
+/// Searches some packed rows, which begin a panel, in a way that pays only with tight limits. Returns how many of them
+/// it has done.
+using Shortcut = std::function<int64_t(const Block& queries, RowRange rows)>;
 
 /// What a sweep allocates, for all its threads.
 int64_t sweep_bytes(const Context& context, const Base& base, int64_t queries, int64_t k);
 
 /// Screens the packed range, and confirms what is left. Returns the number of pairs that were confirmed.
-/// Where the range is the whole base, its projections may stand in for most of it.
-int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists,
-                     ProjectedInput* projected = nullptr);
+/// Where the range is the whole base, a shortcut may take most of it.
+int64_t screen_sweep(Context& context, const PackedBase& packed, NeighborLists& lists, const Shortcut& shortcut = {});
 
 /// The same for a base against itself, where each pair of rows is screened once. The packed ranges have to come in
 /// order. It serves up to `most_rows` of a range at a time, and for a k takes symmetric_row_bytes() more for each.
