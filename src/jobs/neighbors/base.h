@@ -33,6 +33,9 @@ struct Base {
   [[nodiscard]] int64_t rows() const { return dataset.rows(); }
   [[nodiscard]] int64_t cols() const { return dataset.cols(); }
 
+  /// What turns a distance into a squared one. Between unit vectors, that is twice the cosine distance.
+  [[nodiscard]] int square_factor() const { return metric() == Metric::cosine ? 2 : 1; }
+
   /// A row's part of a score is this times its squared length. Under dot that is only the slack.
   [[nodiscard]] float norm_factor() const { return (metric() == Metric::dot ? 0.0F : 1.0F) - frame.slack(); }
 };

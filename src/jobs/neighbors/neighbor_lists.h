@@ -76,6 +76,11 @@ class NeighborLists {
     return limit(query);
   }
 
+  /// The same as a distance in a frame, under l2 or cosine.
+  [[nodiscard]] float reach(int64_t query, const Frame& frame) const {
+    return frame.upper(base().square_factor() * last_key(query));
+  }
+
   /// Gives a query some rows in order. No row may be given to it twice.
   void add(int64_t query, std::span<const Neighbor> found) {
     if (found.empty()) return;

@@ -18,12 +18,6 @@ struct Worker {
   NeighborLists::Scratch scratch;
 };
 
-/// No row with a higher lower bound can join the query's list.
-float limit_of(const NeighborLists& lists, const Frame& frame, int64_t query) {
-  // Between unit vectors, the squared distance is twice the cosine distance.
-  return frame.upper((lists.base().metric() == Metric::cosine ? 2 : 1) * lists.last_key(query));
-}
-
 /// The rows of a block that are within the limit of any query.
 Indices hopeful_rows(const Block& block, const LowerBounds& bounds, std::span<const float> limits, Worker& worker) {
   size_t count = 0;
@@ -41,7 +35,7 @@ Indices hopeful_rows(const Block& block, const LowerBounds& bounds, std::span<co
 void confirm_near(NeighborLists& lists, const Frame& frame, int64_t query, const Block& block, Indices rows,
                   const float* lower, int64_t stride, Worker& worker) {
   const auto is_near = [&] {
-    return [=, limit = limit_of(lists, frame, query)](int32_t i) { return lower[i * stride] <= limit; };
+    return [=, limit = lists.reach(query, frame)](int32_t i) { return lower[i * stride] <= limit; };
   };
   std::span near(worker.near.begin(), std::ranges::copy_if(rows, worker.near.begin(), is_near()).out);
   // The likeliest rows go first, and then rule out most of the others. One of them may be the query's own.
@@ -98,7 +92,7 @@ void sparse_sweep(Context& context, NeighborLists& lists) {
       screen.load(block, all_rows(block.size), worker);
       const LowerBounds bounds = screen.lower_bounds(all_rows(block.size), groups.range(0), worker);
       std::array<float, kMostQueries> limits{};
-      for (int64_t i = 0; i < part.rows; ++i) limits[i] = limit_of(lists, frame, first + i);
+      for (int64_t i = 0; i < part.rows; ++i) limits[i] = lists.reach(first + i, frame);
       const Indices rows = hopeful_rows(block, bounds, std::span(limits).first(part.rows), workers[worker]);
       for (int64_t i = 0; i < part.rows; ++i) {
         confirm_near(lists, frame, first + i, block, rows, bounds.values + i, bounds.row_stride, workers[worker]);

@@ -169,8 +169,7 @@ class DeviceSweep {
 
   void set_limits(const Block& chunk, const CenterRun& range, const Array& distances) {
     screen_.use_centers(range);
-    // Between unit vectors, a square is twice the cosine distance.
-    if (metric_ != Metric::dot) return screen_.limit_by_squares(distances, metric_ == Metric::cosine ? 2 : 1);
+    if (metric_ != Metric::dot) return screen_.limit_by_squares(distances, input_.base.square_factor());
     const auto cols = static_cast<double>(input_.base.cols());
     Kernel<kernels::ProductLimits>(chunks.target(), float64)(
         {.products = distances,

@@ -29,11 +29,8 @@ void crowded_sweep(Context& context, NeighborLists& lists) {
   Dataset queries = lists.queries();
   queries.coordinate_bound = std::max(queries.coordinate_bound, base.coordinate_bound);
   Cascade cascade(context, queries, {.screen = ScreenKind::differences}, kGroupSize, false);
-  // Between unit vectors, the squared distance is twice the cosine distance.
-  const double to_square = base.metric == Metric::cosine ? 2 : 1;
-  const auto limit_of = [&](int64_t query) { return cascade.frame().upper(to_square * lists.last_key(query)); };
   std::vector<float> limits(queries.rows());
-  for (int64_t query = 0; query < queries.rows(); ++query) limits[query] = limit_of(query);
+  for (int64_t query = 0; query < queries.rows(); ++query) limits[query] = lists.reach(query, cascade.frame());
 
   Copies copies(lists.input(), lists.k());
   PerWorker<Worker> workers(context);
@@ -63,7 +60,7 @@ void crowded_sweep(Context& context, NeighborLists& lists) {
       const auto confirm = [&] {
         if (worker.positions.empty()) return;
         lists.confirm(query, begin, worker.positions, worker.scratch);
-        limits[query] = limit_of(query);
+        limits[query] = lists.reach(query, cascade.frame());
         worker.positions.clear();
       };
       const WorkCounts counts = worker.lister.list_all(screen, groups, block, &limits[block.begin], index,

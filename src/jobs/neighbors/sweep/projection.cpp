@@ -117,8 +117,7 @@ MatrixView Projection::apply(Context& context, const Dataset& rows, Storage<floa
 }
 
 double Projection::widest_key(double norm, double key) const {
-  // Between unit vectors, the squared distance is twice the cosine distance.
-  const double distance = base_.frame.upper(base_.metric() == Metric::cosine ? 2 * key : key);
+  const double distance = base_.frame.upper(base_.square_factor() * key);
   const double longest = std::sqrt(norm) + distance;
   return distance * distance + (error_ + 2 * base_.frame.slack()) * (norm + longest * longest);
 }

@@ -91,8 +91,7 @@ void QueryBlock::load(Target host, const Base& base, const PackedBase& packed, c
 
   const double slack = frame.slack(), margin = frame.margin();
   const double rounding = dot ? origin_length(base) * static_cast<double>(cols + 4) * 0x1p-52 : 0;
-  // Between unit vectors, the squared distance is twice the cosine distance.
-  const int exponent = 2 * std::ilogb(frame.scale()) + (base.metric() == Metric::cosine ? 1 : 0);
+  const int exponent = 2 * std::ilogb(frame.scale()) + std::ilogb(base.square_factor());
   const double reach = 2 * packed.greatest_length(), least_share = static_cast<double>(cols + 16) * 0x1p-33;
   for (int i = 0; i < block.size; ++i) {
     const double norm = encoded_.norms[i], own_slack = 2 * slack * norm;
