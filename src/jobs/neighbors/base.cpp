@@ -32,14 +32,14 @@ Dataset with_directions(Context& context, std::string_view name, Dataset dataset
 /// Checks copies of the allowed rows, a tile at a time. The frame comes from a last tile, of evenly spread ones.
 Base base_with_holes(Context& context, const MatrixView& rows, Metric metric, const Mask& mask) {
   constexpr int64_t kTileBytes = 1 << 20;
-  const int64_t size = element_size(rows.type()), row_bytes = rows.cols() * size;
+  const int64_t row_bytes = rows.cols() * element_size(rows.type());
   const int64_t tile_rows = ceil_div(kTileBytes, row_bytes + kBytes<int64_t, int64_t>);
   const int64_t step = mask.count() / tile_rows + 1;
   Storage<std::byte> tile(std::min(tile_rows, mask.count()) * row_bytes);
   const auto check = [&](const std::vector<int64_t>& picks) {
     copy_rows(context, rows, picks, tile.data());
     try {
-      return named_dataset(context, "base", {tile.data(), rows.type(), std::ssize(picks), rows.cols(), row_bytes, size},
+      return named_dataset(context, "base", dense_view(tile.data(), rows.type(), std::ssize(picks), rows.cols()),
                            metric);
     } catch (const InvalidInput& error) {
       Fault fault = Fault::of(error);

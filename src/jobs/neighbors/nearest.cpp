@@ -6,7 +6,6 @@
 #include "jobs/neighbors/device/device_sweep.h"
 #include "jobs/neighbors/top_lists.h"
 #include "jobs/neighbors/tree_search.h"
-#include "runtime/large_vector.h"
 #include "sums/score.h"
 
 namespace nearkit {
@@ -24,11 +23,7 @@ bool is_labelling(const Context& context, const Base& base, const Dataset& queri
 NearestResult label(Context& context, const Base& base, Dataset queries) {
   const Matrix<double> centers = admit_centers(context, "base", base.dataset.raw.view(), queries);
   const std::vector<int32_t> labels = nearest_centers(context, queries, centers, {});
-  NearestResult result;
-  result.indices = {queries.rows(), 1};
-  result.distances = {queries.rows(), 1};
-  resize_large(context, result.indices.values, queries.rows());
-  resize_large(context, result.distances.values, queries.rows());
+  NearestResult result = TopLists::empty_lists(context, queries.rows(), 1);
   for_each_distance(context, queries, centers, labels.data(),
                     [&](const Block& block, std::span<const double> distances, int) {
                       std::copy_n(&labels[block.begin], block.size, &result.indices(block.begin, 0));

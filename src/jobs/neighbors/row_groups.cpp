@@ -18,22 +18,15 @@ int64_t list_bytes(const Dataset& data, int threads) {
 }
 
 /// Some rows of the data, as a dataset of their own.
-struct Stretch {
-  Stretch(Context& context, const Dataset& data, RowList listed, Storage<std::byte>& room)
-      : rows(listed), dataset(data.part(context.target(), rows.front(), std::ssize(rows))) {
-    if (is_consecutive(rows)) return;
-    const int64_t count = std::ssize(rows), stride = dense_row_bytes(data);
-    std::byte* copy = room.reserve(count * stride);
-    context.for_blocks(count, data.raw.tile_rows(), [&](const Block& block, int) {
-      for (int64_t i = block.begin; i < block.begin + block.size; ++i) data.raw.copy_to(rows[i], 1, copy + i * stride);
-    });
-    const ElementType type = data.raw.type();
-    dataset = data.collapsed(context.target(), {copy, type, count, data.cols(), stride, element_size(type)}, nullptr);
-  }
-
-  RowList rows;
-  Dataset dataset;
-};
+Dataset stretch_of(Context& context, const Dataset& data, RowList rows, Storage<std::byte>& room) {
+  const int64_t count = std::ssize(rows), stride = dense_row_bytes(data);
+  if (is_consecutive(rows)) return data.part(context.target(), rows.front(), count);
+  std::byte* copy = room.reserve(count * stride);
+  context.for_blocks(count, data.raw.tile_rows(), [&](const Block& block, int) {
+    for (int64_t i = block.begin; i < block.begin + block.size; ++i) data.raw.copy_to(rows[i], 1, copy + i * stride);
+  });
+  return data.collapsed(context.target(), dense_view(copy, data.raw.type(), count, data.cols()), nullptr);
+}
 
 class JoiningLists final : public NeighborLists {
  public:
@@ -138,18 +131,15 @@ void join_part(Context& context, const Dataset& data, std::span<int64_t> rows, d
   const auto rows_from = [&](int64_t begin) { return distinct.subspan(begin, std::min(step, count - begin)); };
   for (int64_t begin = 0; begin < count; begin += step) {
     if (stretches > 1) context.report({"nearest", begin, count});
-    const Stretch own(context, data, rows_from(begin), base_room);
-    const Base base(own.dataset);
-    const auto search = [&](const Stretch& queries, std::optional<int64_t> first_own) {
+    const Base base(stretch_of(context, data, rows_from(begin), base_room));
+    for (int64_t asking = begin; asking < count; asking += step) {
+      const bool own = asking == begin;
+      const Dataset queries = own ? base.dataset : stretch_of(context, data, rows_from(asking), query_room);
       Context inner(context, {.threads = threads, .memory = context.memory_left(), .reports = stretches == 1});
       claim_memory(inner, base.dataset, 0, list_bytes(data, threads));
-      JoiningLists lists(inner, {base, first_own ? base.dataset : queries.dataset, Mask(base.rows()), first_own},
-                         radius, own.rows, queries.rows, groups);
+      JoiningLists lists(inner, {base, queries, Mask(base.rows()), own ? std::optional<int64_t>(0) : std::nullopt},
+                         radius, rows_from(begin), rows_from(asking), groups);
       search_base(inner, lists, {}, Methods::from_environment());
-    };
-    search(own, 0);
-    for (int64_t later = begin + step; later < count; later += step) {
-      search(Stretch(context, data, rows_from(later), query_room), std::nullopt);
     }
   }
 }

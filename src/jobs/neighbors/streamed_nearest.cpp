@@ -27,7 +27,11 @@ void merge(Context& context, const NearestResult& part, int64_t begin, NearestRe
   });
 }
 
-NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view, const NearestOptions& options) {
+}  // namespace
+}  // namespace detail
+
+NearestResult nearest(RowSource& source, const MatrixView& query_view, const NearestOptions& options) {
+  using namespace detail;
   Context context(options.execution, "nearest");
   const Methods methods = Methods::from_environment();
   const MatrixView outline = outline_of(source);
@@ -50,18 +54,11 @@ NearestResult nearest_in_chunks(RowSource& source, const MatrixView& query_view,
     if (part.count() == 0) return;
     const Base base =
         Base::of(inner, chunk, options.metric, std::span(part.flags(), part.is_full() ? 0 : chunk.rows()));
-    NearestResult found = nearest(inner, {base, queries, part}, {}, std::min(k, part.count()), methods);
+    NearestResult found = detail::nearest(inner, {base, queries, part}, {}, std::min(k, part.count()), methods);
     // A product and its key are each other's negative.
     merge(inner, TopLists::finish(std::move(found), options.metric), begin, all);
   });
   return context.finish(TopLists::finish(std::move(all), options.metric));
-}
-
-}  // namespace
-}  // namespace detail
-
-NearestResult nearest(RowSource& base, const MatrixView& queries, const NearestOptions& options) {
-  return detail::nearest_in_chunks(base, queries, options);
 }
 
 }  // namespace nearkit

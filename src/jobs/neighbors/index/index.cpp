@@ -26,8 +26,7 @@ Dataset copy_on_device(Context& context, const Dataset& dataset, std::shared_ptr
   }
   copy->keep();
   owner = copy;
-  return dataset.collapsed(context.target(), {copy->all().memory->handle, type, given.rows(), cols, cols * size, size},
-                           nullptr);
+  return dataset.collapsed(context.target(), dense_view(copy->all().memory->handle, type, given.rows(), cols), nullptr);
 }
 
 /// Leaves the copy's memory with `owner`. Rows that are narrower than the kernels' type stay so, since a search reads
@@ -43,7 +42,7 @@ Dataset copy_of(Context& context, const Dataset& dataset, std::shared_ptr<const 
   context.for_blocks(given.rows(), dataset.raw.tile_rows(), [&](const Block& block, int) {
     copy_without_gaps(row_range(given, block.begin, block.size), room->data() + block.begin * stride);
   });
-  return dataset.collapsed(context.target(), {room->data(), given.type(), given.rows(), given.cols(), stride, size},
+  return dataset.collapsed(context.target(), dense_view(room->data(), given.type(), given.rows(), given.cols()),
                            dataset.times);
 }
 
@@ -107,13 +106,12 @@ MatrixView IndexState::wide_rows() const {
   check_file();
   const Rows& raw = base.dataset.raw;
   if (raw.type() == rows().type()) return rows();
-  const int64_t size = element_size(raw.type());
   const std::lock_guard lock(mutex_);
   if (wide_.data() == nullptr) {
     const DefaultFloatModes modes;
     convert_rows(rows(), 0, base.rows(), raw.type(), wide_.reserve(dense_bytes(base.dataset)));
   }
-  return {wide_.data(), raw.type(), base.rows(), base.cols(), base.cols() * size, size};
+  return dense_view(wide_.data(), raw.type(), base.rows(), base.cols());
 }
 
 MatrixView kept_rows(const SearchIndex& index) {

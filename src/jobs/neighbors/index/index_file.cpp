@@ -185,9 +185,8 @@ SearchIndex open_index(std::string_view file, std::shared_ptr<const void> owner,
   const Sections sections = find_sections(file, header);
   if (checksum(context, header, sections) != header.checksum) throw_damaged();
 
-  const int64_t size = header.element_size;
   const ElementType type = type_of(header);
-  const MatrixView rows(sections[1].data(), type, header.rows, header.cols, header.cols * size, size);
+  const MatrixView rows = dense_view(sections[1].data(), type, header.rows, header.cols);
   context.tune_for(IndexState::kind(rows));
   const Dataset checked = named_dataset(context, "base", rows, static_cast<Metric>(header.metric));
   if (header.version < 2 && checked.raw.type() != type) throw_damaged();
