@@ -1,5 +1,6 @@
 // The assigner, the aggregator and the scanner.
 #include "c/boundary.h"
+#include "data/convert.h"
 
 using namespace nearkit;
 using namespace nearkit::c;
@@ -80,9 +81,7 @@ nearkit_status scan(nearkit_scanner* scanner, const nearkit_matrix& values, T* s
   return guarded([&] {
     if (values.cols != 1) refuse("values", "there are ", values.cols, " columns, but a scan takes one");
     if (values.rows != 0) required("sums", sums);
-    const MatrixView view = view_of(values);
-    const VectorView column(view.data(), view.type(), view.rows(), view.row_stride_bytes());
-    required("scanner", scanner)->kernel.run(column, buffer(sums, values.rows));
+    required("scanner", scanner)->kernel.run(detail::first_column(view_of(values)), buffer(sums, values.rows));
   });
 }
 

@@ -33,4 +33,23 @@ T element_at(const MatrixView& view, int64_t row, int64_t col) {
 /// Writes the rows in their own type, one after another without gaps.
 void copy_without_gaps(const MatrixView& view, std::byte* out);
 
+inline VectorView first_column(const MatrixView& view) {
+  return {view.data(), view.type(), view.rows(), view.row_stride_bytes()};
+}
+
+inline Matrix<double> in_float64(const MatrixView& view) {
+  Matrix<double> copy{view.rows(), view.cols(), std::vector<double>(view.rows() * view.cols())};
+  convert_rows(view, 0, view.rows(), ElementType::float64, copy.values.data());
+  return copy;
+}
+
+/// Calls visit(row, column, the value in float64), row after row.
+void for_each_value(const MatrixView& view, const auto& visit) {
+  std::vector<double> values(view.cols());
+  for (int64_t row = 0; row < view.rows(); ++row) {
+    convert_rows(view, row, 1, ElementType::float64, values.data());
+    for (int64_t col = 0; col < view.cols(); ++col) visit(row, col, values[col]);
+  }
+}
+
 }  // namespace nearkit::detail

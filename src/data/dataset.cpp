@@ -104,10 +104,7 @@ Matrix<double> admit_centers(Context& context, std::string_view name, const Matr
   if (centers.rows() > 1 << 30) refuse(name, centers.rows(), " rows are more than 2^30");
   const Range range = check_points(context, name, raw_rows(context.target(), centers, dataset.metric), dataset.metric);
   dataset.coordinate_bound = std::max(dataset.coordinate_bound, range.largest);
-
-  Matrix<double> copy{centers.rows(), centers.cols(), std::vector<double>(centers.rows() * centers.cols())};
-  convert_rows(centers, 0, centers.rows(), ElementType::float64, copy.values.data());
-  return copy;
+  return in_float64(centers);
 }
 
 Matrix<double> unit_centers(Target target, const Matrix<double>& centers) {

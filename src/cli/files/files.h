@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cli/arguments/shared_options.h"
-#include "cli/files/views.h"
 #include "cli/files/watched_file.h"
+#include "data/convert.h"
 #include "files/output_set.h"
 #include "io/array_writer.h"
 #include "io/file_rows.h"
@@ -17,6 +17,8 @@
 #include "runtime/warning.h"
 
 namespace nearkit::cli {
+
+using detail::first_column, detail::for_each_value, detail::in_float64;
 
 /// By the extension, in either case. A stream without a known one takes the first format. Others are a UsageError.
 template <class Format>

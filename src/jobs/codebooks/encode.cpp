@@ -119,8 +119,7 @@ EncodeResult encode_as(const MatrixView& data, const MatrixView& centers, int64_
 
   const MatrixView given = context.on_host(centers);
   plain_dataset(context, "centers", given, Metric::l2);
-  Matrix<double> values{centers.rows(), width, std::vector<double>(centers.rows() * width)};
-  convert_rows(given, 0, centers.rows(), ElementType::float64, values.values.data());
+  const Matrix<double> values = in_float64(given);
   if (outer.on_gpu()) {
     encode_on_device(outer, data, values, Array::matrix(codes.data(), data.rows(), subspaces));
     return outer.finish(EncodeResult{});
