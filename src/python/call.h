@@ -265,4 +265,18 @@ class Call : public Arguments {
   std::exception_ptr callback_fault_;
 };
 
+/// That of a job which leaves the arrays of a device where they are.
+struct DeviceCall : Call {
+  explicit DeviceCall(const nb::kwargs& keywords) : Call(keywords, Memory::any) {}
+};
+
+/// For Python, job(a call, objects...) as a function of (objects..., **keywords).
+template <class Result, class Kind, class... Objects>
+auto by_keywords(Result (*job)(Kind&, Objects...)) {
+  return [job](Objects... objects, const nb::kwargs& keywords) {
+    Kind call(keywords);
+    return job(call, objects...);
+  };
+}
+
 }  // namespace nearkit::python

@@ -7,8 +7,7 @@
 
 namespace nearkit::python {
 
-inline void copy_access(const nb::kwargs& keywords) {
-  const Arguments arguments(keywords);
+inline void copy_access(const Arguments& arguments) {
   io::copy_access(arguments.path("path"), arguments.integer<int>("descriptor"));
 }
 

@@ -33,31 +33,28 @@ nb::object run_queries(Call& call, const auto& estimate) {
   return take_fields(result.values, result.classes, result.no_class);
 }
 
-inline nb::object call_interpolate(const nb::kwargs& keywords) {
-  Call call(keywords);
+inline nb::object call_interpolate(Call& call) {
   const MatrixView points = call.matrix("points"), values = call.matrix("values");
   const InterpolateOptions options = interpolate_options(call);
   return run_queries(call, [&](const auto& queries) { return interpolate(points, values, queries, options); });
 }
 
-inline Interpolator make_interpolator(const nb::kwargs& keywords) {
-  Call call(keywords);
+inline Interpolator make_interpolator(Call& call) {
   const MatrixView points = call.matrix("points"), values = call.matrix("values");
   const InterpolateOptions options = interpolate_options(call);
   return call.run([&] { return Interpolator(points, values, options); });
 }
 
-inline nb::object query_interpolator(const Interpolator& interpolator, const nb::kwargs& keywords) {
-  Call call(keywords);
+inline nb::object query_interpolator(Call& call, const Interpolator& interpolator) {
   const QueryOptions options{call.execution()};
   return run_queries(call, [&](const auto& queries) { return interpolator.interpolate(queries, options); });
 }
 
 inline void define_interpolation(nb::module_& module) {
-  module.def("interpolate", call_interpolate);
-  module.def("make_interpolator", make_interpolator);
+  module.def("interpolate", by_keywords(call_interpolate));
+  module.def("make_interpolator", by_keywords(make_interpolator));
   nb::class_<Interpolator>(module, "Interpolator")
-      .def("interpolate", query_interpolator)
+      .def("interpolate", by_keywords(query_interpolator))
       .def("size", &Interpolator::size);
 }
 

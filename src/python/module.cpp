@@ -60,8 +60,7 @@ KMeansResult run_kmeans(Call& call, int64_t k, const KMeansOptions& options) {
   return run_on_rows(call, [&](const auto& data) { return kmeans(data, k, options); });
 }
 
-nb::object call_kmeans(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+nb::object call_kmeans(DeviceCall& call) {
   const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
   options.initial_centers = call.matrix("centers");
@@ -72,8 +71,7 @@ nb::object call_kmeans(const nb::kwargs& keywords) {
 }
 
 /// The arrays have three axes, and the same length in the first.
-nb::object call_kmeans_batch(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+nb::object call_kmeans_batch(DeviceCall& call) {
   const auto k = call.integer<int64_t>("k");
   auto options = fit_options<KMeansOptions>(call);
   options.metric = center_metric(call);
@@ -90,8 +88,7 @@ nb::object call_kmeans_batch(const nb::kwargs& keywords) {
   return take_fields(fits.centers, fits.labels, fits.counts, fits.inertias, fits.iterations, fits.converged);
 }
 
-nb::object call_train_codebooks(const nb::kwargs& keywords) {
-  Call call(keywords);
+nb::object call_train_codebooks(Call& call) {
   const MatrixView data = call.matrix("X");
   const auto subspaces = call.integer<int64_t>("subspaces"), k = call.integer<int64_t>("k");
   const auto options = fit_options<CodebookOptions>(call);
@@ -100,8 +97,7 @@ nb::object call_train_codebooks(const nb::kwargs& keywords) {
 }
 
 /// The caller makes the array of codes, without gaps.
-void call_encode(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+void call_encode(DeviceCall& call) {
   const MatrixView data = call.matrix("X"), centers = call.matrix("centers");
   const auto subspaces = call.integer<int64_t>("subspaces");
   const EncodeOptions options{call.execution()};
@@ -111,8 +107,7 @@ void call_encode(const nb::kwargs& keywords) {
 
 nb::object to_python(AssignResult result) { return take_fields(result.labels, result.distances, result.inertia); }
 
-nb::object call_assign(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+nb::object call_assign(DeviceCall& call) {
   const MatrixView centers = call.matrix("centers");
   const AssignOptions options{center_metric(call), call.vector("sample_weight"), call.execution()};
   if (BorrowedSparse::describes(call["X"])) {
@@ -129,8 +124,7 @@ nb::object call_assign(const nb::kwargs& keywords) {
   return labels.array ? nb::make_tuple(labels.array, distances.array, result.inertia) : to_python(std::move(result));
 }
 
-nb::object call_aggregate(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+nb::object call_aggregate(DeviceCall& call) {
   const MatrixView data = call.matrix("data");
   const VectorView labels = call.array("labels").any_vector();
   const auto k = call.integer<int64_t>("k");
@@ -140,16 +134,14 @@ nb::object call_aggregate(const nb::kwargs& keywords) {
 }
 
 /// The caller makes the array of sums, without gaps.
-void call_inclusive_scan(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+void call_inclusive_scan(DeviceCall& call) {
   const VectorView values = call.array("values").any_vector();
   const ScanOptions options{call.execution()};
   call.array("sums").visit<int64_t, double>(
       [&](auto sums) { call.run([&] { return inclusive_scan(values, sums, options); }); });
 }
 
-nb::object call_train(const nb::kwargs& keywords) {
-  Call call(keywords);
+nb::object call_train(Call& call) {
   const VectorView labels = call.vector("y");
   const auto per_label = call.integer<int64_t>("n_per_label");
   const auto options = fit_options<TrainOptions>(call);
@@ -169,8 +161,7 @@ PerLabelModel copy_classifier(Arguments& arguments) {
           .centers = copy_centers(arguments)};
 }
 
-nb::object call_predict(const nb::kwargs& keywords) {
-  Call call(keywords);
+nb::object call_predict(Call& call) {
   const MatrixView data = call.matrix("X");
   const PerLabelModel model = copy_classifier(call);
   const PredictOptions options{call.flag("probabilities"), call.execution()};
@@ -179,8 +170,7 @@ nb::object call_predict(const nb::kwargs& keywords) {
 }
 
 /// Applies the rules of nearkit::io to the arrays of a model file.
-void check_model(const nb::kwargs& keywords) {
-  Arguments arguments(keywords);
+void check_model(Arguments& arguments) {
   const auto take = [&]<class T>(const char* name, std::vector<T>& values) {
     if (arguments.given(name)) values = nb::cast<std::vector<T>>(arguments[name].attr("tolist")());
   };
@@ -202,8 +192,7 @@ void check_model(const nb::kwargs& keywords) {
   check(model);
 }
 
-double call_silhouette_score(const nb::kwargs& keywords) {
-  Call call(keywords);
+double call_silhouette_score(Call& call) {
   const VectorView labels = call.vector("labels");
   const SilhouetteOptions options{center_metric(call), call.integer<int64_t>("sample_size"),
                                   call.integer<uint64_t>("seed"), call.execution()};
@@ -211,8 +200,7 @@ double call_silhouette_score(const nb::kwargs& keywords) {
 }
 
 /// The image is uint8 with three axes, and has no gaps within a line.
-nb::object call_quantize(const nb::kwargs& keywords) {
-  Call call(keywords);
+nb::object call_quantize(Call& call) {
   const Borrowed& array = call.array("image");
   const std::vector<int64_t> shape = array.shape();
   const ImageView image{static_cast<const uint8_t*>(array.data()), shape.at(1), shape.at(0), shape.at(2),
@@ -233,8 +221,7 @@ nb::object call_quantize(const nb::kwargs& keywords) {
 ArrayView any_axes(const Borrowed& array) { return {array.data(), array.type(), array.shape(), array.strides()}; }
 
 /// The caller makes the gradient's array, without gaps. `reference` is an array, or a callable that returns blocks.
-nb::object call_kl_divergence(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+nb::object call_kl_divergence(DeviceCall& call) {
   const ArrayView logp = any_axes(call.array("logp"));
   KLOptions options{.reduction = call.choice<KLReduction>("reduction", {"mean", "sum", "none"}),
                     .direction = call.choice<KLDirection>("direction", {"forward", "reverse"}),
@@ -300,20 +287,20 @@ void define(nb::module_& module) {
   module.def("targets", list_targets);
   module.def("default_threads", default_threads);
   module.def("bfloat16_bits", bfloat16_bits);
-  module.def("kmeans", call_kmeans);
-  module.def("kmeans_batch", call_kmeans_batch);
-  module.def("assign", call_assign);
-  module.def("aggregate", call_aggregate);
-  module.def("inclusive_scan", call_inclusive_scan);
-  module.def("train", call_train);
-  module.def("predict", call_predict);
-  module.def("check_model", check_model);
-  module.def("copy_access", copy_access);
-  module.def("train_codebooks", call_train_codebooks);
-  module.def("encode", call_encode);
-  module.def("silhouette_score", call_silhouette_score);
-  module.def("quantize", call_quantize);
-  module.def("kl_divergence", call_kl_divergence);
+  module.def("kmeans", by_keywords(call_kmeans));
+  module.def("kmeans_batch", by_keywords(call_kmeans_batch));
+  module.def("assign", by_keywords(call_assign));
+  module.def("aggregate", by_keywords(call_aggregate));
+  module.def("inclusive_scan", by_keywords(call_inclusive_scan));
+  module.def("train", by_keywords(call_train));
+  module.def("predict", by_keywords(call_predict));
+  module.def("check_model", by_keywords(check_model));
+  module.def("copy_access", by_keywords(copy_access));
+  module.def("train_codebooks", by_keywords(call_train_codebooks));
+  module.def("encode", by_keywords(call_encode));
+  module.def("silhouette_score", by_keywords(call_silhouette_score));
+  module.def("quantize", by_keywords(call_quantize));
+  module.def("kl_divergence", by_keywords(call_kl_divergence));
   define_cuda(module);
   define_neighbors(module);
   define_interpolation(module);

@@ -38,8 +38,7 @@ nb::object run_top_search(Call& call, const MatrixView& base, int64_t k, const a
   return indices.array ? nb::make_tuple(distances.array, indices.array) : to_python(std::move(result));
 }
 
-inline nb::object call_nearest(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+inline nb::object call_nearest(DeviceCall& call) {
   const NearestOptions options{call.integer<int64_t>("k"), any_metric(call), call.execution(), call.vector("allowed")};
   if (ShardRows::describes(call["base"])) {
     ShardRows shards(call["base"]);
@@ -51,8 +50,7 @@ inline nb::object call_nearest(const nb::kwargs& keywords) {
                         [&](auto queries, auto room) { return detail::nearest_into(base, queries, options, room); });
 }
 
-inline nb::object call_within(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+inline nb::object call_within(DeviceCall& call) {
   const MatrixView base = call.matrix("base");
   const double radius = call.real("radius");
   const WithinOptions options{any_metric(call), call.execution(), call.vector("allowed")};
@@ -60,8 +58,7 @@ inline nb::object call_within(const nb::kwargs& keywords) {
 }
 
 /// Takes either k or a radius.
-inline nb::object search_sparse(const nb::kwargs& keywords) {
-  Call call(keywords);
+inline nb::object search_sparse(Call& call) {
   const BorrowedSparse base(call["base"]);
   detail::SparseSearch search{base.view, {}, center_metric(call), call.execution()};
   std::optional<BorrowedSparse> queries;
@@ -75,16 +72,14 @@ inline nb::object search_sparse(const nb::kwargs& keywords) {
   return to_python(call.run([&, radius = call.real("radius")] { return sparse_within(search, radius); }));
 }
 
-inline nb::object transform_sparse(const nb::kwargs& keywords) {
-  Call call(keywords);
+inline nb::object transform_sparse(Call& call) {
   const BorrowedSparse rows(call["X"]);
   const MatrixView centers = call.matrix("centers");
   const PairwiseOptions options{center_metric(call), call.execution()};
   return to_numpy(call.run([&] { return detail::sparse_transform(rows.view, centers, options); }).distances);
 }
 
-inline nb::object call_duplicate_groups(const nb::kwargs& keywords) {
-  Call call(keywords);
+inline nb::object call_duplicate_groups(Call& call) {
   const double radius = call.real("radius");
   const DuplicateOptions options{center_metric(call), call.execution(), call.vector("partition")};
   const auto find = [&](auto&& data) {
@@ -93,41 +88,35 @@ inline nb::object call_duplicate_groups(const nb::kwargs& keywords) {
   return ShardRows::describes(call["data"]) ? find(ShardRows(call["data"])) : find(call.matrix("data"));
 }
 
-inline SearchIndex make_index(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+inline SearchIndex make_index(DeviceCall& call) {
   const MatrixView base = call.matrix("base");
   const SearchIndexOptions options{any_metric(call), call.execution(),
                                    nb::cast<std::vector<std::string>>(call["column_names"])};
   return call.run([&] { return SearchIndex(base, options); });
 }
 
-inline SearchIndex load_index(const nb::kwargs& keywords) {
-  Call call(keywords);
+inline SearchIndex load_index(Call& call) {
   const Execution execution = call.execution();
   return run_on_file(call, "path", [&](const std::string& path) { return SearchIndex::load(path, execution); });
 }
 
-inline void save_index(const SearchIndex& index, const nb::kwargs& keywords) {
-  Call call(keywords);
+inline void save_index(Call& call, const SearchIndex& index) {
   run_on_file(call, "path", [&](const std::string& path) { index.save(path); });
 }
 
-inline nb::object search_index(const SearchIndex& index, const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+inline nb::object search_index(DeviceCall& call, const SearchIndex& index) {
   const SearchOptions options{call.integer<int64_t>("k"), call.execution(), call.vector("allowed")};
   return run_top_search(call, detail::outline_of(index), options.k,
                         [&](auto queries, auto room) { return detail::search_into(index, queries, options, room); });
 }
 
-inline nb::object search_index_within(const SearchIndex& index, const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+inline nb::object search_index_within(DeviceCall& call, const SearchIndex& index) {
   const double radius = call.real("radius");
   const SearchWithinOptions options{call.execution(), call.vector("allowed")};
   return run_search(call, [&](auto queries) { return index.within(queries, radius, options); });
 }
 
-inline nb::object rerank_candidates(const SearchIndex& index, const nb::kwargs& keywords) {
-  Call call(keywords);
+inline nb::object rerank_candidates(Call& call, const SearchIndex& index) {
   const MatrixView queries = call.matrix("queries"), candidates = call.matrix("candidates");
   const SearchOptions options{call.integer<int64_t>("k"), call.execution(), call.vector("allowed")};
   return to_python(call.run([&] { return index.rerank(queries, candidates, options); }));
@@ -143,8 +132,7 @@ inline nb::object index_rows(const SearchIndex& index, bool as_kept) {
   return nb::make_tuple(bytes, static_cast<int>(rows.type()));
 }
 
-inline nb::object call_pairwise_distances(const nb::kwargs& keywords) {
-  Call call(keywords, Call::Memory::any);
+inline nb::object call_pairwise_distances(DeviceCall& call) {
   const MatrixView a = call.matrix("a"), b = call.matrix("b");
   const PairwiseOptions options{any_metric(call), call.execution()};
   const auto room = call.room_on_device<double>("f8", a.rows(), b.rows());
@@ -153,19 +141,19 @@ inline nb::object call_pairwise_distances(const nb::kwargs& keywords) {
 }
 
 inline void define_neighbors(nb::module_& module) {
-  module.def("nearest", call_nearest);
-  module.def("within", call_within);
-  module.def("search_sparse", search_sparse);
-  module.def("transform_sparse", transform_sparse);
-  module.def("duplicate_groups", call_duplicate_groups);
-  module.def("pairwise_distances", call_pairwise_distances);
-  module.def("make_index", make_index);
-  module.def("load_index", load_index);
+  module.def("nearest", by_keywords(call_nearest));
+  module.def("within", by_keywords(call_within));
+  module.def("search_sparse", by_keywords(search_sparse));
+  module.def("transform_sparse", by_keywords(transform_sparse));
+  module.def("duplicate_groups", by_keywords(call_duplicate_groups));
+  module.def("pairwise_distances", by_keywords(call_pairwise_distances));
+  module.def("make_index", by_keywords(make_index));
+  module.def("load_index", by_keywords(load_index));
   nb::class_<SearchIndex>(module, "Index")
-      .def("search", search_index)
-      .def("within", search_index_within)
-      .def("save", save_index)
-      .def("rerank", rerank_candidates)
+      .def("search", by_keywords(search_index))
+      .def("within", by_keywords(search_index_within))
+      .def("save", by_keywords(save_index))
+      .def("rerank", by_keywords(rerank_candidates))
       .def("rows", index_rows)
       .def("shape",
            [](const SearchIndex& index) {

@@ -52,7 +52,7 @@ def test_predict_packs_once_and_notices_every_edit(rows, kind, monkeypatch):
 
     check()
     with monkeypatch.context() as patch:
-        for name in ("Assigner", "assign", "predict"):
+        for name in ("make_assigner", "assign", "predict"):
             patch.delattr(nearkit._core, name)
         patch.delattr(nearkit.Assigner, "set_centers")
         model.predict(rows[:1])

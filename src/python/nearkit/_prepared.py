@@ -34,7 +34,7 @@ class Assigner:
     ) -> None:
         self._options: dict[str, Any] = {"metric": metric, **keywords}
         execution = prepared_execution(**keywords)
-        self._core = _core.Assigner(centers=as_array("centers", centers), metric=metric, **execution)
+        self._core = _core.make_assigner(centers=as_array("centers", centers), metric=metric, **execution)
 
     @follows_input
     def run(
@@ -98,7 +98,7 @@ class Aggregator:
 
     @forwards_to(prepared_execution)
     def __init__(self, k: int, cols: int, **keywords: Unpack[PreparedKeywords]) -> None:
-        self._core = _core.Aggregator(k=k, cols=cols, **prepared_execution(**keywords))
+        self._core = _core.make_aggregator(k=k, cols=cols, **prepared_execution(**keywords))
         self._k, self._cols = k, cols
 
     def add(self, data: Data, labels: Data, weights: Data | None = None) -> None:
@@ -144,7 +144,7 @@ class Scanner:
 
     @forwards_to(prepared_execution)
     def __init__(self, **keywords: Unpack[PreparedKeywords]) -> None:
-        self._core = _core.Scanner(**prepared_execution(**keywords))
+        self._core = _core.make_scanner(**prepared_execution(**keywords))
 
     @follows_input
     def run(self, values: Data, sums: Array | None = None) -> Array:
@@ -175,7 +175,7 @@ class Searcher:
     def __init__(self, index: SearchIndex, k: int = 1, **keywords: Unpack[PreparedKeywords]) -> None:
         if not isinstance(index, SearchIndex):
             raise TypeError(f"index must be a SearchIndex, not {type(index)}")
-        self._core = _core.Searcher(index._index, k=k, **prepared_execution(**keywords))
+        self._core = _core.make_searcher(index._index, k=k, **prepared_execution(**keywords))
         self._k, self._columns = k, index._columns
 
     @follows_input
