@@ -145,7 +145,7 @@ class NearestCommand {
   void find_nearest() {
     NearestOptions options{.k = k(), .metric = metric(), .allowed = allowed_};
     hits_ = files_.run(report_, options.execution, [&] {
-      if (saved_) return detail::IndexState::of(*saved_)->search(queries_, {k(), options.execution, allowed_});
+      if (saved_) return detail::search_into(*saved_, queries_, {k(), options.execution, allowed_}, {});
       if (!queries_) return nearest(rows_->whole(), std::nullopt, options);
       return rows_->visit([&](auto& rows) { return nearest(rows, *queries_, options); });
     });
@@ -157,7 +157,7 @@ class NearestCommand {
                                       [&](int64_t first, const WithinResult& part) { pairs_.add(first, part); }};
     Execution execution;
     files_.run(report_, execution, [&] {
-      return saved_ ? detail::IndexState::of(*saved_)->within(search, execution)
+      return saved_ ? detail::within(*saved_, search, execution)
                     : detail::within(rows_->whole(), metric(), search, execution);
     });
   }

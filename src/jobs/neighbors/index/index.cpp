@@ -59,33 +59,6 @@ void PreparedBase::prepare(Context& context) {
   if (!packing.tree) packing.ranges = pack_base(context, base, Methods::from_environment());
 }
 
-NearestResult IndexState::search(const std::optional<MatrixView>& queries, const SearchOptions& options,
-                                 const NeighborRoom& room) const {
-  return preparation.run(options.execution, "nearest", [&](Context& context) {
-    check_search(base.dataset.raw.view(), queries, options.k);
-    context.tune_for(kind(base.dataset.raw.view()));
-    check_file();
-    const IndexState& own = seen_by(context);
-    NearestResult result = nearest(context, CheckedInput(context, own.base, queries, options.allowed), own.packing,
-                                   options.k, Methods::from_environment(), room);
-    check_file();
-    return context.finish(std::move(result));
-  });
-}
-
-WithinResult IndexState::within(const RadiusSearch& search, const Execution& execution) const {
-  return preparation.run(execution, "nearest", [&](Context& context) {
-    check_search(base.dataset.raw.view(), base.metric(), search);
-    context.tune_for(kind(base.dataset.raw.view()));
-    check_file();
-    const IndexState& own = seen_by(context);
-    WithinResult result =
-        detail::within(context, CheckedInput(context, own.base, search.queries, search.allowed), own.packing, search);
-    check_file();
-    return context.finish(std::move(result));
-  });
-}
-
 const IndexState& IndexState::on_host() const {
   if (!on_device_) return *this;
   const std::lock_guard lock(mutex_);
@@ -126,7 +99,31 @@ MatrixView outline_of(const SearchIndex& index) {
 
 NearestResult search_into(const SearchIndex& index, const std::optional<MatrixView>& queries,
                           const SearchOptions& options, const NeighborRoom& room) {
-  return IndexState::of(index)->search(queries, options, room);
+  const IndexState& state = *IndexState::of(index);
+  return state.preparation.run(options.execution, "nearest", [&](Context& context) {
+    check_search(state.rows(), queries, options.k);
+    context.tune_for(IndexState::kind(state.rows()));
+    state.check_file();
+    const IndexState& own = state.seen_by(context);
+    NearestResult result = nearest(context, CheckedInput(context, own.base, queries, options.allowed), own.packing,
+                                   options.k, Methods::from_environment(), room);
+    state.check_file();
+    return context.finish(std::move(result));
+  });
+}
+
+WithinResult within(const SearchIndex& index, const RadiusSearch& search, const Execution& execution) {
+  const IndexState& state = *IndexState::of(index);
+  return state.preparation.run(execution, "nearest", [&](Context& context) {
+    check_search(state.rows(), state.base.metric(), search);
+    context.tune_for(IndexState::kind(state.rows()));
+    state.check_file();
+    const IndexState& own = state.seen_by(context);
+    const CheckedInput input(context, own.base, search.queries, search.allowed);
+    WithinResult result = within(context, input, own.packing, search);
+    state.check_file();
+    return context.finish(std::move(result));
+  });
 }
 
 }  // namespace detail
@@ -143,19 +140,19 @@ SearchIndex::SearchIndex(const MatrixView& base, const SearchIndexOptions& optio
 }
 
 NearestResult SearchIndex::search(const MatrixView& queries, const SearchOptions& options) const {
-  return state_->search(queries, options);
+  return detail::search_into(*this, queries, options, {});
 }
 
 NearestResult SearchIndex::search(std::nullopt_t queries, const SearchOptions& options) const {
-  return state_->search(queries, options);
+  return detail::search_into(*this, queries, options, {});
 }
 
 WithinResult SearchIndex::within(const MatrixView& queries, double radius, const SearchWithinOptions& options) const {
-  return state_->within({queries, radius, options.allowed}, options.execution);
+  return detail::within(*this, {queries, radius, options.allowed}, options.execution);
 }
 
 WithinResult SearchIndex::within(std::nullopt_t queries, double radius, const SearchWithinOptions& options) const {
-  return state_->within({queries, radius, options.allowed}, options.execution);
+  return detail::within(*this, {queries, radius, options.allowed}, options.execution);
 }
 
 MatrixView SearchIndex::base() const { return state_->on_host().wide_rows(); }

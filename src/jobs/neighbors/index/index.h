@@ -41,10 +41,6 @@ struct IndexState : PreparedBase {
   /// The same for any number of queries, since another kind's schedules might not read the packed rows.
   static ShapeKind kind(const MatrixView& rows) { return shape_kind(INT64_MAX, rows.cols(), rows.rows()); }
 
-  [[nodiscard]] NearestResult search(const std::optional<MatrixView>& queries, const SearchOptions& options,
-                                     const NeighborRoom& room = {}) const;
-  [[nodiscard]] WithinResult within(const RadiusSearch& search, const Execution& execution) const;
-
   /// Itself, unless its rows lie on a device. Then it is an index of their copy, which the first call makes.
   [[nodiscard]] const IndexState& on_host() const;
   /// Whichever of the two the context can search.
@@ -70,6 +66,8 @@ struct IndexState : PreparedBase {
   mutable std::unique_ptr<const IndexState> host_copy_;
   mutable Storage<std::byte> wide_;
 };
+
+WithinResult within(const SearchIndex& index, const RadiusSearch& search, const Execution& execution);
 
 /// Hands the bytes of the index's file to `write`, in order.
 void write_index(const SearchIndex& index, const std::function<void(std::string_view)>& write);
