@@ -1,62 +1,70 @@
 #include "jobs/kmeans/farthest.h"
 
+#include <unordered_map>
+
 #include "data/hash.h"
+#include "data/top_k.h"
 #include "sums/score.h"
 
 namespace nearkit::detail {
+namespace {
 
-FarthestPoints::FarthestPoints(const Rows& points, int64_t count)
-    : points_(&points), count_(count), row_(points.cols()), other_(points.cols()) {
-  farthest_.reset(count, {0, 0});
-}
-
-void FarthestPoints::offer(int64_t row, double distance) {
-  const Rank rank{-distance, row};
-  if (rank >= farthest_.cutoff()) return;
-  points_->fetch(row, row_.data(), scratch_);
-  const uint64_t hash = hash_row(row_);
-  for (auto [held, end] = by_hash_.equal_range(hash); held != end; ++held) {
-    // Equal points have equal distances, but under cosine only if the rows behind them are equal too.
-    if (held->second.first != rank.first) continue;
-    points_->fetch(held->second.second, other_.data(), scratch_);
-    if (other_ == row_) return;
+/// The farthest distinct points among those offered.
+class FarthestPoints {
+ public:
+  FarthestPoints(const Rows& points, int64_t count)
+      : points_(&points), count_(count), row_(points.cols()), other_(points.cols()) {
+    farthest_.reset(count, {0, 0});
   }
-  farthest_.add(rank);
-  by_hash_.emplace(hash, rank);
-  if (std::ssize(by_hash_) > 2 * count_)
-    std::erase_if(by_hash_, [&](const auto& held) { return held.second > farthest_.cutoff(); });
-}
 
-void FarthestPoints::offer(const Dataset& dataset, int64_t begin, Indices picks, const double* distances) {
-  const double on_center = on_center_distance(dataset);
-  const std::span<const double> weights = dataset.weights.gather(begin, picks, weights_);
-  for (size_t i = 0; i < picks.size(); ++i) {
-    if (distances[i] > on_center && weights[i] > 0) offer(begin + picks[i], distances[i]);
-  }
-}
-
-void FarthestPoints::merge(FarthestPoints& other) {
-  std::vector<Rank> both;
-  std::ranges::merge(farthest_.sorted(), other.farthest_.sorted(), std::back_inserter(both));
-  *this = {*points_, count_};
-  for (const auto& [negated, row] : both) offer(row, -negated);
-}
-
-double FarthestPoints::cutoff() {
-  farthest_.thin();
-  return -farthest_.cutoff().first;
-}
-
-FarRows FarthestPoints::rows() {
-  FarRows found{{}, {0, points_->cols()}};
-  for (const auto& [negated, row] : farthest_.sorted()) {
+  /// Of equal points, the earliest has to come first.
+  void offer(int64_t row, double distance) {
+    const Rank rank{-distance, row};
+    if (rank >= farthest_.cutoff()) return;
     points_->fetch(row, row_.data(), scratch_);
-    found.points.values.insert(found.points.values.end(), row_.begin(), row_.end());
-    found.distances.push_back(-negated);
-    ++found.points.rows;
+    const uint64_t hash = hash_row(row_);
+    for (auto [held, end] = by_hash_.equal_range(hash); held != end; ++held) {
+      // Equal points have equal distances, but under cosine only if the rows behind them are equal too.
+      if (held->second.first != rank.first) continue;
+      points_->fetch(held->second.second, other_.data(), scratch_);
+      if (other_ == row_) return;
+    }
+    farthest_.add(rank);
+    by_hash_.emplace(hash, rank);
+    if (std::ssize(by_hash_) > 2 * count_)
+      std::erase_if(by_hash_, [&](const auto& held) { return held.second > farthest_.cutoff(); });
   }
-  return found;
-}
+
+  void merge(FarthestPoints& other) {
+    std::vector<Rank> both;
+    std::ranges::merge(farthest_.sorted(), other.farthest_.sorted(), std::back_inserter(both));
+    *this = {*points_, count_};
+    for (const auto& [negated, row] : both) offer(row, -negated);
+  }
+
+  FarRows rows() {
+    FarRows found{{}, {0, points_->cols()}};
+    for (const auto& [negated, row] : farthest_.sorted()) {
+      points_->fetch(row, row_.data(), scratch_);
+      found.points.values.insert(found.points.values.end(), row_.begin(), row_.end());
+      found.distances.push_back(-negated);
+      ++found.points.rows;
+    }
+    return found;
+  }
+
+ private:
+  using Rank = std::pair<double, int64_t>;  // Minus the distance, and the row.
+
+  const Rows* points_;
+  int64_t count_;
+  TopK<Rank> farthest_;
+  std::unordered_multimap<uint64_t, Rank> by_hash_;  // Also holds some that have dropped out.
+  std::vector<double> row_, other_;
+  RowScratch scratch_;
+};
+
+}  // namespace
 
 void FarRows::merge(const FarRows& later, int64_t count) {
   if (later.points.rows == 0) return;
@@ -73,10 +81,15 @@ FarRows farthest_rows(Context& context, const Dataset& dataset, const Matrix<dou
   std::vector<FarthestPoints> lists;
   lists.reserve(context.workers());
   for (int worker = 0; worker < context.workers(); ++worker) lists.emplace_back(dataset.points, count);
-  for_each_distance(context, dataset, centers, labels,
-                    [&](const Block& block, std::span<const double> distances, int worker) {
-                      lists[worker].offer(dataset, block.begin, all_rows(block.size), distances.data());
-                    });
+  PerWorker<Storage<double>> scratch(context);
+  const double on_center = on_center_distance(dataset);
+  const auto offer = [&](const Block& block, std::span<const double> distances, int worker) {
+    const std::span<const double> weights = dataset.weights.gather(block.begin, all_rows(block.size), scratch[worker]);
+    for (int i = 0; i < block.size; ++i) {
+      if (distances[i] > on_center && weights[i] > 0) lists[worker].offer(block.begin + i, distances[i]);
+    }
+  };
+  for_each_distance(context, dataset, centers, labels, offer);
   for (size_t worker = 1; worker < lists.size(); ++worker) lists[0].merge(lists[worker]);
   return lists[0].rows();
 }
