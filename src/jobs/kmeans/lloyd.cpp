@@ -23,46 +23,47 @@ std::string empty_warning(const Dataset& dataset, int64_t k, int64_t empty, bool
 
 }  // namespace
 
-std::optional<KMeansResult> Lloyd::step(const std::function<void(const LloydState&)>& labelled) {
-  const auto iteration = static_cast<int>(state_.scores.size());
-  const auto [touched, empty] = iterations_.relabel();
+std::optional<KMeansResult> lloyd_step(const Dataset& dataset, double weight, Iterations& iterations, LloydState& state,
+                                       const StoppingRule& rule,
+                                       const std::function<void(const LloydState&)>& labelled) {
+  const auto iteration = static_cast<int>(state.scores.size());
+  const auto [touched, empty] = iterations.relabel();
   if (labelled) {
-    iterations_.complete_state();
-    labelled(state_);
+    iterations.complete_state();
+    labelled(state);
   }
 
-  const bool changed = touched > 0, last = iteration == rule_.max_iter;
-  const std::optional<double> estimate = last || !changed ? std::nullopt : iterations_.estimate();
-  double inertia = estimate ? *estimate : iterations_.inertia().value(dataset_);
-  if (!estimate) unscale_inertia(dataset_, inertia);
-  state_.scores.push_back(inertia / weight_);
+  const bool changed = touched > 0, last = iteration == rule.max_iter;
+  const std::optional<double> estimate = last || !changed ? std::nullopt : iterations.estimate();
+  double inertia = estimate ? *estimate : iterations.inertia().value(dataset);
+  if (!estimate) unscale_inertia(dataset, inertia);
+  state.scores.push_back(inertia / weight);
 
-  const Matrix<double> spare = empty > 0 ? iterations_.farthest(empty).points : Matrix<double>{};
-  const bool converged =
-      spare.rows == 0 && (!changed || empty > 0 || has_settled(rule_, state_.scores, state_.movement));
+  const Matrix<double> spare = empty > 0 ? iterations.farthest(empty).points : Matrix<double>{};
+  const bool converged = spare.rows == 0 && (!changed || empty > 0 || has_settled(rule, state.scores, state.movement));
   if (!converged && !last) {
-    if (!estimate) iterations_.anchor(inertia);
-    state_.movement = iterations_.advance(spare);
+    if (!estimate) iterations.anchor(inertia);
+    state.movement = iterations.advance(spare);
     return std::nullopt;
   }
 
   KMeansResult result;
   result.iterations = iteration;
   result.converged = converged;
-  if (empty > 0) result.warnings.push_back(empty_warning(dataset_, state_.centers.rows, empty, spare.rows > 0));
-  if (estimate) inertia = iterations_.inertia().value(dataset_);
-  result.inertia = unscale_inertia(dataset_, inertia);
-  result.scores = std::move(state_.scores);
-  result.scores.back() = inertia / weight_;
-  iterations_.finish(result);
+  if (empty > 0) result.warnings.push_back(empty_warning(dataset, state.centers.rows, empty, spare.rows > 0));
+  if (estimate) inertia = iterations.inertia().value(dataset);
+  result.inertia = unscale_inertia(dataset, inertia);
+  result.scores = std::move(state.scores);
+  result.scores.back() = inertia / weight;
+  iterations.finish(result);
   return result;
 }
 
 KMeansResult lloyd(Context& context, const Dataset& dataset, double weight, Iterations& iterations, LloydState& state,
                    const StoppingRule& rule, const std::function<void(const LloydState&)>& labelled) {
-  for (Lloyd fit(dataset, weight, iterations, state, rule);;) {
+  while (true) {
     context.report({"iterating", std::ssize(state.scores), rule.max_iter});
-    if (std::optional<KMeansResult> result = fit.step(labelled)) return std::move(*result);
+    if (auto result = lloyd_step(dataset, weight, iterations, state, rule, labelled)) return std::move(*result);
   }
 }
 

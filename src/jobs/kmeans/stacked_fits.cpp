@@ -1,6 +1,8 @@
 #include "jobs/kmeans/stacked_fits.h"
 
 #include <bit>
+#include <list>
+#include <numeric>
 
 #include "jobs/kmeans/engines/device_iterations.h"
 #include "jobs/kmeans/many_fits.h"
@@ -53,19 +55,20 @@ class Stacker {
     data.frame_like_centers(centers);
     const auto iterations = device_iterations(data, {data.chunks.queue(), centers.values}, states);
 
-    std::map<size_t, Lloyd> running;
-    for (size_t at = 0; at < members.size(); ++at) {
-      running.try_emplace(at, datasets[at], starts[at].weight, *iterations[at], states[at], starts[at].rule);
-    }
     std::vector<KMeansResult> fits(members.size());
+    const auto step_ends = [&](size_t at) {
+      std::optional<KMeansResult> done;
+      naming_problem(members[at], [&] {
+        done = lloyd_step(datasets[at], starts[at].weight, *iterations[at], states[at], starts[at].rule);
+      });
+      if (done) fits[at] = std::move(*done);
+      return done.has_value();
+    };
+    std::list<size_t> running(members.size());
+    std::iota(running.begin(), running.end(), 0);
     for (int iteration = 0; !running.empty(); ++iteration) {
       context_.report({"iterating", iteration, starts[0].rule.max_iter});
-      for (auto one = running.begin(); one != running.end();) {
-        std::optional<KMeansResult> done;
-        naming_problem(members[one->first], [&] { done = one->second.step(); });
-        if (done) fits[one->first] = std::move(*done);
-        one = done ? running.erase(one) : std::next(one);
-      }
+      running.remove_if(step_ends);
     }
     return fits;
   }
