@@ -96,7 +96,7 @@ void transfer(Archive& archive, FitState& state) {
     archive.list(lloyd->scores);
     archive.list(lloyd->touched);
     archive.word(lloyd->movement);
-    ScoreTracker::State& tracker = lloyd->tracker;
+    ScoreTracker& tracker = lloyd->tracker;
     for (std::vector<double>* values : {&tracker.point, &tracker.between, &tracker.masses}) archive.list(*values);
     for (double* value : {&tracker.point_length, &tracker.within.value, &tracker.within.error}) archive.word(*value);
   }
@@ -120,7 +120,7 @@ bool suits(const FitState& state, const Dataset& dataset, int64_t k, const KMean
                                 }));
   };
   const auto iteration = [&](const LloydState& lloyd) {
-    const ScoreTracker::State& tracker = lloyd.tracker;
+    const ScoreTracker& tracker = lloyd.tracker;
     const bool anchored = std::ssize(tracker.point) == dataset.cols() && std::ssize(tracker.between) == k &&
                           std::ssize(tracker.masses) == k;
     return lloyd.centers.rows == 0 ||

@@ -1,11 +1,10 @@
 // The steps of a Lloyd iteration, wherever the rows and the centers are. This is all that the loop knows about them.
 #pragma once
 
-#include <memory>
-
-#include "jobs/kmeans/partition.h"
+#include "jobs/kmeans/farthest.h"
 #include "jobs/kmeans/score_tracker.h"
 #include "nearkit/kmeans.h"
+#include "sums/score.h"
 
 namespace nearkit::detail {
 
@@ -15,7 +14,7 @@ struct LloydState {
   std::vector<double> scores{};    // Of the iterations before. A fresh fit has none, and needs only the centers.
   std::vector<int64_t> touched{};  // The clusters that rows joined or left.
   double movement = 0;             // Of the update that gave the centers.
-  ScoreTracker::State tracker{};
+  ScoreTracker tracker{};
 };
 
 /// It works on a LloydState that outlives it, and may leave that state's arrays out of date.
@@ -47,9 +46,5 @@ class Iterations {
   /// Fills in the centers, the labels and the counts. It is spent afterwards.
   virtual void finish(KMeansResult& result) = 0;
 };
-
-/// With the centers on the host.
-std::unique_ptr<Iterations> host_iterations(Context& context, Metric metric, std::unique_ptr<Partition> partition,
-                                            LloydState& state);
 
 }  // namespace nearkit::detail

@@ -18,7 +18,7 @@ class Partition {
   /// call, and nothing on the first.
   virtual void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) = 0;
 
-  [[nodiscard]] virtual const ClusterSums& sums() const = 0;
+  [[nodiscard]] const ClusterSums& sums() const { return sums_; }
 
   /// The sum of scaled weight * distance, by a pass over the rows.
   virtual ExactSum inertia(const Matrix<double>& centers) = 0;
@@ -29,6 +29,14 @@ class Partition {
 
   /// A label for each of the caller's rows. The partition is spent afterwards.
   virtual std::vector<int32_t> take_labels() = 0;
+
+ protected:
+  Partition(Context& context, const Dataset& dataset, int64_t k)
+      : context_(context), dataset_(dataset), sums_(context, summands_of(dataset_), k) {}
+
+  Context& context_;
+  Dataset dataset_;  // The sums read their rows through it.
+  ClusterSums sums_;
 };
 
 }  // namespace nearkit::detail

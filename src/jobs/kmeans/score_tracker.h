@@ -7,54 +7,48 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
-#include "jobs/kmeans/means.h"
+#include "data/dataset.h"
 
 namespace nearkit::detail {
 
-class ScoreTracker {
- public:
+/// The centers that the current sums call for, and how far they lie from the present ones.
+struct Means {
+  Metric metric;
+  Matrix<double> next;
+  std::vector<double> masses;          // The scaled weight of each cluster. Under cosine, times the length of its mean.
+  std::vector<double> squared_shifts;  // From each center to the next. Above 0 for every one that was recomputed.
+  std::vector<int32_t> touched{};      // The clusters that rows joined or left. The others keep their centers.
+  std::vector<int32_t> empty{};        // Those without weight, and under cosine those whose mean is zero.
+};
+
+struct ScoreTracker {
   /// A sum, and an estimate of its rounding error.
   struct Estimate {
     double value = 0, error = 0;
   };
 
-  /// What it carries from one iteration to the next.
-  struct State {
-    std::vector<double> point;
-    double point_length = 0;
-    std::vector<double> between, masses;
-    Estimate within;
-
-    /// What rounding a mean near the point can be off by.
-    [[nodiscard]] double rounding() const;
-    void set_point(std::vector<double> coordinates);
-
-    /// The last steps of the two functions of these names. `change` is what `between` lost, and `gain` the sum of mass
-    /// * shift^2. Both add up the touched clusters in the order of their labels.
-    std::optional<double> estimate(const Estimate& change, const Estimate& gain);
-    void anchor(double inertia, const Estimate& gain);
-  };
-
-  ScoreTracker(Context& context, Metric metric, const Means& means, State& state)
-      : context_(context), metric_(metric), means_(means), state_(state) {}
-
-  /// Call after each Means::update. Gives nothing before the first anchor, or when cancellation may have cost the
+  /// Call after each update of the means. Gives nothing before the first anchor, or when cancellation may have cost the
   /// estimate too many digits.
-  std::optional<double> estimate();
+  std::optional<double> estimate(Context& context, const Means& means);
 
   /// Starts afresh from the present centers' inertia, found by a pass over the rows.
-  void anchor(double inertia);
+  void anchor(Context& context, const Means& means, double inertia);
 
- private:
-  void add(Estimate& sum, double term, double mass) const;
-  [[nodiscard]] Estimate shift_gain() const;
-  void measure_between(Indices labels);
+  /// The last steps of those two, for a device that makes the others. `change` is what `between` lost, and `gain` the
+  /// sum of mass * shift^2. Both add up the touched clusters in the order of their labels.
+  std::optional<double> estimate(const Estimate& change, const Estimate& gain);
+  void anchor(double inertia, const Estimate& gain);
 
-  Context& context_;
-  Metric metric_;
-  const Means& means_;
-  State& state_;
+  /// What rounding a mean near the point can be off by.
+  [[nodiscard]] double rounding() const;
+  void set_point(std::vector<double> coordinates);
+
+  std::vector<double> point;
+  double point_length = 0;
+  std::vector<double> between, masses;
+  Estimate within;
 };
 
 }  // namespace nearkit::detail

@@ -11,12 +11,11 @@ class BoxPartition final : public Partition {
  public:
   /// The boxes hold the dataset's rows. `distinct`, unless null, says how those stand for the caller's.
   BoxPartition(Context& context, const Dataset& dataset, const DistinctRows* distinct, const Boxes& boxes, int64_t k)
-      : context_(context),
-        dataset_(dataset),
+      : Partition(context, boxes.dataset(), k),
+        unsorted_(dataset),
         distinct_(distinct),
         boxes_(boxes),
-        labeler_(context, boxes),
-        sums_(context, summands_of(boxes.dataset()), k) {
+        labeler_(context, boxes) {
     resize_large(context, summed_labels_, dataset.rows());
   }
 
@@ -30,11 +29,9 @@ class BoxPartition final : public Partition {
     sums_.finish_update();
   }
 
-  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
-
   /// Rows with one label can share vectors.
   ExactSum inertia(const Matrix<double>& centers) override {
-    InertiaSum sum(context_, boxes_.dataset());
+    InertiaSum sum(context_, dataset_);
     PerWorker<std::optional<RunLabeler>> runs(context_);
     context_.for_blocks(dataset_.rows(), kMaxBlockRows, [&](const Block& block, int worker) {
       const Indices labels(labeler_.labels() + block.begin, block.size);
@@ -52,7 +49,7 @@ class BoxPartition final : public Partition {
   FarRows farthest(const Matrix<double>& centers, int64_t count) override {
     const Storage<int32_t> labels(dataset_.rows());
     boxes_.unsort(context_, labeler_.labels(), labels.data());
-    return farthest_rows(context_, dataset_, centers, labels.data(), count);
+    return farthest_rows(context_, unsorted_, centers, labels.data(), count);
   }
 
   std::vector<int32_t> take_labels() override {
@@ -62,12 +59,10 @@ class BoxPartition final : public Partition {
   }
 
  private:
-  Context& context_;
-  const Dataset& dataset_;
+  const Dataset& unsorted_;
   const DistinctRows* distinct_;
   const Boxes& boxes_;
   BoxLabeler labeler_;
-  ClusterSums sums_;
   std::vector<int32_t> summed_labels_;  // Their room serves for the result too.
 };
 

@@ -10,8 +10,8 @@ namespace {
 class DevicePartition final : public Partition {
  public:
   DevicePartition(DeviceDataset& data, int64_t k)
-      : clusters_(data, k),
-        sums_(data.chunks.context(), summands_of(data.host), k),
+      : Partition(data.chunks.context(), data.host, k),
+        clusters_(data, k),
         centers_(data.chunks.queue(), ElementType::float64, k * data.host.cols()) {}
 
   void relabel(const Matrix<double>& centers, std::span<const double>) override {
@@ -20,7 +20,6 @@ class DevicePartition final : public Partition {
     clusters_.sums().download(sums_);
   }
 
-  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
   ExactSum inertia(const Matrix<double>& centers) override { return clusters_.inertia(copy_of(centers)); }
   FarRows farthest(const Matrix<double>& centers, int64_t count) override {
     return clusters_.farthest(copy_of(centers), count);
@@ -33,7 +32,6 @@ class DevicePartition final : public Partition {
   }
 
   DeviceClusters clusters_;
-  ClusterSums sums_;
   DeviceArray centers_;
 };
 
@@ -95,10 +93,7 @@ Matrix<double> DeviceEngine::seeds(Shard& shard, const SeedingOptions& options, 
 
 std::unique_ptr<Iterations> DeviceEngine::iterations(Shard& shard, LloydState& state) {
   DeviceDataset& rows = data();
-  if (shard.ranks().size() > 1) {
-    return host_iterations(context_, dataset_.metric,
-                           joint_partition(shard, std::make_unique<DevicePartition>(rows, k_)), state);
-  }
+  if (shard.ranks().size() > 1) return host_iterations(shard, std::make_unique<DevicePartition>(rows, k_), state);
   Queue& queue = rows.chunks.queue();
   DeviceArray centers(queue, ElementType::float64, k_ * dataset_.cols());
   state.centers.values.empty() ? queue.copy(seeds_.all(), centers.all())

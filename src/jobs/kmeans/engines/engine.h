@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "jobs/kmeans/iterations.h"
+#include "jobs/kmeans/partition.h"
 #include "jobs/kmeans/seeding/seeding.h"
 #include "search/methods.h"
 
@@ -22,8 +23,8 @@ class Engine {
   virtual std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) = 0;
 };
 
-/// Joins this rank's partition to those of the others. Only the labels remain its own.
-std::unique_ptr<Partition> joint_partition(Shard& shard, std::unique_ptr<Partition> own);
+/// With the centers on the host. The partition has this rank's rows, and the steps join it to those of the others.
+std::unique_ptr<Iterations> host_iterations(Shard& shard, std::unique_ptr<Partition> partition, LloydState& state);
 
 /// An engine that only makes the passes over the rows. The draws and the centers are the host's.
 class PassEngine : public Engine {
@@ -33,8 +34,7 @@ class PassEngine : public Engine {
   }
 
   std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) final {
-    return host_iterations(shard.context(), shard.dataset().metric, joint_partition(shard, partition(state.centers)),
-                           state);
+    return host_iterations(shard, partition(state.centers), state);
   }
 
   /// Fresh rounds for kmeans_plusplus. They must not outlive the engine.

@@ -18,12 +18,10 @@ class HostPartition final : public Partition {
   /// `distinct`, unless null, says how the dataset's rows stand for the caller's.
   HostPartition(Context& context, const Dataset& dataset, const DistinctRows* distinct, Cascade& cascade,
                 const Methods& methods, const Matrix<double>& centers, bool repeated)
-      : context_(context),
-        dataset_(dataset),
+      : Partition(context, dataset, centers.rows),
         distinct_(distinct),
         frame_(cascade.frame()),
         labeler_(context, dataset, cascade, methods, centers, repeated),
-        sums_(context, summands_of(dataset), centers.rows),
         summed_labels_(dataset.rows()),
         fuse_(!frame_.clamps() && fused_pass_suits(context.target(), dataset, methods, sums_)) {}
 
@@ -45,8 +43,6 @@ class HostPartition final : public Partition {
     sums_.finish_update();
   }
 
-  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
-
   ExactSum inertia(const Matrix<double>& centers) override {
     return first_inertia_ ? first_inertia_->total()
                           : sum_of_distances(context_, dataset_, centers, summed_labels_.data());
@@ -62,12 +58,9 @@ class HostPartition final : public Partition {
   }
 
  private:
-  Context& context_;
-  const Dataset& dataset_;
   const DistinctRows* distinct_;
   const Frame& frame_;
   Labeler labeler_;
-  ClusterSums sums_;
   Storage<int32_t> summed_labels_;
   std::optional<InertiaSum> first_inertia_;
   bool fuse_, labeler_ran_ = false;

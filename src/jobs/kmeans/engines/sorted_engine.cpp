@@ -19,13 +19,7 @@ double square(double x) { return x * x; }
 class SortedPartition final : public Partition {
  public:
   SortedPartition(Context& context, const Dataset& dataset, const SortedColumn& sorted, int64_t k)
-      : context_(context),
-        dataset_(dataset),
-        sorted_(sorted),
-        sums_(context, summands_of(dataset), k),
-        labels_(dataset.rows()),
-        order_(k),
-        owned_(k) {
+      : Partition(context, dataset, k), sorted_(sorted), labels_(dataset.rows()), order_(k), owned_(k) {
     std::iota(order_.begin(), order_.end(), 0);
   }
 
@@ -37,8 +31,6 @@ class SortedPartition final : public Partition {
     sums_.update(labels_.data(), summed_.empty() ? nullptr : summed_.data());
     if (summed_.empty()) summed_ = labels_;
   }
-
-  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
 
   ExactSum inertia(const Matrix<double>& centers) override {
     return sum_of_distances(context_, dataset_, centers, labels_.data());
@@ -88,10 +80,7 @@ class SortedPartition final : public Partition {
     for (int64_t at = std::max(now.begin, before.end); at < now.end; ++at) labels_[sorted_.rows[at]] = label;
   }
 
-  Context& context_;
-  const Dataset& dataset_;
   const SortedColumn& sorted_;
-  ClusterSums sums_;
   std::vector<int32_t> labels_, summed_;
   std::vector<int32_t> order_;  // The labels, by their centers.
   std::vector<Stretch> owned_;

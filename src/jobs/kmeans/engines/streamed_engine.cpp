@@ -9,18 +9,13 @@ namespace {
 class StreamedPartition final : public Partition {
  public:
   StreamedPartition(Shard& shard, int64_t k, const Methods& methods)
-      : shard_(shard),
-        context_(shard.context()),
-        methods_(methods),
-        window_(shard.dataset()),
-        sums_(context_, summands_of(window_), k),
-        labels_(window_.rows()) {}
+      : Partition(shard.context(), shard.dataset(), k), shard_(shard), methods_(methods), labels_(dataset_.rows()) {}
 
   void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
     const bool first = squared_shifts.empty();
     sums_.set_touched(first);
     shard_.for_each([&](const Dataset& chunk, int64_t begin) {
-      window_ = chunk;
+      dataset_ = chunk;
       Cascade cascade(context_, chunk, methods_, centers.rows, false);
       Labeler labeler(context_, chunk, cascade, methods_, centers, false);
       sums_.begin_part(labeler.labels(), first ? nullptr : &labels_[begin]);
@@ -29,8 +24,6 @@ class StreamedPartition final : public Partition {
       if (first) std::copy_n(labeler.labels(), chunk.rows(), &labels_[begin]);
     });
   }
-
-  [[nodiscard]] const ClusterSums& sums() const override { return sums_; }
 
   ExactSum inertia(const Matrix<double>& centers) override {
     ExactSum sum;
@@ -52,10 +45,7 @@ class StreamedPartition final : public Partition {
 
  private:
   Shard& shard_;
-  Context& context_;
   const Methods& methods_;
-  Dataset window_;  // The sums read their rows through it.
-  ClusterSums sums_;
   std::vector<int32_t> labels_;
 };
 
