@@ -94,6 +94,18 @@ Compare exactly(const Tensor& found, std::string_view what, const auto& expected
   return [=](Tally& tally) { tally.each(found, what, expected); };
 }
 
+/// Calls judge(tally, i) for each i below `count`.
+Compare per_row(int64_t count, const auto& judge) {
+  return [=](Tally& tally) {
+    for (int64_t i = 0; i < count; ++i) judge(tally, i);
+  };
+}
+
+/// Calls judge(tally, i, j) for each element of a matrix.
+Compare per_element(const Tensor& found, const auto& judge) {
+  return [=](Tally& tally) { found.for_each([&](int64_t i, int64_t j, int64_t) { judge(tally, i, j); }); };
+}
+
 class Case {
  public:
   Case(Call call, Work work, Compare compare);

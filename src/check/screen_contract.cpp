@@ -89,27 +89,21 @@ void ScreenContract::compare_nearest(Tally& tally, const Tensor& position, const
   }
 }
 
-void ScreenContract::compare_lower_bounds(Tally& tally, int64_t padded,
-                                          const std::function<double(int64_t, int64_t)>& lower) const {
+void ScreenContract::for_lower_bounds(int64_t padded,
+                                      const std::function<void(int64_t, int64_t, Interval)>& visit) const {
   for (int64_t row = 0; row < rows.extent(1); ++row) {
     const std::vector<Pair> pairs = pairs_of(*this, row);
     for (int64_t center = 0; center < padded; ++center) {
-      const Interval allowed = center < centers.extent(1) ? pairs[center].lower : kOutOfReach;
-      tally.within(lower(row, center), allowed.least, allowed.most, "lower", row, center);
+      visit(row, center, center < centers.extent(1) ? pairs[center].lower : kOutOfReach);
     }
   }
 }
 
-void ScreenContract::compare_marks(Tally& tally, int64_t padded, const std::function<double(int64_t)>& limit,
-                                   const std::function<bool(int64_t, int64_t)>& marked) const {
-  for (int64_t row = 0; row < rows.extent(1); ++row) {
-    const std::vector<Pair> pairs = pairs_of(*this, row);
-    const double reach = limit(row);
-    for (int64_t center = 0; center < padded; ++center) {
-      const Interval lower = center < centers.extent(1) ? pairs[center].lower : kOutOfReach;
-      tally.expect(marked(row, center) ? lower.least <= reach : lower.most >= reach, "marks", row, center);
-    }
-  }
+void ScreenContract::compare_lower_bounds(Tally& tally, int64_t padded,
+                                          const std::function<double(int64_t, int64_t)>& lower) const {
+  for_lower_bounds(padded, [&](int64_t row, int64_t center, Interval allowed) {
+    tally.within(lower(row, center), allowed.least, allowed.most, "lower", row, center);
+  });
 }
 
 }  // namespace nearkit::check

@@ -65,12 +65,11 @@ struct ScreenContract {
   void compare_nearest(Tally& tally, const Tensor& position, const Tensor& upper, const Tensor& lower,
                        const Tensor& second) const;
 
-  /// lower(row, center) for `padded` centers, of which those that only fill a panel must be out of reach.
-  void compare_lower_bounds(Tally& tally, int64_t padded, const std::function<double(int64_t, int64_t)>& lower) const;
+  /// Calls visit(row, center, where the pair's lower bound may lie) for `padded` centers, of which those that only fill
+  /// a panel must be out of reach.
+  void for_lower_bounds(int64_t padded, const std::function<void(int64_t, int64_t, Interval)>& visit) const;
 
-  /// marked(row, center) says that the pair's lower bound is within limit(row).
-  void compare_marks(Tally& tally, int64_t padded, const std::function<double(int64_t)>& limit,
-                     const std::function<bool(int64_t, int64_t)>& marked) const;
+  void compare_lower_bounds(Tally& tally, int64_t padded, const std::function<double(int64_t, int64_t)>& lower) const;
 };
 
 double squared_length(const Tensor& vectors, int64_t row);

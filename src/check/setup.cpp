@@ -14,10 +14,6 @@ std::string Inputs::name() const {
                       ", seed ", seed);
 }
 
-Setup::Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementType row_type,
-             std::string_view row_variant)
-    : Inputs(inputs), kernel(row_kernel), type(row_type), variant(row_variant), state_(seed) {}
-
 uint64_t next_bits(uint64_t& state) {
   uint64_t z = state += 0x9e3779b97f4a7c15;
   z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;

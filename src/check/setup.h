@@ -38,13 +38,11 @@ struct Inputs {
 /// SplitMix64, so that a failing case can be built again with any standard library.
 uint64_t next_bits(uint64_t& state);
 
-class Setup : public Inputs {
- public:
-  Setup(const Inputs& inputs, detail::CompiledKernel row_kernel, ElementType row_type, std::string_view row_variant);
-
+struct Setup : Inputs {
   detail::CompiledKernel kernel;
   ElementType type;
   std::string_view variant;
+  uint64_t state = seed;
 
   [[nodiscard]] Call call(const auto&... arguments) const { return Call{kernel}.with(arguments...); }
 
@@ -52,7 +50,7 @@ class Setup : public Inputs {
   [[nodiscard]] int64_t padded_rows() const { return detail::round_up(shape.rows, kernel.parameter("tile")); }
   [[nodiscard]] int64_t padded_centers() const { return detail::round_up(shape.centers, kernel.parameter("panel")); }
 
-  uint64_t bits() { return next_bits(state_); }
+  uint64_t bits() { return next_bits(state); }
   int64_t below(int64_t limit) { return static_cast<int64_t>(bits() % static_cast<uint64_t>(limit)); }
   /// From 0 up to 1.
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
@@ -81,9 +79,6 @@ class Setup : public Inputs {
   Tensor labels();
   /// Below 2, as the driver scales them.
   Tensor weights(int64_t count);
-
- private:
-  uint64_t state_;
 };
 
 }  // namespace nearkit::check

@@ -32,14 +32,6 @@ TableRow TableRow::on(detail::Target job_target) const {
   return row;
 }
 
-int TableRow::parameter(std::string_view parameter_name) const {
-  for (std::string_view list = row_->parameters; !list.empty();) {
-    std::string_view pair = detail::take_word(list);
-    if (detail::take_word(pair, '=') == parameter_name) return std::stoi(std::string(pair));
-  }
-  return 1;
-}
-
 std::vector<Shape> TableRow::typical_shapes() const {
   std::vector<Shape> shapes;
   for (const TypicalCall& call : recipe_().typical) {
@@ -54,7 +46,7 @@ Case TableRow::make_case(const Inputs& inputs) const {
   const detail::Target own =
       device_ == nullptr ? detail::named_target(target()) : detail::Target{row_->target, device_};
   const auto queue = own.device == nullptr ? nullptr : std::make_shared<detail::Queue>(own, 0);
-  Setup setup(inputs, {rows_->name, *row_, queue.get()}, row_->type, row_->variant);
+  Setup setup{inputs, {rows_->name, *row_, queue.get()}, row_->type, row_->variant};
   Case made = recipe_().make(setup);
   made.hold(queue);
   return made;

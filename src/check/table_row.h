@@ -35,9 +35,6 @@ class TableRow {
   /// The same case for another compiled row of this kernel, which must outlive the result.
   [[nodiscard]] TableRow with(const detail::KernelRow& other) const { return {*rows_, other, recipe_}; }
 
-  /// A number from the row's schedule, or 1 if it has none of that name.
-  [[nodiscard]] int parameter(std::string_view parameter_name) const;
-
   /// At least one.
   [[nodiscard]] std::vector<Shape> typical_shapes() const;
 

@@ -32,7 +32,12 @@ class Kernels : public testing::TestWithParam<TableRow> {
   }
 
   /// Every size up to one past two whole steps, and past the widest vector in any case.
-  static int64_t sizes_to_sweep(std::string_view step) { return std::max(2 * GetParam().parameter(step), 32) + 1; }
+  static int64_t sizes_to_sweep(std::string_view step) {
+    const detail::KernelRow& row = GetParam().row();
+    const bool has_step = row.parameters.find(step) != std::string_view::npos;
+    return std::max(has_step ? 2 * detail::CompiledKernel(GetParam().kernel(), row, nullptr).parameter(step) : 0, 32) +
+           1;
+  }
 
   /// Damages the first and the last element of each output in turn, and expects a mismatch each time.
   static void expect_noticed(const std::function<void(const Tensor&, int64_t, int64_t, int64_t)>& damage) {

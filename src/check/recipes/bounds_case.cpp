@@ -16,22 +16,20 @@ Case loosen_case(Setup& s) {
   const Tensor upper = Tensor(float32, {rows}).fill(old_upper), lower = s.matrix(float32, rows, groups).fill(old_lower);
   const Tensor doubts(uint32, {rows});
 
-  const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < rows; ++row) {
-      const double farthest = old_upper(row) + center_shifts(labels.at<int32_t>(row));
-      tally.within(upper(row), farthest, farthest * (1 + 0x1p-21), "upper", row);
-      int64_t doubted = 0;
-      for (int64_t group = 0; group < groups; ++group) {
-        const double old = old_lower(row, group), nearest = old - group_shifts(group);
-        const double rounding = (std::abs(old) + group_shifts(group)) * 0x1p-21;
-        // No distance is negative, so a bound below 0 may round either way.
-        const double most = nearest < 0 ? std::min(nearest + rounding, 0.0) : nearest;
-        tally.within(lower(row, group), nearest - rounding, most, "lower", row, group);
-        if (lower(row, group) <= upper(row)) doubted |= int64_t{1} << group;
-      }
-      tally.same_integer(doubts.at<uint32_t>(row), doubted, "doubts", row);
+  const auto compare = per_row(rows, [=](Tally& tally, int64_t row) {
+    const double farthest = old_upper(row) + center_shifts(labels.at<int32_t>(row));
+    tally.within(upper(row), farthest, farthest * (1 + 0x1p-21), "upper", row);
+    int64_t doubted = 0;
+    for (int64_t group = 0; group < groups; ++group) {
+      const double old = old_lower(row, group), nearest = old - group_shifts(group);
+      const double rounding = (std::abs(old) + group_shifts(group)) * 0x1p-21;
+      // No distance is negative, so a bound below 0 may round either way.
+      const double most = nearest < 0 ? std::min(nearest + rounding, 0.0) : nearest;
+      tally.within(lower(row, group), nearest - rounding, most, "lower", row, group);
+      if (lower(row, group) <= upper(row)) doubted |= int64_t{1} << group;
     }
-  };
+    tally.same_integer(doubts.at<uint32_t>(row), doubted, "doubts", row);
+  });
   const Call call = s.call(labels, center_shifts, group_shifts).into(upper, lower, doubts);
   return {call, traffic({labels, upper, upper, lower, lower, doubts}), compare};
 }

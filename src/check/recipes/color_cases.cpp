@@ -35,14 +35,12 @@ Case points_case(Setup& s) {
     return s.values == Values::ragged ? (color & 0x01010101) * 255 : color;
   });
   const Tensor light = Tensor(float64, {256}).fill([](int64_t i) { return light_of(static_cast<double>(i)); });
-  const auto compare = [=, lab = s.variant == "lab"](Tally& tally) {
-    // Half a step of the grid, and the cube roots' error.
-    constexpr double kError = 0x1p-17 + 0x1p-20;
-    for (int64_t row = 0; row < rows; ++row) {
-      const std::array<double, 4> point = point_of(colors.at<uint32_t>(row), lab);
-      for (int64_t c = 0; c < cols; ++c) tally.near(points(row, c), point[c], kError, "points", row, c);
-    }
-  };
+  // Half a step of the grid, and the cube roots' error.
+  constexpr double kError = 0x1p-17 + 0x1p-20;
+  const auto compare = per_row(rows, [=, lab = s.variant == "lab"](Tally& tally, int64_t row) {
+    const std::array<double, 4> point = point_of(colors.at<uint32_t>(row), lab);
+    for (int64_t c = 0; c < cols; ++c) tally.near(points(row, c), point[c], kError, "points", row, c);
+  });
   return {s.call(colors, light).into(points), compare};
 }
 
@@ -52,16 +50,12 @@ Case nearest_case(Setup& s) {
   const Tensor candidates =
       Tensor(int32, {s.irregular ? k / 2 + 1 : k}).fill([&](int64_t i) { return s.irregular ? s.below(k) : i; });
   const Tensor labels(int32, {rows}), distances(float64, {rows});
-  const auto compare = [=, by_row = points.transposed()](Tally& tally) {
-    for (int64_t row = 0; row < rows; ++row) {
-      const auto distance = [&](int64_t i) {
-        return squared_distance(by_row, row, centers, candidates.at<int32_t>(i));
-      };
-      const auto best = lowest_of(candidates.extent(0), distance);
-      tally.same_integer(labels.at<int32_t>(row), candidates.at<int32_t>(best.second), "labels", row);
-      tally.same_bits(distances(row), best.first, "distances", row);
-    }
-  };
+  const auto compare = per_row(rows, [=, by_row = points.transposed()](Tally& tally, int64_t row) {
+    const auto distance = [&](int64_t i) { return squared_distance(by_row, row, centers, candidates.at<int32_t>(i)); };
+    const auto best = lowest_of(candidates.extent(0), distance);
+    tally.same_integer(labels.at<int32_t>(row), candidates.at<int32_t>(best.second), "labels", row);
+    tally.same_bits(distances(row), best.first, "distances", row);
+  });
   const Call call = s.call(points, centers, candidates).into(labels, distances);
   return {call, {Unit::float64_operations, 3 * rows * cols * candidates.extent(0)}, compare};
 }
@@ -72,16 +66,14 @@ Case sums_case(Setup& s) {
   const Tensor points = s.matrix(float32, rows, cols).fill(steps), labels = s.labels(), sums = s.matrix(int64, 5, k);
   const Tensor weights =
       Tensor(uint32, {rows}).fill([&] { return 1 + s.below(s.values == Values::ragged ? INT32_MAX / rows : 9); });
-  const auto compare = [=](Tally& tally) {
-    std::vector<std::array<int64_t, 5>> expected(k);
-    for (int64_t row = 0; row < rows; ++row) {
-      std::array<int64_t, 5>& sum = expected[labels.at<int32_t>(row)];
-      for (int64_t c = 0; c < cols; ++c) sum[c] += std::llround(points(row, c) * 65536) * weights.at<uint32_t>(row);
-      sum[4] += weights.at<uint32_t>(row);
-    }
-    tally.each(sums, "sums", [&](int64_t c, int64_t label) { return expected[label][c]; });
-  };
-  return {s.call(points, weights, labels, static_cast<int32_t>(k)).into(sums), compare};
+  std::vector<std::array<int64_t, 5>> totals(k);
+  for (int64_t row = 0; row < rows; ++row) {
+    std::array<int64_t, 5>& sum = totals[labels.at<int32_t>(row)];
+    for (int64_t c = 0; c < cols; ++c) sum[c] += std::llround(points(row, c) * 65536) * weights.at<uint32_t>(row);
+    sum[4] += weights.at<uint32_t>(row);
+  }
+  const auto expected = [=](int64_t c, int64_t label) { return totals[label][c]; };
+  return {s.call(points, weights, labels, static_cast<int32_t>(k)).into(sums), exactly(sums, "sums", expected)};
 }
 
 using Point = std::array<int16_t, 4>;
@@ -113,19 +105,17 @@ struct DiffusionCase {
     return sum;
   }
 
-  void compare(Tally& tally, const std::vector<Tensor>& outputs) const {
-    for (int64_t row = 0; row < outputs[0].extent(0); ++row) {
-      const std::array<double, 4> goal = wanted(row);
-      const int transparency = points.at<Point>(row + 1, slot(0))[3];
-      const auto best = lowest_of(palette.extent(0), [&](int64_t entry) {
-        const auto term = [&](int64_t c) { return square(goal[c] - palette.at<Point>(entry)[c]); };
-        return transparency == 0 && entry < first_opaque ? HUGE_VAL : ordered_sum(4, false, term);
-      });
-      tally.same_integer(outputs[0].at<int32_t>(row), best.second, "entry", row);
-      for (int c = 0; c < 4; ++c) {
-        const int64_t left_over = std::llround(goal[c]) - palette.at<Point>(best.second)[c];
-        tally.same_integer(outputs[1 + c].at<int16_t>(row), transparency == clear ? 0 : left_over, "error", row, c);
-      }
+  void compare(Tally& tally, const std::vector<Tensor>& outputs, int64_t row) const {
+    const std::array<double, 4> goal = wanted(row);
+    const int transparency = points.at<Point>(row + 1, slot(0))[3];
+    const auto best = lowest_of(palette.extent(0), [&](int64_t entry) {
+      const auto term = [&](int64_t c) { return square(goal[c] - palette.at<Point>(entry)[c]); };
+      return transparency == 0 && entry < first_opaque ? HUGE_VAL : ordered_sum(4, false, term);
+    });
+    tally.same_integer(outputs[0].at<int32_t>(row), best.second, "entry", row);
+    for (int c = 0; c < 4; ++c) {
+      const int64_t left_over = std::llround(goal[c]) - palette.at<Point>(best.second)[c];
+      tally.same_integer(outputs[1 + c].at<int16_t>(row), transparency == clear ? 0 : left_over, "error", row, c);
     }
   }
 };
@@ -168,7 +158,8 @@ Case diffusion_case(Setup& s) {
   const Call call = s.call(in.points, in.errors, in.step, in.palette, weights, norms, in.first_opaque, in.clear,
                            in.strongest, in.slope, in.least, in.limit)
                         .into(Tensor(int32, {rows}), errors(), errors(), errors(), errors());
-  return {call, {Unit::int8_operations, 8 * rows * entries}, [=](Tally& tally) { in.compare(tally, call.outputs); }};
+  const auto compare = per_row(rows, [=](Tally& tally, int64_t row) { in.compare(tally, call.outputs, row); });
+  return {call, {Unit::int8_operations, 8 * rows * entries}, compare};
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 // The kernels that copy rows from one layout or type to another.
 #include <cstring>
-#include <map>
 
 #include "check/recipes.h"
+#include "runtime/text.h"
 
 namespace nearkit::check {
 
@@ -40,12 +40,9 @@ double set_random(Setup& s, std::byte* element) {
 }
 
 ElementType converted_type(const Setup& s) {
-  const std::map<std::string_view, ElementType> named{{"to_uint8", uint8},
-                                                      {"to_uint16", uint16},
-                                                      {"to_int64", int64},
-                                                      {"to_float32", float32},
-                                                      {"to_float64", float64}};
-  if (named.contains(s.variant)) return named.at(s.variant);
+  for (const ElementType type : {uint8, uint16, int64, float32, float64}) {
+    if (s.variant == detail::text("to_", detail::type_name(type))) return type;
+  }
   return s.type == uint8 ? uint8 : element_size(s.type) <= 2 || s.type == float32 ? float32 : float64;
 }
 
@@ -63,16 +60,14 @@ Case convert_case(Setup& s) {
     return set_random(s, rows.address(col, row));
   });
   const Tensor values = s.matrix(converted_type(s), cols, s.shape.rows);
-  const auto compare = [=](Tally& tally) {
-    values.for_each([&](int64_t col, int64_t row, int64_t) {
-      double value = expected(col, listed != 0 ? index.at<int32_t>(row) : row);
-      if (values.type() == float32) value = static_cast<float>(value);
-      if (values.type() == uint8 || values.type() == uint16)
-        value = static_cast<double>(static_cast<int64_t>(value) & (values.type() == uint8 ? 0xff : 0xffff));
-      std::isnan(value) ? tally.expect(std::isnan(values(col, row)), "values", col, row)
-                        : tally.same_bits(values(col, row), value, "values", col, row);
-    });
-  };
+  const auto compare = per_element(values, [=](Tally& tally, int64_t col, int64_t row) {
+    double value = expected(col, listed != 0 ? index.at<int32_t>(row) : row);
+    if (values.type() == float32) value = static_cast<float>(value);
+    if (values.type() == uint8 || values.type() == uint16)
+      value = static_cast<double>(static_cast<int64_t>(value) & (values.type() == uint8 ? 0xff : 0xffff));
+    std::isnan(value) ? tally.expect(std::isnan(values(col, row)), "values", col, row)
+                      : tally.same_bits(values(col, row), value, "values", col, row);
+  });
   return {s.call(rows, index, static_cast<int32_t>(listed)).into(values), traffic({stored, values}), compare};
 }
 

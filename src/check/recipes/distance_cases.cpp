@@ -59,13 +59,11 @@ Case argmin_case(Setup& s) {
   const bool bytes = s.type == uint8;
   const Tensor rows = s.data(s.type, cols, count), centers = s.data(bytes ? uint8 : float64, cols, k);
   const Tensor labels(int32, {count}), distances(bytes ? int32 : float64, {count});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < count; ++row) {
-      const auto best = lowest_of(k, [&](int64_t center) { return squared_distance(rows, row, centers, center); });
-      tally.same_integer(labels.at<int32_t>(row), best.second, "labels", row);
-      tally.same_bits(distances(row), best.first, "distances", row);
-    }
-  };
+  const auto compare = per_row(count, [=](Tally& tally, int64_t row) {
+    const auto best = lowest_of(k, [&](int64_t center) { return squared_distance(rows, row, centers, center); });
+    tally.same_integer(labels.at<int32_t>(row), best.second, "labels", row);
+    tally.same_bits(distances(row), best.first, "distances", row);
+  });
   const Work work{bytes ? Unit::int8_operations : Unit::float64_operations, (bytes ? 2 : 3) * count * cols * k};
   return {s.call(rows, centers).into(labels, distances), work, compare};
 }
@@ -85,17 +83,15 @@ Case listed_case(Setup& s) {
     pairs += tiles.at<int32_t>(2, i) * tile;
   }
   const Tensor labels(int32, {tile, count}), distances(float64, {tile, count});
-  const auto compare = [=](Tally& tally) {
-    labels.for_each([&](int64_t lane, int64_t i, int64_t) {
-      const auto label = [&](int64_t at) { return candidates.at<int32_t>(i + at); };
-      const auto distance = [&](int64_t at) {
-        return squared_distance(rows, tiles.at<int32_t>(0, i) + lane, centers, label(at));
-      };
-      const auto best = lowest_of(tiles.at<int32_t>(2, i), distance);
-      tally.same_integer(labels.at<int32_t>(lane, i), label(best.second), "labels", lane, i);
-      tally.same_bits(distances(lane, i), best.first, "distances", lane, i);
-    });
-  };
+  const auto compare = per_element(labels, [=](Tally& tally, int64_t lane, int64_t i) {
+    const auto label = [&](int64_t at) { return candidates.at<int32_t>(i + at); };
+    const auto distance = [&](int64_t at) {
+      return squared_distance(rows, tiles.at<int32_t>(0, i) + lane, centers, label(at));
+    };
+    const auto best = lowest_of(tiles.at<int32_t>(2, i), distance);
+    tally.same_integer(labels.at<int32_t>(lane, i), label(best.second), "labels", lane, i);
+    tally.same_bits(distances(lane, i), best.first, "distances", lane, i);
+  });
   const Call call = s.call(rows, tiles, candidates, centers).into(labels, distances);
   return {call, {Unit::float64_operations, 3 * cols * pairs}, compare};
 }
@@ -189,20 +185,18 @@ Case gains_case(Setup& s) {
       s.matrix(float32, rows, centers).fill([&](int64_t, int64_t) { return (3 * s.uniform() - 0.5) * kFrameScale; });
   const Tensor marks = s.matrix(uint32, words, centers), saved(float32, {centers});
 
-  const auto compare = [=](Tally& tally) {
-    for (int64_t c = 0; c < centers; ++c) {
-      double least = 0, most = 0;
-      for (int64_t row = 0; row < rows; ++row) {
-        const double reach = std::max(std::sqrt(closest(row)) * kFrameScale, 0x1p-50);
-        const double share = std::max(lower(row, c), 0.0) / reach, weight = closest(row) * weights(row) * kScale;
-        const bool marked = (marks.at<uint32_t>(row / 32, c) >> row % 32 & 1) != 0;
-        tally.expect(marked ? share * kLoosest < 1 : share > 1, "marks", row, c);
-        least += weight * std::max(1 - square(share), 0.0);
-        most += weight * std::max(1 - square(share * kLoosest), 0.0);
-      }
-      tally.within(saved(c), least, most * (1 + 0x1p-11), "saved", c);
+  const auto compare = per_row(centers, [=](Tally& tally, int64_t c) {
+    double least = 0, most = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      const double reach = std::max(std::sqrt(closest(row)) * kFrameScale, 0x1p-50);
+      const double share = std::max(lower(row, c), 0.0) / reach, weight = closest(row) * weights(row) * kScale;
+      const bool marked = (marks.at<uint32_t>(row / 32, c) >> row % 32 & 1) != 0;
+      tally.expect(marked ? share * kLoosest < 1 : share > 1, "marks", row, c);
+      least += weight * std::max(1 - square(share), 0.0);
+      most += weight * std::max(1 - square(share * kLoosest), 0.0);
     }
-  };
+    tally.within(saved(c), least, most * (1 + 0x1p-11), "saved", c);
+  });
   return {s.call(lower, closest, weights, kFrameScale, kScale).into(marks, saved), traffic({lower}), compare};
 }
 

@@ -121,18 +121,15 @@ Case accept_case(Setup& s) {
   const Gains gains(s);
   const Tensor status(int64, {kSlots}), closest = Tensor(float64, {rows.count}).fill(rows.closest);
   status.at<int64_t>(kWinner) = s.below(8) == 0 ? -1 : s.below(gains.slots);
-  const auto compare = [=](Tally& tally) {
-    const Tensor expected = Tensor(float64, {rows.count}).fill(rows.closest);
-    for (int64_t i = 0; i < gains.size; ++i) {
-      const int64_t row = gains.rows.at<int32_t>(i);
-      if (row >= 0 && gains.slot_index(i) == status(kWinner))
-        expected.set(std::min(expected(row), gains.distances(i)), row);
-    }
-    tally.each(closest, "closest", expected);
-  };
+  const Tensor expected = Tensor(float64, {rows.count}).fill(rows.closest);
+  for (int64_t i = 0; i < gains.size; ++i) {
+    const int64_t row = gains.rows.at<int32_t>(i);
+    if (row >= 0 && gains.slot_index(i) == status(kWinner))
+      expected.set(std::min(expected(row), gains.distances(i)), row);
+  }
   const Call call =
       s.call(gains.rows, gains.slot_index, gains.distances, status, static_cast<int32_t>(rows.count)).into(closest);
-  return {call, traffic({gains.rows, gains.slot_index}), compare};
+  return {call, traffic({gains.rows, gains.slot_index}), exactly(closest, "closest", expected)};
 }
 
 /// The shape's rows are the pool, and its last slot fills up the distances. Each reason to stop comes up now and then.

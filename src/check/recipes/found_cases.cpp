@@ -155,13 +155,11 @@ Case product_limits_case(Setup& s) {
   });
   const Tensor terms = s.matrix(float32, s.shape.rows, 3).fill([&] { return square(s.value(float32, 4)); });
   const Tensor limits(float32, {s.shape.rows});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < limits.extent(0); ++i) {
-      const double least = (std::clamp(products(1, i), -30 * kUnit, 30 * kUnit) - kUnderflow) / kUnit;
-      const double norms = terms(i, 0) + kCenterNorm, wanted = std::max(norms * (1 + 0x1p-18) - 2 * least, 0.0);
-      tally.near(square(limits(i)), wanted, 0x1p-22 * (wanted + norms), "limits", i);
-    }
-  };
+  const auto compare = per_row(limits.extent(0), [=](Tally& tally, int64_t i) {
+    const double least = (std::clamp(products(1, i), -30 * kUnit, 30 * kUnit) - kUnderflow) / kUnit;
+    const double norms = terms(i, 0) + kCenterNorm, wanted = std::max(norms * (1 + 0x1p-18) - 2 * least, 0.0);
+    tally.near(square(limits(i)), wanted, 0x1p-22 * (wanted + norms), "limits", i);
+  });
   return {s.call(products, terms, kRowScale, kCenterScale, 30 * kUnit, kUnderflow, kCenterNorm).into(limits), compare};
 }
 

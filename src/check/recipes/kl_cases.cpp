@@ -65,30 +65,25 @@ Tensor shifts_for(Setup& s, int64_t rows, int64_t count) {
 Case sums_case(Setup& s) {
   const Pair in(s);
   const Tensor sums(float64, {in.rows});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < in.rows; ++row) {
-      in.compare_sum(tally, sums(row), "sums", row,
-                     [&](double x, double y) { return std::exp(x) * in.limited(x - y); });
-    }
-  };
+  const auto compare = per_row(in.rows, [=](Tally& tally, int64_t row) {
+    in.compare_sum(tally, sums(row), "sums", row, [&](double x, double y) { return std::exp(x) * in.limited(x - y); });
+  });
   return {s.call(in.x, in.y, in.clip).into(sums), compare};
 }
 
 Case normalizers_case(Setup& s) {
   const Pair in(s);
   const std::vector<Tensor> out{{float64, {in.rows}}, {float64, {in.rows}}, {float64, {in.rows}}, {float64, {in.rows}}};
-  const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < in.rows; ++row) {
-      for (int i = 0; i < 2; ++i) {
-        const Tensor& values = i == 0 ? in.first : in.second;
-        double top = -HUGE_VAL, mass = 0;
-        for (int64_t col = 0; col < in.cols; ++col) top = std::max(top, values(col, row));
-        for (int64_t col = 0; col < in.cols; ++col) mass += std::exp(values(col, row) - top);
-        tally.same_bits(out[i](row), top, "tops", row, i);
-        tally.within(out[2 + i](row), mass * (1 - 2 * in.precision), mass * (1 + 2 * in.precision), "masses", row, i);
-      }
+  const auto compare = per_row(in.rows, [=](Tally& tally, int64_t row) {
+    for (int i = 0; i < 2; ++i) {
+      const Tensor& values = i == 0 ? in.first : in.second;
+      double top = -HUGE_VAL, mass = 0;
+      for (int64_t col = 0; col < in.cols; ++col) top = std::max(top, values(col, row));
+      for (int64_t col = 0; col < in.cols; ++col) mass += std::exp(values(col, row) - top);
+      tally.same_bits(out[i](row), top, "tops", row, i);
+      tally.within(out[2 + i](row), mass * (1 - 2 * in.precision), mass * (1 + 2 * in.precision), "masses", row, i);
     }
-  };
+  });
   return {s.call(in.x, in.y).into(out[0], out[1], out[2], out[3]), compare};
 }
 
@@ -102,16 +97,14 @@ Case logit_sums_case(Setup& s) {
   Pair in(s);
   if (!s.irregular && s.values == Values::spread) in.clip = 0.25;
   const Tensor shifts = shifts_for(s, in.rows, 3), sums(float64, {in.rows}), clipped(float64, {in.rows});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < in.rows; ++row) {
-      in.compare_sum(tally, sums(row), "sums", row, [&](double x, double y) {
-        return std::exp(x - shifts(row, 0)) * in.limited(shifted_difference(in, x, y, shifts, row));
-      });
-      in.compare_sum(tally, clipped(row), "clipped", row, [&](double x, double y) {
-        return std::abs(shifted_difference(in, x, y, shifts, row)) > in.clip ? std::exp(x - shifts(row, 0)) : 0;
-      });
-    }
-  };
+  const auto compare = per_row(in.rows, [=](Tally& tally, int64_t row) {
+    in.compare_sum(tally, sums(row), "sums", row, [&](double x, double y) {
+      return std::exp(x - shifts(row, 0)) * in.limited(shifted_difference(in, x, y, shifts, row));
+    });
+    in.compare_sum(tally, clipped(row), "clipped", row, [&](double x, double y) {
+      return std::abs(shifted_difference(in, x, y, shifts, row)) > in.clip ? std::exp(x - shifts(row, 0)) : 0;
+    });
+  });
   return {s.call(in.x, in.y, shifts, in.clip).into(sums, clipped), compare};
 }
 
@@ -120,18 +113,16 @@ Case gradient_case(Setup& s) {
   const Tensor factors = shifts_for(s, s.irregular ? in.rows : 1, 6),
                gradient = s.matrix(std::max(s.type, float32), in.cols, in.rows);
   const auto pulls = static_cast<int32_t>(s.shape.centers % 2);
-  const auto compare = [=](Tally& tally) {
-    gradient.for_each([&](int64_t col, int64_t row, int64_t) {
-      const int64_t at = std::min(row, factors.extent(0) - 1);
-      const double x = in.first(col, row), y = in.second(col, row), d = shifted_difference(in, x, y, factors, at);
-      const double clipped = std::abs(d) > in.clip ? 1 : 0, p = std::exp(x - factors(at, 0));
-      const double rise = x == -HUGE_VAL ? 0 : factors(at, 3) * (in.limited(d) - clipped);
-      const double other = pulls * std::exp(y - factors(at, 1)) * factors(at, 5) * (1 - clipped);
-      const double expected = p * (rise + factors(at, 4)) - other;
-      const double error = in.precision * (p * (std::abs(rise) + factors(at, 4)) + other) + 1e-30;
-      tally.near(gradient(col, row), expected, error, "gradient", col, row);
-    });
-  };
+  const auto compare = per_element(gradient, [=](Tally& tally, int64_t col, int64_t row) {
+    const int64_t at = std::min(row, factors.extent(0) - 1);
+    const double x = in.first(col, row), y = in.second(col, row), d = shifted_difference(in, x, y, factors, at);
+    const double clipped = std::abs(d) > in.clip ? 1 : 0, p = std::exp(x - factors(at, 0));
+    const double rise = x == -HUGE_VAL ? 0 : factors(at, 3) * (in.limited(d) - clipped);
+    const double other = pulls * std::exp(y - factors(at, 1)) * factors(at, 5) * (1 - clipped);
+    const double expected = p * (rise + factors(at, 4)) - other;
+    const double error = in.precision * (p * (std::abs(rise) + factors(at, 4)) + other) + 1e-30;
+    tally.near(gradient(col, row), expected, error, "gradient", col, row);
+  });
   return {s.call(in.x, in.y, factors, in.clip, pulls).into(gradient), compare};
 }
 

@@ -56,26 +56,24 @@ Case centers_case(Setup& s) {
   const double factor = s.irregular ? 0x1p10 : 1;
   const Tensor centers = s.data(float64, in.cols, in.count), next = s.matrix(float64, in.cols, in.count);
   const Tensor masses(float64, {in.count}), lengths(float64, {in.count});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t label = 0; label < in.count; ++label) {
-      std::vector<double> parts{weighted ? 0 : in.rows(label)}, mean(in.cols);
-      for (int64_t limb = 0; weighted && limb + 1 < in.weight_units.extent(0); ++limb) {
-        parts.push_back(in.sums(in.cols + 2, limb, label) * in.weight_units(limb));
-      }
-      const double weight = weighted ? in.quotient(in.cols + 2, label, {1}) : in.rows(label);
-      // Each problem has twice the units of the one before.
-      const double scale = std::ldexp(factor, static_cast<int>(in.problem_of(label)));
-      for (int64_t col = 0; weight > 0 && col < in.cols; ++col) mean[col] = in.quotient(col, label, parts) * scale;
-      const double length =
-          cosine ? std::sqrt(ordered_sum(in.cols, true, [&](int64_t j) { return square(mean[j]); })) : 1;
-      const double mass = length < kLeastLength ? 0 : weight * length;
-      tally.same_bits(masses(label), mass, "masses", label);
-      tally.same_bits(lengths(label), length, "lengths", label);
-      for (int64_t col = 0; col < in.cols; ++col) {
-        tally.same_bits(next(col, label), mass > 0 ? mean[col] / length : centers(col, label), "next", col, label);
-      }
+  const auto compare = per_row(in.count, [=](Tally& tally, int64_t label) {
+    std::vector<double> parts{weighted ? 0 : in.rows(label)}, mean(in.cols);
+    for (int64_t limb = 0; weighted && limb + 1 < in.weight_units.extent(0); ++limb) {
+      parts.push_back(in.sums(in.cols + 2, limb, label) * in.weight_units(limb));
     }
-  };
+    const double weight = weighted ? in.quotient(in.cols + 2, label, {1}) : in.rows(label);
+    // Each problem has twice the units of the one before.
+    const double scale = std::ldexp(factor, static_cast<int>(in.problem_of(label)));
+    for (int64_t col = 0; weight > 0 && col < in.cols; ++col) mean[col] = in.quotient(col, label, parts) * scale;
+    const double length =
+        cosine ? std::sqrt(ordered_sum(in.cols, true, [&](int64_t j) { return square(mean[j]); })) : 1;
+    const double mass = length < kLeastLength ? 0 : weight * length;
+    tally.same_bits(masses(label), mass, "masses", label);
+    tally.same_bits(lengths(label), length, "lengths", label);
+    for (int64_t col = 0; col < in.cols; ++col) {
+      tally.same_bits(next(col, label), mass > 0 ? mean[col] / length : centers(col, label), "next", col, label);
+    }
+  });
   return {s.call(in.sums, stacked_units(in.units, in.problems, 2), stacked_units(in.weight_units, in.problems, 1),
                  centers, int32_t{weighted}, factor, kLeastLength)
               .into(masses, lengths, next),

@@ -13,25 +13,23 @@ Case probability_case(Setup& s) {
   const Tensor candidates(int32, {slots, labels, s.irregular ? 1 : s.shape.rows});
   candidates.fill([&](int64_t, int64_t label) { return label * 3 + s.below(3); });
   const Tensor probabilities = s.matrix(float64, labels, s.shape.rows), best(int32, {s.shape.rows});
-  const auto compare = [=, wide = s.variant == "wide"](Tally& tally) {
-    const auto count = static_cast<double>(labels);
-    for (int64_t row = 0; row < rows.extent(1); ++row) {
-      std::vector<double> least(labels, HUGE_VAL);
-      double sum = 0;
-      for (int64_t label = 0; label < labels; ++label) {
-        for (int64_t slot = 0; slot < slots; ++slot) {
-          const int32_t center = candidates.at<int32_t>(slot, label, row % candidates.extent(2));
-          least[label] = std::min(least[label], squared_distance(rows, row, centers, center, wide));
-        }
-        sum += least[label];
+  const auto count = static_cast<double>(labels);
+  const auto compare = per_row(rows.extent(1), [=, wide = s.variant == "wide"](Tally& tally, int64_t row) {
+    std::vector<double> least(labels, HUGE_VAL);
+    double sum = 0;
+    for (int64_t label = 0; label < labels; ++label) {
+      for (int64_t slot = 0; slot < slots; ++slot) {
+        const int32_t center = candidates.at<int32_t>(slot, label, row % candidates.extent(2));
+        least[label] = std::min(least[label], squared_distance(rows, row, centers, center, wide));
       }
-      tally.same_integer(best.at<int32_t>(row), std::ranges::min_element(least) - least.begin(), "best", row);
-      for (int64_t label = 0; label < labels; ++label) {
-        const double expected = labels == 1 || sum == 0 ? 1 / count : (1 - least[label] / sum) / (count - 1);
-        tally.same_bits(probabilities(label, row), expected, "probabilities", label, row);
-      }
+      sum += least[label];
     }
-  };
+    tally.same_integer(best.at<int32_t>(row), std::ranges::min_element(least) - least.begin(), "best", row);
+    for (int64_t label = 0; label < labels; ++label) {
+      const double expected = labels == 1 || sum == 0 ? 1 / count : (1 - least[label] / sum) / (count - 1);
+      tally.same_bits(probabilities(label, row), expected, "probabilities", label, row);
+    }
+  });
   const Call call = s.call(rows, centers, candidates).into(probabilities, best);
   return {call, {Unit::float64_operations, 3 * s.shape.rows * cols * labels * slots}, compare};
 }

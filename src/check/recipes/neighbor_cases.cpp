@@ -46,13 +46,11 @@ Case shortest_case(Setup& s) {
     }
   }
 
-  const auto compare = [=](Tally& tally) {
-    distances.for_each([&](int64_t row, int64_t slot, int64_t) {
-      const auto [own, position] = expected[row][slot];
-      tally.same_bits(distances(row, slot), own, "distances", row, slot);
-      if (own != kAbsent) tally.same_integer(positions.at<int32_t>(row, slot), position, "positions", row, slot);
-    });
-  };
+  const auto compare = per_element(distances, [=](Tally& tally, int64_t row, int64_t slot) {
+    const auto [own, position] = expected[row][slot];
+    tally.same_bits(distances(row, slot), own, "distances", row, slot);
+    if (own != kAbsent) tally.same_integer(positions.at<int32_t>(row, slot), position, "positions", row, slot);
+  });
   const Call call = s.call(queries, candidates, groups, static_cast<int32_t>(panels), last_distances, last_positions,
                            int32_t{s.irregular})
                         .into(distances, positions);
@@ -96,20 +94,18 @@ Case means_case(Setup& s) {
   const NeighborTable near(s);
   const int64_t cols = 1 + (s.shape.cols - 1) % 3;
   const Tensor values = s.data(float64, NeighborTable::kListed, cols), means = s.matrix(float64, near.rows, cols);
-  const auto compare = [=](Tally& tally) {
-    means.for_each([&](int64_t row, int64_t col, int64_t) {
-      double sum = 0, total = 0, least = HUGE_VAL, most = -HUGE_VAL;
-      near.visit(row, [&](double weight, int32_t position) {
-        const double value = values(position, col);
-        sum += weight * value;
-        total += weight;
-        least = std::min(least, value);
-        most = std::max(most, value);
-      });
-      const double error = 1e-10 * (most - least) + 1e-13 * std::max(most, -least);
-      tally.near(means(row, col), sum / total, error, "means", row, col);
+  const auto compare = per_element(means, [=](Tally& tally, int64_t row, int64_t col) {
+    double sum = 0, total = 0, least = HUGE_VAL, most = -HUGE_VAL;
+    near.visit(row, [&](double weight, int32_t position) {
+      const double value = values(position, col);
+      sum += weight * value;
+      total += weight;
+      least = std::min(least, value);
+      most = std::max(most, value);
     });
-  };
+    const double error = 1e-10 * (most - least) + 1e-13 * std::max(most, -least);
+    tally.near(means(row, col), sum / total, error, "means", row, col);
+  });
   return {s.call(near.distances, near.positions, values, near.power).into(means), compare};
 }
 
@@ -118,19 +114,17 @@ Case votes_case(Setup& s) {
   const NeighborTable near(s);
   const Tensor values = s.matrix(float64, NeighborTable::kListed, 1).fill([&] { return 1 + s.below(6); });
   const Tensor winners(float64, {near.rows});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < near.rows; ++row) {
-      std::map<double, double> totals;
-      near.visit(row, [&](double weight, int32_t position) { totals[values(position)] += weight; });
-      std::vector<std::pair<double, double>> ranking{{0, -1}};
-      for (const auto& [value, total] : totals) ranking.emplace_back(total, value);
-      std::ranges::sort(ranking, std::greater());
-      const double margin = 1 - ranking[1].first / ranking[0].first;
-      const bool declined = winners(row) == -1;
-      tally.expect(declined ? margin < kSlack * 1.01 : margin > kSlack * 0.99 && winners(row) == ranking[0].second,
-                   "winners", row);
-    }
-  };
+  const auto compare = per_row(near.rows, [=](Tally& tally, int64_t row) {
+    std::map<double, double> totals;
+    near.visit(row, [&](double weight, int32_t position) { totals[values(position)] += weight; });
+    std::vector<std::pair<double, double>> ranking{{0, -1}};
+    for (const auto& [value, total] : totals) ranking.emplace_back(total, value);
+    std::ranges::sort(ranking, std::greater());
+    const double margin = 1 - ranking[1].first / ranking[0].first;
+    const bool declined = winners(row) == -1;
+    tally.expect(declined ? margin < kSlack * 1.01 : margin > kSlack * 0.99 && winners(row) == ranking[0].second,
+                 "winners", row);
+  });
   return {s.call(near.distances, near.positions, values, near.power, kSlack).into(winners), compare};
 }
 
@@ -157,18 +151,16 @@ Case node_case(Setup& s) {
   });
   const Tensor distances(float64, {fanout, pairs}), near(uint32, {pairs});
 
-  const auto compare = [=](Tally& tally) {
-    for (int64_t pair = 0; pair < pairs; ++pair) {
-      const int32_t query = query_index.at<int32_t>(pair);
-      int64_t bits = 0;
-      for (int64_t lane = 0; lane < fanout; ++lane) {
-        const double expected = distance(query, node_index.at<int32_t>(pair), lane);
-        tally.same_bits(distances(lane, pair), expected, "distances", lane, pair);
-        if (expected <= limits(query)) bits |= int64_t{1} << lane;
-      }
-      tally.same_integer(near.at<uint32_t>(pair), bits, "near", pair);
+  const auto compare = per_row(pairs, [=](Tally& tally, int64_t pair) {
+    const int32_t query = query_index.at<int32_t>(pair);
+    int64_t bits = 0;
+    for (int64_t lane = 0; lane < fanout; ++lane) {
+      const double expected = distance(query, node_index.at<int32_t>(pair), lane);
+      tally.same_bits(distances(lane, pair), expected, "distances", lane, pair);
+      if (expected <= limits(query)) bits |= int64_t{1} << lane;
     }
-  };
+    tally.same_integer(near.at<uint32_t>(pair), bits, "near", pair);
+  });
   const Call call = s.call(nodes, node_index, queries, query_index, limits).into(distances, near);
   return {call, {Unit::float64_operations, (1 + 2 * edges) * cols * fanout * pairs}, compare};
 }
@@ -177,12 +169,10 @@ Case column_case(Setup& s) {
   const int64_t rows = s.shape.rows, cols = round_up(s.shape.centers, 16);
   const Tensor scores = s.data(float32, cols, rows), minima(float32, {cols});
   const Tensor offsets = Tensor(float32, {rows}).fill([&] { return s.value(float32); });
-  const auto compare = [=](Tally& tally) {
-    for (int64_t col = 0; col < cols; ++col) {
-      const auto sum = [&](int64_t row) { return scores.at<float>(col, row) + offsets.at<float>(row); };
-      tally.expect(minima(col) == lowest_of(rows, sum).first, "minima", col);
-    }
-  };
+  const auto compare = per_row(cols, [=](Tally& tally, int64_t col) {
+    const auto sum = [&](int64_t row) { return scores.at<float>(col, row) + offsets.at<float>(row); };
+    tally.expect(minima(col) == lowest_of(rows, sum).first, "minima", col);
+  });
   return {s.call(scores, offsets).into(minima), compare};
 }
 

@@ -19,10 +19,6 @@ Tensor framed(Setup& s, int64_t count) {
   });
 }
 
-double root_of_squares(int64_t cols, const auto& term) {
-  return std::sqrt(ordered_sum(cols, false, [&](int64_t col) { return square(term(col)); }));
-}
-
 double length(const Tensor& vectors, int64_t i) { return std::sqrt(squared_length(vectors, i)); }
 
 /// Vectors in 8 bits, as generators/algorithms/pairs/pack.h lays them out.
@@ -230,14 +226,12 @@ template <class Pairs>
 Case guess_case(Setup& s) {
   const Pairs pairs(s, s.shape.rows, s.problems());
   const Tensor labels(int32, {pairs.count()});
-  const auto compare = [=, k = s.shape.centers](Tally& tally) {
-    for (int64_t row = 0; row < labels.extent(0); ++row) {
-      const int64_t first = pairs.first_center(row);
-      const double best = lowest_of(k, [&](int64_t center) { return pairs.score(row, first + center).most; }).first;
-      const int64_t label = labels.at<int32_t>(row);
-      tally.expect(label >= first && label < first + k && pairs.score(row, label).least <= best, "labels", row);
-    }
-  };
+  const auto compare = per_row(labels.extent(0), [=, k = s.shape.centers](Tally& tally, int64_t row) {
+    const int64_t first = pairs.first_center(row);
+    const double best = lowest_of(k, [&](int64_t center) { return pairs.score(row, first + center).most; }).first;
+    const int64_t label = labels.at<int32_t>(row);
+    tally.expect(label >= first && label < first + k && pairs.score(row, label).least <= best, "labels", row);
+  });
   return {pairs.guess(s).into(labels), pairs.work, compare};
 }
 
@@ -252,26 +246,25 @@ Case mark_case(Setup& s) {
     return kinds.at(row == 0 ? 0 : s.below(8));
   });
   const Tensor marks = pairs.marks(s);
-  const auto compare = [=, shape = s.shape](Tally& tally) {
-    // Quarters of words lie as the whole words would.
-    const bool quarters = marks.type() == uint16;
-    for (int64_t row = 0; row < round_up(pairs.count(), quarters ? kPanel : 1); ++row) {
-      const double limit = row < pairs.count() ? limits(row) : -1;
-      const Interval error = limit < 0 ? Interval{} : pairs.error(row);
-      for (int64_t own = 0; own < round_up(shape.centers, kPanel); ++own) {
-        const int64_t center = pairs.first_center(row) + own;
-        const bool real = limit >= 0 && own < shape.centers;
-        const int64_t panel = own / kPanel;
-        const uint64_t word = quarters ? marks.at<uint64_t>(4 * row, 0, panel) : marks.at<uint64_t>(row, panel);
-        if ((word >> own % kPanel & 1) != 0) {
-          tally.expect(real && pairs.proven(row, center) <= square(limit + error.most) * (1 + 0x1p-16), "a mark", row,
-                       center);
-        } else {
-          tally.expect(!real || pairs.distance(row, center) > limit + error.least, "a missing mark", row, center);
-        }
+  // Quarters of words lie as the whole words would.
+  const bool quarters = marks.type() == uint16;
+  const int64_t rows = round_up(pairs.count(), quarters ? kPanel : 1);
+  const auto compare = per_row(rows, [=, shape = s.shape](Tally& tally, int64_t row) {
+    const double limit = row < pairs.count() ? limits(row) : -1;
+    const Interval error = limit < 0 ? Interval{} : pairs.error(row);
+    for (int64_t own = 0; own < round_up(shape.centers, kPanel); ++own) {
+      const int64_t center = pairs.first_center(row) + own;
+      const bool real = limit >= 0 && own < shape.centers;
+      const int64_t panel = own / kPanel;
+      const uint64_t word = quarters ? marks.at<uint64_t>(4 * row, 0, panel) : marks.at<uint64_t>(row, panel);
+      if ((word >> own % kPanel & 1) != 0) {
+        tally.expect(real && pairs.proven(row, center) <= square(limit + error.most) * (1 + 0x1p-16), "a mark", row,
+                     center);
+      } else {
+        tally.expect(!real || pairs.distance(row, center) > limit + error.least, "a missing mark", row, center);
       }
     }
-  };
+  });
   return {pairs.mark(s, limits).into(marks), pairs.work, compare};
 }
 
@@ -281,22 +274,17 @@ Case refine_case(Setup& s) {
   const Tensor row_index = s.row_list_with_holes(), center_index = s.labels();
   const Tensor lower(float32, {s.shape.rows}), upper(float32, {s.shape.rows});
   const float clamped_from = s.irregular ? static_cast<float>(pairs.distance(0, 0)) : kUnbounded;
-  const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < lower.extent(0); ++i) {
-      const int64_t row = row_index.at<int32_t>(i);
-      if (row < 0) {
-        tally.expect(lower(i) == kFar && upper(i) == kUnbounded, "the bounds of no pair", i);
-        continue;
-      }
-      const double distance = pairs.distance(row, center_index.at<int32_t>(i));
-      const Interval error = pairs.error(row);
-      const double room = (distance + error.most) * (pairs.slack + 0x1p-19), most = distance + error.most + room;
-      tally.within(lower(i), distance - error.most - room, distance - error.least, "lower", i);
-      if (upper(i) == kUnbounded && most >= clamped_from) continue;
-      tally.within(upper(i), distance + error.least, std::min<double>(most, std::nextafter(clamped_from, 0.0F)),
-                   "upper", i);
-    }
-  };
+  const auto compare = per_row(lower.extent(0), [=](Tally& tally, int64_t i) {
+    const int64_t row = row_index.at<int32_t>(i);
+    if (row < 0) return tally.expect(lower(i) == kFar && upper(i) == kUnbounded, "the bounds of no pair", i);
+    const double distance = pairs.distance(row, center_index.at<int32_t>(i));
+    const Interval error = pairs.error(row);
+    const double room = (distance + error.most) * (pairs.slack + 0x1p-19), most = distance + error.most + room;
+    tally.within(lower(i), distance - error.most - room, distance - error.least, "lower", i);
+    if (upper(i) == kUnbounded && most >= clamped_from) return;
+    tally.within(upper(i), distance + error.least, std::min<double>(most, std::nextafter(clamped_from, 0.0F)), "upper",
+                 i);
+  });
   const Call call = s.call(pairs.rows, row_index, pairs.centers, center_index, pairs.slack, pairs.margin, clamped_from)
                         .into(lower, upper);
   return {call, traffic({pairs.rows, row_index, center_index, lower, upper}), compare};
@@ -307,12 +295,10 @@ Case limits_case(Setup& s) {
   const Tensor squares = s.matrix(float64, 2, s.shape.rows).fill([&] { return square(s.value(float64, 60)); });
   const Tensor limits(float32, {s.shape.rows});
   const float margin = margin_of(s);
-  const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < limits.extent(0); ++i) {
-      const double needed = std::sqrt(squares(1, i)) * kScale + 3.0 * margin, largest = kUnbounded;
-      tally.within(limits(i), std::min(needed, largest), std::min(needed * (1 + 0x1p-19), largest), "limits", i);
-    }
-  };
+  const auto compare = per_row(limits.extent(0), [=](Tally& tally, int64_t i) {
+    const double needed = std::sqrt(squares(1, i)) * kScale + 3.0 * margin, largest = kUnbounded;
+    tally.within(limits(i), std::min(needed, largest), std::min(needed * (1 + 0x1p-19), largest), "limits", i);
+  });
   return {s.call(squares, kScale, margin).into(limits), compare};
 }
 

@@ -127,30 +127,27 @@ Case quantize_case(Setup& s) {
   const Tensor zero = Tensor(int32, {cols}).fill([&] { return s.irregular ? s.below(256) : 128; });
   const Tensor bytes = s.matrix(uint8, cols, count), offsets(int32, {count});
   const Tensor lengths(float32, {count}), steps(float32, {count}), residuals(float32, {count});
+  const auto width = static_cast<double>(cols);
 
-  const auto compare = [=](Tally& tally) {
-    const auto width = static_cast<double>(cols);
-    for (int64_t row = 0; row < count; ++row) {
-      const double step = steps(row);
-      double largest = 0, square = 0, error = 0, offset = 0;
-      for (int64_t col = 0; col < cols; ++col) {
-        const double x = rows(col, row), q = bytes(col, row) - 128;
-        tally.within(q, std::max(x / step - 0.5001, -127.0), x / step + 0.5001, "bytes - 128", col, row);
-        largest = std::max(largest, std::abs(x));
-        square += q * q;
-        error += (x - q * step) * (x - q * step);
-        offset += q * zero(col);
-      }
-      const double ideal = std::max(largest / 127, 0x1p-60);
-      tally.near(step, ideal, ideal * 0x1p-22, "steps", row);
-      const double length = std::sqrt(square);
-      tally.near(lengths(row), length, length * 0x1p-21, "lengths", row);
-      tally.within(residuals(row), std::sqrt(error),
-                   std::sqrt(error) * (1 + (width + 16) * 0x1p-22) + std::sqrt(width) * step * 0x1p-13, "residuals",
-                   row);
-      tally.same_integer(offsets.at<int32_t>(row), static_cast<int64_t>(offset), "offsets", row);
+  const auto compare = per_row(count, [=](Tally& tally, int64_t row) {
+    const double step = steps(row);
+    double largest = 0, square = 0, error = 0, offset = 0;
+    for (int64_t col = 0; col < cols; ++col) {
+      const double x = rows(col, row), q = bytes(col, row) - 128;
+      tally.within(q, std::max(x / step - 0.5001, -127.0), x / step + 0.5001, "bytes - 128", col, row);
+      largest = std::max(largest, std::abs(x));
+      square += q * q;
+      error += (x - q * step) * (x - q * step);
+      offset += q * zero(col);
     }
-  };
+    const double ideal = std::max(largest / 127, 0x1p-60);
+    tally.near(step, ideal, ideal * 0x1p-22, "steps", row);
+    const double length = std::sqrt(square);
+    tally.near(lengths(row), length, length * 0x1p-21, "lengths", row);
+    tally.within(residuals(row), std::sqrt(error),
+                 std::sqrt(error) * (1 + (width + 16) * 0x1p-22) + std::sqrt(width) * step * 0x1p-13, "residuals", row);
+    tally.same_integer(offsets.at<int32_t>(row), static_cast<int64_t>(offset), "offsets", row);
+  });
   return {s.call(rows, zero).into(bytes, lengths, steps, residuals, offsets), compare};
 }
 
@@ -162,21 +159,18 @@ Case quantize_int16_case(Setup& s) {
   const Tensor rows = transposed ? s.data(float32, count, cols) : s.data(float32, cols, count);
   const Tensor pairs = transposed ? s.matrix(int32, count, cols / 2) : s.matrix(int32, cols / 2, count),
                steps(float32, {count});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t row = 0; row < count; ++row) {
-      double norm = 0;
-      for (int64_t col = 0; col < cols; ++col) {
-        const double x = transposed ? rows(row, col) : rows(col, row);
-        const int32_t pair = transposed ? pairs.at<int32_t>(row, col / 2) : pairs.at<int32_t>(col / 2, row);
-        const auto integer = static_cast<int16_t>(col % 2 == 0 ? pair : pair >> 16);
-        tally.near(integer, x / steps(row), 0.51, "integers", col, row);
-        norm += x * x;
-      }
-      const double ideal = std::max(std::sqrt(norm) / 32700, 0x1p-64),
-                   rounding = static_cast<double>(cols + 8) * 0x1p-25;
-      tally.near(steps(row), ideal, ideal * rounding, "steps", row);
+  const auto compare = per_row(count, [=](Tally& tally, int64_t row) {
+    double norm = 0;
+    for (int64_t col = 0; col < cols; ++col) {
+      const double x = transposed ? rows(row, col) : rows(col, row);
+      const int32_t pair = transposed ? pairs.at<int32_t>(row, col / 2) : pairs.at<int32_t>(col / 2, row);
+      const auto integer = static_cast<int16_t>(col % 2 == 0 ? pair : pair >> 16);
+      tally.near(integer, x / steps(row), 0.51, "integers", col, row);
+      norm += x * x;
     }
-  };
+    const double ideal = std::max(std::sqrt(norm) / 32700, 0x1p-64), rounding = static_cast<double>(cols + 8) * 0x1p-25;
+    tally.near(steps(row), ideal, ideal * rounding, "steps", row);
+  });
   return {s.call(rows).into(pairs, steps), compare};
 }
 

@@ -11,15 +11,10 @@ constexpr int64_t kSegment = 32, kBlock = kSegment * kSegment;
 /// T is double, or uint64_t for integers, whose sums wrap around.
 template <class T>
 Tensor scan_values(Setup& s, int64_t count) {
-  Tensor values(s.type, {count});
-  for (int64_t i = 0; i < count; ++i) {
-    if constexpr (std::is_floating_point_v<T>) {
-      values.at<T>(i) = s.value(s.type, 40);
-    } else {
-      values.at<T>(i) = s.values == Values::ragged ? s.bits() : static_cast<T>(std::llrint(s.value(s.type) * 1e6));
-    }
-  }
-  return values;
+  return Tensor(s.type, {count}).fill([&] {
+    if (std::is_floating_point_v<T>) return static_cast<T>(s.value(s.type, 40));
+    return s.values == Values::ragged ? static_cast<T>(s.bits()) : static_cast<T>(std::llrint(s.value(s.type) * 1e6));
+  });
 }
 
 /// The sums within each block, in the documented order.

@@ -46,8 +46,7 @@ Quantized quantize(const Tensor& vectors, const auto& step_of, const auto& limit
     return limited(std::round(vectors(col, row) / steps(row)), col);
   });
   const auto residual = [&](int64_t row) {
-    const auto term = [&](int64_t col) { return square(vectors(col, row) - integers(col, row) * steps(row)); };
-    return std::sqrt(ordered_sum(cols, false, term));
+    return root_of_squares(cols, [&](int64_t col) { return vectors(col, row) - integers(col, row) * steps(row); });
   };
   return {integers, steps, Tensor(float64, {count}).fill(residual)};
 }
@@ -184,23 +183,20 @@ Case pair_bounds_case(Setup& s) {
   const Tensor residuals = Tensor(float32, {s.stored_rows()}).fill(bytes.residuals);
   const Tensor integers = int16_matrix(fine, padded, s.shape.centers), index = s.row_list(), labels = s.labels();
   const Tensor lower(float32, {count}), upper(float32, {count});
-  const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < count; ++i) {
-      const int64_t row = index.at<int32_t>(i), label = labels.at<int32_t>(i);
-      const double square = squared_distance(rows, row, centers, label);
-      const double dot =
-          ordered_sum(cols, false, [&](int64_t j) { return bytes.integers(j, row) * integers(j, label); });
-      const double both = norms(row) + squared_length(centers, label),
-                   middle = both - 2 * dot * bytes.steps(row) * fine.steps(label);
-      const double error = both * slack + 66000 * fine.steps(label) * residuals(row),
-                   room = (both + error) * 0x1p-18 + 0x1p-96;
-      const double needed = margin - 2 * kLeastInt16Length, allowed = margin * (1 + 0x1p-18);
-      tally.within(lower(i), root(middle - error - room) * (1 - 0x1p-18) - allowed,
-                   std::min(root(square), root(middle - error + room)) - needed, "lower", i);
-      tally.within(upper(i), std::max(root(square), root(middle + error - room)) + needed,
-                   root(middle + error + room) * (1 + 0x1p-18) + allowed, "upper", i);
-    }
-  };
+  const auto compare = per_row(count, [=](Tally& tally, int64_t i) {
+    const int64_t row = index.at<int32_t>(i), label = labels.at<int32_t>(i);
+    const double square = squared_distance(rows, row, centers, label);
+    const double dot = ordered_sum(cols, false, [&](int64_t j) { return bytes.integers(j, row) * integers(j, label); });
+    const double both = norms(row) + squared_length(centers, label),
+                 middle = both - 2 * dot * bytes.steps(row) * fine.steps(label);
+    const double error = both * slack + 66000 * fine.steps(label) * residuals(row),
+                 room = (both + error) * 0x1p-18 + 0x1p-96;
+    const double needed = margin - 2 * kLeastInt16Length, allowed = margin * (1 + 0x1p-18);
+    tally.within(lower(i), root(middle - error - room) * (1 - 0x1p-18) - allowed,
+                 std::min(root(square), root(middle - error + room)) - needed, "lower", i);
+    tally.within(upper(i), std::max(root(square), root(middle + error - room)) + needed,
+                 root(middle + error + room) * (1 + 0x1p-18) + allowed, "upper", i);
+  });
   const Call call =
       s.call(stored, index, norms, bytes.steps, residuals, zero, integers, fine.steps, labels, slack, margin)
           .into(lower, upper);
@@ -256,7 +252,7 @@ Case scores_case(Setup& s) {
   return {screen.call.into(scores, minima, lowest), screen.work, compare};
 }
 
-/// A row's limit is the true score of some center.
+/// A row's limit is the true score of some center. A mark says that the pair's lower bound is within it.
 Case marks_case(Setup& s) {
   const int64_t panel = s.kernel.parameter("panel"), rows = s.padded_rows();
   s.shape.centers = std::min(s.shape.centers, 32 * panel);
@@ -268,9 +264,10 @@ Case marks_case(Setup& s) {
   });
   const Tensor marks(uint32, {panel, rows}), lanes(uint64, {rows});
   const auto compare = [=, bound_of = score_bound(contract), last = s.shape.rows - 1](Tally& tally) {
-    const auto limit = [&](int64_t row) { return bound_of(row, limits(row)); };
-    contract.compare_marks(tally, 32 * panel, limit, [&](int64_t row, int64_t center) {
-      return (marks.at<uint32_t>(center % panel, row) >> (center / panel) & 1) != 0;
+    contract.for_lower_bounds(32 * panel, [&](int64_t row, int64_t center, Interval lower) {
+      const bool marked = (marks.at<uint32_t>(center % panel, row) >> (center / panel) & 1) != 0;
+      const double reach = bound_of(row, limits(row));
+      tally.expect(marked ? lower.least <= reach : lower.most >= reach, "marks", row, center);
     });
     tally.each(marks, "marks", [&](int64_t lane, int64_t row) { return marks(lane, std::min(row, last)); });
     tally.each(lanes, "lanes", [&](int64_t row) {

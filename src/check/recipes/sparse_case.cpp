@@ -31,29 +31,27 @@ Case sparse_case(Setup& s) {
   const Tensor center_lengths = Tensor(float32, {k}).fill([&](int64_t i) { return std::sqrt(norms(i)); });
   constexpr float kSlack = 0x1p-21F;
 
-  const auto compare = [=](Tally& tally) {
-    for (int64_t i = 0; i < padded; ++i) {
-      const int32_t row = index.at<int32_t>(std::min(i, index.extent(0) - 1));
-      const int32_t best = position.at<int32_t>(i);
-      double others = HUGE_VAL;
-      for (int64_t center = 0; center < k; ++center) {
-        const double dot = over_entries(
-            row, [&](int64_t entry) { return values(entry) * centers(center, columns.at<int32_t>(entry)); });
-        const double both = row_norms(row) + norms(center),
-                     exact = std::max(row_norm(row) + norms(center) - 2 * dot, 0.0);
-        const double error = row_errors(row) * center_lengths(center) + kSlack * both;
-        tally.within(lower(center, i), root(exact - 2 * error) * (1 - 0x1p-19), std::sqrt(exact), "lower", center, i);
-        if (center != best) {
-          others = std::min(others, lower(center, i));
-          continue;
-        }
-        tally.same_bits(least(i), lower(center, i), "least", i);
-        tally.within(upper(i), std::sqrt(exact), std::sqrt(exact + 3 * error) * (1 + 0x1p-16), "upper", i);
+  const auto compare = per_row(padded, [=](Tally& tally, int64_t i) {
+    const int32_t row = index.at<int32_t>(std::min(i, index.extent(0) - 1));
+    const int32_t best = position.at<int32_t>(i);
+    double others = HUGE_VAL;
+    for (int64_t center = 0; center < k; ++center) {
+      const double dot =
+          over_entries(row, [&](int64_t entry) { return values(entry) * centers(center, columns.at<int32_t>(entry)); });
+      const double both = row_norms(row) + norms(center),
+                   exact = std::max(row_norm(row) + norms(center) - 2 * dot, 0.0);
+      const double error = row_errors(row) * center_lengths(center) + kSlack * both;
+      tally.within(lower(center, i), root(exact - 2 * error) * (1 - 0x1p-19), std::sqrt(exact), "lower", center, i);
+      if (center != best) {
+        others = std::min(others, lower(center, i));
+        continue;
       }
-      tally.expect(best >= 0 && best < k && least(i) <= others, "position", i);
-      tally.same_bits(second(i), others, "second", i);
+      tally.same_bits(least(i), lower(center, i), "least", i);
+      tally.within(upper(i), std::sqrt(exact), std::sqrt(exact + 3 * error) * (1 + 0x1p-16), "upper", i);
     }
-  };
+    tally.expect(best >= 0 && best < k && least(i) <= others, "position", i);
+    tally.same_bits(second(i), others, "second", i);
+  });
   const Call call = s.call(columns, values, starts, counts, index, row_norms, row_errors, centers, center_norms,
                            center_lengths, static_cast<int32_t>(most), kSlack, 0.0F)
                         .into(lower, position, upper, least, second);

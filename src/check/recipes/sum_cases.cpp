@@ -225,19 +225,17 @@ Case quotients_case(Setup& s) {
   });
   const Tensor high = s.matrix(float64, cols, rows), low = s.matrix(float64, cols, rows);
 
-  const auto compare = [=](Tally& tally) {
-    high.for_each([&](int64_t col, int64_t row, int64_t) {
-      ExactNumber rest;
-      rest.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, index.at<int32_t>(row)); });
-      const double room = whole ? 0 : std::abs(rest.approximate()) * 0x1p-100;
-      for (const double part : {high(col, row), low(col, row)}) {
-        rest.add_product(part, divisors_high(row), -1);
-        rest.add_product(part, divisors_low(row), -1);
-      }
-      tally.within(rest.approximate(), -room, room, "remainder of quotients", col, row);
-      tally.expect(high(col, row) + low(col, row) == high(col, row), "rounding of quotients", col, row);
-    });
-  };
+  const auto compare = per_element(high, [=](Tally& tally, int64_t col, int64_t row) {
+    ExactNumber rest;
+    rest.add_limbs(units, [&](int64_t limb) { return sums.at<int64_t>(col, limb, index.at<int32_t>(row)); });
+    const double room = whole ? 0 : std::abs(rest.approximate()) * 0x1p-100;
+    for (const double part : {high(col, row), low(col, row)}) {
+      rest.add_product(part, divisors_high(row), -1);
+      rest.add_product(part, divisors_low(row), -1);
+    }
+    tally.within(rest.approximate(), -room, room, "remainder of quotients", col, row);
+    tally.expect(high(col, row) + low(col, row) == high(col, row), "rounding of quotients", col, row);
+  });
   return {s.call(sums, index, units, divisors_high, divisors_low).into(high, low), compare};
 }
 
