@@ -12,16 +12,12 @@ class LoosenBounds : public KernelGenerator<LoosenBounds> {
   Output<Buffer<uint32_t, 1>> doubts{"doubts"};
 
   void generate() {
-    stages_ = algorithms::loosen_bounds(labels, center_shifts, group_shifts);
-    upper = stages_.upper;
-    lower = stages_.lower;
-    doubts(row) = stages_.doubts(row);
+    algorithms::LoosenedBounds stages = algorithms::loosen_bounds(labels, center_shifts, group_shifts);
+    upper = stages.upper;
+    lower = stages.lower;
+    doubts(row) = stages.doubts(row);
+    cpu::schedule(stages, doubts, get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, doubts, get_target()); }
-
- private:
-  algorithms::LoosenedBounds stages_;
 };
 
 }  // namespace nearkit

@@ -13,14 +13,10 @@ class ColorPoints : public KernelGenerator<ColorPoints> {
   Output<Buffer<float, 2>> points{"points"};
 
   void generate() {
-    stages_ = algorithms::color_points(colors, light, lab);
-    points = stages_.points;
+    algorithms::ColorPoints stages = algorithms::color_points(colors, light, lab);
+    points = stages.points;
+    on_gpu() ? gpu::schedule(stages) : cpu::schedule(stages, get_target());
   }
-
-  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_, get_target()); }
-
- private:
-  algorithms::ColorPoints stages_;
 };
 
 class NearestColor : public KernelGenerator<NearestColor> {
@@ -33,16 +29,10 @@ class NearestColor : public KernelGenerator<NearestColor> {
   Output<Func> nearest{"nearest", {Int(32), Float(64)}, 1};
 
   void generate() {
-    stages_ = algorithms::nearest_color(points, centers, candidates);
-    nearest(row) = {cast<int32_t>(stages_.best(row)[0]), stages_.best(row)[1]};
+    algorithms::NearestColor stages = algorithms::nearest_color(points, centers, candidates);
+    nearest(row) = {cast<int32_t>(stages.best(row)[0]), stages.best(row)[1]};
+    on_gpu() ? gpu::schedule(stages, nearest) : cpu::schedule(stages, nearest, tile_rows, get_target());
   }
-
-  void schedule() {
-    on_gpu() ? gpu::schedule(stages_, nearest) : cpu::schedule(stages_, nearest, tile_rows, get_target());
-  }
-
- private:
-  algorithms::NearestColor stages_;
 };
 
 class ColorSums : public KernelGenerator<ColorSums> {
@@ -54,15 +44,11 @@ class ColorSums : public KernelGenerator<ColorSums> {
   Output<Buffer<int64_t, 2>> sums{"sums"};
 
   void generate() {
-    stages_ = algorithms::color_sums(points, weights, labels, label_count);
-    sums = stages_.sums;
+    algorithms::ColorSums stages = algorithms::color_sums(points, weights, labels, label_count);
+    sums = stages.sums;
     sums.dim(0).set_extent(5);
+    on_gpu() ? gpu::schedule(stages) : cpu::schedule(stages);
   }
-
-  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_); }
-
- private:
-  algorithms::ColorSums stages_;
 };
 
 class DiffuseErrors : public KernelGenerator<DiffuseErrors> {
@@ -80,16 +66,12 @@ class DiffuseErrors : public KernelGenerator<DiffuseErrors> {
   Output<Func> chosen{"chosen", {Int(32), Int(16), Int(16), Int(16), Int(16)}, 1};
 
   void generate() {
-    stages_ = algorithms::diffuse_errors(
+    algorithms::Diffusion stages = algorithms::diffuse_errors(
         {points, errors, step, palette, weights, norms, first_opaque, clear, strongest, slope, least, limit});
-    chosen(row) = stages_.chosen(row);
+    chosen(row) = stages.chosen(row);
     weights.dim(1).set_stride(4);
+    cpu::schedule(stages, chosen, tile_rows, get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, chosen, tile_rows, get_target()); }
-
- private:
-  algorithms::Diffusion stages_;
 };
 
 }  // namespace nearkit

@@ -13,20 +13,16 @@ class GatherColumns : public KernelGenerator<GatherColumns> {
   Output<Buffer<int32_t, 2>> columns{"columns"};
 
   void generate() {
-    picked_(row) = pick(index, row, extent(rows, 1));
-    staged_(col, row) = rows(col, unsafe_promise_clamped(picked_(row), 0, extent(rows, 1) - 1));
-    columns(row, col) = staged_(col, row);
+    Func picked("picked"), staged("staged");
+    picked(row) = pick(index, row, extent(rows, 1));
+    staged(col, row) = rows(col, unsafe_promise_clamped(picked(row), 0, extent(rows, 1) - 1));
+    columns(row, col) = staged(col, row);
     if (!row_major) rows.dim(0).set_stride(Expr()).dim(1).set_stride(1);
-  }
 
-  void schedule() {
-    cpu::schedule_gathered_columns(staged_, columns, row_major);
-    picked_.compute_at(columns, row_major ? cpu::outer : cpu::tile).vectorize(row);
-    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(staged_.name()));
+    cpu::schedule_gathered_columns(staged, columns, row_major);
+    picked.compute_at(columns, row_major ? cpu::outer : cpu::tile).vectorize(row);
+    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(staged.name()));
   }
-
- private:
-  Func picked_{"picked"}, staged_{"staged"};
 };
 
 /// A float16 or bfloat16 as a float32. A float16 takes a float32's place with its exponent 112 too low.
@@ -56,19 +52,15 @@ class ConvertRows : public KernelGenerator<ConvertRows> {
   void generate() {
     const Expr source = select(listed != 0, pick(index, row, extent(rows, 1)), row);
     const Expr x = rows(col, unsafe_promise_clamped(source, 0, extent(rows, 1) - 1));
-    staged_(col, row) = stands_for.value().is_float() ? from_bits(stands_for, x) : widened(result, x);
-    values(col, row) = staged_(col, row);
+    Func staged("staged");
+    staged(col, row) = stands_for.value().is_float() ? from_bits(stands_for, x) : widened(result, x);
+    values(col, row) = staged(col, row);
     rows.dim(0).set_stride(Expr());
-  }
 
-  void schedule() {
     if (on_gpu()) return void(gpu::by_element(Func(values)));
-    cpu::schedule_converted_rows(staged_, values, rows, listed != 0, vector_target());
-    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(staged_.name()));
+    cpu::schedule_converted_rows(staged, values, rows, listed != 0, vector_target());
+    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(staged.name()));
   }
-
- private:
-  Func staged_{"staged"};
 };
 
 }  // namespace nearkit

@@ -21,17 +21,11 @@ class PairKernel : public KernelGenerator<PairKernel<Algorithm>> {
   void generate() {
     // On a device, a list may end in entries with no center, whose distances mean nothing.
     const Expr wanted = this->on_gpu() ? center_index(min(row, extent(center_index) - 1)) >= 0 : Expr();
-    stages_ = Algorithm({rows, row_index, centers, center_index, lanes, wanted});
-    distances(row) = stages_.distance(row);
+    algorithms::PairDistances stages = Algorithm({rows, row_index, centers, center_index, lanes, wanted});
+    distances(row) = stages.distance(row);
+    if (this->on_gpu()) return gpu::schedule(stages.sums, distances);
+    cpu::schedule(stages, distances, rows, row_index, this->get_pipeline(), this->vector_target());
   }
-
-  void schedule() {
-    if (this->on_gpu()) return gpu::schedule(stages_.sums, distances);
-    cpu::schedule(stages_, distances, rows, row_index, this->get_pipeline(), this->vector_target());
-  }
-
- private:
-  algorithms::PairDistances stages_;
 };
 
 using SquaredDistances = PairKernel<algorithms::squared_distances>;
@@ -47,17 +41,11 @@ class UnitRows : public KernelGenerator<UnitRows> {
   void configure() { rows.set_type(type); }
 
   void generate() {
-    stages_ = algorithms::unit_rows(rows);
-    unit = stages_.unit;
-    lengths = stages_.length;
+    algorithms::UnitRows stages = algorithms::unit_rows(rows);
+    unit = stages.unit;
+    lengths = stages.length;
+    on_gpu() ? gpu::schedule(stages, unit, lengths) : cpu::schedule(stages, unit, lengths, vector_target());
   }
-
-  void schedule() {
-    on_gpu() ? gpu::schedule(stages_, unit, lengths) : cpu::schedule(stages_, unit, lengths, vector_target());
-  }
-
- private:
-  algorithms::UnitRows stages_;
 };
 
 class NearestListed : public KernelGenerator<NearestListed> {
@@ -72,17 +60,12 @@ class NearestListed : public KernelGenerator<NearestListed> {
   void configure() { rows.set_type(type); }
 
   void generate() {
-    stages_ = algorithms::nearest_listed(inputs());
-    nearest(lane, block) = stages_.nearest(lane, block);
+    const algorithms::ShortlistInputs inputs{rows, tiles, candidates, centers, tile_rows, most_cols};
+    algorithms::NearestListed stages = algorithms::nearest_listed(inputs);
+    nearest(lane, block) = stages.nearest(lane, block);
     Func(nearest).output_buffers()[0].dim(0).set_extent(tile_rows);
+    cpu::schedule(stages, nearest, inputs, vector_target());
   }
-
-  void schedule() { cpu::schedule(stages_, nearest, inputs(), vector_target()); }
-
- private:
-  algorithms::ShortlistInputs inputs() { return {rows, tiles, candidates, centers, tile_rows, most_cols}; }
-
-  algorithms::NearestListed stages_;
 };
 
 }  // namespace nearkit

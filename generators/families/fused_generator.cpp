@@ -25,20 +25,16 @@ class AssignAggregate : public KernelGenerator<AssignAggregate> {
     // bounds. It cannot see through bits joined with a zero that it does not know.
     centered(row, col) =
         reinterpret<float>(reinterpret<int32_t>(columns(row, col) * scale - origin(col)) | min(count, 0));
-    stages_ =
+    algorithms::AssignAggregate stages =
         algorithms::assign_aggregate({centered, centers, center_norms, slack, margin, algorithms::Form::differences},
                                      panel_size, columns, units, count);
-    nearest = stages_.nearest;
-    sums = stages_.sums;
-    counts = stages_.counts;
+    nearest = stages.nearest;
+    sums = stages.sums;
+    counts = stages.counts;
     columns.dim(0).set_extent(extent(columns) / tile_rows.value() * tile_rows.value());
     sums.dim(2).set_extent(clamp(extent(sums, 2), 1, algorithms::kMaxFusedCenters));
+    cpu::schedule(stages, tile_rows, get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, tile_rows, get_target()); }
-
- private:
-  algorithms::AssignAggregate stages_;
 };
 
 }  // namespace nearkit

@@ -16,18 +16,12 @@ class QuantizeInt16 : public KernelGenerator<QuantizeInt16> {
     const auto at = transposed ? std::vector{row, col} : std::vector{col, row};
     Func values("values");
     values(col, row) = Func(rows)(at);
-    stages_ = algorithms::quantize_int16(values, extent(rows, transposed ? 1 : 0));
-    pairs(at) = stages_.pairs(col, row);
-    steps(row) = stages_.step(row)[0];
+    algorithms::Int16Rows stages = algorithms::quantize_int16(values, extent(rows, transposed ? 1 : 0));
+    pairs(at) = stages.pairs(col, row);
+    steps(row) = stages.step(row)[0];
+    transposed ? cpu::schedule_across_rows(stages, pairs, steps, get_target())
+               : cpu::schedule_along_rows(stages, pairs, steps, vector_target());
   }
-
-  void schedule() {
-    transposed ? cpu::schedule_across_rows(stages_, pairs, steps, get_target())
-               : cpu::schedule_along_rows(stages_, pairs, steps, vector_target());
-  }
-
- private:
-  algorithms::Int16Rows stages_;
 };
 
 template <class Derived>
@@ -65,17 +59,11 @@ class NearestInt16 : public Int16Kernel<NearestInt16> {
   Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
-    stages_ = algorithms::nearest_int16(inputs(), panel_size);
-    nearest(row) = stages_.nearest(row);
+    algorithms::NearestInt16 stages = algorithms::nearest_int16(inputs(), panel_size);
+    nearest(row) = stages.nearest(row);
+    cpu::schedule(stages, nearest, tile_rows, get_target());
+    fetch_ahead(stages.scores);
   }
-
-  void schedule() {
-    cpu::schedule(stages_, nearest, tile_rows, get_target());
-    fetch_ahead(stages_.scores);
-  }
-
- private:
-  algorithms::NearestInt16 stages_;
 };
 
 class LowerBoundsInt16 : public Int16Kernel<LowerBoundsInt16> {
@@ -83,17 +71,11 @@ class LowerBoundsInt16 : public Int16Kernel<LowerBoundsInt16> {
   Output<Buffer<float, 2>> lower{"lower"};
 
   void generate() {
-    stages_ = algorithms::int16_scores(inputs());
-    lower(row, center) = stages_.lower(stages_.score(row, center));
+    algorithms::Int16Scores stages = algorithms::int16_scores(inputs());
+    lower(row, center) = stages.lower(stages.score(row, center));
+    cpu::schedule_lower_bounds(stages, lower, tile_rows, panel_size, get_target());
+    fetch_ahead(stages);
   }
-
-  void schedule() {
-    cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target());
-    fetch_ahead(stages_);
-  }
-
- private:
-  algorithms::Int16Scores stages_;
 };
 
 class PairBounds : public KernelGenerator<PairBounds> {
@@ -109,16 +91,12 @@ class PairBounds : public KernelGenerator<PairBounds> {
   Output<Func> bounds{"bounds", {Float(32), Float(32)}, 1};
 
   void generate() {
-    stages_ = algorithms::pair_bounds(
+    algorithms::PairBounds stages = algorithms::pair_bounds(
         {rows, index, row_norms, row_steps, row_residuals, zero, centers, center_steps, labels, slack, margin},
         cpu::vector_lanes(vector_target(), Int(16)));
-    bounds(row) = stages_.bounds(row);
+    bounds(row) = stages.bounds(row);
+    cpu::schedule(stages, bounds);
   }
-
-  void schedule() { cpu::schedule(stages_, bounds); }
-
- private:
-  algorithms::PairBounds stages_;
 };
 
 }  // namespace nearkit

@@ -1,5 +1,3 @@
-#include <optional>
-
 #include "kernel_generator.h"
 #include "schedules/cpu/kl.h"
 #include "schedules/cpu/prefetch_inputs.h"
@@ -17,6 +15,11 @@ class KlKernel : public KernelGenerator<Derived> {
 
   GeneratorInput<Buffer<void, 2>> x{"x"}, y{"y"};
 
+  void configure() {
+    x.set_type(this->type);
+    y.set_type(this->type);
+  }
+
  protected:
   Pipeline build_pipeline() override {
     Pipeline built = KernelGenerator<Derived>::build_pipeline();
@@ -28,61 +31,43 @@ class KlKernel : public KernelGenerator<Derived> {
 };
 
 /// What the kernels that reduce the rows have in common.
-template <class Derived, class Stages>
+template <class Derived>
 class KlRows : public KlKernel<Derived> {
  public:
-  using KlKernel<Derived>::x, KlKernel<Derived>::y, KlKernel<Derived>::lanes;
-
   GeneratorParam<int> tile{"tile", 1}, unrolled{"unrolled", 0};
 
-  void configure() {
-    x.set_type(this->type);
-    y.set_type(this->type);
-  }
-
-  void schedule() {
-    if (this->on_gpu()) return gpu::schedule(*stages_, out_, lanes);
-    cpu::schedule(*stages_, *pairs_, out_, {tile, unrolled});
-  }
-
  protected:
-  const algorithms::RowPairs& pairs() { return pairs_.emplace(x, y, lanes); }
-
-  template <class Out>
-  void define(Out& out, const Stages& stages) {
-    stages_ = stages;
+  void define(auto& out, const auto& algorithm, const auto&... arguments) {
+    algorithms::RowPairs pairs(this->x, this->y, this->lanes);
+    auto stages = algorithm(pairs, arguments...);
     out(row) = stages.result(row);
-    out_ = out;
+    if (this->on_gpu()) return gpu::schedule(stages, out, this->lanes);
+    cpu::schedule(stages, pairs, out, {tile, unrolled});
   }
-
- private:
-  std::optional<algorithms::RowPairs> pairs_;
-  std::optional<Stages> stages_;
-  Func out_;
 };
 
-class KlSums : public KlRows<KlSums, algorithms::KlSums> {
+class KlSums : public KlRows<KlSums> {
  public:
   Input<double> clip{"clip"};
   Output<Func> sums{"sums", Float(64), 1};
 
-  void generate() { define(sums, algorithms::kl_sums(pairs(), clip)); }
+  void generate() { define(sums, algorithms::kl_sums, clip); }
 };
 
-class KlNormalizers : public KlRows<KlNormalizers, algorithms::Normalizers> {
+class KlNormalizers : public KlRows<KlNormalizers> {
  public:
   Output<Func> normalizers{"normalizers", std::vector<Type>(4, Float(64)), 1};
 
-  void generate() { define(normalizers, algorithms::kl_normalizers(pairs())); }
+  void generate() { define(normalizers, algorithms::kl_normalizers); }
 };
 
-class KlLogitSums : public KlRows<KlLogitSums, algorithms::KlSums> {
+class KlLogitSums : public KlRows<KlLogitSums> {
  public:
   Input<Buffer<double, 2>> shifts{"shifts"};
   Input<double> clip{"clip"};
   Output<Func> sums{"sums", {Float(64), Float(64)}, 1};
 
-  void generate() { define(sums, algorithms::kl_logit_sums(pairs(), shifts, clip)); }
+  void generate() { define(sums, algorithms::kl_logit_sums, shifts, clip); }
 };
 
 class KlGradient : public KlKernel<KlGradient> {
@@ -93,8 +78,7 @@ class KlGradient : public KlKernel<KlGradient> {
   Output<Buffer<void, 2>> gradient{"gradient"};
 
   void configure() {
-    x.set_type(type);
-    y.set_type(type);
+    KlKernel::configure();
     gradient.set_type(algorithms::working_type(type));
   }
 
@@ -102,9 +86,6 @@ class KlGradient : public KlKernel<KlGradient> {
     const Type working = algorithms::working_type(type);
     gradient(col, row) = algorithms::kl_gradient(widened(working, x(col, row)), widened(working, y(col, row)), factors,
                                                  clip, pulls != 0);
-  }
-
-  void schedule() {
     on_gpu() ? gpu::schedule_kl_gradient(gradient) : cpu::schedule_kl_gradient(gradient, pulls != 0, lanes);
   }
 };

@@ -20,24 +20,18 @@ class MatrixKernel : public KernelGenerator<Derived> {
     return {rows, centers, lanes, panel_size};
   }
 
-  void schedule_matrix() {
-    this->on_gpu() ? gpu::schedule(stages_, stages_.distance, tile_rows)
-                   : cpu::schedule(stages_, stages_.distance, tile_rows, this->get_target());
+  void define(auto& distances, algorithms::DistanceMatrix stages) {
+    distances = stages.distance;
+    this->on_gpu() ? gpu::schedule(stages, stages.distance, tile_rows)
+                   : cpu::schedule(stages, stages.distance, tile_rows, this->get_target());
   }
-
-  algorithms::DistanceMatrix stages_;
 };
 
 class DifferenceMatrix : public MatrixKernel<DifferenceMatrix> {
  public:
   Output<Buffer<double, 2>> distances{"distances"};
 
-  void generate() {
-    stages_ = algorithms::difference_matrix(inputs());
-    distances = stages_.distance;
-  }
-
-  void schedule() { schedule_matrix(); }
+  void generate() { define(distances, algorithms::difference_matrix(inputs())); }
 };
 
 class ProductMatrix : public MatrixKernel<ProductMatrix> {
@@ -47,13 +41,8 @@ class ProductMatrix : public MatrixKernel<ProductMatrix> {
   Output<Buffer<double, 2>> distances{"distances"};
 
   void generate() {
-    stages_ = algorithms::product_matrix(inputs(), cosine != 0, row_norms, center_norms);
-    distances = stages_.distance;
-  }
-
-  void schedule() {
-    schedule_matrix();
-    if (!on_gpu()) stages_.distance.specialize(cosine != 0);
+    define(distances, algorithms::product_matrix(inputs(), cosine != 0, row_norms, center_norms));
+    if (!on_gpu()) Func(distances).specialize(cosine != 0);
   }
 };
 

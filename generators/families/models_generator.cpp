@@ -14,20 +14,14 @@ class LabelProbabilities : public KernelGenerator<LabelProbabilities> {
   Output<Buffer<int32_t, 1>> best{"best"};
 
   void generate() {
-    stages_ = algorithms::label_probabilities({rows, centers, candidates, lanes});
-    probabilities(label, row) = stages_.probability(label, row);
-    best(row) = stages_.best(row);
+    algorithms::LabelProbabilities stages = algorithms::label_probabilities({rows, centers, candidates, lanes});
+    probabilities(label, row) = stages.probability(label, row);
+    best(row) = stages.best(row);
     probabilities.dim(0).set_extent(extent(candidates, 1));
     best.dim(0).set_extent(extent(probabilities, 1));
+    on_gpu() ? gpu::schedule(stages, probabilities, best)
+             : cpu::schedule(stages, probabilities, tile_labels, get_target());
   }
-
-  void schedule() {
-    on_gpu() ? gpu::schedule(stages_, probabilities, best)
-             : cpu::schedule(stages_, probabilities, tile_labels, get_target());
-  }
-
- private:
-  algorithms::LabelProbabilities stages_;
 };
 
 class GatherRows : public KernelGenerator<GatherRows> {
@@ -36,9 +30,10 @@ class GatherRows : public KernelGenerator<GatherRows> {
   Input<Buffer<int32_t, 1>> index{"index"};
   Output<Buffer<uint8_t, 3>> out{"out"};
 
-  void generate() { out(byte_index, col, row) = algorithms::gathered_byte(bytes, index); }
-
-  void schedule() { on_gpu() ? gpu::schedule_gather(out) : cpu::schedule_gather(out, extent(out)); }
+  void generate() {
+    out(byte_index, col, row) = algorithms::gathered_byte(bytes, index);
+    on_gpu() ? gpu::schedule_gather(out) : cpu::schedule_gather(out, extent(out));
+  }
 };
 
 }  // namespace nearkit

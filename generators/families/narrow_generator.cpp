@@ -25,11 +25,9 @@ class NearestNarrow : public NarrowKernel<NearestNarrow> {
   Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
-    stages_ = algorithms::nearest_narrow(inputs(), panel_size);
-    nearest(row) = stages_.nearest(row);
-  }
+    algorithms::NearestNarrow stages = algorithms::nearest_narrow(inputs(), panel_size);
+    nearest(row) = stages.nearest(row);
 
-  void schedule() {
     if (using_autoscheduler()) {
       columns.set_estimates({{0, 512}, {0, 8}});
       centers.set_estimates({{0, 8}, {0, 64}});
@@ -38,11 +36,8 @@ class NearestNarrow : public NarrowKernel<NearestNarrow> {
       nearest.set_estimates({{0, 512}});
       return;
     }
-    cpu::schedule(stages_, nearest, tile_rows, get_target());
+    cpu::schedule(stages, nearest, tile_rows, get_target());
   }
-
- private:
-  algorithms::NearestNarrow stages_;
 };
 
 class LowerBoundsNarrow : public NarrowKernel<LowerBoundsNarrow> {
@@ -50,14 +45,10 @@ class LowerBoundsNarrow : public NarrowKernel<LowerBoundsNarrow> {
   Output<Buffer<float, 2>> lower{"lower"};
 
   void generate() {
-    stages_ = algorithms::narrow_scores(inputs());
-    lower(row, center) = stages_.lower(stages_.score(row, center));
+    algorithms::NarrowScores stages = algorithms::narrow_scores(inputs());
+    lower(row, center) = stages.lower(stages.score(row, center));
+    cpu::schedule_lower_bounds(stages, lower, tile_rows, panel_size, get_target());
   }
-
-  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tile_rows, panel_size, get_target()); }
-
- private:
-  algorithms::NarrowScores stages_;
 };
 
 }  // namespace nearkit

@@ -20,17 +20,14 @@ class NodeDistances : public KernelGenerator<NodeDistances> {
   void configure() { nodes.set_type(type); }
 
   void generate() {
-    stages_ = algorithms::node_distances({nodes, node_index, queries, query_index, limits, boxes, fanout});
-    distances = stages_.distance;
-    near = stages_.near;
+    algorithms::NodeDistances stages =
+        algorithms::node_distances({nodes, node_index, queries, query_index, limits, boxes, fanout});
+    distances = stages.distance;
+    near = stages.near;
     nodes.dim(1).set_stride(fanout);
     distances.dim(0).set_extent(fanout).dim(1).set_stride(fanout).set_extent(extent(near));
+    cpu::schedule(stages, get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, get_target()); }
-
- private:
-  algorithms::NodeDistances stages_;
 };
 
 class ColumnMinima : public KernelGenerator<ColumnMinima> {
@@ -40,14 +37,10 @@ class ColumnMinima : public KernelGenerator<ColumnMinima> {
   Output<Buffer<float, 1>> minima{"minima"};
 
   void generate() {
-    stages_ = algorithms::column_minima(scores, offsets);
-    minima = stages_.minima;
+    algorithms::ColumnMinima stages = algorithms::column_minima(scores, offsets);
+    minima = stages.minima;
+    cpu::schedule(stages, get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, get_target()); }
-
- private:
-  algorithms::ColumnMinima stages_;
 };
 
 }  // namespace nearkit

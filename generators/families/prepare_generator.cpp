@@ -21,18 +21,14 @@ class ToColumns : public KernelGenerator<ToColumns> {
   }
 
   void generate() {
-    centered_(col, row) = algorithms::centered(rows, {origin, scale, limit}, result);
-    columns(row, col) = centered_(col, row);
-  }
+    Func centered("centered");
+    centered(col, row) = algorithms::centered(rows, {origin, scale, limit}, result);
+    columns(row, col) = centered(col, row);
 
-  void schedule() {
-    cpu::schedule_columns(centered_, columns, rows, unrolled, vector_target());
-    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(centered_.name()));
+    cpu::schedule_columns(centered, columns, rows, unrolled, vector_target());
+    get_pipeline().add_custom_lowering_pass(new cpu::Butterfly(centered.name()));
     cpu::prefetch_in_order(get_pipeline(), rows);
   }
-
- private:
-  Func centered_{"centered"};
 };
 
 class CenterRows : public KernelGenerator<CenterRows> {
@@ -49,18 +45,12 @@ class CenterRows : public KernelGenerator<CenterRows> {
   }
 
   void generate() {
-    stages_ = algorithms::center_rows(rows, {origin, scale, limit});
-    values(col, row) = stages_.values(col, row);
-    norms(row) = stages_.norm(row);
-  }
-
-  void schedule() {
-    cpu::schedule(stages_, values, norms, vector_target());
+    algorithms::CenteredRows stages = algorithms::center_rows(rows, {origin, scale, limit});
+    values(col, row) = stages.values(col, row);
+    norms(row) = stages.norm(row);
+    cpu::schedule(stages, values, norms, vector_target());
     cpu::prefetch_in_order(get_pipeline(), rows);
   }
-
- private:
-  algorithms::CenteredRows stages_;
 };
 
 class QuantizeRows : public KernelGenerator<QuantizeRows> {
@@ -71,16 +61,12 @@ class QuantizeRows : public KernelGenerator<QuantizeRows> {
   Output<Func> terms{"terms", {Float(32), Float(32), Float(32), Int(32)}, 1};
 
   void generate() {
-    stages_ = algorithms::quantize_rows(rows, zero);
-    bytes(col, row) = stages_.bytes(col, row);
-    terms(row) = stages_.terms(row);
+    algorithms::QuantizedRows stages = algorithms::quantize_rows(rows, zero);
+    bytes(col, row) = stages.bytes(col, row);
+    terms(row) = stages.terms(row);
     rows.dim(0).set_extent(extent(rows) / 16 * 16);
+    cpu::schedule(stages, bytes, terms, vector_target());
   }
-
-  void schedule() { cpu::schedule(stages_, bytes, terms, vector_target()); }
-
- private:
-  algorithms::QuantizedRows stages_;
 };
 
 }  // namespace nearkit

@@ -13,19 +13,14 @@ class ValueRange : public KernelGenerator<ValueRange> {
   void configure() { rows.set_type(type); }
 
   void generate() {
-    stages_ = algorithms::value_range(rows);
-    largest() = cast<int64_t>(stages_.range()[0]);
-    finest() = cast<int64_t>(stages_.range()[1]);
-  }
+    algorithms::ValueRange stages = algorithms::value_range(rows);
+    largest() = cast<int64_t>(stages.range()[0]);
+    finest() = cast<int64_t>(stages.range()[1]);
 
-  void schedule() {
-    if (on_gpu()) return gpu::schedule(stages_, largest, finest);
-    cpu::schedule(stages_, get_target());
+    if (on_gpu()) return gpu::schedule(stages, largest, finest);
+    cpu::schedule(stages, get_target());
     cpu::prefetch_in_order(get_pipeline(), rows);
   }
-
- private:
-  algorithms::ValueRange stages_;
 };
 
 /// A few operations whose results tell IEEE arithmetic from what a device may offer in its place.

@@ -16,19 +16,14 @@ class ScanTotals : public KernelGenerator<ScanTotals> {
   }
 
   void generate() {
-    stages_ = algorithms::scan_totals(values);
-    totals(block) = stages_.totals(block);
-  }
+    algorithms::ScanTotals stages = algorithms::scan_totals(values);
+    totals(block) = stages.totals(block);
 
-  void schedule() {
-    if (on_gpu()) return gpu::schedule(stages_, totals);
-    cpu::schedule(stages_, totals, vector_target());
+    if (on_gpu()) return gpu::schedule(stages, totals);
+    cpu::schedule(stages, totals, vector_target());
     constexpr int kOneBlock = algorithms::kScanSegment * algorithms::kScanSegment;
     get_pipeline().add_custom_lowering_pass(new cpu::PrefetchInputs({"values"}, kOneBlock));
   }
-
- private:
-  algorithms::ScanTotals stages_;
 };
 
 class ScanSums : public KernelGenerator<ScanSums> {
@@ -43,15 +38,11 @@ class ScanSums : public KernelGenerator<ScanSums> {
   }
 
   void generate() {
-    stages_ = algorithms::scan_sums(values, offsets);
-    sums = stages_.sums;
+    algorithms::ScanSums stages = algorithms::scan_sums(values, offsets);
+    sums = stages.sums;
     sums.dim(0).set_extent(algorithms::kScanSegment).dim(1).set_extent(algorithms::kScanSegment);
+    on_gpu() ? gpu::schedule(stages, sums) : cpu::schedule(stages, sums, vector_target());
   }
-
-  void schedule() { on_gpu() ? gpu::schedule(stages_, sums) : cpu::schedule(stages_, sums, vector_target()); }
-
- private:
-  algorithms::ScanSums stages_;
 };
 
 }  // namespace nearkit

@@ -17,18 +17,13 @@ class TileSavings : public KernelGenerator<TileSavings> {
   void configure() { rows.set_type(type); }
 
   void generate() {
-    stages_ = algorithms::tile_savings(inputs(), point, scale);
-    nearer = stages_.nearer;
-    saved = stages_.saved;
+    const algorithms::TiledRows inputs{rows, closest, weights, tiles, tile_rows, most_cols};
+    algorithms::TileSavings stages = algorithms::tile_savings(inputs, point, scale);
+    nearer = stages.nearer;
+    saved = stages.saved;
     rows.dim(0).set_stride(Expr());
+    cpu::schedule(stages, inputs, get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, inputs(), get_target()); }
-
- private:
-  algorithms::TiledRows inputs() { return {rows, closest, weights, tiles, tile_rows, most_cols}; }
-
-  algorithms::TileSavings stages_;
 };
 
 class MarkGains : public KernelGenerator<MarkGains> {
@@ -40,15 +35,11 @@ class MarkGains : public KernelGenerator<MarkGains> {
   Output<Buffer<float, 1>> saved{"saved"};
 
   void generate() {
-    stages_ = algorithms::mark_gains({lower, closest, weights, frame_scale, scale});
-    marks = stages_.marks;
-    saved = stages_.saved;
+    algorithms::MarkedGains stages = algorithms::mark_gains({lower, closest, weights, frame_scale, scale});
+    marks = stages.marks;
+    saved = stages.saved;
+    cpu::schedule(stages, get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, get_target()); }
-
- private:
-  algorithms::MarkedGains stages_;
 };
 
 }  // namespace nearkit

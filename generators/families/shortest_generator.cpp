@@ -18,17 +18,12 @@ class ShortestDistances : public KernelGenerator<ShortestDistances> {
   Output<Func> shortest{"shortest", {Float(64), Int(32)}, 2};
 
   void generate() {
-    stages_ = algorithms::shortest_distances({queries, candidates, groups, most_panels, last_distances, last_positions,
-                                              resume != 0, key, tile_rows, panel_size, slots});
-    shortest(row, lane) = stages_.shortest(row, lane);
+    algorithms::Shortest stages =
+        algorithms::shortest_distances({queries, candidates, groups, most_panels, last_distances, last_positions,
+                                        resume != 0, key, tile_rows, panel_size, slots});
+    shortest(row, lane) = stages.shortest(row, lane);
+    on_gpu() ? gpu::schedule(stages, shortest) : cpu::schedule(stages, shortest, tile_rows, get_target());
   }
-
-  void schedule() {
-    on_gpu() ? gpu::schedule(stages_, shortest) : cpu::schedule(stages_, shortest, tile_rows, get_target());
-  }
-
- private:
-  algorithms::Shortest stages_;
 };
 
 }  // namespace nearkit

@@ -20,22 +20,18 @@ class LowerBoundsSparse : public KernelGenerator<LowerBoundsSparse> {
   Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
-    stages_ = algorithms::lower_bounds_sparse({columns, values, starts, counts, index, row_norms, row_errors, centers,
-                                               center_norms, center_lengths, most_count, slack, margin});
-    lower = stages_.lower;
-    nearest = stages_.nearest;
-  }
+    algorithms::SparseBounds stages =
+        algorithms::lower_bounds_sparse({columns, values, starts, counts, index, row_norms, row_errors, centers,
+                                         center_norms, center_lengths, most_count, slack, margin});
+    lower = stages.lower;
+    nearest = stages.nearest;
 
-  void schedule() {
-    cpu::schedule(stages_, panel_size, tile_rows, get_target());
+    cpu::schedule(stages, panel_size, tile_rows, get_target());
     // A wide table of centers is not in cache. Each load fetches for a later entry, which may be the next row's.
     if (panel_size < 32) return;
     get_pipeline().add_custom_lowering_pass(new cpu::PrefetchInputs({"centers"}, 0, true));
     get_pipeline().add_custom_lowering_pass(new cpu::PrefetchAhead("columns", 16));
   }
-
- private:
-  algorithms::SparseBounds stages_;
 };
 
 }  // namespace nearkit

@@ -26,30 +26,26 @@ class Aggregate : public KernelGenerator<Aggregate> {
 
   void generate() {
     const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
-    stages_ = algorithms::aggregate({rows, index, labels, times, used_weights, units, factor, label_count, entry});
-    sums = stages_.sums;
-    counts = stages_.counts;
-  }
+    algorithms::Aggregate stages =
+        algorithms::aggregate({rows, index, labels, times, used_weights, units, factor, label_count, entry});
+    sums = stages.sums;
+    counts = stages.counts;
 
-  void schedule() {
     if (entry == algorithms::Entry::bundle) {
-      cpu::schedule_bundles(stages_, rows, units, vector_target());
+      cpu::schedule_bundles(stages, rows, units, vector_target());
       return get_pipeline().add_custom_lowering_pass(new cpu::PrefetchAhead("index", cpu::kRowsAhead));
     }
-    cpu::schedule(stages_, rows, units, weighted, vector_target());
+    cpu::schedule(stages, rows, units, weighted, vector_target());
     // The schedule itself fetches wide rows ahead.
     constexpr int kNarrowLines = 3;
     if (entry == algorithms::Entry::move)
       get_pipeline().add_custom_lowering_pass(
-          new cpu::PrefetchListed(rows, index, stages_.sums, stages_.entries, 1, kNarrowLines));
+          new cpu::PrefetchListed(rows, index, stages.sums, stages.entries, 1, kNarrowLines));
     // Single rows mostly come one after another.
     const int ahead = 2048 / type.value().bytes();
     if (entry == algorithms::Entry::single)
       get_pipeline().add_custom_lowering_pass(new cpu::PrefetchInputs({"rows"}, ahead));
   }
-
- private:
-  algorithms::Aggregate stages_;
 };
 
 class MoveRows : public KernelGenerator<MoveRows> {
@@ -68,17 +64,11 @@ class MoveRows : public KernelGenerator<MoveRows> {
 
   void generate() {
     const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
-    stages_ =
+    algorithms::MovedRows stages =
         algorithms::move_rows({rows, labels, previous, used_weights, sizes, units, weight_units, factor, label_count});
-    sums = stages_.sums;
+    sums = stages.sums;
+    if (on_gpu()) gpu::schedule(stages);
   }
-
-  void schedule() {
-    if (on_gpu()) gpu::schedule(stages_);
-  }
-
- private:
-  algorithms::MovedRows stages_;
 };
 
 class Score : public KernelGenerator<Score> {
@@ -92,15 +82,11 @@ class Score : public KernelGenerator<Score> {
 
   void generate() {
     const auto used_weights = weighted ? std::optional<ImageParam>(weights) : std::nullopt;
-    stages_ = algorithms::score(distances, counted ? std::optional<ImageParam>(times) : std::nullopt, used_weights,
-                                units, factor);
-    total = stages_.total;
+    algorithms::Score stages = algorithms::score(distances, counted ? std::optional<ImageParam>(times) : std::nullopt,
+                                                 used_weights, units, factor);
+    total = stages.total;
+    on_gpu() ? gpu::schedule(stages) : cpu::schedule(stages, vector_target());
   }
-
-  void schedule() { on_gpu() ? gpu::schedule(stages_) : cpu::schedule(stages_, vector_target()); }
-
- private:
-  algorithms::Score stages_;
 };
 
 class Quotients : public KernelGenerator<Quotients> {
@@ -111,14 +97,10 @@ class Quotients : public KernelGenerator<Quotients> {
   Output<Func> quotients{"quotients", {Float(64), Float(64)}, 2};
 
   void generate() {
-    stages_ = algorithms::quotients(sums, index, units, divisors_high, divisors_low);
-    quotients(col, row) = stages_.quotient(col, row);
+    algorithms::Quotients stages = algorithms::quotients(sums, index, units, divisors_high, divisors_low);
+    quotients(col, row) = stages.quotient(col, row);
+    cpu::schedule(stages, quotients, vector_target());
   }
-
-  void schedule() { cpu::schedule(stages_, quotients, vector_target()); }
-
- private:
-  algorithms::Quotients stages_;
 };
 
 }  // namespace nearkit

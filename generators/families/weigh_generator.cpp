@@ -23,14 +23,10 @@ class WeightedMeans : public WeighKernel<WeightedMeans> {
   Output<Buffer<double, 2>> means{"means"};
 
   void generate() {
-    stages_ = algorithms::weighted_means(inputs());
-    means(row, col) = stages_.mean(row, col);
+    algorithms::WeightedMeans stages = algorithms::weighted_means(inputs());
+    means(row, col) = stages.mean(row, col);
+    on_gpu() ? gpu::schedule(stages, means) : cpu::schedule(stages, means, tile_rows);
   }
-
-  void schedule() { on_gpu() ? gpu::schedule(stages_, means) : cpu::schedule(stages_, means, tile_rows); }
-
- private:
-  algorithms::WeightedMeans stages_;
 };
 
 class WeightedVotes : public WeighKernel<WeightedVotes> {
@@ -39,14 +35,10 @@ class WeightedVotes : public WeighKernel<WeightedVotes> {
   Output<Buffer<double, 1>> winners{"winners"};
 
   void generate() {
-    stages_ = algorithms::weighted_votes(inputs(), slack);
-    winners(row) = stages_.winner(row);
+    algorithms::WeightedVotes stages = algorithms::weighted_votes(inputs(), slack);
+    winners(row) = stages.winner(row);
+    on_gpu() ? gpu::schedule(stages, winners) : cpu::schedule(stages, winners, tile_rows);
   }
-
-  void schedule() { on_gpu() ? gpu::schedule(stages_, winners) : cpu::schedule(stages_, winners, tile_rows); }
-
- private:
-  algorithms::WeightedVotes stages_;
 };
 
 }  // namespace nearkit

@@ -57,17 +57,11 @@ class NearestWide : public WideKernel<NearestWide> {
   Output<Func> nearest{"nearest", {Int(32), Float(32), Float(32), Float(32)}, 1};
 
   void generate() {
-    stages_ = algorithms::nearest_wide(inputs(), cpu::vector_lanes(get_target(), Float(32)));
-    nearest(row) = stages_.nearest(row);
-  }
-
-  void schedule() {
+    algorithms::NearestWide stages = algorithms::nearest_wide(inputs(), cpu::vector_lanes(get_target(), Float(32)));
+    nearest(row) = stages.nearest(row);
     if (using_autoscheduler()) return estimate(nearest, {{0, 384}});
-    cpu::schedule(stages_, nearest, tiling(), get_target());
+    cpu::schedule(stages, nearest, tiling(), get_target());
   }
-
- private:
-  algorithms::NearestWide stages_;
 };
 
 class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
@@ -75,15 +69,11 @@ class LowerBoundsWide : public WideKernel<LowerBoundsWide> {
   Output<Buffer<float, 3>> lower{"lower"};
 
   void generate() {
-    stages_ = algorithms::wide_scores(inputs());
-    lower(lane, panel, row) = stages_.lower(stages_.score(lane, panel, row));
+    algorithms::WideScores stages = algorithms::wide_scores(inputs());
+    lower(lane, panel, row) = stages.lower(stages.score(lane, panel, row));
     lower.dim(0).set_extent(panel_size);
+    cpu::schedule_lower_bounds(stages, lower, tiling(), get_target());
   }
-
-  void schedule() { cpu::schedule_lower_bounds(stages_, lower, tiling(), get_target()); }
-
- private:
-  algorithms::WideScores stages_;
 };
 
 class ScoresWide : public WideKernel<ScoresWide> {
@@ -93,27 +83,22 @@ class ScoresWide : public WideKernel<ScoresWide> {
   Output<Buffer<float, 1>> lowest{"lowest"};
 
   void generate() {
-    stages_ = algorithms::ranked_scores(inputs());
-    scores = stages_.all;
-    minima = stages_.minima;
-    lowest = stages_.lowest;
+    algorithms::RankedScores stages = algorithms::ranked_scores(inputs());
+    scores = stages.all;
+    minima = stages.minima;
+    lowest = stages.lowest;
     const Expr count = extent(lowest) / tile_rows * tile_rows;
     lowest.dim(0).set_extent(count);
     minima.dim(0).set_extent(panel_size).dim(1).set_extent(count);
     scores.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size).dim(2).set_extent(count);
-  }
 
-  void schedule() {
     if (using_autoscheduler()) {
       minima.set_estimates({{0, panel_size}, {0, 96}});
       lowest.set_estimates({{0, 96}});
       return estimate(scores, {{0, panel_size}, {0, 256 / panel_size}, {0, 96}});
     }
-    cpu::schedule(stages_, tiling(), get_target());
+    cpu::schedule(stages, tiling(), get_target());
   }
-
- private:
-  algorithms::RankedScores stages_;
 };
 
 class MarkWide : public WideKernel<MarkWide> {
@@ -123,18 +108,14 @@ class MarkWide : public WideKernel<MarkWide> {
   Output<Buffer<uint64_t, 1>> lanes{"lanes"};
 
   void generate() {
-    stages_ = algorithms::marked_scores(inputs(), limits);
-    marks = stages_.marks;
-    lanes = stages_.lanes;
+    algorithms::MarkedScores stages = algorithms::marked_scores(inputs(), limits);
+    marks = stages.marks;
+    lanes = stages.lanes;
     const Expr count = extent(lanes) / tile_rows * tile_rows;
     lanes.dim(0).set_extent(count);
     marks.dim(0).set_extent(panel_size).dim(1).set_stride(panel_size).set_extent(count);
+    cpu::schedule(stages, tiling(), get_target());
   }
-
-  void schedule() { cpu::schedule(stages_, tiling(), get_target()); }
-
- private:
-  algorithms::MarkedScores stages_;
 };
 
 }  // namespace nearkit

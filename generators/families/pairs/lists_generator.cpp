@@ -51,9 +51,10 @@ class MarkFar : public ElementKernel<MarkFar> {
   Input<double> threshold{"threshold"};
   Output<Buffer<uint64_t, 1>> marks{"marks"};
 
-  void generate() { marks(row) = cast<uint64_t>(distances(row) > threshold && weights(row) > 0); }
-
-  void schedule() { schedule_elements(marks); }
+  void generate() {
+    marks(row) = cast<uint64_t>(distances(row) > threshold && weights(row) > 0);
+    schedule_elements(marks);
+  }
 };
 
 class Gather : public ElementKernel<Gather> {
@@ -67,9 +68,10 @@ class Gather : public ElementKernel<Gather> {
     out.set_type(type.value());
   }
 
-  void generate() { out(row) = values(pick(list, row, extent(values))); }
-
-  void schedule() { schedule_elements(out); }
+  void generate() {
+    out(row) = values(pick(list, row, extent(values)));
+    schedule_elements(out);
+  }
 };
 
 /// Copies the listed rows, in float64. A negative entry leaves its row of the output as it is.
@@ -97,9 +99,10 @@ class Sequence : public ElementKernel<Sequence> {
 
   void configure() { out.set_type(type.value()); }
 
-  void generate() { out(row) = cast(type, first) + cast(type, cast<int64_t>(step) * (row / run) % period); }
-
-  void schedule() { schedule_elements(out); }
+  void generate() {
+    out(row) = cast(type, first) + cast(type, cast<int64_t>(step) * (row / run) % period);
+    schedule_elements(out);
+  }
 };
 
 }  // namespace nearkit

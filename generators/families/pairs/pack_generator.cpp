@@ -32,9 +32,6 @@ class FrameRows : public KernelGenerator<FrameRows> {
     const Expr last = extent(rows, 1) - 1, source = select(listed != 0, pick(index, row, last + 1), row);
     values(col, row) =
         select(col < extent(rows), centered(min(col, extent(rows) - 1), unsafe_promise_clamped(source, 0, last)), 0);
-  }
-
-  void schedule() {
     if (on_gpu()) gpu::by_element(Func(values));
   }
 };
