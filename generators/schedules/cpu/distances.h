@@ -6,9 +6,9 @@
 
 namespace nearkit::cpu {
 
-inline void schedule(algorithms::OrderedSums& s, const LoopLevel& level) {
-  s.whole.compute_at(level).bound(lane, 0, s.lanes).unroll(row);
-  s.whole.update().reorder(lane, row, s.steps).unroll(row);
+inline void schedule(algorithms::OrderedSums& s, const LoopLevel& level, const Var& side_by_side = row) {
+  s.whole.compute_at(level).bound(lane, 0, s.lanes).unroll(side_by_side);
+  s.whole.update().reorder(lane, side_by_side, s.steps).unroll(side_by_side);
   if (s.lanes == 1) return;
   s.whole.vectorize(lane).update().vectorize(lane);
   s.partial.compute_at(level).vectorize(lane).specialize(s.cols % s.lanes == 0);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "algorithms/models.h"
-#include "schedules/cpu/common.h"
+#include "schedules/cpu/distances.h"
 
 namespace nearkit::cpu {
 
@@ -14,12 +14,8 @@ inline void schedule(algorithms::LabelProbabilities& s, Func probabilities, int 
       .reorder(label, row, s.slots, tile)
       .unroll(label);
   s.candidate.compute_at(s.least, row).unroll(label);
-  s.sums.whole.compute_at(s.least, row).bound(lane, 0, s.sums.lanes).unroll(label);
-  s.sums.whole.update().reorder(lane, label, s.sums.steps).unroll(label);
-  if (s.sums.lanes > 1) {
-    s.sums.whole.vectorize(lane).update().vectorize(lane);
-    s.sums.partial.compute_at(s.least, row).vectorize(lane).unroll(label).specialize(s.sums.cols % s.sums.lanes == 0);
-  }
+  if (s.sums.lanes > 1) s.sums.partial.unroll(label);
+  schedule(s.sums, LoopLevel(s.least, row), label);
   s.summary.compute_root();
   probabilities.vectorize(label, std::min(lanes, 4), TailStrategy::GuardWithIf);
 }

@@ -17,10 +17,8 @@ inline void schedule(algorithms::NearestColor& s, const Func& out) {
 }
 
 inline void schedule(algorithms::ColorSums& s) {
-  const RVar part("part"), slot("slot");
   spread(s.sums, center);
-  s.sums.update().atomic().split(s.rows, part, slot, kThreads, kGuard).reorder(col, slot, part).unroll(col);
-  s.sums.update().gpu_blocks(part).gpu_threads(slot);
+  spread_entries(s.sums.update().atomic().reorder(col, s.rows).unroll(col), s.rows);
 }
 
 }  // namespace nearkit::gpu

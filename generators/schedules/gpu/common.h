@@ -23,6 +23,12 @@ inline Stage spread(Stage stage, const Var& v, int threads = kThreads) {
   return stage.split(v, tile, thread, threads, kGuard).gpu_blocks(tile).gpu_threads(thread);
 }
 
+/// For an update whose entries all write to different places, or atomically.
+inline Stage spread_entries(Stage update, const RVar& entries) {
+  const RVar part("part"), slot("slot");
+  return update.split(entries, part, slot, kThreads, kGuard).gpu_blocks(part).gpu_threads(slot);
+}
+
 /// For an output that is updated in place. Its first stage computes nothing, but Halide would take it for a use of
 /// the buffer on the host.
 inline Stage in_place(Func f) {

@@ -5,12 +5,6 @@
 
 namespace nearkit::gpu {
 
-/// For an update whose entries all write to different places, or atomically.
-inline Stage spread_entries(Stage update, const RVar& entries) {
-  const RVar part("part"), slot("slot");
-  return update.split(entries, part, slot, kThreads, kGuard).gpu_blocks(part).gpu_threads(slot);
-}
-
 /// Two launches, each with a GPU block for each block of the sums. Neighbouring threads take neighbouring values.
 inline void schedule(algorithms::RunningSums& s) {
   const auto deal = [](Func f, const Var& v) {
