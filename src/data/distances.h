@@ -34,6 +34,11 @@ class Distances {
                               : of_dense_rows(begin, picks, centers, labels, out, scratch);
   }
 
+  /// The same for one point.
+  void to_point(int64_t begin, Indices picks, const double* point, double* out, RowScratch& scratch) const {
+    (*this)(begin, picks, Array::matrix(point, 1, rows_.cols()), zeros(0).data(), out, scratch);
+  }
+
  private:
   void of_sparse_rows(int64_t begin, Indices picks, const Array& centers, const int32_t* labels, double* out,
                       RowScratch& scratch) const;

@@ -37,9 +37,7 @@ void measure_between(Context& context, const Means& means, Indices labels, Score
     const Indices part = labels.subspan(block.begin, block.size);
     std::vector<double> squares(block.size, 1);
     RowScratch scratch;
-    if (means.metric == Metric::l2) {
-      distances(0, part, Array::matrix(tracker.point.data(), 1, rows.cols()), zeros(0).data(), squares.data(), scratch);
-    }
+    if (means.metric == Metric::l2) distances.to_point(0, part, tracker.point.data(), squares.data(), scratch);
     for (int i = 0; i < block.size; ++i) {
       tracker.masses[part[i]] = means.masses[part[i]];
       tracker.between[part[i]] = tracker.masses[part[i]] * squares[i];

@@ -57,7 +57,7 @@ class PlacedRounds : public SeedRounds {
   /// kRowPadding more of the sorted rows can be read. `places` has each of the shard's rows' place among them. If it is
   /// null they keep their order, and a run has to lie within one block. A block has a power of two of rows.
   PlacedRounds(Shard& shard, const MatrixView& sorted, const int32_t* places, int block_rows)
-      : SeedRounds(shard.context(), shard.ranks(), shard.dataset(), block_rows, places),
+      : SeedRounds(shard, block_rows, places),
         sorted_(sorted),
         weighted_(shard.dataset().weights.given()),
         kernel_(context_.target(), sorted.type()),

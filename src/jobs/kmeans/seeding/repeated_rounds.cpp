@@ -12,7 +12,7 @@ namespace {
 class RepeatedRounds final : public SeedRounds {
  public:
   RepeatedRounds(Shard& shard, const SparseRepeats& repeats)
-      : SeedRounds(shard.context(), shard.ranks(), shard.dataset(), kBlockRows),
+      : SeedRounds(shard, kBlockRows),
         distinct_(repeats.dataset()),
         ids_(repeats.ids()),
         distances_(context_.target(), distinct_.points, Metric::l2),
@@ -61,8 +61,7 @@ class RepeatedRounds final : public SeedRounds {
   void measure(const double* point, const auto& visit) {
     context_.for_blocks(distinct_.rows(), kBlockRows, [&](const Block& block, int index) {
       Worker& worker = workers_[index];
-      distances_(block.begin, all_rows(block.size), Array::matrix(point, 1, distinct_.cols()), zeros(0).data(),
-                 worker.distances.data(), worker.scratch);
+      distances_.to_point(block.begin, all_rows(block.size), point, worker.distances.data(), worker.scratch);
       for (int i = 0; i < block.size; ++i) visit(block.begin + i, worker.distances[i], index);
     });
   }

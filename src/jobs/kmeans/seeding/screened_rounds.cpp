@@ -16,8 +16,7 @@ constexpr int kWordRows = kernels::MarkGains::kWordRows;
 class ScreenedRounds final : public SeedRounds {
  public:
   ScreenedRounds(Shard& shard, const Dataset& dataset, Cascade& cascade)
-      : SeedRounds(shard.context(), shard.ranks(), dataset, cascade.block_rows()),
-        shard_(shard),
+      : SeedRounds(shard, cascade.block_rows()),
         dataset_(dataset),
         cascade_(cascade),
         frame_(cascade.frame()),
@@ -29,11 +28,8 @@ class ScreenedRounds final : public SeedRounds {
         blocks_(sampler_.blocks()),
         workers_(context_) {
     cascade.restart();
-    if (context_.optional_memory(dataset.rows() * kBytes<double>)) tried_.reserve(dataset.rows());
+    if (claim_.add(dataset.rows() * kBytes<double>)) tried_.reserve(dataset.rows());
   }
-  ScreenedRounds(const ScreenedRounds&) = delete;
-  ScreenedRounds& operator=(const ScreenedRounds&) = delete;
-  ~ScreenedRounds() override { context_.release_memory(tried_.capacity() * kBytes<double>); }
 
   void begin(const Matrix<double>& seeds) override {
     seeds_ = seeds.rows;
@@ -132,7 +128,7 @@ class ScreenedRounds final : public SeedRounds {
   }
 
   const double* measure(const Block& block, Indices rows, const double* point, double* out, Worker& worker) const {
-    distances_(block.begin, rows, Array::matrix(point, 1, dataset_.cols()), zeros(0).data(), out, worker.scratch);
+    distances_.to_point(block.begin, rows, point, out, worker.scratch);
     return out;
   }
 
@@ -223,7 +219,6 @@ class ScreenedRounds final : public SeedRounds {
   /// About one candidate in so many gets as far as float64.
   static constexpr int kTriedShare = 4;
 
-  Shard& shard_;
   const Dataset& dataset_;
   Cascade& cascade_;
   const Frame& frame_;
@@ -239,6 +234,7 @@ class ScreenedRounds final : public SeedRounds {
   int seed_slot_ = 0, tried_slot_ = 0;
   // For each block, the distances of the last trial's marked rows. That trial is mostly the winner's.
   Storage<double> tried_;
+  OptionalClaim claim_{context_};
   bool seed_was_tried_last_ = false;
   PerWorker<Worker> workers_;
 };

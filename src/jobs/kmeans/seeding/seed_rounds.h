@@ -47,11 +47,14 @@ class SeedRounds {
   virtual void accept(int candidate, int slot) = 0;
 
  protected:
-  SeedRounds(Context& context, Ranks& ranks, const Dataset& dataset, int block_rows, const int32_t* places = nullptr)
-      : context_(context), sampler_(context, ranks, dataset, block_rows, places) {}
+  SeedRounds(Shard& shard, int block_rows, const int32_t* places = nullptr)
+      : shard_(shard),
+        context_(shard.context()),
+        sampler_(context_, shard.ranks(), shard.dataset(), block_rows, places) {}
 
   [[nodiscard]] const Matrix<double>& pool() const { return *pool_; }
 
+  Shard& shard_;
   Context& context_;
   D2Sampler sampler_;
 

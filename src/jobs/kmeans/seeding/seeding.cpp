@@ -8,8 +8,8 @@
 
 #include "data/distances.h"
 #include "data/hash.h"
+#include "jobs/blocks/assign.h"
 #include "jobs/kmeans/checkpoint.h"
-#include "search/labeler.h"
 #include "sums/score.h"
 
 namespace nearkit::detail {
@@ -100,8 +100,7 @@ class Pool {
     shard_.context().for_blocks(points.count() - next_, task_rows(points.cols()), [&](const Block& some, int) {
       std::array<double, kMaxPool> exact;
       RowScratch unused;
-      distances(next_ + some.begin, all_rows(some.size), Array::matrix(seed, 1, points.cols()), zeros(0).data(),
-                exact.data(), unused);
+      distances.to_point(next_ + some.begin, all_rows(some.size), seed, exact.data(), unused);
       double* closest = &rows_.distances[next_ + some.begin];
       for (int i = 0; i < some.size; ++i) closest[i] = std::min(closest[i], exact[i]);
     });
@@ -135,14 +134,11 @@ void measure_to_seeds(Shard& shard, const Matrix<double>& seeds, double* distanc
     if (seeds.rows == 1) {
       const Distances exact(context.target(), points.raw, Metric::l2);
       return context.for_blocks(chunk.rows(), points.raw.tile_rows(), [&](const Block& block, int worker) {
-        exact(block.begin, all_rows(block.size), as_array(seeds), zeros(0).data(), distances + begin + block.begin,
-              scratch[worker]);
+        exact.to_point(block.begin, all_rows(block.size), &seeds(0, 0), distances + begin + block.begin,
+                       scratch[worker]);
       });
     }
-    Cascade cascade(context, points, {}, seeds.rows, false);
-    Labeler labeler(context, points, cascade, {}, seeds, false);
-    labeler.relabel(seeds, {});
-    sum_of_distances(context, points, seeds, labeler.labels(), distances + begin);
+    sum_of_distances(context, points, seeds, nearest_centers(context, points, seeds, {}).data(), distances + begin);
   });
 }
 

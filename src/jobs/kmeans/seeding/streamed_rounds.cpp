@@ -17,9 +17,9 @@ constexpr int kBlockRows = 1024;
 /// Small data can have this much for its lists beside its bytes for each row.
 constexpr int64_t kExtraListBytes = 1 << 20;
 
-int64_t claim_list_bytes(Context& context, int64_t wanted) {
+int64_t claim_list_bytes(OptionalClaim& claim, int64_t wanted) {
   for (int64_t bytes = wanted; bytes > 0; bytes = bytes / 8 * 7) {
-    if (context.optional_memory(bytes)) return bytes;
+    if (claim.add(bytes)) return bytes;
   }
   return 0;
 }
@@ -27,13 +27,10 @@ int64_t claim_list_bytes(Context& context, int64_t wanted) {
 class StreamedRounds final : public SeedRounds {
  public:
   StreamedRounds(Shard& shard, const Methods& methods, int64_t list_row_bytes)
-      : SeedRounds(shard.context(), shard.ranks(), shard.dataset(), kBlockRows),
-        shard_(shard),
+      : SeedRounds(shard, kBlockRows),
         methods_(methods),
-        list_bytes_(claim_list_bytes(context_, shard.dataset().rows() * list_row_bytes + kExtraListBytes)),
-        lists_(list_bytes_),
+        lists_(claim_list_bytes(claim_, shard.dataset().rows() * list_row_bytes + kExtraListBytes)),
         workers_(context_) {}
-  ~StreamedRounds() override { context_.release_memory(list_bytes_); }
 
   void begin(const Matrix<double>& seeds) override { measure_to_seeds(shard_, seeds, sampler_.distances()); }
 
@@ -95,8 +92,7 @@ class StreamedRounds final : public SeedRounds {
 
   const double* measure(const Dataset& chunk, int64_t begin, Indices rows, const double* point, Worker& worker) const {
     double* exact = worker.exact.reserve(kMaxBlockRows);
-    Distances(context_.target(), chunk.points, Metric::l2)(begin, rows, Array::matrix(point, 1, chunk.cols()),
-                                                           zeros(0).data(), exact, worker.rows);
+    Distances(context_.target(), chunk.points, Metric::l2).to_point(begin, rows, point, exact, worker.rows);
     return exact;
   }
 
@@ -179,9 +175,8 @@ class StreamedRounds final : public SeedRounds {
     }
   }
 
-  Shard& shard_;
   const Methods& methods_;
-  int64_t list_bytes_;
+  OptionalClaim claim_{context_};
   GainLists lists_;
   std::vector<std::vector<int64_t>> saved_;  // For each candidate and block.
   std::vector<int32_t> listed_;              // The slot of each list.
