@@ -13,102 +13,41 @@ static_assert(kBlockRows % kRowPadding == 0);
 /// The kernel's limit. Beyond the other two, the separate kernel's vectors are full enough to win.
 constexpr int64_t kMostCenters = 16, kMostCols = 4, kMostLimbs = 2;
 
-class FusedPass {
- public:
-  FusedPass(Context& context, const Dataset& dataset, const Frame& frame, const Matrix<double>& centers,
-            const Limbs& limbs)
-      : dataset_(dataset),
-        frame_(frame),
-        centers_(centers),
-        limbs_(limbs),
-        to_columns_(context.target(), dataset.points.type(), "float32"),
-        fused_(context.target(), ElementType::float32),
-        add_rows_(context.target(), dataset.points.type()),
-        distances_(context.target(), dataset.raw, dataset.metric),
-        packed_(context.target(), as_array(centers), frame.centering(ElementType::float64), frame.slack(), false,
-                fused_.parameter("panel")),
-        tile_(fused_.parameter("tile")),
-        workers_(context) {}
-
-  void run(const Block& block, int32_t* labels, int index) {
-    Worker& worker = workers_[index];
-    const int64_t cols = dataset_.cols(), padded = round_up(block.size, tile_), stride = kBlockRows + 16;
-    worker.change.sums.resize(centers_.rows * limbs_.count() * cols);
-    worker.change.joined.resize(centers_.rows);
-    float* columns = worker.columns.reserve(cols * stride, 0.0F);
-    const Nearest found = worker.found.reserve(kBlockRows);
-
-    const Array rows = dataset_.points.read(block.begin, block.size, worker.rows);
-    constexpr std::array<float, kMostCols> kNoOrigin{};
-    to_columns_({rows, kernels::no_centering(kNoOrigin), Array::matrix(columns, cols, block.size, stride)});
-    fused_({Array::matrix(columns, cols, padded, stride), int32_t{block.size},
-            Array(frame_.centering(ElementType::float32).origin), static_cast<float>(frame_.scale()),
-            packed_.run(0, centers_.rows), frame_.rounding(), limbs_.units, found.first(padded), sums_of(worker),
-            worker.change.joined});
-    std::copy_n(found.position, block.size, labels);
-    const Indices doubtful =
-        list_rows(block.size, found.position, [&](int i) { return found.second[i] <= found.upper[i]; });
-    if (!doubtful.empty()) settle(block, rows, doubtful, labels, worker);
-  }
-
-  void add_to(ClusterSums& sums) {
-    for (int worker = 0; worker < workers_.size(); ++worker) sums.apply(workers_[worker].change);
-  }
-
- private:
-  struct Worker {
-    ClusterSums::Change change;
-    Storage<float> columns;
-    NearestStorage found;
-    RowScratch rows, exact_rows;
-  };
-
-  [[nodiscard]] Array sums_of(const Worker& worker) const {
-    return limbs_.shape(worker.change.sums, dataset_.cols(), centers_.rows);
-  }
-
-  /// Compares the doubtful rows with every center in float64, and moves those that the screen had wrong.
-  void settle(const Block& block, const Array& rows, Indices doubtful, int32_t* labels, Worker& worker) const {
-    const size_t count = doubtful.size();
-    std::vector<double> least(count, HUGE_VAL), exact(count);
-    std::vector<int32_t> best(count), moved, to, times;
-    for (int32_t center = 0; center < centers_.rows; ++center) {
-      distances_(block.begin, doubtful, Array::matrix(&centers_(center, 0), 1, centers_.cols), zeros(0).data(),
-                 exact.data(), worker.exact_rows);
-      for (size_t i = 0; i < count; ++i) {
-        if (exact[i] < least[i]) std::tie(least[i], best[i]) = std::pair(exact[i], center);
-      }
-    }
-    for (size_t i = 0; i < count; ++i) {
-      int32_t& label = labels[doubtful[i]];
-      if (label == best[i]) continue;
-      moved.insert(moved.end(), 2, doubtful[i]);
-      to.insert(to.end(), {label, best[i]});
-      times.insert(times.end(), {-1, 1});
-      label = best[i];
-    }
-    if (moved.empty()) return;
-    add_rows_({rows,
-               moved,
-               to,
-               {times, unit_weights(std::ssize(moved)), limbs_.units, limbs_.factor()},
-               static_cast<int32_t>(centers_.rows),
-               sums_of(worker),
-               worker.change.joined});
-  }
-
-  const Dataset& dataset_;
-  const Frame& frame_;
-  const Matrix<double>& centers_;
-  const Limbs& limbs_;
-  Kernel<kernels::ToColumns> to_columns_;
-  Kernel<kernels::AssignAggregate> fused_;
-  Kernel<kernels::Aggregate> add_rows_;
-  Distances distances_;
-  NarrowCenters packed_;
-  int tile_;
-  PerWorker<Worker> workers_;
+struct Worker {
+  ClusterSums::Change change;
+  Storage<float> columns;
+  NearestStorage found;
+  RowScratch rows, exact_rows;
 };
+
+/// Entries for kernels::Aggregate. Each row that the screen had wrong leaves one label, and joins another.
+struct Corrections {
+  std::vector<int32_t> rows, labels, times;
+};
+
+/// Compares the doubtful rows with every center in float64, and puts the block's labels right.
+Corrections settle(const Distances& distances, const Matrix<double>& centers, const Block& block, Indices doubtful,
+                   int32_t* labels, RowScratch& scratch) {
+  const size_t count = doubtful.size();
+  std::vector<double> least(count, HUGE_VAL), exact(count);
+  std::vector<int32_t> best(count);
+  for (int32_t center = 0; center < centers.rows; ++center) {
+    distances.to_point(block.begin, doubtful, &centers(center, 0), exact.data(), scratch);
+    for (size_t i = 0; i < count; ++i) {
+      if (exact[i] < least[i]) std::tie(least[i], best[i]) = std::pair(exact[i], center);
+    }
+  }
+  Corrections moves;
+  for (size_t i = 0; i < count; ++i) {
+    int32_t& label = labels[doubtful[i]];
+    if (label == best[i]) continue;
+    moves.rows.insert(moves.rows.end(), 2, doubtful[i]);
+    moves.labels.insert(moves.labels.end(), {label, best[i]});
+    moves.times.insert(moves.times.end(), {-1, 1});
+    label = best[i];
+  }
+  return moves;
+}
 
 }  // namespace
 
@@ -125,10 +64,43 @@ bool fused_pass_suits(Target target, const Dataset& dataset, const Methods& meth
 
 void fused_pass(Context& context, const Dataset& dataset, const Frame& frame, const Matrix<double>& centers,
                 int32_t* labels, ClusterSums& sums) {
-  FusedPass pass(context, dataset, frame, centers, sums.limbs());
-  context.for_blocks(dataset.rows(), kBlockRows,
-                     [&](const Block& block, int worker) { pass.run(block, labels + block.begin, worker); });
-  pass.add_to(sums);
+  const Target target = context.target();
+  const Kernel<kernels::ToColumns> to_columns(target, dataset.points.type(), "float32");
+  const Kernel<kernels::AssignAggregate> fused(target, ElementType::float32);
+  const Kernel<kernels::Aggregate> add_rows(target, dataset.points.type());
+  const Distances distances(target, dataset.raw, dataset.metric);
+  const NarrowCenters packed(target, as_array(centers), frame.centering(ElementType::float64), frame.slack(), false,
+                             fused.parameter("panel"));
+  const Limbs& limbs = sums.limbs();
+  const int64_t k = centers.rows, cols = dataset.cols(), tile = fused.parameter("tile");
+
+  PerWorker<Worker> workers(context);
+  context.for_blocks(dataset.rows(), kBlockRows, [&](const Block& block, int index) {
+    Worker& worker = workers[index];
+    const int64_t padded = round_up(block.size, tile), stride = kBlockRows + 16;
+    worker.change.sums.resize(k * limbs.count() * cols);
+    worker.change.joined.resize(k);
+    const Array own_sums = limbs.shape(worker.change.sums, cols, k);
+    float* columns = worker.columns.reserve(cols * stride, 0.0F);
+    const Nearest found = worker.found.reserve(kBlockRows);
+
+    const Array rows = dataset.points.read(block.begin, block.size, worker.rows);
+    constexpr std::array<float, kMostCols> kNoOrigin{};
+    to_columns({rows, kernels::no_centering(kNoOrigin), Array::matrix(columns, cols, block.size, stride)});
+    fused({Array::matrix(columns, cols, padded, stride), int32_t{block.size},
+           Array(frame.centering(ElementType::float32).origin), static_cast<float>(frame.scale()), packed.run(0, k),
+           frame.rounding(), limbs.units, found.first(padded), own_sums, worker.change.joined});
+    std::copy_n(found.position, block.size, labels + block.begin);
+
+    const Indices doubtful =
+        list_rows(block.size, found.position, [&](int i) { return found.second[i] <= found.upper[i]; });
+    if (doubtful.empty()) return;
+    const Corrections moves = settle(distances, centers, block, doubtful, labels + block.begin, worker.exact_rows);
+    if (moves.rows.empty()) return;
+    const kernels::Summation how{moves.times, unit_weights(std::ssize(moves.rows)), limbs.units, limbs.factor()};
+    add_rows({rows, moves.rows, moves.labels, how, static_cast<int32_t>(k), own_sums, worker.change.joined});
+  });
+  for (int worker = 0; worker < workers.size(); ++worker) sums.apply(workers[worker].change);
 }
 
 }  // namespace nearkit::detail
