@@ -5,8 +5,6 @@
 #include "data/sparse/sparse_repeats.h"
 #include "jobs/kmeans/checkpoint.h"
 #include "jobs/kmeans/engines/device_engine.h"
-#include "jobs/kmeans/engines/host_partition.h"
-#include "jobs/kmeans/engines/sorted_engine.h"
 #include "jobs/kmeans/fit_memory.h"
 #include "jobs/kmeans/hierarchical.h"
 #include "jobs/kmeans/optimal.h"

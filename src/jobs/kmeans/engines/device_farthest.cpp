@@ -61,9 +61,7 @@ class FarSearch {
 
   FarRows rank(int64_t listed, int64_t count) {
     const int64_t cols = data_.host.cols(), step = std::min(batch_rows(cols), data_.list.capacity());
-    Array column = distances_;
-    column.rank = 2;
-    column.dims = {{{1}, {chunk_.size, 1}}};
+    const Array column = distances_.shaped({{1}, {chunk_.size, 1}});
     FarRows found{{}, {0, cols}};
     for (int64_t first = 0; first < listed; first += step) {
       data_.chunks.context().poll();

@@ -48,6 +48,12 @@ class PassEngine : public Engine {
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
                                     int iterations, int candidates = 0);
 
+/// Beyond this many rows, boxes on all the threads do as well as the next engine.
+constexpr int64_t kMostSortedRows = 1 << 16;
+
+/// Works on one thread. Null unless the data is one dense column under l2, and there is memory to spare.
+std::unique_ptr<Engine> sorted_engine(Context& context, const Dataset& dataset, int64_t k);
+
 /// Passes over the shard's chunks. Seeding may spend `list_row_bytes` for each row on saving passes.
 std::unique_ptr<Engine> streamed_engine(Shard& shard, const Methods& methods, int64_t list_row_bytes);
 

@@ -1,7 +1,6 @@
 #include "jobs/kmeans/engines/box_partition.h"
 #include "jobs/kmeans/engines/engine.h"
 #include "jobs/kmeans/engines/host_partition.h"
-#include "jobs/kmeans/engines/sorted_engine.h"
 #include "runtime/tuning.h"
 #include "search/host/int16_screen.h"
 

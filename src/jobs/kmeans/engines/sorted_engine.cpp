@@ -1,10 +1,10 @@
+// The engine for one column. Once that is sorted, the rows that a point can win are a stretch.
 // Rounding never reverses an order, so of two points on one side of a row, the further has no smaller float64 distance.
-#include "jobs/kmeans/engines/sorted_engine.h"
-
 #include <numeric>
 
 #include "data/sorted_column.h"
 #include "jobs/blocks/assign.h"
+#include "jobs/kmeans/engines/engine.h"
 
 namespace nearkit::detail {
 namespace {
