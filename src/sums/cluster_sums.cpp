@@ -163,12 +163,8 @@ void ClusterSums::merge(Accumulators& own, const Block& labels) {
   }
 }
 
-void ClusterSums::begin_update(const int32_t* labels, int32_t* previous) {
-  set_touched(previous == nullptr);
-  begin_part(labels, previous);
-}
-
-void ClusterSums::begin_part(const int32_t* labels, int32_t* previous) {
+void ClusterSums::begin_update(const int32_t* labels, int32_t* previous, bool further_part) {
+  if (!further_part) std::fill_n(total_.touched.data(), k_, previous == nullptr ? 1 : 0);
   labels_ = labels;
   previous_ = previous;
   offered_ = false;

@@ -50,15 +50,11 @@ class ClusterSums {
 
   /// The same in steps, so that a caller can pass each block while its rows are in cache: begin_update, then
   /// offer for every block of any split or for none, then finish_update. Large sums take no offers, and leave all
-  /// the work to finish_update.
-  void begin_update(const int32_t* labels, int32_t* previous);
+  /// the work to finish_update. Where the summands refer to one part of the rows after another, each but the first is
+  /// a `further_part`, which keeps the clusters touched.
+  void begin_update(const int32_t* labels, int32_t* previous, bool further_part = false);
   void offer(Block block, int index);
   void finish_update();
-
-  /// For rows that come in parts: set_touched once, and then begin_part in place of each begin_update. The summands
-  /// refer to one part after another.
-  void set_touched(bool touched) { std::fill_n(total_.touched.data(), k_, touched ? 1 : 0); }
-  void begin_part(const int32_t* labels, int32_t* previous);
 
   /// Becomes the sum of every rank's `own`, which may be this one, after each update of those. Only the clusters
   /// that some rank touched are exchanged.

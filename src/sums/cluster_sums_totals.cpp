@@ -12,7 +12,7 @@ constexpr int64_t kExchangedWords = 32768;
 void ClusterSums::apply(const Change& change) {
   std::transform(change.sums.begin(), change.sums.end(), total_.sums.data(), total_.sums.data(), std::plus());
   std::transform(change.joined.begin(), change.joined.end(), total_.counts.data(), total_.counts.data(), std::plus());
-  set_touched(true);
+  std::fill_n(total_.touched.data(), k_, 1);
 }
 
 void ClusterSums::set(int64_t label, const Cluster& cluster) {

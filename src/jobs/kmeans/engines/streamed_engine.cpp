@@ -13,12 +13,11 @@ class StreamedPartition final : public Partition {
 
   void relabel(const Matrix<double>& centers, std::span<const double> squared_shifts) override {
     const bool first = squared_shifts.empty();
-    sums_.set_touched(first);
     shard_.for_each([&](const Dataset& chunk, int64_t begin) {
       dataset_ = chunk;
       Cascade cascade(context_, chunk, methods_, centers.rows, false);
       Labeler labeler(context_, chunk, cascade, methods_, centers, false);
-      sums_.begin_part(labeler.labels(), first ? nullptr : &labels_[begin]);
+      sums_.begin_update(labeler.labels(), first ? nullptr : &labels_[begin], begin > 0);
       labeler.relabel(centers, {}, [&](const Block& block, int worker) { sums_.offer(block, worker); });
       sums_.finish_update();
       if (first) std::copy_n(labeler.labels(), chunk.rows(), &labels_[begin]);
