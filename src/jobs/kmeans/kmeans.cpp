@@ -102,7 +102,7 @@ std::unique_ptr<Engine> make_engine(Shard& shard, const FitMemory& memory, int64
     return std::make_unique<DeviceEngine>(context, shard.dataset(), k, candidates_of(options, k), methods,
                                           shard.stream());
   }
-  if (!shard.in_memory()) return streamed_engine(shard, methods, memory.list_row_bytes());
+  if (!shard.in_memory()) return streamed_engine(methods, memory.list_row_bytes());
   return host_engine(context, shard.dataset(), k, methods, options.max_iter, candidates_of(options, k));
 }
 

@@ -34,14 +34,14 @@ class PassEngine : public Engine {
   }
 
   std::unique_ptr<Iterations> iterations(Shard& shard, LloydState& state) final {
-    return host_iterations(shard, partition(state.centers), state);
+    return host_iterations(shard, partition(shard, state.centers), state);
   }
 
   /// Fresh rounds for kmeans_plusplus. They must not outlive the engine.
   virtual std::unique_ptr<SeedRounds> rounds(Shard& shard) = 0;
 
   /// A fresh partition for a fit from these centers. It must not outlive the engine.
-  virtual std::unique_ptr<Partition> partition(const Matrix<double>& centers) = 0;
+  virtual std::unique_ptr<Partition> partition(Shard& shard, const Matrix<double>& centers) = 0;
 };
 
 /// Works on rows in host memory. A fit will take up to `iterations`, after k-means++ with so many candidates.
@@ -52,9 +52,9 @@ std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, in
 constexpr int64_t kMostSortedRows = 1 << 16;
 
 /// Works on one thread. Null unless the data is one dense column under l2, and there is memory to spare.
-std::unique_ptr<Engine> sorted_engine(Context& context, const Dataset& dataset, int64_t k);
+std::unique_ptr<Engine> sorted_engine(Context& context, const Dataset& dataset);
 
 /// Passes over the shard's chunks. Seeding may spend `list_row_bytes` for each row on saving passes.
-std::unique_ptr<Engine> streamed_engine(Shard& shard, const Methods& methods, int64_t list_row_bytes);
+std::unique_ptr<Engine> streamed_engine(const Methods& methods, int64_t list_row_bytes);
 
 }  // namespace nearkit::detail

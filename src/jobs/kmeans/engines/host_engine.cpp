@@ -48,7 +48,7 @@ class HostEngine final : public PassEngine {
     return screened_rounds(shard, dataset_, own_cascade(true));
   }
 
-  std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {
+  std::unique_ptr<Partition> partition(Shard& /*shard*/, const Matrix<double>& centers) override {
     const Dataset& rows = labelled_rows();
     if (boxes_) return std::make_unique<BoxPartition>(context_, rows, distinct_.get(), *boxes_, k_);
     if (distinct_ && !distinct_cascade_) distinct_cascade_.emplace(context_, rows, methods_, k_, iterating_);
@@ -90,7 +90,7 @@ class HostEngine final : public PassEngine {
 
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
                                     int iterations, int candidates) {
-  if (auto sorted = methods.sorted ? sorted_engine(context, dataset, k) : nullptr) return sorted;
+  if (auto sorted = methods.sorted ? sorted_engine(context, dataset) : nullptr) return sorted;
   return std::make_unique<HostEngine>(context, dataset, k, methods, iterations, candidates);
 }
 

@@ -88,29 +88,25 @@ class SortedPartition final : public Partition {
 
 class SortedEngine final : public PassEngine {
  public:
-  SortedEngine(Context& context, const Dataset& dataset, int64_t k)
-      : context_(context), dataset_(dataset), k_(k), sorted_(context, dataset.raw) {}
+  SortedEngine(Context& context, const Dataset& dataset) : sorted_(context, dataset.raw) {}
 
   std::unique_ptr<SeedRounds> rounds(Shard& shard) override { return sorted_rounds(shard, sorted_); }
 
-  std::unique_ptr<Partition> partition(const Matrix<double>& /*centers*/) override {
-    return std::make_unique<SortedPartition>(context_, dataset_, sorted_, k_);
+  std::unique_ptr<Partition> partition(Shard& shard, const Matrix<double>& centers) override {
+    return std::make_unique<SortedPartition>(shard.context(), shard.dataset(), sorted_, centers.rows);
   }
 
  private:
-  Context& context_;
-  const Dataset& dataset_;
-  int64_t k_;
   SortedColumn sorted_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> sorted_engine(Context& context, const Dataset& dataset, int64_t k) {
+std::unique_ptr<Engine> sorted_engine(Context& context, const Dataset& dataset) {
   const bool suits = dataset.cols() == 1 && dataset.metric == Metric::l2 && dataset.raw.sparse() == nullptr &&
                      dataset.rows() <= INT32_MAX - kRowPadding;
   if (!suits || !context.optional_memory(2 * dataset.rows() * SortedColumn::kRowBytes)) return nullptr;
-  return std::make_unique<SortedEngine>(context, dataset, k);
+  return std::make_unique<SortedEngine>(context, dataset);
 }
 
 }  // namespace nearkit::detail

@@ -50,27 +50,25 @@ class StreamedPartition final : public Partition {
 
 class StreamedEngine final : public PassEngine {
  public:
-  StreamedEngine(Shard& shard, const Methods& methods, int64_t list_row_bytes)
-      : shard_(shard), methods_(methods), list_row_bytes_(list_row_bytes) {}
+  StreamedEngine(const Methods& methods, int64_t list_row_bytes) : methods_(methods), list_row_bytes_(list_row_bytes) {}
 
   std::unique_ptr<SeedRounds> rounds(Shard& shard) override {
     return streamed_rounds(shard, methods_, list_row_bytes_);
   }
 
-  std::unique_ptr<Partition> partition(const Matrix<double>& centers) override {
-    return std::make_unique<StreamedPartition>(shard_, centers.rows, methods_);
+  std::unique_ptr<Partition> partition(Shard& shard, const Matrix<double>& centers) override {
+    return std::make_unique<StreamedPartition>(shard, centers.rows, methods_);
   }
 
  private:
-  Shard& shard_;
   Methods methods_;
   int64_t list_row_bytes_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> streamed_engine(Shard& shard, const Methods& methods, int64_t list_row_bytes) {
-  return std::make_unique<StreamedEngine>(shard, methods, list_row_bytes);
+std::unique_ptr<Engine> streamed_engine(const Methods& methods, int64_t list_row_bytes) {
+  return std::make_unique<StreamedEngine>(methods, list_row_bytes);
 }
 
 }  // namespace nearkit::detail
