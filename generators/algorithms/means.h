@@ -1,5 +1,5 @@
 // The half of a Lloyd iteration that works on the clusters: their next centers, and the terms of the score. The
-// operations and their order are those of src/jobs/kmeans/means.cpp and score_tracker.cpp, so the bits are too.
+// operations and their order are those of HostIterations and ScoreTracker in src/jobs/kmeans/, so the bits are too.
 #pragma once
 
 #include "algorithms/distances.h"
