@@ -48,7 +48,7 @@ class PassEngine : public Engine {
 std::unique_ptr<Engine> host_engine(Context& context, const Dataset& dataset, int64_t k, const Methods& methods,
                                     int iterations, int candidates = 0);
 
-/// Beyond this many rows, boxes on all the threads do as well as the next engine.
+/// Beyond this many rows, boxes on all the threads do as well as sorted_engine.
 constexpr int64_t kMostSortedRows = 1 << 16;
 
 /// Works on one thread. Null unless the data is one dense column under l2, and there is memory to spare.
