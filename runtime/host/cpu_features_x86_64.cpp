@@ -25,6 +25,7 @@ struct Feature {
   uint32_t state;
 };
 
+/// With those that only a user's own row of targets.cmake may need.
 constexpr std::array kFeatures = std::to_array<Feature>({
     {"fma", leaf_1, ecx, 12, kAvxState},
     {"sse4.2", leaf_1, ecx, 20, kNoState},
@@ -37,11 +38,19 @@ constexpr std::array kFeatures = std::to_array<Feature>({
     {"bmi2", leaf_7, ebx, 8, kNoState},
     {"avx512f", leaf_7, ebx, 16, kAvx512State},
     {"avx512dq", leaf_7, ebx, 17, kAvx512State},
+    {"avx512ifma", leaf_7, ebx, 21, kAvx512State},
     {"avx512cd", leaf_7, ebx, 28, kAvx512State},
     {"avx512bw", leaf_7, ebx, 30, kAvx512State},
     {"avx512vl", leaf_7, ebx, 31, kAvx512State},
+    {"avx512vbmi", leaf_7, ecx, 1, kAvx512State},
+    {"avx512vbmi2", leaf_7, ecx, 6, kAvx512State},
+    {"gfni", leaf_7, ecx, 8, kNoState},
     {"avx512vnni", leaf_7, ecx, 11, kAvx512State},
+    {"avx512bitalg", leaf_7, ecx, 12, kAvx512State},
+    {"avx512vpopcntdq", leaf_7, ecx, 14, kAvx512State},
+    {"avx512fp16", leaf_7, edx, 23, kAvx512State},
     {"avxvnni", leaf_7_1, eax, 4, kAvxState},
+    {"avx512bf16", leaf_7_1, eax, 5, kAvx512State},
     {"lzcnt", extended_1, ecx, 5, kNoState},
     {"sse4a", extended_1, ecx, 6, kNoState},
 });
