@@ -44,9 +44,10 @@ void TreeWalk::Visits::measure(const Array& at, std::span<const double> limits) 
           .near = std::span(near.data(), count)});
 }
 
-TreeWalk::TreeWalk(Target target, const RTree& tree, const Goal& goal)
+TreeWalk::TreeWalk(Target target, const RTree& tree, SearchGoal goal, const Filter& filter)
     : tree_(tree),
       goal_(goal),
+      filter_(filter),
       walkers_(walkers_for(goal.k)),
       leaves_(target, tree.leaf_values_, "leaves", kMostWalkers * kNodesInStep),
       boxes_(target, tree.boxes_, "boxes", kMostWalkers * kNodesInStep) {}
@@ -77,7 +78,7 @@ int64_t TreeWalk::run(Context& context, const MatrixView& all, int64_t begin, In
         deliver(query_of(walker), found);
         if (++walker.query < walker.end) start(walker, query_of(walker), next_limit(queries, walker, found));
       }
-      if (goal_.k == 0 && walker.query < walker.end && walker.found.size() >= kHeldNeighbors) {
+      if (goal_.by_radius() && walker.query < walker.end && walker.found.size() >= kHeldNeighbors) {
         deliver(query_of(walker), walker.found.sorted());
         walker.found.reset(0, {goal_.limit, INT32_MAX, 0});
       }
@@ -94,7 +95,7 @@ int64_t TreeWalk::run(Context& context, const MatrixView& all, int64_t begin, In
 }
 
 void TreeWalk::start(Walker& walker, int64_t query, double limit) {
-  walker.own = goal_.first_own ? static_cast<int32_t>(*goal_.first_own + query) : -1;
+  walker.own = filter_.first_own ? static_cast<int32_t>(*filter_.first_own + query) : -1;
   walker.found.reset(goal_.k, {limit, INT32_MAX, 0});
   walker.stack.reserve(kStackSize)[0] = {0, 0, static_cast<int32_t>(tree_.nodes_.size()) - 1};
   walker.depth = 1;
@@ -103,7 +104,8 @@ void TreeWalk::start(Walker& walker, int64_t query, double limit) {
 /// The neighbours of the last query are within this of the next, by the triangle inequality. If the next is one of
 /// them, the last takes its place, unless a mask forbids that.
 double TreeWalk::next_limit(const Array& queries, const Walker& walker, std::span<const TreeNeighbor> found) const {
-  if (goal_.k == 0 || std::ssize(found) < goal_.k || (walker.own >= 0 && goal_.allowed != nullptr)) return goal_.limit;
+  if (goal_.by_radius() || std::ssize(found) < goal_.k || (walker.own >= 0 && filter_.allowed != nullptr))
+    return goal_.limit;
   const double *next = static_cast<const double*>(queries.data) + walker.query * queries.cols(),
                *last = next - queries.cols();
   // The constants cover underflow and rounding.
@@ -150,7 +152,7 @@ void TreeWalk::take_rows(int visit) {
     const double distance = leaves_.distances[visit * kFanout + lane];
     const int32_t index = tree_.indices_[leaf.first + lane];
     if ((is_below(distance, index, walker.found.cutoff()) & int{index != walker.own}) != 0 &&
-        (goal_.allowed == nullptr || goal_.allowed[index] != 0)) {
+        (filter_.allowed == nullptr || filter_.allowed[index] != 0)) {
       walker.found.add(distance, index);
     }
   }

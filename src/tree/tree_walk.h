@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "data/search_goal.h"
 #include "kernels/neighbors.h"
 #include "tree/best_neighbors.h"
 #include "tree/rtree.h"
@@ -13,19 +14,15 @@ namespace nearkit::detail {
 
 class TreeWalk {
  public:
-  /// Finds the k nearest rows within a squared distance, or with k = 0 all of them. `allowed` is null, or 0 for each
-  /// row that is not to be found. With `first_own`, query i leaves out the row first_own + i.
-  struct Goal {
-    int64_t k;
-    double limit;
-    const uint8_t* allowed;
-    std::optional<int64_t> first_own;
+  struct Filter {
+    const uint8_t* allowed;            // Null, or 0 for each row that is not to be found.
+    std::optional<int64_t> first_own;  // Query i leaves out the row first_own + i.
   };
 
-  /// Gets a query and its neighbours in order. With k = 0 they may come in several parts.
+  /// Gets a query and its neighbours in order. Within a radius they may come in several parts.
   using Deliver = std::function<void(int64_t query, std::span<const TreeNeighbor>)>;
 
-  TreeWalk(Target target, const RTree& tree, const Goal& goal);
+  TreeWalk(Target target, const RTree& tree, SearchGoal goal, const Filter& filter);
 
   static int64_t bytes(int64_t k);
 
@@ -63,7 +60,8 @@ class TreeWalk {
   void take_boxes(int visit);
 
   const RTree& tree_;
-  Goal goal_;
+  SearchGoal goal_;
+  Filter filter_;
   Vector<Walker> walkers_;
   Visits leaves_, boxes_;
   Storage<double> points_, limits_;  // For each query.

@@ -27,7 +27,7 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
   if (const Rows& rows = base().dataset.raw; Recycler::current() != nullptr && !rows.in_place()) {
     scratch.rows.converted.reserve(rows.tile_rows() * cols * element_size(rows.type()) + 64);
   }
-  scratch.found.reset(k_, {last_key(query), INT64_MAX});
+  scratch.found.reset(k(), {last_key(query), INT64_MAX});
   const double sign = base().metric() == Metric::dot ? -1 : 1;
   const int64_t own = input_.own_row(query);
   const bool checks = !base().is_checked, zero_is_odd = base().metric() == Metric::cosine;

@@ -4,10 +4,10 @@
 
 #include <array>
 #include <atomic>
-#include <cmath>
 #include <mutex>
 
 #include "data/distances.h"
+#include "data/search_goal.h"
 #include "data/top_k.h"
 #include "jobs/neighbors/base.h"
 
@@ -52,12 +52,8 @@ class NeighborLists {
     return cols * kBytes<double> + k * kBytes<Neighbor, Neighbor, int32_t>;
   }
 
-  /// With k = 0 the search is by radius, for the rows with keys up to `radius_key`.
-  NeighborLists(Context& context, SearchInput input, int64_t k, double radius_key = HUGE_VAL)
-      : input_(std::move(input)),
-        k_(k),
-        radius_key_(radius_key),
-        distances_(context.target(), base().dataset.raw, base().metric()) {}
+  NeighborLists(Context& context, SearchInput input, SearchGoal goal)
+      : input_(std::move(input)), goal_(goal), distances_(context.target(), base().dataset.raw, base().metric()) {}
   NeighborLists(const NeighborLists&) = delete;
   NeighborLists& operator=(const NeighborLists&) = delete;
   virtual ~NeighborLists() = default;
@@ -66,9 +62,9 @@ class NeighborLists {
   [[nodiscard]] const Base& base() const { return input_.base; }
   [[nodiscard]] const Dataset& queries() const { return input_.queries; }
   [[nodiscard]] const Distances& distances() const { return distances_; }
-  /// Whether a list keeps all the rows within a radius. Otherwise it keeps the k nearest.
-  [[nodiscard]] bool by_radius() const { return k_ == 0; }
-  [[nodiscard]] int64_t k() const { return k_; }
+  [[nodiscard]] SearchGoal goal() const { return goal_; }
+  [[nodiscard]] bool by_radius() const { return goal_.by_radius(); }
+  [[nodiscard]] int64_t k() const { return goal_.k; }
 
   /// No row with a higher key can join the query's list.
   [[nodiscard]] double last_key(int64_t query) const {
@@ -121,14 +117,13 @@ class NeighborLists {
 
  private:
   // No other thread is at the query's list.
-  [[nodiscard]] virtual double limit(int64_t /*query*/) const { return radius_key_; }
+  [[nodiscard]] virtual double limit(int64_t /*query*/) const { return goal_.limit; }
   virtual void store(int64_t query, std::span<const Neighbor> found) = 0;
 
   [[nodiscard]] std::mutex& lock_of(int64_t query) const { return locks_[query % locks_.size()]; }
 
   SearchInput input_;
-  int64_t k_;
-  double radius_key_;
+  SearchGoal goal_;
   Distances distances_;
   mutable std::array<std::mutex, 64> locks_;
   std::atomic<int64_t> pairs_done_ = 0;

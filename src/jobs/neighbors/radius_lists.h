@@ -21,7 +21,7 @@ class RadiusLists final : public NeighborLists {
   };
 
   RadiusLists(Context& context, const SearchInput& input, double radius, int64_t most_pairs)
-      : NeighborLists(context, input, 0, input.base.metric() == Metric::dot ? -radius : radius),
+      : NeighborLists(context, input, SearchGoal::within(input.base.metric() == Metric::dot ? -radius : radius)),
         most_pairs_(most_pairs),
         lists_(input.queries.rows()) {}
 

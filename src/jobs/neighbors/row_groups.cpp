@@ -32,7 +32,10 @@ class JoiningLists final : public NeighborLists {
  public:
   JoiningLists(Context& context, const SearchInput& input, double radius, RowList base_rows, RowList query_rows,
                RowGroups& groups)
-      : NeighborLists(context, input, 0, radius), base_rows_(base_rows), query_rows_(query_rows), groups_(groups) {}
+      : NeighborLists(context, input, SearchGoal::within(radius)),
+        base_rows_(base_rows),
+        query_rows_(query_rows),
+        groups_(groups) {}
 
   /// Without this, a crowd of near copies would have all its pairs measured.
   void drop_settled(int64_t query, int64_t begin, Vector<int32_t>& positions) override {

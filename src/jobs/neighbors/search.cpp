@@ -109,7 +109,7 @@ Sweep pack_and_screen(Context& context, NeighborLists& lists, const Mask& mask, 
   if (!methods.screen && !methods.bytes && std::max(queries, mask.count()) <= kFewQueries) {
     methods.screen = ScreenKind::floats;
   }
-  pack_first(context, methods, {{base, some, lists.input().mask}, lists.k(), lists.last_key(0)}, mask, rows_of, packed);
+  pack_first(context, methods, {{base, some, lists.input().mask}, lists.goal()}, mask, rows_of, packed);
   // A crowded sweep has no use for the packed range, and may need its room.
   context.release_memory(bytes);
   if (suits_crowded_sweep(context, lists, packed)) return Sweep::crowded;
@@ -208,7 +208,8 @@ std::vector<PackedBase> pack_base(Context& context, const Base& base, const Meth
     return rows;
   };
   const Dataset some = sample_of(context.target(), base.dataset, std::min(base.rows(), kMostProbes));
-  pack_first(context, methods, {{base, some}, kIndexProbeNeighbors}, Mask(base.rows()), rows_of, ranges[0]);
+  pack_first(context, methods, {{base, some}, SearchGoal::nearest(kIndexProbeNeighbors)}, Mask(base.rows()), rows_of,
+             ranges[0]);
   for (int64_t i = 1; i < std::ssize(ranges); ++i) {
     ranges[i].pack(context, base, {i * rows, std::min(rows, base.rows() - i * rows)}, ranges[0].type());
   }

@@ -12,7 +12,8 @@ class TopLists final : public NeighborLists {
 
   /// The memory of `room` is used again.
   TopLists(Context& context, const SearchInput& input, int64_t k, NearestResult room = {})
-      : NeighborLists(context, input, k), result_(empty_lists(context, input.queries.rows(), k, std::move(room))) {}
+      : NeighborLists(context, input, SearchGoal::nearest(k)),
+        result_(empty_lists(context, input.queries.rows(), k, std::move(room))) {}
 
   NearestResult take() { return finish(std::move(result_), base().metric()); }
 

@@ -36,17 +36,17 @@ double sweep_cycles(const Context& context, const SearchInput& input, int64_t k)
          kSweepNeighborCycles * static_cast<double>(k);
 }
 
-bool tree_pays(Context& context, const RTree& tree, const SearchInput& input, int64_t k, double limit) {
-  TreeWalk walk(context.target(), tree, {k, limit, input.mask.flags(), input.first_own});
+bool tree_pays(Context& context, const RTree& tree, const SearchInput& input, SearchGoal goal) {
+  TreeWalk walk(context.target(), tree, goal, {input.mask.flags(), input.first_own});
   const int64_t queries = input.queries.rows(), probes = std::min(queries, kMostProbes);
   const auto cols = static_cast<double>(input.base.cols());
   // A node's children take four operations for each column, where a distance takes three.
   const double node =
       kNodeCycles + cols * kFanout * static_cast<double>(context.target().tuning().cost_exact_column) / 1000;
-  double allowed = static_cast<double>(probes) * sweep_cycles(context, input, k) / (input.is_symmetric() ? 2 : 1);
+  double allowed = static_cast<double>(probes) * sweep_cycles(context, input, goal.k) / (input.is_symmetric() ? 2 : 1);
   // A sweep would have to confirm these as well.
   const auto credit = [&](int64_t, std::span<const TreeNeighbor> neighbors) {
-    allowed += k == 0 ? kNodeCycles * static_cast<double>(neighbors.size()) : 0;
+    allowed += goal.by_radius() ? kNodeCycles * static_cast<double>(neighbors.size()) : 0;
   };
   for (int64_t i = 0; i < probes && allowed > 0; ++i) {
     const int64_t nodes =
@@ -72,7 +72,7 @@ std::optional<RTree> prepare_tree(Context& context, const Base& base, const Meth
   if (!can_have_tree(context, base, methods)) return std::nullopt;
   const SearchInput own_rows{base, base.dataset};
   std::optional<RTree> tree = build_tree(context, base, own_rows.mask, 0);
-  if (tree && !methods.tree && !tree_pays(context, *tree, own_rows, kIndexProbeNeighbors, HUGE_VAL))
+  if (tree && !methods.tree && !tree_pays(context, *tree, own_rows, SearchGoal::nearest(kIndexProbeNeighbors)))
     return std::nullopt;
   if (tree) context.require_memory(RTree::bytes(base.dataset.raw.view(), base.rows()));
   return tree;
@@ -104,7 +104,7 @@ bool search_tree(Context& context, NeighborLists& lists, const std::optional<RTr
       !as_prepared && worth_building ? build_tree(context, input.base, input.mask, bytes) : std::nullopt;
   const std::optional<RTree>& tree = as_prepared ? prepared : built;
   if (!tree || (as_prepared && bytes > 0 && !context.fits(bytes))) return false;
-  if (!forced && queries >= 8 * kMostProbes && !tree_pays(context, *tree, input, k, lists.last_key(0))) return false;
+  if (!forced && queries >= 8 * kMostProbes && !tree_pays(context, *tree, input, lists.goal())) return false;
   walk_tree(context, *tree, lists);
   return true;
 }
@@ -135,7 +135,7 @@ std::optional<NearestResult> search_in_tiles(Context& context, const SearchInput
 
 void walk_tree(Context& context, const RTree& tree, NeighborLists& lists) {
   const SearchInput& input = lists.input();
-  const TreeWalk::Goal goal{lists.k(), lists.last_key(0), input.mask.flags(), input.first_own};
+  const TreeWalk::Filter filter{input.mask.flags(), input.first_own};
   PerWorker<std::optional<TreeWalk>> walks(context);
   PerWorker<Vector<Neighbor>> rooms(context);
   const auto block_rows =
@@ -152,7 +152,7 @@ void walk_tree(Context& context, const RTree& tree, NeighborLists& lists) {
                              [](const TreeNeighbor& neighbor) { return Neighbor{neighbor.distance, neighbor.index}; });
       if (!found.empty()) lists.add_unshared(query, found);
     };
-    if (!walks[worker]) walks[worker].emplace(context.target(), tree, goal);
+    if (!walks[worker]) walks[worker].emplace(context.target(), tree, lists.goal(), filter);
     walks[worker]->run(context, input.queries.raw.view(), begin, picks, std::ref(deliver));
     lists.count_pairs(block.size * input.mask.count());
   });

@@ -263,7 +263,7 @@ void within_on_device(Context& context, NeighborLists& lists, KeptBase* kept, co
   const int64_t capacity = sweep.list.capacity(), base_rows = lists.base().rows();
   const DeviceArray radii = chunks.scratch(float64), records(chunks.queue(), int64, 2 * capacity);
   DeviceArray count(chunks.queue(), int64, 1), next_count(chunks.queue(), int64, 1);
-  const double limit = std::clamp(lists.last_key(0), -kLargestKey, kLargestKey);
+  const double limit = std::clamp(lists.goal().limit, -kLargestKey, kLargestKey);
   chunks.fill(radii.all(), sweep.sign() * limit);
   chunks.for_each([&](const Block& chunk) {
     const auto hand_on = [&](int64_t size) {

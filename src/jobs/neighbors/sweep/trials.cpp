@@ -20,12 +20,12 @@ class CountingLists final : public NeighborLists {
 
 /// The rows that the probes confirm in vain.
 int64_t count_doubts(Context& context, const PackedBase& packed, const Probes& probes) {
-  if (probes.k == 0) {
-    CountingLists lists(context, probes.input, 0, probes.limit);
+  if (probes.goal.by_radius()) {
+    CountingLists lists(context, probes.input, probes.goal);
     const int64_t confirmed = screen_sweep(context, packed, lists);
     return confirmed - lists.count;
   }
-  TopLists lists(context, probes.input, std::min(probes.k, packed.count()));
+  TopLists lists(context, probes.input, std::min(probes.goal.k, packed.count()));
   return screen_sweep(context, packed, lists) - lists.k() * probes.input.queries.rows();
 }
 
@@ -36,8 +36,8 @@ bool pays_once(Context& context, const PackedBase& packed, const Probes& probes)
   // A doubtful row counts twice, as it is also listed and comes from memory. The next screen would leave a few as well.
   // The one by differences also confirms and merges every row that is among the k best for a while.
   constexpr int64_t kFewDoubts = 4;
-  const auto doublings = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(rows / (probes.k + 1))));
-  const int64_t passing = bytes ? 0 : probes.k * doublings;
+  const auto doublings = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(rows / (probes.goal.k + 1))));
+  const int64_t passing = bytes ? 0 : probes.goal.k * doublings;
   return ScreenChoice(
              context.target(), probes.input.base.dataset,
              {bytes ? ScreenKind::bytes : ScreenKind::floats, bytes ? ScreenKind::floats : ScreenKind::differences},
@@ -59,7 +59,7 @@ bool screen_pays(Context& context, const PackedBase& packed, const Probes& probe
   const SearchInput& all = probes.input;
   const auto pays_on = [&](int64_t begin, int64_t count) {
     const Dataset some = all.queries.part(context.target(), begin, count);
-    return count > 0 && pays_once(context, packed, {{all.base, some, all.mask}, probes.k, probes.limit});
+    return count > 0 && pays_once(context, packed, {{all.base, some, all.mask}, probes.goal});
   };
   const int64_t half = ceil_div(all.queries.rows(), 2);
   return pays_on(0, half) || pays_on(half, all.queries.rows() - half);
@@ -89,7 +89,7 @@ int64_t choose_leading_cols(Context& context, const NeighborLists& lists) {
     PackedBase packed(cols);
     packed.pack(context, base, {0, kRows}, ElementType::uint8);
     // As in screen_pays(), a doubtful row counts twice.
-    const int64_t doubts = count_doubts(context, packed, {{base, queries}, 0, lists.last_key(0)});
+    const int64_t doubts = count_doubts(context, packed, {{base, queries}, lists.goal()});
     const double cycles = scanning(cols) + 2 * static_cast<double>(doubts) * costs.confirm;
     if (cycles >= least) break;
     std::tie(best, least) = std::pair(cols, cycles);

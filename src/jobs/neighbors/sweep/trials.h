@@ -11,11 +11,10 @@ constexpr int64_t kMostProbes = 16, kIndexProbeNeighbors = 10;
 /// Evenly spread rows of a dataset.
 Dataset sample_of(Target host, const Dataset& dataset, int64_t count);
 
-/// A few queries that try out a screen. With k = 0, they want the rows with keys up to `limit`.
+/// A few queries that try out a screen.
 struct Probes {
   SearchInput input;
-  int64_t k;
-  double limit = HUGE_VAL;
+  SearchGoal goal;
 };
 
 /// Tries a packed range, and tells whether its doubts cost less than the next screen would. One query in a crowd of
