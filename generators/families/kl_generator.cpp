@@ -15,12 +15,12 @@ class KlKernel : public KernelGenerator<Derived> {
 
   GeneratorInput<Buffer<void, 2>> x{"x"}, y{"y"};
 
-  void configure() {
+ protected:
+  void set_input_types() {
     x.set_type(this->type);
     y.set_type(this->type);
   }
 
- protected:
   Pipeline build_pipeline() override {
     Pipeline built = KernelGenerator<Derived>::build_pipeline();
     if (this->on_gpu()) return built;
@@ -35,6 +35,8 @@ template <class Derived>
 class KlRows : public KlKernel<Derived> {
  public:
   GeneratorParam<int> tile{"tile", 1}, unrolled{"unrolled", 0};
+
+  void configure() { this->set_input_types(); }
 
  protected:
   void define(auto& out, const auto& algorithm, const auto&... arguments) {
@@ -78,7 +80,7 @@ class KlGradient : public KlKernel<KlGradient> {
   Output<Buffer<void, 2>> gradient{"gradient"};
 
   void configure() {
-    KlKernel::configure();
+    set_input_types();
     gradient.set_type(algorithms::working_type(type));
   }
 
