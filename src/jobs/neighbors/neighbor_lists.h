@@ -17,7 +17,8 @@ struct Neighbor {
   double key;  // The distance, or minus the product.
   int64_t index;
 
-  bool operator<(const Neighbor& other) const { return key < other.key || (key == other.key && index < other.index); }
+  /// Ties are rare, so the only branch is one that the processor foresees.
+  bool operator<(const Neighbor& other) const { return key == other.key ? index < other.index : key < other.key; }
 };
 
 /// What a key is reported as.
@@ -47,9 +48,12 @@ class NeighborLists {
     TopK<Neighbor> found;
   };
 
-  /// The Scratch of a thread: a query, and room for twice k neighbours with a list of k.
+  /// A list of rows to measure may have this many for each of the k neighbours.
+  static constexpr int64_t kListedPerNeighbor = 4;
+
+  /// The Scratch of a thread: a query, and room for twice k neighbours with such a list.
   static int64_t scratch_bytes(int64_t cols, int64_t k) {
-    return cols * kBytes<double> + k * kBytes<Neighbor, Neighbor, int32_t>;
+    return cols * kBytes<double> + k * (kBytes<Neighbor, Neighbor> + kListedPerNeighbor * kBytes<int32_t>);
   }
 
   NeighborLists(Context& context, SearchInput input, SearchGoal goal)

@@ -156,8 +156,9 @@ void direct_sweep(Context& context, NeighborLists& lists) {
   // A float64 product costs about 16 of the screen's.
   const Tasks tasks(context.target().tuning(), lists.queries().rows(), base.rows(), 16 * base.cols(), context.workers(),
                     64, 1);
-  // Merging costs k each time, and the block's queries share a run while it is in cache.
-  const int64_t run_rows = std::max<int64_t>(base.dataset.raw.tile_rows(), lists.k());
+  // Each run sorts and merges up to k neighbours, and the block's queries share it while it is in cache.
+  const int64_t run_rows =
+      std::max<int64_t>(base.dataset.raw.tile_rows(), NeighborLists::kListedPerNeighbor * lists.k());
   PerWorker<std::pair<Vector<int32_t>, NeighborLists::Scratch>> workers(context);
   tasks.run(context, lists, [&](const Block& block, RowRange part, int worker) {
     auto& [run, scratch] = workers[worker];
