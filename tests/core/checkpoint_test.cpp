@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include "data/hash.h"
 #include "scale.h"
 
 namespace nearkit::test {
@@ -161,6 +162,24 @@ TEST_F(KeptFit, DamageIsRefused) {
     ASSERT_EQ(refusal(flipped), "checkpoint: it is damaged") << at;
     ASSERT_EQ(refusal(state.substr(0, at - 8)), "checkpoint: it is damaged") << at;
   }
+}
+
+TEST_F(KeptFit, AStateWithoutCentersHoldsNothingElse) {
+  const auto with_checksum = [](std::string state) {
+    state.resize(state.size() - 8);
+    const uint64_t checksum = detail::hash_bytes(state.data(), state.size());
+    return state.append(reinterpret_cast<const char*>(&checksum), 8);
+  };
+  // The running start's centers are their rows, their columns, the number of their values, and those.
+  constexpr size_t kCentersAt = 672, kValueBytes = kCenters * 2 * 8;
+  std::string state = kept("iterating_1.checkpoint");
+  ASSERT_EQ(with_checksum(state), state);
+  ASSERT_EQ(state[kCentersAt], kCenters);
+
+  state[kCentersAt] = 0;
+  EXPECT_EQ(refusal(with_checksum(state)), "checkpoint: it is damaged") << "with values";
+  state.replace(kCentersAt, 3 * 8 + kValueBytes, 3 * 8, '\0');
+  EXPECT_EQ(refusal(with_checksum(state)), "checkpoint: it is damaged") << "with scores and touched clusters";
 }
 
 }  // namespace

@@ -113,20 +113,22 @@ void transfer(Archive& archive, FitState& state) {
 /// Whether the fit can go on from this state without reading or writing out of bounds.
 bool suits(const FitState& state, const Dataset& dataset, int64_t k, const KMeansOptions& options) {
   const auto points = [&](const Matrix<double>& matrix, int64_t most) {
-    return matrix.rows == 0 || (matrix.rows > 0 && matrix.rows <= most && matrix.cols == dataset.cols() &&
-                                std::ssize(matrix.values) == matrix.rows * matrix.cols &&
-                                std::ranges::all_of(matrix.values, [&](double value) {
-                                  return std::abs(value) <= 2 * dataset.coordinate_bound;
-                                }));
+    if (matrix.rows == 0 && matrix.cols == 0) return matrix.values.empty();
+    return matrix.rows >= 0 && matrix.rows <= most && matrix.cols == dataset.cols() &&
+           std::ssize(matrix.values) == matrix.rows * matrix.cols &&
+           std::ranges::all_of(matrix.values,
+                               [&](double value) { return std::abs(value) <= 2 * dataset.coordinate_bound; });
   };
   const auto iteration = [&](const LloydState& lloyd) {
     const ScoreTracker& tracker = lloyd.tracker;
     const bool anchored = std::ssize(tracker.point) == dataset.cols() && std::ssize(tracker.between) == k &&
                           std::ssize(tracker.masses) == k;
-    return lloyd.centers.rows == 0 ||
-           (lloyd.centers.rows == k && points(lloyd.centers, k) && std::ssize(lloyd.scores) <= options.max_iter &&
-            (tracker.point.empty() || anchored) &&
-            std::ranges::all_of(lloyd.touched, [&](int64_t label) { return label >= 0 && label < k; }));
+    if (!points(lloyd.centers, k)) return false;
+    // A start without centers is seeded, and then iterates from the rest of this state.
+    if (lloyd.centers.rows == 0) return lloyd.scores.empty() && lloyd.touched.empty() && tracker.point.empty();
+    return lloyd.centers.rows == k && std::ssize(lloyd.scores) <= options.max_iter &&
+           (tracker.point.empty() || anchored) &&
+           std::ranges::all_of(lloyd.touched, [&](int64_t label) { return label >= 0 && label < k; });
   };
   const Drawn& pool = state.seeding.pool;
   return state.start >= 0 && state.start <= options.n_init && (state.start > 0) == (state.best.centers.rows > 0) &&
