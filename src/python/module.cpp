@@ -2,6 +2,7 @@
 // files beside it give them their defaults and documentation.
 #include <nanobind/stl/vector.h>
 
+#include "data/convert.h"
 #include "jobs/blocks/assign.h"
 #include "jobs/kmeans/kmeans.h"
 #include "jobs/models/model_checks.h"
@@ -79,9 +80,7 @@ nb::object call_kmeans_batch(DeviceCall& call) {
   const Borrowed &data = call.array("X"), *weights = array("weights"), *centers = array("centers");
   std::vector<KMeansProblem> problems(data.shape().at(0));
   for (int64_t i = 0; i < std::ssize(problems); ++i) {
-    const MatrixView column = weights != nullptr ? weights->layer(i) : MatrixView();
-    problems[i] = {data.layer(i),
-                   {column.data(), column.type(), column.rows(), column.row_stride_bytes()},
+    problems[i] = {data.layer(i), detail::first_column(weights != nullptr ? weights->layer(i) : MatrixView()),
                    centers != nullptr ? centers->layer(i) : MatrixView()};
   }
   KMeansBatchResult fits = call.run([&] { return kmeans_batch(problems, k, options); });

@@ -37,7 +37,7 @@ std::span<const Neighbor> NeighborLists::measure(int64_t query, int64_t begin, I
     if (given == nullptr && both_sparse) {
       distances_to_row(base().dataset, begin, part, queries(), query, room, scratch.rows);
     } else if (given == nullptr) {
-      distances_(begin, part, Array::matrix(at, 1, cols), zeros(std::ssize(part)).data(), room, scratch.rows);
+      distances_.to_point(begin, part, at, room, scratch.rows);
     }
     for (size_t i = 0; i < part.size(); ++i) {
       const Neighbor neighbor{sign * distances[i], begin + part[i]};

@@ -162,8 +162,7 @@ class AggregatorState final : public Workspace {
     if (!batch.weighted()) return totals.sums.reserve(Window::of(widest_range(rows.type())));
 
     const MatrixView view = row_range(batch.weights.view(), block.begin, block.size);
-    const VectorView weights(view.data(), view.type(), view.rows(), view.row_stride_bytes());
-    totals.weight_range.include(Weights(context, weights, block.size).unscaled_range());
+    totals.weight_range.include(Weights(context, first_column(view), block.size).unscaled_range());
     check_largest("weights", view, totals.weight_range);
     const Window widest = Window::of(widest_range(rows.type()), kAnyFloat64);
     totals.sums.reserve(totals.products().underflows() ? widest : widest.without_underflow());
